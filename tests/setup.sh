@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Sourced from the repository root. Installs what the tests need, into .tools where it can.
+# The tests themselves then run with no network but loopback.
+
+TOOLS=$PWD/.tools
+
+# need COMMAND DEBIAN_PACKAGE...: installs a missing system program, or says how to.
+need() {
+  local program=$1 sudo=""
+  shift
+  command -v "$program" >/dev/null && return
+  if ! command -v apt-get >/dev/null; then
+    echo "The tests need $program. Install it (Debian calls it: $*) and run them again." >&2
+    exit 1
+  fi
+  [ "$(id -u)" = 0 ] || sudo=sudo
+  $sudo apt-get update -qq
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >/dev/null
+}
+
+install_python_tools() {
+  local wanted pip=("$TOOLS/venv/bin/python" -m pip --quiet --disable-pip-version-check)
+  wanted=$(cat requirements.txt tests/requirements.txt | cksum)
+  [ "$(cat "$TOOLS/installed" 2>/dev/null)" = "$wanted" ] && return
+  echo "Installing the test tools into .tools ..."
+  python3 -m venv "$TOOLS/venv"
+  "${pip[@]}" install -r tests/requirements.txt
+  "${pip[@]}" install --upgrade --target "$TOOLS/websockets13" 'websockets==13.1'
+  "${pip[@]}" download --dest "$TOOLS/wheels" -r requirements.txt setuptools wheel
+  echo "$wanted" >"$TOOLS/installed"
+}
+
+install_browser() {
+  if command -v chromium >/dev/null || command -v chromium-browser >/dev/null; then
+    return
+  elif grep -qs '^ID=debian' /etc/os-release; then
+    need chromium chromium
+  else
+    "$TOOLS/venv/bin/playwright" install chromium
+  fi
+}
+
+install_python_tools
+install_browser
+need node nodejs npm
+need curl curl
+need openssl openssl
+need git git
