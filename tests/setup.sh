@@ -25,7 +25,7 @@ install_python_tools() {
   echo "Installing the test tools into .tools ..."
   python3 -m venv "$TOOLS/venv"
   "${pip[@]}" install -r tests/requirements.txt
-  "${pip[@]}" install --upgrade --target "$TOOLS/websockets13" 'websockets==13.1'
+  "${pip[@]}" install --upgrade --no-warn-conflicts --target "$TOOLS/websockets13" 'websockets==13.1'
   "${pip[@]}" download --dest "$TOOLS/wheels" -r requirements.txt setuptools wheel
   echo "$wanted" >"$TOOLS/installed"
 }
