@@ -1,0 +1,1 @@
+"""Optional programs for other kinds of player. game.py never imports them."""
