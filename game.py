@@ -535,7 +535,7 @@ class Mode:
     """The classic rules. Another mode overrides what it changes."""
 
     name: ClassVar[str] = "classic"
-    summary: ClassVar[str] = "Eat the most dots, and stay clear of the ghosts."
+    summary: ClassVar[str] = "Eat the most. Dodge the ghosts."
     fewest_players: ClassVar[int] = 1
 
     def __init__(self, game: Round) -> None:
@@ -553,7 +553,7 @@ class Mode:
 
 class Tag(Mode):
     name = "tag"
-    summary = "IT cannot score. Touch your rival to pass it on."
+    summary = "IT cannot score. A touch passes it on."
     fewest_players = 2
 
     def __init__(self, game: Round) -> None:
@@ -584,7 +584,7 @@ class Tag(Mode):
 
 class Cursed(Mode):
     name = "cursed"
-    summary = f"Every {CURSE_TICKS // SECOND} s your directions are scrambled. Read the compass."
+    summary = f"Directions scramble every {CURSE_TICKS // SECOND} s."
 
     def __init__(self, game: Round) -> None:
         super().__init__(game)
@@ -1884,11 +1884,3332 @@ class Store:
 # PAGE: HTML, CSS, a pure JS core and a JS shell. Python adds nothing but one JSON config.
 # ==================================================================================================
 
-PAGE_HTML: Final = r"""<!doctype html><title>Pac-Man Duel</title>{{config}}"""
-GATE_HTML: Final = r"""{{message}}"""
-PAGE_CSS: Final = r""""""
-CORE_JS: Final = r""""""
-SHELL_JS: Final = r""""""
+PAGE_HTML: Final = r"""<!doctype html>
+<html lang="en">
+<head>
+  <meta charset="utf-8">
+  <meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover">
+  <meta name="theme-color" content="#0a0a0a">
+  <title>Pac-Man Duel</title>
+  <link rel="icon" href="data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg'
+    viewBox='0 0 16 16'%3E%3Cpath d='M7 8l7-4a7 7 0 1 0 0 8z' fill='%23ffe135'/%3E%3C/svg%3E">
+  <style>{{css}}</style>
+</head>
+<body class="game menu">
+  <header id="share">
+    <p id="share-text">
+      <span class="url">Share this URL: <b id="url"></b></span>
+      <span>PIN: <b id="pin"></b></span>
+    </p>
+    <button id="copy-link">Copy</button>
+    <button id="share-link">Share</button>
+  </header>
+
+  <section id="scoreboard" aria-label="Scoreboard">
+    <div id="seat0" class="seat seat0">
+      <bdi id="name0" class="name">Player 1</bdi>
+      <b id="score0" role="group" aria-label="Player 1 score">0</b>
+      <small id="ping0" title="Ping"></small>
+    </div>
+    <div class="clock">
+      <b id="time" role="timer" aria-label="Time left"></b>
+      <div id="compass" role="group" aria-label="Where each direction leads" hidden>
+        <i id="compassU"></i><i id="compassL"></i><i id="compassR"></i><i id="compassD"></i>
+      </div>
+    </div>
+    <div id="seat1" class="seat seat1">
+      <bdi id="name1" class="name">Player 2</bdi>
+      <b id="score1" role="group" aria-label="Player 2 score">0</b>
+      <small id="ping1" title="Ping"></small>
+    </div>
+  </section>
+
+  <main id="stage">
+    <div id="field">
+      <canvas id="walls" aria-hidden="true"></canvas>
+      <canvas id="actors" role="img" aria-label="The maze"></canvas>
+      <div id="marks" aria-hidden="true">
+        <span id="label0" class="label seat0"></span><span id="label1" class="label seat1"></span>
+      </div>
+      <p id="banner"></p>
+    </div>
+  </main>
+
+  <section id="card" class="panel" aria-labelledby="headline" hidden>
+    <div>
+      <h1 id="headline"></h1>
+      <p id="verdict"></p>
+      <ul id="seats">
+        <li class="seat0"><b>Player 1</b><bdi id="sitter0"></bdi></li>
+        <li class="seat1"><b>Player 2</b><bdi id="sitter1"></bdi></li>
+      </ul>
+      <table id="breakdown" aria-label="Where the points came from"></table>
+      <ul id="people" aria-label="In this room, with rounds won"></ul>
+      <div id="invite">
+        <canvas id="qr" role="img" aria-label="QR code of the link"></canvas>
+        <p id="invite-hint" class="dim"></p>
+      </div>
+    </div>
+    <div>
+      <p id="prospect"></p>
+      <div class="row actions">
+        <button id="rematch" class="primary">Rematch</button>
+        <button id="solo" class="primary">Start Solo</button>
+        <button id="wait">Wait for a friend</button>
+      </div>
+      <div id="cpu-row" class="row">
+        <button id="cpu">Play the CPU</button>
+        <select id="level" aria-label="CPU level"></select>
+      </div>
+      <div id="modes" class="row" role="group" aria-label="Mode"></div>
+      <p id="mode-summary" class="dim"></p>
+      <p id="problem" class="problem"></p>
+      <div class="row links">
+        <button id="watch-last">Watch replay</button>
+        <button id="open-records">Records</button>
+        <button id="open-rooms">Rooms</button>
+      </div>
+      <p id="other-rooms" class="dim"></p>
+    </div>
+  </section>
+
+  <div id="outage" class="panel" role="alert" hidden>
+    <p id="outage-text"></p>
+    <button id="reload">Reload</button>
+  </div>
+
+  <div id="notice">
+    <p id="notice-text" role="status"></p>
+    <button id="duel" class="primary" hidden>Start duel now</button>
+  </div>
+
+  <section id="replay-bar" aria-labelledby="replay-title" hidden>
+    <p id="replay-title" class="dim"></p>
+    <svg viewBox="0 0 1 1" preserveAspectRatio="none" role="img" aria-label="Scores over time">
+      <polyline id="line0" class="seat0"/><polyline id="line1" class="seat1"/>
+    </svg>
+    <input id="seek" type="range" aria-label="Seek">
+    <div class="row">
+      <button id="pause">Pause</button>
+      <select id="speed" aria-label="Speed">
+        <option value="0.5">½×</option><option value="1" selected>1×</option>
+        <option value="2">2×</option><option value="4">4×</option>
+      </select>
+      <a id="download" class="button">Download</a>
+      <button id="close-replay">Close</button>
+    </div>
+  </section>
+
+  <nav id="tools" aria-label="Tools">
+    <button id="sound"></button>
+    <button id="open-options">Options</button>
+  </nav>
+  <p id="keys" class="dim">Steer with WASD or the arrow keys</p>
+  <div id="pad" role="group" aria-label="D-pad">
+    <button id="padU" aria-label="Up">▲</button>
+    <button id="padL" aria-label="Left">◀&#xfe0e;</button>
+    <button id="padR" aria-label="Right">▶&#xfe0e;</button>
+    <button id="padD" aria-label="Down">▼</button>
+  </div>
+  <nav id="company" aria-label="Company">
+    <button id="open-chat" aria-expanded="false">Chat</button>
+    <button id="leave" hidden>Leave</button>
+    <button id="just-watch" hidden>Only watch</button>
+    <button id="join" class="primary" hidden>Join in</button>
+  </nav>
+
+  <aside id="chat" class="panel" aria-label="Chat" hidden>
+    <header><h2>Chat</h2><button id="close-chat">Close</button></header>
+    <ul id="chat-log"></ul>
+    <div id="emotes" class="row"></div>
+    <form id="chat-form" class="row">
+      <input id="chat-text" aria-label="Chat message" autocomplete="off" enterkeyhint="send">
+      <button>Send</button>
+    </form>
+  </aside>
+
+  <dialog id="rooms" class="panel" aria-label="Rooms">
+    <header><h2>Rooms</h2><form method="dialog"><button>Close</button></form></header>
+    <p>You are in <b><bdi id="room-name"></bdi></b>.</p>
+    <ul id="room-list"></ul>
+    <form class="row" action="/">
+      <input name="room" aria-label="Room name" placeholder="New room" maxlength="24" required
+        pattern="[\p{L}\p{M}\p{N} _\-]+" title="Letters, digits, spaces, - and _">
+      <button class="primary">Open</button>
+    </form>
+  </dialog>
+
+  <dialog id="records" class="panel" aria-label="Records">
+    <header><h2>Records</h2><form method="dialog"><button>Close</button></form></header>
+    <div id="boards"></div>
+    <button id="choose-replay-file">Open a replay file</button>
+    <input id="replay-file" type="file" hidden>
+    <div class="toasts" role="status"></div>
+  </dialog>
+
+  <dialog id="options" class="panel" aria-label="Options">
+    <header><h2>Options</h2><form method="dialog"><button>Close</button></form></header>
+    <label class="row">Name <input id="name" autocomplete="nickname" dir="auto"></label>
+    <div class="row">
+      <span id="portrait"></span>
+      <button id="choose-photo">Choose a picture</button>
+      <button id="drop-picture">Remove</button>
+    </div>
+    <input id="photo" type="file" accept="image/*" hidden>
+    <label><input id="smooth" type="checkbox" role="switch"> Smooth
+      <small class="dim">Draw at the display's full rate.</small></label>
+    <label><input id="keepGoing" type="checkbox" role="switch"> Keep going
+      <small class="dim">Run on after you let go, as in the arcade.</small></label>
+    <div class="toasts" role="status"></div>
+  </dialog>
+
+  <div id="toasts" class="toasts" role="status"></div>
+  <p id="announcer" role="alert"></p>
+  <script id="config" type="application/json">{{config}}</script>
+  <script>{{script}}</script>
+</body>
+</html>
+"""
+
+GATE_HTML: Final = r"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Pac-Man Duel</title>
+<link rel="icon" href="data:,">
+<style>{{css}}</style>
+<main id="gate" class="panel">
+  <h1 class="seat0">PAC-MAN DUEL</h1>
+  <p role="alert">{{message}}</p>
+  <form class="row" action="/" {{form}}>
+    <input name="room" type="hidden" value="{{room}}">
+    <input name="pin" aria-label="PIN" placeholder="PIN" inputmode="numeric" autocomplete="off"
+      required autofocus>
+    <button class="primary">Play</button>
+  </form>
+  <p {{home}}><a href="/">Go to the main room</a></p>
+</main>
+</html>
+"""
+
+PAGE_CSS: Final = r"""
+/* ---- Basics */
+
+:root {
+  color-scheme: dark;
+  --yellow: #ffe135;
+  --cyan: #22e4f5;
+  --neon: #4a5cff;
+  --alarm: #ff5560;
+  --dim: #9aa1c9;
+  --arcade: ui-monospace, "Cascadia Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace;
+}
+* {
+  box-sizing: border-box;
+  margin: 0;
+  min-width: 0;
+}
+[hidden],
+p:empty:not([role]),
+ul:empty:not(#chat-log),
+.label:empty {
+  display: none !important;
+}
+html,
+body {
+  height: 100%;
+  background: #0a0a0a;
+  overscroll-behavior: none;
+  text-size-adjust: 100%;
+}
+body {
+  color: #eef0ff;
+  font:
+    15px / 1.3 system-ui,
+    sans-serif;
+}
+ul {
+  padding: 0;
+  list-style: none;
+}
+a {
+  color: var(--cyan);
+}
+h1,
+h2,
+h3 {
+  font-family: var(--arcade);
+  letter-spacing: 0.06em;
+}
+h1 {
+  font-size: clamp(22px, 4.6vmin, 36px);
+  text-shadow: 0 0 0.6em;
+  white-space: nowrap;
+}
+button,
+.button,
+select,
+input {
+  min-height: 40px;
+  padding: 0 12px;
+  border: 1px solid #39418a;
+  border-radius: 8px;
+  background: #141836;
+  color: inherit;
+  font: inherit;
+  touch-action: manipulation;
+}
+button,
+.button {
+  display: inline-grid;
+  place-content: center;
+  font-weight: 600;
+  text-decoration: none;
+  white-space: nowrap;
+  cursor: pointer;
+  user-select: none;
+}
+input {
+  font-size: 16px; /* any smaller, and iOS zooms in on it */
+}
+:focus-visible {
+  outline: 2px solid #fff;
+  outline-offset: 1px;
+}
+button:disabled {
+  cursor: default;
+}
+.primary {
+  border-color: var(--yellow);
+  background: var(--yellow);
+  color: #141100;
+}
+button[aria-pressed="true"] {
+  border-color: var(--cyan);
+  background: #0b3942;
+  color: #c9faff;
+}
+.seat0 {
+  color: var(--yellow);
+}
+.seat1 {
+  color: var(--cyan);
+}
+.dim,
+small {
+  color: var(--dim);
+  font-size: 13px;
+  font-weight: normal;
+}
+.problem {
+  color: #ffb3b8;
+  font-size: 13px;
+}
+.empty {
+  opacity: 0.45;
+}
+.row {
+  display: flex;
+  gap: 8px;
+  align-items: center;
+}
+.row > :is(button, input, .button) {
+  flex: 1 1 auto;
+}
+.panel {
+  padding: 16px;
+  border: 2px solid var(--neon);
+  border-radius: 16px;
+  background: #0b0c1cf2;
+  box-shadow: 0 0 24px #3548ff66;
+  color: inherit;
+}
+.panel > header {
+  display: flex;
+  align-items: center;
+  justify-content: space-between;
+}
+bdi {
+  overflow-wrap: anywhere;
+}
+#announcer {
+  position: fixed;
+  width: 1px;
+  height: 1px;
+  overflow: hidden;
+  clip-path: inset(50%);
+}
+#gate {
+  display: grid;
+  gap: 16px;
+  width: min(92vw, 380px);
+  margin: 0 auto;
+  translate: 0 18vh;
+  text-align: center;
+}
+
+/* ---- The frame: one screen that never scrolls */
+
+.game {
+  display: grid;
+  grid-template:
+    "share share share chat" auto
+    "score score score chat" auto
+    "stage stage stage chat" minmax(0, 1fr)
+    "notice notice notice chat" auto
+    "tools pad company chat" auto / 1fr auto 1fr auto;
+  position: fixed;
+  inset: 0;
+  padding: env(safe-area-inset-top) env(safe-area-inset-right) env(safe-area-inset-bottom)
+    env(safe-area-inset-left);
+  overflow: hidden;
+}
+#share {
+  display: flex;
+  grid-area: share;
+  gap: 8px;
+  align-items: center;
+  justify-content: center;
+  padding: 5px 8px;
+  border-bottom: 1px solid var(--neon);
+  background: #11153a;
+}
+#share button {
+  flex: none;
+  min-height: 30px;
+  font-size: 13px;
+}
+#share-text {
+  display: flex;
+  gap: 0 1.2em;
+  white-space: nowrap;
+}
+#share-text span {
+  flex: none;
+}
+#share-text .url {
+  flex: 0 1 auto;
+  overflow: hidden;
+  text-overflow: ellipsis;
+}
+#url {
+  color: var(--cyan);
+}
+#pin {
+  color: var(--yellow);
+}
+nav {
+  display: flex;
+  gap: 8px;
+  align-items: center;
+  padding: 0 8px 8px;
+  font-size: 13px;
+}
+nav button {
+  flex: none;
+  min-height: 34px;
+}
+#tools {
+  grid-area: tools;
+}
+#company {
+  grid-area: company;
+  justify-content: end;
+}
+#open-chat.unread {
+  border-color: var(--cyan);
+  box-shadow: 0 0 10px var(--cyan);
+}
+#keys {
+  grid-area: pad;
+  align-self: center;
+  padding-bottom: 8px;
+}
+#notice {
+  display: flex;
+  grid-area: notice;
+  gap: 10px;
+  align-items: center;
+  justify-content: center;
+  height: 32px;
+  padding: 0 8px;
+  font-size: 14px;
+}
+#notice-text {
+  overflow: hidden;
+  text-overflow: ellipsis;
+  white-space: nowrap;
+}
+#duel {
+  flex: none;
+  min-height: 28px;
+}
+#toasts {
+  z-index: 3;
+  grid-area: score;
+  align-self: end;
+  height: 0;
+  padding: 0 8px;
+  pointer-events: none;
+}
+.toast {
+  width: fit-content;
+  max-width: min(100%, 520px);
+  margin: 0 auto;
+  padding: 5px 14px;
+  overflow: hidden;
+  border-radius: 14px;
+  background: #2b3170f0;
+  font-size: 14px;
+}
+.steering #toasts .toast {
+  padding-block: 2px;
+  text-overflow: ellipsis;
+  white-space: nowrap;
+}
+
+/* ---- Scoreboard */
+
+#scoreboard {
+  display: grid;
+  grid-area: score;
+  grid-template-columns: 1fr auto 1fr;
+  gap: 12px;
+  align-items: center;
+  justify-self: center;
+  width: min(100%, 92vh);
+  padding: 6px 12px 2px;
+  font-family: var(--arcade);
+}
+#scoreboard b {
+  font-size: clamp(24px, 4.6vmin, 40px);
+  line-height: 1.05;
+  text-shadow: 0 0 0.5em;
+}
+.seat {
+  display: flex;
+  flex-wrap: wrap;
+  gap: 0 8px;
+  align-items: baseline;
+}
+.seat.seat1 {
+  flex-direction: row-reverse;
+}
+.name {
+  width: 100%;
+  overflow: hidden;
+  font-size: clamp(11px, 1.9vmin, 15px);
+  font-weight: bold;
+  text-align: left;
+  text-overflow: ellipsis;
+  text-transform: uppercase;
+  white-space: nowrap;
+}
+.seat1 .name {
+  text-align: right;
+}
+.mine .name {
+  text-decoration: underline;
+}
+.seat small {
+  font-size: 11px;
+}
+.clock {
+  display: flex;
+  gap: 10px;
+  align-items: center;
+  justify-content: center;
+}
+.urgent #time {
+  color: var(--alarm);
+  animation: throb 1s infinite;
+}
+.urgent #walls {
+  filter: hue-rotate(115deg) saturate(1.5);
+}
+#compass,
+#pad {
+  display: grid;
+  grid-template: ". U ." 1fr "L . R" 1fr ". D ." 1fr / 1fr 1fr 1fr;
+}
+#compass {
+  place-items: center;
+  width: clamp(42px, 7vmin, 60px);
+  aspect-ratio: 1;
+  border-radius: 50%;
+  background: #3a1758;
+  color: #f1d4ff;
+  font-size: clamp(11px, 1.9vmin, 16px);
+  line-height: 1;
+}
+#compass i {
+  font-style: normal;
+}
+#compass.warning {
+  background: #a21fd0;
+  animation: throb 1s infinite;
+}
+#compassU,
+#padU {
+  grid-area: U;
+}
+#compassL,
+#padL {
+  grid-area: L;
+}
+#compassR,
+#padR {
+  grid-area: R;
+}
+#compassD,
+#padD {
+  grid-area: D;
+}
+
+/* ---- The maze, and the words on it */
+
+#stage,
+#pad {
+  touch-action: none;
+  -webkit-user-select: none;
+  user-select: none;
+  -webkit-touch-callout: none;
+  -webkit-tap-highlight-color: transparent;
+}
+#stage {
+  display: grid;
+  grid-area: stage;
+  place-content: center;
+  margin: 0 2px;
+  overflow: hidden;
+}
+#field {
+  position: relative;
+  font-family: var(--arcade);
+  font-weight: bold;
+}
+#field > * {
+  position: absolute;
+  inset: 0;
+  width: 100%;
+  height: 100%;
+}
+.menu #field {
+  opacity: 0.5;
+}
+#marks span {
+  position: absolute;
+  top: 0;
+  left: 0;
+  font-size: max(11px, calc(0.85 * var(--tile)));
+  white-space: nowrap;
+}
+.label {
+  padding: 0 0.35em;
+  border: 1px solid;
+  border-radius: 0.4em;
+  background: #0a0a0ae6;
+}
+.float {
+  text-shadow:
+    0 0 4px #000,
+    0 0 4px #000,
+    0 0 4px #000;
+  animation: rise 1.1s ease-out forwards;
+}
+#banner {
+  display: grid;
+  place-content: center;
+  font-size: calc(5 * var(--tile));
+  text-shadow:
+    0 0 0.1em #000,
+    0 0 0.2em #000,
+    0 0 0.5em var(--neon);
+}
+#banner.omen {
+  color: #eab8ff;
+  font-size: calc(1.1 * var(--tile));
+}
+#pad {
+  display: none;
+  grid-area: pad;
+  width: var(--pad);
+  height: var(--pad);
+  margin-bottom: 6px;
+  border-radius: 50%;
+  background: radial-gradient(#181d45, #0d0f24 70%);
+}
+#pad button {
+  min-height: 0;
+  padding: 0;
+  border-color: var(--neon);
+  border-radius: 22%;
+  background: #1b2157;
+  color: #c3cbff;
+  font-size: calc(var(--pad) / 8);
+  touch-action: none;
+}
+#pad .held {
+  background: var(--neon);
+  color: #fff;
+}
+@keyframes throb {
+  30% {
+    scale: 1.25;
+  }
+}
+@keyframes rise {
+  60% {
+    opacity: 1;
+  }
+  to {
+    transform: translateY(-1.6em) scale(1.3);
+    opacity: 0;
+  }
+}
+
+/* ---- Lobby and result */
+
+#card,
+#outage {
+  z-index: 1;
+  display: grid;
+  grid-area: stage;
+  place-self: center;
+  gap: 12px;
+  max-height: 100%;
+  text-align: center;
+}
+#card {
+  width: min(100% - 16px, 440px);
+  overflow: auto;
+}
+#card > div {
+  display: grid;
+  gap: 10px;
+  align-content: center;
+}
+#outage {
+  max-width: 90%;
+  font-size: 18px;
+}
+#verdict,
+#prospect {
+  font-weight: 600;
+}
+#seats {
+  display: grid;
+  grid-template-columns: 1fr 1fr;
+  gap: 8px;
+}
+#seats li {
+  display: grid;
+  padding: 6px 8px;
+  border: 1px solid;
+  border-radius: 10px;
+}
+#seats b {
+  font-family: var(--arcade);
+  text-transform: uppercase;
+}
+#seats bdi,
+#breakdown th,
+#people li,
+#boards td {
+  overflow: hidden;
+  text-overflow: ellipsis;
+  white-space: nowrap;
+}
+#seats bdi {
+  color: #eef0ff;
+}
+#people {
+  display: flex;
+  flex-wrap: wrap;
+  gap: 4px;
+  justify-content: center;
+  max-height: 44px;
+  overflow: auto;
+  font-size: 12px;
+}
+#people li {
+  max-width: 11em;
+  padding: 2px 8px;
+  border-radius: 10px;
+  background: #1b2157;
+}
+#invite {
+  display: flex;
+  gap: 14px;
+  align-items: center;
+  justify-content: center;
+}
+#qr {
+  flex: none;
+  width: clamp(76px, 17vh, 148px);
+  border-radius: 6px;
+  background: #fff;
+  image-rendering: pixelated;
+}
+#qr:not([hidden]) + p {
+  max-width: 10em;
+  text-align: left;
+}
+#breakdown {
+  width: 100%;
+  border-collapse: collapse;
+  table-layout: fixed;
+  text-align: right;
+}
+#breakdown th:first-child {
+  width: 6.2em;
+  color: var(--dim);
+  font-weight: normal;
+  text-align: left;
+}
+#breakdown td {
+  font-family: var(--arcade);
+}
+#breakdown tr:last-child {
+  border-top: 1px solid #39418a;
+  font-size: 1.25em;
+  font-weight: bold;
+}
+.actions:not(:has(> :not([hidden]))) {
+  display: none;
+}
+#modes button {
+  flex-basis: 0;
+  min-height: 34px;
+  padding: 0;
+  font-size: 14px;
+}
+.links button {
+  min-height: 30px;
+  padding: 0;
+  border: 0;
+  background: none;
+  color: #b9c1ff;
+  font-size: 14px;
+  text-decoration: underline;
+}
+#other-rooms {
+  overflow: hidden;
+  text-overflow: ellipsis;
+  white-space: nowrap;
+}
+#other-rooms a {
+  margin-left: 0.7em;
+}
+
+/* ---- Chat, dialogs and replays */
+
+#chat {
+  z-index: 2;
+  display: flex;
+  flex-direction: column;
+  grid-area: stage;
+  gap: 8px;
+  justify-self: end;
+  width: min(100%, 340px);
+  padding: 10px;
+  background: #0b0c1c;
+}
+#chat-log {
+  flex: 1;
+  min-height: 0;
+  overflow: hidden auto;
+}
+#chat-log li {
+  display: flex;
+  gap: 6px;
+  align-items: start;
+  justify-content: space-between;
+  padding: 2px 0;
+  overflow: hidden;
+}
+#chat-log button {
+  flex: none;
+  min-height: 24px;
+  padding: 0 6px;
+  color: var(--dim);
+  font-size: 11px;
+}
+.author {
+  color: var(--cyan);
+  font-weight: bold;
+}
+#emotes {
+  gap: 4px;
+}
+#emotes button {
+  padding: 0;
+}
+form.row > button {
+  flex: none;
+}
+dialog.panel {
+  width: min(100% - 16px, 460px);
+  max-width: none;
+  margin: auto;
+  background: #0b0c1c;
+}
+dialog[open] {
+  display: grid;
+  gap: 14px;
+}
+dialog::backdrop {
+  background: #000a;
+}
+dialog label small {
+  display: block;
+  margin-left: 28px;
+}
+dialog .toasts:empty,
+#portrait:empty {
+  display: none;
+}
+input[type="checkbox"] {
+  width: 20px;
+  height: 20px;
+  min-height: 0;
+  margin-right: 4px;
+  vertical-align: -4px;
+  accent-color: var(--cyan);
+}
+#room-list li {
+  padding: 5px 0;
+}
+.face {
+  width: 22px;
+  margin-right: 6px;
+  border: 2px solid var(--yellow);
+  border-radius: 50%;
+  vertical-align: middle;
+}
+#portrait .face {
+  width: 44px;
+}
+#boards {
+  display: grid;
+  gap: 6px;
+}
+#boards table {
+  width: 100%;
+  border-collapse: collapse;
+  table-layout: fixed;
+  font-size: 14px;
+  text-align: left;
+}
+#boards th {
+  width: 3.2em;
+  color: var(--dim);
+  font-weight: normal;
+}
+#boards th:nth-child(1) {
+  width: 2em;
+}
+#boards th:nth-child(2) {
+  width: auto;
+}
+#boards th:nth-child(5) {
+  width: 4.2em;
+}
+#boards button {
+  width: 100%;
+  min-height: 28px;
+  margin: 1px 0;
+  font-size: 12px;
+}
+#boards .you {
+  color: var(--yellow);
+}
+#replay-bar {
+  display: grid;
+  grid-area: notice;
+  justify-self: center;
+  width: min(100%, 560px);
+  padding: 0 10px 8px;
+  font-size: 14px;
+  text-align: center;
+}
+#replay-bar svg {
+  width: calc(100% - 16px);
+  height: clamp(30px, 7vh, 60px);
+  margin: 0 8px;
+  overflow: visible;
+  background: #11153a;
+}
+polyline {
+  fill: none;
+  stroke: currentcolor;
+  stroke-width: 2px;
+  vector-effect: non-scaling-stroke;
+}
+#seek {
+  min-height: 28px;
+  padding: 0;
+  accent-color: var(--neon);
+}
+
+/* ---- Other screens */
+
+@media (min-width: 1000px) and (min-aspect-ratio: 4 / 3) {
+  #chat {
+    grid-area: chat;
+    width: 300px;
+    margin: 8px;
+  }
+}
+
+.touch {
+  --pad: clamp(138px, min(100dvh - 88vw - 130px, 100vw - 164px), 250px);
+}
+.touch #keys {
+  display: none;
+}
+.touch.steering #pad {
+  display: grid;
+}
+.touch.steering nav {
+  flex-direction: column;
+  align-items: start;
+  justify-content: space-between;
+  padding-inline: 6px;
+}
+.touch.steering #company {
+  align-items: end;
+  justify-content: space-between;
+}
+.touch.steering nav button {
+  padding: 0 8px;
+}
+.touch.steering #chat {
+  grid-area: notice / tools / pad / company;
+  width: 100%;
+  height: 0;
+  min-height: 100%;
+  padding: 6px;
+}
+
+@media (max-width: 640px), (max-height: 480px) {
+  #share {
+    padding: 3px 6px;
+    font-size: clamp(10px, 3vw, 13px);
+  }
+  #keys,
+  .menu #scoreboard,
+  body:not(.menu) #share button {
+    display: none;
+  }
+  .menu #notice {
+    height: auto;
+    min-height: 6px;
+  }
+  #card {
+    gap: 8px;
+    padding: 10px 12px;
+    font-size: 14px;
+  }
+  #card > div {
+    gap: 6px;
+  }
+}
+@media (max-width: 640px) and (orientation: portrait) {
+  .menu #share-text {
+    flex: 1;
+    flex-direction: column;
+    font-size: 13px;
+  }
+  .menu #share-text .url {
+    white-space: normal;
+    overflow-wrap: anywhere;
+  }
+  #share-text {
+    gap: 0 0.7em;
+  }
+  #chat {
+    width: 100%;
+  }
+}
+@media (orientation: landscape) and (max-height: 620px) {
+  #card {
+    grid-template-columns: 1fr 1fr;
+    gap: 20px;
+    width: min(100% - 16px, 720px);
+  }
+}
+@media (orientation: landscape) {
+  .touch:not(.menu) {
+    --pad: clamp(138px, min(100vw - 112dvh - 150px, 100dvh - 130px), 250px);
+    grid-template:
+      "share share share chat" auto
+      "score stage company chat" 46px
+      "score stage pad chat" auto
+      "notice stage pad chat" minmax(0, 1fr)
+      "tools stage pad chat" auto / clamp(104px, 20vw, 190px) minmax(0, 1fr) auto auto;
+  }
+  .touch:not(.menu) #scoreboard {
+    grid-template-columns: 1fr;
+    gap: 4px;
+    width: 100%;
+    padding: 6px 8px;
+  }
+  .touch:not(.menu) :is(.seat1, .clock) {
+    flex-direction: row;
+    justify-content: start;
+  }
+  .touch:not(.menu) .clock {
+    order: -1;
+    padding-bottom: 4px;
+    border-bottom: 1px solid #39418a;
+  }
+  .touch:not(.menu) .name {
+    text-align: left;
+  }
+  .touch:not(.menu) #notice {
+    flex-direction: column;
+    gap: 4px;
+    align-items: stretch;
+    height: auto;
+    overflow: hidden;
+    font-size: 12px;
+  }
+  .touch:not(.menu) #notice-text {
+    white-space: normal;
+  }
+  .touch:not(.menu) #duel {
+    padding: 0;
+    white-space: normal;
+  }
+  .touch:not(.menu) :is(nav, #company) {
+    flex-flow: row wrap;
+    gap: 4px;
+    align-items: start;
+    justify-content: start;
+    padding: 6px;
+    font-size: 12px;
+  }
+  .touch:not(.menu) #company {
+    justify-content: end;
+  }
+  .touch:not(.menu) #pad {
+    align-self: center;
+    margin: 0 6px 6px;
+  }
+  .touch:not(.menu) #chat {
+    grid-area: stage;
+    height: auto;
+  }
+  .touch:not(.menu) #replay-bar {
+    grid-area: pad;
+    align-self: center;
+    width: 180px;
+  }
+  .touch:not(.menu) #replay-bar .row {
+    flex-wrap: wrap;
+  }
+  .touch:not(.menu) #toasts {
+    grid-area: stage;
+    align-self: start;
+  }
+}
+@media (prefers-reduced-motion: reduce) {
+  * {
+    animation: none !important;
+  }
+}
+"""
+
+CORE_JS: Final = r"""
+"use strict";
+
+// The core knows no DOM, socket or clock: every time is passed in. Times in ticks have
+// fractions: at time 7.25 a player is a quarter of the way from tick 7's tile to tick 8's.
+
+/**
+ * @typedef {"U" | "R" | "D" | "L"} Way
+ * @typedef {Way | "stop" | "onward"} Steer
+ * @typedef {Record<string, any>} Json  As docs/protocol.md describes it.
+ * @typedef {[kind: string, seat: number, tile: number, points: number]} GameEvent
+ * @typedef {{x: number, y: number}} Point
+ * @typedef {{tile: number, score: number, heading: Way | null, moved: boolean}} Player
+ * @typedef {{origin: number, tenths: number, route: string}} Ghost
+ * @typedef {Record<"out" | "safe" | "frozen" | "scared" | "home" | "pellets", number[]>} Timers
+ * @typedef {Timers & {it?: number, curse?: string, omen?: [number, string] | null}} Status
+ * @typedef {{tick: number, players: Player[], ghosts: Ghost[], dots: Uint8Array,
+ *   status: Status, events: GameEvent[]}} State
+ * @typedef {Point & {way: Way, moving: boolean, outFor: number | null, safe: boolean,
+ *   frozen: boolean}} PlayerPose
+ * @typedef {Point & {way: Way, scaredFor: number}} GhostPose
+ * @typedef {{time: number, players: PlayerPose[], ghosts: GhostPose[], dots: Uint8Array,
+ *   pellets: number[], status: Status, scores: number[]}} Scene
+ */
+
+/** @type {Way[]} */
+const WAYS = ["U", "R", "D", "L"];
+/** @type {Record<string, Point>} */
+const OFFSETS = { U: { x: 0, y: -1 }, R: { x: 1, y: 0 }, D: { x: 0, y: 1 }, L: { x: -1, y: 0 } };
+const WATCHER = -1;
+
+/** @type {(value: number, lowest: number, highest: number) => number} */
+const clamp = (value, lowest, highest) => Math.min(Math.max(value, lowest), highest);
+/** @type {(values: number[]) => number} */
+const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1] ?? 0;
+/** @param {string} steer @returns {steer is Way} */
+const isWay = (steer) => steer in OFFSETS;
+
+// ---- The maze
+
+class Board {
+  /** @param {string[]} rows */
+  constructor(rows) {
+    this.width = rows[0].length;
+    this.height = rows.length;
+    this.marks = [...rows.join("")];
+    this.dots = Uint8Array.from(this.marks, (mark) => Number(mark === "." || mark === "*"));
+    this.pellets = this.marks.flatMap((mark, tile) => (mark === "o" ? [tile] : []));
+    this.starts = [this.marks.indexOf("1"), this.marks.indexOf("2")];
+    this.centre = this.marks.length >> 1;
+  }
+
+  /** @type {(tile: number, way?: string, distance?: number) => Point} */
+  point(tile, way = "R", distance = 0) {
+    const x = (tile % this.width) + OFFSETS[way].x * distance;
+    return { x, y: Math.floor(tile / this.width) + OFFSETS[way].y * distance };
+  }
+
+  /** @type {(tile: number, way: string) => number} */
+  neighbour(tile, way) {
+    const { x, y } = this.point(tile, way, 1);
+    return y * this.width + ((x + this.width) % this.width);
+  }
+
+  /** @type {(tile: number, way: string) => boolean} */
+  isOpen(tile, way) {
+    return !"#-".includes(this.marks[this.neighbour(tile, way)]);
+  }
+
+  /** @type {(x: number, y: number) => boolean} */
+  isWall(x, y) {
+    return x >= 0 && x < this.width && this.marks[y * this.width + x] === "#";
+  }
+
+  /**
+   * The corners of each wall's outline, clockwise, moved `inset` tiles into the wall.
+   * @type {(inset: number) => Point[][]}
+   */
+  outlines(inset) {
+    const traced = new Set();
+    return this.marks.flatMap((mark, tile) => {
+      let { x, y } = this.point(tile);
+      if (mark !== "#" || this.isWall(x, y - 1)) return [];
+      const corners = [];
+      // Walk along the top of this tile and on round the wall, keeping it on the right.
+      for (let facing = 1; !traced.has(`${x},${y},${facing}`); ) {
+        traced.add(`${x},${y},${facing}`);
+        const [ahead, left] = [OFFSETS[WAYS[facing]], OFFSETS[WAYS[(facing + 3) % 4]]];
+        const convex = !this.isWall(x + ahead.x, y + ahead.y);
+        const concave = !convex && this.isWall(x + ahead.x + left.x, y + ahead.y + left.y);
+        if (convex || concave) {
+          const [along, out] = [convex ? 0.5 - inset : 0.5 + inset, 0.5 - inset];
+          corners.push({
+            x: x + ahead.x * along + left.x * out,
+            y: y + ahead.y * along + left.y * out,
+          });
+          facing = (facing + (convex ? 1 : 3)) % 4;
+        }
+        if (!convex) [x, y] = [x + ahead.x, y + ahead.y];
+        if (concave) [x, y] = [x + left.x, y + left.y];
+      }
+      return corners.length ? [corners] : [];
+    });
+  }
+}
+
+// ---- States: what the server said, and what it is about to say
+
+/** @type {(board: Board, before: State | undefined, frame: any[]) => State} */
+function applyFrame(board, before, [tick, players, ghosts, eaten, news = {}]) {
+  const { events = [], ...changes } = news;
+  const status = { ...before?.status, ...changes };
+  const dots = (before ?? board).dots.slice();
+  /** @type {State} */
+  const state = { tick, status, dots, events: [...events], players: [], ghosts: [] };
+  for (const tile of eaten) dots[tile] = 0;
+  if (state.events.some(([kind]) => kind === "refill")) dots.set(board.dots);
+  for (let seat = 0; seat < players.length / 2; seat++) {
+    const [tile, score] = players.slice(2 * seat);
+    const last = tick === status.out[seat] ? undefined : before?.players[seat];
+    const way = last && WAYS.find((way) => board.neighbour(last.tile, way) === tile);
+    state.players.push({ tile, score, heading: way ?? last?.heading ?? null, moved: Boolean(way) });
+    const ateDot = before && eaten.includes(tile) && board.marks[tile] === ".";
+    if (ateDot) state.events.push(["dot", seat, tile, 0]);
+  }
+  for (let index = 0; index < ghosts.length; index += 3) {
+    const [origin, tenths, route] = ghosts.slice(index);
+    state.ghosts.push({ origin, tenths, route });
+  }
+  return state;
+}
+
+/** @type {(board: Board, ghost: Ghost, tenths: number) => Ghost} */
+function advanceGhost(board, { origin, tenths: past, route }, tenths) {
+  if (past + tenths < 10) return { origin, tenths: route ? past + tenths : 0, route };
+  const next = { origin: board.neighbour(origin, route[0]), tenths: 0, route: route.slice(1) };
+  return advanceGhost(board, next, past + tenths - 10);
+}
+
+/** @type {(board: Board, ghost: Ghost) => number} */
+function ghostTile(board, { origin, tenths, route }) {
+  return tenths < 5 ? origin : board.neighbour(origin, route[0]);
+}
+
+/** @type {(board: Board, state: State, seat: number, steer: string) => Player} */
+function advancePlayer(board, { tick, status, players }, seat, steer) {
+  const player = { ...players[seat], moved: false };
+  if (tick + 1 === status.out[seat]) return { ...player, tile: board.starts[seat], heading: null };
+  if (steer === "stop" || tick + 1 < Math.max(status.out[seat], status.frozen[seat])) return player;
+  const curse = status.omen && tick >= status.omen[0] ? status.omen[1] : status.curse;
+  const wanted = isWay(steer) && curse ? curse[WAYS.indexOf(steer)] : steer;
+  for (const way of [wanted, player.heading ?? ""]) {
+    if (isWay(way) && board.isOpen(player.tile, way)) {
+      return { ...player, tile: board.neighbour(player.tile, way), heading: way, moved: true };
+    }
+  }
+  return player;
+}
+
+/**
+ * The next state, as far as this seat can know it. Ghosts keep to their routes, and the rival is
+ * guessed to carry on. Scores are left to the server, whose next frame replaces all of this.
+ * @type {(board: Board, rules: Json, before: State, seat: number, steer: Steer) => State}
+ */
+function predict(board, rules, before, seat, steer) {
+  const tick = before.tick + 1;
+  if (tick <= 0) return { ...before, tick };
+  const status = structuredClone(before.status);
+  const players = before.players.map(({ moved }, other) =>
+    advancePlayer(board, before, other, other === seat ? steer : moved ? "onward" : "stop"),
+  );
+  const ghosts = before.ghosts.map((ghost, index) => {
+    const speed = tick < status.scared[index] ? rules.scared_speed : rules.ghost_speed;
+    return advanceGhost(board, ghost, tick < status.home[index] ? 0 : speed);
+  });
+  const state = { tick, status, players, ghosts, dots: before.dots.slice(), events: [] };
+  if (tick >= status.out[seat]) {
+    predictMeal(board, rules, state, seat);
+    predictMeetings(board, rules, before, state, seat);
+  }
+  return state;
+}
+
+/** @type {(board: Board, rules: Json, state: State, seat: number) => void} */
+function predictMeal(board, rules, { tick, status, players, dots, events }, seat) {
+  const { tile } = players[seat];
+  if (dots[tile] && status.it !== seat) {
+    const kind = board.marks[tile] === "*" ? "bonus" : "dot";
+    dots[tile] = 0;
+    events.push([kind, seat, tile, rules.points[kind]]);
+  }
+  const pellet = board.pellets.indexOf(tile);
+  if (pellet >= 0 && tick >= status.pellets[pellet]) {
+    status.pellets[pellet] = tick + rules.pellet_return_ticks;
+    status.scared = status.home.map((until) => (tick < until ? 0 : tick + rules.power_ticks));
+    events.push(["pellet", seat, tile, 0]);
+  }
+}
+
+/** @type {(board: Board, rules: Json, before: State, state: State, seat: number) => void} */
+function predictMeetings(board, rules, before, { tick, status, players, ghosts, events }, seat) {
+  const me = players[seat];
+  const [from, to] = [me.moved ? before.players[seat].tile : me.tile, me.tile];
+  ghosts.forEach((ghost, index) => {
+    const tile = ghostTile(board, ghost);
+    if (tile !== to && (tile !== from || ghostTile(board, before.ghosts[index]) !== to)) return;
+    if (tick < status.scared[index]) {
+      ghosts[index] = { origin: board.centre, tenths: 0, route: "" };
+      status.scared[index] = 0;
+      status.home[index] = tick + rules.ghost_rest_ticks;
+      events.push(["ghost", seat, to, status.it === seat ? 0 : rules.points.ghost]);
+    } else if (tick >= status.safe[seat]) {
+      players[seat] = { ...me, tile, moved: tile !== from };
+      status.out[seat] = tick + rules.out_ticks;
+      status.safe[seat] = status.out[seat] + rules.safe_ticks;
+      events.push(["caught", seat, tile, Math.max(rules.points.caught, -me.score)]);
+    }
+  });
+}
+
+/** The twin of the server's SteeringPlan. */
+class SteeringPlan {
+  /** @param {number} backlog */
+  constructor(backlog) {
+    this.backlog = backlog;
+    /** @type {{stamp: number, due: number, steer: Steer}[]} */
+    this.changes = [{ stamp: -Infinity, due: -Infinity, steer: "stop" }];
+  }
+
+  /** @type {(steer: Steer, stamp: number) => void} */
+  add(steer, stamp) {
+    this.changes = this.changes.filter((change) => change.stamp <= stamp);
+    const last = this.changes[this.changes.length - 1];
+    if (steer === last.steer) return;
+    const due = clamp(last.due + Number(isWay(last.steer)), stamp, stamp + this.backlog);
+    this.changes = [...this.changes.filter((change) => change.due < due), { stamp, due, steer }];
+  }
+
+  /** @type {(tick: number) => Steer} */
+  at(tick) {
+    return this.changes.findLast((change) => change.due <= tick)?.steer ?? "stop";
+  }
+}
+
+const FURTHEST_GUESS = 8; // ticks past the last frame; then the picture waits
+const EVENT_SHELF_LIFE = 3; // ticks; older events pass in silence
+
+/** One round, tick by tick: frames so far, then guesses. It can be drawn at any time. */
+class Timeline {
+  /** @param {Json} setup @param {Json} rules @param {number} seat */
+  constructor(setup, rules, seat) {
+    this.setup = setup;
+    this.rules = rules;
+    this.seat = seat;
+    this.board = new Board(setup.maze);
+    this.plan = new SteeringPlan(rules.input_backlog_ticks);
+    this.latest = applyFrame(this.board, undefined, setup.state);
+    this.known = [this.latest];
+    /** @type {State[]} */
+    this.guesses = [];
+    this.announced = new Set();
+  }
+
+  /** @param {any[]} frame */
+  add(frame) {
+    this.latest = applyFrame(this.board, this.latest, frame);
+    this.known.push(this.latest);
+    this.guesses = [];
+  }
+
+  /** @type {(steer: Steer, stamp: number) => void} */
+  steer(steer, stamp) {
+    this.plan.add(steer, stamp);
+    this.guesses = [];
+  }
+
+  /** The last tick that can be drawn. */
+  get horizon() {
+    const reach = this.seat === WATCHER ? 0 : FURTHEST_GUESS;
+    return Math.min(this.latest.tick + reach, this.setup.length);
+  }
+
+  /** @type {(tick: number) => State} */
+  stateAt(tick) {
+    const ahead = Math.min(tick, this.horizon) - this.latest.tick;
+    if (ahead <= 0) return this.known[Math.max(0, this.known.length - 1 + ahead)];
+    while (this.guesses.length < ahead) {
+      const last = this.guesses.at(-1) ?? this.latest;
+      this.guesses.push(
+        predict(this.board, this.rules, last, this.seat, this.plan.at(last.tick + 1)),
+      );
+    }
+    return this.guesses[ahead - 1];
+  }
+
+  /**
+   * What to draw. Ghosts and the own player stand at `time`; a rival stands at `rivalTime`.
+   * @type {(time: number, rivalTime: number) => Scene}
+   */
+  scene(time, rivalTime) {
+    const nearest = this.stateAt(Math.round(time));
+    const dots = nearest.dots.slice();
+    for (let tick = Math.round(rivalTime) + 1; tick <= nearest.tick; tick++) {
+      for (const [kind, seat, tile] of this.stateAt(tick).events) {
+        if (seat !== this.seat && (kind === "dot" || kind === "bonus")) dots[tile] = 1;
+      }
+    }
+    const confirmed = this.stateAt(Math.min(nearest.tick, this.latest.tick));
+    return {
+      time,
+      dots,
+      status: nearest.status,
+      scores: confirmed.players.map((player) => player.score),
+      pellets: this.board.pellets.filter(
+        (_, index) => Math.max(nearest.tick, 0) >= nearest.status.pellets[index],
+      ),
+      ghosts: nearest.ghosts.map((_, index) => this.ghostPose(index, time)),
+      players: nearest.players.map((_, seat) =>
+        this.playerPose(seat, seat === this.seat ? time : rivalTime),
+      ),
+    };
+  }
+
+  /** @type {(seat: number, time: number) => PlayerPose} */
+  playerPose(seat, time) {
+    const tick = Math.floor(time);
+    const [from, to] = [this.stateAt(tick), this.stateAt(tick + 1)];
+    const { out, safe, frozen } = from.status;
+    const played = Math.max(time, 0);
+    const moving = from !== to && to.players[seat].moved;
+    const way = (moving ? to : from).players[seat].heading ?? (seat ? "L" : "R");
+    return {
+      ...this.board.point(from.players[seat].tile, way, moving ? time - tick : 0),
+      way,
+      moving,
+      outFor: played < out[seat] ? played - out[seat] + this.rules.out_ticks : null,
+      safe: played < safe[seat],
+      frozen: played < frozen[seat] - 1,
+    };
+  }
+
+  /** @type {(index: number, time: number) => GhostPose} */
+  ghostPose(index, time) {
+    const tick = Math.floor(time);
+    const [from, to] = [this.stateAt(tick), this.stateAt(tick + 1)];
+    const sentHome = from.status.home[index] !== to.status.home[index];
+    const gain = (to.ghosts[index].tenths - from.ghosts[index].tenths + 10) % 10;
+    const stride = sentHome ? this.rules.scared_speed : gain;
+    const ghost = advanceGhost(this.board, from.ghosts[index], stride * (time - tick));
+    const way = /** @type {Way} */ (ghost.route[0] ?? "D");
+    const scaredFor = from.status.scared[index] - Math.max(time, 0);
+    return { ...this.board.point(ghost.origin, way, ghost.tenths / 10), way, scaredFor };
+  }
+
+  /**
+   * Events that have just come into view. One that was guessed is not repeated when confirmed.
+   * @type {(time: number, rivalTime: number) => GameEvent[]}
+   */
+  freshEvents(time, rivalTime) {
+    const fresh = [];
+    for (let tick = Math.round(rivalTime) - EVENT_SHELF_LIFE; tick <= time + 0.5; tick++) {
+      const state = this.stateAt(tick);
+      for (const event of state.events) {
+        const [kind, seat] = event;
+        const key = `${state.tick} ${kind} ${seat}`;
+        if (this.announced.has(key) || (seat !== this.seat && tick > rivalTime + 0.5)) continue;
+        this.announced.add(key);
+        fresh.push(event);
+      }
+    }
+    return fresh;
+  }
+}
+
+// ---- Live play: which moment to draw, and which tick a key is meant for (docs/netcode.md)
+
+const STALE_FRAME_TICKS = 0.4; // a key may still change a step this far begun, if it is undrawn
+const SAFETY_MS = 35; // how early an input should reach the server
+const LEAST_LEAD = 0.3; // ticks
+const MOST_LEAD = 6;
+const GLIDE_RATE = 0.15; // the most that the game's pace bends while the clock adjusts
+const JUMP_TICKS = 3; // further off than this, the clock jumps
+const BLEND_MS = 70; // time constant for easing a sprite out of a wrong guess
+const BLEND_TILES = 4; // further off than this, the sprite jumps
+
+class Clock {
+  /** @param {number} tickMs */
+  constructor(tickMs) {
+    this.tickMs = tickMs;
+    /** @type {number[]} When tick 0 arrived, going by each recent frame. */
+    this.origins = [];
+    /** @type {number[]} */
+    this.roundTrips = [];
+    this.offsets = { ahead: Infinity, behind: Infinity };
+    this.readAt = 0;
+  }
+
+  /** @type {(tick: number, now: number) => void} */
+  noteFrame(tick, now) {
+    this.origins = [...this.origins.slice(-14), now - tick * this.tickMs];
+  }
+
+  /** @param {number} ms */
+  noteRoundTrip(ms) {
+    this.roundTrips = [...this.roundTrips.slice(-4), ms];
+  }
+
+  restart() {
+    this.origins = [];
+    this.offsets = { ahead: Infinity, behind: Infinity };
+  }
+
+  /**
+   * `ahead` is far enough on that an input sent now arrives in time. `behind` is far enough
+   * back that the frames on both sides of it have come.
+   * @type {(now: number) => {ahead: number, behind: number}}
+   */
+  read(now) {
+    const origin = Math.min(...this.origins); // the least delayed frame tells the most
+    const jitter = Math.min(2 * (median(this.origins) - origin), this.tickMs);
+    const travel = (median(this.roundTrips) + jitter + SAFETY_MS) / this.tickMs;
+    const lead = clamp(travel + STALE_FRAME_TICKS - 1, LEAST_LEAD, MOST_LEAD);
+    const leeway = (GLIDE_RATE * (now - this.readAt)) / this.tickMs;
+    /** @type {(key: "ahead" | "behind", shift: number) => number} */
+    const glide = (key, shift) => {
+      const [offset, target] = [this.offsets[key], shift - origin / this.tickMs];
+      const close = Math.abs(target - offset) < JUMP_TICKS;
+      this.offsets[key] = close ? clamp(target, offset - leeway, offset + leeway) : target;
+      return now / this.tickMs + this.offsets[key];
+    };
+    this.readAt = now;
+    return { ahead: glide("ahead", lead), behind: glide("behind", -1.2 - jitter / this.tickMs) };
+  }
+}
+
+/** A round as it arrives from the server. */
+class Live {
+  /** @param {Timeline} timeline @param {Clock} clock @param {number} now */
+  constructor(timeline, clock, now) {
+    this.timeline = timeline;
+    this.clock = clock;
+    this.ended = false;
+    this.drawn = { now, time: timeline.latest.tick, rivalTime: timeline.latest.tick };
+    this.errors = timeline.latest.players.map(() => ({ x: 0, y: 0 }));
+    clock.restart();
+    clock.noteFrame(timeline.latest.tick, now);
+  }
+
+  /** @type {(now: number) => {time: number, rivalTime: number}} */
+  times(now) {
+    const { seat, horizon, latest, setup } = this.timeline;
+    const { ahead, behind } = this.clock.read(now);
+    const time = Math.min(seat === WATCHER ? behind : ahead, this.ended ? latest.tick : horizon);
+    // A guessed rival swerves. That is worth it only where touching them matters.
+    return { time, rivalTime: setup.mode === "tag" ? time : Math.min(behind, latest.tick, time) };
+  }
+
+  /**
+   * File a frame. Where it proves the last picture wrong, note by how much, to ease across.
+   * @type {(frame: any[], now: number) => void}
+   */
+  receive(frame, now) {
+    const poses = () => this.timeline.scene(this.drawn.time, this.drawn.rivalTime).players;
+    const guessed = poses();
+    this.timeline.add(frame);
+    this.clock.noteFrame(frame[0], now);
+    this.errors = poses().map((pose, seat) => {
+      const x = this.errors[seat].x + guessed[seat].x - pose.x;
+      const y = this.errors[seat].y + guessed[seat].y - pose.y;
+      return Math.hypot(x, y) < BLEND_TILES ? { x, y } : { x: 0, y: 0 };
+    });
+  }
+
+  /**
+   * Plan a steer for the first step that the player has not yet seen begin. Returns its tick.
+   * @type {(steer: Steer, now: number) => number}
+   */
+  steer(steer, now) {
+    const { time } = this.times(now);
+    const stamp = Math.floor(clamp(this.drawn.time, time - STALE_FRAME_TICKS, time)) + 2;
+    this.timeline.steer(steer, stamp);
+    return stamp;
+  }
+
+  /** @type {(now: number) => {scene: Scene, events: GameEvent[]}} */
+  view(now) {
+    const { time, rivalTime } = this.times(now);
+    const scene = this.timeline.scene(time, rivalTime);
+    const fade = Math.exp((this.drawn.now - now) / BLEND_MS);
+    this.errors = this.errors.map(({ x, y }) => ({ x: x * fade, y: y * fade }));
+    scene.players.forEach((pose, seat) => {
+      pose.x += this.errors[seat].x;
+      pose.y += this.errors[seat].y;
+    });
+    this.drawn = { now, time, rivalTime };
+    return { scene, events: this.timeline.freshEvents(time, rivalTime) };
+  }
+}
+
+/** Picks which of the display's frames to draw, so that the rate is the same on every screen. */
+class FramePacer {
+  /** @param {number} rate */
+  constructor(rate) {
+    this.interval = 1000 / rate;
+    this.dueAt = 0;
+  }
+
+  /** @type {(now: number) => boolean} */
+  isDue(now) {
+    if (now < this.dueAt - 3) return false; // display frames come a little early or late
+    this.dueAt = (now - this.dueAt > this.interval ? now : this.dueAt) + this.interval;
+    return true;
+  }
+}
+
+// ---- Input
+
+const TURN_MEMORY_MS = 500; // how long a swiped turn waits for an opening
+
+/** Turns keys, thumbs and sticks into one steer. The newest that is still held wins. */
+class Controls {
+  /** @param {(steer: Steer) => void} onSteer */
+  constructor(onSteer) {
+    this.onSteer = onSteer;
+    /** @type {Map<string, Way>} */
+    this.held = new Map();
+    /** @type {Steer} */
+    this.steer = "stop";
+    this.coastAt = Infinity;
+  }
+
+  /** @type {(source: string, way: Way) => void} */
+  press(source, way) {
+    if (this.held.get(source) === way) return;
+    this.held.delete(source);
+    this.held.set(source, way);
+    this.change(way);
+  }
+
+  /** @type {(source: string, keepGoing: boolean, now: number) => void} */
+  release(source, keepGoing, now) {
+    if (!this.held.delete(source)) return;
+    const newest = [...this.held.values()].at(-1);
+    if (newest || !keepGoing) this.change(newest ?? "stop");
+    else this.coastAt = now + TURN_MEMORY_MS;
+  }
+
+  /** @param {number} now */
+  update(now) {
+    if (now >= this.coastAt) this.change("onward");
+  }
+
+  /** @param {Steer} steer */
+  change(steer) {
+    this.coastAt = Infinity;
+    if (steer === this.steer) return;
+    this.steer = steer;
+    this.onSteer(steer);
+  }
+}
+
+/** @type {(x: number, y: number, deadZone: number) => Way | null} */
+function wayOf(x, y, deadZone) {
+  if (Math.hypot(x, y) < deadZone) return null;
+  if (Math.abs(x) > Math.abs(y)) return x > 0 ? "R" : "L";
+  return y > 0 ? "D" : "U";
+}
+
+// ---- Replays
+
+/** @type {(list: unknown, test: (item: any, index: number) => boolean) => boolean} */
+const isListOf = (list, test) => Array.isArray(list) && list.every(test);
+/** @type {(list: unknown) => boolean} */
+const isNumbers = (list) => isListOf(list, Number.isInteger);
+/** @type {(text: unknown, pattern: RegExp) => boolean} */
+const isText = (text, pattern) => typeof text === "string" && pattern.test(text);
+const CURSE_PATTERN = /^[URDL]{4}$/;
+
+/** @type {(header: Json) => boolean} */
+function isSetup({ maze, players, mode, length, state }) {
+  const isRow = (/** @type {any} */ row) =>
+    isText(row, /^[ -~]{3,99}$/) && row.length === maze[0].length;
+  const timers = ["out", "safe", "frozen", "scared", "home", "pellets"];
+  return (
+    isListOf(maze, isRow) &&
+    clamp(maze.length, 3, 99) === maze.length &&
+    isListOf(players, (player) => typeof player?.name === "string") &&
+    [1, 2].includes(players.length) &&
+    typeof mode === "string" &&
+    Number.isInteger(length) &&
+    timers.every((timer) => isNumbers(state?.[4]?.[timer]))
+  );
+}
+
+/** @type {(frame: any, header: Json, tick: number) => boolean} */
+function isFrame(frame, header, tick) {
+  if (!Array.isArray(frame) || frame[0] !== tick || tick > header.length) return false;
+  const [, players, ghosts, eaten, news = {}] = frame;
+  /** @type {(part: any, index: number) => boolean} */
+  const isGhostPart = (part, index) =>
+    index % 3 === 2 ? isText(part, /^[URDL]+$/) : Number.isInteger(part);
+  const shapes = isNumbers(players) && isListOf(ghosts, isGhostPart) && isNumbers(eaten);
+  if (!shapes || news === null || players.length !== 2 * header.players.length) return false;
+  const { events = [], curse = "URDL", omen, it, ...timers } = news;
+  return (
+    ghosts.length % 3 === 0 &&
+    ghosts.length === header.state[2].length &&
+    isListOf(ghosts, (part, index) => index % 3 !== 1 || clamp(part, 0, 9) === part) &&
+    isListOf(events, (event) => typeof event?.[0] === "string" && isNumbers(event.slice?.(1))) &&
+    isText(curse, CURSE_PATTERN) &&
+    Object.values(timers).every(isNumbers)
+  );
+}
+
+/**
+ * Throws an Error whose message says what is wrong with the file.
+ * @type {(text: string, expected: Json, rules: Json) => {timeline: Timeline, result: Json}}
+ */
+function parseReplay(text, expected, rules) {
+  const lines = text.split("\n").flatMap((line, index) => {
+    try {
+      return line.trim() ? [{ number: index + 1, record: JSON.parse(line.trim()) }] : [];
+    } catch {
+      return [{ number: index + 1, record: null }];
+    }
+  });
+  const [header, result] = [lines[0]?.record, lines.at(-1)?.record?.result];
+  if (!(header ? header.format === expected.format : text.slice(0, 40).includes(expected.format))) {
+    throw new Error("That file is not a Pac-Man Duel replay.");
+  }
+  if (header && header.version !== expected.version) {
+    throw new Error("That replay is in another format version. A newer game may open it.");
+  }
+  if (typeof result?.headline !== "string") throw new Error("That replay was cut short.");
+  const damaged = lines.slice(0, -1).find(({ record }, tick) => {
+    return (tick === 0 && !isSetup(record ?? {})) || !isFrame(record?.state, header, tick);
+  });
+  if (damaged || lines.length < 2) {
+    throw new Error(`That replay is damaged at line ${(damaged ?? lines[0]).number}.`);
+  }
+  const timeline = new Timeline(header, rules, WATCHER);
+  for (const { record } of lines.slice(1, -1)) timeline.add(record.state);
+  return { timeline, result };
+}
+"""
+
+SHELL_JS: Final = r"""
+// The shell ties the core to a browser. Other people's text is only ever set as text.
+
+/** @type {(id: string) => HTMLElement} */
+const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ ($(id));
+const dialog = (/** @type {string} */ id) => /** @type {HTMLDialogElement} */ ($(id));
+
+/** @type {Json} */
+const CONFIG = JSON.parse($("config").textContent ?? "");
+/** @type {Json} */
+const RULES = CONFIG.rules;
+const SEAT_COLOURS = ["#ffe135", "#22e4f5"];
+const CALM = matchMedia("(prefers-reduced-motion: reduce)");
+
+/** @type {(tag: string, properties?: object, ...children: (Node | string)[]) => HTMLElement} */
+function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+/**
+ * Unchanged text is left alone, so it stays selected and is not read aloud again.
+ * @type {(id: string, text: string | number) => void}
+ */
+function setText(id, text) {
+  if ($(id).textContent !== String(text)) $(id).textContent = String(text);
+}
+
+/** @type {(visibility: Record<string, unknown>) => void} */
+function show(visibility) {
+  for (const [id, visible] of Object.entries(visibility)) $(id).hidden = !visible;
+}
+
+/** @type {(handlers: Record<string, () => unknown>) => void} */
+function onClick(handlers) {
+  for (const [id, handler] of Object.entries(handlers)) $(id).addEventListener("click", handler);
+}
+
+/** @type {(...parts: (Node | string)[]) => void} */
+function toast(...parts) {
+  const note = make("p", { className: "toast" }, ...parts);
+  const place = document.querySelector("dialog[open] .toasts") ?? $("toasts");
+  place.replaceChildren(note);
+  setTimeout(() => note.remove(), 4500);
+}
+
+/**
+ * For what a browser may lack or block: the game plays on without it.
+ * @type {<T>(feature: () => T) => T | undefined}
+ */
+function optional(feature) {
+  try {
+    const result = feature();
+    if (result instanceof Promise) result.catch(() => {});
+    return result;
+  } catch {
+    return undefined;
+  }
+}
+
+/** @type {(ticks: number) => number} */
+const secondsOf = (ticks) => Math.ceil((ticks * RULES.tick_ms) / 1000);
+/** @type {(person: Json) => string} */
+const nameOf = ({ name, id, bot }) => `${name || `Guest ${id}`}${bot ? " 🤖" : ""}`;
+/** @type {(word: string) => string} */
+const capital = (word) => word[0].toUpperCase() + word.slice(1);
+/** @type {(room: string) => string} */
+const roomLink = (room) => (room === CONFIG.main_room ? "/" : `/?${new URLSearchParams({ room })}`);
+
+/** What this browser remembers. Without storage it lasts for the visit. */
+class Prefs extends Map {
+  /** @type {(key: string) => any} */
+  get(key) {
+    return (
+      optional(() => JSON.parse(localStorage.getItem(`pacman.${key}`) ?? "")) ?? super.get(key)
+    );
+  }
+
+  /** @param {string} key @param {unknown} value */
+  set(key, value) {
+    optional(() => localStorage.setItem(`pacman.${key}`, JSON.stringify(value)));
+    return super.set(key, value);
+  }
+}
+const prefs = new Prefs();
+
+// ---- Sound
+
+/**
+ * Notes are MIDI numbers, played `step` seconds apart, each bending by `bend` semitones.
+ * @type {Record<string, {notes: number[], step: number, wave: OscillatorType, bend?: number}>}
+ */
+const TUNES = {
+  dot: { notes: [69], step: 0.07, wave: "triangle", bend: 5 },
+  otherDot: { notes: [74], step: 0.07, wave: "triangle", bend: -7 },
+  bonus: { notes: [81, 88, 93], step: 0.05, wave: "triangle" },
+  pellet: { notes: [45, 52, 57, 64], step: 0.08, wave: "sawtooth", bend: 7 },
+  ghost: { notes: [62, 69, 74, 86], step: 0.06, wave: "square", bend: 5 },
+  caught: { notes: [76, 70, 71, 65, 66, 53, 41], step: 0.11, wave: "sawtooth", bend: -3 },
+  refill: { notes: [74, 78, 81, 85, 86], step: 0.05, wave: "sine" },
+  tag: { notes: [84, 72, 84], step: 0.07, wave: "square" },
+  omen: { notes: [58, 57, 58, 57], step: 0.16, wave: "sawtooth", bend: -1 },
+  curse: { notes: [79, 61, 73, 55], step: 0.08, wave: "square", bend: 6 },
+  count: { notes: [62], step: 0.16, wave: "square" },
+  start: { notes: [74, 69, 74, 78, 76, 81, 86], step: 0.075, wave: "square" },
+  urgent: { notes: [88], step: 0.06, wave: "square" },
+  win: { notes: [67, 71, 74, 79, 76, 79, 83, 86], step: 0.11, wave: "square" },
+  lose: { notes: [69, 65, 67, 62, 64, 57], step: 0.16, wave: "triangle" },
+  call: { notes: [81, 76, 88, 81, 76, 88], step: 0.18, wave: "sine" },
+  chat: { notes: [83, 90], step: 0.06, wave: "sine" },
+};
+
+class Speaker {
+  constructor() {
+    /** @type {AudioContext | undefined} */
+    this.audio = undefined;
+    // Sound may start only in a gesture, and a phone call suspends it again.
+    for (const gesture of ["pointerdown", "pointerup", "touchend", "keydown"]) {
+      addEventListener(gesture, () => optional(() => this.wake()), { capture: true });
+    }
+    const label = () => setText("sound", prefs.get("muted") ? "Unmute" : "Mute");
+    $("sound").addEventListener("click", () => {
+      prefs.set("muted", !prefs.get("muted"));
+      label();
+    });
+    label();
+  }
+
+  wake() {
+    this.audio ??= new AudioContext();
+    return this.audio.state === "running" || this.audio.resume();
+  }
+
+  /** @type {(name: string, volume?: number) => void} */
+  play(name, volume = 1) {
+    const { audio } = this;
+    if (audio?.state !== "running" || !Object.hasOwn(TUNES, name) || prefs.get("muted")) return;
+    const { notes, step, wave, bend = 0 } = TUNES[name];
+    const hertz = (/** @type {number} */ note) => 440 * 2 ** ((note - 69) / 12);
+    notes.forEach((note, index) => {
+      const [voice, level] = [audio.createOscillator(), audio.createGain()];
+      const start = audio.currentTime + index * step;
+      voice.type = wave;
+      voice.frequency.setValueAtTime(hertz(note), start);
+      voice.frequency.exponentialRampToValueAtTime(hertz(note + bend), start + step);
+      level.gain.setValueAtTime(
+        volume * (["sine", "triangle"].includes(wave) ? 0.16 : 0.06),
+        start,
+      );
+      level.gain.linearRampToValueAtTime(0, start + step * 1.3);
+      voice.connect(level).connect(audio.destination);
+      voice.start(start);
+      voice.stop(start + step * 1.3);
+    });
+  }
+}
+
+// ---- Drawing. Units are tiles, and (0, 0) is the middle of the top-left one.
+
+const TURN = 2 * Math.PI;
+const PLAYER_RADIUS = 0.72;
+const DEATH_TICKS = 11;
+const GHOST_BODY = "M-.7 .7V-.02A.7 .7 0 0 1 .7 -.02V.7";
+const GHOST_HEMS = [
+  "Q.47 .3 .23 .7Q0 .3 -.23 .7Q-.47 .3 -.7 .7Z",
+  "Q.6 .4 .47 .72Q.23 .3 0 .72Q-.23 .3 -.47 .72Q-.6 .4 -.7 .7Z",
+];
+const GHOST_SHAPES = GHOST_HEMS.map((hem) => new Path2D(GHOST_BODY + hem));
+/** Horns, a bow, an aerial and a crest, so that no ghost is told by colour alone. */
+const GHOST_LOOKS = [
+  { eyes: [-0.27, 0.27], hat: "M-.62 -.3L-.66 -.92L-.2 -.62ZM.62 -.3L.66 -.92L.2 -.62Z" },
+  { eyes: [-0.27, 0.27], hat: "M.36 -.68L-.06 -1.08L-.12 -.62ZM.36 -.68L.9 -.78L.66 -.32Z" },
+  { eyes: [0], hat: "M-.05 -.6V-.85A.13 .13 0 1 1 .05 -.85V-.6Z" },
+  { eyes: [-0.27, 0.27], hat: "M-.35 -.55L-.3 -.92L-.12 -.72L0 -1L.12 -.72L.3 -.92L.35 -.55Z" },
+].map(({ eyes, hat }) => ({ eyes, hat: new Path2D(hat) }));
+const SCARED_BODY = new Path2D(
+  "M-.75 .62Q-.72 -.55 0 -.55Q.72 -.55 .75 .62Q.37 .42 0 .62Q-.37 .42 -.75 .62Z",
+);
+const SCARED_FACE = new Path2D(
+  "M-.38 -.22L-.14 -.1L-.38 .02M.38 -.22L.14 -.1L.38 .02M-.2 .3Q0 .1 .2 .3",
+);
+const PELLET_STAR = new Path2D(
+  "M0 -.66Q.12 -.12 .66 0Q.12 .12 0 .66Q-.12 .12 -.66 0Q-.12 -.12 0 -.66Z",
+);
+
+/** @typedef {CanvasRenderingContext2D} Pen */
+
+/** @type {(canvas: HTMLElement) => Pen} */
+const penOf = (canvas) =>
+  /** @type {Pen} */ (/** @type {HTMLCanvasElement} */ (canvas).getContext("2d"));
+
+/** @type {(pen: Pen, colour: string, x: number, y: number, radius: number) => void} */
+function disc(pen, colour, x, y, radius) {
+  pen.fillStyle = colour;
+  pen.beginPath();
+  pen.arc(x, y, radius, 0, TURN);
+  pen.fill();
+}
+
+/** @type {(pen: Pen, colour: string, radius: number, dashes?: number[]) => void} */
+function ring(pen, colour, radius, dashes = []) {
+  pen.strokeStyle = colour;
+  pen.setLineDash(dashes);
+  pen.beginPath();
+  pen.arc(0, 0, radius, 0, TURN);
+  pen.stroke();
+  pen.setLineDash([]);
+}
+
+/** @type {(corners: Point[], path: Path2D) => void} */
+function addRoundedLoop(corners, path) {
+  const last = corners[corners.length - 1];
+  path.moveTo((last.x + corners[0].x) / 2, (last.y + corners[0].y) / 2);
+  corners.forEach((corner, index) => {
+    const ends = [corners.at(index - 1) ?? last, corners[(index + 1) % corners.length]];
+    const sides = ends.map(({ x, y }) => Math.hypot(x - corner.x, y - corner.y));
+    path.arcTo(corner.x, corner.y, ends[1].x, ends[1].y, Math.min(0.5, sides[0] / 2, sides[1] / 2));
+  });
+  path.closePath();
+}
+
+/** Draws scenes. The walls have a canvas of their own, as their glow is slow to draw. */
+class Painter {
+  constructor() {
+    this.board = new Board(CONFIG.backdrop);
+    this.pen = penOf($("actors"));
+    /** @type {(HTMLElement | null)[]} */
+    this.faces = [];
+    new ResizeObserver(() => this.fit()).observe($("stage"));
+    addEventListener("resize", () => this.fit()); // zooming changes density but not always size
+  }
+
+  /** @type {(timeline: Timeline) => void} */
+  setStage({ board, setup }) {
+    this.board = board;
+    this.faces = (setup.pictures ?? []).map((/** @type {string} */ picture) =>
+      pictureCanvas(picture),
+    );
+    this.fit();
+  }
+
+  fit() {
+    const { board } = this;
+    const size = Math.min(
+      $("stage").clientWidth / board.width,
+      $("stage").clientHeight / board.height,
+    );
+    const scale = Math.max(1, Math.ceil(size * devicePixelRatio));
+    $("field").style.setProperty("--tile", `${size}px`);
+    $("field").style.width = `${size * board.width}px`;
+    $("field").style.height = `${size * board.height}px`;
+    for (const pen of [penOf($("walls")), this.pen]) {
+      Object.assign(pen.canvas, { width: board.width * scale, height: board.height * scale });
+      pen.setTransform(scale, 0, 0, scale, scale / 2, scale / 2);
+      Object.assign(pen, { lineWidth: 0.11, lineCap: "round", lineJoin: "round" });
+    }
+    this.drawWalls(penOf($("walls")), scale);
+    if (this.scene) this.draw(this.scene);
+  }
+
+  /** @type {(pen: Pen, scale: number) => void} */
+  drawWalls(pen, scale) {
+    const { board } = this;
+    const walls = new Path2D();
+    for (const corners of board.outlines(0.34)) addRoundedLoop(corners, walls);
+    pen.fillStyle = "#0c1030";
+    pen.fill(walls, "evenodd");
+    Object.assign(pen, { strokeStyle: "#3548ff", shadowColor: "#3548ff", shadowBlur: scale * 0.6 });
+    pen.lineWidth = 0.17;
+    pen.stroke(walls);
+    Object.assign(pen, { strokeStyle: "#8fa2ff", lineWidth: 0.06, shadowBlur: 0 });
+    pen.stroke(walls);
+    pen.fillStyle = "#ff8ad8";
+    board.marks.forEach((mark, tile) => {
+      const { x, y } = board.point(tile);
+      const door = mark === "-" && board.isWall(x - 1, y) && board.isWall(x + 1, y);
+      if (door) pen.fillRect(x - 0.7, y - 0.06, 1.4, 0.12);
+    });
+  }
+
+  /** @param {Scene} scene */
+  draw(scene) {
+    const { pen, board } = this;
+    /** @type {Scene | undefined} */
+    this.scene = scene;
+    pen.clearRect(-1, -1, board.width + 1, board.height + 1);
+    const beat = CALM.matches ? 1 : Math.cos((scene.time / 6) * TURN); // under twice a second
+    this.drawDots(scene.dots, beat);
+    for (const tile of scene.pellets) this.at(board.point(tile), () => this.drawPellet(beat));
+    scene.ghosts.forEach((pose, index) => {
+      this.at(pose, () => this.drawGhost(pose, index, scene.time));
+    });
+    scene.players.forEach((pose, seat) => {
+      this.at(pose, () => this.drawPlayer(pose, seat, scene));
+    });
+  }
+
+  /**
+   * Draw at a point, and again at the far mouth if it is in a tunnel.
+   * @type {(point: Point, draw: () => void) => void}
+   */
+  at({ x, y }, draw) {
+    const { width } = this.board;
+    for (const copy of [x - width, x, x + width].filter((at) => at > -1.3 && at < width + 0.3)) {
+      this.pen.save();
+      this.pen.translate(copy, y);
+      draw();
+      this.pen.restore();
+    }
+  }
+
+  /** @type {(dots: Uint8Array, beat: number) => void} */
+  drawDots(dots, beat) {
+    const { pen, board } = this;
+    const small = new Path2D();
+    dots.forEach((present, tile) => {
+      if (!present) return;
+      const { x, y } = board.point(tile);
+      if (board.marks[tile] === "*") {
+        disc(pen, beat > -0.3 ? "#ffb81f" : "#94650f", x, y, 0.38);
+      } else {
+        small.moveTo(x, y);
+        small.arc(x, y, 0.125, 0, TURN);
+      }
+    });
+    pen.fillStyle = "#ffdcc0";
+    pen.fill(small);
+  }
+
+  /** @param {number} beat */
+  drawPellet(beat) {
+    const { pen } = this;
+    pen.scale(1 + beat / 10, 1 + beat / 10);
+    disc(pen, "#5cff9d30", 0, 0, 0.55);
+    pen.fillStyle = "#b8ffd4";
+    pen.fill(PELLET_STAR);
+  }
+
+  /** @type {(pose: GhostPose, index: number, time: number) => void} */
+  drawGhost({ way, scaredFor }, index, time) {
+    const { pen } = this;
+    if (scaredFor > 0) {
+      const ending = scaredFor <= RULES.power_warning_ticks;
+      const pale = ending && (CALM.matches || scaredFor % 5 > 2.5);
+      pen.fillStyle = pale ? "#f2f4ff" : "#1c27d6";
+      pen.strokeStyle = pale ? "#e0203c" : "#dfe4ff";
+      pen.fill(SCARED_BODY);
+      pen.stroke(SCARED_FACE);
+      pen.lineWidth = 0.06;
+      pen.stroke(SCARED_BODY);
+      return;
+    }
+    const { eyes, hat } = GHOST_LOOKS[index % GHOST_LOOKS.length];
+    const [gaze, size] = [OFFSETS[way], eyes.length === 1 ? 0.33 : 0.22];
+    pen.fillStyle = RULES.ghosts[index % RULES.ghosts.length].colour;
+    pen.fill(GHOST_SHAPES[CALM.matches ? 0 : Math.floor(time / 2) & 1]);
+    pen.fill(hat);
+    for (const x of eyes) {
+      disc(pen, "#fff", x + gaze.x * 0.08, -0.1 + gaze.y * 0.08, size);
+      disc(
+        pen,
+        "#14143c",
+        x + gaze.x * (0.08 + size / 2),
+        -0.1 + gaze.y * (0.08 + size / 2),
+        size / 1.9,
+      );
+    }
+  }
+
+  /** @type {(pose: PlayerPose, seat: number, scene: Scene) => void} */
+  drawPlayer({ way, moving, outFor, safe, frozen }, seat, { time, status }) {
+    const { pen } = this;
+    const colour = SEAT_COLOURS[seat];
+    if (outFor !== null) {
+      this.drawDeath(outFor / DEATH_TICKS, way, seat);
+      return;
+    }
+    if (safe) ring(pen, "#fff", 0.98, [0.2, 0.24]);
+    if (status.it === seat) {
+      disc(pen, frozen ? "#bfe9ff70" : "#ff3b4550", 0, 0, 1.05);
+      ring(pen, frozen ? "#bfe9ff" : "#ff3b45", 1.05);
+    }
+    const gape = moving ? 0.08 + 0.8 * Math.abs(Math.sin((time / 2.7) * Math.PI)) : 0.55;
+    this.drawBody(seat, Math.atan2(OFFSETS[way].y, OFFSETS[way].x), gape);
+    if (!this.faces[seat]) return;
+    pen.strokeStyle = colour;
+    pen.lineWidth = 0.16;
+    pen.stroke();
+  }
+
+  /** @type {(seat: number, angle: number, gape: number) => void} */
+  drawBody(seat, angle, gape) {
+    const { pen } = this;
+    const face = /** @type {HTMLCanvasElement | null} */ (this.faces[seat]);
+    pen.beginPath();
+    pen.moveTo(-0.15 * Math.cos(angle), -0.15 * Math.sin(angle));
+    pen.arc(0, 0, PLAYER_RADIUS, angle + gape, angle + TURN - gape);
+    pen.closePath();
+    pen.fillStyle = SEAT_COLOURS[seat];
+    pen.fill();
+    if (!face) return;
+    pen.save();
+    pen.clip();
+    pen.drawImage(face, -PLAYER_RADIUS, -PLAYER_RADIUS, 2 * PLAYER_RADIUS, 2 * PLAYER_RADIUS);
+    pen.restore();
+  }
+
+  /**
+   * The player spins and shrinks inside a ring of sparks.
+   * @type {(progress: number, way: Way, seat: number) => void}
+   */
+  drawDeath(progress, way, seat) {
+    if (!(progress >= 0 && progress < 1)) return;
+    const { pen } = this;
+    const spin = CALM.matches ? 0 : 1.5 * TURN * progress;
+    pen.globalAlpha = 1 - progress ** 3;
+    if (!CALM.matches) ring(pen, SEAT_COLOURS[seat], 0.8 + progress * 1.2, [0.12, 0.45]);
+    pen.scale(1 - progress, 1 - progress);
+    this.drawBody(seat, Math.atan2(OFFSETS[way].y, OFFSETS[way].x) + spin, 0.6 + progress);
+  }
+}
+
+/** @type {(picture: string) => HTMLElement | null} */
+function pictureCanvas(picture) {
+  const side = RULES.picture_side;
+  const bytes = optional(() => atob(picture));
+  if (bytes?.length !== side * side * 3) return null;
+  const canvas = make("canvas", { width: side, height: side, className: "face" });
+  const pixels = Uint8ClampedArray.from({ length: side * side * 4 }, (_, at) =>
+    at % 4 === 3 ? 255 : bytes.charCodeAt(at - (at >> 2)),
+  );
+  penOf(canvas).putImageData(new ImageData(pixels, side), 0, 0);
+  return canvas;
+}
+
+/**
+ * The middle square of a photo, as raw pixels. The browser applies its rotation.
+ * @type {(file: File) => Promise<string>}
+ */
+async function shrinkPhoto(file) {
+  const photo = Object.assign(new Image(), { src: URL.createObjectURL(file) });
+  await photo.decode().finally(() => URL.revokeObjectURL(photo.src));
+  /** @type {HTMLImageElement | HTMLCanvasElement} */
+  let source = photo;
+  const side = RULES.picture_side;
+  for (const size of [16 * side, 4 * side, side]) {
+    const pen = penOf(make("canvas", { width: size, height: size })); // in steps, or it aliases
+    const zoom = size / Math.min(source.width, source.height);
+    const [width, height] = [source.width * zoom, source.height * zoom];
+    pen.imageSmoothingQuality = "high";
+    pen.drawImage(source, (size - width) / 2, (size - height) / 2, width, height);
+    source = pen.canvas;
+  }
+  const { data } = penOf(source).getImageData(0, 0, side, side);
+  return btoa(String.fromCharCode(...data.filter((_, at) => at % 4 < 3)));
+}
+
+// ---- Scoreboard, labels and effects: the text around and on top of the maze
+
+const ARROWS = { U: "▲", R: "▶\ufe0e", D: "▼", L: "◀\ufe0e" };
+const YOU_TICKS = 20;
+
+class Hud {
+  /** @param {Speaker} speaker */
+  constructor(speaker) {
+    this.speaker = speaker;
+    this.banner = "";
+    this.seconds = 0;
+    this.chomps = 0;
+  }
+
+  /** @type {(timeline: Timeline) => void} */
+  setStage({ setup, seat: mine }) {
+    for (const seat of [0, 1]) {
+      const player = setup.players[seat];
+      const name = player?.name || `Player ${seat + 1}`;
+      $(`seat${seat}`).classList.toggle("empty", !player);
+      $(`seat${seat}`).classList.toggle("mine", seat === mine);
+      setText(`name${seat}`, `${name}${player?.bot ? " 🤖" : ""}`);
+      setText(`ping${seat}`, "");
+    }
+    show({ compass: setup.mode === "cursed" });
+  }
+
+  /** @type {(timeline: Timeline, scene: Scene, running: boolean) => void} */
+  update(timeline, scene, running) {
+    const left = timeline.setup.length - Math.max(scene.time, 0);
+    const seconds = secondsOf(left);
+    const urgent = running && scene.time > 0 && left <= RULES.urgent_ticks;
+    if (urgent && seconds && seconds !== this.seconds) this.speaker.play("urgent");
+    this.seconds = seconds;
+    setText("time", seconds);
+    document.body.classList.toggle("urgent", urgent);
+    for (const seat of [0, 1]) {
+      setText(`score${seat}`, scene.scores[seat] ?? "–");
+      this.label(timeline, scene, seat, running);
+    }
+    this.count(running ? scene : null);
+    const curse = (running && scene.status.curse) || WAYS.join("");
+    WAYS.forEach((key, index) => {
+      const arrow = ARROWS[/** @type {Way} */ (curse[index])];
+      for (const id of [`compass${key}`, `pad${key}`]) setText(id, arrow);
+    });
+    $("compass").classList.toggle("warning", running && Boolean(scene.status.omen));
+  }
+
+  /** @param {Scene | null} scene */
+  count(scene) {
+    const omen = scene?.status.omen;
+    let banner = "";
+    if (scene && scene.time < 6)
+      banner = scene.time < 0 ? String(secondsOf(-Math.max(scene.time, -29))) : "GO!";
+    else if (scene && omen && omen[0] > scene.time)
+      banner = `CURSE IN ${secondsOf(omen[0] - scene.time)}`;
+    if (banner && banner !== this.banner) this.speaker.play(banner === "GO!" ? "start" : "count");
+    this.banner = banner;
+    setText("banner", banner);
+    $("banner").classList.toggle("omen", Boolean(omen));
+  }
+
+  /** @type {(timeline: Timeline, scene: Scene, seat: number, running: boolean) => void} */
+  label({ seat: mine, board }, { players, status, time }, seat, running) {
+    const pose = players[seat];
+    const returning = pose?.outFor !== null && pose?.outFor > DEATH_TICKS;
+    const you =
+      seat === mine && (time < YOU_TICKS || returning || (pose.safe && pose.outFor === null));
+    const words = [you && "YOU", status.it === seat && "IT"].filter(Boolean).join(" · ");
+    setText(`label${seat}`, pose && running ? words : "");
+    if (!pose || !words) return;
+    const { x, y } = returning ? board.point(board.starts[seat]) : pose;
+    const side = y < 3 ? 1.7 : -1.7;
+    place($(`label${seat}`), {
+      x: clamp(x, words.length / 2.5, board.width - 1 - words.length / 2.5),
+      y: y + side,
+    });
+  }
+
+  /** @type {(timeline: Timeline, event: GameEvent) => void} */
+  react({ seat: mine, board }, [kind, seat, tile, points]) {
+    const theirs = mine !== WATCHER && seat === 1 - mine;
+    if (kind !== "dot") this.speaker.play(kind, theirs ? 0.45 : 1);
+    else if (!theirs) this.speaker.play(this.chomps++ % 2 ? "dot" : "otherDot", 0.6);
+    if (kind === "caught" && seat === mine) optional(() => navigator.vibrate(180));
+    const word = { refill: "REFILL!", tag: "TAG!", curse: "CURSED!" }[kind];
+    if (kind === "dot" || !(word || points)) return;
+    const text = word ?? (points > 0 ? `+${points}` : `−${-points}`);
+    const float = make("span", { className: `float seat${seat}` }, text);
+    const { x, y } = board.point(tile);
+    place(float, { x: clamp(x, 1.5, board.width - 2.5), y: Math.max(y, 2) });
+    $("marks").append(float);
+    setTimeout(() => float.remove(), 1100);
+  }
+}
+
+/** @type {(element: HTMLElement, point: Point) => void} */
+function place(element, { x, y }) {
+  const offset = (/** @type {number} */ tiles) => `calc(${tiles + 0.5} * var(--tile) - 50%)`;
+  element.style.translate = `${offset(x)} ${offset(y)}`;
+}
+
+// ---- Keys, d-pad, swipes and gamepads
+
+/** @type {Record<string, Way>} By position, so that every keyboard layout works. */
+const KEYS = {
+  KeyW: "U",
+  KeyA: "L",
+  KeyS: "D",
+  KeyD: "R",
+  ArrowUp: "U",
+  ArrowLeft: "L",
+  ArrowDown: "D",
+  ArrowRight: "R",
+};
+const GAMEPAD_BUTTONS = { U: 12, D: 13, L: 14, R: 15, confirm: 0 };
+const SWIPE_PIXELS = 18;
+
+class Devices {
+  /** @param {Controls} controls @param {() => void} confirm */
+  constructor(controls, confirm) {
+    this.controls = controls;
+    this.confirm = confirm;
+    this.confirming = false;
+    addEventListener("keydown", (event) => this.keyDown(event));
+    addEventListener("keyup", (event) => {
+      if (event.key === "Meta") this.releaseAll(); // macOS hides key-ups while it is held
+      this.hold(event.code, null);
+    });
+    addEventListener("blur", () => this.releaseAll());
+    document.addEventListener("visibilitychange", () => this.releaseAll());
+    addEventListener("touchstart", () => document.body.classList.add("touch"));
+    document.body.classList.toggle("touch", matchMedia("(pointer: coarse)").matches);
+    this.track($("pad"), false, (event) => {
+      const { left, top, width, height } = $("pad").getBoundingClientRect();
+      return wayOf(event.clientX - left - width / 2, event.clientY - top - height / 2, width / 12);
+    });
+    this.track($("stage"), true, (event, anchor) => {
+      const way = wayOf(event.clientX - anchor.x, event.clientY - anchor.y, SWIPE_PIXELS);
+      if (way) Object.assign(anchor, { x: event.clientX, y: event.clientY });
+      return way;
+    });
+    for (const way of WAYS) {
+      // A screen reader or a keyboard clicks with no pointer.
+      $(`pad${way}`).addEventListener("click", (event) => {
+        if (event.detail === 0) for (const step of [way, null]) this.hold("click", step);
+      });
+    }
+  }
+
+  /** @type {(source: string, way: Way | null, keepGoing?: boolean) => void} */
+  hold(source, way, keepGoing = false) {
+    if (way) this.controls.press(source, way);
+    else this.controls.release(source, keepGoing || prefs.get("keepGoing"), performance.now());
+    const held = [...this.controls.held.values()];
+    for (const key of WAYS) $(`pad${key}`).classList.toggle("held", held.includes(key));
+  }
+
+  releaseAll() {
+    for (const source of [...this.controls.held.keys()]) this.hold(source, null);
+  }
+
+  /** @param {KeyboardEvent} event */
+  keyDown(event) {
+    const target = event.target instanceof Element ? event.target : document.body;
+    if (target.closest("input, select, dialog[open]")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.code in KEYS) {
+      if (!document.body.classList.contains("menu")) event.preventDefault();
+      this.hold(event.code, KEYS[event.code]);
+    } else if (event.key === "Enter" && !event.repeat && !target.closest("button, a")) {
+      this.confirm();
+    }
+  }
+
+  /**
+   * Follow each finger on a surface. It steers until it is lifted, wherever it slides.
+   * @param {HTMLElement} surface
+   * @param {boolean} keepGoing
+   * @param {(event: PointerEvent, anchor: Point) => Way | null} read
+   */
+  track(surface, keepGoing, read) {
+    /** @type {Map<number, Point>} */
+    const anchors = new Map();
+    const move = (/** @type {PointerEvent} */ event) => {
+      const anchor = anchors.get(event.pointerId);
+      const way = anchor && read(event, anchor);
+      if (way) this.hold(`pointer${event.pointerId}`, way);
+    };
+    const lift = (/** @type {PointerEvent} */ event) => {
+      if (anchors.delete(event.pointerId)) this.hold(`pointer${event.pointerId}`, null, keepGoing);
+    };
+    surface.addEventListener("pointerdown", (event) => {
+      anchors.set(event.pointerId, { x: event.clientX, y: event.clientY });
+      move(event);
+    });
+    addEventListener("pointermove", move);
+    addEventListener("pointerup", lift);
+    addEventListener("pointercancel", lift);
+    for (const nuisance of ["contextmenu", "touchstart"]) {
+      surface.addEventListener(nuisance, (event) => event.preventDefault()); // zoom, menu, loupe
+    }
+  }
+
+  pollGamepads() {
+    const pads = [...(optional(() => navigator.getGamepads()) ?? [])].filter((pad) => pad !== null);
+    const pressed = (/** @type {number} */ button) =>
+      pads.some((pad) => pad.buttons[button]?.pressed);
+    const stick = pads.map(({ axes }) => wayOf(axes[0] ?? 0, axes[1] ?? 0, 0.5)).find(Boolean);
+    for (const way of WAYS) {
+      const [source, down] = [`gamepad${way}`, pressed(GAMEPAD_BUTTONS[way]) || stick === way];
+      if (down !== this.controls.held.has(source)) this.hold(source, down ? way : null);
+    }
+    if (pressed(GAMEPAD_BUTTONS.confirm) && !this.confirming) this.confirm();
+    this.confirming = pressed(GAMEPAD_BUTTONS.confirm);
+  }
+}
+
+// ---- The connection
+
+const TICKET_KEY = `pacman.ticket.${CONFIG.room}`;
+const FINAL_ERRORS = ["replaced", "version", "bad-room"];
+const PARTING_ERRORS = [...FINAL_ERRORS, "stopped", "full"];
+
+/** Stays connected: notices silence, retries, and reloads when the server has restarted. */
+class Connection {
+  /**
+   * @param {() => Json} hello
+   * @param {(message: any) => void} onMessage
+   * @param {() => void} onChange
+   */
+  constructor(hello, onMessage, onChange) {
+    this.hello = hello;
+    this.onMessage = onMessage;
+    this.onChange = onChange;
+    /** @type {WebSocket | null} */
+    this.socket = null;
+    /** @type {Json | null} Why the server sent this page away. */
+    this.parting = null;
+    this.online = false;
+    this.failures = this.deadline = this.helloAt = 0;
+    // The ticket is in storage only between a page and its reload, so a duplicated tab has none.
+    this.ticket = optional(() => sessionStorage.getItem(TICKET_KEY)) ?? "";
+    const takeTicket = () => optional(() => sessionStorage.removeItem(TICKET_KEY));
+    takeTicket();
+    addEventListener("pageshow", takeTicket);
+    addEventListener("pagehide", () =>
+      optional(() => sessionStorage.setItem(TICKET_KEY, this.ticket)),
+    );
+    addEventListener("online", () => this.socket ?? this.open());
+    setInterval(() => {
+      if (performance.now() > this.deadline) this.socket ? this.lose() : this.open();
+    }, 100);
+  }
+
+  open() {
+    if (FINAL_ERRORS.includes(this.parting?.code)) return;
+    const query = new URLSearchParams({ room: CONFIG.room, key: CONFIG.key });
+    this.socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws?${query}`);
+    this.deadline = performance.now() + Math.min(2500 + 1000 * this.failures, 8000);
+    this.socket.onopen = () => {
+      this.helloAt = performance.now();
+      this.send("hello", { ...this.hello(), version: CONFIG.version, ticket: this.ticket });
+    };
+    this.socket.onmessage = ({ data }) => this.receive(JSON.parse(data));
+    this.socket.onclose = () => this.lose();
+  }
+
+  /** @type {(type: string, fields?: Json) => void} */
+  send(type, fields = {}) {
+    if (this.socket?.readyState === WebSocket.OPEN)
+      this.socket.send(JSON.stringify({ type, ...fields }));
+  }
+
+  /** @param {any} message */
+  receive(message) {
+    this.deadline = performance.now() + RULES.silence_ticks * RULES.tick_ms;
+    if (message.type === "ping") this.send("pong", { id: message.id });
+    if (message.type === "welcome") {
+      Object.assign(this, { online: true, failures: 0, parting: null, ticket: message.ticket });
+    }
+    if (message.type === "error" && PARTING_ERRORS.includes(message.code)) this.parting = message;
+    else if (message.code !== "silent") this.onMessage(message);
+  }
+
+  lose() {
+    if (this.socket)
+      Object.assign(this.socket, { onopen: null, onmessage: null, onclose: null }).close(4000);
+    this.socket = null;
+    this.online = false;
+    this.deadline = performance.now() + Math.min(200 * this.failures++, 2000);
+    this.onChange();
+    if (this.failures > 1) optional(() => this.reloadIfRestarted());
+  }
+
+  /** A new run has a new page key, and perhaps a new PIN that a tunnel's gate now asks for. */
+  async reloadIfRestarted() {
+    const reply = await fetch("/healthz", {
+      redirect: "manual",
+      signal: AbortSignal.timeout(3000),
+    });
+    const answered = reply.status < 400 || [401, 403].includes(reply.status);
+    if (answered && !(await reply.text()).includes(CONFIG.run)) location.reload();
+  }
+}
+
+// ---- The card: lobby and result
+
+/** @type {Record<string, string>} */
+const SOURCES = {
+  dot: "Dots",
+  bonus: "Bonus dots",
+  ghost: "Ghosts",
+  caught: "Caught",
+  "catch-up": "Catch-up",
+};
+/** @type {Record<string, string>} */
+const ENDINGS = { left: "left the round", dropped: "lost the connection", idle: "was idle" };
+
+/** A `room` message, seen from one visitor's place in it. */
+class Standing {
+  /** @param {Json} room @param {number} id @param {number[]} players The ids in the round. */
+  constructor(room, id, players) {
+    this.room = room;
+    this.id = id;
+    this.seat = room.seats.indexOf(id);
+    this.place = room.queue.indexOf(id) + 1;
+    this.inRound = !["lobby", "result"].includes(room.phase);
+    this.playing = this.inRound && players.includes(id);
+    /** @type {(Json | undefined)[]} */
+    this.seated = room.seats.map((/** @type {number} */ seated) => this.person(seated));
+    this.opponent = this.seat < 0 ? undefined : this.seated[1 - this.seat];
+    this.alone = this.seat >= 0 && !this.opponent;
+    this.keepsFriendWaiting = Boolean(this.opponent) && players.length === 1 && players[0] === id;
+    this.called = room.phase === "lobby" && Boolean(this.opponent) && !this.person(id)?.ready;
+  }
+
+  /** @type {(id: number) => Json | undefined} */
+  person(id) {
+    return this.room.people.find((/** @type {Json} */ person) => person.id === id);
+  }
+
+  /** What a visitor with no part in this round is waiting for. */
+  get watching() {
+    if (this.seat >= 0) return "Watching. You play next.";
+    return this.place ? `Watching. You are number ${this.place} in the queue.` : "Watching.";
+  }
+}
+
+class Card {
+  /** @param {(type: string, fields?: Json) => void} send */
+  constructor(send) {
+    for (const { name } of RULES.modes) {
+      const onclick = () => send("mode", { mode: name });
+      $("modes").append(make("button", { id: `mode-${name}`, onclick }, capital(name)));
+    }
+    $("level").append(
+      ...RULES.levels.map((/** @type {string} */ level) => new Option(capital(level), level)),
+    );
+    input("level").value = RULES.levels.includes(prefs.get("level"))
+      ? prefs.get("level")
+      : RULES.levels[0];
+    $("level").addEventListener("change", () => prefs.set("level", input("level").value));
+    onClick({
+      solo: () => send("solo"),
+      cpu: () => send("cpu", { level: input("level").value }),
+      rematch: () => send("rematch"),
+    });
+  }
+
+  /** Press the first button on offer, as Enter does. */
+  confirm() {
+    const buttons = ["rematch", "solo", "cpu"].map($);
+    buttons.find((button) => button.offsetParent)?.click();
+  }
+
+  /** @type {(standing: Standing, timeline: Timeline | undefined) => void} */
+  render(standing, timeline) {
+    const { room, seat, alone, opponent } = standing;
+    const { result } = room;
+    const mode = RULES.modes.find((/** @type {Json} */ { name }) => name === room.mode);
+    const again = result && result.kind !== "solo" && seat >= 0 && room.starts_in === null;
+    show({
+      seats: !result,
+      invite: !result,
+      breakdown: result,
+      rematch: again && (result.kind === "cpu" ? alone : opponent),
+      solo: alone && mode.solo,
+      wait: alone && !result && room.starts_in !== null,
+      "cpu-row": alone,
+      "watch-last": result?.replay,
+    });
+    $("rematch").setAttribute("aria-pressed", String(Boolean(standing.seated[seat]?.rematch)));
+    for (const { name } of RULES.modes) {
+      input(`mode-${name}`).disabled = seat < 0;
+      $(`mode-${name}`).setAttribute("aria-pressed", String(name === room.mode));
+    }
+    setText("mode-summary", mode.summary);
+    setText("headline", result?.headline ?? "PAC-MAN DUEL");
+    $("headline").className = `seat${result?.winner ?? (result?.kind === "duel" ? "" : 0)}`;
+    setText("verdict", result && timeline ? verdictOf(result, timeline) : "");
+    setText("prospect", result ? prospectAfterResult(standing) : prospectInLobby(standing));
+    setText("problem", result?.problem || room.problem);
+    if (result && timeline) this.renderBreakdown(result, timeline.setup.players);
+    this.renderPeople(standing);
+  }
+
+  /** @type {(result: Json, players: Json[]) => void} */
+  renderBreakdown({ breakdown, scores }, players) {
+    /** @type {(title: string, cells: (Node | string)[][], tag?: string) => HTMLElement} */
+    const row = (title, cells, tag = "td") =>
+      make(
+        "tr",
+        {},
+        make("th", {}, title),
+        ...cells.map((cell, seat) => make(tag, { className: `seat${seat}` }, ...cell)),
+      );
+    const names = players.map(({ name }, seat) => [make("bdi", {}, name || `Player ${seat + 1}`)]);
+    const sources = Object.entries(SOURCES).flatMap(([kind, title]) => {
+      /** @type {number[][]} */
+      const earned = breakdown.map((/** @type {Json} */ counts) => counts[kind] ?? [0, 0]);
+      if (kind === "catch-up" && earned.every(([times]) => !times)) return [];
+      const counted = kind !== "dot" && kind !== "catch-up";
+      const cells = earned.map(([times, points]) => [
+        make("small", {}, counted && times ? `×${times} ` : ""),
+        `${points}`,
+      ]);
+      return [row(title, cells)];
+    });
+    const totals = scores.map((/** @type {number} */ score) => [`${score}`]);
+    $("breakdown").replaceChildren(row("", names, "th"), ...sources, row("Score", totals));
+  }
+
+  /** @param {Standing} standing */
+  renderPeople({ room, id, seated }) {
+    seated.forEach((person, seat) => {
+      const remark = person?.id === id ? " (you)" : person?.ready ? "" : " (away)";
+      setText(`sitter${seat}`, person ? nameOf(person) + remark : "waiting…");
+      $(`sitter${seat}`).parentElement?.classList.toggle("empty", !person);
+    });
+    /** @type {Json[]} */
+    const people =
+      room.crowd > 2 || room.people.length > seated.filter(Boolean).length ? room.people : [];
+    const chips = people.map((person) =>
+      make("li", {}, make("bdi", {}, nameOf(person)), person.wins ? ` ★${person.wins}` : ""),
+    );
+    if (room.crowd > room.people.length)
+      chips.push(make("li", {}, `+${room.crowd - room.people.length}`));
+    $("people").replaceChildren(...chips);
+  }
+}
+
+/** @type {(standing: Standing) => string} */
+function prospectInLobby({ room, seat, seated, opponent, watching }) {
+  const away = seated.findIndex((person) => person && !person.ready);
+  if (seat < 0) return watching;
+  if (!opponent)
+    return room.starts_in === null ? "Waiting for a friend…" : `Solo starts in ${room.starts_in} s`;
+  return away < 0
+    ? "Here we go!"
+    : `Calling Player ${away + 1}. The duel starts in ${room.starts_in} s`;
+}
+
+/** @type {(standing: Standing) => string} */
+function prospectAfterResult({ room, seat, seated, opponent, watching }) {
+  if (room.starts_in !== null)
+    return `${room.queue.length ? "Winner stays. " : ""}Next round in ${room.starts_in} s`;
+  if (seat < 0) return watching;
+  if (!opponent) return room.result.kind === "duel" ? "The other seat is free." : "";
+  const keen = seated.findIndex((person) => person?.rematch);
+  if (keen < 0) return "";
+  return keen === seat
+    ? `You accepted. Waiting for Player ${2 - seat}…`
+    : `Player ${keen + 1} wants a rematch!`;
+}
+
+/** @type {(mode: string, length: number) => string} */
+const bestKey = (mode, length) => `best.${mode}.${length}`;
+
+/** @type {(result: Json, timeline: Timeline) => string} */
+function verdictOf({ kind, reason, winner, tally, scores, bests }, { setup, seat }) {
+  if (kind === "solo") {
+    const best = Math.max(prefs.get(bestKey(setup.mode, setup.length)) ?? 0, bests[0] ?? 0);
+    return seat === 0 ? `${scores[0]} · Personal best: ${best}` : `${scores[0]}`;
+  }
+  const loser = winner === null ? "Both players" : `Player ${2 - winner}`;
+  const ending = reason in ENDINGS ? `${loser} ${ENDINGS[reason]}. ` : "";
+  return `${ending}Rounds won: ${tally.join(" – ")}`;
+}
+
+// ---- Sharing, chat, rooms, records and options
+
+function setUpSharing() {
+  setText("url", CONFIG.url);
+  setText("pin", CONFIG.pin || "none");
+  const hint = CONFIG.qr.length
+    ? "Scan to join, or send the link above."
+    : "Send a friend the link above.";
+  const local =
+    "Only this computer can join: open a second tab, or host with ./start.sh to invite a friend.";
+  setText("invite-hint", CONFIG.shared ? hint : local);
+  show({ qr: CONFIG.qr.length, "share-link": "share" in navigator });
+  const pen = penOf(
+    Object.assign($("qr"), { width: CONFIG.qr.length + 6, height: CONFIG.qr.length + 6 }),
+  );
+  CONFIG.qr.forEach((/** @type {string} */ row, /** @type {number} */ y) => {
+    for (const { index } of row.matchAll(/1/g)) pen.fillRect(index + 3, y + 3, 1, 1);
+  });
+  const text = CONFIG.pin && CONFIG.link === CONFIG.url ? `PIN: ${CONFIG.pin}` : "";
+  onClick({
+    "share-link": () =>
+      optional(() => navigator.share({ title: "Pac-Man Duel", text, url: CONFIG.link })),
+    async "copy-link"() {
+      try {
+        await navigator.clipboard.writeText(`${CONFIG.link} ${text}`.trim());
+        toast("Copied.");
+      } catch {
+        getSelection()?.selectAllChildren($("share-text")); // plain HTTP has no clipboard
+        toast("Selected: now copy it.");
+      }
+    },
+  });
+}
+
+const EMOTES = ["👋", "😂", "😱", "😎", "👏", "GG"];
+const CHAT_LINES = 100;
+
+class Chat {
+  /** @param {Connection} connection @param {Speaker} speaker */
+  constructor(connection, speaker) {
+    this.speaker = speaker;
+    this.id = 0;
+    /** @type {Json[]} */
+    this.lines = [];
+    this.unconfirmed = "";
+    const say = (/** @type {string} */ text) => connection.send("chat", { text });
+    $("emotes").append(
+      ...EMOTES.map((emote) => make("button", { onclick: () => say(emote) }, emote)),
+    );
+    input("chat-text").maxLength = RULES.chat_length;
+    $("chat-form").addEventListener("submit", (event) => {
+      event.preventDefault();
+      if (!connection.online) return toast("Not connected: your message was not sent.");
+      this.unconfirmed = input("chat-text").value;
+      say(this.unconfirmed);
+      input("chat-text").value = "";
+      if (!document.body.classList.contains("menu")) $("chat-text").blur(); // back to steering
+    });
+    onClick({
+      "open-chat": () => this.toggle(Boolean($("chat").hidden)),
+      "close-chat": () => this.toggle(false),
+    });
+    addEventListener("keydown", (event) => event.key === "Escape" && this.toggle(false));
+  }
+
+  /** @param {boolean} open */
+  toggle(open) {
+    show({ chat: open });
+    $("open-chat").setAttribute("aria-expanded", String(open));
+    if (!open) return;
+    $("open-chat").classList.remove("unread");
+    $("chat-log").scrollTop = $("chat-log").scrollHeight;
+    if (!document.body.classList.contains("touch")) $("chat-text").focus();
+  }
+
+  /** Give back a line that the server refused. */
+  restore() {
+    input("chat-text").value ||= this.unconfirmed;
+  }
+
+  /** @param {Json} line */
+  add(line) {
+    this.render([...this.lines, line].slice(-CHAT_LINES));
+    if (line.id === this.id) this.unconfirmed = "";
+    if (line.id === this.id || this.muted().includes(line.voice)) return;
+    this.speaker.play("chat", 0.5);
+    if (!$("chat").hidden) return;
+    $("open-chat").classList.add("unread");
+    toast(make("bdi", {}, nameOf(line)), ": ", make("bdi", {}, line.text));
+  }
+
+  /** @returns {string[]} */
+  muted() {
+    return prefs.get("mutedVoices") ?? [];
+  }
+
+  /** A muted voice keeps one line, with no words on it, to be unmuted from. */
+  render(lines = this.lines) {
+    this.lines = lines;
+    const muted = this.muted();
+    const items = lines.flatMap((line) => {
+      const silenced = line.id !== this.id && muted.includes(line.voice);
+      if (silenced && line !== lines.find(({ voice }) => voice === line.voice)) return [];
+      const onclick = () => {
+        prefs.set(
+          "mutedVoices",
+          silenced ? muted.filter((voice) => voice !== line.voice) : [...muted, line.voice],
+        );
+        this.render();
+      };
+      const action = silenced ? "Unmute" : "Mute";
+      const button = make(
+        "button",
+        { onclick, ariaLabel: `${action} ${nameOf(line)}`, hidden: line.id === this.id },
+        action,
+      );
+      const words = make("bdi", {}, silenced ? "(muted)" : line.text);
+      return [
+        make(
+          "li",
+          {},
+          make("p", {}, make("bdi", { className: "author" }, nameOf(line)), " ", words),
+          button,
+        ),
+      ];
+    });
+    $("chat-log").replaceChildren(...items);
+    $("chat-log").scrollTop = $("chat-log").scrollHeight;
+  }
+}
+
+/** @param {Json[]} rooms */
+function renderRooms(rooms) {
+  const link = (/** @type {Json} */ { name, crowd }) =>
+    make("a", { href: roomLink(name) }, make("bdi", {}, name), ` (${crowd})`);
+  const others = rooms.filter(({ name }) => name !== CONFIG.room);
+  const fingerprint = JSON.stringify(others);
+  if ($("room-list").dataset.shown === fingerprint) return; // or a focused link would be lost
+  $("room-list").dataset.shown = fingerprint;
+  const items = others.map((room) =>
+    make("li", {}, link(room), make("small", {}, ` ${room.mode}`)),
+  );
+  $("room-list").replaceChildren(
+    ...(items.length ? items : [make("li", {}, "No other room is open.")]),
+  );
+  $("other-rooms").replaceChildren(
+    ...(others.length ? ["Also open:", ...others.slice(0, 3).map(link)] : []),
+  );
+}
+
+/** @type {(records: Json, watch: (replay: string) => void) => void} */
+function renderRecords({ boards, problem }, watch) {
+  const sections = RULES.modes.flatMap((/** @type {Json} */ { name: mode }) => {
+    /** @type {Json[]} */
+    const board = boards[mode] ?? [];
+    const rows = board.map(({ rank, name, picture, bot, best, wins, replay, you }) => {
+      const who = [
+        pictureCanvas(picture) ?? "",
+        make("bdi", {}, nameOf({ name: name || "Anonymous", bot })),
+      ];
+      const play = replay ? make("button", { onclick: () => watch(replay) }, "Watch") : "";
+      const cells = [[`${rank}`], who, [`${best}`], [`${wins}`], [play]];
+      return make(
+        "tr",
+        { className: you ? "you" : "" },
+        ...cells.map((cell) => make("td", {}, ...cell)),
+      );
+    });
+    const head = make(
+      "tr",
+      {},
+      ...["#", "Name", "Best", "Wins", ""].map((title) => make("th", {}, title)),
+    );
+    const best = Math.max(
+      prefs.get(bestKey(mode, RULES.round_ticks)) ?? 0,
+      board.find(({ you }) => you)?.best ?? 0,
+    );
+    return [
+      make("h3", {}, capital(mode), make("small", {}, best ? ` Your best: ${best}` : "")),
+      rows.length
+        ? make("table", {}, head, ...rows)
+        : make("p", { className: "dim" }, "No scores yet."),
+    ];
+  });
+  $("boards").replaceChildren(make("p", { className: "problem" }, problem), ...sections);
+}
+
+function ownProfile() {
+  if (!prefs.get("token")) prefs.set("token", crypto.getRandomValues(new Uint32Array(6)).join("-"));
+  return {
+    token: prefs.get("token"),
+    name: prefs.get("name") ?? "",
+    picture: prefs.get("picture") ?? "",
+  };
+}
+
+/** @param {Connection} connection */
+function setUpOptions(connection) {
+  const preview = () => {
+    $("portrait").replaceChildren(pictureCanvas(ownProfile().picture) ?? "");
+    show({ "drop-picture": ownProfile().picture });
+  };
+  /** @type {(key: string, value: string) => void} */
+  const change = (key, value) => {
+    prefs.set(key, value);
+    connection.send("profile", { name: ownProfile().name, picture: ownProfile().picture });
+    preview();
+  };
+  preview();
+  Object.assign(input("name"), { value: ownProfile().name, maxLength: RULES.name_length });
+  $("name").addEventListener("change", () => change("name", input("name").value));
+  onClick({ "drop-picture": () => change("picture", "") });
+  onFile("photo", (file) =>
+    shrinkPhoto(file).then(
+      (picture) => change("picture", picture),
+      () => toast("This browser cannot open that file as a picture."),
+    ),
+  );
+  for (const key of ["smooth", "keepGoing"]) {
+    input(key).checked = Boolean(prefs.get(key));
+    $(key).addEventListener("change", () => prefs.set(key, input(key).checked));
+  }
+}
+
+/** @type {(id: string, handle: (file: File) => Promise<unknown>) => void} */
+function onFile(id, handle) {
+  $(`choose-${id}`).addEventListener("click", () => $(id).click());
+  $(id).addEventListener("change", async () => {
+    for (const file of input(id).files ?? []) await handle(file);
+    input(id).value = ""; // so that the same file can be chosen again
+  });
+}
+
+// ---- Watching a replay
+
+class ReplayPlayer {
+  /** @param {string} text @param {string} name */
+  constructor(text, name) {
+    const { timeline, result } = parseReplay(text, CONFIG.replay, RULES);
+    this.timeline = timeline;
+    this.headline = result.headline;
+    this.time = 0;
+    this.paused = false;
+    this.viewedAt = performance.now();
+    const download = /** @type {HTMLAnchorElement} */ ($("download"));
+    URL.revokeObjectURL(download.href);
+    Object.assign(download, { href: URL.createObjectURL(new Blob([text])), download: name });
+    input("seek").max = String(timeline.latest.tick);
+    $("seek").oninput = () => this.seek(input("seek").valueAsNumber);
+    $("pause").onclick = () => {
+      if (this.ended) this.seek(0);
+      else this.paused = !this.paused;
+    };
+    this.drawChart(timeline.known);
+  }
+
+  get ended() {
+    return this.time >= this.timeline.latest.tick;
+  }
+
+  /** @param {number} tick */
+  seek(tick) {
+    this.time = tick;
+    this.timeline.announced.clear();
+  }
+
+  /** @param {State[]} states */
+  drawChart(states) {
+    const top = states.reduce(
+      (most, { players }) => Math.max(most, ...players.map(({ score }) => score)),
+      1,
+    );
+    for (const seat of [0, 1]) {
+      const points = states.flatMap(({ players }, tick) =>
+        players[seat]
+          ? [`${tick / (states.length - 1 || 1)},${1 - players[seat].score / top}`]
+          : [],
+      );
+      $(`line${seat}`).setAttribute("points", points.join(" "));
+    }
+  }
+
+  /** @type {(now: number) => {scene: Scene, events: GameEvent[]}} */
+  view(now) {
+    const speed = this.paused ? 0 : Number(input("speed").value);
+    const elapsed = clamp(now - this.viewedAt, 0, 250); // a hidden tab resumes where it was
+    this.time = Math.min(this.time + (speed * elapsed) / RULES.tick_ms, this.timeline.latest.tick);
+    this.viewedAt = now;
+    input("seek").value = String(this.time);
+    setText("pause", this.ended ? "Again" : this.paused ? "Play" : "Pause");
+    setText("replay-title", this.ended ? this.headline : `Replay · ${this.timeline.setup.mode}`);
+    const events = speed ? this.timeline.freshEvents(this.time, this.time) : [];
+    return { scene: this.timeline.scene(this.time, this.time), events };
+  }
+}
+
+// ---- The page
+
+const ROOM_LIST_MS = 2500;
+
+class App {
+  constructor() {
+    this.id = 0;
+    /** @type {Standing | undefined} */
+    this.standing = undefined;
+    /** @type {Live | undefined} */
+    this.live = undefined;
+    /** @type {ReplayPlayer | undefined} */
+    this.replay = undefined;
+    /** @type {Timeline | undefined} The one that the painter and the scoreboard are set up for. */
+    this.staged = undefined;
+    /** @type {Promise<WakeLockSentinel> | undefined} */
+    this.wakeLock = undefined;
+    this.waitsForFriend = false;
+    this.clock = new Clock(RULES.tick_ms);
+    this.pacer = new FramePacer(RULES.frame_rate);
+    this.speaker = new Speaker();
+    this.painter = new Painter();
+    this.hud = new Hud(this.speaker);
+    this.connection = new Connection(
+      () => ({
+        ...ownProfile(),
+        ready: this.ready,
+        watch: this.standing?.seat === -1 && !this.standing.place,
+      }),
+      (message) => this.receive(message),
+      () => this.render(),
+    );
+    this.card = new Card((type, fields) => this.connection.send(type, fields));
+    this.chat = new Chat(this.connection, this.speaker);
+    this.controls = new Controls((steer) => this.steer(steer));
+    this.devices = new Devices(this.controls, () => this.card.confirm());
+  }
+
+  start() {
+    setUpSharing();
+    setUpOptions(this.connection);
+    setText("room-name", CONFIG.room);
+    setText("time", secondsOf(CONFIG.length));
+    this.wireButtons();
+    document.addEventListener("visibilitychange", () => this.reportReady());
+    setInterval(() => this.askForRooms(), ROOM_LIST_MS);
+    this.connection.open();
+    const onFrame = () => {
+      requestAnimationFrame(onFrame);
+      this.frame(performance.now());
+    };
+    onFrame();
+  }
+
+  wireButtons() {
+    const send = (/** @type {string} */ type) => () => this.connection.send(type);
+    onClick({
+      leave: send("leave"),
+      "just-watch": send("leave"),
+      join: send("queue"),
+      duel: send("duel"),
+      "open-records": send("records"),
+      "open-rooms": send("rooms"),
+      reload: () => location.reload(),
+      "watch-last": () => this.watchSaved(this.standing?.room.result.replay),
+      "close-replay": () => this.setReplay(undefined),
+      wait: () => {
+        this.waitsForFriend = true;
+        this.connection.send("wait");
+      },
+    });
+    for (const name of ["rooms", "records", "options"]) {
+      $(name).addEventListener("close", () => this.reportReady());
+      $(`open-${name}`).addEventListener("click", () => {
+        dialog(name).showModal();
+        this.reportReady();
+      });
+    }
+    onFile("replay-file", async (file) => {
+      if (file.size > RULES.replay_bytes) toast("That file is too large to be a replay.");
+      else await this.watch(file.text(), file.name);
+    });
+  }
+
+  /** Someone busy with a dialog or a replay is not ready for a round to start. */
+  get ready() {
+    return !document.hidden && !this.replay && !document.querySelector("dialog[open]");
+  }
+
+  reportReady() {
+    this.connection.send("ready", { ready: this.ready });
+    this.keepScreenOn();
+  }
+
+  askForRooms() {
+    const wanted = dialog("rooms").open || this.standing?.room.phase === "lobby";
+    if (wanted && !document.hidden) this.connection.send("rooms");
+  }
+
+  /** @param {Steer} steer */
+  steer(steer) {
+    if (!this.live || this.live.ended || this.live.timeline.seat === WATCHER) return;
+    this.connection.send("input", { steer, tick: this.live.steer(steer, performance.now()) });
+  }
+
+  /** @param {any} message */
+  receive(message) {
+    const now = performance.now();
+    if (Array.isArray(message)) return this.live?.receive(message, now);
+    switch (message.type) {
+      case "welcome":
+        return this.onWelcome(message, now);
+      case "round":
+        return this.onRound(message, now);
+      case "room":
+        return this.onRoom(message);
+      case "ping":
+        return this.onPing(message.ms);
+      case "chat":
+        return this.chat.add(message);
+      case "rooms":
+        return renderRooms(message.rooms);
+      case "records":
+        return renderRecords(message, (name) => this.watchSaved(name));
+      case "error":
+        if (message.code === "chat-rate") this.chat.restore();
+        return toast(message.message);
+    }
+  }
+
+  /** @type {(welcome: Json, now: number) => void} */
+  onWelcome({ id, chat }, now) {
+    this.id = this.chat.id = id;
+    this.chat.render(chat);
+    this.clock.noteRoundTrip(now - this.connection.helloAt);
+    if (this.waitsForFriend) this.connection.send("wait");
+    this.connection.send("rooms");
+  }
+
+  /** @type {(setup: Json, now: number) => void} */
+  onRound(setup, now) {
+    const seat = setup.ids.indexOf(this.id);
+    this.live = new Live(new Timeline(setup, RULES, seat), this.clock, now);
+    if (seat === WATCHER) return;
+    if (setup.state[0] < 0) {
+      this.clearTheWay();
+      if (!this.controls.held.size) this.controls.change("stop");
+    }
+    if (this.controls.steer !== "stop") this.steer(this.controls.steer);
+  }
+
+  /** A player's round is starting: nothing may cover the maze or keep the keys. */
+  clearTheWay() {
+    for (const open of document.querySelectorAll("dialog")) open.close();
+    if (this.replay) this.setReplay(undefined);
+    if (getComputedStyle($("chat")).gridColumnStart !== "chat") this.chat.toggle(false);
+    const focused = document.activeElement;
+    const midSentence = focused === $("chat-text") && input("chat-text").value;
+    if (focused instanceof HTMLElement && !midSentence) focused.blur();
+  }
+
+  /** @param {Json} room */
+  onRoom(room) {
+    const before = this.standing;
+    this.standing = new Standing(room, this.id, this.live?.timeline.setup.ids ?? []);
+    if (this.live) this.live.ended = !["countdown", "playing"].includes(room.phase);
+    if (room.result && !before?.room.result && this.live)
+      this.onResult(room.result, this.live.timeline);
+    if (this.standing.called && !before?.called) this.speaker.play("call");
+    if (this.standing.playing !== before?.playing) this.keepScreenOn();
+    this.render();
+  }
+
+  /** @type {(result: Json, timeline: Timeline) => void} */
+  onResult(result, timeline) {
+    const { seat, setup } = timeline;
+    const key = bestKey(setup.mode, setup.length);
+    if (seat !== WATCHER) prefs.set(key, Math.max(prefs.get(key) ?? 0, result.scores[seat]));
+    this.speaker.play(seat !== WATCHER && result.winner === 1 - seat ? "lose" : "win");
+    $("announcer").textContent =
+      `${result.headline}. ${result.scores.join(" to ")}. ${verdictOf(result, timeline)}`;
+    // Enter should rematch, not press whichever tool was clicked last.
+    if (document.activeElement instanceof HTMLElement && document.activeElement.closest("nav"))
+      document.activeElement.blur();
+  }
+
+  /** @param {(number | null)[]} roundTrips */
+  onPing(roundTrips) {
+    roundTrips.forEach((ms, seat) => {
+      if (ms === null) return;
+      if (seat === this.live?.timeline.seat) this.clock.noteRoundTrip(ms);
+      if (!this.replay) setText(`ping${seat}`, `${ms} ms`);
+    });
+  }
+
+  /** The browser lets go of the lock whenever the page is hidden. */
+  keepScreenOn() {
+    this.wakeLock?.then(
+      (lock) => lock.release(),
+      () => {},
+    );
+    const wanted = this.standing?.playing && !document.hidden;
+    this.wakeLock = wanted ? optional(() => navigator.wakeLock.request("screen")) : undefined;
+  }
+
+  /** @param {string} name */
+  watchSaved(name) {
+    const text = fetch(`/replays/${name}`).then(async (reply) => {
+      if (!reply.ok) throw new Error((await reply.json()).message);
+      return reply.text();
+    });
+    return this.watch(text, name);
+  }
+
+  /** @type {(text: Promise<string>, name: string) => Promise<void>} */
+  async watch(text, name) {
+    try {
+      const replay = new ReplayPlayer(await text, name);
+      if (this.standing?.playing) return;
+      dialog("records").close();
+      this.setReplay(replay);
+      $("pause").focus();
+    } catch (error) {
+      toast(/** @type {Error} */ (error).message);
+    }
+  }
+
+  /** @param {ReplayPlayer | undefined} replay */
+  setReplay(replay) {
+    this.replay = replay;
+    this.reportReady();
+    this.render();
+  }
+
+  /** Everything that changes with the room or the connection, not with time. */
+  render() {
+    const { standing, replay } = this;
+    const { online, parting, failures } = this.connection;
+    const menu = !replay && !standing?.inRound;
+    document.body.classList.toggle("menu", menu);
+    document.body.classList.toggle("steering", Boolean(standing?.playing));
+    document.title = standing?.called ? "▶ Your duel is starting!" : "Pac-Man Duel";
+    setText("outage-text", parting?.message ?? "Reconnecting…");
+    show({
+      card: menu && standing && online,
+      "replay-bar": replay,
+      notice: !replay,
+      outage: !online && !replay,
+      reload: parting || failures > 5,
+    });
+    if (!standing) return;
+    const { seat, place, keepsFriendWaiting } = standing;
+    show({
+      leave: seat >= 0,
+      "just-watch": place,
+      join: seat < 0 && !place,
+      duel: keepsFriendWaiting,
+    });
+    setText("notice-text", this.notice(standing));
+    if (menu) this.card.render(standing, this.live?.timeline);
+    else $("announcer").textContent = "";
+  }
+
+  /** @param {Standing} standing */
+  notice({ room, seated, inRound, playing, opponent, keepsFriendWaiting, watching }) {
+    if (!inRound) return "";
+    const dropped = seated.findIndex((person) => person && !person.connected);
+    if (dropped >= 0) return `Player ${dropped + 1}: Reconnecting…`;
+    if (keepsFriendWaiting && opponent) return `\u2068${nameOf(opponent)}\u2069 is here.`;
+    if (!playing) return watching;
+    const watchers = room.crowd - seated.filter(Boolean).length;
+    return watchers ? `${watchers} watching` : "";
+  }
+
+  /** @param {number} now */
+  frame(now) {
+    this.devices.pollGamepads();
+    this.controls.update(now);
+    const source = this.replay ?? this.live;
+    if (!source || !(this.pacer.isDue(now) || input("smooth").checked)) return;
+    const { timeline } = source;
+    const { scene, events } = source.view(now);
+    if (this.staged !== timeline) {
+      this.staged = timeline;
+      this.painter.setStage(timeline);
+      this.hud.setStage(timeline);
+    }
+    this.painter.draw(scene);
+    this.hud.update(timeline, scene, !source.ended);
+    for (const event of events) this.hud.react(timeline, event);
+  }
+}
+
+const app = new App();
+app.start();
+"""
+
 
 PAGE_SCRIPT: Final = CORE_JS + SHELL_JS
 
@@ -1903,11 +5224,15 @@ def render_page(config: Json) -> bytes:
     return fill(PAGE_HTML, css=PAGE_CSS, script=PAGE_SCRIPT, config=escaped)
 
 
-def render_gate(message: str, room: str = "", asks_for_pin: bool = False) -> bytes:
+def render_gate(refusal: Refusal, room: str) -> bytes:
     """The small page for a visitor who cannot come in yet."""
-    form = "" if asks_for_pin else "hidden"
     return fill(
-        GATE_HTML, css=PAGE_CSS, message=html.escape(message), room=html.escape(room), form=form
+        GATE_HTML,
+        css=PAGE_CSS,
+        message=html.escape(str(refusal)),
+        room=html.escape(room),
+        form="" if refusal.code in ("pin", "rate") else "hidden",
+        home="" if refusal.code == "bad-room" else "hidden",
     )
 
 
@@ -2425,6 +5750,7 @@ STATUS_OF_REFUSAL: Final = {
     "bad-room": HTTPStatus.BAD_REQUEST,
     "not-found": HTTPStatus.NOT_FOUND,
     "rate": HTTPStatus.TOO_MANY_REQUESTS,
+    "busy": HTTPStatus.TOO_MANY_REQUESTS,
 }
 
 
@@ -2491,7 +5817,7 @@ class Site:
         if path != "/" and not path.startswith("/replays/"):
             raise Refusal("not-found", "There is no such page.")
         if not self.downloads.spend(time.monotonic()):
-            raise Refusal("rate", "The server is busy. Try again in a moment.")
+            raise Refusal("busy", "The server is busy. Try again in a moment.")
         if path != "/":
             return await self._replay(path.removeprefix("/replays/"))
         room = parse_room_name(query_of(request).get("room", ""))
@@ -2551,8 +5877,7 @@ class Site:
         status = STATUS_OF_REFUSAL.get(refusal.code, HTTPStatus.FORBIDDEN)
         if path != "/":
             return self._respond(encode(error_view(refusal)).encode(), "application/json", status)
-        asks = refusal.code in ("pin", "rate") and bool(self.invitation.pin)
-        return self._respond(render_gate(str(refusal), room, asks), status=status)
+        return self._respond(render_gate(refusal, room), status=status)
 
     def _respond(
         self, body: bytes, kind: str = "text/html", status: HTTPStatus = HTTPStatus.OK

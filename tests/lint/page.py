@@ -1,0 +1,48 @@
+"""tsc and Biome on the page's inline CSS and JS. With --fix, formats them in place first."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from assets import GAME, literals, padded
+
+HERE = Path(__file__).resolve().parent
+BIN = GAME.parent / ".tools" / "node" / "node_modules" / ".bin"
+TSC = [BIN / "tsc", "--noEmit", "--allowJs", "--checkJs", "--strict", "--target", "es2023"]
+
+
+def is_formatted(name, suffix, folder, fix):
+    source = literals()[name].value
+    command = [BIN / "biome", "format", f"--stdin-file-path=page.{suffix}"]
+    run = subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, cwd=folder)
+    run.check_returncode()
+    formatted = "\n" + run.stdout
+    if formatted != source and fix:
+        GAME.write_text(GAME.read_text().replace(source, formatted))
+    elif formatted != source:
+        print(f"{name} is not formatted: run tests/lint/run --fix")
+    return fix or formatted == source
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        shutil.copy(HERE / "biome.json", folder)
+        assets = {"PAGE_CSS": "css", "CORE_JS": "js", "SHELL_JS": "js"}
+        passed = [is_formatted(*asset, folder, "--fix" in sys.argv) for asset in assets.items()]
+        (folder / "game.css").write_text(padded("PAGE_CSS"))
+        (folder / "game.js").write_text(padded("CORE_JS", "SHELL_JS"))
+        (folder / "core.js").write_text(padded("CORE_JS") + "\n/** @type {any} */ var structuredClone;")
+        for command in (
+            [*TSC, "game.js"],
+            [*TSC, "--lib", "es2023", "core.js"],  # with no DOM, which keeps the core pure
+            [BIN / "biome", "lint", "--error-on-warnings", "game.js", "game.css"],
+        ):
+            passed.append(subprocess.run(command, cwd=folder).returncode == 0)
+    sys.exit(not all(passed))
+
+
+if __name__ == "__main__":
+    main()
