@@ -27,7 +27,7 @@ Hosts Pac-Man Duel, and shares it through an HLE tunnel behind a random PIN.
   --local            play on this machine only
   --lan              share on the local network, behind a PIN; needs no account
   --port N           listen on this port (default 19265)
-  --seed N           fix the random seed
+  --seed N           choose the first maze
   --round-seconds N  set the length of a round
   --data DIR         keep records in this folder (default ~/.pacman-duel)
   --verbose          print the game's debug log
@@ -362,7 +362,7 @@ announce() {
 
 Pac-Man Duel is on. Send your friend the share URL and the PIN.
 
-  Local URL  http://127.0.0.1:$port
+  Local URL  http://localhost:$port
   Share URL  $share_url
   PIN        $pin
 
@@ -375,7 +375,7 @@ watch_tunnel() {
   while alive "$game_pid" && alive "$tunnel_pid"; do sleep 0.3; done 2>/dev/null
   alive "$game_pid" || return
   warn "The tunnel has closed, and the share URL no longer works:" "$(tunnel_trouble)" \
-    "The game goes on at http://127.0.0.1:$port. Run ./start.sh again to share it."
+    "The game goes on at http://localhost:$port. Run ./start.sh again to share it."
 }
 
 # ---- Main ---------------------------------------------------------------------------------------

@@ -26,7 +26,7 @@ OFFLINE_PIP = {
 }
 # All that the scripts find on PATH, so a new dependency on the host's machine shows up here.
 TOOLS = "bash cat curl dirname env grep mktemp rm sed sleep stty tail timeout tr uname"
-PATIENCE = 120
+PATIENCE = 60
 
 # Makes the terminal on stdin the controlling one, as a terminal emulator does, then runs argv.
 TAKE_TERMINAL = """import fcntl, os, sys, termios
@@ -75,7 +75,7 @@ class Host:
         self.env = {"HOME": str(self.home), "PATH": str(self.bin), "TMPDIR": str(self.tmp)}
         self.env |= OFFLINE_PIP
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://localhost:{self.port}"
         self._runs = []
 
     def __enter__(self):
