@@ -1,0 +1,175 @@
+"""A round as a player sees it, built from the frames of docs/protocol.md. Plain Python, no I/O."""
+
+from typing import Any, Final, NamedTuple
+
+Json = dict[str, Any]
+
+WIDTH: Final = 31
+HEIGHT: Final = 27
+DIRECTIONS: Final = "URDL"
+STOP: Final = "stop"
+ONWARD: Final = "onward"
+ACTIONS: Final = (*DIRECTIONS, STOP)  # the environments number them in this order
+WALL, HOUSE, FLOOR, DOT, BONUS, PELLET = "#- .*o"
+
+# NEIGHBOURS[tile][direction], walls included. Stepping off one side leads to the other.
+NEIGHBOURS: Final = tuple(
+    {
+        way: (row + down) % HEIGHT * WIDTH + (column + right) % WIDTH
+        for way, down, right in (("U", -1, 0), ("R", 0, 1), ("D", 1, 0), ("L", 0, -1))
+    }
+    for row in range(HEIGHT)
+    for column in range(WIDTH)
+)
+HEADINGS: Final = tuple({to: way for way, to in near.items()} for near in NEIGHBOURS)
+
+
+class Player(NamedTuple):
+    """`out`, `safe` and `frozen` are the ticks that each has left to run, or 0."""
+
+    tile: int
+    heading: str | None
+    score: int
+    out: int
+    safe: int
+    frozen: int
+    it: bool
+
+
+class Ghost(NamedTuple):
+    """It is `tenths` of the way from `origin` along `route`, and collides on `tile`."""
+
+    tile: int
+    origin: int
+    tenths: int
+    route: str
+    scared: int  # ticks left, or 0
+    home: int
+
+
+class Observation(NamedTuple):
+    """One tick. A tile is `row * WIDTH + column`."""
+
+    tick: int
+    length: int
+    mode: str
+    seat: int
+    maze: str  # a mark for each tile, without what has been eaten
+    players: tuple[Player, ...]  # by seat
+    ghosts: tuple[Ghost, ...]
+    pellet_waits: dict[int, int]  # tile: ticks until it is back, or 0
+    curse: str  # where U, R, D and L really lead
+    omen: tuple[int, str] | None  # ticks until the next curse, and that curse
+
+    @property
+    def me(self) -> Player:
+        return self.players[self.seat]
+
+    @property
+    def rival(self) -> Player | None:
+        return self.players[1 - self.seat] if len(self.players) == 2 else None
+
+    @property
+    def scores(self) -> list[int]:
+        return [player.score for player in self.players]
+
+    @property
+    def dots(self) -> set[int]:
+        """Bonus dots included."""
+        return self.tiles_of(DOT + BONUS)
+
+    @property
+    def pellets(self) -> set[int]:
+        return self.tiles_of(PELLET)
+
+    @property
+    def valid_actions(self) -> list[str]:
+        """The actions that move the player their own way in the next step, then `stop`."""
+        me = self.me
+        if me.out or me.frozen > 1:
+            return [STOP]
+        exits = self.exits(me.tile)
+        moves = [key for key, way in zip(DIRECTIONS, self.curse, strict=True) if way in exits]
+        return [*moves, STOP]
+
+    def tiles_of(self, marks: str) -> set[int]:
+        return {tile for tile, mark in enumerate(self.maze) if mark in marks}
+
+    def exits(self, tile: int) -> dict[str, int]:
+        """The open directions from a tile, and the tiles that they lead to."""
+        maze = self.maze
+        return {way: to for way, to in NEIGHBOURS[tile].items() if maze[to] not in "#-"}
+
+    def action_for(self, way: str) -> str:
+        """What to steer in order to really go that way, whatever the curse."""
+        return DIRECTIONS[self.curse.index(way)]
+
+
+class Tracker:
+    """Follows one round, from a `round` message or a replay's header, frame by frame."""
+
+    def __init__(self, setup: Json) -> None:
+        self.setup = setup
+        self._full_maze = "".join(setup["maze"]).replace("1", FLOOR).replace("2", FLOOR).encode()
+        self._maze = bytearray(self._full_maze)
+        self._pellets = [tile for tile, mark in enumerate(self._maze) if mark == ord(PELLET)]
+        self._status: Json = {"it": None, "curse": DIRECTIONS, "omen": None}
+        self._frame: list[Any] = setup["state"]
+        self._headings: list[str | None] = [None] * (len(self._frame[1]) // 2)
+        self.advance(setup["state"])
+
+    def advance(self, frame: list[Any]) -> None:
+        for tile in frame[3]:
+            self._maze[tile] = ord(FLOOR)
+        if len(frame) > 4:
+            self._status.update(frame[4])
+            if any(event[0] == "refill" for event in frame[4].get("events", ())):
+                self._maze[:] = self._full_maze
+        for seat, out_until in enumerate(self._status["out"]):
+            was, now = self._frame[1][2 * seat], frame[1][2 * seat]
+            if frame[0] <= out_until:
+                self._headings[seat] = None
+            elif was != now:
+                self._headings[seat] = HEADINGS[was].get(now)
+        self._frame = frame
+
+    def observe(self, seat: int = 0) -> Observation:
+        tick, status = self._frame[0], self._status
+        now = max(tick, 0)  # timers stand still in the countdown
+        waits = {}
+        for tile, back in zip(self._pellets, status["pellets"], strict=True):
+            waits[tile] = back - now if back > now else 0
+            self._maze[tile] = ord(FLOOR if back > now else PELLET)
+        return Observation(
+            tick,
+            self.setup["length"],
+            self.setup["mode"],
+            seat,
+            self._maze.decode(),
+            self._players(now),
+            self._ghosts(now),
+            waits,
+            status["curse"],
+            status["omen"] and (status["omen"][0] - now, status["omen"][1]),
+        )
+
+    def _players(self, now: int) -> tuple[Player, ...]:
+        status, players = self._status, []
+        for seat, heading in enumerate(self._headings):
+            tile, score = self._frame[1][2 * seat : 2 * seat + 2]
+            out, safe, frozen = [
+                max(status[key][seat] - now, 0) for key in ("out", "safe", "frozen")
+            ]
+            players.append(Player(tile, heading, score, out, safe, frozen, seat == status["it"]))
+        return tuple(players)
+
+    def _ghosts(self, now: int) -> tuple[Ghost, ...]:
+        flat, status, ghosts = iter(self._frame[2]), self._status, []
+        for origin, tenths, route, scared, home in zip(
+            flat, flat, flat, status["scared"], status["home"], strict=True
+        ):
+            tile = origin if tenths < 5 else NEIGHBOURS[origin][route[0]]
+            ghosts.append(
+                Ghost(tile, origin, tenths, route, max(scared - now, 0), max(home - now, 0))
+            )
+        return tuple(ghosts)
