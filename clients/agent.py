@@ -1,0 +1,244 @@
+#!/usr/bin/env python3
+"""Let a program play in any room. Its author writes one function, from an observation to a move.
+
+    python clients/agent.py URL --pin PIN                       plays the example, `greedy`
+    python clients/agent.py URL --pin PIN --policy mine.py      plays the `policy` in mine.py
+
+or from Python, `play(policy, URL, pin=PIN)`. docs/clients.md has the rest.
+"""
+
+import math
+import operator
+import runpy
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Final, SupportsIndex
+
+if not __package__:  # run as a file, from any folder
+    sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from clients.address import AddressParser, Problem, parse_address
+from clients.extras import needs
+from clients.identity import token_for
+from clients.observation import ACTIONS, NEIGHBOURS, ONWARD, STOP, Json, Observation
+from clients.visit import Visit
+
+with needs(as_program=__name__ == "__main__"):
+    from clients.connection import Connection
+
+Policy = Callable[[Any], str | SupportsIndex]
+
+# ---- The example
+
+LOOKAHEAD: Final = 5  # steps
+DETOUR: Final = 12  # steps that a prize is worth, past nearer dots
+
+
+def greedy(seen: Observation) -> str:
+    """Go for a prize nearby, or else the nearest dot, along a path that nothing can cut off."""
+    prey = {ghost.tile for ghost in seen.ghosts if ghost.scared > LOOKAHEAD}
+    wanted, prizes = seen.dots, seen.tiles_of("*") | (prey or seen.pellets)
+    if seen.me.it and seen.rival:
+        wanted, prizes = {seen.rival.tile}, set()
+    wanted |= prizes
+    paths = list(safe_paths(seen))
+    # A way out is one that still goes on after LOOKAHEAD steps. Failing that, the longest.
+    reach = min(LOOKAHEAD + 1, max((steps for _, steps, _ in paths), default=0))
+    ways_out = {way for _, steps, way in paths if steps >= reach}
+    goals = [
+        (steps - DETOUR * (tile in prizes) if tile in wanted else math.inf, way)
+        for tile, steps, way in paths
+        if way in ways_out
+    ]
+    return seen.action_for(min(goals)[1]) if goals else STOP
+
+
+def safe_paths(seen: Observation) -> Iterator[tuple[int, int, str]]:
+    """Each tile that can be reached safely, nearest first: (tile, steps, first direction)."""
+    danger = danger_by_step(seen)
+    visited, frontier = {seen.me.tile}, deque([(seen.me.tile, 0, "")])
+    while frontier:
+        tile, steps, first = frontier.popleft()
+        for way, to in seen.exits(tile).items():
+            if to not in visited and (steps >= LOOKAHEAD or to not in danger[steps]):
+                visited.add(to)
+                frontier.append((to, steps + 1, first or way))
+                yield frontier[-1]
+
+
+def danger_by_step(seen: Observation) -> list[set[int]]:
+    """The tiles to keep off in each of the next few steps. Ghosts announce their routes."""
+    danger: list[set[int]] = [set() for _ in range(LOOKAHEAD)]
+    for ghost in seen.ghosts:
+        trail = [ghost.origin]
+        for way in ghost.route:
+            trail.append(NEIGHBOURS[trail[-1]][way])
+        for step in range(max(ghost.scared - 1, seen.me.safe - 1, 0), LOOKAHEAD):
+            danger[step].update(trail[: step + 3])
+    if seen.rival and seen.rival.it and not (seen.rival.out or seen.rival.frozen):
+        within_reach = {seen.rival.tile}
+        for tiles in danger:
+            within_reach |= {to for tile in within_reach for to in seen.exits(tile).values()}
+            tiles |= within_reach
+    return danger
+
+
+# ---- The library
+
+
+def play(
+    policy: Policy,
+    url: str = "",
+    *,
+    pin: str = "",
+    room: str = "",
+    name: str = "Bot",
+    arrays: bool = False,
+    against: str | None = None,
+    mode: str | None = None,
+    rounds: int | None = None,
+    records: bool = False,
+) -> list[Json]:
+    """Play until Ctrl+C, or for that many `rounds`. Returns their results, or raises Problem.
+
+    `policy` gets an Observation, or with `arrays` what clients.env would give it. It runs in this
+    thread, always on the newest tick. While no opponent is there the bot waits, or plays `against`
+    "easy", "normal", "hard" or "nobody"; that is also when it chooses `mode`.
+    """
+    if arrays:
+        policy = on_arrays(policy)
+    address = parse_address(url, pin, room)
+    token = token_for(address, f"bot {name}") if records else ""
+    with Connection(address, name=name, bot=True, token=token) as connection:
+        bot = Bot(connection, policy, against, mode)
+        with suppress(KeyboardInterrupt):
+            while rounds is None or len(bot.results) < rounds:
+                bot.take_turn(last=len(bot.results) + 1 == rounds)
+    return bot.results
+
+
+def on_arrays(policy: Policy) -> Policy:
+    with needs("env", as_program=__name__ == "__main__"):
+        from clients.arrays import to_arrays
+    return lambda seen: policy(to_arrays(seen))
+
+
+def steer_of(answer: Any) -> str:
+    if isinstance(answer, str) and answer in (*ACTIONS, ONWARD):
+        return answer
+    with suppress(TypeError):
+        if 0 <= operator.index(answer) < len(ACTIONS):
+            return ACTIONS[operator.index(answer)]
+    raise ValueError(f"a policy returns U, R, D, L, stop, onward or 0 to 4, not {answer!r}")
+
+
+class Bot:
+    def __init__(
+        self, connection: Connection, policy: Policy, against: str | None, mode: str | None
+    ) -> None:
+        self.send, self.receive = connection.send, connection.receive
+        self.policy, self.against, self.mode = policy, against, mode
+        self.visit = Visit()
+        self.results: list[Json] = []
+        self.owed_result = False
+
+    def take_turn(self, last: bool) -> None:
+        """Catch up with everything that has happened, then act once."""
+        messages, finished = self.receive(), len(self.results)
+        for message in messages:
+            self.visit.hear(message)
+            self._note(message)
+        kinds = {message["type"] for message in messages}
+        if "room" in kinds and self.visit.room and not (last and len(self.results) > finished):
+            self._arrange_next_round()
+        seen = self.visit.observe() if kinds & {"frame", "round"} and self.visit.playing else None
+        if seen and 0 <= seen.tick < seen.length:
+            self.send("input", steer=steer_of(self.policy(seen)))
+
+    def _note(self, message: Json) -> None:
+        match message:
+            case {"type": "welcome", "room": room}:
+                self._check_choices()
+                self.send("wait")
+                print(f"Joined room {room}.", flush=True)
+            case {"type": "dropped"}:
+                print("The connection dropped. Coming back...", flush=True)
+            case {"type": "room", "result": dict(result)} if self.owed_result:
+                self.owed_result = False
+                if (seat := self.visit.seat) is not None:
+                    self.results.append({**result, "seat": seat})
+                    scores = " to ".join(map(str, result["scores"]))
+                    scores += "" if result["reason"] == "time" else ", cut short"
+                    print(f"{result['headline']}: {scores}. I was player {seat + 1}.", flush=True)
+        self.owed_result |= self.visit.playing
+
+    def _check_choices(self) -> None:
+        """The server says which modes and levels there are."""
+        rules = self.visit.rules
+        modes = [m["name"] for m in rules["modes"] if m["solo"] or self.against != "nobody"]
+        if self.mode not in (None, *modes):
+            raise Problem(f"The mode must be one of: {', '.join(modes)}.")
+        if self.against not in (None, "nobody", *rules["levels"]):
+            raise Problem(f"The opponent must be one of: nobody, {', '.join(rules['levels'])}.")
+
+    def _arrange_next_round(self) -> None:
+        visit = self.visit
+        free = visit.alone and visit.phase in ("lobby", "result")
+        if not (visit.seated or visit.queued):
+            raise Problem("The bot lost its seat: it made no move while others were waiting.")
+        if visit.challenged:
+            self.send("duel")  # nobody should have to wait for a program's practice
+        elif free and self.mode not in (None, visit.room["mode"]):
+            self.send("mode", mode=self.mode)
+        elif free and self.against == "nobody":
+            self.send("solo")
+        elif free and self.against:
+            self.send("cpu", level=self.against)
+        elif visit.may_rematch and not visit.alone:
+            self.send("rematch")
+
+
+# ---- The program
+
+
+def load_policy(source: str) -> Policy:
+    """From `FILE` or `FILE:FUNCTION`."""
+    path, _, function = source.rpartition(":")
+    if not (path and function.isidentifier()):
+        path, function = source, "policy"
+    if not Path(path).is_file():
+        raise Problem(f"There is no file {path!r}.")
+    sys.path.insert(0, str(Path(path).resolve().parent))  # for the modules beside it
+    policy: Policy | None = runpy.run_path(path).get(function)
+    if not callable(policy):
+        raise Problem(f"{path!r} has no function named {function}.")
+    return policy
+
+
+def main() -> None:
+    parser = AddressParser("Let a program play Pac-Man Duel.")
+    add = parser.add_argument
+    add("--name", default="Bot", help="default %(default)s")
+    add("--policy", metavar="FILE[:FUNCTION]", help="the function is `policy` unless named")
+    add("--arrays", action="store_true", help="the policy was written for clients.env")
+    add("--against", metavar="WHOM", help="easy, normal, hard or nobody, until someone comes")
+    add("--mode", help="classic, tag or cursed; chosen whenever the bot is alone")
+    add("--rounds", type=int, metavar="N", help="leave after this many")
+    add("--records", action="store_true", help="keep this name's records on the leaderboard")
+    options = vars(parser.parse())
+    if options["arrays"] and not options["policy"]:
+        parser.error("--arrays needs a --policy")
+    try:
+        source = options.pop("policy")
+        play(load_policy(source) if source else greedy, **options)
+    except Problem as problem:
+        sys.exit(str(problem))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()
