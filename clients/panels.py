@@ -1,0 +1,259 @@
+"""What the terminal client says, and which keys it offers. Other people's text is never markup."""
+
+import math
+from collections.abc import Mapping
+from typing import Final, NamedTuple
+
+from rich.text import Text
+
+from clients.drawing import DOT_STYLE, ITEMS, PLAYER_COLOURS, SCARED, hunter_cell
+from clients.observation import BONUS, DIRECTIONS, PELLET, Json, Observation
+from clients.visit import Visit
+
+KEY: Final = "bold #00d7ff"
+FAINT: Final = "#9e9e9e"
+ALERT: Final = "bold #ff5f5f"
+ARROWS: Final = dict(zip(DIRECTIONS, "↑→↓←", strict=True))
+PEOPLE_SHOWN: Final = 4
+ENDINGS: Final = {"left": "left", "dropped": "lost the connection", "idle": "was idle for too long"}
+SOURCES: Final = {
+    "dot": "Dots",
+    "bonus": "Bonus dots",
+    "ghost": "Ghosts eaten",
+    "caught": "Caught",
+    "catch-up": "Catch-up",
+}
+
+
+class Choice(NamedTuple):
+    key: str
+    label: str
+    kind: str  # of the message that it sends
+    fields: Mapping[str, str] = {}
+
+
+def choices(visit: Visit) -> list[Choice]:
+    """What the room would accept now. None of the keys lies near WASD."""
+    if not visit.room:
+        return []
+    if not visit.seated:
+        join = "Take a seat" if None in visit.room["seats"] else "Join queue"
+        leave = Choice("l", "Leave queue", "leave")
+        return [leave if visit.queued else Choice("j", join, "queue")]
+    offered = []
+    if visit.challenged:
+        offered.append(Choice("n", "Start duel now", "duel"))
+    if visit.may_rematch and not (visit.alone and visit.room["result"]["kind"] == "duel"):
+        offered.append(Choice("y", "Rematch", "rematch"))
+    if visit.phase in ("lobby", "result"):
+        offered += choices_alone(visit) if visit.alone else []
+        modes = [mode["name"] for mode in visit.rules["modes"]]
+        following = modes[(modes.index(visit.room["mode"]) + 1) % len(modes)]
+        offered.append(Choice("m", f"Mode: {visit.room['mode']}", "mode", {"mode": following}))
+    return [*offered, Choice("l", "Leave", "leave")]
+
+
+def choices_alone(visit: Visit) -> list[Choice]:
+    offered = [Choice("p", "Start Solo", "solo")] if mode_of(visit)["solo"] else []
+    if visit.room["starts_in"] is not None:
+        offered.append(Choice("h", "Wait for a friend", "wait"))
+    for key, level in zip("789", visit.rules["levels"], strict=False):
+        offered.append(Choice(key, f"CPU {level}", "cpu", {"level": level}))
+    return offered
+
+
+def mode_of(visit: Visit) -> Json:
+    modes: list[Json] = visit.rules["modes"]
+    return next(mode for mode in modes if mode["name"] == visit.room["mode"])
+
+
+def name_of(person: Json, unnamed: str, width: int = 20) -> Text:
+    name = Text(person.get("name") or unnamed)
+    name.truncate(width, overflow="ellipsis")
+    return name + Text(" bot" if person.get("bot") else "", FAINT)
+
+
+def player_name(visit: Visit, seat: int, width: int = 20) -> Text:
+    assert visit.tracker
+    name = name_of(visit.tracker.setup["players"][seat], f"Player {seat + 1}", width)
+    name.style = PLAYER_COLOURS[seat]
+    return name + Text(" you" if seat == visit.seat else "", FAINT)
+
+
+def seconds(visit: Visit, ticks: int) -> int:
+    return math.ceil(ticks * int(visit.rules["tick_ms"]) / 1000)
+
+
+def lines(*rows: Text | str) -> Text:
+    return Text("\n").join(Text(row) if isinstance(row, str) else row for row in rows)
+
+
+def scoreboard(visit: Visit, seen: Observation | None) -> Text:
+    if not seen:
+        room = f"  room {visit.room_name}" if visit.room_name else ""
+        return Text.assemble((" PAC-MAN DUEL", f"bold {PLAYER_COLOURS[0]}"), (room, FAINT))
+    sides = [Text(), Text()]
+    for seat, player in enumerate(seen.players):
+        score = Text(f" {player.score:>4} ", f"bold reverse {PLAYER_COLOURS[seat]}")
+        parts = [score, player_name(visit, seat, 18), *[Text("IT", ALERT)] * player.it]
+        sides[seat] = Text(" ").join(parts[::-1] if seat else parts)
+    sides[0].align("left", 37)
+    sides[1].align("right", 37)
+    left = seen.length - max(seen.tick, 0)
+    minutes, rest = divmod(seconds(visit, left), 60)
+    clock = Text(f"{minutes}:{rest:02}".center(6), "bold")
+    clock.stylize(ALERT if left <= visit.rules["urgent_ticks"] else "")
+    return Text.assemble(sides[0], clock, sides[1])
+
+
+def lobby(visit: Visit) -> Text:
+    if not visit.room:
+        return Text()
+    room, rows = visit.room, []
+    for seat, visitor in enumerate(room["seats"]):
+        who = visitor_name(visit, visitor) if visitor else Text("free", FAINT)
+        rows.append(Text.assemble((f"Player {seat + 1}  ", PLAYER_COLOURS[seat]), who))
+    others = [p["id"] for p in room["people"] if p["id"] not in room["seats"]][:PEOPLE_SHOWN]
+    for visitor in others:
+        role = "Queue" if visitor in room["queue"] else "Watching"
+        rows.append(Text.assemble((f"{role:10}", FAINT), visitor_name(visit, visitor)))
+    if more := room["crowd"] - len(others) - sum(map(bool, room["seats"])):
+        rows.append(Text(f"{'':10}and {more} more", FAINT))
+    mode = mode_of(visit)
+    return lines(*rows, "", Text(mode["name"].title(), "bold"), mode["summary"], "", legend(visit))
+
+
+def visitor_name(visit: Visit, visitor: int) -> Text:
+    name = name_of(visit.person(visitor), f"Guest {visitor}")
+    return name + Text(" you" if visitor == visit.id else "", FAINT)
+
+
+def legend(visit: Visit) -> Text:
+    points = visit.rules["points"]
+    return lines(
+        Text.assemble(("· ", DOT_STYLE), f" dot {points['dot']:+}"),
+        Text.assemble(ITEMS[BONUS], f" bonus dot {points['bonus']:+}"),
+        Text.assemble(ITEMS[PELLET], " scares ghosts"),
+        Text.assemble(SCARED, f" eat it {points['ghost']:+}"),
+        Text.assemble(
+            hunter_cell(visit.rules["ghosts"][0]["colour"]), f" caught {points['caught']:+}"
+        ),
+    )
+
+
+def result(visit: Visit) -> Text:
+    outcome = visit.room["result"]
+    seats = range(len(outcome["scores"]))
+
+    def table_row(label: str, cells: list[Text]) -> Text:
+        for cell in cells:
+            cell.align("right", 20)
+        return Text.assemble((f"{label:13}", FAINT), *cells)
+
+    rows = [table_row("", [player_name(visit, seat, 14) for seat in seats])]
+    for kind, label in SOURCES.items():
+        if any(kind in parts for parts in outcome["breakdown"]):
+            counts = [parts.get(kind, (0, 0)) for parts in outcome["breakdown"]]
+            cells = [Text.assemble((f"x{n}", FAINT), f"{points:>+6}") for n, points in counts]
+            rows.append(table_row(label, cells))
+    rows.append(table_row("Score", [Text(str(score), "bold") for score in outcome["scores"]]))
+    if outcome["kind"] != "solo":
+        rows.append(table_row("Wins", [Text(str(wins)) for wins in outcome["tally"]]))
+    if any(best is not None for best in outcome["bests"]):
+        bests = [Text("" if best is None else str(best)) for best in outcome["bests"]]
+        rows.append(table_row("Best", bests))
+    colour = "" if outcome["winner"] is None else PLAYER_COLOURS[outcome["winner"]]
+    loser = "A player" if outcome["winner"] is None else f"Player {2 - outcome['winner']}"
+    ending = f"  {loser} {ENDINGS[outcome['reason']]}." if outcome["reason"] in ENDINGS else ""
+    headline = Text.assemble((outcome["headline"], f"bold {colour}"), ending)
+    return lines(headline, "", *rows, Text(outcome["problem"], ALERT))
+
+
+def sidebar(visit: Visit, seen: Observation | None) -> Text:
+    """`seen` only while the maze is showing."""
+    keys = [(choice.key.upper(), choice.label) for choice in choices(visit)]
+    keys += [("Arrows", "or WASD"), ("Space", "Stop")] if visit.playing else []
+    keys += [("Enter", "Chat"), ("Ctrl+Q", "Quit")]
+    rows = [Text.assemble((key, KEY), " ", label) for key, label in keys]
+    if seen:
+        rows += [Text(), legend(visit), Text()]
+        rows += [compass(visit, seen)] if seen.mode == "cursed" else []
+    return lines(*rows)
+
+
+def compass(visit: Visit, seen: Observation) -> Text:
+    """Each arm shows the key that goes that way: now, and under the curse to come."""
+
+    def cross(title: str, curse: str, style: str) -> list[Text]:
+        up, right, down, left = (ARROWS[DIRECTIONS[curse.index(way)]] for way in DIRECTIONS)
+        rows = [title, up, f"{left} + {right}", down]
+        return [Text(row.center(7), style) for row in rows]
+
+    crosses = [cross("now", seen.curse, "bold" if seen.curse == DIRECTIONS else "bold #ff87ff")]
+    if seen.omen:
+        crosses.append(cross(f"in {seconds(visit, seen.omen[0])} s", seen.omen[1], ALERT))
+    rows = [Text(" ").join(parts) for parts in zip(*crosses, strict=True)]
+    return lines(Text("Key for each way", FAINT), *rows)
+
+
+def status(visit: Visit, seen: Observation | None, chatting: bool) -> str:
+    """One line on what is happening, and what happens next."""
+    if not visit.room:
+        return "The connection dropped. Coming back..." if visit.tracker else "Connecting..."
+    if chatting and visit.playing:
+        return "The chat has the keyboard. Enter sends; Esc goes back to steering."
+    if visit.challenged:
+        return "Someone is here to duel. Press N to start now."
+    if seen and visit.playing:
+        return status_in_play(visit, seen)
+    if visit.queued:
+        return f"You are number {visit.room['queue'].index(visit.id) + 1} in the queue."
+    if not visit.seated:
+        return "You are watching."
+    if visit.phase not in ("lobby", "result"):
+        return "You play next." if visit.seat is None else "Time!"
+    if (wait := visit.room["starts_in"]) is not None:
+        return f"{'A solo round' if visit.alone else 'The next round'} starts in {wait} s."
+    return status_at_rest(visit)
+
+
+def status_at_rest(visit: Visit) -> str:
+    if visit.alone and visit.may_rematch and visit.room["result"]["kind"] != "duel":
+        return "Press Y to play again, or wait for a friend."
+    if visit.alone:
+        return "Waiting for a friend. The bell rings when one comes."
+    if visit.person(visit.id).get("rematch"):
+        return "Waiting for your rival to accept the rematch."
+    asked = any(visit.person(visitor).get("rematch") for visitor in visit.room["seats"])
+    return "Your rival wants a rematch. Press Y." if asked else "Press Y for a rematch."
+
+
+def status_in_play(visit: Visit, seen: Observation) -> str:
+    me = seen.me
+    if seen.tick < 0:
+        who = ("yellow, top left", "green, bottom right")[seen.seat] + ", and IT" * me.it
+        return f"Starting in {seconds(visit, -seen.tick)}. You are {who}."
+    if me.out:
+        return f"Caught! Back at your start in {seconds(visit, me.out)} s."
+    if not all(visit.person(seated).get("connected", True) for seated in visit.room["seats"]):
+        return "Your rival's connection dropped. They have a few seconds to come back."
+    if me.it:
+        return "You are IT, and cannot score. Touch your rival!"
+    if seen.omen:
+        return f"Your directions change in {seconds(visit, seen.omen[0])} s."
+    if power := max(ghost.scared for ghost in seen.ghosts):
+        return f"The white ghosts can be eaten for {seconds(visit, power)} s."
+    return "Your rival is IT. Keep away!" if seen.mode == "tag" else ""
+
+
+def chat_line(message: Json) -> Text:
+    name = message["name"] or f"Guest {message['id']}"
+    return Text.assemble((f"{name}: ", "bold #d7afff"), message["text"])
+
+
+def too_small(size: tuple[int, int], needed: tuple[int, int]) -> Text:
+    return lines(
+        Text("This window is too small.", ALERT),
+        f"It is {size[0]} x {size[1]}; the game needs {needed[0]} x {needed[1]}.",
+        "Enlarge it, or quit with Ctrl+Q.",
+    )

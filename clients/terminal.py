@@ -1,0 +1,260 @@
+#!/usr/bin/env python3
+"""Play or watch Pac-Man Duel in a terminal of at least 80 x 24.
+
+python clients/terminal.py URL --pin PIN
+"""
+
+import asyncio
+import sys
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import ClassVar, Final
+
+if not __package__:  # run as a file, from any folder
+    sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from clients.address import AddressParser, Problem, parse_address
+from clients.extras import needs
+from clients.identity import token_for
+from clients.observation import DIRECTIONS, ONWARD, STOP, Json, Observation
+from clients.visit import Visit
+
+with needs("terminal", as_program=__name__ == "__main__"):
+    from textual import events  # noqa: I001 (Textual first, so that its absence is what is named)
+    from rich.text import Text
+    from textual.app import App, ComposeResult
+    from textual.binding import Binding, BindingType
+    from textual.containers import Horizontal, VerticalScroll
+    from textual.strip import Strip
+    from textual.widget import Widget
+    from textual.widgets import Input, Static
+
+    from clients import panels
+    from clients.connection import Connection
+    from clients.drawing import COLUMNS, SHORT, TALL, draw_maze
+
+SMALLEST: Final = (80, 24)
+LINES_BESIDES_MAZE: Final = SMALLEST[1] - len(SHORT)
+TURN_TICKS: Final = 5  # how long a blocked turn is remembered
+NOTICE_SECONDS: Final = 4
+CHAT_LINES: Final = 100
+STEERS: Final = {
+    **dict(zip(("up", "right", "down", "left"), DIRECTIONS, strict=True)),
+    **dict(zip("wdsa", DIRECTIONS, strict=True)),
+    "space": STOP,
+}
+
+
+class Steering:
+    """Terminals report no key-up. A press steers for a moment, and then the player keeps going."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.steer, self.forget_at = STOP, 0
+
+    def resume(self) -> None:
+        """The server stops a player at the start of a round, and during a drop."""
+        self.steer = STOP
+        self._send(ONWARD)
+
+    def press(self, steer: str, seen: Observation) -> None:
+        """A press made while the player cannot move counts from when they can."""
+        self.forget_at = max(seen.tick, 0) + max(seen.me.out, seen.me.frozen) + TURN_TICKS
+        self._send(steer)
+
+    def age(self, tick: int) -> None:
+        if self.steer != STOP and tick >= self.forget_at:
+            self._send(ONWARD)
+
+    def _send(self, steer: str) -> None:
+        if steer != self.steer:  # a held key repeats faster than the server allows
+            self.steer = steer
+            self.connection.send("input", steer=steer)
+
+
+class MazeView(Widget):
+    strips: tuple[Strip, ...] = ()
+
+    def show(self, seen: Observation, rules: Json) -> None:
+        lines = TALL if self.app.size.height >= len(TALL) + LINES_BESIDES_MAZE else SHORT
+        self.strips = tuple(Strip(line, COLUMNS) for line in draw_maze(seen, rules, lines))
+        self.styles.height = len(lines)
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        return self.strips[y] if y < len(self.strips) else Strip.blank(COLUMNS, self.rich_style)
+
+
+class Terminal(App[None]):
+    TITLE = "Pac-Man Duel"
+    AUTO_FOCUS = None
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    CSS = """
+    Screen { background: #000000; color: #e4e4e4; layers: game cover; overflow: hidden; }
+    #scores, #status { height: 1; text-wrap: nowrap; }
+    #stage { height: auto; }
+    #maze { width: 62; }
+    #page { width: 57; padding: 1 3 1 1; }
+    #side { width: 1fr; padding: 1 0 0 1; text-wrap: nowrap; }
+    #status { padding: 0 1; background: #262626; text-style: bold; }
+    #log { height: 1fr; padding: 0 1; scrollbar-size-vertical: 0; }
+    #say { padding: 0 1; background: #121212; }
+    #say:focus { background: #005f87; }
+    #small { layer: cover; height: 100%; background: #000000; content-align: center middle; }
+    """
+    # Priority, so that the keys typed right after Enter already belong to the chat.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open_chat", priority=True),
+        Binding("escape", "close_chat", priority=True),
+        Binding("ctrl+c", "quit", priority=True),
+    ]
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__()
+        self.connection, self.visit, self.steering = connection, Visit(), Steering(connection)
+        self.chat: deque[Text] = deque(maxlen=CHAT_LINES)
+        self.say = Input(placeholder="Enter opens the chat; Esc closes it", id="say", compact=True)
+        self.notice = self.last_said = self.problem = ""
+        self.fits = True
+
+    def compose(self) -> ComposeResult:
+        yield Static(id="scores")
+        yield Horizontal(MazeView(id="maze"), Static(id="page"), Static(id="side"), id="stage")
+        yield Static(id="status")
+        yield VerticalScroll(Static(id="chat"), id="log", can_focus=False)
+        yield self.say
+        yield Static(id="small")
+
+    def on_mount(self) -> None:
+        self.query_one("#log").anchor()
+        self.run_worker(self._listen())
+
+    # ---- From the server
+
+    async def _listen(self) -> None:
+        """A terminal that fell behind draws only the present."""
+        try:
+            while True:
+                if messages := await asyncio.to_thread(self.connection.receive):
+                    for message in messages:
+                        self._hear(message)
+                    self._draw()
+        except Problem as problem:
+            self.problem = str(problem)
+            self.exit(return_code=1)
+
+    def _hear(self, message: Json) -> None:
+        visit, was_challenged = self.visit, self.visit.challenged
+        visit.hear(message)
+        match message["type"]:
+            case "welcome":
+                self.say.max_length = visit.rules["chat_length"]
+                self.chat.clear()
+                self.chat.extend(map(panels.chat_line, message["chat"]))
+                self.connection.send("ready", ready=self.fits)
+            case "chat":
+                self.chat.append(panels.chat_line(message))
+            case "round" if visit.seat is not None:
+                self.steering.resume()
+                if len(message["ids"]) == 2 and message["state"][0] < 0:
+                    self.bell()
+            case "frame":
+                self.steering.age(message["frame"][0])
+            case "room" if visit.challenged and not was_challenged:
+                self.bell()
+            case "error":
+                self._show_refusal(message)
+
+    def _show_refusal(self, error: Json) -> None:
+        if error["code"] == "chat-rate" and not self.say.value:
+            self.say.value = self.last_said
+        self.notice = error["message"]
+        self.set_timer(NOTICE_SECONDS, lambda: setattr(self, "notice", ""))
+
+    # ---- From the keyboard
+
+    def on_key(self, event: events.Key) -> None:
+        if self.focused is self.say:
+            return
+        key, seen = event.key.lower(), self.visit.observe()
+        if key in STEERS and seen and self.visit.playing:
+            self.steering.press(STEERS[key], seen)
+        for choice in panels.choices(self.visit):
+            if key == choice.key:
+                self.connection.send(choice.kind, **choice.fields)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (action == "open_chat" and self.focused is self.say)
+
+    def action_open_chat(self) -> None:
+        self.set_focus(self.say)
+
+    def action_close_chat(self) -> None:
+        self.set_focus(None)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if not self.visit.room:
+            return  # during a drop it would be lost, so it stays in the box
+        self.last_said = event.value
+        self.connection.send("chat", text=event.value)
+        self.say.clear()
+        self.set_focus(None)
+
+    # ---- To the screen
+
+    def on_resize(self, event: events.Resize) -> None:
+        """As for a hidden page, the room holds back a round that could not be seen."""
+        fits = event.size.width >= SMALLEST[0] and event.size.height >= SMALLEST[1]
+        if fits != self.fits:
+            self.fits = fits
+            self.connection.send("ready", ready=fits)
+        self.call_after_refresh(self._draw)
+
+    def _draw(self) -> None:
+        visit, seen = self.visit, self.visit.observe()
+        on_show = seen if visit.phase != "result" else None
+        maze = self.query_one(MazeView)
+        maze.display = on_show is not None
+        self.query_one("#page").display = on_show is None
+        self.query_one("#small").display = not self.fits
+        if on_show:
+            maze.show(on_show, visit.rules)
+        else:
+            self._write("page", panels.result(visit) if seen else panels.lobby(visit))
+        self._write("scores", panels.scoreboard(visit, seen))
+        self._write("side", panels.sidebar(visit, on_show))
+        status = self.notice or panels.status(visit, seen, chatting=self.focused is self.say)
+        self._write("status", Text(status))
+        self._write("chat", panels.lines(*self.chat))
+        self._write("small", panels.too_small(self.size, SMALLEST))
+
+    def _write(self, name: str, text: Text) -> None:
+        """Only on a change, since each write lays out the screen again."""
+        widget = self.query_one(f"#{name}", Static)
+        if widget.content != text:
+            widget.update(text, layout=name not in ("scores", "status"))
+
+
+def main() -> None:
+    parser = AddressParser("Play or watch Pac-Man Duel in a terminal.")
+    parser.add_argument("--name", default="", help="what others see you as")
+    parser.add_argument("--watch", action="store_true", help="do not queue for a seat")
+    options = parser.parse()
+    try:
+        address = parse_address(options.url, options.pin, options.room)
+        watch = options.watch or not sys.stdin.isatty()  # never take a seat only to forfeit it
+        hello = {"name": options.name, "watch": watch, "token": token_for(address, "me")}
+        with suppress(KeyboardInterrupt), Connection(address, **hello) as connection:
+            if not sys.stdin.isatty():
+                raise Problem("This client needs a terminal. For a program, see agent.py.")
+            app = Terminal(connection)
+            app.run()
+            sys.exit(app.problem or app.return_code)
+    except Problem as problem:
+        sys.exit(str(problem))
+
+
+if __name__ == "__main__":
+    main()
