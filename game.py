@@ -464,10 +464,10 @@ class Ghost:
         if self.tenths >= TILE_TENTHS:
             self.tenths -= TILE_TENTHS
             self.origin, self.route = NEIGHBOURS[self.origin][self.route[0]], self.route[1:]
-            if len(self.route) < GHOST_ROUTE_STEPS:
-                self._commit(self._choose(game))
         past_halfway = 2 * self.tenths >= TILE_TENTHS
         self.tile = NEIGHBOURS[self.origin][self.route[0]] if past_halfway else self.origin
+        if len(self.route) < GHOST_ROUTE_STEPS:
+            self._commit(self._choose(game))
         self.haunt.add(self.tile)
         if len(self.haunt) > STUCK_TILES:
             self.haunt, self.haunt_since = {self.tile}, game.tick
@@ -2362,6 +2362,10 @@ nav button {
   background: #2b3170f0;
   font-size: 14px;
 }
+.steering #toasts {
+  grid-area: notice;
+  align-self: start;
+}
 .steering #toasts .toast {
   padding-block: 2px;
   text-overflow: ellipsis;
@@ -2868,6 +2872,9 @@ polyline {
 .touch #keys {
   display: none;
 }
+.touch.steering #duel {
+  margin-left: auto; /* away from the thumb on Up */
+}
 .touch.steering #pad {
   display: grid;
 }
@@ -2979,6 +2986,7 @@ polyline {
     white-space: normal;
   }
   .touch:not(.menu) #duel {
+    margin: 0;
     padding: 0;
     white-space: normal;
   }
@@ -4663,6 +4671,9 @@ class Chat {
     this.lines = [];
     this.unconfirmed = "";
     const say = (/** @type {string} */ text) => connection.send("chat", { text });
+    $("emotes").addEventListener("click", () => {
+      if (document.body.matches(".touch.steering")) this.toggle(false); // it covers the d-pad
+    });
     $("emotes").append(
       ...EMOTES.map((emote) => make("button", { onclick: () => say(emote) }, emote)),
     );

@@ -1,0 +1,60 @@
+"""When an input applies, however it is stamped."""
+
+import random
+
+from game import NEIGHBOURS, STEERS
+from rooms import reach, room_with, tick
+
+
+def applied(*inputs, ticks=5):
+    """The steers of the next ticks, from tick 11 on, after these (steer, stamp) arrive at once."""
+    room, one, _ = room_with(2)
+    reach(room, "playing")
+    tick(room, 10)
+    for steer, stamp in inputs:
+        room.steer(one, steer, stamp)
+    return [tick(room) or room.contest.inputs[0] for _ in range(ticks)]
+
+
+def test_an_input_applies_at_its_stamp():
+    assert applied(("R", 13)) == ["stop", "stop", "R", "R", "R"]
+
+
+def test_a_late_or_unstamped_input_applies_at_the_very_next_tick():
+    assert applied(("R", 2))[0] == applied(("R", None))[0] == "R"
+
+
+def test_a_tap_shorter_than_a_tick_moves_one_tile():
+    assert applied(("R", 11), ("stop", 11)) == ["R", "stop", "stop", "stop", "stop"]
+
+
+def test_two_taps_in_one_tick_both_count_in_order():
+    taps = [("R", None), ("stop", None), ("D", None), ("stop", None)]
+    assert applied(*taps) == ["R", "D", "stop", "stop", "stop"]
+
+
+def test_repeating_a_held_direction_builds_no_backlog():
+    assert applied(*[("R", None)] * 50, ("D", None))[:2] == ["R", "D"]
+
+
+def test_a_far_future_stamp_is_bounded_and_blocks_nothing():
+    assert applied(("R", 10**30), ticks=11)[-2:] == ["stop", "R"]
+    assert applied(("R", 10**30), ("D", None), ticks=12) == ["D"] * 12
+
+
+def test_a_burst_settles_on_its_last_input_within_four_ticks():
+    assert applied(*[(steer, None) for steer in "URDL" * 30], ("stop", None))[3:] == ["stop"] * 2
+
+
+def test_no_flood_of_inputs_moves_a_player_faster_or_grows_the_plan():
+    room, one, _ = room_with(2, length=200)
+    reach(room, "playing")
+    rng, player = random.Random(1), room.contest.game.players[0]
+    while room.phase == "playing":
+        for _ in range(50):
+            room.steer(one, rng.choice(STEERS), room.contest.clock + rng.randint(-20, 20))
+        was = player.tile
+        tick(room)
+        respawned = room.contest.clock == player.out_until
+        assert respawned or player.tile in (was, *NEIGHBOURS[was].values())
+        assert len(one.plan.changes) <= 15

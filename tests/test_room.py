@@ -1,0 +1,279 @@
+"""Lobby, countdown, result, drops and the queue, a tick at a time."""
+
+import random
+
+import pytest
+
+from game import MODES, Profile, Refusal, room_view
+from rooms import finish, reach, room_with, tick
+
+
+def test_a_lone_player_starts_after_10_s_and_a_3_s_countdown():
+    room, _ = room_with(1)
+    tick(room, 30)
+    assert room_view(room, "")["starts_in"] == 7
+    assert (reach(room, "countdown"), reach(room, "playing"), reach(room, "result")) == (70, 30, 50)
+    assert room.contest.result.headline == "YOUR SCORE"
+    tick(room, 1000)
+    assert room.phase == "result"
+
+
+def test_start_solo_starts_at_once():
+    room, one = room_with(1)
+    room.play_alone(one)
+    assert reach(room, "countdown") == 1
+
+
+def test_the_solo_countdown_pauses_while_hidden_and_stops_for_a_friend():
+    room, one = room_with(1)
+    tick(room, 40)
+    one.ready = False
+    tick(room, 500)
+    assert room_view(room, "")["starts_in"] == 6
+    one.ready = one.waits_for_friend = True
+    tick(room, 500)
+    assert (room.phase, room_view(room, "")["starts_in"]) == ("lobby", None)
+    room.enter(Profile())
+    assert (reach(room, "countdown"), room.contest.kind) == (1, "duel")
+
+
+def test_a_duel_waits_at_most_10_s_for_a_hidden_page_and_hiding_never_pauses_it():
+    room, one, _ = room_with(2)
+    one.ready = False
+    assert (reach(room, "countdown"), reach(room, "result")) == (100, 80)
+
+
+@pytest.mark.parametrize(
+    "scores, headline", [((9, 3), "PLAYER 1 WINS"), ((3, 9), "PLAYER 2 WINS"), ((4, 4), "TIE")]
+)
+def test_the_higher_score_wins(scores, headline):
+    assert finish(room_with(2)[0], scores).headline == headline
+
+
+def test_a_rematch_needs_both_and_keeps_only_the_tally():
+    room, one, two = room_with(2)
+    finish(room, (9, 3))
+    old = room.contest.game
+    for ghost in old.ghosts:
+        ghost.scared_until = 10**6
+    room.rematch(one)
+    tick(room, 500)
+    assert [person["rematch"] for person in room_view(room, "")["people"]] == [True, False]
+    room.rematch(two)
+    tick(room)
+    new = room.contest.game
+    assert new.maze.layout != old.maze.layout
+    assert not any(ghost.scared_until for ghost in new.ghosts)
+    assert [player.score for player in new.players] == [0, 0]
+    assert finish(room, (5, 1)).tally == [2, 0]
+
+
+def test_changing_the_mode_withdraws_a_rematch():
+    room, one, two = room_with(2)
+    finish(room, (1, 0))
+    room.rematch(one)
+    room.choose_mode(two, "tag")
+    room.rematch(two)
+    tick(room, 5)
+    assert room.phase == "result"
+    room.rematch(one)
+    tick(room)
+    assert room.contest.game.mode.name == "tag"
+
+
+def test_tag_is_never_played_alone_but_works_against_the_cpu():
+    room, one = room_with(1)
+    room.choose_mode(one, "tag")
+    tick(room, 200)
+    with pytest.raises(Refusal, match="needs two"):
+        room.play_alone(one)
+    room.play_alone(one, "hard")
+    reach(room, "result")
+    assert (room.contest.kind, room.contest.rival.level) == ("cpu", "hard")
+    room.rematch(one)
+    tick(room)
+    assert (room.phase, room.contest.rival.level) == ("countdown", "hard")
+
+
+@pytest.mark.parametrize("level", [None, "easy"])
+def test_an_arrival_watches_a_lone_round_and_the_next_is_a_duel(level):
+    room, one = room_with(1)
+    room.play_alone(one, level)
+    reach(room, "playing")
+    two = room.enter(Profile())
+    assert room.playing() == [one]
+    with pytest.raises(Refusal):
+        room.duel_now(two)
+    reach(room, "result")
+    reach(room, "countdown")
+    assert room.playing() == [one, two]
+
+
+def test_start_duel_now():
+    room, one = room_with(1)
+    reach(room, "playing")
+    with pytest.raises(Refusal):
+        room.duel_now(one)
+    room.enter(Profile())
+    room.duel_now(one)
+    assert (reach(room, "countdown"), room.contest.kind) == (1, "duel")
+
+
+def test_leaving_forfeits_at_once_even_when_ahead():
+    room, one, _ = room_with(2)
+    reach(room, "playing")
+    room.contest.game.players[0].score = 99
+    room.leave(one)
+    assert room.contest.result[:3] == ("left", 1, "PLAYER 2 WINS")
+    assert one not in room.seats
+
+
+def test_leaving_ends_a_solo_round():
+    room, one = room_with(1)
+    reach(room, "playing")
+    room.leave(one)
+    assert room.contest.result.headline == "YOUR SCORE"
+
+
+def test_a_dropped_player_stops_and_has_5_s_while_the_round_runs_on():
+    room, one, two = room_with(2, length=900)
+    reach(room, "playing")
+    room.steer(one, "R")
+    room.drop(one)
+    tick(room, 49)
+    assert (room.contest.game.tick, room.contest.inputs[0]) == (49, "stop")
+    assert room.enter(Profile(), one.ticket) is one
+    assert room.seats == [one, two]
+    room.drop(one)
+    assert reach(room, "result") == 50
+    assert room.contest.result[:2] == ("dropped", 1)
+
+
+def test_if_both_drop_nobody_wins():
+    room, one, two = room_with(2, length=900)
+    reach(room, "playing")
+    room.drop(one)
+    tick(room, 20)
+    room.drop(two)
+    reach(room, "result")
+    assert room.contest.result.headline == "NOBODY WINS"
+
+
+def test_between_rounds_an_absent_player_gets_a_free_seat_back_and_holds_nobody_up():
+    room, one, two = room_with(2)
+    finish(room, (0, 1))
+    room.drop(one), room.drop(two)
+    tick(room, 300)
+    room.enter(Profile(), two.ticket)
+    assert (room.seats, two.wins) == ([None, two], 1)
+    three = room.enter(Profile())
+    room.enter(Profile(), one.ticket)
+    assert (room.seats, room.queue()) == ([three, two], [one])
+
+
+def test_absentees_are_forgotten():
+    room, one, two = room_with(2)
+    room.drop(one, on_purpose=True), room.drop(two)
+    tick(room, 60)
+    assert room.visitors == [two]
+    tick(room, 550)
+    assert room.visitors == []
+
+
+def test_a_third_visitor_takes_the_next_free_seat():
+    room, one, two, three = room_with(3)
+    reach(room, "playing")
+    room.leave(one)
+    reach(room, "countdown")
+    assert room.playing() == [three, two]
+
+
+def test_the_winner_stays_and_the_loser_goes_to_the_back():
+    room, one, two, three, four = room_with(4)
+    finish(room, (9, 3))
+    with pytest.raises(Refusal):
+        room.rematch(one)
+    reach(room, "countdown")
+    assert (room.seats, room.queue()) == ([one, three], [four, two])
+
+
+def test_on_a_tie_the_longer_seated_player_yields():
+    room, one, two, three = room_with(3)
+    finish(room, (3, 9))
+    finish(room, (4, 4))
+    reach(room, "countdown")
+    assert (room.seats, room.queue()) == ([three, one], [two])
+
+
+def test_someone_who_only_watches_takes_no_seat_until_queueing():
+    room, one, _ = room_with(2)
+    watcher = room.enter(Profile(), wants_seat=False)
+    room.leave(one)
+    assert watcher not in room.seats
+    room.join_queue(watcher)
+    assert room.seats[0] is watcher
+
+
+def test_an_idle_player_loses_the_seat_only_while_someone_waits():
+    room, one, two = room_with(2, length=2000)
+    tick(room, 600)
+    three = room.enter(Profile())
+    for _ in range(310):
+        two.idle_ticks = 0
+        tick(room)
+    assert room.contest.result[:2] == ("idle", 1)
+    assert (room.seats, room.queue(), one.wants_seat) == ([three, two], [], False)
+
+
+def test_a_watcher_can_neither_steer_nor_choose():
+    room, _, _, three = room_with(3)
+    with pytest.raises(Refusal, match="seated"):
+        room.choose_mode(three, "tag")
+    reach(room, "playing")
+    room.steer(three, "R")
+    tick(room)
+    assert room.contest.inputs == ["stop", "stop"]
+
+
+def test_a_full_room_refuses_but_absentees_make_way():
+    room, *people = room_with(128)
+    with pytest.raises(Refusal, match="full"):
+        room.enter(Profile())
+    room.drop(people[-1])
+    assert room.enter(Profile()) in room.visitors
+
+
+def test_chat_is_limited_and_recovers():
+    room, one = room_with(1)
+    for _ in range(5):
+        room.say(one, "hi")
+    with pytest.raises(Refusal, match="chat"):
+        room.say(one, "hi")
+    tick(room, 20)
+    assert room.say(one, "again").text == "again"
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_order_of_events_keeps_the_room_sound(seed):
+    rng = random.Random(seed)
+    (room,) = room_with(0, length=20)
+    actions = [
+        *(room.drop, room.leave, room.join_queue, room.play_alone, room.duel_now, room.rematch),
+        lambda visitor: room.play_alone(visitor, "easy"),
+        lambda visitor: room.choose_mode(visitor, rng.choice(list(MODES))),
+    ]
+    for _ in range(500):
+        here = [visitor for visitor in room.visitors if visitor.connected]
+        if len(here) < rng.randint(1, 4):
+            room.enter(Profile(), rng.choice(["", *(visitor.ticket for visitor in room.visitors)]))
+        else:
+            try:
+                rng.choice(actions)(rng.choice(here))
+            except Refusal as refusal:
+                assert refusal.code == "not-now"
+        tick(room, rng.choice([0, 0, 1, 30]))
+        assert len(set(room.seated())) == len(room.seated())
+        assert set(room.playing()) <= set(room.seated()) <= set(room.visitors)
+        assert all(visitor.connected or visitor in room.playing() for visitor in room.seated())
+        assert all(room.seats) or not room.queue()
+        assert room_view(room, "")["phase"] == room.phase
