@@ -932,6 +932,14 @@ class Receipt(NamedTuple):
     problem: str = ""
 
 
+def headline_for(game: Round, winner: int | None, forfeited: bool = False) -> str:
+    if len(game.players) == 1:
+        return "YOUR SCORE"
+    if winner is None:
+        return "NOBODY WINS" if forfeited else "TIE"
+    return f"PLAYER {winner + 1} WINS"
+
+
 class Contest:
     """A round with the people in it, from the countdown to the result."""
 
@@ -960,12 +968,7 @@ class Contest:
         if quitters:
             stayed = [seat for seat, who in enumerate(self.entrants) if who not in quitters]
             winner = 1 if self.rival else next(iter(stayed), None)
-        if self.kind == "solo":
-            headline = "YOUR SCORE"
-        elif winner is None:
-            headline = "NOBODY WINS" if quitters else "TIE"
-        else:
-            headline = f"PLAYER {winner + 1} WINS"
+        headline = headline_for(self.game, winner, forfeited=bool(quitters))
         self.result = Result(reason, winner, headline, self._count_win(winner))
 
     def _count_win(self, winner: int | None) -> list[int]:
@@ -1689,7 +1692,7 @@ def verify_result(game: Round, result: object, number: int) -> None:
     if isinstance(result, dict) and result.get("reason") == "time":
         if not game.over:
             raise BadReplay(f"it was cut short: {game.length - game.tick} ticks are missing")
-        expected["winner"] = game.leader()
+        expected |= {"winner": game.leader(), "headline": headline_for(game, game.leader())}
     for key, value in expected.items():
         if not isinstance(result, dict) or result.get(key, "") != value:
             raise BadReplay(f"line {number} differs: the round gives {key} {encode(value)}")
@@ -4669,9 +4672,10 @@ class Chat {
     this.id = 0;
     /** @type {Json[]} */
     this.lines = [];
-    this.unconfirmed = "";
+    this.draft = "";
     const say = (/** @type {string} */ text) => connection.send("chat", { text });
     $("emotes").addEventListener("click", () => {
+      this.draft = "";
       if (document.body.matches(".touch.steering")) this.toggle(false); // it covers the d-pad
     });
     $("emotes").append(
@@ -4681,8 +4685,8 @@ class Chat {
     $("chat-form").addEventListener("submit", (event) => {
       event.preventDefault();
       if (!connection.online) return toast("Not connected: your message was not sent.");
-      this.unconfirmed = input("chat-text").value;
-      say(this.unconfirmed);
+      this.draft = input("chat-text").value;
+      say(this.draft);
       input("chat-text").value = "";
       if (!document.body.classList.contains("menu")) $("chat-text").blur(); // back to steering
     });
@@ -4705,13 +4709,12 @@ class Chat {
 
   /** Give back a line that the server refused. */
   restore() {
-    input("chat-text").value ||= this.unconfirmed;
+    input("chat-text").value ||= this.draft;
   }
 
   /** @param {Json} line */
   add(line) {
     this.render([...this.lines, line].slice(-CHAT_LINES));
-    if (line.id === this.id) this.unconfirmed = "";
     if (line.id === this.id || this.muted().includes(line.voice)) return;
     this.speaker.play("chat", 0.5);
     if (!$("chat").hidden) return;
@@ -5227,7 +5230,7 @@ PAGE_SCRIPT: Final = CORE_JS + SHELL_JS
 
 def fill(template: str, **slots: str) -> bytes:
     """One pass, so that nothing put in a slot is read as a slot."""
-    return re.sub(r"\{\{(\w+)\}\}", lambda slot: slots[slot[1]], template).encode()
+    return re.sub(r"\{\{(\w+)\}\}", lambda slot: slots[slot[1]], template).encode(errors="replace")
 
 
 def render_page(config: Json) -> bytes:
@@ -5804,18 +5807,22 @@ class Site:
 
     async def handle(self, connection: ServerConnection, request: Request) -> Response | None:
         """None lets the WebSocket handshake go ahead."""
-        path = request.path.partition("?")[0]
         try:
-            response = await self._route(path, caller_of(connection, request), request)
-        except Refusal as refusal:
-            log.debug("refused %.40a: %s", path, refusal.code)
-            response = self._refusal(refusal, path, query_of(request).get("room", ""))
+            response = await self._answer(connection, request)
         except Exception:
             log.exception("A request hit an error.")  # the library's own log is switched off
             raise
         if response and getattr(request, "method", "GET") == "HEAD":  # 13.x knows only GET
             response.body = b""
         return response
+
+    async def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
+        path = request.path.partition("?")[0]
+        try:
+            return await self._route(path, caller_of(connection, request), request)
+        except Refusal as refusal:
+            log.debug("refused %.40a: %s", path, refusal.code)
+            return self._refusal(refusal, path, query_of(request).get("room", ""))
 
     async def _route(self, path: str, caller: Caller, request: Request) -> Response | None:
         if path == "/healthz":

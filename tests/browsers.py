@@ -9,6 +9,12 @@ from harness import PATIENCE, until
 
 expect.set_options(timeout=PATIENCE * 1000)
 
+# The system's Chromium where there is one, else Playwright's. Only loopback resolves.
+HOSTS = "MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+LAUNCH = {
+    "executable_path": shutil.which("chromium") or shutil.which("chromium-browser"),
+    "args": [f"--host-resolver-rules={HOSTS}", "--no-proxy-server"],
+}
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 
 
@@ -19,12 +25,8 @@ def phone(width=390, height=664, density=2):
 
 @contextmanager
 def chromium():
-    """The system's Chromium where there is one, else Playwright's. Only loopback resolves."""
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    rules = "MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
     with sync_playwright() as playwright:
-        arguments = [f"--host-resolver-rules={rules}", "--no-proxy-server"]
-        browser = playwright.chromium.launch(executable_path=path, args=arguments)
+        browser = playwright.chromium.launch(**LAUNCH)
         yield browser
         browser.close()
 

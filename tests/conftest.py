@@ -1,5 +1,6 @@
 import pytest
 
+from browsers import DESKTOP, Tab, chromium
 from harness import Server
 
 
@@ -17,3 +18,27 @@ def serve(tmp_path):
         server.stop()
     for server in servers:
         assert getattr(server, "may_fail", False) or "Traceback" not in server.errors
+
+
+@pytest.fixture(
+    scope="module"
+)  # no wider: Playwright holds an event loop, which asyncio tests need
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a tab: in a new browser profile, or `beside` another. None may hit a script error."""
+    tabs = []
+
+    def open_tab(url, device=DESKTOP, script=None, beside=None):
+        context = beside.page.context if beside else browser.new_context(**device)
+        tabs.append(Tab(context, url, script))
+        return tabs[-1]
+
+    yield open_tab
+    for tab in tabs:
+        tab.page.context.close()
+    assert [fault for tab in tabs for fault in tab.faults] == []

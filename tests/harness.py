@@ -20,6 +20,9 @@ from websockets.sync.client import connect
 ROOT = Path(__file__).resolve().parent.parent
 WEBSOCKETS_13 = {"PYTHONPATH": str(ROOT / ".tools" / "websockets13")}
 PATIENCE = 20  # seconds before a wait fails; never a measure of speed
+# Patches for a Server, where a test is about something else.
+QUICK = "game.COUNTDOWN_TICKS = 5\n"
+NO_GHOSTS = "game.Ghost.move = game.Round._restart_stuck_ghosts = lambda *_: None\n"
 
 
 def until(condition, patience=PATIENCE):

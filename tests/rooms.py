@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from game import Profile, Receipt, Room
+from game import FrameWriter, Profile, Receipt, Recording, Rival, Room
 
 
 def room_with(people, length=50):
@@ -37,3 +37,20 @@ def finish(room, scores):
         player.score, player.safe_until = score, 10**6
     reach(room, "result")
     return room.contest.result
+
+
+def record(seed, mode="classic", length=300):
+    """The replay of a CPU duel, in which a hard rival also plays the person's seat."""
+    room = Room("main", count(seed), length)
+    visitor = room.enter(Profile("secret-key", "Zoë"))
+    room.choose_mode(visitor, mode)
+    room.play_alone(visitor, "normal")
+    contest = room.start_round()
+    frames = FrameWriter(contest.game)
+    recording, hands = Recording(contest, frames), Rival(contest.game, 0, "hard")
+    while not contest.result:
+        room.steer(visitor, hands.steer())
+        room.tick()
+        if contest.clock > 0:
+            recording.add(frames.latest(contest.clock))
+    return recording.close(contest.result).decode()

@@ -34,7 +34,9 @@ def main():
         passed = [is_formatted(*asset, folder, "--fix" in sys.argv) for asset in assets.items()]
         (folder / "game.css").write_text(padded("PAGE_CSS"))
         (folder / "game.js").write_text(padded("CORE_JS", "SHELL_JS"))
-        (folder / "core.js").write_text(padded("CORE_JS") + "\n/** @type {any} */ var structuredClone;")
+        (folder / "core.js").write_text(
+            padded("CORE_JS") + "\n/** @type {any} */ var structuredClone;"
+        )
         for command in (
             [*TSC, "game.js"],
             [*TSC, "--lib", "es2023", "core.js"],  # with no DOM, which keeps the core pure

@@ -1,0 +1,37 @@
+"""The floor for load.py: one ticker that takes inputs and sends frames, with no game.
+
+Arguments: the frames' size in bytes. It prints its port.
+"""
+
+import asyncio
+import sys
+import time
+from collections import defaultdict
+from contextlib import suppress
+
+from websockets.asyncio.server import broadcast, serve
+from websockets.exceptions import ConnectionClosed
+
+
+async def main(frame_bytes):
+    rooms, frame = defaultdict(set), "[1,".ljust(frame_bytes - 1, "0") + "]"
+
+    async def take_inputs(connection):
+        rooms[connection.request.path].add(connection)
+        with suppress(ConnectionClosed):
+            async for _ in connection:
+                pass
+
+    options = {"compression": None, "ping_interval": None, "backlog": 512}
+    async with serve(take_inputs, "127.0.0.1", 0, **options) as server:
+        print(server.sockets[0].getsockname()[1], flush=True)
+        due = time.monotonic()
+        for _ in range(6000):
+            for members in rooms.values():
+                broadcast(members, frame)
+            due += 0.1
+            await asyncio.sleep(due - time.monotonic())
+
+
+if __name__ == "__main__":
+    asyncio.run(main(int(sys.argv[1])))
