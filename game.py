@@ -2653,7 +2653,7 @@ nav button {
 }
 #qr {
   flex: none;
-  width: clamp(76px, 17vh, 148px);
+  width: clamp(72px, 40vh - 130px, 148px);
   border-radius: 6px;
   background: #fff;
   image-rendering: pixelated;
@@ -2923,6 +2923,10 @@ polyline {
   }
   #card > div {
     gap: 6px;
+  }
+  #card :is(.actions, #cpu-row) > * {
+    min-height: clamp(34px, 6.6vh, 44px);
+    padding: 0 8px;
   }
 }
 @media (max-width: 640px) and (orientation: portrait) {

@@ -9,7 +9,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import PATIENCE, ROOT, WEBSOCKETS_13
 
 import game
 from clients import connection
@@ -18,6 +17,7 @@ from clients.agent import greedy, play, steer_of
 from clients.env import CpuEnv
 from clients.identity import token_for
 from clients.observation import ACTIONS
+from harness import PATIENCE, ROOT, WEBSOCKETS_13
 
 QUICK = "game.COUNTDOWN_TICKS = 3\n"
 GATED = ("--url", "https://game.example.org", "--pin", "123456")  # even loopback needs the PIN

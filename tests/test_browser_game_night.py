@@ -60,7 +60,8 @@ def test_a_curse_is_announced_and_the_compass_tells_the_truth(serve, visit):
     tab.until("""() => {
       const { curse } = app.live.timeline.latest.status;
       const shown = [..."URDL"].map((key) => $(`compass${key}`).textContent[0]).join("");
-      return curse !== "URDL" && shown === [...curse].map((way) => "▲▶▼◀"["URDL".indexOf(way)]).join("");
+      const real = [...curse].map((way) => "▲▶▼◀"["URDL".indexOf(way)]).join("");
+      return curse !== "URDL" && shown === real;
     }""")
 
 

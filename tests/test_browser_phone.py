@@ -42,7 +42,7 @@ def test_everything_fits_every_screen_both_ways_up(serve, visit):
     tab.click("Wait for a friend", "Cursed")
     for size in SIZES:
         assert_fits(tab, *size, PARTS.replace("#field, ", ""))
-        assert tab.js("card.scrollHeight <= card.clientHeight"), size
+        assert tab.js("card.scrollHeight - card.clientHeight") <= 0, size
     tab.click("Play the CPU")
     tab.playing()
     server.join(name="W" * 20)

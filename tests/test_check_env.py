@@ -5,6 +5,7 @@ import socket
 import subprocess
 
 import pytest
+
 from launcher import PATIENCE, Host
 
 KEY = "hle_" + "5e" * 16

@@ -12,7 +12,6 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
-from harness import ROOT
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test
 from pettingzoo.utils.conversions import parallel_to_aec
 
@@ -21,6 +20,7 @@ from clients.agent import play
 from clients.arrays import PLANES, to_arrays
 from clients.env import CpuEnv, parallel_env
 from clients.observation import ACTIONS, Tracker
+from harness import ROOT
 
 every_mode = pytest.mark.parametrize("mode", game.MODES)
 

@@ -99,8 +99,9 @@ def test_a_socket_that_never_says_hello_is_closed(server):
 def test_fuzzed_requests_get_an_answer_or_a_close(server):
     rng, statuses = random.Random(1), set()
     targets = ["/?room=a&pin=1", "/ws?key=a", "/replays/a.jsonl", "/healthz", "//[", "*"]
+    headers = "Host: localhost\r\nOrigin: http://[\r\nCookie: a=b"
     for _ in range(400):
-        head = f"GET {rng.choice(targets)} HTTP/1.1\r\nHost: localhost\r\nOrigin: http://[\r\nCookie: a=b"
+        head = f"GET {rng.choice(targets)} HTTP/1.1\r\n{headers}"
         with socket.create_connection(("127.0.0.1", server.port)) as probe:
             probe.sendall(scramble(head.encode(), rng) + b"\r\n\r\n")
             statuses.add(read_to_end(probe)[9:12])

@@ -7,6 +7,7 @@ import sys
 import venv
 
 import pytest
+
 from launcher import OFFLINE_PIP, PATIENCE, ROOT, fetch, free_port, wait_until
 
 

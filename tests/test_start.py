@@ -7,9 +7,10 @@ import signal
 
 import pytest
 import segno
+from websockets.asyncio.client import connect
+
 from launcher import Host, fetch, wait_until
 from relay import Relay
-from websockets.asyncio.client import connect
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import re
 import socket
 
 import pytest
+
 from launcher import ROOT, Host, wait_until
 from relay import Relay
 

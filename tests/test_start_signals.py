@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+
 from launcher import Host, wait_until
 from relay import Relay
 

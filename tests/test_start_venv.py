@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+
 from launcher import PYTHON, Host, fetch, wait_until
 
 

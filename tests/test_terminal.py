@@ -8,7 +8,6 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
-from harness import PATIENCE, ROOT
 
 import game
 from clients.address import parse_address
@@ -16,6 +15,7 @@ from clients.connection import Connection
 from clients.drawing import COLUMNS, SHORT, TALL, draw_maze
 from clients.observation import Tracker
 from clients.terminal import Steering, Terminal
+from harness import PATIENCE, ROOT
 
 QUICK = "game.COUNTDOWN_TICKS = 3\n"
 NO_GHOSTS = "game.Ghost.move = lambda *_: None\ngame.STUCK_TICKS = 10**6\n"

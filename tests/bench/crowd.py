@@ -13,7 +13,7 @@ INPUTS = [message("input", steer=way, tick=0) for way in "URDL"]
 
 
 class Visitor(asyncio.Protocol):
-    """Answers pings, accepts rematches up to `rounds`, and as a player steers three times a second."""
+    """Answers pings, plays up to `rounds` rounds, and steers three times a second."""
 
     def __init__(self, room, rounds=2, watch=False):
         self.room, self.rounds, self.watch = room, rounds, watch

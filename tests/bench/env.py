@@ -5,7 +5,6 @@ import random
 import time
 
 from bench.report import report
-
 from clients.env import CpuEnv, parallel_env
 from game import MODES
 

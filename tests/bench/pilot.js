@@ -33,13 +33,13 @@
     return pick(ways);
   }
 
-  function nextJunction(board, { x, y, way }) {
+  /** The first tile ahead that passes `wanted`, or the last before a wall. */
+  function lookAhead(board, { x, y, way }, wanted) {
     const round = "RD".includes(way) ? Math.ceil : Math.floor;
     const [column, row] = "LR".includes(way) ? [round(x), Math.round(y)] : [Math.round(x), round(y)];
     let distance = Math.abs(column - x) + Math.abs(row - y);
     let tile = row * board.width + ((column + board.width) % board.width);
-    const straight = (other) => other === way || other === opposite(way);
-    while (board.isOpen(tile, way) && (distance < 0.5 || exits(board, tile).every(straight))) {
+    while (board.isOpen(tile, way) && !wanted(tile, distance)) {
       tile = board.neighbour(tile, way);
       distance++;
     }
@@ -58,7 +58,9 @@
       const tile = Math.round(pose.y) * board.width + Math.round(pose.x);
       return press(pick(exits(board, tile)) ?? "R", "start", plain ? 5 : 3);
     }
-    const { tile, distance } = nextJunction(board, pose);
+    const sideways = (way) => way !== pose.way && way !== opposite(pose.way);
+    const isJunction = (tile, distance) => distance >= 0.5 && exits(board, tile).some(sideways);
+    const { tile, distance } = lookAhead(board, pose, isJunction);
     if (distance > 2 && Math.random() < 0.06) return press(opposite(pose.way), "reverse", plain ? 5 : 2.5);
     if (plan?.tile !== tile || plan.from !== pose.way) {
       const ways = exits(board, tile).filter((way) => way !== opposite(pose.way));
@@ -81,7 +83,8 @@
   addEventListener("keydown", ({ code }) => {
     const frame = log.frames.at(-1);
     if (!frame) return;
-    const junction = nextJunction(app.live.timeline.board, frame.me);
+    const { board } = app.live.timeline;
+    const junction = lookAhead(board, frame.me, (tile) => board.isOpen(tile, KEYS[code]));
     log.keys.push({ at: wallClock(), way: KEYS[code], purpose, frame: log.frames.length - 1, ...junction });
   });
 };
