@@ -74,9 +74,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 # Read on import. A developer's localhost can carry more cookies than the default 8 KB.
 os.environ.setdefault("WEBSOCKETS_MAX_LINE_LENGTH", "65536")
 
-from websockets.asyncio.server import ServerConnection, broadcast, serve
+from websockets.asyncio.server import ServerConnection, serve
 from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
+from websockets.frames import Frame, Opcode
 from websockets.http11 import Request, Response
 from websockets.protocol import State
 
@@ -206,6 +207,7 @@ class Maze:
         self.walkable: Final = self.tiles_of(FLOOR + DOT + BONUS + PELLET + "12")
         self._west_mouths: Final = self.walkable & WEST_EDGE
         self._east_mouths: Final = self.walkable & EAST_EDGE
+        self._exits: Final = [""] * len(layout)
 
     def rows(self) -> list[str]:
         return [self.layout[start : start + WIDTH] for start in range(0, len(self.layout), WIDTH)]
@@ -218,8 +220,11 @@ class Maze:
     def is_open(self, tile: int, way: str) -> bool:
         return self.layout[NEIGHBOURS[tile][way]] not in (WALL, HOUSE)
 
-    def exits(self, tile: int) -> list[str]:
-        return [way for way, to in NEIGHBOURS[tile].items() if self.layout[to] not in (WALL, HOUSE)]
+    def exits(self, tile: int) -> str:
+        """The open ways, as letters. Remembered, since ghosts ask at every step."""
+        if not self._exits[tile]:
+            self._exits[tile] = "".join(way for way in DIRECTIONS if self.is_open(tile, way))
+        return self._exits[tile]
 
     def spread(self, tiles: int) -> int:
         """The walkable tiles one step away from any of `tiles`."""
@@ -238,12 +243,12 @@ class Maze:
             ring = self.spread(ring) & unseen
             unseen ^= ring
 
-    def ways_towards(self, target: int, tile: int, ways: list[str]) -> list[str]:
+    def ways_towards(self, target: int, tile: int, ways: str) -> str:
         """Those of `ways` out of `tile` that reach the set `target` soonest, never turning back."""
         doors = sum(1 << NEIGHBOURS[tile][way] for way in ways)
         for ring in self.ripples(target, blocked=1 << tile):
             if ring & doors:
-                return [way for way in ways if ring >> NEIGHBOURS[tile][way] & 1]
+                return "".join(way for way in ways if ring >> NEIGHBOURS[tile][way] & 1)
         return ways
 
 
@@ -478,14 +483,14 @@ class Ghost:
 
     def _choose(self, game: Round) -> str:
         """The step after the last committed one. Ghosts never turn back."""
-        ways = game.maze.exits(self.route_end)
-        ways.remove(OPPOSITE[self.route[-1]])
+        ways = game.maze.exits(self.route_end).replace(OPPOSITE[self.route[-1]], "")
         if len(ways) == 1:
-            return ways[0]
+            return ways
         scared = game.tick < self.scared_until
         if target := game.prey_tiles() if scared else self.target(game):
             closer = game.maze.ways_towards(target, self.route_end, ways)
-            ways = ([way for way in ways if way not in closer] or ways) if scared else closer
+            away = "".join(way for way in ways if way not in closer)
+            ways = (away or ways) if scared else closer
         return game.rng.choice(ways)
 
 
@@ -5396,6 +5401,11 @@ GOODBYE_SECONDS: Final = 0.5
 # ---- Connections
 
 
+def packet(*texts: str) -> bytes:
+    """Messages as they go on the wire. A server's frames are the same bytes for everyone."""
+    return b"".join([Frame(Opcode.TEXT, text.encode()).serialize(mask=False) for text in texts])
+
+
 class Socket(ServerConnection):
     """A connection that is counted from its first byte, and cannot make anyone else wait."""
 
@@ -5431,9 +5441,15 @@ class Socket(ServerConnection):
                 return
             super().data_received(piece)
 
+    def write(self, data: bytes) -> None:
+        """Never waits. A client that lets too much pile up is cut off instead."""
+        if self.protocol.state is State.OPEN and not self.transport.is_closing():
+            self.transport.write(data)
+            if self.transport.get_write_buffer_size() > MAX_UNREAD_BYTES:
+                self.transport.abort()
+
     def post(self, view: Json) -> None:
-        """Send without waiting."""
-        broadcast([self], encode(view))
+        self.write(packet(encode(view)))
 
     def dismiss(self, refusal: Refusal) -> None:
         """Say why, and close without waiting for an answer."""
@@ -5512,6 +5528,12 @@ class Broadcast:
         self.frames = FrameWriter(contest.game)
         self.recording: Recording | None = Recording(contest, self.frames)
 
+    def next_frame(self) -> str:
+        frame = self.frames.latest(self.contest.clock)
+        if self.recording and self.contest.clock > 0:
+            self.recording.add(frame)
+        return frame
+
 
 class Table:
     """A room and the sockets around it."""
@@ -5524,8 +5546,11 @@ class Table:
         self.last_view = ""
         self.unsaved_ticks = 0
 
-    def announce(self, text: str) -> None:
-        broadcast(self.links, text)
+    def announce(self, *texts: str) -> None:
+        if texts:
+            data = packet(*texts)
+            for connection in self.links:
+                connection.write(data)
 
     def attach(self, connection: Socket, hello: Hello) -> Link:
         visitor = self.room.enter(hello.profile, hello.ticket, hello.wants_seat)
@@ -5548,22 +5573,22 @@ class Table:
             log.debug("visitor %d dropped from room %a", link.visitor.id, self.room.name)
 
     def tick(self) -> None:
-        in_play = self.room.playing()
+        """One write to each socket carries all that the tick has to say."""
+        was_playing = self.room.playing()
         self.room.tick()
         if not self.room.contest:
             self.on_air = None
-        elif self.on_air:
-            if in_play:
-                self._send_frame(self.on_air)
-            if result := self.on_air.contest.result:
-                self._hand_in(self.on_air, result)
-        self._check_links()
-        self._send_news()
+        texts = [self.on_air.next_frame()] if self.on_air and was_playing else []
+        if self.on_air and (result := self.on_air.contest.result):
+            self._hand_in(self.on_air, result)
+        self._drop_the_silent()
+        if self.room.now % PING_TICKS == 0:
+            texts.append(self._ping())
+        self.announce(*texts, *self._news())
 
     def start_round(self) -> None:
         self.on_air = Broadcast(self.room.start_round())
-        self.announce(encode(round_view(self.on_air.contest, self.on_air.frames)))
-        self._send_news()
+        self.announce(encode(round_view(self.on_air.contest, self.on_air.frames)), *self._news())
         log.debug("room %a started seed %d", self.room.name, self.on_air.contest.game.seed)
 
     def fail(self) -> None:
@@ -5573,12 +5598,6 @@ class Table:
         while self.links:
             fault = Refusal("fault", "The round ended because of an error in the game. Sorry!")
             self.links.popitem()[0].dismiss(fault)
-
-    def _send_frame(self, on_air: Broadcast) -> None:
-        frame = on_air.frames.latest(on_air.contest.clock)
-        self.announce(frame)
-        if on_air.recording and on_air.contest.clock > 0:
-            on_air.recording.add(frame)
 
     def _hand_in(self, on_air: Broadcast, result: Result) -> None:
         contest, publish = on_air.contest, partial(self.room.publish, on_air.contest)
@@ -5592,27 +5611,28 @@ class Table:
         if not contest.receipt and self.unsaved_ticks > SAVE_WAIT_TICKS:
             publish(Receipt(problem="This round is not saved yet: the host's disk is slow."))
 
-    def _check_links(self) -> None:
-        """Pings are messages, not WebSocket pings, which a tunnel would answer for the page."""
-        now = self.room.now
-        for silent in [c for c, link in self.links.items() if now - link.heard_at >= SILENCE_TICKS]:
+    def _drop_the_silent(self) -> None:
+        too_long_ago = self.room.now - SILENCE_TICKS
+        for silent in [c for c, link in self.links.items() if link.heard_at <= too_long_ago]:
             self.detach(silent)
             silent.dismiss(Refusal("silent", "Nothing was heard from you. Answer each ping."))
-        if now % PING_TICKS == 0:
-            self.pings[now] = time.monotonic()
-            self.pings.pop(now - 3 * PING_TICKS, None)
-            self.announce(encode(ping_view(self.room)))
-            for connection in self.links:
-                if connection.transport.get_write_buffer_size() > MAX_UNREAD_BYTES:
-                    connection.transport.abort()
 
-    def _send_news(self) -> None:
-        if self.room.changed:
-            self.room.changed = False
-            view = encode(room_view(self.room, self.hub.store.problem))
-            if view != self.last_view:
-                self.announce(view)
-            self.last_view = view
+    def _ping(self) -> str:
+        """A message, not a WebSocket ping, which a tunnel would answer on the page's behalf."""
+        self.pings[self.room.now] = time.monotonic()
+        self.pings.pop(self.room.now - 3 * PING_TICKS, None)
+        return encode(ping_view(self.room))
+
+    def _news(self) -> list[str]:
+        """The room's view, if it differs from the last one sent."""
+        if not self.room.changed:
+            return []
+        self.room.changed = False
+        before, self.last_view = (
+            self.last_view,
+            encode(room_view(self.room, self.hub.store.problem)),
+        )
+        return [] if self.last_view == before else [self.last_view]
 
 
 def finished_round(contest: Contest, result: Result, replay: bytearray) -> FinishedRound:

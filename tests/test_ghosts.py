@@ -34,7 +34,7 @@ def test_red_breaks_a_tie_between_players_at_random():
 
 def test_distance_is_along_corridors_and_through_tunnels():
     maze = arena().maze
-    assert maze.ways_towards(1 << at(29, 7), at(4, 7), ["L", "R", "D"]) == ["L"]
+    assert maze.ways_towards(1 << at(29, 7), at(4, 7), "LRD") == "L"
 
 
 def test_pink_aims_four_tiles_ahead_of_the_nearest_player():
@@ -47,8 +47,8 @@ def test_pink_aims_four_tiles_ahead_of_the_nearest_player():
 
 
 def test_blue_chases_within_five_tiles_and_otherwise_patrols_at_random():
-    assert turns(BLUE, [(5, 13)]) == {"L"}
-    assert turns(BLUE, [(4, 13)]) == {"L", "D", "R"}
+    assert turns(BLUE, [(4, 13)]) == {"L"}
+    assert turns(BLUE, [(3, 13)]) == {"L", "D", "R"}
 
 
 @pytest.mark.parametrize("tick, chases", [(0, True), (99, True), (100, False), (200, True)])
