@@ -5543,6 +5543,7 @@ class Table:
         self.links: dict[Socket, Link] = {}
         self.on_air: Broadcast | None = None
         self.pings: dict[int, float] = {}  # when the last few were sent
+        self.outbox: list[str] = []
         self.last_view = ""
         self.unsaved_ticks = 0
 
@@ -5573,18 +5574,18 @@ class Table:
             log.debug("visitor %d dropped from room %a", link.visitor.id, self.room.name)
 
     def tick(self) -> None:
-        """One write to each socket carries all that the tick has to say."""
+        """Leaves all that the tick has to say in the outbox, for one write to each socket."""
         was_playing = self.room.playing()
         self.room.tick()
         if not self.room.contest:
             self.on_air = None
-        texts = [self.on_air.next_frame()] if self.on_air and was_playing else []
+        self.outbox = [self.on_air.next_frame()] if self.on_air and was_playing else []
         if self.on_air and (result := self.on_air.contest.result):
             self._hand_in(self.on_air, result)
         self._drop_the_silent()
         if self.room.now % PING_TICKS == 0:
-            texts.append(self._ping())
-        self.announce(*texts, *self._news())
+            self.outbox.append(self._ping())
+        self.outbox += self._news()
 
     def start_round(self) -> None:
         self.on_air = Broadcast(self.room.start_round())
@@ -5712,6 +5713,8 @@ class Hub:
                 self._guarded(table, table.tick)
             else:
                 del self.tables[name]
+        for table in self.tables.values():  # apart, as system calls evict the game from the cache
+            table.announce(*table.outbox)
         deadline = time.monotonic() + START_BUDGET
         for table in [table for table in self.tables.values() if table.room.due]:
             self._guarded(table, table.start_round)
