@@ -2766,9 +2766,11 @@ dialog.panel {
   margin: auto;
   background: #0b0c1c;
 }
-dialog[open] {
-  display: grid;
-  gap: 14px;
+dialog > :not(header) {
+  margin-top: 14px; /* not a grid's gap: WebKit stretches a grid dialog to the whole screen */
+}
+dialog label:not(.row) {
+  display: block;
 }
 dialog::backdrop {
   background: #000a;
@@ -4075,7 +4077,7 @@ class Painter {
     this.drawBody(seat, Math.atan2(OFFSETS[way].y, OFFSETS[way].x), gape);
     if (!this.faces[seat]) return;
     pen.strokeStyle = colour;
-    pen.lineWidth = 0.16;
+    pen.lineWidth = 0.2;
     pen.stroke();
   }
 
