@@ -626,9 +626,8 @@ class Round:
         self.rng = random.Random(f"round {seed}")
         self.events: list[Event] = []
         self.all_dots = self.dots = self.maze.tiles_of(DOT + BONUS)
-        self.pellets = dict.fromkeys(
-            tiles_in(self.maze.tiles_of(PELLET)), 0
-        )  # tile: tick it is back
+        # Each pellet's tile, and the tick from which it is there.
+        self.pellets = dict.fromkeys(tiles_in(self.maze.tiles_of(PELLET)), 0)
         self.players = [Player(seat, STARTS[seat], STARTS[seat]) for seat in range(players)]
         self.corners = self.rng.sample(CORNERS, len(CORNERS))
         spots = cycle(self.rng.sample(HOUSE_SPOTS, len(HOUSE_SPOTS)))
@@ -828,6 +827,7 @@ class Rival:
 # ==================================================================================================
 
 CHAT_HISTORY: Final = 30
+AT_ONCE: Final = -COUNTDOWN_TICKS  # a stamp that is always already past
 
 
 class Refusal(Exception):
@@ -901,8 +901,8 @@ class Visitor:
     waits_for_friend: bool = False
     wants_rematch: bool = False
     dropped_at: int | None = None
-    forget_at: int = 0
-    last_seat: int = 0
+    expected: bool = False  # absent by accident, so likely to be back
+    last_seat: int | None = None
     seated_at: int = 0
     idle_ticks: int = 0
     ping_ms: int | None = None
@@ -957,7 +957,8 @@ class Contest:
         self.result: Result | None = None
         self.receipt: Receipt | None = None
         for visitor in entrants:
-            visitor.plan, visitor.wants_rematch = SteeringPlan(), False
+            visitor.plan = SteeringPlan()
+            visitor.wants_rematch = visitor.waits_for_friend = False
 
     def step(self) -> None:
         self.clock += 1
@@ -967,7 +968,7 @@ class Contest:
                 self.inputs.append(self.rival.steer())
             self.game.step(self.inputs)
 
-    def finish(self, reason: str, quitters: Collection[Visitor] = ()) -> None:
+    def finish(self, reason: str, quitters: Collection[Visitor] = ()) -> Result:
         """Those who quit lose, whatever the score."""
         winner = self.game.leader()
         if quitters:
@@ -975,6 +976,7 @@ class Contest:
             winner = 1 if self.rival else next(iter(stayed), None)
         headline = headline_for(self.game, winner, forfeited=bool(quitters))
         self.result = Result(reason, winner, headline, self._count_win(winner))
+        return self.result
 
     def _count_win(self, winner: int | None) -> list[int]:
         if self.rival:
@@ -1050,14 +1052,13 @@ class Room:
                 self._forget_one()
             visitor = Visitor(next(self._ids), profile, wants_seat=wants_seat)
             self.visitors.append(visitor)
-        visitor.profile, visitor.dropped_at = profile, None
+        visitor.profile, visitor.dropped_at, visitor.expected = profile, None, False
         self._fill_seats()
         return visitor
 
     def drop(self, visitor: Visitor, on_purpose: bool = False) -> None:
         """The connection is gone. Only a player in a round keeps the seat, for the grace period."""
-        visitor.dropped_at = self.now
-        visitor.forget_at = self.now + (GRACE_TICKS if on_purpose else MEMORY_TICKS)
+        visitor.dropped_at, visitor.expected = self.now, not on_purpose
         self.steer(visitor, STOP)
         if visitor not in self.playing():
             self._stand(visitor)
@@ -1065,9 +1066,11 @@ class Room:
 
     def leave(self, visitor: Visitor, reason: str = "left") -> None:
         """Give up the seat or the place in the queue, and watch."""
-        visitor.wants_seat = False
         if self.contest and visitor in self.playing():
             self._finish(self.contest, reason, [visitor])
+            if self.seated() == [visitor]:
+                return  # with nobody to watch, this only ends the round
+        visitor.wants_seat = False
         self._stand(visitor)
 
     def join_queue(self, visitor: Visitor) -> None:
@@ -1077,11 +1080,10 @@ class Room:
 
     # ---- What visitors ask for
 
-    def steer(self, visitor: Visitor, steer: str, stamp: int | None = None) -> None:
+    def steer(self, visitor: Visitor, steer: str, stamp: int = AT_ONCE) -> None:
         """However it is stamped, an input only chooses the steer of a tick still to come."""
         if self.contest and visitor in self.playing():
             soonest = self.contest.clock + 1
-            stamp = soonest if stamp is None else stamp
             visitor.plan.add(steer, min(max(stamp, soonest), soonest + INPUT_LEAD_TICKS))
 
     def play_alone(self, visitor: Visitor, cpu_level: str | None = None) -> None:
@@ -1107,7 +1109,11 @@ class Room:
             self.play_alone(visitor, self.contest.rival.level if self.contest.rival else None)
             return
         visitor.wants_rematch = True
-        self.due = all(seated and seated.wants_rematch for seated in self.seats)
+        if all(seated and seated.wants_rematch for seated in self.seats):
+            if all(seated.ready for seated in self.seated()):
+                self.due = True
+            else:
+                self._open_lobby()  # which calls the hidden player, and waits
 
     def choose_mode(self, visitor: Visitor, mode: str) -> None:
         self._require_seat_between_rounds(visitor)
@@ -1157,28 +1163,33 @@ class Room:
         contest.receipt, self.changed = receipt, True
 
     def _play(self, contest: Contest) -> None:
-        contest.step()
+        """Nothing is decided while anyone may still come back, even once the time is up."""
+        if not contest.game.over:
+            contest.step()
         self.changed |= contest.clock == 0
         drops = {v: v.dropped_at for v in contest.entrants if v.dropped_at is not None}
-        out_of_grace = drops and self.now >= max(drops.values()) + GRACE_TICKS
-        if out_of_grace or (contest.game.over and len(drops) == 2):
+        if drops and self.now >= max(drops.values()) + GRACE_TICKS:
             self._finish(contest, "dropped", drops)
-        elif contest.game.over:
+        elif contest.game.over and not drops:
             self._finish(contest, "time")
 
     def _finish(self, contest: Contest, reason: str, quitters: Collection[Visitor] = ()) -> None:
-        contest.finish(reason, quitters)
+        result = contest.finish(reason, quitters)
         self.waited, self.changed = 0, True
-        for visitor in contest.entrants:
-            if not visitor.connected:
-                self._stand(visitor)
+        if contest.kind == "duel":  # now, or a reload would jump the queue
+            yielder = self._yielder(contest.entrants, result.winner)
+            self.visitors.sort(key=lambda visitor: visitor is yielder)
+        self._unseat_the_absent()
 
     def _wait(self) -> None:
         patience = self.patience()
-        if self.phase == "result" or (patience and any(v.ready for v in self.seated())):
+        if patience is None:
+            self.waited = 0
+            return
+        if self.contest or any(visitor.ready for visitor in self.seated()):
             self.waited += 1
-            self.changed |= patience is not None and self.waited % SECOND == 0
-        if patience is None or self.waited < patience:
+            self.changed |= self.waited % SECOND == 0
+        if self.waited < patience:
             return
         if not self.contest:
             self.due = True
@@ -1196,22 +1207,32 @@ class Room:
 
     def _open_lobby(self) -> None:
         self.contest, self.waited, self.due, self.changed = None, 0, False, True
+        self._unseat_the_absent()
+
+    def _unseat_the_absent(self) -> None:
         for visitor in self.seated():
             if not visitor.connected:
                 self._stand(visitor)
 
     def _unseat_idlers(self) -> None:
         for visitor in self.seated():
-            in_the_way = self.queue() or (self.playing() == [visitor] and all(self.seats))
-            could_act = visitor in self.playing() or not self.playing()
-            visitor.idle_ticks = visitor.idle_ticks + SECOND if in_the_way and could_act else 0
+            visitor.idle_ticks = visitor.idle_ticks + SECOND if self._holds_up(visitor) else 0
             if visitor.idle_ticks > IDLE_TICKS:
                 self.leave(visitor, "idle")
 
+    def _holds_up(self, visitor: Visitor) -> bool:
+        """Whether someone is waiting for this player to play, to finish or to answer."""
+        if self.playing():
+            waiting = self.queue() or len(self.seated()) > len(self.playing())
+            return visitor in self.playing() and bool(waiting)
+        asked = not visitor.wants_rematch and any(v.wants_rematch for v in self.seated())
+        return asked or bool(self.queue())
+
     def _forget_absentees(self) -> None:
-        self.visitors = [
-            v for v in self.visitors if v.connected or v in self.seats or self.now < v.forget_at
-        ]
+        for visitor in [v for v in self.visitors if v not in self.seats]:
+            memory = MEMORY_TICKS if visitor.expected else GRACE_TICKS
+            if visitor.dropped_at is not None and self.now >= visitor.dropped_at + memory:
+                self.visitors.remove(visitor)
 
     def _forget_one(self) -> None:
         absentee = next((v for v in self.visitors if not v.connected and v not in self.seats), None)
@@ -1237,8 +1258,13 @@ class Room:
         self.changed = True
         for visitor in self.queue()[: self.seats.count(None)]:
             visitor.seated_at, visitor.idle_ticks = self.now, 0
-            taken = self.seats[visitor.last_seat] is not None
-            self._set_seat(visitor.last_seat ^ taken, visitor)
+            self._set_seat(self._best_free_seat(visitor), visitor)
+
+    def _best_free_seat(self, visitor: Visitor) -> int:
+        """The one it had, else one that nobody is about to come back to."""
+        free = [seat for seat, holder in enumerate(self.seats) if holder is None]
+        claimed = {absentee.last_seat for absentee in self.visitors if absentee.expected}
+        return min(free, key=lambda seat: (seat != visitor.last_seat, seat in claimed))
 
     def _set_seat(self, seat: int, visitor: Visitor | None) -> None:
         """Whatever was about to start was meant for other people."""
@@ -1304,7 +1330,7 @@ class Message:
     def words(self, name: str, longest: int) -> str:
         """What a person typed, as one tidy line that is safe on a page or a terminal."""
         text = " ".join(UNSAFE_TEXT.sub(" ", self.get(name, str, "")).split())
-        if len(text := unicodedata.normalize("NFC", text)) > longest:
+        if len(text) > longest:
             raise Refusal(
                 "too-long", f"That {name} is too long: the limit is {longest} characters."
             )
@@ -1369,7 +1395,7 @@ def dispatch(text: str | bytes, room: Room, visitor: Visitor, desk: Desk) -> Non
     kind = message.get("type", str)
     match kind:
         case "input":
-            stamp = message.get("tick", int, -COUNTDOWN_TICKS)
+            stamp = message.get("tick", int, AT_ONCE)
             room.steer(visitor, message.choice("steer", STEERS), stamp)
         case "pong":
             desk.pong(message.get("id", int))
@@ -1440,6 +1466,7 @@ def rules_view() -> Json:
         ],
         "levels": list(SKILLS),
         "name_length": MAX_NAME_LENGTH,
+        "room_name_length": MAX_ROOM_NAME_LENGTH,
         "chat_length": MAX_CHAT_LENGTH,
         "picture_side": PICTURE_SIDE,
         "replay_bytes": MAX_REPLAY_BYTES,
@@ -1727,7 +1754,7 @@ LEADERBOARD: Final = """
     SELECT rank, name, picture, bot, best, wins, replay, key = :key AS you
     FROM (
         SELECT *, row_number() OVER (ORDER BY best DESC, wins DESC, rowid) AS rank
-        FROM records WHERE mode = :mode
+        FROM records WHERE mode = :mode AND best + wins > 0
     ) JOIN profiles USING (key)
     WHERE rank <= 10 OR key = :key ORDER BY rank
 """
@@ -1963,6 +1990,7 @@ PAGE_HTML: Final = r"""<!doctype html>
       <div class="row actions">
         <button id="rematch" class="primary">Rematch</button>
         <button id="solo" class="primary">Start Solo</button>
+        <button id="sit" class="primary">Join in</button>
         <button id="wait">Wait for a friend</button>
       </div>
       <div id="cpu-row" class="row">
@@ -2041,10 +2069,11 @@ PAGE_HTML: Final = r"""<!doctype html>
     <p>You are in <b><bdi id="room-name"></bdi></b>.</p>
     <ul id="room-list"></ul>
     <form class="row" action="/">
-      <input name="room" aria-label="Room name" placeholder="New room" maxlength="24" required
+      <input id="new-room" name="room" aria-label="Room name" placeholder="New room" required
         pattern="[\p{L}\p{M}\p{N} _\-]+" title="Letters, digits, spaces, - and _">
       <button class="primary">Open</button>
     </form>
+    <div class="toasts" role="status"></div>
   </dialog>
 
   <dialog id="records" class="panel" aria-label="Records">
@@ -2057,7 +2086,9 @@ PAGE_HTML: Final = r"""<!doctype html>
 
   <dialog id="options" class="panel" aria-label="Options">
     <header><h2>Options</h2><form method="dialog"><button>Close</button></form></header>
-    <label class="row">Name <input id="name" autocomplete="nickname" dir="auto"></label>
+    <form method="dialog">
+      <label class="row">Name <input id="name" autocomplete="nickname" dir="auto"></label>
+    </form>
     <div class="row">
       <span id="portrait"></span>
       <button id="choose-photo">Choose a picture</button>
@@ -2185,6 +2216,7 @@ input {
   outline-offset: 1px;
 }
 button:disabled {
+  opacity: 0.55;
   cursor: default;
 }
 .primary {
@@ -2679,6 +2711,13 @@ nav button {
   font-weight: normal;
   text-align: left;
 }
+#breakdown bdi {
+  display: block;
+  padding-left: 8px;
+  overflow: hidden;
+  text-align: right;
+  text-overflow: ellipsis;
+}
 #breakdown td {
   font-family: var(--arcade);
 }
@@ -2689,6 +2728,11 @@ nav button {
 }
 .actions:not(:has(> :not([hidden]))) {
   display: none;
+}
+#rematch:not([hidden]) + #solo {
+  border-color: #39418a;
+  background: #141836;
+  color: inherit;
 }
 #modes button {
   flex-basis: 0;
@@ -2879,6 +2923,9 @@ polyline {
 .touch {
   --pad: clamp(138px, min(100dvh - 88vw - 130px, 100vw - 164px), 250px);
 }
+.touch.settling :is(#card, #notice, nav) {
+  pointer-events: none;
+}
 .touch #keys {
   display: none;
 }
@@ -2898,10 +2945,8 @@ polyline {
   align-items: end;
   justify-content: space-between;
 }
-.touch.steering nav button {
-  padding: 0 8px;
-}
 .touch.steering #chat {
+  position: relative;
   grid-area: notice / tools / pad / company;
   width: 100%;
   height: 0;
@@ -2909,7 +2954,31 @@ polyline {
   padding: 6px;
 }
 
+.touch.steering #chat > header {
+  position: absolute; /* every line of the d-pad's space is needed for the log */
+  right: 6px;
+}
+.touch.steering #chat h2 {
+  display: none;
+}
+.touch.steering #chat-log {
+  margin-right: 76px;
+}
+
 @media (max-width: 640px), (max-height: 480px) {
+  nav {
+    gap: 6px;
+  }
+  nav button {
+    padding: 0 8px;
+  }
+  #people {
+    flex-wrap: nowrap;
+    justify-content: safe center;
+  }
+  #people li {
+    flex: none;
+  }
   #share {
     padding: 3px 6px;
     font-size: clamp(10px, 3vw, 13px);
@@ -2954,6 +3023,9 @@ polyline {
   }
 }
 @media (orientation: landscape) and (max-height: 620px) {
+  #breakdown {
+    line-height: 1.1;
+  }
   #card {
     grid-template-columns: 1fr 1fr;
     gap: 20px;
@@ -3493,9 +3565,10 @@ class Live {
 
   /** @type {(now: number) => {time: number, rivalTime: number}} */
   times(now) {
-    const { seat, horizon, latest, setup } = this.timeline;
+    const { seat, horizon, known, latest, setup } = this.timeline;
     const { ahead, behind } = this.clock.read(now);
-    const time = Math.min(seat === WATCHER ? behind : ahead, this.ended ? latest.tick : horizon);
+    const end = this.ended ? latest.tick : horizon;
+    const time = clamp(seat === WATCHER ? behind : ahead, known[0].tick, end);
     // A guessed rival swerves. That is worth it only where touching them matters.
     return { time, rivalTime: setup.mode === "tag" ? time : Math.min(behind, latest.tick, time) };
   }
@@ -3701,7 +3774,7 @@ const dialog = (/** @type {string} */ id) => /** @type {HTMLDialogElement} */ ($
 const CONFIG = JSON.parse($("config").textContent ?? "");
 /** @type {Json} */
 const RULES = CONFIG.rules;
-const SEAT_COLOURS = ["#ffe135", "#22e4f5"];
+const SEAT_COLOURS = ["seat0", "seat1"].map((id) => getComputedStyle($(id)).color);
 const CALM = matchMedia("(prefers-reduced-motion: reduce)");
 
 /** @type {(tag: string, properties?: object, ...children: (Node | string)[]) => HTMLElement} */
@@ -3755,6 +3828,9 @@ function optional(feature) {
 const secondsOf = (ticks) => Math.ceil((ticks * RULES.tick_ms) / 1000);
 /** @type {(person: Json) => string} */
 const nameOf = ({ name, id, bot }) => `${name || `Guest ${id}`}${bot ? " 🤖" : ""}`;
+/** @type {(player: Json | undefined, seat: number) => string} */
+const playerName = (player, seat) =>
+  nameOf({ ...player, name: player?.name || `Player ${seat + 1}` });
 /** @type {(word: string) => string} */
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
 /** @type {(room: string) => string} */
@@ -3919,16 +3995,17 @@ class Painter {
     this.pen = penOf($("actors"));
     /** @type {(HTMLElement | null)[]} */
     this.faces = [];
+    /** @type {Scene | undefined} The last one drawn. */
+    this.scene = undefined;
     new ResizeObserver(() => this.fit()).observe($("stage"));
     addEventListener("resize", () => this.fit()); // zooming changes density but not always size
   }
 
-  /** @type {(timeline: Timeline) => void} */
-  setStage({ board, setup }) {
+  /** @type {(board: Board, pictures?: string[]) => void} */
+  setStage(board, pictures = []) {
     this.board = board;
-    this.faces = (setup.pictures ?? []).map((/** @type {string} */ picture) =>
-      pictureCanvas(picture),
-    );
+    this.faces = pictures.map(pictureCanvas);
+    this.scene = undefined;
     this.fit();
   }
 
@@ -3974,7 +4051,6 @@ class Painter {
   /** @param {Scene} scene */
   draw(scene) {
     const { pen, board } = this;
-    /** @type {Scene | undefined} */
     this.scene = scene;
     pen.clearRect(-1, -1, board.width + 1, board.height + 1);
     const beat = CALM.matches ? 1 : Math.cos((scene.time / 6) * TURN); // under twice a second
@@ -4151,7 +4227,15 @@ async function shrinkPhoto(file) {
 // ---- Scoreboard, labels and effects: the text around and on top of the maze
 
 const ARROWS = { U: "▲", R: "▶\ufe0e", D: "▼", L: "◀\ufe0e" };
+const GO_TICKS = 6;
 const YOU_TICKS = 20;
+
+/** @type {(scene: Scene) => string} */
+function bannerFor({ time, status: { omen } }) {
+  if (time < 0) return String(secondsOf(-time));
+  if (time < GO_TICKS) return "GO!";
+  return omen && omen[0] > time ? `CURSE IN ${secondsOf(omen[0] - time)}` : "";
+}
 
 class Hud {
   /** @param {Speaker} speaker */
@@ -4162,16 +4246,18 @@ class Hud {
     this.chomps = 0;
   }
 
-  /** @type {(timeline: Timeline) => void} */
-  setStage({ setup, seat: mine }) {
+  /** @type {(setup: Json, mine: number) => void} */
+  setStage(setup, mine) {
     for (const seat of [0, 1]) {
       const player = setup.players[seat];
-      const name = player?.name || `Player ${seat + 1}`;
       $(`seat${seat}`).classList.toggle("empty", !player);
       $(`seat${seat}`).classList.toggle("mine", seat === mine);
-      setText(`name${seat}`, `${name}${player?.bot ? " 🤖" : ""}`);
-      setText(`ping${seat}`, "");
+      setText(`name${seat}`, playerName(player, seat));
+      setText(`score${seat}`, 0);
+      for (const id of [`ping${seat}`, `label${seat}`, "banner"]) setText(id, "");
     }
+    setText("time", secondsOf(setup.length));
+    document.body.classList.remove("urgent");
     show({ compass: setup.mode === "cursed" });
   }
 
@@ -4199,16 +4285,11 @@ class Hud {
 
   /** @param {Scene | null} scene */
   count(scene) {
-    const omen = scene?.status.omen;
-    let banner = "";
-    if (scene && scene.time < 6)
-      banner = scene.time < 0 ? String(secondsOf(-Math.max(scene.time, -29))) : "GO!";
-    else if (scene && omen && omen[0] > scene.time)
-      banner = `CURSE IN ${secondsOf(omen[0] - scene.time)}`;
+    const banner = scene ? bannerFor(scene) : "";
     if (banner && banner !== this.banner) this.speaker.play(banner === "GO!" ? "start" : "count");
     this.banner = banner;
     setText("banner", banner);
-    $("banner").classList.toggle("omen", Boolean(omen));
+    $("banner").classList.toggle("omen", Boolean(scene?.status.omen));
   }
 
   /** @type {(timeline: Timeline, scene: Scene, seat: number, running: boolean) => void} */
@@ -4482,8 +4563,12 @@ class Standing {
     this.seated = room.seats.map((/** @type {number} */ seated) => this.person(seated));
     this.opponent = this.seat < 0 ? undefined : this.seated[1 - this.seat];
     this.alone = this.seat >= 0 && !this.opponent;
-    this.keepsFriendWaiting = Boolean(this.opponent) && players.length === 1 && players[0] === id;
-    this.called = room.phase === "lobby" && Boolean(this.opponent) && !this.person(id)?.ready;
+    this.onlyWatching = this.seat < 0 && !this.place;
+    const inLobby = room.phase === "lobby";
+    const playsAlone = players.length === 1 && players[0] === id;
+    this.keepsFriendWaiting = Boolean(this.opponent) && playsAlone && !inLobby;
+    this.called =
+      Boolean(inLobby ? this.opponent : this.opponent?.rematch) && !this.person(id)?.ready;
   }
 
   /** @type {(id: number) => Json | undefined} */
@@ -4516,12 +4601,13 @@ class Card {
       solo: () => send("solo"),
       cpu: () => send("cpu", { level: input("level").value }),
       rematch: () => send("rematch"),
+      sit: () => send("queue"),
     });
   }
 
   /** Press the first button on offer, as Enter does. */
   confirm() {
-    const buttons = ["rematch", "solo", "cpu"].map($);
+    const buttons = ["rematch", "solo", "cpu", "sit"].map($);
     buttons.find((button) => button.offsetParent)?.click();
   }
 
@@ -4538,6 +4624,7 @@ class Card {
       rematch: again && (result.kind === "cpu" ? alone : opponent),
       solo: alone && mode.solo,
       wait: alone && !result && room.starts_in !== null,
+      sit: standing.onlyWatching,
       "cpu-row": alone,
       "watch-last": result?.replay,
     });
@@ -4547,8 +4634,10 @@ class Card {
       $(`mode-${name}`).setAttribute("aria-pressed", String(name === room.mode));
     }
     setText("mode-summary", mode.summary);
-    setText("headline", result?.headline ?? "PAC-MAN DUEL");
-    $("headline").className = `seat${result?.winner ?? (result?.kind === "duel" ? "" : 0)}`;
+    const theirs = result?.kind === "solo" && timeline?.seat === WATCHER;
+    const tied = result?.winner === null && result.kind !== "solo";
+    setText("headline", theirs ? "SOLO SCORE" : (result?.headline ?? "PAC-MAN DUEL"));
+    $("headline").className = tied ? "" : `seat${result?.winner ?? 0}`;
     setText("verdict", result && timeline ? verdictOf(result, timeline) : "");
     setText("prospect", result ? prospectAfterResult(standing) : prospectInLobby(standing));
     setText("problem", result?.problem || room.problem);
@@ -4566,7 +4655,7 @@ class Card {
         make("th", {}, title),
         ...cells.map((cell, seat) => make(tag, { className: `seat${seat}` }, ...cell)),
       );
-    const names = players.map(({ name }, seat) => [make("bdi", {}, name || `Player ${seat + 1}`)]);
+    const names = players.map((player, seat) => [make("bdi", {}, playerName(player, seat))]);
     const sources = Object.entries(SOURCES).flatMap(([kind, title]) => {
       /** @type {number[][]} */
       const earned = breakdown.map((/** @type {Json} */ counts) => counts[kind] ?? [0, 0]);
@@ -4590,8 +4679,7 @@ class Card {
       $(`sitter${seat}`).parentElement?.classList.toggle("empty", !person);
     });
     /** @type {Json[]} */
-    const people =
-      room.crowd > 2 || room.people.length > seated.filter(Boolean).length ? room.people : [];
+    const people = room.people.length > seated.filter(Boolean).length ? room.people : [];
     const chips = people.map((person) =>
       make("li", {}, make("bdi", {}, nameOf(person)), person.wins ? ` ★${person.wins}` : ""),
     );
@@ -4614,8 +4702,9 @@ function prospectInLobby({ room, seat, seated, opponent, watching }) {
 
 /** @type {(standing: Standing) => string} */
 function prospectAfterResult({ room, seat, seated, opponent, watching }) {
-  if (room.starts_in !== null)
-    return `${room.queue.length ? "Winner stays. " : ""}Next round in ${room.starts_in} s`;
+  const rule = room.result.winner === null ? "The longer-seated player yields. " : "Winner stays. ";
+  const rotating = room.queue.length && room.result.kind === "duel";
+  if (room.starts_in !== null) return `${rotating ? rule : ""}Next round in ${room.starts_in} s`;
   if (seat < 0) return watching;
   if (!opponent) return room.result.kind === "duel" ? "The other seat is free." : "";
   const keen = seated.findIndex((person) => person?.rematch);
@@ -4714,6 +4803,7 @@ class Chat {
     $("open-chat").setAttribute("aria-expanded", String(open));
     if (!open) return;
     $("open-chat").classList.remove("unread");
+    $("toasts").replaceChildren();
     $("chat-log").scrollTop = $("chat-log").scrollHeight;
     if (!document.body.classList.contains("touch")) $("chat-text").focus();
   }
@@ -4852,7 +4942,13 @@ function setUpOptions(connection) {
   };
   preview();
   Object.assign(input("name"), { value: ownProfile().name, maxLength: RULES.name_length });
-  $("name").addEventListener("change", () => change("name", input("name").value));
+  let typing = 0; // a friend may arrive before the field is left
+  for (const [event, delay] of Object.entries({ input: 800, change: 0 })) {
+    $("name").addEventListener(event, () => {
+      clearTimeout(typing);
+      typing = setTimeout(() => change("name", input("name").value), delay);
+    });
+  }
   onClick({ "drop-picture": () => change("picture", "") });
   onFile("photo", (file) =>
     shrinkPhoto(file).then(
@@ -4941,6 +5037,7 @@ class ReplayPlayer {
 // ---- The page
 
 const ROOM_LIST_MS = 2500;
+const SETTLE_MS = 800;
 
 class App {
   constructor() {
@@ -4965,7 +5062,7 @@ class App {
       () => ({
         ...ownProfile(),
         ready: this.ready,
-        watch: this.standing?.seat === -1 && !this.standing.place,
+        watch: this.standing?.onlyWatching,
       }),
       (message) => this.receive(message),
       () => this.render(),
@@ -4980,7 +5077,8 @@ class App {
     setUpSharing();
     setUpOptions(this.connection);
     setText("room-name", CONFIG.room);
-    setText("time", secondsOf(CONFIG.length));
+    input("new-room").maxLength = RULES.room_name_length;
+    this.showBackdrop();
     this.wireButtons();
     document.addEventListener("visibilitychange", () => this.reportReady());
     setInterval(() => this.askForRooms(), ROOM_LIST_MS);
@@ -4993,6 +5091,11 @@ class App {
   }
 
   wireButtons() {
+    // Enter should start a round, not press again whatever the mouse last clicked.
+    const dropFocus = (/** @type {MouseEvent} */ { detail, target }) => {
+      if (detail && target instanceof HTMLButtonElement && !target.closest("dialog")) target.blur();
+    };
+    addEventListener("click", dropFocus, { capture: true });
     const send = (/** @type {string} */ type) => () => this.connection.send(type);
     onClick({
       leave: send("leave"),
@@ -5020,6 +5123,12 @@ class App {
       if (file.size > RULES.replay_bytes) toast("That file is too large to be a replay.");
       else await this.watch(file.text(), file.name);
     });
+  }
+
+  /** What stands behind the lobby before any round. */
+  showBackdrop() {
+    this.painter.setStage(new Board(CONFIG.backdrop));
+    this.hud.setStage({ players: [{}, {}], length: CONFIG.length }, WATCHER);
   }
 
   /** Someone busy with a dialog or a replay is not ready for a round to start. */
@@ -5082,6 +5191,7 @@ class App {
     const seat = setup.ids.indexOf(this.id);
     this.live = new Live(new Timeline(setup, RULES, seat), this.clock, now);
     if (seat === WATCHER) return;
+    this.waitsForFriend = false;
     if (setup.state[0] < 0) {
       this.clearTheWay();
       if (!this.controls.held.size) this.controls.change("stop");
@@ -5106,8 +5216,15 @@ class App {
     if (this.live) this.live.ended = !["countdown", "playing"].includes(room.phase);
     if (room.result && !before?.room.result && this.live)
       this.onResult(room.result, this.live.timeline);
-    if (this.standing.called && !before?.called) this.speaker.play("call");
+    if (this.standing.called && !before?.called) {
+      this.speaker.play("call");
+      toast("The other player is ready, and waiting for you.");
+    }
     if (this.standing.playing !== before?.playing) this.keepScreenOn();
+    if (before?.playing && !this.standing.playing) {
+      document.body.classList.add("settling"); // the card appears under a thumb that was steering
+      setTimeout(() => document.body.classList.remove("settling"), SETTLE_MS);
+    }
     this.render();
   }
 
@@ -5119,9 +5236,6 @@ class App {
     this.speaker.play(seat !== WATCHER && result.winner === 1 - seat ? "lose" : "win");
     $("announcer").textContent =
       `${result.headline}. ${result.scores.join(" to ")}. ${verdictOf(result, timeline)}`;
-    // Enter should rematch, not press whichever tool was clicked last.
-    if (document.activeElement instanceof HTMLElement && document.activeElement.closest("nav"))
-      document.activeElement.blur();
   }
 
   /** @param {(number | null)[]} roundTrips */
@@ -5168,6 +5282,7 @@ class App {
   /** @param {ReplayPlayer | undefined} replay */
   setReplay(replay) {
     this.replay = replay;
+    if (!replay && !this.live) this.showBackdrop();
     this.reportReady();
     this.render();
   }
@@ -5193,7 +5308,7 @@ class App {
     show({
       leave: seat >= 0,
       "just-watch": place,
-      join: seat < 0 && !place,
+      join: standing.onlyWatching && !menu,
       duel: keepsFriendWaiting,
     });
     setText("notice-text", this.notice(standing));
@@ -5206,7 +5321,7 @@ class App {
     if (!inRound) return "";
     const dropped = seated.findIndex((person) => person && !person.connected);
     if (dropped >= 0) return `Player ${dropped + 1}: Reconnecting…`;
-    if (keepsFriendWaiting && opponent) return `\u2068${nameOf(opponent)}\u2069 is here.`;
+    if (keepsFriendWaiting && opponent) return `Waiting to play: ${nameOf(opponent)}`;
     if (!playing) return watching;
     const watchers = room.crowd - seated.filter(Boolean).length;
     return watchers ? `${watchers} watching` : "";
@@ -5222,8 +5337,8 @@ class App {
     const { scene, events } = source.view(now);
     if (this.staged !== timeline) {
       this.staged = timeline;
-      this.painter.setStage(timeline);
-      this.hud.setStage(timeline);
+      this.painter.setStage(timeline.board, timeline.setup.pictures);
+      this.hud.setStage(timeline.setup, timeline.seat);
     }
     this.painter.draw(scene);
     this.hud.update(timeline, scene, !source.ended);
@@ -5526,15 +5641,19 @@ class Broadcast:
     """One contest on the air: its frames, and its recording until that is handed in."""
 
     def __init__(self, contest: Contest) -> None:
-        self.contest = contest
+        self.contest, self.clock = contest, contest.clock
         self.frames = FrameWriter(contest.game)
         self.recording: Recording | None = Recording(contest, self.frames)
 
-    def next_frame(self) -> str:
-        frame = self.frames.latest(self.contest.clock)
-        if self.recording and self.contest.clock > 0:
+    def new_frames(self) -> list[str]:
+        """The frame of the tick just played, if one was."""
+        if self.clock == self.contest.clock:
+            return []
+        self.clock = self.contest.clock
+        frame = self.frames.latest(self.clock)
+        if self.recording and self.clock > 0:
             self.recording.add(frame)
-        return frame
+        return [frame]
 
 
 class Table:
@@ -5548,6 +5667,16 @@ class Table:
         self.outbox: list[str] = []
         self.last_view = ""
         self.unsaved_ticks = 0
+
+    @property
+    def deserted(self) -> bool:
+        return not self.links and not (self.on_air and self.on_air.recording)
+
+    def still_serves(self, ticket: str) -> bool:
+        """A deserted room lingers for those who may come back. Anyone else starts afresh,
+        unless it is a lobby whose host has stepped away, as a phone does to send the link."""
+        awaits_host = not self.room.contest and any(v.expected for v in self.room.visitors)
+        return not self.deserted or awaits_host or bool(self.room.holder_of(ticket))
 
     def announce(self, *texts: str) -> None:
         if texts:
@@ -5577,11 +5706,10 @@ class Table:
 
     def tick(self) -> None:
         """Leaves all that the tick has to say in the outbox, for one write to each socket."""
-        was_playing = self.room.playing()
         self.room.tick()
         if not self.room.contest:
             self.on_air = None
-        self.outbox = [self.on_air.next_frame()] if self.on_air and was_playing else []
+        self.outbox = self.on_air.new_frames() if self.on_air else []
         if self.on_air and (result := self.on_air.contest.result):
             self._hand_in(self.on_air, result)
         self._drop_the_silent()
@@ -5759,12 +5887,11 @@ class Hub:
                 table.detach(connection)
 
     def _table_for(self, name: str, ticket: str) -> Table:
-        """An empty room lingers only for those who may come back. Anyone else starts afresh."""
         table = self.tables.get(name)
-        if table and (not self._deserted(table) or table.room.holder_of(ticket)):
+        if table and table.still_serves(ticket):
             return table
         if not table and len(self.tables) >= MAX_ROOMS:
-            spare = next((key for key, old in self.tables.items() if self._deserted(old)), None)
+            spare = next((key for key, old in self.tables.items() if old.deserted), None)
             if spare is None:
                 raise Refusal("full", f"The server is full ({MAX_ROOMS} rooms). Join an open one.")
             del self.tables[spare]
@@ -5772,10 +5899,6 @@ class Hub:
         table = self.tables[name] = Table(self, Room(name, seeds, self.round_ticks))
         self.occupied.set()
         return table
-
-    @staticmethod
-    def _deserted(table: Table) -> bool:
-        return not table.links and not (table.on_air and table.on_air.recording)
 
     async def close(self) -> None:
         for connection in list(self.sockets):
@@ -6052,8 +6175,9 @@ def allow_many_sockets() -> None:
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = 2 * (MAX_SOCKETS + MAX_HANDSHAKES)
-        if 0 <= soft < wanted:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard % 2**63), hard))
+        allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        if 0 <= soft < allowed:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
 
 
 def lan_address() -> str:

@@ -46,7 +46,7 @@ def test_a_solo_player_is_told_of_an_arrival_and_may_start_the_duel(serve, visit
     one.sees("CPU (hard)")
     expect(one.page.locator(".label", has_text="IT")).to_be_visible()
     two = visit(server.url)
-    two.sees("Watching. You play next."), one.sees("is here.")
+    two.sees("Watching. You play next."), one.sees("Waiting to play: Guest 2")
     one.click("Start duel now")
     two.until("app.live.timeline.seat === 1")
 

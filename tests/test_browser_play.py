@@ -24,7 +24,7 @@ def solo(serve, visit, *options, **settings):
 
 def test_a_solo_round_by_keyboard_alone_keeps_a_personal_best(serve, visit):
     tab = visit(serve("--seed", 3, "--round-seconds", 2, **CALM_ROUND).url)
-    tab.sees("Solo starts in")
+    tab.click("Classic")  # a clicked button does not keep Enter for itself
     tab.page.keyboard.down("d")
     tab.page.keyboard.press("Enter")
     tab.sees("YOUR SCORE")

@@ -11,8 +11,8 @@ def applied(*inputs, ticks=5):
     room, one, _ = room_with(2)
     reach(room, "playing")
     tick(room, 10)
-    for steer, stamp in inputs:
-        room.steer(one, steer, stamp)
+    for arguments in inputs:
+        room.steer(one, *arguments)
     return [tick(room) or room.contest.inputs[0] for _ in range(ticks)]
 
 
@@ -21,7 +21,7 @@ def test_an_input_applies_at_its_stamp():
 
 
 def test_a_late_or_unstamped_input_applies_at_the_very_next_tick():
-    assert applied(("R", 2))[0] == applied(("R", None))[0] == "R"
+    assert applied(("R", 2))[0] == applied(("R",))[0] == "R"
 
 
 def test_a_tap_shorter_than_a_tick_moves_one_tile():
@@ -29,21 +29,21 @@ def test_a_tap_shorter_than_a_tick_moves_one_tile():
 
 
 def test_two_taps_in_one_tick_both_count_in_order():
-    taps = [("R", None), ("stop", None), ("D", None), ("stop", None)]
+    taps = [("R",), ("stop",), ("D",), ("stop",)]
     assert applied(*taps) == ["R", "D", "stop", "stop", "stop"]
 
 
 def test_repeating_a_held_direction_builds_no_backlog():
-    assert applied(*[("R", None)] * 50, ("D", None))[:2] == ["R", "D"]
+    assert applied(*[("R",)] * 50, ("D",))[:2] == ["R", "D"]
 
 
 def test_a_far_future_stamp_is_bounded_and_blocks_nothing():
     assert applied(("R", 10**30), ticks=11)[-2:] == ["stop", "R"]
-    assert applied(("R", 10**30), ("D", None), ticks=12) == ["D"] * 12
+    assert applied(("R", 10**30), ("D",), ticks=12) == ["D"] * 12
 
 
 def test_a_burst_settles_on_its_last_input_within_four_ticks():
-    assert applied(*[(steer, None) for steer in "URDL" * 30], ("stop", None))[3:] == ["stop"] * 2
+    assert applied(*[(steer,) for steer in "URDL" * 30], ("stop",))[3:] == ["stop"] * 2
 
 
 def test_no_flood_of_inputs_moves_a_player_faster_or_grows_the_plan():

@@ -57,7 +57,7 @@ def test_a_rematch_needs_both_and_keeps_only_the_tally():
     for ghost in old.ghosts:
         ghost.scared_until = 10**6
     room.rematch(one)
-    tick(room, 500)
+    tick(room, 200)
     assert [person["rematch"] for person in room_view(room, "")["people"]] == [True, False]
     room.rematch(two)
     tick(room)
@@ -132,7 +132,7 @@ def test_leaving_ends_a_solo_round():
     room, one = room_with(1)
     reach(room, "playing")
     room.leave(one)
-    assert room.contest.result.headline == "YOUR SCORE"
+    assert (room.contest.result.headline, room.seats) == ("YOUR SCORE", [one, None])
 
 
 def test_a_dropped_player_stops_and_has_5_s_while_the_round_runs_on():
@@ -169,6 +169,60 @@ def test_between_rounds_an_absent_player_gets_a_free_seat_back_and_holds_nobody_
     three = room.enter(Profile())
     room.enter(Profile(), one.ticket)
     assert (room.seats, room.queue()) == ([three, two], [one])
+
+
+def test_a_seat_is_the_last_to_be_given_away_while_its_holder_is_expected_back():
+    room, host = room_with(1)
+    room.drop(host)
+    friend = room.enter(Profile())
+    room.enter(Profile(), host.ticket)
+    assert room.seats == [host, friend]
+
+
+@pytest.mark.parametrize("returns, winner", [(True, 0), (False, 1)])
+def test_a_leader_who_drops_at_the_whistle_wins_only_by_coming_back(returns, winner):
+    room, one, _ = room_with(2)
+    tick(room, 75)
+    room.contest.game.players[0].score = 99
+    room.drop(one)
+    tick(room, 30)
+    if returns:
+        room.enter(Profile(), one.ticket)
+    reach(room, "result")
+    assert (room.contest.game.tick, room.contest.result.winner) == (50, winner)
+
+
+def test_a_rematch_calls_a_hidden_player_and_waits():
+    room, one, two = room_with(2)
+    finish(room, (1, 0))
+    room.rematch(one)
+    one.ready = False
+    room.rematch(two)
+    assert (room.phase, reach(room, "countdown")) == ("lobby", 100)
+
+
+def test_ignoring_a_rematch_for_30_s_frees_the_seat():
+    room, one, _ = room_with(2)
+    finish(room, (1, 0))
+    room.rematch(one)
+    tick(room, 320)
+    assert room.seats == [one, None]
+
+
+def test_an_old_result_still_gives_notice_when_someone_arrives():
+    room, *_ = room_with(2)
+    finish(room, (1, 0))
+    tick(room, 200)
+    room.enter(Profile())
+    assert reach(room, "lobby") == 60
+
+
+def test_the_loser_cannot_reload_past_the_queue():
+    room, one, two, three, four = room_with(4)
+    finish(room, (1, 0))
+    room.drop(two)
+    room.enter(Profile(), two.ticket)
+    assert (room.seats, room.queue()) == ([one, three], [four, two])
 
 
 def test_absentees_are_forgotten():

@@ -81,6 +81,18 @@ def test_rooms_are_independent_listed_and_vanish(serve, env):
     until(lambda: server.health()["rooms_in_memory"] == 0)
 
 
+def test_a_lobby_waits_for_a_host_whose_phone_went_to_send_the_link(serve):
+    server = serve()
+    host = server.join()
+    host.send("mode", mode="tag")
+    host.answers_pings = False
+    host.expect("error", code="silent")
+    friend = server.join()
+    server.join(ticket=host.welcome["ticket"])
+    setup = friend.expect("round")
+    assert (setup["mode"], setup["ids"]) == ("tag", [host.welcome["id"], friend.welcome["id"]])
+
+
 def test_fetching_takes_no_seat_and_prints_nothing(serve, env):
     server = serve("--url", "https://pacman-1.hle.world", "--pin", "123456", env=env)
     page = server.get("/", {"Cookie": "big=" + "x" * 20_000})

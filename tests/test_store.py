@@ -31,7 +31,7 @@ def test_bests_and_wins_are_kept_for_each_mode(tmp_path):
     assert [receipt.bests for receipt in receipts] == [[10, 5], [10, 30], [1, 0]]
     store = Store(tmp_path)
     assert board(store) == [(TWO.name, 30, 1), ("One", 10, 1)]
-    assert board(store, "cursed") == []
+    assert (board(store, "tag"), board(store, "cursed")) == ([("One", 1, 1)], [])
     best_rounds = [row["replay"] for row in store.leaderboards("")[0]["classic"]]
     assert best_rounds == [receipts[1].replay, receipts[0].replay]
 

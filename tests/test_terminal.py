@@ -75,7 +75,9 @@ async def test_the_lobby_leads_to_solo_and_cpu_rounds(serve):
         await me.press("P")  # Caps Lock does not matter
         await me.sees("Space Stop", "1:")
         await me.press("l")
-        await me.sees("YOUR SCORE", "You are watching", "J Take a seat")
+        await me.sees("YOUR SCORE", "P Start Solo")
+        await me.press("l")
+        await me.sees("You are watching", "J Take a seat")
         await me.press("j")
         await me.sees("Mode: classic")
         await me.press("m")
