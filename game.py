@@ -3774,6 +3774,8 @@ const dialog = (/** @type {string} */ id) => /** @type {HTMLDialogElement} */ ($
 const CONFIG = JSON.parse($("config").textContent ?? "");
 /** @type {Json} */
 const RULES = CONFIG.rules;
+// On every request, so that a proxy can send all of a room's traffic to one process.
+const ROOM_QUERY = new URLSearchParams({ room: CONFIG.room });
 const SEAT_COLOURS = ["seat0", "seat1"].map((id) => getComputedStyle($(id)).color);
 const CALM = matchMedia("(prefers-reduced-motion: reduce)");
 
@@ -4487,7 +4489,7 @@ class Connection {
 
   open() {
     if (FINAL_ERRORS.includes(this.parting?.code)) return;
-    const query = new URLSearchParams({ room: CONFIG.room, key: CONFIG.key });
+    const query = `${ROOM_QUERY}&key=${CONFIG.key}`;
     this.socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws?${query}`);
     this.deadline = performance.now() + Math.min(2500 + 1000 * this.failures, 8000);
     this.socket.onopen = () => {
@@ -4527,7 +4529,7 @@ class Connection {
 
   /** A new run has a new page key, and perhaps a new PIN that a tunnel's gate now asks for. */
   async reloadIfRestarted() {
-    const reply = await fetch("/healthz", {
+    const reply = await fetch(`/healthz?${ROOM_QUERY}`, {
       redirect: "manual",
       signal: AbortSignal.timeout(3000),
     });
@@ -5259,7 +5261,7 @@ class App {
 
   /** @param {string} name */
   watchSaved(name) {
-    const text = fetch(`/replays/${name}`).then(async (reply) => {
+    const text = fetch(`/replays/${name}?${ROOM_QUERY}`).then(async (reply) => {
       if (!reply.ok) throw new Error((await reply.json()).message);
       return reply.text();
     });
@@ -5990,11 +5992,14 @@ class Site:
             raise Refusal("busy", "The server is busy. Try again in a moment.")
         if path != "/":
             return await self._replay(path.removeprefix("/replays/"))
-        room = parse_room_name(query_of(request).get("room", ""))
-        return self._let_in(room) if caller.pin else self._respond(render_page(self._config(room)))
+        typed = query_of(request).get("room", MAIN_ROOM)
+        room = parse_room_name(typed)
+        if caller.pin or typed != room:
+            return self._tidy_address(room)
+        return self._respond(render_page(self._config(room)))
 
-    def _let_in(self, room: str) -> Response:
-        """Swap the PIN in the address bar for a cookie."""
+    def _tidy_address(self, room: str) -> Response:
+        """Send the browser to the room's one true address, with a cookie in place of the PIN."""
         response = self._respond(b"", status=HTTPStatus.SEE_OTHER)
         response.headers["Location"] = f"/{room_query(room)}"
         response.headers["Set-Cookie"] = f"{self.gate.cookie}; Path=/; HttpOnly; SameSite=Lax"
@@ -6161,7 +6166,7 @@ def listen(port: int, lan: bool) -> socket.socket:
     try:
         listener = socket.create_server(("0.0.0.0" if lan else "127.0.0.1", port))
     except OSError as error:
-        cause = os.strerror(error.errno or 0).lower()
+        cause = str(error.strerror).partition(" (")[0].lower()
         sys.exit(f"Cannot listen on port {port}: {cause}. Choose another with --port.")
     # Accepted sockets inherit this. asyncio sets it only on listeners that it made itself.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -177,7 +177,8 @@ def test_print_maze():
 
 def test_the_link_and_qr_code_follow_the_room(serve):
     server = serve("--url", " https://pacman-1.hle.world/ ", "--pin", "123 456")
-    pages = [server.get(path).text for path in ("/", "/?room=Game%20Night")]
+    tidy = server.get("/?room=Game%20Night").headers["Location"]
+    pages = [server.get(path).text for path in ("/", tidy)]
     main, other = (json.loads(re.search(r'json">(.*?)</script>', page)[1]) for page in pages)
     assert (main["link"], main["pin"]) == ("https://pacman-1.hle.world", "123456")
     assert other["link"] == "https://pacman-1.hle.world/?room=game-night"

@@ -28,6 +28,8 @@ ROOMS = 2
 CONDITIONS = {
     "0 ms": {"round_trip": 0},
     "150 ms": {"round_trip": 150, "catches": 100},
+    "150 ms, tag": {"round_trip": 150, "mode": "Tag"},
+    "150 ms, cursed": {"round_trip": 150, "mode": "Cursed"},
     "300 ms": {"round_trip": 300},
     "150 ms, 1 s stall every 15 s": {"round_trip": 150, "stalls": True},
     "150 ms, plain interpolation": {"round_trip": 150, "plain": True},
@@ -141,8 +143,13 @@ async def watch_round(watcher):
     raise ConnectionError("the watcher was dropped")
 
 
-async def play_room(browser, server, proxy, room, samples, plain=False, catches=0, **_):
-    pages = [await open_player(browser, f"{proxy.url}/?room={room}", plain) for _ in range(2)]
+async def play_room(
+    browser, server, proxy, room, samples, plain=False, catches=0, mode="Classic", **_
+):
+    pages = [await open_player(browser, f"{proxy.url}/?room={room}", plain)]
+    await pages[0].get_by_role("button", name=mode).click()
+    await pages[0].get_by_role("button", name=mode, pressed=True).wait_for()
+    pages.append(await open_player(browser, f"{proxy.url}/?room={room}", plain))
     async with connect(f"ws://127.0.0.1:{server.port}/ws?room={room}", proxy=None) as watcher:
         await watcher.send(json.dumps({"type": "hello", "version": 1, "watch": True}))
         for _ in range(12):

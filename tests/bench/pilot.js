@@ -19,6 +19,7 @@
     Live.prototype.steer = () => undefined;
   }
 
+  const curse = () => app.painter.scene.status.curse ?? WAYS.join("");
   const exits = (board, tile) => WAYS.filter((way) => board.isOpen(tile, way));
 
   function towardsPellet(board, tile, ways, pellets) {
@@ -36,7 +37,9 @@
   /** The first tile ahead that passes `wanted`, or the last before a wall. */
   function lookAhead(board, { x, y, way }, wanted) {
     const round = "RD".includes(way) ? Math.ceil : Math.floor;
-    const [column, row] = "LR".includes(way) ? [round(x), Math.round(y)] : [Math.round(x), round(y)];
+    const [column, row] = "LR".includes(way)
+      ? [round(x), Math.round(y)]
+      : [Math.round(x), round(y)];
     let distance = Math.abs(column - x) + Math.abs(row - y);
     let tile = row * board.width + ((column + board.width) % board.width);
     while (board.isOpen(tile, way) && !wanted(tile, distance)) {
@@ -49,7 +52,7 @@
   function press(way, purpose, ticks) {
     busyUntil = performance.now() + ticks * RULES.tick_ms;
     window.purpose = purpose;
-    setTimeout(() => pressKey(LETTERS[way]), Math.random() * 60);
+    setTimeout(() => pressKey(LETTERS[WAYS[curse().indexOf(way)]]), Math.random() * 60);
   }
 
   function steer(board, pose, scene) {
@@ -61,10 +64,12 @@
     const sideways = (way) => way !== pose.way && way !== opposite(pose.way);
     const isJunction = (tile, distance) => distance >= 0.5 && exits(board, tile).some(sideways);
     const { tile, distance } = lookAhead(board, pose, isJunction);
-    if (distance > 2 && Math.random() < 0.06) return press(opposite(pose.way), "reverse", plain ? 5 : 2.5);
+    if (distance > 2 && Math.random() < 0.06)
+      return press(opposite(pose.way), "reverse", plain ? 5 : 2.5);
     if (plan?.tile !== tile || plan.from !== pose.way) {
       const ways = exits(board, tile).filter((way) => way !== opposite(pose.way));
-      const way = Math.random() < 0.25 ? towardsPellet(board, tile, ways, scene.pellets) : pick(ways);
+      const way =
+        Math.random() < 0.25 ? towardsPellet(board, tile, ways, scene.pellets) : pick(ways);
       plan = { tile, way, from: pose.way, within: 1.17 + Math.random() / 3 };
     }
     if (plan.way && plan.way !== pose.way && distance <= plan.within) press(plan.way, "turn", 1.9);
@@ -84,7 +89,8 @@
     const frame = log.frames.at(-1);
     if (!frame) return;
     const { board } = app.live.timeline;
-    const junction = lookAhead(board, frame.me, (tile) => board.isOpen(tile, KEYS[code]));
-    log.keys.push({ at: wallClock(), way: KEYS[code], purpose, frame: log.frames.length - 1, ...junction });
+    const way = curse()[WAYS.indexOf(KEYS[code])];
+    const junction = lookAhead(board, frame.me, (tile) => board.isOpen(tile, way));
+    log.keys.push({ at: wallClock(), way, purpose, frame: log.frames.length - 1, ...junction });
   });
 };
