@@ -129,17 +129,19 @@ async def open_player(browser, url, plain):
     return page
 
 
-async def watch_round(watcher):
+async def watch_round(server, room):
     """One round's frames, each with its time of arrival in ms, and how the round ended."""
     frames = []
-    async for text in watcher:
-        message = json.loads(text)
-        if isinstance(message, list):
-            frames.append((time.time() * 1000, message))
-        elif message["type"] == "ping":
-            await watcher.send(json.dumps({"type": "pong", "id": message["id"]}))
-        elif message.get("result") and frames:
-            return frames, message["result"]["reason"]
+    async with connect(f"ws://127.0.0.1:{server.port}/ws?room={room}", proxy=None) as watcher:
+        await watcher.send(json.dumps({"type": "hello", "version": 1, "watch": True}))
+        async for text in watcher:
+            message = json.loads(text)
+            if isinstance(message, list):
+                frames.append((time.time() * 1000, message))
+            elif message["type"] == "ping":
+                await watcher.send(json.dumps({"type": "pong", "id": message["id"]}))
+            elif message.get("result") and frames:
+                return frames, message["result"]["reason"]
     raise ConnectionError("the watcher was dropped")
 
 
@@ -150,28 +152,22 @@ async def play_room(
     await pages[0].get_by_role("button", name=mode).click()
     await pages[0].get_by_role("button", name=mode, pressed=True).wait_for()
     pages.append(await open_player(browser, f"{proxy.url}/?room={room}", plain))
-    async with connect(f"ws://127.0.0.1:{server.port}/ws?room={room}", proxy=None) as watcher:
-        await watcher.send(json.dumps({"type": "hello", "version": 1, "watch": True}))
-        for _ in range(12):
-            frames, reason = await watch_round(watcher)
-            samples["forfeits"].append(reason != "time")
-            for page in pages:
-                log, seat = await page.evaluate("[takeLog(), app.live.timeline.seat]")
-                truth = Truth(frames, seat)
-                for judge in (judge_keys, judge_catches, judge_corrections):
-                    judge(log, truth, samples)
-                samples["turns_made"] += [key["purpose"] != "start" for key in log["keys"]]
-            samples["pellets"] += [
-                event
-                for _, f in frames
-                if f[4:]
-                for event in f[4]["events"]
-                if event[0] == "pellet"
-            ]
-            if len(samples["catches"]) >= catches:
-                break
-            for page in pages:
-                await page.get_by_role("button", name="Rematch").click()
+    for _ in range(12):
+        frames, reason = await watch_round(server, room)
+        samples["forfeits"].append(reason != "time")
+        for page in pages:
+            log, seat = await page.evaluate("[takeLog(), app.live.timeline.seat]")
+            truth = Truth(frames, seat)
+            for judge in (judge_keys, judge_catches, judge_corrections):
+                judge(log, truth, samples)
+            samples["turns_made"] += [key["purpose"] != "start" for key in log["keys"]]
+        samples["pellets"] += [
+            event for _, f in frames if f[4:] for event in f[4]["events"] if event[0] == "pellet"
+        ]
+        if len(samples["catches"]) >= catches:
+            break
+        for page in pages:
+            await page.get_by_role("button", name="Rematch").click()
     for page in pages:
         await page.close()
 
