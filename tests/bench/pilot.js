@@ -79,6 +79,7 @@
   Painter.prototype.draw = function (scene) {
     draw.call(this, scene);
     const { board, seat } = app.live.timeline;
+    if (scene.time < 0) takeLog(); // the last round's final frames may trail its result
     if (app.live.ended || scene.time < 0 || seat === WATCHER) return;
     const me = scene.players[seat];
     log.frames.push({ at: wallClock(), time: scene.time, me, ghosts: scene.ghosts });
