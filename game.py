@@ -5596,9 +5596,8 @@ class Link:
     def receive(self, text: str | bytes) -> None:
         self.heard_at = self.table.room.now
         if not self.messages.spend(time.monotonic()):
-            raise Refusal(
-                "rate", f"Too many messages: the limit is {MESSAGE_RATE[1]:.0f} a second."
-            )
+            limit = f"{MESSAGE_RATE[1]:.0f} a second"
+            raise Refusal("rate", f"Too many messages: the limit is {limit}.")
         try:
             dispatch(text, self.table.room, self.visitor, self)
         except Refusal as refusal:
@@ -5761,11 +5760,9 @@ class Table:
         if not self.room.changed:
             return []
         self.room.changed = False
-        before, self.last_view = (
-            self.last_view,
-            encode(room_view(self.room, self.hub.store.problem)),
-        )
-        return [] if self.last_view == before else [self.last_view]
+        view = encode(room_view(self.room, self.hub.store.problem))
+        fresh, self.last_view = view != self.last_view, view
+        return [view] if fresh else []
 
 
 def finished_round(contest: Contest, result: Result, replay: bytearray) -> FinishedRound:

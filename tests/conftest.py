@@ -2,6 +2,8 @@ import pytest
 
 from browsers import DESKTOP, Tab, chromium
 from harness import Server
+from launcher import Host
+from relay import Relay
 
 
 @pytest.fixture
@@ -42,3 +44,18 @@ def visit(browser):
     for tab in tabs:
         tab.page.context.close()
     assert [fault for tab in tabs for fault in tab.faults] == []
+
+
+@pytest.fixture
+def relay(tmp_path):
+    with Relay(tmp_path) as relay:
+        yield relay
+
+
+@pytest.fixture
+def host(tmp_path, tmp_path_factory, relay):
+    """A machine that is ready to run start.sh against the loopback relay."""
+    with Host(tmp_path) as host:
+        host.borrow_venv(tmp_path_factory)
+        host.env |= relay.env
+        yield host

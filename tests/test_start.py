@@ -9,22 +9,7 @@ import pytest
 import segno
 from websockets.asyncio.client import connect
 
-from launcher import Host, fetch, wait_until
-from relay import Relay
-
-
-@pytest.fixture
-def relay(tmp_path):
-    with Relay(tmp_path) as relay:
-        yield relay
-
-
-@pytest.fixture
-def host(tmp_path, tmp_path_factory, relay):
-    with Host(tmp_path) as host:
-        host.borrow_venv(tmp_path_factory)
-        host.env |= relay.env
-        yield host
+from launcher import fetch, wait_until
 
 
 async def play_to_rematch(url, **headers):

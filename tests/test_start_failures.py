@@ -5,22 +5,7 @@ import socket
 
 import pytest
 
-from launcher import ROOT, Host, wait_until
-from relay import Relay
-
-
-@pytest.fixture
-def relay(tmp_path):
-    with Relay(tmp_path) as relay:
-        yield relay
-
-
-@pytest.fixture
-def host(tmp_path, tmp_path_factory, relay):
-    with Host(tmp_path) as host:
-        host.borrow_venv(tmp_path_factory)
-        host.env |= relay.env
-        yield host
+from launcher import ROOT, wait_until
 
 
 def output_of_failed_share(host):

@@ -4,25 +4,15 @@ import signal
 
 import pytest
 
-from launcher import Host, wait_until
-from relay import Relay
+from launcher import wait_until
 
 STATUS = {"ctrl-c": 130, "sigterm": 143, "closed terminal": 129}
 
 
 @pytest.fixture
-def relay(tmp_path):
-    with Relay(tmp_path) as relay:
-        yield relay
-
-
-@pytest.fixture
-def host(tmp_path, tmp_path_factory, relay):
-    with Host(tmp_path) as host:
-        host.borrow_venv(tmp_path_factory)
-        host.env |= relay.env
-        host.set_limits(QUICK_SECONDS=600, TUNNEL_SECONDS=600)
-        yield host
+def host(host):
+    host.set_limits(QUICK_SECONDS=600, TUNNEL_SECONDS=600)
+    return host
 
 
 def stop(run, how):
