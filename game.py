@@ -60,13 +60,14 @@ import sqlite3
 import sys
 import time
 import unicodedata
+import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from http import HTTPStatus
-from itertools import count, cycle, islice, pairwise, permutations, product
+from itertools import chain, count, cycle, islice, pairwise, permutations, product
 from pathlib import Path
 from typing import Any, ClassVar, Final, NamedTuple, NoReturn, Protocol, TypeVar, cast
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -1645,24 +1646,31 @@ def error_view(refusal: Refusal) -> Json:
 
 REPLAY_FORMAT: Final = "pacman-duel-replay"
 REPLAY_VERSION: Final = 1
+PACK_BYTES: Final = 4096
 
 
 class Recording:
-    """A replay in the making. It reuses the frames that were sent, so it costs one append."""
+    """A replay in the making. It reuses the frames that were sent, and keeps them compressed,
+    as they would otherwise be most of a room's memory."""
 
     def __init__(self, contest: Contest, frames: FrameWriter) -> None:
         self.contest = contest
         header = {"format": REPLAY_FORMAT, "version": REPLAY_VERSION, "seed": contest.game.seed}
         setup = {**setup_view(contest, frames), "state": frames.whole(0)}
         self.lines = bytearray(f"{encode(header | setup)}\n".encode())
+        self.packed: list[bytes] = []
 
     def add(self, frame: str) -> None:
         inputs = '","'.join(self.contest.inputs)
         self.lines += f'{{"inputs":["{inputs}"],"state":{frame}}}\n'.encode()
+        if len(self.lines) > PACK_BYTES:
+            self.packed.append(zlib.compress(self.lines, level=1))
+            self.lines.clear()
 
-    def close(self, result: Result) -> bytearray:
+    def close(self, result: Result) -> Iterator[bytes]:
+        """The file in pieces, which are unpacked only as the store's thread asks for them."""
         self.lines += f"{encode({'result': result_view(self.contest, result)})}\n".encode()
-        return self.lines
+        return chain(map(zlib.decompress, self.packed), [bytes(self.lines)])
 
 
 class BadReplay(Exception):
@@ -1772,7 +1780,7 @@ class Score(NamedTuple):
 class FinishedRound(NamedTuple):
     mode: str
     scores: list[Score]  # empty if the round does not count
-    replay: bytearray
+    replay: Iterable[bytes]
 
 
 class RecordBook:
@@ -1845,7 +1853,7 @@ class ReplayShelf:
         self.folder = folder
         self.used: int | None = None  # bytes, counted when first needed
 
-    def add(self, replay: bytearray) -> str:
+    def add(self, replay: Iterable[bytes]) -> str:
         """Returns the file's name. A crash leaves at most a `.part` file."""
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(exist_ok=True)
@@ -1860,13 +1868,13 @@ class ReplayShelf:
         part = self.folder / f"{name}.part"
         try:
             with part.open("wb") as file:
-                file.write(replay)
+                size = file.write(b"".join(replay))
                 file.flush()
                 os.fsync(file.fileno())
             part.replace(self.folder / name)
         finally:
             part.unlink(missing_ok=True)
-        self.used += max(len(replay), DISK_BLOCK_BYTES)
+        self.used += max(size, DISK_BLOCK_BYTES)
         return name
 
     def read(self, name: str) -> bytes:
@@ -5765,7 +5773,7 @@ class Table:
         return [view] if fresh else []
 
 
-def finished_round(contest: Contest, result: Result, replay: bytearray) -> FinishedRound:
+def finished_round(contest: Contest, result: Result, replay: Iterable[bytes]) -> FinishedRound:
     """Only rounds of standard length count, and only beating someone else is a win."""
     game, profiles = contest.game, [visitor.profile for visitor in contest.entrants]
     contested = len({profile.key for profile in profiles}) == 2

@@ -53,4 +53,4 @@ def record(seed, mode="classic", length=300):
         room.tick()
         if contest.clock > 0:
             recording.add(frames.latest(contest.clock))
-    return recording.close(contest.result).decode()
+    return b"".join(recording.close(contest.result)).decode()

@@ -19,7 +19,7 @@ SHORT_STANDARD_ROUND = "game.ROUND_TICKS = 10"
 
 def duel(first=10, second=5, mode="classic", one=ONE):
     scores = [Score(one, first, first > second), Score(TWO, second, second > first)]
-    return FinishedRound(mode, scores, bytearray(b"replay"))
+    return FinishedRound(mode, scores, [b"replay"])
 
 
 def board(store, mode="classic", key=""):
@@ -54,7 +54,7 @@ def test_only_standard_rounds_count_and_beating_yourself_is_no_win(length, same_
     room, one, two = room_with(2, length)
     two.profile = one.profile if same_profile else two.profile
     result = finish(room, (9, 3))
-    scores = finished_round(room.contest, result, bytearray()).scores
+    scores = finished_round(room.contest, result, []).scores
     assert [score.won for score in scores] == expected
 
 

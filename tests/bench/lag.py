@@ -204,19 +204,24 @@ async def measure(browser, server, name, condition):
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one 30 s round for each row")
-    quick = parser.parse_args().quick
+    parser.add_argument("--only", choices=CONDITIONS, help="this row, and 0 ms to compare it with")
+    options = parser.parse_args()
+    quick = options.quick
+    wanted = {
+        k: v for k, v in CONDITIONS.items() if not options.only or k in ("0 ms", options.only)
+    }
     with (
         tempfile.TemporaryDirectory() as data,
         Server(data, "--round-seconds", 30 if quick else 90) as server,
     ):
         async with async_playwright() as playwright:
             browser, rows = await playwright.chromium.launch(**LAUNCH), {}
-            for number, (name, condition) in enumerate(CONDITIONS.items()):
+            for number, (name, condition) in enumerate(wanted.items()):
                 rows[name] = await measure(
                     browser, server, number, condition | ({"catches": 0} if quick else {})
                 )
                 rows[name]["added_key_ms"] = rows[name]["key_ms"] - rows["0 ms"]["key_ms"]
-    report(rows, **rows["150 ms"])
+    report(rows, **rows[options.only or "150 ms"])
 
 
 if __name__ == "__main__":
