@@ -1646,7 +1646,7 @@ def error_view(refusal: Refusal) -> Json:
 
 REPLAY_FORMAT: Final = "pacman-duel-replay"
 REPLAY_VERSION: Final = 1
-PACK_BYTES: Final = 4096
+PACK_BYTES: Final = 8192
 
 
 class Recording:
@@ -1664,7 +1664,8 @@ class Recording:
         inputs = '","'.join(self.contest.inputs)
         self.lines += f'{{"inputs":["{inputs}"],"state":{frame}}}\n'.encode()
         if len(self.lines) > PACK_BYTES:
-            self.packed.append(zlib.compress(self.lines, level=1))
+            packer = zlib.compressobj(1, wbits=10, memLevel=3)  # the default clears 256 KB first
+            self.packed.append(packer.compress(self.lines) + packer.flush())
             self.lines.clear()
 
     def close(self, result: Result) -> Iterator[bytes]:
