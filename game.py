@@ -44,6 +44,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import base64
+import gc
 import hashlib
 import html
 import io
@@ -712,6 +713,8 @@ class Round:
 
     def _collide(self, players: list[Player]) -> None:
         meetings = [(p, ghost) for ghost in self.ghosts for p in players if touching(p, ghost)]
+        if not meetings:
+            return
         eaten: list[Ghost] = []
         for player, ghost in meetings:
             if self.tick < ghost.scared_until:
@@ -5542,6 +5545,7 @@ class Socket(ServerConnection):
         self.hub = hub
         self.intake = Allowance(BYTE_RATE)
         self.dismissed = False
+        self.link: Link | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -5568,6 +5572,13 @@ class Socket(ServerConnection):
                 self.transport.pause_reading()
                 return
             super().data_received(piece)
+
+    def process_event(self, event: Request | Response | Frame) -> None:
+        """A whole text message goes straight to the link, which spares waking a task for each."""
+        if self.link and isinstance(event, Frame) and event.opcode is Opcode.TEXT and event.fin:
+            self.link.receive(str(event.data, "utf-8", "replace"))
+        else:
+            super().process_event(event)
 
     def write(self, data: bytes) -> None:
         """Never waits. A client that lets too much pile up is cut off instead."""
@@ -5603,10 +5614,13 @@ class Link:
         self.reading: asyncio.Task[None] | None = None
 
     def receive(self, text: str | bytes) -> None:
+        if self.connection.dismissed:
+            return
         self.heard_at = self.table.room.now
         if not self.messages.spend(time.monotonic()):
             limit = f"{MESSAGE_RATE[1]:.0f} a second"
-            raise Refusal("rate", f"Too many messages: the limit is {limit}.")
+            self.connection.dismiss(Refusal("rate", f"Too many messages: the limit is {limit}."))
+            return
         try:
             dispatch(text, self.table.room, self.visitor, self)
         except Refusal as refusal:
@@ -5722,7 +5736,8 @@ class Table:
         self.outbox = self.on_air.new_frames() if self.on_air else []
         if self.on_air and (result := self.on_air.contest.result):
             self._hand_in(self.on_air, result)
-        self._drop_the_silent()
+        if self.room.now % 2 == 0:  # often enough to notice within 3 s
+            self._drop_the_silent()
         if self.room.now % PING_TICKS == 0:
             self.outbox.append(self._ping())
         self.outbox += self._news()
@@ -5876,10 +5891,9 @@ class Hub:
             name = parse_room_name(query_of(cast(Request, connection.request)).get("room", ""))
             hello = parse_hello(await asyncio.wait_for(connection.recv(), HANDSHAKE_SECONDS))
             table = self._table_for(name, hello.ticket)
-            link = table.attach(connection, hello)
-            async for text in connection:
-                if not connection.dismissed:
-                    link.receive(text)
+            link = connection.link = table.attach(connection, hello)
+            async for text in connection:  # those that came with the hello, or in fragments
+                link.receive(text)
             table.detach(connection, on_purpose=not connection.dismissed)
         except Refusal as refusal:
             connection.dismiss(refusal)
@@ -5890,6 +5904,7 @@ class Hub:
         except Exception:
             log.exception("A connection hit an error.")
         finally:
+            connection.link = None
             self.sockets.discard(connection)
             if table:
                 table.detach(connection)
@@ -6245,6 +6260,7 @@ def host(options: argparse.Namespace) -> None:
     store = Store(Path(os.path.expanduser(options.data)))  # noqa: PTH111 (this one never raises)
     store.save([])  # tells the host now if nothing can be saved
     site = Site(Hub(store, options.seed, options.round_seconds * SECOND), invitation)
+    gc.freeze()  # or each full collection would walk every imported module, and delay a tick
     asyncio.run(run_server(listener, site, partial(print_banner, invitation)))
 
 
