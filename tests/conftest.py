@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from browsers import DESKTOP, Tab, chromium
@@ -59,3 +61,10 @@ def host(tmp_path, tmp_path_factory, relay):
         host.borrow_venv(tmp_path_factory)
         host.env |= relay.env
         yield host
+
+
+def pytest_configure():
+    """Under nohup or `&` these start out ignored, and a script cannot trap what it inherits so."""
+    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
