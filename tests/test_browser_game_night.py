@@ -111,8 +111,9 @@ def test_a_profile_is_worn_and_its_record_is_kept(serve, visit):
     for name, data in [("notes.jpg", b"not a picture"), ("photo.jpg", rotated_photo(tab))]:
         tab.page.set_input_files("#photo", {"name": name, "mimeType": "image/jpeg", "buffer": data})
         tab.sees("cannot open that file" if name == "notes.jpg" else "Remove")
-    tab.click("Close", "Start Solo")
+    tab.click("Close")
     tab.page.keyboard.down("d")
+    tab.click("Start Solo")
     setup = watcher.expect("round")
     pixels = base64.b64decode(setup["pictures"][0])
     assert (setup["players"][0]["name"], len(pixels)) == ("Zoë <i>", 32 * 32 * 3)

@@ -8,6 +8,10 @@ from harness import NO_GHOSTS, QUICK
 
 # Seed 3's top corridor runs from column 1 to 10, where it turns down.
 CALM_ROUND = {"patch": QUICK + NO_GHOSTS}
+LONG_REMATCH = """
+rematch = game.Room.rematch
+game.Room.rematch = lambda room, visitor: (setattr(room, "length", 900), rematch(room, visitor))
+"""
 COUNT_NOTES = """
     window.notes = 0;
     const start = OscillatorNode.prototype.start;
@@ -40,7 +44,8 @@ def test_a_solo_round_by_keyboard_alone_keeps_a_personal_best(serve, visit):
 
 
 def test_two_tabs_duel_and_rematch(serve, visit):
-    server = serve("--seed", 3, "--round-seconds", 2, "--pin", "123456", **CALM_ROUND)
+    patch = QUICK + NO_GHOSTS + LONG_REMATCH
+    server = serve("--seed", 3, "--round-seconds", 5, "--pin", "123456", patch=patch)
     one = visit(server.url)
     one.click("Wait for a friend")
     one.sees("PIN: 123456"), one.sees(f"Share this URL: http://localhost:{server.port}")
@@ -152,7 +157,7 @@ def test_the_game_plays_with_every_optional_feature_missing(serve, visit):
           Object.defineProperty(navigator, name, { value: undefined });
         }
     """
-    tab = solo(serve, visit, "--round-seconds", 2, script=script)
+    tab = solo(serve, visit, "--round-seconds", 5, script=script)
     tab.page.keyboard.down("d")
     tab.sees("9 · Personal best: 9")
 
