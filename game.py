@@ -5525,7 +5525,8 @@ class Gate:
 SHORTEST_SLEEP: Final = 0.005  # an overloaded ticker still lets sockets be read
 START_BUDGET: Final = 0.02  # seconds of each tick that may go on starting rounds
 SAVE_WAIT_TICKS: Final = 5 * SECOND  # before a result is shown unsaved
-READ_SLICE_BYTES: Final = 4096
+READ_SLICE_BYTES: Final = 256
+ODD_FRAME_COST: Final = 512  # bytes charged for a ping or a fragment, as a ping costs a write
 HEADER_BYTE_COST: Final = 1 / 8
 GOODBYE_SECONDS: Final = 0.5
 
@@ -5566,12 +5567,17 @@ class Socket(ServerConnection):
         for start in range(0, len(data), READ_SLICE_BYTES):
             piece = data[start : start + READ_SLICE_BYTES]
             cost = len(piece) * (HEADER_BYTE_COST if self.request is None else 1)
-            if not self.intake.spend(time.monotonic(), cost):
-                limit = f"{MAX_MESSAGE_BYTES} bytes a message, {BYTE_RATE[1]:.0f} a second"
-                self.dismiss(Refusal("rate", f"Too much data: the limit is {limit}."))
-                self.transport.pause_reading()
+            if self.dismissed or not self._afford(cost):
                 return
             super().data_received(piece)
+
+    def _afford(self, cost: float) -> bool:
+        if self.intake.spend(time.monotonic(), cost):
+            return True
+        limit = f"{MAX_MESSAGE_BYTES} bytes a message, {BYTE_RATE[1]:.0f} a second"
+        self.dismiss(Refusal("rate", f"Too much data: the limit is {limit}."))
+        self.transport.pause_reading()
+        return False
 
     def process_event(self, event: Request | Response | Frame) -> None:
         """A whole text message goes straight to the link, which spares waking a task for each."""
@@ -5579,6 +5585,7 @@ class Socket(ServerConnection):
             self.link.receive(str(event.data, "utf-8", "replace"))
         else:
             super().process_event(event)
+            self._afford(ODD_FRAME_COST)
 
     def write(self, data: bytes) -> None:
         """Never waits. A client that lets too much pile up is cut off instead."""
@@ -6254,6 +6261,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def host(options: argparse.Namespace) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     log.setLevel(logging.DEBUG if options.verbose else logging.WARNING)
+    logging.getLogger("asyncio").setLevel(logging.ERROR)  # it warns of each write to a lost peer
     allow_many_sockets()
     listener = listen(options.port, options.lan)
     invitation = invite(options, listener.getsockname()[1])
