@@ -9,6 +9,7 @@ result. A page only says which way its player steers, and draws what it is told.
 The file reads like a small package. Each section has one job and uses only those above it:
 
     rules      every number of the game
+    limits     how much anyone may ask for, and the Refusal that says no
     maze       seed in, frozen maze out
     round      one tick of play: players, ghosts and modes; no clock, no I/O
     rival      the CPU player
@@ -16,27 +17,30 @@ The file reads like a small package. Each section has one job and uses only thos
     protocol   every message, parsed and built
     replay     the replay format, and checking a file against the rules
     store      records and replays on disk, written off the tick
-    page       HTML, CSS, a pure JS core and a JS shell, as plain strings
+    page       HTML, CSS, a pure JS core and a JS shell, as plain strings; over half the file
     access     who gets in
-    server     the only async code: HTTP, sockets, limits, one ticker for all rooms
+    wire       one WebSocket, metered; from here down the code is async
+    server     joins sockets to rooms; one ticker drives them all
+    site       HTTP on the same port: the page, replays and /healthz
     main       arguments and wiring
 
 A key press, from finger to screen:
 
-    1. page      Controls turns held keys into a steer. Live.steer stamps it with the first
-                 tick not yet drawn, and sends it.
-    2. protocol  dispatch validates it, and Room.steer files it in the player's SteeringPlan.
-    3. server    Hub.run_ticker reaches that tick, and Room.tick calls Round.step.
-    4. protocol  FrameWriter turns the round into a frame for everyone in the room.
-    5. page      Timeline files the frame. Painter has already drawn the move: a page runs a
+    1. page      Devices hears the key, and Controls turns what is held into a steer.
+                 Live.steer stamps it with the first tick not yet drawn; App.steer sends it.
+    2. server    Link.receive passes it to the protocol's dispatch, which validates it.
+    3. room      Room.steer files it in the player's SteeringPlan, under its tick.
+    4. round     Hub.run_ticker reaches that tick, and Round.step moves the player.
+    5. protocol  FrameWriter turns the round into a frame, which Table.announce sends to all.
+    6. page      Timeline files the frame. Stage.show has already drawn the move: a page runs a
                  little ahead of the server, and predict fills the gap (docs/netcode.md).
 
 Three habits hold throughout. Time is a tick number: a timer is the tick at which it ends.
 A tile is one integer, row * WIDTH + column. A set of tiles is one integer too, a bit for
 each tile, so a whole breadth-first frontier advances in a few shifts.
 
-To add a ghost or a mode, write one subclass in the round section and list it in GHOSTS or
-MODES. The page learns names, colours and numbers from the server.
+To add a ghost or a mode, write one subclass of Ghost or Mode beside the others. Nothing else
+changes: the page learns names, looks and numbers from the server.
 """
 
 from __future__ import annotations
@@ -134,7 +138,10 @@ CURSE_WARNING_TICKS: Final = 3 * SECOND
 INPUT_LEAD_TICKS: Final = SECOND  # the furthest ahead that an input may be stamped
 INPUT_BACKLOG_TICKS: Final = 3  # the longest that a press waits behind earlier ones
 
-# Limits, well above what a real group brings. docs/limits.md says what happens past each.
+# ==================================================================================================
+# LIMITS: how much anyone may ask for, well above what a real group brings (docs/limits.md).
+# ==================================================================================================
+
 MAX_ROOMS: Final = 600
 MAX_ROOM_VISITORS: Final = 128
 MAX_SOCKETS: Final = 2000
@@ -161,6 +168,33 @@ LOOKUP_RATE: Final = (10, 2.0)  # room lists, records and profile changes
 DOWNLOAD_RATE: Final = (200, 30.0)  # pages and replays, everyone together
 GUESS_RATE_EACH: Final = (5, 1 / 600)
 GUESS_RATE_OVERALL: Final = (20, 1 / 180)  # 1 % of the six-digit PINs in three weeks
+
+
+class Refusal(Exception):
+    """Something asked for cannot be done. `code` is for programs, the message for people."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Allowance:
+    """A token bucket. The caller supplies the time, in seconds."""
+
+    def __init__(self, rate: tuple[int, float]) -> None:
+        self.burst, self.per_second = rate
+        self.full_at = -math.inf
+
+    def wait(self, now: float, cost: float = 1) -> float:
+        """Seconds until `cost` can be spent."""
+        return max(0.0, self.full_at - now - (self.burst - cost) / self.per_second)
+
+    def spend(self, now: float, cost: float = 1) -> bool:
+        if self.wait(now, cost):
+            return False
+        self.full_at = max(self.full_at, now) + cost / self.per_second
+        return True
+
 
 # ==================================================================================================
 # MAZE: seed in, frozen maze out.
@@ -254,6 +288,8 @@ class Maze:
         return ways
 
 
+# ---- Generating one
+#
 # The classic look comes from designing walls, not corridors. Corridors start as a full lattice
 # around small blocks of wall, and closing one joins two blocks into a larger piece. Every change
 # is mirrored into all four quarters, so the seats are equal.
@@ -430,6 +466,9 @@ def touching(one: Player, other: Player | Ghost) -> bool:
     return one.tile == other.tile or (one.tile == other.previous and one.previous == other.tile)
 
 
+# ---- Ghosts. Each subclass joins every round, in the order written.
+
+
 class Ghost:
     """A ghost is `tenths` of the way from `origin` along `route`, on whichever tile is nearer.
 
@@ -439,9 +478,11 @@ class Ghost:
 
     name: ClassVar[str]
     colour: ClassVar[str]
+    # So that none is told by colour alone: an SVG path, and where its eyes are, both in tiles.
+    hat: ClassVar[str] = ""
+    eyes: ClassVar[tuple[float, ...]] = (-0.27, 0.27)
 
     def __init__(self, game: Round, spot: int, home_until: int) -> None:
-        self.resting = False  # after a restart, when pellets do not affect it
         self._place(game, spot, home_until)
 
     def target(self, game: Round) -> int:
@@ -449,8 +490,11 @@ class Ghost:
         raise NotImplementedError
 
     def restart(self, game: Round) -> None:
-        self.resting = True
         self._place(game, CENTRE, game.tick + GHOST_REST_TICKS)
+
+    def is_resting(self, tick: int) -> bool:
+        """Waiting at the centre after a restart, where pellets do not affect it."""
+        return self.origin == CENTRE and tick < self.home_until
 
     def _place(self, game: Round, spot: int, home_until: int) -> None:
         self.tile = self.previous = self.origin = self.route_end = spot
@@ -466,7 +510,6 @@ class Ghost:
         self.previous = self.tile
         if game.tick < self.home_until:
             return
-        self.resting = False
         self.tenths += SCARED_SPEED if game.tick < self.scared_until else GHOST_SPEED
         if self.tenths >= TILE_TENTHS:
             self.tenths -= TILE_TENTHS
@@ -500,6 +543,7 @@ class Chaser(Ghost):
     """Goes for the nearest player."""
 
     name, colour = "red", "#ff3b45"
+    hat = "M-.62 -.3L-.66 -.92L-.2 -.62ZM.62 -.3L.66 -.92L.2 -.62Z"  # horns
 
     def target(self, game: Round) -> int:
         return game.prey_tiles()
@@ -509,6 +553,7 @@ class Ambusher(Ghost):
     """Aims down the corridor, ahead of the nearest player."""
 
     name, colour = "pink", "#ff8ad8"
+    hat = "M.36 -.68L-.06 -1.08L-.12 -.62ZM.36 -.68L.9 -.78L.66 -.32Z"  # a bow
 
     def target(self, game: Round) -> int:
         prey = game.nearest_prey(self.tile)
@@ -519,6 +564,7 @@ class Patroller(Ghost):
     """Wanders until a player comes close."""
 
     name, colour = "blue", "#4d8dff"
+    hat, eyes = "M-.05 -.6V-.85A.13 .13 0 1 1 .05 -.85V-.6Z", (0,)  # an aerial
 
     def target(self, game: Round) -> int:
         in_sight = sum(islice(game.maze.ripples(1 << self.tile), PATROL_SIGHT_TILES + 1))
@@ -529,13 +575,16 @@ class Waverer(Ghost):
     """Chases for a while, then makes for a corner, a different one each time."""
 
     name, colour = "orange", "#ffa53b"
+    hat = "M-.35 -.55L-.3 -.92L-.12 -.72L0 -1L.12 -.72L.3 -.92L.35 -.55Z"  # a crest
 
     def target(self, game: Round) -> int:
         turn, scattering = divmod(game.tick // MOOD_TICKS, 2)
         return 1 << game.corners[turn % len(CORNERS)] if scattering else game.prey_tiles()
 
 
-GHOSTS: Final = (Chaser, Ambusher, Patroller, Waverer)
+GHOSTS: Final = tuple(Ghost.__subclasses__())
+
+# ---- Modes. Each subclass is offered in the lobby, and has its own records.
 
 
 class Mode:
@@ -614,7 +663,9 @@ class Cursed(Mode):
         return {"curse": self.curse, "omen": self.omen}
 
 
-MODES: Final = {mode.name: mode for mode in (Mode, Tag, Cursed)}
+MODES: Final = {Mode.name: Mode} | {mode.name: mode for mode in Mode.__subclasses__()}
+
+# ---- The round
 
 
 class Round:
@@ -657,7 +708,8 @@ class Round:
         for ghost in self.ghosts:
             ghost.move(self)
         present = [player for player in self.players if self.tick >= player.out_until]
-        self._eat(present)
+        self._eat_dots(present)
+        self._eat_pellets(present)
         self._collide(present)
         self._restart_stuck_ghosts()
         self.mode.after_tick()
@@ -690,7 +742,7 @@ class Round:
         elif self.tick > player.out_until and self.tick >= player.frozen_until:
             player.move(self.maze, self.mode.scramble.get(steer, steer))
 
-    def _eat(self, players: list[Player]) -> None:
+    def _eat_dots(self, players: list[Player]) -> None:
         """Nothing is removed until both have eaten, so what both reach scores for both."""
         eaten = 0
         for player in players:
@@ -704,18 +756,20 @@ class Round:
         if not self.dots:
             self.dots = self.all_dots
             self.events.append(Event("refill"))
-        for player in [p for p in players if self.pellets.get(p.tile, self.tick + 1) <= self.tick]:
+
+    def _eat_pellets(self, players: list[Player]) -> None:
+        for player in [p for p in players if self.pellets.get(p.tile, math.inf) <= self.tick]:
             self.pellets[player.tile] = self.tick + PELLET_RETURN_TICKS
             self.award(player, "pellet", 0)
             for ghost in self.ghosts:
-                if not ghost.resting:
+                if not ghost.is_resting(self.tick):
                     ghost.scared_until = self.tick + POWER_TICKS
 
     def _collide(self, players: list[Player]) -> None:
         meetings = [(p, ghost) for ghost in self.ghosts for p in players if touching(p, ghost)]
         if not meetings:
             return
-        eaten: list[Ghost] = []
+        eaten: list[Ghost] = []  # restarted last, so that a ghost both reach scores for both
         for player, ghost in meetings:
             if self.tick < ghost.scared_until:
                 self.award(player, "ghost", 0 if player.seat == self.mode.it else GHOST_POINTS)
@@ -834,32 +888,6 @@ CHAT_HISTORY: Final = 30
 AT_ONCE: Final = -COUNTDOWN_TICKS  # a stamp that is always already past
 
 
-class Refusal(Exception):
-    """Something asked for cannot be done. `code` is for programs, the message for people."""
-
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-
-
-class Allowance:
-    """A token bucket. The caller supplies the time, in seconds."""
-
-    def __init__(self, rate: tuple[int, float]) -> None:
-        self.burst, self.per_second = rate
-        self.full_at = -math.inf
-
-    def wait(self, now: float, cost: float = 1) -> float:
-        """Seconds until `cost` can be spent."""
-        return max(0.0, self.full_at - now - (self.burst - cost) / self.per_second)
-
-    def spend(self, now: float, cost: float = 1) -> bool:
-        if self.wait(now, cost):
-            return False
-        self.full_at = max(self.full_at, now) + cost / self.per_second
-        return True
-
-
 class SteeringPlan:
     """A player's steers by tick. Each press gets a tick of its own, so no tap is lost.
 
@@ -904,10 +932,11 @@ class Visitor:
     wants_seat: bool = True
     waits_for_friend: bool = False
     wants_rematch: bool = False
+    heard_at: int = 0
     dropped_at: int | None = None
     expected: bool = False  # absent by accident, so likely to be back
     last_seat: int | None = None
-    seated_at: int = 0
+    seated_order: int = 0
     idle_ticks: int = 0
     ping_ms: int | None = None
     wins: int = 0
@@ -931,6 +960,12 @@ class Result(NamedTuple):
     winner: int | None
     headline: str
     tally: list[int]
+
+
+class Score(NamedTuple):
+    profile: Profile
+    points: int
+    won: bool
 
 
 class Receipt(NamedTuple):
@@ -982,6 +1017,22 @@ class Contest:
         self.result = Result(reason, winner, headline, self._count_win(winner))
         return self.result
 
+    def scores_to_record(self, result: Result) -> list[Score]:
+        """Only rounds of standard length count, and only beating someone else is a win."""
+        if self.game.length != ROUND_TICKS:
+            return []
+        contested = len({visitor.profile.key for visitor in self.entrants}) == 2
+        return [
+            Score(visitor.profile, player.score, won=contested and player.seat == result.winner)
+            for visitor, player in zip(self.entrants, self.game.players, strict=False)
+        ]
+
+    def yielder(self, result: Result) -> Visitor:
+        """Who makes way after a duel: the loser, or after a tie whoever has sat longer."""
+        if result.winner is None:
+            return min(self.entrants, key=lambda visitor: visitor.seated_order)
+        return self.entrants[1 - result.winner]
+
     def _count_win(self, winner: int | None) -> list[int]:
         if self.rival:
             if winner is not None:
@@ -992,8 +1043,81 @@ class Contest:
         return [visitor.wins for visitor in self.entrants]
 
 
+class Roster:
+    """Who is here: two seats, a queue, the watchers, and absentees who may come back."""
+
+    def __init__(self, on_reseat: Callable[[], None]) -> None:
+        self.on_reseat = on_reseat
+        self.visitors: list[Visitor] = []  # in the order of the queue
+        self.seats: list[Visitor | None] = [None, None]
+        self._ids, self._sittings = count(1), count(1)
+
+    def seated(self) -> list[Visitor]:
+        return [visitor for visitor in self.seats if visitor]
+
+    def queue(self) -> list[Visitor]:
+        return [v for v in self.visitors if v.wants_seat and v.connected and v not in self.seats]
+
+    def watchers(self) -> list[Visitor]:
+        return [
+            visitor for visitor in self.visitors if visitor.connected and not visitor.wants_seat
+        ]
+
+    def crowd(self) -> int:
+        return sum(visitor.connected for visitor in self.visitors)
+
+    def holder_of(self, ticket: str) -> Visitor | None:
+        return next((v for v in self.visitors if secrets.compare_digest(v.ticket, ticket)), None)
+
+    def add(self, profile: Profile, wants_seat: bool) -> Visitor:
+        if len(self.visitors) >= MAX_ROOM_VISITORS:
+            if not (absentees := self._absentees()):
+                raise Refusal("full", f"This room is full ({MAX_ROOM_VISITORS} visitors).")
+            self.visitors.remove(absentees[0])
+        self.visitors.append(Visitor(next(self._ids), profile, wants_seat=wants_seat))
+        return self.visitors[-1]
+
+    def forget_absentees(self, now: int) -> None:
+        for visitor in self._absentees():
+            memory = MEMORY_TICKS if visitor.expected else GRACE_TICKS
+            if visitor.dropped_at is not None and now >= visitor.dropped_at + memory:
+                self.visitors.remove(visitor)
+
+    def send_to_back(self, visitor: Visitor) -> None:
+        self.visitors.remove(visitor)
+        self.visitors.append(visitor)
+
+    def stand(self, visitor: Visitor) -> None:
+        """Its seat, if it has one, goes to whoever is next."""
+        if visitor in self.seats:
+            visitor.last_seat, visitor.wants_rematch = self.seats.index(visitor), False
+            self.seats[visitor.last_seat] = None
+            self.on_reseat()
+        self.fill_seats()
+
+    def unseat_the_absent(self) -> None:
+        for visitor in self.seated():
+            if not visitor.connected:
+                self.stand(visitor)
+
+    def fill_seats(self) -> None:
+        for visitor in self.queue()[: self.seats.count(None)]:
+            visitor.seated_order, visitor.idle_ticks = next(self._sittings), 0
+            self.seats[self._best_free_seat(visitor)] = visitor
+            self.on_reseat()
+
+    def _best_free_seat(self, visitor: Visitor) -> int:
+        """The one it had, else one that nobody is about to come back to."""
+        free = [seat for seat, holder in enumerate(self.seats) if holder is None]
+        claimed = {absentee.last_seat for absentee in self.visitors if absentee.expected}
+        return min(free, key=lambda seat: (seat != visitor.last_seat, seat in claimed))
+
+    def _absentees(self) -> list[Visitor]:
+        return [v for v in self.visitors if not v.connected and v not in self.seats]
+
+
 class Room:
-    """Two seats, a queue, and one contest at a time.
+    """What starts next, and when. Its phases are lobby, countdown, playing, saving and result.
 
     The caller ticks it, calls `start_round` when it is `due`, and hands each result a
     receipt with `publish`. It sets `changed` whenever there may be news for its visitors.
@@ -1003,16 +1127,12 @@ class Room:
         self.name, self.seeds, self.length = name, seeds, length
         self.now = 0
         self.mode = Mode.name
-        self.visitors: list[Visitor] = []  # in the order of the queue, absent ones included
-        self.seats: list[Visitor | None] = [None, None]
+        self.roster = Roster(on_reseat=self._call_off_start)
         self.contest: Contest | None = None
         self.due = self.changed = False
         self.cpu_level: str | None = None  # for the round that is due
         self.waited = 0  # ticks spent in this lobby or on this result
         self.chat: deque[ChatLine] = deque(maxlen=CHAT_HISTORY)
-        self._ids = count(1)
-
-    # ---- What it looks like
 
     @property
     def phase(self) -> str:
@@ -1022,67 +1142,57 @@ class Room:
             return "countdown" if self.contest.clock < 0 else "playing"
         return "result" if self.contest.receipt else "saving"
 
-    def seated(self) -> list[Visitor]:
-        return [visitor for visitor in self.seats if visitor]
-
-    def queue(self) -> list[Visitor]:
-        return [v for v in self.visitors if v.wants_seat and v.connected and v not in self.seats]
-
     def playing(self) -> list[Visitor]:
         return self.contest.entrants if self.contest and not self.contest.result else []
 
     def patience(self) -> int | None:
         """How many ticks this lobby or result lasts before it moves on by itself, if it does."""
-        seated = self.seated()
+        seated = self.roster.seated()
         if self.contest:
-            newcomer = any(visitor not in self.contest.entrants for visitor in seated)
-            return RESULT_TICKS if self.phase == "result" and (newcomer or self.queue()) else None
+            return (
+                RESULT_TICKS if self.phase == "result" and self._others_wait(self.contest) else None
+            )
         if len(seated) == 2:
             return 0 if all(visitor.ready for visitor in seated) else HIDDEN_WAIT_TICKS
         if seated and not seated[0].waits_for_friend and MODES[self.mode].fewest_players == 1:
             return SOLO_WAIT_TICKS
         return None
 
-    # ---- Coming and going
+    def _others_wait(self, contest: Contest) -> bool:
+        newcomer = any(visitor not in contest.entrants for visitor in self.roster.seated())
+        return newcomer or bool(self.roster.queue())
 
-    def holder_of(self, ticket: str) -> Visitor | None:
-        return next((v for v in self.visitors if secrets.compare_digest(v.ticket, ticket)), None)
+    # ---- What visitors do
 
     def enter(self, profile: Profile, ticket: str = "", wants_seat: bool = True) -> Visitor:
         """A newcomer, or the holder of `ticket` back again."""
-        visitor = self.holder_of(ticket)
-        if visitor is None:
-            if len(self.visitors) >= MAX_ROOM_VISITORS:
-                self._forget_one()
-            visitor = Visitor(next(self._ids), profile, wants_seat=wants_seat)
-            self.visitors.append(visitor)
-        visitor.profile, visitor.dropped_at, visitor.expected = profile, None, False
-        self._fill_seats()
+        visitor = self.roster.holder_of(ticket) or self.roster.add(profile, wants_seat)
+        visitor.profile, visitor.heard_at = profile, self.now
+        visitor.dropped_at, visitor.expected, self.changed = None, False, True
+        self.roster.fill_seats()
         return visitor
 
     def drop(self, visitor: Visitor, on_purpose: bool = False) -> None:
         """The connection is gone. Only a player in a round keeps the seat, for the grace period."""
-        visitor.dropped_at, visitor.expected = self.now, not on_purpose
+        visitor.dropped_at, visitor.expected, self.changed = self.now, not on_purpose, True
         self.steer(visitor, STOP)
         if visitor not in self.playing():
-            self._stand(visitor)
-        self.changed = True
+            self.roster.stand(visitor)
 
     def leave(self, visitor: Visitor, reason: str = "left") -> None:
         """Give up the seat or the place in the queue, and watch."""
         if self.contest and visitor in self.playing():
             self._finish(self.contest, reason, [visitor])
-            if self.seated() == [visitor]:
+            if self.roster.seated() == [visitor]:
                 return  # with nobody to watch, this only ends the round
         visitor.wants_seat = False
-        self._stand(visitor)
+        self.roster.stand(visitor)
 
     def join_queue(self, visitor: Visitor) -> None:
         if not visitor.wants_seat:
             visitor.wants_seat = True
-            self._send_to_back(visitor)
-
-    # ---- What visitors ask for
+            self.roster.send_to_back(visitor)
+            self.roster.fill_seats()
 
     def steer(self, visitor: Visitor, steer: str, stamp: int = AT_ONCE) -> None:
         """However it is stamped, an input only chooses the steer of a tick still to come."""
@@ -1092,7 +1202,7 @@ class Room:
 
     def play_alone(self, visitor: Visitor, cpu_level: str | None = None) -> None:
         self._require_seat_between_rounds(visitor)
-        if len(self.seated()) == 2:
+        if all(self.roster.seats):
             raise Refusal("not-now", "Another player is here, so the next round is a duel.")
         if not cpu_level and MODES[self.mode].fewest_players > 1:
             raise Refusal("not-now", "This mode needs two: play the CPU, or wait for a friend.")
@@ -1101,7 +1211,7 @@ class Room:
     def duel_now(self, visitor: Visitor) -> None:
         """Abandon a solo or CPU round for the player who has arrived."""
         alone = self.contest and self.contest.entrants == [visitor] and self.phase != "saving"
-        if not (alone and visitor in self.seats and all(self.seats)):
+        if not (alone and visitor in self.roster.seats and all(self.roster.seats)):
             raise Refusal("not-now", "Nobody is waiting for your round to end.")
         self._open_lobby()
 
@@ -1113,20 +1223,19 @@ class Room:
             self.play_alone(visitor, self.contest.rival.level if self.contest.rival else None)
             return
         visitor.wants_rematch = True
-        if all(seated and seated.wants_rematch for seated in self.seats):
-            if all(seated.ready for seated in self.seated()):
-                self.due = True
-            else:
-                self._open_lobby()  # which calls the hidden player, and waits
+        keen = [seated for seated in self.roster.seated() if seated.wants_rematch]
+        if len(keen) == 2 and all(seated.ready for seated in keen):
+            self.due = True
+        elif len(keen) == 2:
+            self._open_lobby()  # which calls the hidden player, and waits
 
     def choose_mode(self, visitor: Visitor, mode: str) -> None:
         self._require_seat_between_rounds(visitor)
         if mode != self.mode:
-            self.mode, self.due = mode, False
-            for seated in self.seated():
-                seated.wants_rematch = False  # nobody is held to a mode they did not accept
-            if not self.contest:
-                self.waited = 0
+            self.mode = mode
+            self._call_off_start()
+            for seated in self.roster.seated():
+                seated.wants_rematch = False
 
     def say(self, visitor: Visitor, text: str) -> ChatLine:
         if not visitor.chatter.spend(self.now / SECOND):
@@ -1135,10 +1244,16 @@ class Room:
         return self.chat[-1]
 
     def _require_seat_between_rounds(self, visitor: Visitor) -> None:
-        if visitor not in self.seats:
+        if visitor not in self.roster.seats:
             raise Refusal("not-now", "Only a seated player can do that.")
         if self.phase not in ("lobby", "result"):
             raise Refusal("not-now", "Wait until this round is over.")
+
+    def _call_off_start(self) -> None:
+        """Whatever was about to start was agreed by other people, or for another mode."""
+        self.due, self.cpu_level, self.changed = False, None, True
+        if not self.contest:
+            self.waited = 0
 
     # ---- Time passing
 
@@ -1149,14 +1264,13 @@ class Room:
         else:
             self._wait()
         if self.now % SECOND == 0:
-            self._forget_absentees()
+            self.roster.forget_absentees(self.now)
             self._unseat_idlers()
 
     def start_round(self) -> Contest:
         """Separate from `tick`, so that the caller can spread out the cost of many mazes."""
-        entrants = self.seated()
-        self.seats = [*entrants, None][:2]  # a lone player is Player 1
-        level = self.cpu_level if len(entrants) == 1 else None
+        entrants, level = self.roster.seated(), self.cpu_level
+        self.roster.seats = [*entrants, None][:2]  # a lone player is Player 1
         game = Round(next(self.seeds), 2 if level else len(entrants), self.mode, self.length)
         self.contest = Contest(game, entrants, level)
         self.due, self.cpu_level, self.changed = False, None, True
@@ -1181,100 +1295,48 @@ class Room:
         result = contest.finish(reason, quitters)
         self.waited, self.changed = 0, True
         if contest.kind == "duel":  # now, or a reload would jump the queue
-            yielder = self._yielder(contest.entrants, result.winner)
-            self.visitors.sort(key=lambda visitor: visitor is yielder)
-        self._unseat_the_absent()
+            self.roster.send_to_back(contest.yielder(result))
+        self.roster.unseat_the_absent()
 
     def _wait(self) -> None:
         patience = self.patience()
         if patience is None:
             self.waited = 0
             return
-        if self.contest or any(visitor.ready for visitor in self.seated()):
+        if self.contest or any(visitor.ready for visitor in self.roster.seated()):
             self.waited += 1
             self.changed |= self.waited % SECOND == 0
-        if self.waited < patience:
-            return
+        if self.waited >= patience:
+            self._move_on()
+
+    def _move_on(self) -> None:
+        """From the lobby to a round, or from a result to the lobby, where the winner stays."""
         if not self.contest:
             self.due = True
             return
-        if self.contest.result and self.seats == self.contest.entrants:
-            self._send_to_back(self._yielder(self.contest.entrants, self.contest.result.winner))
+        if self.contest.result and self.roster.seats == self.contest.entrants:
+            yielder = self.contest.yielder(self.contest.result)
+            self.roster.send_to_back(yielder)
+            self.roster.stand(yielder)
         self._open_lobby()
 
-    @staticmethod
-    def _yielder(pair: list[Visitor], winner: int | None) -> Visitor:
-        """The loser, or after a tie whoever has sat longer."""
-        if winner is None:
-            return min(pair, key=lambda visitor: (visitor.seated_at, visitor.id))
-        return pair[1 - winner]
-
     def _open_lobby(self) -> None:
-        self.contest, self.waited, self.due, self.changed = None, 0, False, True
-        self._unseat_the_absent()
-
-    def _unseat_the_absent(self) -> None:
-        for visitor in self.seated():
-            if not visitor.connected:
-                self._stand(visitor)
+        self.contest = None
+        self._call_off_start()
+        self.roster.unseat_the_absent()
 
     def _unseat_idlers(self) -> None:
-        for visitor in self.seated():
+        for visitor in self.roster.seated():
             visitor.idle_ticks = visitor.idle_ticks + SECOND if self._holds_up(visitor) else 0
             if visitor.idle_ticks > IDLE_TICKS:
                 self.leave(visitor, "idle")
 
     def _holds_up(self, visitor: Visitor) -> bool:
         """Whether someone is waiting for this player to play, to finish or to answer."""
-        if self.playing():
-            waiting = self.queue() or len(self.seated()) > len(self.playing())
-            return visitor in self.playing() and bool(waiting)
-        asked = not visitor.wants_rematch and any(v.wants_rematch for v in self.seated())
-        return asked or bool(self.queue())
-
-    def _forget_absentees(self) -> None:
-        for visitor in [v for v in self.visitors if v not in self.seats]:
-            memory = MEMORY_TICKS if visitor.expected else GRACE_TICKS
-            if visitor.dropped_at is not None and self.now >= visitor.dropped_at + memory:
-                self.visitors.remove(visitor)
-
-    def _forget_one(self) -> None:
-        absentee = next((v for v in self.visitors if not v.connected and v not in self.seats), None)
-        if absentee is None:
-            raise Refusal("full", f"This room is full ({MAX_ROOM_VISITORS} visitors).")
-        self.visitors.remove(absentee)
-
-    # ---- Seats
-
-    def _send_to_back(self, visitor: Visitor) -> None:
-        self.visitors.remove(visitor)
-        self.visitors.append(visitor)
-        self._stand(visitor)
-
-    def _stand(self, visitor: Visitor) -> None:
-        if visitor in self.seats:
-            visitor.last_seat = self.seats.index(visitor)
-            visitor.wants_rematch = False
-            self._set_seat(visitor.last_seat, None)
-        self._fill_seats()
-
-    def _fill_seats(self) -> None:
-        self.changed = True
-        for visitor in self.queue()[: self.seats.count(None)]:
-            visitor.seated_at, visitor.idle_ticks = self.now, 0
-            self._set_seat(self._best_free_seat(visitor), visitor)
-
-    def _best_free_seat(self, visitor: Visitor) -> int:
-        """The one it had, else one that nobody is about to come back to."""
-        free = [seat for seat, holder in enumerate(self.seats) if holder is None]
-        claimed = {absentee.last_seat for absentee in self.visitors if absentee.expected}
-        return min(free, key=lambda seat: (seat != visitor.last_seat, seat in claimed))
-
-    def _set_seat(self, seat: int, visitor: Visitor | None) -> None:
-        """Whatever was about to start was meant for other people."""
-        self.seats[seat], self.due, self.cpu_level = visitor, False, None
-        if not self.contest:
-            self.waited = 0
+        if self.contest and self.playing():
+            return visitor in self.playing() and self._others_wait(self.contest)
+        asked = not visitor.wants_rematch and any(v.wants_rematch for v in self.roster.seated())
+        return asked or bool(self.roster.queue())
 
 
 # ==================================================================================================
@@ -1395,6 +1457,7 @@ class Desk(Protocol):
 
 def dispatch(text: str | bytes, room: Room, visitor: Visitor, desk: Desk) -> None:  # noqa: C901
     """Do what one message asks. A connection can only ever speak for its own visitor."""
+    visitor.heard_at = room.now
     message = Message(text)
     kind = message.get("type", str)
     match kind:
@@ -1463,7 +1526,10 @@ def rules_view() -> Json:
             "ghost": GHOST_POINTS,
             "caught": -CAUGHT_PENALTY,
         },
-        "ghosts": [{"name": ghost.name, "colour": ghost.colour} for ghost in GHOSTS],
+        "ghosts": [
+            {"name": ghost.name, "colour": ghost.colour, "hat": ghost.hat, "eyes": ghost.eyes}
+            for ghost in GHOSTS
+        ],
         "modes": [
             {"name": mode.name, "summary": mode.summary, "solo": mode.fewest_players == 1}
             for mode in MODES.values()
@@ -1569,23 +1635,22 @@ def result_view(contest: Contest, result: Result) -> Json:
 
 
 def room_view(room: Room, problem: str) -> Json:
-    contest, patience, queue = room.contest, room.patience(), room.queue()
-    watchers = [
-        visitor for visitor in room.visitors if visitor.connected and not visitor.wants_seat
-    ]
-    people = [*room.seated(), *queue, *watchers]
-    shown = None
+    contest, patience, roster = room.contest, room.patience(), room.roster
+    people = [*roster.seated(), *roster.queue(), *roster.watchers()]
+    shown = starts_in = None
+    if patience is not None:
+        starts_in = max(0, math.ceil((patience - room.waited) / SECOND))
     if contest and contest.result and contest.receipt:
         shown = {**result_view(contest, contest.result), **contest.receipt._asdict()}
     return {
         "type": "room",
         "phase": room.phase,
         "mode": room.mode,
-        "seats": [visitor and visitor.id for visitor in room.seats],
-        "queue": [visitor.id for visitor in queue],
+        "seats": [visitor and visitor.id for visitor in roster.seats],
+        "queue": [visitor.id for visitor in roster.queue()],
         "crowd": len(people),
         "people": [person_view(visitor) for visitor in people[:PEOPLE_LISTED]],
-        "starts_in": None if patience is None else max(0, -((room.waited - patience) // SECOND)),
+        "starts_in": starts_in,
         "result": shown,
         "problem": problem,
     }
@@ -1629,7 +1694,7 @@ def ping_view(room: Room) -> Json:
 
 def rooms_view(rooms: Iterable[Room]) -> Json:
     listed = [
-        {"name": room.name, "crowd": sum(v.connected for v in room.visitors), "mode": room.mode}
+        {"name": room.name, "crowd": room.roster.crowd(), "mode": room.mode}
         for room in islice(rooms, ROOMS_LISTED)
     ]
     return {"type": "rooms", "rooms": listed}
@@ -1773,12 +1838,6 @@ LEADERBOARD: Final = """
 LOCK_WAIT_SECONDS: Final = 0.5
 DISK_BLOCK_BYTES: Final = 4096
 REPLAY_NAME: Final = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}\.jsonl")
-
-
-class Score(NamedTuple):
-    profile: Profile
-    points: int
-    won: bool
 
 
 class FinishedRound(NamedTuple):
@@ -1930,6 +1989,8 @@ class Store:
 # ==================================================================================================
 # PAGE: HTML, CSS, a pure JS core and a JS shell. Python adds nothing but one JSON config.
 # ==================================================================================================
+
+# ---- HTML
 
 PAGE_HTML: Final = r"""<!doctype html>
 <html lang="en">
@@ -2143,7 +2204,16 @@ GATE_HTML: Final = r"""<!doctype html>
 </html>
 """
 
+# ---- CSS
+
 PAGE_CSS: Final = r"""
+/* The script sets these classes on the body:
+     menu       a lobby or a result is showing, not a round or a replay
+     steering   this visitor is playing
+     touch      the screen is touched, so a player gets the d-pad
+     urgent     the round is nearly over
+     settling   a round has just ended under a thumb that was steering */
+
 /* ---- Basics */
 
 :root {
@@ -2260,7 +2330,12 @@ small {
 .empty {
   opacity: 0.45;
 }
-.row {
+.row,
+#share,
+#notice,
+#invite,
+.clock,
+nav {
   display: flex;
   gap: 8px;
   align-items: center;
@@ -2283,6 +2358,24 @@ small {
 }
 bdi {
   overflow-wrap: anywhere;
+}
+.url,
+.name,
+#notice-text,
+#other-rooms,
+#seats bdi,
+#people li,
+#boards td,
+#breakdown :is(th, bdi),
+.steering #toasts .toast {
+  overflow: hidden;
+  text-overflow: ellipsis;
+  white-space: nowrap;
+}
+table {
+  width: 100%;
+  border-collapse: collapse;
+  table-layout: fixed;
 }
 #announcer {
   position: fixed;
@@ -2317,10 +2410,7 @@ bdi {
   overflow: hidden;
 }
 #share {
-  display: flex;
   grid-area: share;
-  gap: 8px;
-  align-items: center;
   justify-content: center;
   padding: 5px 8px;
   border-bottom: 1px solid var(--neon);
@@ -2336,13 +2426,8 @@ bdi {
   gap: 0 1.2em;
   white-space: nowrap;
 }
-#share-text span {
+#share-text span:not(.url) {
   flex: none;
-}
-#share-text .url {
-  flex: 0 1 auto;
-  overflow: hidden;
-  text-overflow: ellipsis;
 }
 #url {
   color: var(--cyan);
@@ -2351,9 +2436,6 @@ bdi {
   color: var(--yellow);
 }
 nav {
-  display: flex;
-  gap: 8px;
-  align-items: center;
   padding: 0 8px 8px;
   font-size: 13px;
 }
@@ -2378,19 +2460,11 @@ nav button {
   padding-bottom: 8px;
 }
 #notice {
-  display: flex;
   grid-area: notice;
-  gap: 10px;
-  align-items: center;
   justify-content: center;
   height: 32px;
   padding: 0 8px;
   font-size: 14px;
-}
-#notice-text {
-  overflow: hidden;
-  text-overflow: ellipsis;
-  white-space: nowrap;
 }
 #duel {
   flex: none;
@@ -2420,8 +2494,6 @@ nav button {
 }
 .steering #toasts .toast {
   padding-block: 2px;
-  text-overflow: ellipsis;
-  white-space: nowrap;
 }
 
 /* ---- Scoreboard */
@@ -2453,13 +2525,10 @@ nav button {
 }
 .name {
   width: 100%;
-  overflow: hidden;
   font-size: clamp(11px, 1.9vmin, 15px);
   font-weight: bold;
   text-align: left;
-  text-overflow: ellipsis;
   text-transform: uppercase;
-  white-space: nowrap;
 }
 .seat1 .name {
   text-align: right;
@@ -2471,9 +2540,6 @@ nav button {
   font-size: 11px;
 }
 .clock {
-  display: flex;
-  gap: 10px;
-  align-items: center;
   justify-content: center;
 }
 .urgent #time {
@@ -2623,6 +2689,11 @@ nav button {
     opacity: 0;
   }
 }
+@media (prefers-reduced-motion: reduce) {
+  * {
+    animation: none !important;
+  }
+}
 
 /* ---- Lobby and result */
 
@@ -2668,14 +2739,6 @@ nav button {
   font-family: var(--arcade);
   text-transform: uppercase;
 }
-#seats bdi,
-#breakdown th,
-#people li,
-#boards td {
-  overflow: hidden;
-  text-overflow: ellipsis;
-  white-space: nowrap;
-}
 #seats bdi {
   color: #eef0ff;
 }
@@ -2695,9 +2758,7 @@ nav button {
   background: #1b2157;
 }
 #invite {
-  display: flex;
   gap: 14px;
-  align-items: center;
   justify-content: center;
 }
 #qr {
@@ -2712,9 +2773,6 @@ nav button {
   text-align: left;
 }
 #breakdown {
-  width: 100%;
-  border-collapse: collapse;
-  table-layout: fixed;
   text-align: right;
 }
 #breakdown th:first-child {
@@ -2726,9 +2784,7 @@ nav button {
 #breakdown bdi {
   display: block;
   padding-left: 8px;
-  overflow: hidden;
   text-align: right;
-  text-overflow: ellipsis;
 }
 #breakdown td {
   font-family: var(--arcade);
@@ -2760,11 +2816,6 @@ nav button {
   color: #b9c1ff;
   font-size: 14px;
   text-decoration: underline;
-}
-#other-rooms {
-  overflow: hidden;
-  text-overflow: ellipsis;
-  white-space: nowrap;
 }
 #other-rooms a {
   margin-left: 0.7em;
@@ -2865,9 +2916,6 @@ input[type="checkbox"] {
   gap: 6px;
 }
 #boards table {
-  width: 100%;
-  border-collapse: collapse;
-  table-layout: fixed;
   font-size: 14px;
   text-align: left;
 }
@@ -2922,7 +2970,7 @@ polyline {
   accent-color: var(--neon);
 }
 
-/* ---- Other screens */
+/* ---- Wide screens: the chat gets a column of its own */
 
 @media (min-width: 1000px) and (min-aspect-ratio: 4 / 3) {
   #chat {
@@ -2931,6 +2979,8 @@ polyline {
     margin: 8px;
   }
 }
+
+/* ---- Touch screens: the d-pad takes the space that the maze leaves */
 
 .touch {
   --pad: clamp(138px, min(100dvh - 88vw - 130px, 100vw - 164px), 250px);
@@ -2965,7 +3015,6 @@ polyline {
   min-height: 100%;
   padding: 6px;
 }
-
 .touch.steering #chat > header {
   position: absolute; /* every line of the d-pad's space is needed for the log */
   right: 6px;
@@ -2976,6 +3025,8 @@ polyline {
 .touch.steering #chat-log {
   margin-right: 76px;
 }
+
+/* ---- Small screens */
 
 @media (max-width: 640px), (max-height: 480px) {
   nav {
@@ -3044,6 +3095,9 @@ polyline {
     width: min(100% - 16px, 720px);
   }
 }
+
+/* ---- A touch screen on its side: scores to the left of the maze, the d-pad to the right */
+
 @media (orientation: landscape) {
   .touch:not(.menu) {
     --pad: clamp(138px, min(100vw - 112dvh - 150px, 100dvh - 130px), 250px);
@@ -3120,12 +3174,9 @@ polyline {
     align-self: start;
   }
 }
-@media (prefers-reduced-motion: reduce) {
-  * {
-    animation: none !important;
-  }
-}
 """
+
+# ---- The JS core
 
 CORE_JS: Final = r"""
 "use strict";
@@ -3137,6 +3188,7 @@ CORE_JS: Final = r"""
  * @typedef {"U" | "R" | "D" | "L"} Way
  * @typedef {Way | "stop" | "onward"} Steer
  * @typedef {Record<string, any>} Json  As docs/protocol.md describes it.
+ * @typedef {Json & {modes: Json[], ghosts: Json[], levels: string[]}} Rules
  * @typedef {[kind: string, seat: number, tile: number, points: number]} GameEvent
  * @typedef {{x: number, y: number}} Point
  * @typedef {{tile: number, score: number, heading: Way | null, moved: boolean}} Player
@@ -3311,7 +3363,7 @@ function predict(board, rules, before, seat, steer) {
 }
 
 /** @type {(board: Board, rules: Json, state: State, seat: number) => void} */
-function predictMeal(board, rules, { tick, status, players, dots, events }, seat) {
+function predictMeal(board, rules, { tick, status, players, ghosts, dots, events }, seat) {
   const { tile } = players[seat];
   if (dots[tile] && status.it !== seat) {
     const kind = board.marks[tile] === "*" ? "bonus" : "dot";
@@ -3321,7 +3373,10 @@ function predictMeal(board, rules, { tick, status, players, dots, events }, seat
   const pellet = board.pellets.indexOf(tile);
   if (pellet >= 0 && tick >= status.pellets[pellet]) {
     status.pellets[pellet] = tick + rules.pellet_return_ticks;
-    status.scared = status.home.map((until) => (tick < until ? 0 : tick + rules.power_ticks));
+    const resting = ghosts.map(
+      ({ origin }, at) => origin === board.centre && tick < status.home[at],
+    );
+    status.scared = resting.map((spared) => (spared ? 0 : tick + rules.power_ticks));
     events.push(["pellet", seat, tile, 0]);
   }
 }
@@ -3415,9 +3470,8 @@ class Timeline {
     if (ahead <= 0) return this.known[Math.max(0, this.known.length - 1 + ahead)];
     while (this.guesses.length < ahead) {
       const last = this.guesses.at(-1) ?? this.latest;
-      this.guesses.push(
-        predict(this.board, this.rules, last, this.seat, this.plan.at(last.tick + 1)),
-      );
+      const steer = this.plan.at(last.tick + 1);
+      this.guesses.push(predict(this.board, this.rules, last, this.seat, steer));
     }
     return this.guesses[ahead - 1];
   }
@@ -3429,6 +3483,7 @@ class Timeline {
   scene(time, rivalTime) {
     const nearest = this.stateAt(Math.round(time));
     const dots = nearest.dots.slice();
+    // A dot stays until the rival, who is drawn in the past, is seen to reach it.
     for (let tick = Math.round(rivalTime) + 1; tick <= nearest.tick; tick++) {
       for (const [kind, seat, tile] of this.stateAt(tick).events) {
         if (seat !== this.seat && (kind === "dot" || kind === "bonus")) dots[tile] = 1;
@@ -3577,12 +3632,12 @@ class Live {
 
   /** @type {(now: number) => {time: number, rivalTime: number}} */
   times(now) {
-    const { seat, horizon, known, latest, setup } = this.timeline;
+    const { seat, horizon, known, latest } = this.timeline;
     const { ahead, behind } = this.clock.read(now);
     const end = this.ended ? latest.tick : horizon;
     const time = clamp(seat === WATCHER ? behind : ahead, known[0].tick, end);
     // A guessed rival swerves. That is worth it only where touching them matters.
-    return { time, rivalTime: setup.mode === "tag" ? time : Math.min(behind, latest.tick, time) };
+    return { time, rivalTime: "it" in latest.status ? time : Math.min(behind, latest.tick, time) };
   }
 
   /**
@@ -3774,6 +3829,8 @@ function parseReplay(text, expected, rules) {
 }
 """
 
+# ---- The JS shell
+
 SHELL_JS: Final = r"""
 // The shell ties the core to a browser. Other people's text is only ever set as text.
 
@@ -3782,21 +3839,31 @@ const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ ($(id));
 const dialog = (/** @type {string} */ id) => /** @type {HTMLDialogElement} */ ($(id));
 
-/** @type {Json} */
+/** @type {Json & {rules: Rules, qr: string[]}} */
 const CONFIG = JSON.parse($("config").textContent ?? "");
-/** @type {Json} */
 const RULES = CONFIG.rules;
 // On every request, so that a proxy can send all of a room's traffic to one process.
 const ROOM_QUERY = new URLSearchParams({ room: CONFIG.room });
 const SEAT_COLOURS = ["seat0", "seat1"].map((id) => getComputedStyle($(id)).color);
 const CALM = matchMedia("(prefers-reduced-motion: reduce)");
 
-/** @type {(tag: string, properties?: object, ...children: (Node | string)[]) => HTMLElement} */
-function make(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
+/**
+ * `make("p.dim", "Hi")` is a paragraph of the class "dim". Strings become text, never markup.
+ * @type {(selector: string, ...children: (Node | string)[]) => HTMLElement}
+ */
+function make(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = Object.assign(document.createElement(tag), { className: classes.join(" ") });
   element.append(...children);
   return element;
 }
+
+/** @type {(label: string, onclick: () => unknown) => HTMLElement} */
+const makeButton = (label, onclick) => Object.assign(make("button", label), { onclick });
+/** @type {(side: number) => HTMLElement} */
+const makeCanvas = (side) => Object.assign(make("canvas.face"), { width: side, height: side });
+/** The body's classes, which the style sheet lists. */
+const pageState = document.body.classList;
 
 /**
  * Unchanged text is left alone, so it stays selected and is not read aloud again.
@@ -3818,7 +3885,7 @@ function onClick(handlers) {
 
 /** @type {(...parts: (Node | string)[]) => void} */
 function toast(...parts) {
-  const note = make("p", { className: "toast" }, ...parts);
+  const note = make("p.toast", ...parts);
   const place = document.querySelector("dialog[open] .toasts") ?? $("toasts");
   place.replaceChildren(note);
   setTimeout(() => note.remove(), 4500);
@@ -3847,25 +3914,23 @@ const playerName = (player, seat) =>
   nameOf({ ...player, name: player?.name || `Player ${seat + 1}` });
 /** @type {(word: string) => string} */
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
-/** @type {(room: string) => string} */
-const roomLink = (room) => (room === CONFIG.main_room ? "/" : `/?${new URLSearchParams({ room })}`);
 
 /** What this browser remembers. Without storage it lasts for the visit. */
-class Prefs extends Map {
+const prefs = {
+  spare: new Map(),
+
   /** @type {(key: string) => any} */
   get(key) {
-    return (
-      optional(() => JSON.parse(localStorage.getItem(`pacman.${key}`) ?? "")) ?? super.get(key)
-    );
-  }
+    const stored = optional(() => JSON.parse(localStorage.getItem(`pacman.${key}`) ?? ""));
+    return stored ?? this.spare.get(key);
+  },
 
-  /** @param {string} key @param {unknown} value */
+  /** @type {(key: string, value: unknown) => void} */
   set(key, value) {
     optional(() => localStorage.setItem(`pacman.${key}`, JSON.stringify(value)));
-    return super.set(key, value);
-  }
-}
-const prefs = new Prefs();
+    this.spare.set(key, value);
+  },
+};
 
 // ---- Sound
 
@@ -3920,16 +3985,14 @@ class Speaker {
     if (audio?.state !== "running" || !Object.hasOwn(TUNES, name) || prefs.get("muted")) return;
     const { notes, step, wave, bend = 0 } = TUNES[name];
     const hertz = (/** @type {number} */ note) => 440 * 2 ** ((note - 69) / 12);
+    const loudness = volume * (["sine", "triangle"].includes(wave) ? 0.16 : 0.06);
     notes.forEach((note, index) => {
       const [voice, level] = [audio.createOscillator(), audio.createGain()];
       const start = audio.currentTime + index * step;
       voice.type = wave;
       voice.frequency.setValueAtTime(hertz(note), start);
       voice.frequency.exponentialRampToValueAtTime(hertz(note + bend), start + step);
-      level.gain.setValueAtTime(
-        volume * (["sine", "triangle"].includes(wave) ? 0.16 : 0.06),
-        start,
-      );
+      level.gain.setValueAtTime(loudness, start);
       level.gain.linearRampToValueAtTime(0, start + step * 1.3);
       voice.connect(level).connect(audio.destination);
       voice.start(start);
@@ -3949,13 +4012,12 @@ const GHOST_HEMS = [
   "Q.6 .4 .47 .72Q.23 .3 0 .72Q-.23 .3 -.47 .72Q-.6 .4 -.7 .7Z",
 ];
 const GHOST_SHAPES = GHOST_HEMS.map((hem) => new Path2D(GHOST_BODY + hem));
-/** Horns, a bow, an aerial and a crest, so that no ghost is told by colour alone. */
-const GHOST_LOOKS = [
-  { eyes: [-0.27, 0.27], hat: "M-.62 -.3L-.66 -.92L-.2 -.62ZM.62 -.3L.66 -.92L.2 -.62Z" },
-  { eyes: [-0.27, 0.27], hat: "M.36 -.68L-.06 -1.08L-.12 -.62ZM.36 -.68L.9 -.78L.66 -.32Z" },
-  { eyes: [0], hat: "M-.05 -.6V-.85A.13 .13 0 1 1 .05 -.85V-.6Z" },
-  { eyes: [-0.27, 0.27], hat: "M-.35 -.55L-.3 -.92L-.12 -.72L0 -1L.12 -.72L.3 -.92L.35 -.55Z" },
-].map(({ eyes, hat }) => ({ eyes, hat: new Path2D(hat) }));
+/** @type {{colour: string, eyes: number[], hat: Path2D}[]} */
+const GHOST_LOOKS = RULES.ghosts.map(({ colour, eyes, hat }) => ({
+  colour,
+  eyes,
+  hat: new Path2D(hat),
+}));
 const SCARED_BODY = new Path2D(
   "M-.75 .62Q-.72 -.55 0 -.55Q.72 -.55 .75 .62Q.37 .42 0 .62Q-.37 .42 -.75 .62Z",
 );
@@ -4025,10 +4087,8 @@ class Painter {
 
   fit() {
     const { board } = this;
-    const size = Math.min(
-      $("stage").clientWidth / board.width,
-      $("stage").clientHeight / board.height,
-    );
+    const { clientWidth, clientHeight } = $("stage");
+    const size = Math.min(clientWidth / board.width, clientHeight / board.height);
     const scale = Math.max(1, Math.ceil(size * devicePixelRatio));
     $("field").style.setProperty("--tile", `${size}px`);
     $("field").style.width = `${size * board.width}px`;
@@ -4071,7 +4131,8 @@ class Painter {
     this.drawDots(scene.dots, beat);
     for (const tile of scene.pellets) this.at(board.point(tile), () => this.drawPellet(beat));
     scene.ghosts.forEach((pose, index) => {
-      this.at(pose, () => this.drawGhost(pose, index, scene.time));
+      if (pose.scaredFor > 0) this.at(pose, () => this.drawScaredGhost(pose));
+      else this.at(pose, () => this.drawGhost(pose, index, scene.time));
     });
     scene.players.forEach((pose, seat) => {
       this.at(pose, () => this.drawPlayer(pose, seat, scene));
@@ -4120,55 +4181,44 @@ class Painter {
   }
 
   /** @type {(pose: GhostPose, index: number, time: number) => void} */
-  drawGhost({ way, scaredFor }, index, time) {
+  drawGhost({ way }, index, time) {
     const { pen } = this;
-    if (scaredFor > 0) {
-      const ending = scaredFor <= RULES.power_warning_ticks;
-      const pale = ending && (CALM.matches || scaredFor % 5 > 2.5);
-      pen.fillStyle = pale ? "#f2f4ff" : "#1c27d6";
-      pen.strokeStyle = pale ? "#e0203c" : "#dfe4ff";
-      pen.fill(SCARED_BODY);
-      pen.stroke(SCARED_FACE);
-      pen.lineWidth = 0.06;
-      pen.stroke(SCARED_BODY);
-      return;
-    }
-    const { eyes, hat } = GHOST_LOOKS[index % GHOST_LOOKS.length];
+    const { colour, eyes, hat } = GHOST_LOOKS[index % GHOST_LOOKS.length];
     const [gaze, size] = [OFFSETS[way], eyes.length === 1 ? 0.33 : 0.22];
-    pen.fillStyle = RULES.ghosts[index % RULES.ghosts.length].colour;
+    pen.fillStyle = colour;
     pen.fill(GHOST_SHAPES[CALM.matches ? 0 : Math.floor(time / 2) & 1]);
     pen.fill(hat);
+    pen.translate(gaze.x * 0.08, gaze.y * 0.08 - 0.1);
     for (const x of eyes) {
-      disc(pen, "#fff", x + gaze.x * 0.08, -0.1 + gaze.y * 0.08, size);
-      disc(
-        pen,
-        "#14143c",
-        x + gaze.x * (0.08 + size / 2),
-        -0.1 + gaze.y * (0.08 + size / 2),
-        size / 1.9,
-      );
+      disc(pen, "#fff", x, 0, size);
+      disc(pen, "#14143c", x + (gaze.x * size) / 2, (gaze.y * size) / 2, size / 1.9);
     }
+  }
+
+  /** @param {GhostPose} pose */
+  drawScaredGhost({ scaredFor }) {
+    const { pen } = this;
+    const pale = scaredFor <= RULES.power_warning_ticks && (CALM.matches || scaredFor % 5 > 2.5);
+    pen.fillStyle = pale ? "#f2f4ff" : "#1c27d6";
+    pen.strokeStyle = pale ? "#e0203c" : "#dfe4ff";
+    pen.fill(SCARED_BODY);
+    pen.stroke(SCARED_FACE);
+    pen.lineWidth = 0.06;
+    pen.stroke(SCARED_BODY);
   }
 
   /** @type {(pose: PlayerPose, seat: number, scene: Scene) => void} */
   drawPlayer({ way, moving, outFor, safe, frozen }, seat, { time, status }) {
     const { pen } = this;
-    const colour = SEAT_COLOURS[seat];
-    if (outFor !== null) {
-      this.drawDeath(outFor / DEATH_TICKS, way, seat);
-      return;
-    }
+    const angle = Math.atan2(OFFSETS[way].y, OFFSETS[way].x);
+    if (outFor !== null) return this.drawDeath(seat, angle, outFor / DEATH_TICKS);
     if (safe) ring(pen, "#fff", 0.98, [0.2, 0.24]);
     if (status.it === seat) {
       disc(pen, frozen ? "#bfe9ff70" : "#ff3b4550", 0, 0, 1.05);
       ring(pen, frozen ? "#bfe9ff" : "#ff3b45", 1.05);
     }
     const gape = moving ? 0.08 + 0.8 * Math.abs(Math.sin((time / 2.7) * Math.PI)) : 0.55;
-    this.drawBody(seat, Math.atan2(OFFSETS[way].y, OFFSETS[way].x), gape);
-    if (!this.faces[seat]) return;
-    pen.strokeStyle = colour;
-    pen.lineWidth = 0.2;
-    pen.stroke();
+    this.drawBody(seat, angle, gape);
   }
 
   /** @type {(seat: number, angle: number, gape: number) => void} */
@@ -4186,29 +4236,32 @@ class Painter {
     pen.clip();
     pen.drawImage(face, -PLAYER_RADIUS, -PLAYER_RADIUS, 2 * PLAYER_RADIUS, 2 * PLAYER_RADIUS);
     pen.restore();
+    Object.assign(pen, { strokeStyle: SEAT_COLOURS[seat], lineWidth: 0.2 }).stroke();
   }
 
   /**
    * The player spins and shrinks inside a ring of sparks.
-   * @type {(progress: number, way: Way, seat: number) => void}
+   * @type {(seat: number, angle: number, progress: number) => void}
    */
-  drawDeath(progress, way, seat) {
+  drawDeath(seat, angle, progress) {
     if (!(progress >= 0 && progress < 1)) return;
     const { pen } = this;
     const spin = CALM.matches ? 0 : 1.5 * TURN * progress;
     pen.globalAlpha = 1 - progress ** 3;
     if (!CALM.matches) ring(pen, SEAT_COLOURS[seat], 0.8 + progress * 1.2, [0.12, 0.45]);
     pen.scale(1 - progress, 1 - progress);
-    this.drawBody(seat, Math.atan2(OFFSETS[way].y, OFFSETS[way].x) + spin, 0.6 + progress);
+    this.drawBody(seat, angle + spin, 0.6 + progress);
   }
 }
+
+// ---- Players' pictures
 
 /** @type {(picture: string) => HTMLElement | null} */
 function pictureCanvas(picture) {
   const side = RULES.picture_side;
   const bytes = optional(() => atob(picture));
   if (bytes?.length !== side * side * 3) return null;
-  const canvas = make("canvas", { width: side, height: side, className: "face" });
+  const canvas = makeCanvas(side);
   const pixels = Uint8ClampedArray.from({ length: side * side * 4 }, (_, at) =>
     at % 4 === 3 ? 255 : bytes.charCodeAt(at - (at >> 2)),
   );
@@ -4227,7 +4280,7 @@ async function shrinkPhoto(file) {
   let source = photo;
   const side = RULES.picture_side;
   for (const size of [16 * side, 4 * side, side]) {
-    const pen = penOf(make("canvas", { width: size, height: size })); // in steps, or it aliases
+    const pen = penOf(makeCanvas(size)); // in steps, or it aliases
     const zoom = size / Math.min(source.width, source.height);
     const [width, height] = [source.width * zoom, source.height * zoom];
     pen.imageSmoothingQuality = "high";
@@ -4240,6 +4293,7 @@ async function shrinkPhoto(file) {
 
 // ---- Scoreboard, labels and effects: the text around and on top of the maze
 
+/** @type {Record<string, string>} */
 const ARROWS = { U: "▲", R: "▶\ufe0e", D: "▼", L: "◀\ufe0e" };
 const GO_TICKS = 6;
 const YOU_TICKS = 20;
@@ -4267,12 +4321,12 @@ class Hud {
       $(`seat${seat}`).classList.toggle("empty", !player);
       $(`seat${seat}`).classList.toggle("mine", seat === mine);
       setText(`name${seat}`, playerName(player, seat));
-      setText(`score${seat}`, 0);
+      setText(`score${seat}`, player ? 0 : "–");
       for (const id of [`ping${seat}`, `label${seat}`, "banner"]) setText(id, "");
     }
     setText("time", secondsOf(setup.length));
-    document.body.classList.remove("urgent");
-    show({ compass: setup.mode === "cursed" });
+    pageState.remove("urgent");
+    show({ compass: setup.state?.[4].curse });
   }
 
   /** @type {(timeline: Timeline, scene: Scene, running: boolean) => void} */
@@ -4283,22 +4337,26 @@ class Hud {
     if (urgent && seconds && seconds !== this.seconds) this.speaker.play("urgent");
     this.seconds = seconds;
     setText("time", seconds);
-    document.body.classList.toggle("urgent", urgent);
-    for (const seat of [0, 1]) {
-      setText(`score${seat}`, scene.scores[seat] ?? "–");
-      this.label(timeline, scene, seat, running);
-    }
-    this.count(running ? scene : null);
-    const curse = (running && scene.status.curse) || WAYS.join("");
-    WAYS.forEach((key, index) => {
-      const arrow = ARROWS[/** @type {Way} */ (curse[index])];
-      for (const id of [`compass${key}`, `pad${key}`]) setText(id, arrow);
+    pageState.toggle("urgent", urgent);
+    scene.scores.forEach((score, seat) => {
+      setText(`score${seat}`, score);
+      if (running) this.showLabel(timeline, scene, seat);
+      else setText(`label${seat}`, "");
     });
-    $("compass").classList.toggle("warning", running && Boolean(scene.status.omen));
+    this.showBanner(running ? scene : null);
+    this.showCurse(running ? scene.status : {});
+  }
+
+  /** @param {Partial<Status>} status */
+  showCurse({ curse = WAYS.join(""), omen }) {
+    WAYS.forEach((key, index) => {
+      for (const id of [`compass${key}`, `pad${key}`]) setText(id, ARROWS[curse[index]]);
+    });
+    $("compass").classList.toggle("warning", Boolean(omen));
   }
 
   /** @param {Scene | null} scene */
-  count(scene) {
+  showBanner(scene) {
     const banner = scene ? bannerFor(scene) : "";
     if (banner && banner !== this.banner) this.speaker.play(banner === "GO!" ? "start" : "count");
     this.banner = banner;
@@ -4306,21 +4364,20 @@ class Hud {
     $("banner").classList.toggle("omen", Boolean(scene?.status.omen));
   }
 
-  /** @type {(timeline: Timeline, scene: Scene, seat: number, running: boolean) => void} */
-  label({ seat: mine, board }, { players, status, time }, seat, running) {
-    const pose = players[seat];
-    const returning = pose?.outFor !== null && pose?.outFor > DEATH_TICKS;
-    const you =
-      seat === mine && (time < YOU_TICKS || returning || (pose.safe && pose.outFor === null));
+  /**
+   * "YOU" shows players where they are, or will be, until they have had time to find themselves.
+   * @type {(timeline: Timeline, scene: Scene, seat: number) => void}
+   */
+  showLabel({ seat: mine, board }, { players, status, time }, seat) {
+    const { outFor, safe } = players[seat];
+    const returning = outFor !== null && outFor > DEATH_TICKS;
+    const you = seat === mine && (time < YOU_TICKS || returning || (safe && outFor === null));
     const words = [you && "YOU", status.it === seat && "IT"].filter(Boolean).join(" · ");
-    setText(`label${seat}`, pose && running ? words : "");
-    if (!pose || !words) return;
-    const { x, y } = returning ? board.point(board.starts[seat]) : pose;
-    const side = y < 3 ? 1.7 : -1.7;
-    place($(`label${seat}`), {
-      x: clamp(x, words.length / 2.5, board.width - 1 - words.length / 2.5),
-      y: y + side,
-    });
+    setText(`label${seat}`, words);
+    if (!words) return;
+    const { x, y } = returning ? board.point(board.starts[seat]) : players[seat];
+    const margin = words.length / 2.5;
+    place($(`label${seat}`), clamp(x, margin, board.width - 1 - margin), y + (y < 3 ? 1.7 : -1.7));
   }
 
   /** @type {(timeline: Timeline, event: GameEvent) => void} */
@@ -4332,18 +4389,51 @@ class Hud {
     const word = { refill: "REFILL!", tag: "TAG!", curse: "CURSED!" }[kind];
     if (kind === "dot" || !(word || points)) return;
     const text = word ?? (points > 0 ? `+${points}` : `−${-points}`);
-    const float = make("span", { className: `float seat${seat}` }, text);
+    const float = make(`span.float.seat${seat}`, text);
     const { x, y } = board.point(tile);
-    place(float, { x: clamp(x, 1.5, board.width - 2.5), y: Math.max(y, 2) });
+    place(float, clamp(x, 1.5, board.width - 2.5), Math.max(y, 2));
     $("marks").append(float);
     setTimeout(() => float.remove(), 1100);
   }
 }
 
-/** @type {(element: HTMLElement, point: Point) => void} */
-function place(element, { x, y }) {
+/** @type {(element: HTMLElement, x: number, y: number) => void} */
+function place(element, x, y) {
   const offset = (/** @type {number} */ tiles) => `calc(${tiles + 0.5} * var(--tile) - 50%)`;
   element.style.translate = `${offset(x)} ${offset(y)}`;
+}
+
+/** Shows a live round or a replay, at the frame rate. */
+class Stage {
+  /** @param {Speaker} speaker */
+  constructor(speaker) {
+    this.painter = new Painter();
+    this.hud = new Hud(speaker);
+    this.pacer = new FramePacer(RULES.frame_rate);
+    /** @type {Timeline | undefined} The one that the painter and the scoreboard are set up for. */
+    this.timeline = undefined;
+  }
+
+  /** What stands behind the lobby before any round. */
+  showBackdrop() {
+    this.painter.setStage(new Board(CONFIG.backdrop));
+    this.hud.setStage({ players: [{}, {}], length: CONFIG.length }, WATCHER);
+  }
+
+  /** @type {(source: Live | ReplayPlayer, now: number) => void} */
+  show(source, now) {
+    if (!this.pacer.isDue(now) && !input("smooth").checked) return;
+    const { timeline } = source;
+    const { scene, events } = source.view(now);
+    if (this.timeline !== timeline) {
+      this.timeline = timeline;
+      this.painter.setStage(timeline.board, timeline.setup.pictures);
+      this.hud.setStage(timeline.setup, timeline.seat);
+    }
+    this.painter.draw(scene);
+    this.hud.update(timeline, scene, !source.ended);
+    for (const event of events) this.hud.react(timeline, event);
+  }
 }
 
 // ---- Keys, d-pad, swipes and gamepads
@@ -4368,6 +4458,11 @@ class Devices {
     this.controls = controls;
     this.confirm = confirm;
     this.confirming = false;
+    this.listenToKeys();
+    this.listenToFingers();
+  }
+
+  listenToKeys() {
     addEventListener("keydown", (event) => this.keyDown(event));
     addEventListener("keyup", (event) => {
       if (event.key === "Meta") this.releaseAll(); // macOS hides key-ups while it is held
@@ -4375,8 +4470,11 @@ class Devices {
     });
     addEventListener("blur", () => this.releaseAll());
     document.addEventListener("visibilitychange", () => this.releaseAll());
-    addEventListener("touchstart", () => document.body.classList.add("touch"));
-    document.body.classList.toggle("touch", matchMedia("(pointer: coarse)").matches);
+  }
+
+  listenToFingers() {
+    addEventListener("touchstart", () => pageState.add("touch"));
+    pageState.toggle("touch", matchMedia("(pointer: coarse)").matches);
     this.track($("pad"), false, (event) => {
       const { left, top, width, height } = $("pad").getBoundingClientRect();
       return wayOf(event.clientX - left - width / 2, event.clientY - top - height / 2, width / 12);
@@ -4412,7 +4510,7 @@ class Devices {
     if (target.closest("input, select, dialog[open]")) return;
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.code in KEYS) {
-      if (!document.body.classList.contains("menu")) event.preventDefault();
+      if (!pageState.contains("menu")) event.preventDefault();
       this.hold(event.code, KEYS[event.code]);
     } else if (event.key === "Enter" && !event.repeat && !target.closest("button, a")) {
       this.confirm();
@@ -4514,8 +4612,8 @@ class Connection {
 
   /** @type {(type: string, fields?: Json) => void} */
   send(type, fields = {}) {
-    if (this.socket?.readyState === WebSocket.OPEN)
-      this.socket.send(JSON.stringify({ type, ...fields }));
+    if (this.socket?.readyState !== WebSocket.OPEN) return;
+    this.socket.send(JSON.stringify({ type, ...fields }));
   }
 
   /** @param {any} message */
@@ -4530,8 +4628,8 @@ class Connection {
   }
 
   lose() {
-    if (this.socket)
-      Object.assign(this.socket, { onopen: null, onmessage: null, onclose: null }).close(4000);
+    if (this.socket) Object.assign(this.socket, { onopen: null, onmessage: null, onclose: null });
+    this.socket?.close(4000); // not 1000 or 1001, so that the server expects this page back
     this.socket = null;
     this.online = false;
     this.deadline = performance.now() + Math.min(200 * this.failures++, 2000);
@@ -4552,20 +4650,18 @@ class Connection {
 
 // ---- The card: lobby and result
 
-/** @type {Record<string, string>} */
-const SOURCES = {
-  dot: "Dots",
-  bonus: "Bonus dots",
-  ghost: "Ghosts",
-  caught: "Caught",
-  "catch-up": "Catch-up",
-};
+/** @type {Record<string, string>} Rows that every result has. A mode's own awards follow them. */
+const SOURCES = { dot: "Dots", bonus: "Bonus dots", ghost: "Ghosts", caught: "Caught" };
 /** @type {Record<string, string>} */
 const ENDINGS = { left: "left the round", dropped: "lost the connection", idle: "was idle" };
 
 /** A `room` message, seen from one visitor's place in it. */
 class Standing {
-  /** @param {Json} room @param {number} id @param {number[]} players The ids in the round. */
+  /**
+   * @param {Json & {seats: number[], people: Json[]}} room
+   * @param {number} id
+   * @param {number[]} players The ids in the round.
+   */
   constructor(room, id, players) {
     this.room = room;
     this.id = id;
@@ -4573,21 +4669,15 @@ class Standing {
     this.place = room.queue.indexOf(id) + 1;
     this.inRound = !["lobby", "result"].includes(room.phase);
     this.playing = this.inRound && players.includes(id);
-    /** @type {(Json | undefined)[]} */
-    this.seated = room.seats.map((/** @type {number} */ seated) => this.person(seated));
+    this.seated = room.seats.map((seated) => room.people.find((person) => person.id === seated));
     this.opponent = this.seat < 0 ? undefined : this.seated[1 - this.seat];
     this.alone = this.seat >= 0 && !this.opponent;
     this.onlyWatching = this.seat < 0 && !this.place;
     const inLobby = room.phase === "lobby";
     const playsAlone = players.length === 1 && players[0] === id;
     this.keepsFriendWaiting = Boolean(this.opponent) && playsAlone && !inLobby;
-    this.called =
-      Boolean(inLobby ? this.opponent : this.opponent?.rematch) && !this.person(id)?.ready;
-  }
-
-  /** @type {(id: number) => Json | undefined} */
-  person(id) {
-    return this.room.people.find((/** @type {Json} */ person) => person.id === id);
+    const awaited = Boolean(inLobby ? this.opponent : this.opponent?.rematch);
+    this.called = awaited && !this.seated[this.seat]?.ready;
   }
 
   /** What a visitor with no part in this round is waiting for. */
@@ -4598,25 +4688,17 @@ class Standing {
 }
 
 class Card {
-  /** @param {(type: string, fields?: Json) => void} send */
-  constructor(send) {
-    for (const { name } of RULES.modes) {
-      const onclick = () => send("mode", { mode: name });
-      $("modes").append(make("button", { id: `mode-${name}`, onclick }, capital(name)));
+  /** @param {Connection} connection */
+  constructor(connection) {
+    for (const { name: mode } of RULES.modes) {
+      const choice = makeButton(capital(mode), () => connection.send("mode", { mode }));
+      $("modes").append(Object.assign(choice, { id: `mode-${mode}` }));
     }
-    $("level").append(
-      ...RULES.levels.map((/** @type {string} */ level) => new Option(capital(level), level)),
-    );
-    input("level").value = RULES.levels.includes(prefs.get("level"))
-      ? prefs.get("level")
-      : RULES.levels[0];
+    for (const level of RULES.levels) {
+      $("level").append(new Option(capital(level), level, false, level === prefs.get("level")));
+    }
     $("level").addEventListener("change", () => prefs.set("level", input("level").value));
-    onClick({
-      solo: () => send("solo"),
-      cpu: () => send("cpu", { level: input("level").value }),
-      rematch: () => send("rematch"),
-      sit: () => send("queue"),
-    });
+    onClick({ cpu: () => connection.send("cpu", { level: input("level").value }) });
   }
 
   /** Press the first button on offer, as Enter does. */
@@ -4627,79 +4709,75 @@ class Card {
 
   /** @type {(standing: Standing, timeline: Timeline | undefined) => void} */
   render(standing, timeline) {
-    const { room, seat, alone, opponent } = standing;
-    const { result } = room;
-    const mode = RULES.modes.find((/** @type {Json} */ { name }) => name === room.mode);
-    const again = result && result.kind !== "solo" && seat >= 0 && room.starts_in === null;
-    show({
-      seats: !result,
-      invite: !result,
-      breakdown: result,
-      rematch: again && (result.kind === "cpu" ? alone : opponent),
-      solo: alone && mode.solo,
-      wait: alone && !result && room.starts_in !== null,
-      sit: standing.onlyWatching,
-      "cpu-row": alone,
-      "watch-last": result?.replay,
-    });
-    $("rematch").setAttribute("aria-pressed", String(Boolean(standing.seated[seat]?.rematch)));
-    for (const { name } of RULES.modes) {
-      input(`mode-${name}`).disabled = seat < 0;
-      $(`mode-${name}`).setAttribute("aria-pressed", String(name === room.mode));
-    }
-    setText("mode-summary", mode.summary);
+    const { result, problem } = standing.room;
+    show({ seats: !result, invite: !result, breakdown: result, "watch-last": result?.replay });
     const theirs = result?.kind === "solo" && timeline?.seat === WATCHER;
     const tied = result?.winner === null && result.kind !== "solo";
     setText("headline", theirs ? "SOLO SCORE" : (result?.headline ?? "PAC-MAN DUEL"));
     $("headline").className = tied ? "" : `seat${result?.winner ?? 0}`;
     setText("verdict", result && timeline ? verdictOf(result, timeline) : "");
     setText("prospect", result ? prospectAfterResult(standing) : prospectInLobby(standing));
-    setText("problem", result?.problem || room.problem);
+    setText("problem", result?.problem || problem);
     if (result && timeline) this.renderBreakdown(result, timeline.setup.players);
+    this.renderChoices(standing);
     this.renderPeople(standing);
   }
 
-  /** @type {(result: Json, players: Json[]) => void} */
-  renderBreakdown({ breakdown, scores }, players) {
-    /** @type {(title: string, cells: (Node | string)[][], tag?: string) => HTMLElement} */
-    const row = (title, cells, tag = "td") =>
-      make(
-        "tr",
-        {},
-        make("th", {}, title),
-        ...cells.map((cell, seat) => make(tag, { className: `seat${seat}` }, ...cell)),
-      );
-    const names = players.map((player, seat) => [make("bdi", {}, playerName(player, seat))]);
-    const sources = Object.entries(SOURCES).flatMap(([kind, title]) => {
-      /** @type {number[][]} */
-      const earned = breakdown.map((/** @type {Json} */ counts) => counts[kind] ?? [0, 0]);
-      if (kind === "catch-up" && earned.every(([times]) => !times)) return [];
-      const counted = kind !== "dot" && kind !== "catch-up";
-      const cells = earned.map(([times, points]) => [
-        make("small", {}, counted && times ? `×${times} ` : ""),
-        `${points}`,
-      ]);
-      return [row(title, cells)];
+  /** @param {Standing} standing */
+  renderChoices({ room, seat, seated, alone, opponent, onlyWatching }) {
+    const { result, starts_in: startsIn } = room;
+    const mode = RULES.modes.find(({ name }) => name === room.mode);
+    const again = result && result.kind !== "solo" && seat >= 0 && startsIn === null;
+    show({
+      rematch: again && (result.kind === "cpu" ? alone : opponent),
+      solo: alone && mode?.solo,
+      wait: alone && !result && startsIn !== null,
+      sit: onlyWatching,
+      "cpu-row": alone,
     });
-    const totals = scores.map((/** @type {number} */ score) => [`${score}`]);
-    $("breakdown").replaceChildren(row("", names, "th"), ...sources, row("Score", totals));
+    $("rematch").setAttribute("aria-pressed", String(Boolean(seated[seat]?.rematch)));
+    for (const { name } of RULES.modes) {
+      input(`mode-${name}`).disabled = seat < 0;
+      $(`mode-${name}`).setAttribute("aria-pressed", String(name === room.mode));
+    }
+    setText("mode-summary", mode?.summary);
+  }
+
+  /** @type {(result: {breakdown: Json[], scores: number[]}, players: Json[]) => void} */
+  renderBreakdown({ breakdown, scores }, players) {
+    const paid = breakdown.flatMap((earned) =>
+      Object.keys(earned).filter((kind) => earned[kind][1]),
+    );
+    const sources = [...new Set([...Object.keys(SOURCES), ...paid])].map((kind) => {
+      const cells = breakdown.map(({ [kind]: [times, points] = [0, 0] }, seat) => {
+        const counted = times && kind in SOURCES && kind !== "dot";
+        return make(`td.seat${seat}`, make("small", counted ? `×${times} ` : ""), `${points}`);
+      });
+      return make("tr", make("th", SOURCES[kind] ?? capital(kind)), ...cells);
+    });
+    const names = players.map((who, seat) =>
+      make(`th.seat${seat}`, make("bdi", playerName(who, seat))),
+    );
+    const totals = scores.map((score, seat) => make(`td.seat${seat}`, `${score}`));
+    $("breakdown").replaceChildren(
+      make("tr", make("th"), ...names),
+      ...sources,
+      make("tr", make("th", "Score"), ...totals),
+    );
   }
 
   /** @param {Standing} standing */
-  renderPeople({ room, id, seated }) {
+  renderPeople({ room: { people, crowd }, id, seated }) {
     seated.forEach((person, seat) => {
       const remark = person?.id === id ? " (you)" : person?.ready ? "" : " (away)";
       setText(`sitter${seat}`, person ? nameOf(person) + remark : "waiting…");
       $(`sitter${seat}`).parentElement?.classList.toggle("empty", !person);
     });
-    /** @type {Json[]} */
-    const people = room.people.length > seated.filter(Boolean).length ? room.people : [];
-    const chips = people.map((person) =>
-      make("li", {}, make("bdi", {}, nameOf(person)), person.wins ? ` ★${person.wins}` : ""),
+    const chips = people.map((who) =>
+      make("li", make("bdi", nameOf(who)), who.wins ? ` ★${who.wins}` : ""),
     );
-    if (room.crowd > room.people.length)
-      chips.push(make("li", {}, `+${room.crowd - room.people.length}`));
-    $("people").replaceChildren(...chips);
+    if (crowd > people.length) chips.push(make("li", `+${crowd - people.length}`));
+    $("people").replaceChildren(...(crowd > seated.filter(Boolean).length ? chips : []));
   }
 }
 
@@ -4707,11 +4785,10 @@ class Card {
 function prospectInLobby({ room, seat, seated, opponent, watching }) {
   const away = seated.findIndex((person) => person && !person.ready);
   if (seat < 0) return watching;
-  if (!opponent)
-    return room.starts_in === null ? "Waiting for a friend…" : `Solo starts in ${room.starts_in} s`;
-  return away < 0
-    ? "Here we go!"
-    : `Calling Player ${away + 1}. The duel starts in ${room.starts_in} s`;
+  if (room.starts_in === null) return "Waiting for a friend…";
+  if (!opponent) return `Solo starts in ${room.starts_in} s`;
+  if (away < 0) return "Here we go!";
+  return `Calling Player ${away + 1}. The duel starts in ${room.starts_in} s`;
 }
 
 /** @type {(standing: Standing) => string} */
@@ -4721,20 +4798,30 @@ function prospectAfterResult({ room, seat, seated, opponent, watching }) {
   if (room.starts_in !== null) return `${rotating ? rule : ""}Next round in ${room.starts_in} s`;
   if (seat < 0) return watching;
   if (!opponent) return room.result.kind === "duel" ? "The other seat is free." : "";
-  const keen = seated.findIndex((person) => person?.rematch);
-  if (keen < 0) return "";
-  return keen === seat
-    ? `You accepted. Waiting for Player ${2 - seat}…`
-    : `Player ${keen + 1} wants a rematch!`;
+  if (seated[seat]?.rematch) return `You accepted. Waiting for Player ${2 - seat}…`;
+  return opponent.rematch ? `Player ${2 - seat} wants a rematch!` : "";
+}
+
+/** @type {(standing: Standing) => string} */
+function noticeInRound({ room, seated, playing, opponent, keepsFriendWaiting, watching }) {
+  const dropped = seated.findIndex((person) => person && !person.connected);
+  if (dropped >= 0) return `Player ${dropped + 1}: Reconnecting…`;
+  if (keepsFriendWaiting && opponent) return `Waiting to play: ${nameOf(opponent)}`;
+  if (!playing) return watching;
+  const watchers = room.crowd - seated.filter(Boolean).length;
+  return watchers ? `${watchers} watching` : "";
 }
 
 /** @type {(mode: string, length: number) => string} */
 const bestKey = (mode, length) => `best.${mode}.${length}`;
+/** @type {(mode: string, length: number, other?: number) => number} This browser's, or `other`. */
+const bestScore = (mode, length, other) =>
+  Math.max(prefs.get(bestKey(mode, length)) ?? 0, other ?? 0);
 
 /** @type {(result: Json, timeline: Timeline) => string} */
 function verdictOf({ kind, reason, winner, tally, scores, bests }, { setup, seat }) {
   if (kind === "solo") {
-    const best = Math.max(prefs.get(bestKey(setup.mode, setup.length)) ?? 0, bests[0] ?? 0);
+    const best = bestScore(setup.mode, setup.length, bests[0]);
     return seat === 0 ? `${scores[0]} · Personal best: ${best}` : `${scores[0]}`;
   }
   const loser = winner === null ? "Both players" : `Player ${2 - winner}`;
@@ -4742,22 +4829,22 @@ function verdictOf({ kind, reason, winner, tally, scores, bests }, { setup, seat
   return `${ending}Rounds won: ${tally.join(" – ")}`;
 }
 
-// ---- Sharing, chat, rooms, records and options
+// ---- Sharing
+
+const NOT_SHARED =
+  "Only this computer can join: open a second tab, or host with ./start.sh to invite a friend.";
 
 function setUpSharing() {
   setText("url", CONFIG.url);
   setText("pin", CONFIG.pin || "none");
-  const hint = CONFIG.qr.length
+  const { qr, shared } = CONFIG;
+  const hint = qr.length
     ? "Scan to join, or send the link above."
     : "Send a friend the link above.";
-  const local =
-    "Only this computer can join: open a second tab, or host with ./start.sh to invite a friend.";
-  setText("invite-hint", CONFIG.shared ? hint : local);
-  show({ qr: CONFIG.qr.length, "share-link": "share" in navigator });
-  const pen = penOf(
-    Object.assign($("qr"), { width: CONFIG.qr.length + 6, height: CONFIG.qr.length + 6 }),
-  );
-  CONFIG.qr.forEach((/** @type {string} */ row, /** @type {number} */ y) => {
+  setText("invite-hint", shared ? hint : NOT_SHARED);
+  show({ qr: qr.length, "share-link": "share" in navigator });
+  const pen = penOf(Object.assign($("qr"), { width: qr.length + 6, height: qr.length + 6 }));
+  qr.forEach((row, y) => {
     for (const { index } of row.matchAll(/1/g)) pen.fillRect(index + 3, y + 3, 1, 1);
   });
   const text = CONFIG.pin && CONFIG.link === CONFIG.url ? `PIN: ${CONFIG.pin}` : "";
@@ -4776,6 +4863,8 @@ function setUpSharing() {
   });
 }
 
+// ---- Chat
+
 const EMOTES = ["👋", "😂", "😱", "😎", "👏", "GG"];
 const CHAT_LINES = 100;
 
@@ -4787,22 +4876,22 @@ class Chat {
     /** @type {Json[]} */
     this.lines = [];
     this.draft = "";
-    const say = (/** @type {string} */ text) => connection.send("chat", { text });
-    $("emotes").addEventListener("click", () => {
-      this.draft = "";
-      if (document.body.matches(".touch.steering")) this.toggle(false); // it covers the d-pad
-    });
-    $("emotes").append(
-      ...EMOTES.map((emote) => make("button", { onclick: () => say(emote) }, emote)),
-    );
+    for (const text of EMOTES) {
+      const send = () => {
+        this.draft = "";
+        connection.send("chat", { text });
+        if (document.body.matches(".touch.steering")) this.toggle(false); // it covers the d-pad
+      };
+      $("emotes").append(makeButton(text, send));
+    }
     input("chat-text").maxLength = RULES.chat_length;
     $("chat-form").addEventListener("submit", (event) => {
       event.preventDefault();
       if (!connection.online) return toast("Not connected: your message was not sent.");
       this.draft = input("chat-text").value;
-      say(this.draft);
+      connection.send("chat", { text: this.draft });
       input("chat-text").value = "";
-      if (!document.body.classList.contains("menu")) $("chat-text").blur(); // back to steering
+      if (!pageState.contains("menu")) $("chat-text").blur(); // back to steering
     });
     onClick({
       "open-chat": () => this.toggle(Boolean($("chat").hidden)),
@@ -4819,7 +4908,7 @@ class Chat {
     $("open-chat").classList.remove("unread");
     $("toasts").replaceChildren();
     $("chat-log").scrollTop = $("chat-log").scrollHeight;
-    if (!document.body.classList.contains("touch")) $("chat-text").focus();
+    if (!pageState.contains("touch")) $("chat-text").focus();
   }
 
   /** Give back a line that the server refused. */
@@ -4830,107 +4919,94 @@ class Chat {
   /** @param {Json} line */
   add(line) {
     this.render([...this.lines, line].slice(-CHAT_LINES));
-    if (line.id === this.id || this.muted().includes(line.voice)) return;
+    if (line.id === this.id || this.isMuted(line)) return;
     this.speaker.play("chat", 0.5);
     if (!$("chat").hidden) return;
     $("open-chat").classList.add("unread");
-    toast(make("bdi", {}, nameOf(line)), ": ", make("bdi", {}, line.text));
+    toast(make("bdi", nameOf(line)), ": ", make("bdi", line.text));
   }
 
-  /** @returns {string[]} */
-  muted() {
-    return prefs.get("mutedVoices") ?? [];
+  /** @param {Json} line */
+  isMuted({ id, voice }) {
+    return id !== this.id && prefs.get("mutedVoices")?.includes(voice);
   }
 
-  /** A muted voice keeps one line, with no words on it, to be unmuted from. */
-  render(lines = this.lines) {
+  /** @param {string} voice */
+  toggleMute(voice) {
+    const muted = new Set(prefs.get("mutedVoices"));
+    if (!muted.delete(voice)) muted.add(voice);
+    prefs.set("mutedVoices", [...muted]);
+    this.render(this.lines);
+  }
+
+  /** @param {Json[]} lines A muted voice keeps one, with no words on it, to be unmuted from. */
+  render(lines) {
     this.lines = lines;
-    const muted = this.muted();
-    const items = lines.flatMap((line) => {
-      const silenced = line.id !== this.id && muted.includes(line.voice);
-      if (silenced && line !== lines.find(({ voice }) => voice === line.voice)) return [];
-      const onclick = () => {
-        prefs.set(
-          "mutedVoices",
-          silenced ? muted.filter((voice) => voice !== line.voice) : [...muted, line.voice],
-        );
-        this.render();
-      };
-      const action = silenced ? "Unmute" : "Mute";
-      const button = make(
-        "button",
-        { onclick, ariaLabel: `${action} ${nameOf(line)}`, hidden: line.id === this.id },
-        action,
-      );
-      const words = make("bdi", {}, silenced ? "(muted)" : line.text);
-      return [
-        make(
-          "li",
-          {},
-          make("p", {}, make("bdi", { className: "author" }, nameOf(line)), " ", words),
-          button,
-        ),
-      ];
+    const shown = lines.filter((line) => {
+      return !this.isMuted(line) || line === lines.find(({ voice }) => voice === line.voice);
     });
-    $("chat-log").replaceChildren(...items);
+    $("chat-log").replaceChildren(...shown.map((line) => this.itemFor(line)));
     $("chat-log").scrollTop = $("chat-log").scrollHeight;
   }
+
+  /** @param {Json} line */
+  itemFor(line) {
+    const [action, words] = this.isMuted(line) ? ["Unmute", "(muted)"] : ["Mute", line.text];
+    const button = makeButton(action, () => this.toggleMute(line.voice));
+    Object.assign(button, { ariaLabel: `${action} ${nameOf(line)}`, hidden: line.id === this.id });
+    return make("li", make("p", make("bdi.author", nameOf(line)), " ", make("bdi", words)), button);
+  }
+}
+
+// ---- The dialogs: rooms, records and options
+
+/** @type {(room: Json) => HTMLElement} */
+function roomLink({ name, crowd }) {
+  const href = name === CONFIG.main_room ? "/" : `/?${new URLSearchParams({ room: name })}`;
+  return Object.assign(make("a", make("bdi", name), ` (${crowd})`), { href });
 }
 
 /** @param {Json[]} rooms */
 function renderRooms(rooms) {
-  const link = (/** @type {Json} */ { name, crowd }) =>
-    make("a", { href: roomLink(name) }, make("bdi", {}, name), ` (${crowd})`);
   const others = rooms.filter(({ name }) => name !== CONFIG.room);
   const fingerprint = JSON.stringify(others);
   if ($("room-list").dataset.shown === fingerprint) return; // or a focused link would be lost
   $("room-list").dataset.shown = fingerprint;
-  const items = others.map((room) =>
-    make("li", {}, link(room), make("small", {}, ` ${room.mode}`)),
-  );
-  $("room-list").replaceChildren(
-    ...(items.length ? items : [make("li", {}, "No other room is open.")]),
-  );
-  $("other-rooms").replaceChildren(
-    ...(others.length ? ["Also open:", ...others.slice(0, 3).map(link)] : []),
+  const items = others.map((room) => make("li", roomLink(room), make("small", ` ${room.mode}`)));
+  $("room-list").replaceChildren(...items);
+  $("other-rooms").replaceChildren(...others.slice(0, 3).map(roomLink));
+  if (others.length) $("other-rooms").prepend("Also open:");
+  else $("room-list").append(make("li", "No other room is open."));
+}
+
+/** @type {(record: Json, cinema: Cinema) => HTMLElement} */
+function recordRow({ rank, name, picture, bot, best, wins, replay, you }, cinema) {
+  return make(
+    you ? "tr.you" : "tr",
+    make("td", `${rank}`),
+    make(
+      "td",
+      pictureCanvas(picture) ?? "",
+      make("bdi", nameOf({ name: name || "Anonymous", bot })),
+    ),
+    make("td", `${best}`),
+    make("td", `${wins}`),
+    make("td", replay ? makeButton("Watch", () => cinema.fetch(replay)) : ""),
   );
 }
 
-/** @type {(records: Json, watch: (replay: string) => void) => void} */
-function renderRecords({ boards, problem }, watch) {
-  const sections = RULES.modes.flatMap((/** @type {Json} */ { name: mode }) => {
-    /** @type {Json[]} */
-    const board = boards[mode] ?? [];
-    const rows = board.map(({ rank, name, picture, bot, best, wins, replay, you }) => {
-      const who = [
-        pictureCanvas(picture) ?? "",
-        make("bdi", {}, nameOf({ name: name || "Anonymous", bot })),
-      ];
-      const play = replay ? make("button", { onclick: () => watch(replay) }, "Watch") : "";
-      const cells = [[`${rank}`], who, [`${best}`], [`${wins}`], [play]];
-      return make(
-        "tr",
-        { className: you ? "you" : "" },
-        ...cells.map((cell) => make("td", {}, ...cell)),
-      );
-    });
-    const head = make(
-      "tr",
-      {},
-      ...["#", "Name", "Best", "Wins", ""].map((title) => make("th", {}, title)),
+/** @type {(records: {boards: Record<string, Json[]>, problem: string}, cinema: Cinema) => void} */
+function renderRecords({ boards, problem }, cinema) {
+  $("boards").replaceChildren(make("p.problem", problem));
+  for (const { name: mode } of RULES.modes) {
+    const head = make("tr", ...["#", "Name", "Best", "Wins", ""].map((title) => make("th", title)));
+    const rows = (boards[mode] ?? []).map((record) => recordRow(record, cinema));
+    const best = bestScore(mode, RULES.round_ticks, boards[mode]?.find(({ you }) => you)?.best);
+    $("boards").append(
+      make("h3", capital(mode), make("small", best ? ` Your best: ${best}` : "")),
+      rows.length ? make("table", head, ...rows) : make("p.dim", "No scores yet."),
     );
-    const best = Math.max(
-      prefs.get(bestKey(mode, RULES.round_ticks)) ?? 0,
-      board.find(({ you }) => you)?.best ?? 0,
-    );
-    return [
-      make("h3", {}, capital(mode), make("small", {}, best ? ` Your best: ${best}` : "")),
-      rows.length
-        ? make("table", {}, head, ...rows)
-        : make("p", { className: "dim" }, "No scores yet."),
-    ];
-  });
-  $("boards").replaceChildren(make("p", { className: "problem" }, problem), ...sections);
+  }
 }
 
 function ownProfile() {
@@ -4943,7 +5019,7 @@ function ownProfile() {
 }
 
 /** @param {Connection} connection */
-function setUpOptions(connection) {
+function setUpDialogs(connection) {
   const preview = () => {
     $("portrait").replaceChildren(pictureCanvas(ownProfile().picture) ?? "");
     show({ "drop-picture": ownProfile().picture });
@@ -4955,6 +5031,8 @@ function setUpOptions(connection) {
     preview();
   };
   preview();
+  setText("room-name", CONFIG.room);
+  input("new-room").maxLength = RULES.room_name_length;
   Object.assign(input("name"), { value: ownProfile().name, maxLength: RULES.name_length });
   let typing = 0; // a friend may arrive before the field is left
   for (const [event, delay] of Object.entries({ input: 800, change: 0 })) {
@@ -5020,15 +5098,12 @@ class ReplayPlayer {
 
   /** @param {State[]} states */
   drawChart(states) {
-    const top = states.reduce(
-      (most, { players }) => Math.max(most, ...players.map(({ score }) => score)),
-      1,
-    );
+    const scores = states.map(({ players }) => players.map(({ score }) => score));
+    const top = scores.reduce((most, both) => Math.max(most, ...both), 1);
     for (const seat of [0, 1]) {
-      const points = states.flatMap(({ players }, tick) =>
-        players[seat]
-          ? [`${tick / (states.length - 1 || 1)},${1 - players[seat].score / top}`]
-          : [],
+      const line = scores.filter((both) => seat in both).map((both) => both[seat]);
+      const points = line.map(
+        (score, tick) => `${tick / (line.length - 1 || 1)},${1 - score / top}`,
       );
       $(`line${seat}`).setAttribute("points", points.join(" "));
     }
@@ -5048,60 +5123,109 @@ class ReplayPlayer {
   }
 }
 
-// ---- The page
+/** Opens and closes replays, from the host or from a file. */
+class Cinema {
+  /** @param {() => void} onChange */
+  constructor(onChange) {
+    this.onChange = onChange;
+    /** @type {ReplayPlayer | undefined} */
+    this.replay = undefined;
+    onClick({ "close-replay": () => this.close() });
+    onFile("replay-file", async (file) => {
+      if (file.size > RULES.replay_bytes) toast("That file is too large to be a replay.");
+      else await this.open(file.text(), file.name);
+    });
+  }
+
+  /** @param {string} name */
+  fetch(name) {
+    const text = fetch(`/replays/${name}?${ROOM_QUERY}`).then(async (reply) => {
+      if (!reply.ok) throw new Error((await reply.json()).message);
+      return reply.text();
+    });
+    return this.open(text, name);
+  }
+
+  /** @type {(text: Promise<string>, name: string) => Promise<void>} */
+  async open(text, name) {
+    try {
+      const replay = new ReplayPlayer(await text, name);
+      if (pageState.contains("steering")) return;
+      dialog("records").close();
+      this.replay = replay;
+      this.onChange();
+      $("pause").focus();
+    } catch (error) {
+      toast(/** @type {Error} */ (error).message);
+    }
+  }
+
+  close() {
+    if (!this.replay) return;
+    this.replay = undefined;
+    this.onChange();
+  }
+}
+
+// ---- The page: it hands each message and each steer to the parts above
 
 const ROOM_LIST_MS = 2500;
 const SETTLE_MS = 800;
+/** The buttons that do no more than send a message, by id. */
+const REQUESTS = {
+  solo: "solo",
+  wait: "wait",
+  duel: "duel",
+  rematch: "rematch",
+  leave: "leave",
+  "just-watch": "leave",
+  sit: "queue",
+  join: "queue",
+  "open-records": "records",
+  "open-rooms": "rooms",
+};
 
 class App {
-  constructor() {
-    this.id = 0;
-    /** @type {Standing | undefined} */
-    this.standing = undefined;
-    /** @type {Live | undefined} */
-    this.live = undefined;
-    /** @type {ReplayPlayer | undefined} */
-    this.replay = undefined;
-    /** @type {Timeline | undefined} The one that the painter and the scoreboard are set up for. */
-    this.staged = undefined;
-    /** @type {Promise<WakeLockSentinel> | undefined} */
-    this.wakeLock = undefined;
-    this.waitsForFriend = false;
-    this.clock = new Clock(RULES.tick_ms);
-    this.pacer = new FramePacer(RULES.frame_rate);
-    this.speaker = new Speaker();
-    this.painter = new Painter();
-    this.hud = new Hud(this.speaker);
-    this.connection = new Connection(
-      () => ({
-        ...ownProfile(),
-        ready: this.ready,
-        watch: this.standing?.onlyWatching,
-      }),
-      (message) => this.receive(message),
-      () => this.render(),
-    );
-    this.card = new Card((type, fields) => this.connection.send(type, fields));
-    this.chat = new Chat(this.connection, this.speaker);
-    this.controls = new Controls((steer) => this.steer(steer));
-    this.devices = new Devices(this.controls, () => this.card.confirm());
-  }
+  id = 0;
+  /** @type {Standing | undefined} */
+  standing;
+  /** @type {Live | undefined} */
+  live;
+  /** @type {Promise<WakeLockSentinel> | undefined} */
+  wakeLock;
+  waitsForFriend = false;
+  clock = new Clock(RULES.tick_ms);
+  speaker = new Speaker();
+  stage = new Stage(this.speaker);
+  cinema = new Cinema(() => this.onReplay());
+  connection = new Connection(
+    () => this.hello(),
+    (message) => this.receive(message),
+    () => this.render(),
+  );
+  card = new Card(this.connection);
+  chat = new Chat(this.connection, this.speaker);
+  controls = new Controls((steer) => this.steer(steer));
+  devices = new Devices(this.controls, () => this.card.confirm());
 
   start() {
     setUpSharing();
-    setUpOptions(this.connection);
-    setText("room-name", CONFIG.room);
-    input("new-room").maxLength = RULES.room_name_length;
-    this.showBackdrop();
+    setUpDialogs(this.connection);
+    this.stage.showBackdrop();
     this.wireButtons();
     document.addEventListener("visibilitychange", () => this.reportReady());
     setInterval(() => this.askForRooms(), ROOM_LIST_MS);
     this.connection.open();
-    const onFrame = () => {
-      requestAnimationFrame(onFrame);
-      this.frame(performance.now());
-    };
-    onFrame();
+    this.frame();
+  }
+
+  /** Runs at the display's rate, so that input is read at once however seldom the stage draws. */
+  frame() {
+    requestAnimationFrame(() => this.frame());
+    const [source, now] = [this.cinema.replay ?? this.live, performance.now()];
+    this.devices.pollGamepads();
+    this.controls.update(now);
+    if (source) this.stage.show(source, now);
   }
 
   wireButtons() {
@@ -5110,20 +5234,14 @@ class App {
       if (detail && target instanceof HTMLButtonElement && !target.closest("dialog")) target.blur();
     };
     addEventListener("click", dropFocus, { capture: true });
-    const send = (/** @type {string} */ type) => () => this.connection.send(type);
+    for (const [id, type] of Object.entries(REQUESTS)) {
+      $(id).addEventListener("click", () => this.connection.send(type));
+    }
     onClick({
-      leave: send("leave"),
-      "just-watch": send("leave"),
-      join: send("queue"),
-      duel: send("duel"),
-      "open-records": send("records"),
-      "open-rooms": send("rooms"),
       reload: () => location.reload(),
-      "watch-last": () => this.watchSaved(this.standing?.room.result.replay),
-      "close-replay": () => this.setReplay(undefined),
+      "watch-last": () => this.cinema.fetch(this.standing?.room.result.replay),
       wait: () => {
         this.waitsForFriend = true;
-        this.connection.send("wait");
       },
     });
     for (const name of ["rooms", "records", "options"]) {
@@ -5133,21 +5251,24 @@ class App {
         this.reportReady();
       });
     }
-    onFile("replay-file", async (file) => {
-      if (file.size > RULES.replay_bytes) toast("That file is too large to be a replay.");
-      else await this.watch(file.text(), file.name);
-    });
   }
 
-  /** What stands behind the lobby before any round. */
-  showBackdrop() {
-    this.painter.setStage(new Board(CONFIG.backdrop));
-    this.hud.setStage({ players: [{}, {}], length: CONFIG.length }, WATCHER);
+  // To the server
+
+  /** @param {Steer} steer */
+  steer(steer) {
+    if (!this.live || this.live.ended || this.live.timeline.seat === WATCHER) return;
+    this.connection.send("input", { steer, tick: this.live.steer(steer, performance.now()) });
+  }
+
+  /** @returns {Json} */
+  hello() {
+    return { ...ownProfile(), ready: this.ready, watch: this.standing?.onlyWatching };
   }
 
   /** Someone busy with a dialog or a replay is not ready for a round to start. */
   get ready() {
-    return !document.hidden && !this.replay && !document.querySelector("dialog[open]");
+    return !document.hidden && !this.cinema.replay && !document.querySelector("dialog[open]");
   }
 
   reportReady() {
@@ -5160,11 +5281,7 @@ class App {
     if (wanted && !document.hidden) this.connection.send("rooms");
   }
 
-  /** @param {Steer} steer */
-  steer(steer) {
-    if (!this.live || this.live.ended || this.live.timeline.seat === WATCHER) return;
-    this.connection.send("input", { steer, tick: this.live.steer(steer, performance.now()) });
-  }
+  // From the server
 
   /** @param {any} message */
   receive(message) {
@@ -5184,7 +5301,7 @@ class App {
       case "rooms":
         return renderRooms(message.rooms);
       case "records":
-        return renderRecords(message, (name) => this.watchSaved(name));
+        return renderRecords(message, this.cinema);
       case "error":
         if (message.code === "chat-rate") this.chat.restore();
         return toast(message.message);
@@ -5216,40 +5333,41 @@ class App {
   /** A player's round is starting: nothing may cover the maze or keep the keys. */
   clearTheWay() {
     for (const open of document.querySelectorAll("dialog")) open.close();
-    if (this.replay) this.setReplay(undefined);
+    this.cinema.close();
     if (getComputedStyle($("chat")).gridColumnStart !== "chat") this.chat.toggle(false);
     const focused = document.activeElement;
     const midSentence = focused === $("chat-text") && input("chat-text").value;
     if (focused instanceof HTMLElement && !midSentence) focused.blur();
   }
 
-  /** @param {Json} room */
+  /** @param {Standing["room"]} room */
   onRoom(room) {
     const before = this.standing;
     this.standing = new Standing(room, this.id, this.live?.timeline.setup.ids ?? []);
     if (this.live) this.live.ended = !["countdown", "playing"].includes(room.phase);
-    if (room.result && !before?.room.result && this.live)
-      this.onResult(room.result, this.live.timeline);
+    const justEnded = room.result && !before?.room.result;
+    if (justEnded && this.live) this.onResult(room.result, this.live.timeline);
     if (this.standing.called && !before?.called) {
       this.speaker.play("call");
       toast("The other player is ready, and waiting for you.");
     }
     if (this.standing.playing !== before?.playing) this.keepScreenOn();
     if (before?.playing && !this.standing.playing) {
-      document.body.classList.add("settling"); // the card appears under a thumb that was steering
-      setTimeout(() => document.body.classList.remove("settling"), SETTLE_MS);
+      pageState.add("settling"); // the card appears under a thumb that was steering
+      setTimeout(() => pageState.remove("settling"), SETTLE_MS);
     }
     this.render();
   }
 
   /** @type {(result: Json, timeline: Timeline) => void} */
   onResult(result, timeline) {
-    const { seat, setup } = timeline;
-    const key = bestKey(setup.mode, setup.length);
-    if (seat !== WATCHER) prefs.set(key, Math.max(prefs.get(key) ?? 0, result.scores[seat]));
+    const { seat } = timeline;
+    const { mode, length } = timeline.setup;
+    if (seat !== WATCHER)
+      prefs.set(bestKey(mode, length), bestScore(mode, length, result.scores[seat]));
     this.speaker.play(seat !== WATCHER && result.winner === 1 - seat ? "lose" : "win");
-    $("announcer").textContent =
-      `${result.headline}. ${result.scores.join(" to ")}. ${verdictOf(result, timeline)}`;
+    const scores = result.scores.join(" to ");
+    setText("announcer", `${result.headline}. ${scores}. ${verdictOf(result, timeline)}`);
   }
 
   /** @param {(number | null)[]} roundTrips */
@@ -5257,106 +5375,44 @@ class App {
     roundTrips.forEach((ms, seat) => {
       if (ms === null) return;
       if (seat === this.live?.timeline.seat) this.clock.noteRoundTrip(ms);
-      if (!this.replay) setText(`ping${seat}`, `${ms} ms`);
+      if (!this.cinema.replay) setText(`ping${seat}`, `${ms} ms`);
     });
   }
 
+  // The page around the maze
+
   /** The browser lets go of the lock whenever the page is hidden. */
   keepScreenOn() {
-    this.wakeLock?.then(
-      (lock) => lock.release(),
-      () => {},
-    );
+    optional(() => this.wakeLock?.then((lock) => lock.release()));
     const wanted = this.standing?.playing && !document.hidden;
     this.wakeLock = wanted ? optional(() => navigator.wakeLock.request("screen")) : undefined;
   }
 
-  /** @param {string} name */
-  watchSaved(name) {
-    const text = fetch(`/replays/${name}?${ROOM_QUERY}`).then(async (reply) => {
-      if (!reply.ok) throw new Error((await reply.json()).message);
-      return reply.text();
-    });
-    return this.watch(text, name);
-  }
-
-  /** @type {(text: Promise<string>, name: string) => Promise<void>} */
-  async watch(text, name) {
-    try {
-      const replay = new ReplayPlayer(await text, name);
-      if (this.standing?.playing) return;
-      dialog("records").close();
-      this.setReplay(replay);
-      $("pause").focus();
-    } catch (error) {
-      toast(/** @type {Error} */ (error).message);
-    }
-  }
-
-  /** @param {ReplayPlayer | undefined} replay */
-  setReplay(replay) {
-    this.replay = replay;
-    if (!replay && !this.live) this.showBackdrop();
+  onReplay() {
+    if (!this.cinema.replay && !this.live) this.stage.showBackdrop();
     this.reportReady();
     this.render();
   }
 
   /** Everything that changes with the room or the connection, not with time. */
   render() {
-    const { standing, replay } = this;
+    const { standing } = this;
+    const { replay } = this.cinema;
     const { online, parting, failures } = this.connection;
     const menu = !replay && !standing?.inRound;
-    document.body.classList.toggle("menu", menu);
-    document.body.classList.toggle("steering", Boolean(standing?.playing));
+    pageState.toggle("menu", menu);
+    pageState.toggle("steering", Boolean(standing?.playing));
     document.title = standing?.called ? "▶ Your duel is starting!" : "Pac-Man Duel";
     setText("outage-text", parting?.message ?? "Reconnecting…");
-    show({
-      card: menu && standing && online,
-      "replay-bar": replay,
-      notice: !replay,
-      outage: !online && !replay,
-      reload: parting || failures > 5,
-    });
+    show({ "replay-bar": replay, notice: !replay, card: menu && standing && online });
+    show({ outage: !online && !replay, reload: parting || failures > 5 });
     if (!standing) return;
-    const { seat, place, keepsFriendWaiting } = standing;
-    show({
-      leave: seat >= 0,
-      "just-watch": place,
-      join: standing.onlyWatching && !menu,
-      duel: keepsFriendWaiting,
-    });
-    setText("notice-text", this.notice(standing));
+    const { seat, place, onlyWatching, keepsFriendWaiting } = standing;
+    show({ leave: seat >= 0, "just-watch": place, join: onlyWatching && !menu });
+    show({ duel: keepsFriendWaiting });
+    setText("notice-text", standing.inRound ? noticeInRound(standing) : "");
     if (menu) this.card.render(standing, this.live?.timeline);
-    else $("announcer").textContent = "";
-  }
-
-  /** @param {Standing} standing */
-  notice({ room, seated, inRound, playing, opponent, keepsFriendWaiting, watching }) {
-    if (!inRound) return "";
-    const dropped = seated.findIndex((person) => person && !person.connected);
-    if (dropped >= 0) return `Player ${dropped + 1}: Reconnecting…`;
-    if (keepsFriendWaiting && opponent) return `Waiting to play: ${nameOf(opponent)}`;
-    if (!playing) return watching;
-    const watchers = room.crowd - seated.filter(Boolean).length;
-    return watchers ? `${watchers} watching` : "";
-  }
-
-  /** @param {number} now */
-  frame(now) {
-    this.devices.pollGamepads();
-    this.controls.update(now);
-    const source = this.replay ?? this.live;
-    if (!source || !(this.pacer.isDue(now) || input("smooth").checked)) return;
-    const { timeline } = source;
-    const { scene, events } = source.view(now);
-    if (this.staged !== timeline) {
-      this.staged = timeline;
-      this.painter.setStage(timeline.board, timeline.setup.pictures);
-      this.hud.setStage(timeline.setup, timeline.seat);
-    }
-    this.painter.draw(scene);
-    this.hud.update(timeline, scene, !source.ended);
-    for (const event of events) this.hud.react(timeline, event);
+    else setText("announcer", "");
   }
 }
 
@@ -5364,6 +5420,7 @@ const app = new App();
 app.start();
 """
 
+# ---- Putting the page together
 
 PAGE_SCRIPT: Final = CORE_JS + SHELL_JS
 
@@ -5519,18 +5576,13 @@ class Gate:
 
 
 # ==================================================================================================
-# SERVER: the only async code. HTTP, sockets, limits, and one ticker for all rooms.
+# WIRE: one WebSocket. It is metered from its first byte, and can never make anyone else wait.
 # ==================================================================================================
 
-SHORTEST_SLEEP: Final = 0.005  # an overloaded ticker still lets sockets be read
-START_BUDGET: Final = 0.02  # seconds of each tick that may go on starting rounds
-SAVE_WAIT_TICKS: Final = 5 * SECOND  # before a result is shown unsaved
-READ_SLICE_BYTES: Final = 256
+READ_BYTES: Final = 256  # at a time, as one large read can hold thousands of tiny frames
 ODD_FRAME_COST: Final = 512  # bytes charged for a ping or a fragment, as a ping costs a write
 HEADER_BYTE_COST: Final = 1 / 8
 GOODBYE_SECONDS: Final = 0.5
-
-# ---- Connections
 
 
 def packet(*texts: str) -> bytes:
@@ -5538,38 +5590,44 @@ def packet(*texts: str) -> bytes:
     return b"".join([Frame(Opcode.TEXT, text.encode()).serialize(mask=False) for text in texts])
 
 
-class Socket(ServerConnection):
-    """A connection that is counted from its first byte, and cannot make anyone else wait."""
+class Socket(ServerConnection, asyncio.BufferedProtocol):
+    """`doorway` holds the connections that are not yet WebSockets, oldest first."""
 
-    def __init__(self, *args: Any, hub: Hub, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, doorway: dict[Socket, None], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.hub = hub
+        self.doorway = doorway
+        self.buffer = bytearray(READ_BYTES)
         self.intake = Allowance(BYTE_RATE)
         self.dismissed = False
-        self.link: Link | None = None
+        self.on_text: Callable[[str], None] | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        handshakes = self.hub.handshakes
-        handshakes[self] = None
-        if len(handshakes) > MAX_HANDSHAKES:  # the oldest goes, so idlers cannot block the door
-            oldest = next(iter(handshakes))
-            del handshakes[oldest]
+        self.doorway[self] = None
+        if len(self.doorway) > MAX_HANDSHAKES:  # the oldest goes, so idlers cannot block the door
+            oldest = next(iter(self.doorway))
+            del self.doorway[oldest]
             oldest.transport.abort()
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        self.hub.handshakes.pop(self, None)
-        self.hub.sockets.discard(self)
+        self.doorway.pop(self, None)
 
-    def data_received(self, data: bytes) -> None:
-        """Charged before parsing: one read can hold tens of thousands of tiny frames."""
-        for start in range(0, len(data), READ_SLICE_BYTES):
-            piece = data[start : start + READ_SLICE_BYTES]
-            cost = len(piece) * (HEADER_BYTE_COST if self.request is None else 1)
-            if self.dismissed or not self._afford(cost):
-                return
-            super().data_received(piece)
+    def get_buffer(self, sizehint: int) -> bytearray:
+        return self.buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        cost = nbytes * HEADER_BYTE_COST if self.request is None else nbytes
+        if self._afford(cost) and not self.dismissed:
+            self.data_received(bytes(self.buffer[:nbytes]))
+
+    def process_event(self, event: Request | Response | Frame) -> None:
+        """A whole text message goes straight to `on_text`, which spares waking a task for each."""
+        if self.on_text and isinstance(event, Frame) and event.opcode is Opcode.TEXT and event.fin:
+            self.on_text(str(event.data, "utf-8", "replace"))
+        else:
+            super().process_event(event)
+            self._afford(ODD_FRAME_COST)
 
     def _afford(self, cost: float) -> bool:
         if self.intake.spend(time.monotonic(), cost):
@@ -5578,14 +5636,6 @@ class Socket(ServerConnection):
         self.dismiss(Refusal("rate", f"Too much data: the limit is {limit}."))
         self.transport.pause_reading()
         return False
-
-    def process_event(self, event: Request | Response | Frame) -> None:
-        """A whole text message goes straight to the link, which spares waking a task for each."""
-        if self.link and isinstance(event, Frame) and event.opcode is Opcode.TEXT and event.fin:
-            self.link.receive(str(event.data, "utf-8", "replace"))
-        else:
-            super().process_event(event)
-            self._afford(ODD_FRAME_COST)
 
     def write(self, data: bytes) -> None:
         """Never waits. A client that lets too much pile up is cut off instead."""
@@ -5610,201 +5660,17 @@ class Socket(ServerConnection):
         self.loop.call_later(GOODBYE_SECONDS, self.transport.abort)
 
 
-class Link:
-    """One visitor's socket at a table. It is the protocol's Desk."""
-
-    def __init__(self, connection: Socket, table: Table, visitor: Visitor) -> None:
-        self.connection, self.table, self.visitor = connection, table, visitor
-        self.hub = table.hub
-        self.heard_at = table.room.now
-        self.messages, self.lookups = Allowance(MESSAGE_RATE), Allowance(LOOKUP_RATE)
-        self.reading: asyncio.Task[None] | None = None
-
-    def receive(self, text: str | bytes) -> None:
-        if self.connection.dismissed:
-            return
-        self.heard_at = self.table.room.now
-        if not self.messages.spend(time.monotonic()):
-            limit = f"{MESSAGE_RATE[1]:.0f} a second"
-            self.connection.dismiss(Refusal("rate", f"Too many messages: the limit is {limit}."))
-            return
-        try:
-            dispatch(text, self.table.room, self.visitor, self)
-        except Refusal as refusal:
-            self.connection.post(error_view(refusal))
-        except Exception:
-            self.table.fail()
-
-    def pong(self, ping: int) -> None:
-        if (sent := self.table.pings.get(ping)) is not None:
-            self.visitor.ping_ms = round((time.monotonic() - sent) * 1000)
-
-    def announce(self, text: str) -> None:
-        self.table.announce(text)
-
-    def change_profile(self, profile: Profile) -> None:
-        self._charge_lookup()
-        self.visitor.profile = profile
-        self.hub.scribe.update(profile)
-
-    def list_rooms(self) -> None:
-        self._charge_lookup()
-        self.connection.post(rooms_view(t.room for t in self.hub.tables.values() if t.links))
-
-    def show_records(self) -> None:
-        self._charge_lookup()
-        if self.reading is None or self.reading.done():  # else the answer is on its way
-            self.reading = asyncio.create_task(self._read_records())
-
-    async def _read_records(self) -> None:
-        found = await asyncio.to_thread(self.hub.store.leaderboards, self.visitor.profile.key)
-        self.connection.post(records_view(*found))
-
-    def _charge_lookup(self) -> None:
-        if not self.lookups.spend(time.monotonic()):
-            raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
+def query_of(request: Request) -> dict[str, str]:
+    return dict(parse_qsl(request.path.partition("?")[2]))
 
 
-# ---- Rooms
+# ==================================================================================================
+# SERVER: joins sockets to rooms, and rooms to the store. One ticker drives them all.
+# ==================================================================================================
 
-
-class Broadcast:
-    """One contest on the air: its frames, and its recording until that is handed in."""
-
-    def __init__(self, contest: Contest) -> None:
-        self.contest, self.clock = contest, contest.clock
-        self.frames = FrameWriter(contest.game)
-        self.recording: Recording | None = Recording(contest, self.frames)
-
-    def new_frames(self) -> list[str]:
-        """The frame of the tick just played, if one was."""
-        if self.clock == self.contest.clock:
-            return []
-        self.clock = self.contest.clock
-        frame = self.frames.latest(self.clock)
-        if self.recording and self.clock > 0:
-            self.recording.add(frame)
-        return [frame]
-
-
-class Table:
-    """A room and the sockets around it."""
-
-    def __init__(self, hub: Hub, room: Room) -> None:
-        self.hub, self.room = hub, room
-        self.links: dict[Socket, Link] = {}
-        self.on_air: Broadcast | None = None
-        self.pings: dict[int, float] = {}  # when the last few were sent
-        self.outbox: list[str] = []
-        self.last_view = ""
-        self.unsaved_ticks = 0
-
-    @property
-    def deserted(self) -> bool:
-        return not self.links and not (self.on_air and self.on_air.recording)
-
-    def still_serves(self, ticket: str) -> bool:
-        """A deserted room lingers for those who may come back. Anyone else starts afresh,
-        unless it is a lobby whose host has stepped away, as a phone does to send the link."""
-        awaits_host = not self.room.contest and any(v.expected for v in self.room.visitors)
-        return not self.deserted or awaits_host or bool(self.room.holder_of(ticket))
-
-    def announce(self, *texts: str) -> None:
-        if texts:
-            data = packet(*texts)
-            for connection in self.links:
-                connection.write(data)
-
-    def attach(self, connection: Socket, hello: Hello) -> Link:
-        visitor = self.room.enter(hello.profile, hello.ticket, hello.wants_seat)
-        visitor.ready = hello.ready
-        for stale in [old for old, link in self.links.items() if link.visitor is visitor]:
-            del self.links[stale]
-            stale.dismiss(Refusal("replaced", "This seat is now played from another connection."))
-        link = self.links[connection] = Link(connection, self, visitor)
-        connection.post(welcome_view(self.room, visitor))
-        if self.on_air and self.room.contest:
-            connection.post(round_view(self.on_air.contest, self.on_air.frames))
-        connection.post(room_view(self.room, self.hub.store.problem))
-        self.last_view = ""  # the newcomer has seen another
-        log.debug("visitor %d entered room %a", visitor.id, self.room.name)
-        return link
-
-    def detach(self, connection: Socket, on_purpose: bool = False) -> None:
-        if link := self.links.pop(connection, None):
-            self.room.drop(link.visitor, on_purpose)
-            log.debug("visitor %d dropped from room %a", link.visitor.id, self.room.name)
-
-    def tick(self) -> None:
-        """Leaves all that the tick has to say in the outbox, for one write to each socket."""
-        self.room.tick()
-        if not self.room.contest:
-            self.on_air = None
-        self.outbox = self.on_air.new_frames() if self.on_air else []
-        if self.on_air and (result := self.on_air.contest.result):
-            self._hand_in(self.on_air, result)
-        if self.room.now % 2 == 0:  # often enough to notice within 3 s
-            self._drop_the_silent()
-        if self.room.now % PING_TICKS == 0:
-            self.outbox.append(self._ping())
-        self.outbox += self._news()
-
-    def start_round(self) -> None:
-        self.on_air = Broadcast(self.room.start_round())
-        self.announce(encode(round_view(self.on_air.contest, self.on_air.frames)), *self._news())
-        log.debug("room %a started seed %d", self.room.name, self.on_air.contest.game.seed)
-
-    def fail(self) -> None:
-        """Call from an `except`. The room's state is suspect, so its visitors get a fresh one."""
-        log.exception("Room %a hit an error and was reset.", self.room.name)
-        self.hub.tables.pop(self.room.name, None)
-        while self.links:
-            fault = Refusal("fault", "The round ended because of an error in the game. Sorry!")
-            self.links.popitem()[0].dismiss(fault)
-
-    def _hand_in(self, on_air: Broadcast, result: Result) -> None:
-        contest, publish = on_air.contest, partial(self.room.publish, on_air.contest)
-        if on_air.recording:
-            replay, on_air.recording, self.unsaved_ticks = on_air.recording.close(result), None, 0
-            if contest.clock > 0:
-                self.hub.scribe.submit(finished_round(contest, result, replay), publish)
-            else:
-                publish(Receipt())
-        self.unsaved_ticks += 1
-        if not contest.receipt and self.unsaved_ticks > SAVE_WAIT_TICKS:
-            publish(Receipt(problem="This round is not saved yet: the host's disk is slow."))
-
-    def _drop_the_silent(self) -> None:
-        too_long_ago = self.room.now - SILENCE_TICKS
-        for silent in [c for c, link in self.links.items() if link.heard_at <= too_long_ago]:
-            self.detach(silent)
-            silent.dismiss(Refusal("silent", "Nothing was heard from you. Answer each ping."))
-
-    def _ping(self) -> str:
-        """A message, not a WebSocket ping, which a tunnel would answer on the page's behalf."""
-        self.pings[self.room.now] = time.monotonic()
-        self.pings.pop(self.room.now - 3 * PING_TICKS, None)
-        return encode(ping_view(self.room))
-
-    def _news(self) -> list[str]:
-        """The room's view, if it differs from the last one sent."""
-        if not self.room.changed:
-            return []
-        self.room.changed = False
-        view = encode(room_view(self.room, self.hub.store.problem))
-        fresh, self.last_view = view != self.last_view, view
-        return [view] if fresh else []
-
-
-def finished_round(contest: Contest, result: Result, replay: Iterable[bytes]) -> FinishedRound:
-    """Only rounds of standard length count, and only beating someone else is a win."""
-    game, profiles = contest.game, [visitor.profile for visitor in contest.entrants]
-    contested = len({profile.key for profile in profiles}) == 2
-    scores = [
-        Score(profile, player.score, won=contested and player.seat == result.winner)
-        for profile, player in zip(profiles, game.players, strict=False)
-    ]
-    return FinishedRound(game.mode.name, scores if game.length == ROUND_TICKS else [], replay)
+SHORTEST_SLEEP: Final = 0.005  # an overloaded ticker still lets sockets be read
+START_BUDGET: Final = 0.02  # seconds of each tick that may go on starting rounds
+SAVE_WAIT_TICKS: Final = 5 * SECOND  # before a result is shown unsaved
 
 
 class Scribe:
@@ -5837,6 +5703,190 @@ class Scribe:
                 on_saved(receipt)
 
 
+class Broadcast:
+    """One contest on the air: its frames, and its recording until the scribe takes that."""
+
+    def __init__(self, room: Room, contest: Contest, scribe: Scribe) -> None:
+        self.contest, self.clock, self.scribe = contest, contest.clock, scribe
+        self.publish = partial(room.publish, contest)
+        self.frames = FrameWriter(contest.game)
+        self.recording: Recording | None = Recording(contest, self.frames)
+        self.unsaved_ticks = 0
+
+    def tick(self) -> list[str]:
+        """The frame of the tick just played, if one was."""
+        frames = []
+        if self.clock < self.contest.clock:
+            self.clock = self.contest.clock
+            frames.append(self.frames.latest(self.clock))
+            if self.recording and self.clock > 0:
+                self.recording.add(frames[0])
+        if self.contest.result and not self.contest.receipt:
+            self._save(self.contest.result)
+        return frames
+
+    def _save(self, result: Result) -> None:
+        contest, recording, self.recording = self.contest, self.recording, None
+        self.unsaved_ticks += 1
+        if self.clock <= 0:  # it ended in the countdown
+            self.publish(Receipt())
+        elif recording:
+            scores, replay = contest.scores_to_record(result), recording.close(result)
+            self.scribe.submit(FinishedRound(contest.game.mode.name, scores, replay), self.publish)
+        elif self.unsaved_ticks > SAVE_WAIT_TICKS:
+            self.publish(Receipt(problem="This round is not saved yet: the host's disk is slow."))
+
+
+class Table:
+    """A room and the sockets around it."""
+
+    def __init__(self, room: Room, scribe: Scribe) -> None:
+        self.room, self.scribe = room, scribe
+        self.guests: dict[Socket, Visitor] = {}
+        self.on_air: Broadcast | None = None
+        self.pings: dict[int, float] = {}  # when the last few were sent
+        self.outbox: list[str] = []
+        self.last_view = ""
+
+    @property
+    def deserted(self) -> bool:
+        return not self.guests and not (self.on_air and self.on_air.recording)
+
+    def still_serves(self, ticket: str) -> bool:
+        """A deserted room lingers for those who may come back. Anyone else starts afresh,
+        unless it is a lobby whose host has stepped away, as a phone does to send the link."""
+        roster = self.room.roster
+        awaits_host = not self.room.contest and any(v.expected for v in roster.visitors)
+        return not self.deserted or awaits_host or bool(roster.holder_of(ticket))
+
+    def attach(self, connection: Socket, hello: Hello) -> None:
+        visitor = self.room.enter(hello.profile, hello.ticket, hello.wants_seat)
+        visitor.ready = hello.ready
+        for stale in [old for old, guest in self.guests.items() if guest is visitor]:
+            del self.guests[stale]
+            stale.dismiss(Refusal("replaced", "This seat is now played from another connection."))
+        self.guests[connection] = visitor
+        connection.post(welcome_view(self.room, visitor))
+        if self.on_air and self.room.contest:
+            connection.post(round_view(self.on_air.contest, self.on_air.frames))
+        connection.post(room_view(self.room, self.scribe.store.problem))
+        self.last_view = ""  # the newcomer has seen another
+        log.debug("visitor %d entered room %a", visitor.id, self.room.name)
+
+    def detach(self, connection: Socket, on_purpose: bool = False) -> None:
+        if visitor := self.guests.pop(connection, None):
+            self.room.drop(visitor, on_purpose)
+            log.debug("visitor %d dropped from room %a", visitor.id, self.room.name)
+
+    def announce(self, *texts: str) -> None:
+        if texts:
+            data = packet(*texts)
+            for connection in self.guests:
+                connection.write(data)
+
+    def tick(self) -> None:
+        """Leaves all that the tick has to say in the outbox, for one write to each socket."""
+        self.room.tick()
+        if not self.room.contest:
+            self.on_air = None
+        self.outbox = self.on_air.tick() if self.on_air else []
+        if self.room.now % 2 == 0:  # often enough to notice within 3 s
+            self._drop_the_silent()
+        if self.room.now % PING_TICKS == 0:
+            self.outbox.append(self._ping())
+        self.outbox += self._news()
+
+    def start_round(self) -> None:
+        self.on_air = Broadcast(self.room, self.room.start_round(), self.scribe)
+        self.announce(encode(round_view(self.on_air.contest, self.on_air.frames)), *self._news())
+        log.debug("room %a started seed %d", self.room.name, self.on_air.contest.game.seed)
+
+    def guard(self, action: Callable[[], None]) -> None:
+        """After an exception the room's state is suspect, so its visitors get a fresh one."""
+        try:
+            action()
+        except Exception:
+            log.exception("Room %a hit an error and was reset.", self.room.name)
+            fault = Refusal("fault", "The round ended because of an error in the game. Sorry!")
+            for connection in self.guests:
+                connection.dismiss(fault)
+            self.room = Room(self.room.name, self.room.seeds, self.room.length)
+            self.guests, self.on_air = {}, None
+
+    def _drop_the_silent(self) -> None:
+        too_long_ago = self.room.now - SILENCE_TICKS
+        for silent in [c for c, guest in self.guests.items() if guest.heard_at <= too_long_ago]:
+            self.detach(silent)
+            silent.dismiss(Refusal("silent", "Nothing was heard from you. Answer each ping."))
+
+    def _ping(self) -> str:
+        """A message, not a WebSocket ping, which a tunnel would answer on the page's behalf."""
+        self.pings[self.room.now] = time.monotonic()
+        self.pings.pop(self.room.now - 3 * PING_TICKS, None)
+        return encode(ping_view(self.room))
+
+    def _news(self) -> list[str]:
+        """The room's view, if it differs from the last one sent."""
+        if not self.room.changed:
+            return []
+        self.room.changed = False
+        view = encode(room_view(self.room, self.scribe.store.problem))
+        fresh, self.last_view = view != self.last_view, view
+        return [view] if fresh else []
+
+
+class Link:
+    """Obeys what one socket says, within its limits. It is the protocol's Desk."""
+
+    def __init__(self, connection: Socket, table: Table, tables: Iterable[Table]) -> None:
+        self.connection, self.table, self.tables = connection, table, tables
+        self.visitor = table.guests[connection]
+        self.messages, self.lookups = Allowance(MESSAGE_RATE), Allowance(LOOKUP_RATE)
+        self.reading: asyncio.Task[None] | None = None
+
+    def receive(self, text: str | bytes) -> None:
+        if not self.messages.spend(time.monotonic()):
+            limit = f"{MESSAGE_RATE[1]:.0f} a second"
+            self.connection.dismiss(Refusal("rate", f"Too many messages: the limit is {limit}."))
+        if not self.connection.dismissed:
+            self.table.guard(partial(self._obey, text))
+
+    def _obey(self, text: str | bytes) -> None:
+        try:
+            dispatch(text, self.table.room, self.visitor, self)
+        except Refusal as refusal:
+            self.connection.post(error_view(refusal))
+
+    def pong(self, ping: int) -> None:
+        if (sent := self.table.pings.get(ping)) is not None:
+            self.visitor.ping_ms = round((time.monotonic() - sent) * 1000)
+
+    def announce(self, text: str) -> None:
+        self.table.announce(text)
+
+    def change_profile(self, profile: Profile) -> None:
+        self._charge_lookup()
+        self.visitor.profile = profile
+        self.table.scribe.update(profile)
+
+    def list_rooms(self) -> None:
+        self._charge_lookup()
+        self.connection.post(rooms_view(table.room for table in self.tables if table.guests))
+
+    def show_records(self) -> None:
+        self._charge_lookup()
+        if self.reading is None or self.reading.done():  # else the answer is on its way
+            self.reading = asyncio.create_task(self._read_records())
+
+    async def _read_records(self) -> None:
+        store, key = self.table.scribe.store, self.visitor.profile.key
+        self.connection.post(records_view(*await asyncio.to_thread(store.leaderboards, key)))
+
+    def _charge_lookup(self) -> None:
+        if not self.lookups.spend(time.monotonic()):
+            raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
+
+
 class Hub:
     """Every room and socket, and the ticker that drives them."""
 
@@ -5844,7 +5894,7 @@ class Hub:
         self.store, self.seed, self.round_ticks = store, seed, round_ticks
         self.scribe = Scribe(store)
         self.tables: dict[str, Table] = {}
-        self.handshakes: dict[Socket, None] = {}  # oldest first
+        self.doorway: dict[Socket, None] = {}
         self.sockets: set[Socket] = set()
         self.occupied = asyncio.Event()
         self.ticks = 0
@@ -5869,39 +5919,26 @@ class Hub:
         """Rounds in play first. New ones then start for as long as their budget lasts."""
         self.ticks += 1
         for name, table in list(self.tables.items()):
-            if table.room.visitors:
-                self._guarded(table, table.tick)
+            if table.room.roster.visitors:
+                table.guard(table.tick)
             else:
                 del self.tables[name]
         for table in self.tables.values():  # apart, as system calls evict the game from the cache
             table.announce(*table.outbox)
         deadline = time.monotonic() + START_BUDGET
         for table in [table for table in self.tables.values() if table.room.due]:
-            self._guarded(table, table.start_round)
+            table.guard(table.start_round)
             if time.monotonic() > deadline:
                 break
 
-    @staticmethod
-    def _guarded(table: Table, action: Callable[[], None]) -> None:
-        try:
-            action()
-        except Exception:
-            table.fail()
-
     async def serve_socket(self, plain: ServerConnection) -> None:
-        connection, table = cast(Socket, plain), None
-        self.handshakes.pop(connection, None)
+        connection = cast(Socket, plain)
+        self.doorway.pop(connection, None)
         try:
             if len(self.sockets) >= MAX_SOCKETS:
                 raise Refusal("full", f"The server is full ({MAX_SOCKETS} connections).")
             self.sockets.add(connection)
-            name = parse_room_name(query_of(cast(Request, connection.request)).get("room", ""))
-            hello = parse_hello(await asyncio.wait_for(connection.recv(), HANDSHAKE_SECONDS))
-            table = self._table_for(name, hello.ticket)
-            link = connection.link = table.attach(connection, hello)
-            async for text in connection:  # those that came with the hello, or in fragments
-                link.receive(text)
-            table.detach(connection, on_purpose=not connection.dismissed)
+            await self._host_visit(connection)
         except Refusal as refusal:
             connection.dismiss(refusal)
         except TimeoutError:
@@ -5911,10 +5948,22 @@ class Hub:
         except Exception:
             log.exception("A connection hit an error.")
         finally:
-            connection.link = None
             self.sockets.discard(connection)
-            if table:
-                table.detach(connection)
+
+    async def _host_visit(self, connection: Socket) -> None:
+        name = parse_room_name(query_of(cast(Request, connection.request)).get("room", ""))
+        async with asyncio.timeout(HANDSHAKE_SECONDS):
+            hello = parse_hello(await connection.recv())
+        table = self._table_for(name, hello.ticket)
+        try:
+            table.attach(connection, hello)
+            receive = connection.on_text = Link(connection, table, self.tables.values()).receive
+            async for text in connection:  # those that came with the hello, or in fragments
+                receive(text)
+            table.detach(connection, on_purpose=not connection.dismissed)
+        finally:
+            connection.on_text = None
+            table.detach(connection)
 
     def _table_for(self, name: str, ticket: str) -> Table:
         table = self.tables.get(name)
@@ -5926,20 +5975,22 @@ class Hub:
                 raise Refusal("full", f"The server is full ({MAX_ROOMS} rooms). Join an open one.")
             del self.tables[spare]
         seeds = iter(partial(secrets.randbits, 48), None) if self.seed is None else count(self.seed)
-        table = self.tables[name] = Table(self, Room(name, seeds, self.round_ticks))
+        table = self.tables[name] = Table(Room(name, seeds, self.round_ticks), self.scribe)
         self.occupied.set()
         return table
 
     async def close(self) -> None:
         for connection in list(self.sockets):
             connection.dismiss(Refusal("stopped", "The host stopped the game."))
-        for connection in list(self.handshakes):
+        for connection in list(self.doorway):
             connection.transport.abort()
         if self.scribe.writing:
             await self.scribe.writing
 
 
-# ---- HTTP
+# ==================================================================================================
+# SITE: HTTP on the same port. Everything but /healthz lies behind the gate.
+# ==================================================================================================
 
 STATUS_OF_REFUSAL: Final = {
     "bad-request": HTTPStatus.BAD_REQUEST,
@@ -5948,10 +5999,6 @@ STATUS_OF_REFUSAL: Final = {
     "rate": HTTPStatus.TOO_MANY_REQUESTS,
     "busy": HTTPStatus.TOO_MANY_REQUESTS,
 }
-
-
-def query_of(request: Request) -> dict[str, str]:
-    return dict(parse_qsl(request.path.partition("?")[2]))
 
 
 def caller_of(connection: ServerConnection, request: Request) -> Caller:
@@ -5970,8 +6017,6 @@ def caller_of(connection: ServerConnection, request: Request) -> Caller:
 
 
 class Site:
-    """Answers HTTP on the socket's port. Everything but /healthz lies behind the gate."""
-
     def __init__(self, hub: Hub, invitation: Invitation) -> None:
         self.hub, self.invitation, self.gate = hub, invitation, Gate(invitation)
         self.run = secrets.token_hex(4)  # lets a page tell that the server has restarted
@@ -5989,22 +6034,18 @@ class Site:
 
     async def handle(self, connection: ServerConnection, request: Request) -> Response | None:
         """None lets the WebSocket handshake go ahead."""
+        path = request.path.partition("?")[0]
         try:
-            response = await self._answer(connection, request)
+            response = await self._route(path, caller_of(connection, request), request)
+        except Refusal as refusal:
+            log.debug("refused %.40a: %s", path, refusal.code)
+            response = self._refusal(refusal, path, query_of(request).get("room", ""))
         except Exception:
             log.exception("A request hit an error.")  # the library's own log is switched off
             raise
         if response and getattr(request, "method", "GET") == "HEAD":  # 13.x knows only GET
             response.body = b""
         return response
-
-    async def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
-        path = request.path.partition("?")[0]
-        try:
-            return await self._route(path, caller_of(connection, request), request)
-        except Refusal as refusal:
-            log.debug("refused %.40a: %s", path, refusal.code)
-            return self._refusal(refusal, path, query_of(request).get("room", ""))
 
     async def _route(self, path: str, caller: Caller, request: Request) -> Response | None:
         if path == "/healthz":
@@ -6066,7 +6107,7 @@ class Site:
         return {
             "game": "pacman-duel",
             "run": self.run,
-            "rooms": sum(bool(table.links) for table in hub.tables.values()),
+            "rooms": sum(bool(table.guests) for table in hub.tables.values()),
             "rooms_in_memory": len(hub.tables),
             "rounds": sum(bool(table.room.playing()) for table in hub.tables.values()),
             "sockets": len(hub.sockets),
@@ -6087,36 +6128,6 @@ class Site:
     ) -> Response:
         own = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(body))}
         return Response(status.value, status.phrase, Headers(self.headers | own), body)
-
-
-async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[], None]) -> None:
-    """Serve until SIGINT or SIGTERM."""
-    hub, loop = site.hub, asyncio.get_running_loop()
-    ticker = asyncio.create_task(hub.run_ticker())
-    for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no loop.add_signal_handler
-        signal.signal(
-            number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(ticker.cancel)
-        )
-    async with serve(
-        hub.serve_socket,
-        sock=listener,
-        backlog=MAX_HANDSHAKES,
-        create_connection=cast(type[ServerConnection], partial(Socket, hub=hub)),
-        process_request=site.handle,
-        compression=None,  # frames are smaller than what deflate would keep for each socket
-        max_size=MAX_MESSAGE_BYTES,
-        open_timeout=2 * HANDSHAKE_SECONDS,  # it covers sending the page to a slow phone too
-        ping_interval=None,
-        server_header=None,
-        logger=logging.Logger("websockets", logging.CRITICAL),  # 13.x calls each page an error
-    ) as server:
-        on_ready()
-        try:
-            with suppress(asyncio.CancelledError):
-                await ticker
-        finally:
-            server.server.close()
-            await hub.close()
 
 
 # ==================================================================================================
@@ -6244,18 +6255,34 @@ def print_banner(invitation: Invitation) -> None:
     sys.stdout.flush()
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    options = parse_options(arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every console has the QR code's blocks
-    if options.verify:
-        verify_file(options.verify)
-    elif options.print_maze:
-        seed = secrets.randbits(48) if options.seed is None else options.seed
-        print("\n".join(generate_maze(seed).rows()))
-    else:
-        with suppress(KeyboardInterrupt):
-            host(options)
+async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[], None]) -> None:
+    """Serve until SIGINT or SIGTERM."""
+    hub, loop = site.hub, asyncio.get_running_loop()
+    ticker = asyncio.create_task(hub.run_ticker())
+    for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no loop.add_signal_handler
+        signal.signal(
+            number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(ticker.cancel)
+        )
+    async with serve(
+        hub.serve_socket,
+        sock=listener,
+        backlog=MAX_HANDSHAKES,
+        create_connection=cast(type[ServerConnection], partial(Socket, doorway=hub.doorway)),
+        process_request=site.handle,
+        compression=None,  # frames are smaller than what deflate would keep for each socket
+        max_size=MAX_MESSAGE_BYTES,
+        open_timeout=2 * HANDSHAKE_SECONDS,  # it covers sending the page to a slow phone too
+        ping_interval=None,
+        server_header=None,
+        logger=logging.Logger("websockets", logging.CRITICAL),  # 13.x calls each page an error
+    ) as server:
+        on_ready()
+        try:
+            with suppress(asyncio.CancelledError):
+                await ticker
+        finally:
+            server.server.close()
+            await hub.close()
 
 
 def host(options: argparse.Namespace) -> None:
@@ -6270,6 +6297,20 @@ def host(options: argparse.Namespace) -> None:
     site = Site(Hub(store, options.seed, options.round_seconds * SECOND), invitation)
     gc.freeze()  # or each full collection would walk every imported module, and delay a tick
     asyncio.run(run_server(listener, site, partial(print_banner, invitation)))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = parse_options(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every console has the QR code's blocks
+    if options.verify:
+        verify_file(options.verify)
+    elif options.print_maze:
+        seed = secrets.randbits(48) if options.seed is None else options.seed
+        print("\n".join(generate_maze(seed).rows()))
+    else:
+        with suppress(KeyboardInterrupt):
+            host(options)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,6 @@ SOURCES: Final = {
     "bonus": "Bonus dots",
     "ghost": "Ghosts eaten",
     "caught": "Caught",
-    "catch-up": "Catch-up",
 }
 
 
@@ -151,11 +150,12 @@ def result(visit: Visit) -> Text:
         return Text.assemble((f"{label:13}", FAINT), *cells)
 
     rows = [table_row("", [player_name(visit, seat, 14) for seat in seats])]
-    for kind, label in SOURCES.items():
+    paid = [kind for parts in outcome["breakdown"] for kind, (_, points) in parts.items() if points]
+    for kind in dict.fromkeys([*SOURCES, *paid]):  # a mode may have awards of its own
         if any(kind in parts for parts in outcome["breakdown"]):
             counts = [parts.get(kind, (0, 0)) for parts in outcome["breakdown"]]
             cells = [Text.assemble((f"x{n}", FAINT), f"{points:>+6}") for n, points in counts]
-            rows.append(table_row(label, cells))
+            rows.append(table_row(SOURCES.get(kind, kind.capitalize()), cells))
     rows.append(table_row("Score", [Text(str(score), "bold") for score in outcome["scores"]]))
     if outcome["kind"] != "solo":
         rows.append(table_row("Wins", [Text(str(wins)) for wins in outcome["tally"]]))

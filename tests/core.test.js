@@ -36,11 +36,12 @@ test("three ticks of prediction equal the server's, unless the rival interferes"
           guess = predict(board, rules, guess, seat, records[truth.tick].inputs[seat]);
           const unknowable = ([kind, who]) =>
             ["tag", "stuck"].includes(kind) || (who !== seat && ["pellet", "ghost"].includes(kind));
-          // Ghosts in the house, and one just eaten, are routed and scared by the server alone.
+          // Ghosts in the house, and one just eaten, are routed by the server alone.
           const housebound = truth.status.home.some((until) => truth.tick <= until + 3);
           if (truth.events.some(unknowable)) break;
           assert.equal(guess.players[seat].tile, truth.players[seat].tile);
           assert.equal(guess.status.out[seat], truth.status.out[seat]);
+          assert.deepEqual(guess.status.scared, truth.status.scared);
           const places = ({ ghosts }) => ghosts.map(({ origin, tenths }) => [origin, tenths]);
           if (!housebound) assert.deepEqual(places(guess), places(truth));
           for (const [kind] of guess.events) foreseen.add(kind);

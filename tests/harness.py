@@ -25,11 +25,11 @@ QUICK = "game.COUNTDOWN_TICKS = 5\n"
 NO_GHOSTS = "game.Ghost.move = game.Round._restart_stuck_ghosts = lambda *_: None\n"
 
 
-def until(condition, patience=PATIENCE):
-    """Polls until `condition()` is truthy, and returns its value."""
+def until(condition, patience=PATIENCE, describe=str):
+    """Polls for a truthy `condition()`, and returns it. `describe()` explains a failure."""
     deadline = time.monotonic() + patience
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.monotonic() < deadline, f"waited in vain\n{describe()}"
         time.sleep(0.02)
     return value
 
@@ -43,14 +43,14 @@ def run_game(*options, **kwargs):
 class Server:
     """game.py on a free port. `patch` is Python to run first, with `game` imported."""
 
-    def __init__(self, data, *options, env=None, patch=None, port=0):
+    def __init__(self, data, *options, env=None, patch=None, port=0, folder=ROOT):
         self.data, self.clients = Path(data), []
         self.stdout, self.stderr = (tempfile.TemporaryFile("a+") for _ in range(2))  # noqa: SIM115
         program = ["-c", f"import game\n{patch}\ngame.main()"] if patch else ["game.py"]
         arguments = map(str, ["--port", port, "--data", data, *options])
         self.process = subprocess.Popen(
             [sys.executable, *program, *arguments],
-            cwd=ROOT,
+            cwd=folder,
             env=os.environ | (env or {}),
             stdout=self.stdout,
             stderr=self.stderr,

@@ -10,13 +10,13 @@ import socket
 import subprocess
 import sys
 import termios
-import time
 from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 
-ROOT = Path(__file__).resolve().parent.parent
+from harness import ROOT, until
+
 PYTHON = Path(sys.executable).resolve()
 OFFLINE_PIP = {
     "PIP_NO_INDEX": "1",
@@ -35,11 +35,7 @@ os.execv(sys.argv[1], sys.argv[1:])"""
 
 
 def wait_until(condition, describe=str):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting\n{describe()}"
-        time.sleep(0.05)
-    return result
+    return until(condition, PATIENCE, describe)
 
 
 def free_port():

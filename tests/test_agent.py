@@ -23,7 +23,7 @@ QUICK = "game.COUNTDOWN_TICKS = 3\n"
 GATED = ("--url", "https://game.example.org", "--pin", "123456")  # even loopback needs the PIN
 CHAT_CUTS_THE_OTHERS = """
 def cut(link, text):
-    for other in link.table.links.keys() - {link.connection}:
+    for other in link.table.guests.keys() - {link.connection}:
         other.transport.abort()
 game.Link.announce = cut
 """

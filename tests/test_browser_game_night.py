@@ -91,7 +91,7 @@ def test_chat_stays_text_can_be_muted_and_gives_back_a_refused_line(serve, visit
 def rotated_photo(tab):
     """A 12-megapixel JPEG, red on the left and blue on the right, tagged to be shown turned."""
     url = tab.js("""() => {
-      const pen = penOf(make("canvas", { width: 4032, height: 3024 }));
+      const pen = penOf(Object.assign(make("canvas"), { width: 4032, height: 3024 }));
       for (const [colour, x] of [["red", 0], ["blue", 2016]]) {
         pen.fillStyle = colour;
         pen.fillRect(x, 0, 2016, 3024);

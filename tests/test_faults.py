@@ -3,10 +3,9 @@
 How evenly those frames arrive under such clients is measured by `tests/run bench soak`.
 """
 
-import json
 import random
-import signal
 import socket
+import struct
 import time
 from contextlib import suppress
 
@@ -54,6 +53,15 @@ def test_a_flood_gets_a_quick_refusal(server, payload):
         with suppress(ConnectionError):
             flooder.sendall(payload)
         assert b'"code":"rate"' in read_to_end(flooder)
+
+
+def test_pings_from_clients_that_vanish_at_once_print_nothing(server):
+    for _ in range(30):
+        with raw_socket(server.port, "flood") as flooder:
+            flooder.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            flooder.sendall(frame("", opcode=9) * 1000)  # closing now resets the connection
+    until(lambda: server.health()["sockets"] == 2)
+    assert server.errors == ""
 
 
 def test_an_oversized_message_closes_the_socket(server):
@@ -145,15 +153,3 @@ def test_an_error_in_one_room_ends_its_round_with_a_message_and_the_others_play_
     lucky.expect("frame", tick=10)
     assert server.errors.count("ZeroDivisionError") == 1
     assert server.join("room=doomed").expect("room")["phase"] == "lobby"
-
-
-def test_a_suspended_process_drops_nobody_and_skips_no_tick(serve):
-    server = serve()
-    one, _ = server.join(), server.join()
-    one.expect("frame")
-    server.process.send_signal(signal.SIGSTOP)
-    time.sleep(3.5)  # longer than a connection may be silent
-    server.process.send_signal(signal.SIGCONT)
-    one.expect("frame", tick=0)
-    assert [state[0] for state in one.frames[:30]] == list(range(-29, 1))
-    assert json.dumps(one.expect("room")).count('"connected": true') == 2

@@ -98,7 +98,7 @@ def test_ghosts_keep_to_the_route_they_announce():
     promised = None
     for game, _ in cpu_round(3):
         for ghost, (origin, route) in zip(game.ghosts, promised or [], strict=False):
-            if not ghost.resting and ghost.origin != origin:
+            if not ghost.is_resting(game.tick) and ghost.origin != origin:
                 assert ghost.origin == NEIGHBOURS[origin][route[0]]
                 assert ghost.route.startswith(route[1:])
             assert len(ghost.route) >= 4

@@ -125,14 +125,14 @@ def test_leaving_forfeits_at_once_even_when_ahead():
     room.contest.game.players[0].score = 99
     room.leave(one)
     assert room.contest.result[:3] == ("left", 1, "PLAYER 2 WINS")
-    assert one not in room.seats
+    assert one not in room.roster.seats
 
 
 def test_leaving_ends_a_solo_round():
     room, one = room_with(1)
     reach(room, "playing")
     room.leave(one)
-    assert (room.contest.result.headline, room.seats) == ("YOUR SCORE", [one, None])
+    assert (room.contest.result.headline, room.roster.seats) == ("YOUR SCORE", [one, None])
 
 
 def test_a_dropped_player_stops_and_has_5_s_while_the_round_runs_on():
@@ -143,7 +143,7 @@ def test_a_dropped_player_stops_and_has_5_s_while_the_round_runs_on():
     tick(room, 49)
     assert (room.contest.game.tick, room.contest.inputs[0]) == (49, "stop")
     assert room.enter(Profile(), one.ticket) is one
-    assert room.seats == [one, two]
+    assert room.roster.seats == [one, two]
     room.drop(one)
     assert reach(room, "result") == 50
     assert room.contest.result[:2] == ("dropped", 1)
@@ -165,10 +165,10 @@ def test_between_rounds_an_absent_player_gets_a_free_seat_back_and_holds_nobody_
     room.drop(one), room.drop(two)
     tick(room, 300)
     room.enter(Profile(), two.ticket)
-    assert (room.seats, two.wins) == ([None, two], 1)
+    assert (room.roster.seats, two.wins) == ([None, two], 1)
     three = room.enter(Profile())
     room.enter(Profile(), one.ticket)
-    assert (room.seats, room.queue()) == ([three, two], [one])
+    assert (room.roster.seats, room.roster.queue()) == ([three, two], [one])
 
 
 def test_a_seat_is_the_last_to_be_given_away_while_its_holder_is_expected_back():
@@ -176,7 +176,7 @@ def test_a_seat_is_the_last_to_be_given_away_while_its_holder_is_expected_back()
     room.drop(host)
     friend = room.enter(Profile())
     room.enter(Profile(), host.ticket)
-    assert room.seats == [host, friend]
+    assert room.roster.seats == [host, friend]
 
 
 @pytest.mark.parametrize("returns, winner", [(True, 0), (False, 1)])
@@ -206,7 +206,7 @@ def test_ignoring_a_rematch_for_30_s_frees_the_seat():
     finish(room, (1, 0))
     room.rematch(one)
     tick(room, 320)
-    assert room.seats == [one, None]
+    assert room.roster.seats == [one, None]
 
 
 def test_an_old_result_still_gives_notice_when_someone_arrives():
@@ -222,16 +222,16 @@ def test_the_loser_cannot_reload_past_the_queue():
     finish(room, (1, 0))
     room.drop(two)
     room.enter(Profile(), two.ticket)
-    assert (room.seats, room.queue()) == ([one, three], [four, two])
+    assert (room.roster.seats, room.roster.queue()) == ([one, three], [four, two])
 
 
 def test_absentees_are_forgotten():
     room, one, two = room_with(2)
     room.drop(one, on_purpose=True), room.drop(two)
     tick(room, 60)
-    assert room.visitors == [two]
+    assert room.roster.visitors == [two]
     tick(room, 550)
-    assert room.visitors == []
+    assert room.roster.visitors == []
 
 
 def test_a_third_visitor_takes_the_next_free_seat():
@@ -248,7 +248,7 @@ def test_the_winner_stays_and_the_loser_goes_to_the_back():
     with pytest.raises(Refusal):
         room.rematch(one)
     reach(room, "countdown")
-    assert (room.seats, room.queue()) == ([one, three], [four, two])
+    assert (room.roster.seats, room.roster.queue()) == ([one, three], [four, two])
 
 
 def test_on_a_tie_the_longer_seated_player_yields():
@@ -256,16 +256,16 @@ def test_on_a_tie_the_longer_seated_player_yields():
     finish(room, (3, 9))
     finish(room, (4, 4))
     reach(room, "countdown")
-    assert (room.seats, room.queue()) == ([three, one], [two])
+    assert (room.roster.seats, room.roster.queue()) == ([three, one], [two])
 
 
 def test_someone_who_only_watches_takes_no_seat_until_queueing():
     room, one, _ = room_with(2)
     watcher = room.enter(Profile(), wants_seat=False)
     room.leave(one)
-    assert watcher not in room.seats
+    assert watcher not in room.roster.seats
     room.join_queue(watcher)
-    assert room.seats[0] is watcher
+    assert room.roster.seats[0] is watcher
 
 
 def test_an_idle_player_loses_the_seat_only_while_someone_waits():
@@ -276,7 +276,7 @@ def test_an_idle_player_loses_the_seat_only_while_someone_waits():
         two.idle_ticks = 0
         tick(room)
     assert room.contest.result[:2] == ("idle", 1)
-    assert (room.seats, room.queue(), one.wants_seat) == ([three, two], [], False)
+    assert (room.roster.seats, room.roster.queue(), one.wants_seat) == ([three, two], [], False)
 
 
 def test_a_watcher_can_neither_steer_nor_choose():
@@ -294,7 +294,7 @@ def test_a_full_room_refuses_but_absentees_make_way():
     with pytest.raises(Refusal, match="full"):
         room.enter(Profile())
     room.drop(people[-1])
-    assert room.enter(Profile()) in room.visitors
+    assert room.enter(Profile()) in room.roster.visitors
 
 
 def test_chat_is_limited_and_recovers():
@@ -317,17 +317,21 @@ def test_any_order_of_events_keeps_the_room_sound(seed):
         lambda visitor: room.choose_mode(visitor, rng.choice(list(MODES))),
     ]
     for _ in range(500):
-        here = [visitor for visitor in room.visitors if visitor.connected]
+        here = [visitor for visitor in room.roster.visitors if visitor.connected]
         if len(here) < rng.randint(1, 4):
-            room.enter(Profile(), rng.choice(["", *(visitor.ticket for visitor in room.visitors)]))
+            room.enter(
+                Profile(), rng.choice(["", *(visitor.ticket for visitor in room.roster.visitors)])
+            )
         else:
             try:
                 rng.choice(actions)(rng.choice(here))
             except Refusal as refusal:
                 assert refusal.code == "not-now"
         tick(room, rng.choice([0, 0, 1, 30]))
-        assert len(set(room.seated())) == len(room.seated())
-        assert set(room.playing()) <= set(room.seated()) <= set(room.visitors)
-        assert all(visitor.connected or visitor in room.playing() for visitor in room.seated())
-        assert all(room.seats) or not room.queue()
+        assert len(set(room.roster.seated())) == len(room.roster.seated())
+        assert set(room.playing()) <= set(room.roster.seated()) <= set(room.roster.visitors)
+        assert all(
+            visitor.connected or visitor in room.playing() for visitor in room.roster.seated()
+        )
+        assert all(room.roster.seats) or not room.roster.queue()
         assert room_view(room, "")["phase"] == room.phase

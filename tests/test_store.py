@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from game import FinishedRound, Profile, Score, Store, finished_round
+from game import FinishedRound, Profile, Score, Store
 from rooms import finish, room_with
 
 ONE, TWO = Profile("a" * 64, "One"), Profile("b" * 64, "Robert'); DROP --")
@@ -54,7 +54,7 @@ def test_only_standard_rounds_count_and_beating_yourself_is_no_win(length, same_
     room, one, two = room_with(2, length)
     two.profile = one.profile if same_profile else two.profile
     result = finish(room, (9, 3))
-    scores = finished_round(room.contest, result, []).scores
+    scores = room.contest.scores_to_record(result)
     assert [score.won for score in scores] == expected
 
 

@@ -48,12 +48,12 @@ def test_each_section_uses_only_those_above_it():
 
 
 def test_the_rules_touch_no_clock_or_io():
-    for section in ("rules", "maze", "round", "rival"):
+    for section in ("rules", "limits", "maze", "round", "rival"):
         assert not used_in(section) & OUTSIDE_WORLD
 
 
-def test_only_the_server_is_async_or_has_sockets():
-    for section in SECTIONS.keys() - {"server", "main"}:
+def test_only_the_last_four_sections_are_async_or_have_sockets():
+    for section in SECTIONS.keys() - {"wire", "server", "site", "main"}:
         assert not used_in(section) & SOCKETS
         assert not any(isinstance(node, ast.Await) for node in ast.walk(SECTIONS[section]))
 
