@@ -39,8 +39,8 @@ Three habits hold throughout. Time is a tick number: a timer is the tick at whic
 A tile is one integer, row * WIDTH + column. A set of tiles is one integer too, a bit for
 each tile, so a whole breadth-first frontier advances in a few shifts.
 
-To add a ghost or a mode, write one subclass of Ghost or Mode beside the others. Nothing else
-changes: the page learns names, looks and numbers from the server.
+To add a ghost or a mode, write one direct subclass of Ghost or Mode beside the others.
+Nothing else changes: the page learns names, looks and numbers from the server.
 """
 
 from __future__ import annotations
@@ -68,6 +68,7 @@ import unicodedata
 import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -83,7 +84,7 @@ os.environ.setdefault("WEBSOCKETS_MAX_LINE_LENGTH", "65536")
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
-from websockets.frames import Frame, Opcode
+from websockets.frames import DATA_OPCODES, Frame, Opcode
 from websockets.http11 import Request, Response
 from websockets.protocol import State
 
@@ -165,7 +166,8 @@ MESSAGE_RATE: Final = (120, 60.0)
 BYTE_RATE: Final = (16 * 1024, 8 * 1024.0)
 CHAT_RATE: Final = (5, 0.5)
 LOOKUP_RATE: Final = (10, 2.0)  # room lists, records and profile changes
-DOWNLOAD_RATE: Final = (200, 30.0)  # pages and replays, everyone together
+DOWNLOAD_RATE: Final = (200, 30.0)  # replays, everyone together
+QR_RATE: Final = (20, 5.0)  # past it pages come without one: a reload is never refused
 GUESS_RATE_EACH: Final = (5, 1 / 600)
 GUESS_RATE_OVERALL: Final = (20, 1 / 180)  # 1 % of the six-digit PINs in three weeks
 
@@ -466,7 +468,7 @@ def touching(one: Player, other: Player | Ghost) -> bool:
     return one.tile == other.tile or (one.tile == other.previous and one.previous == other.tile)
 
 
-# ---- Ghosts. Each subclass joins every round, in the order written.
+# ---- Ghosts. Each direct subclass joins every round, in the order written.
 
 
 class Ghost:
@@ -584,7 +586,7 @@ class Waverer(Ghost):
 
 GHOSTS: Final = tuple(Ghost.__subclasses__())
 
-# ---- Modes. Each subclass is offered in the lobby, and has its own records.
+# ---- Modes. Each direct subclass is offered in the lobby, and has its own records.
 
 
 class Mode:
@@ -948,6 +950,9 @@ class Visitor:
     def connected(self) -> bool:
         return self.dropped_at is None
 
+    def gone_for(self, now: int) -> int:
+        return 0 if self.dropped_at is None else now - self.dropped_at
+
 
 class ChatLine(NamedTuple):
     author: int
@@ -993,6 +998,7 @@ class Contest:
         self.kind = "cpu" if cpu_level else ("solo", "duel")[len(entrants) - 1]
         self.clock = -COUNTDOWN_TICKS  # the round's tick, once it is past zero
         self.inputs: list[str] = []
+        self.too_late: set[Visitor] = set()  # who stayed away past the grace period
         self.result: Result | None = None
         self.receipt: Receipt | None = None
         for visitor in entrants:
@@ -1079,8 +1085,7 @@ class Roster:
 
     def forget_absentees(self, now: int) -> None:
         for visitor in self._absentees():
-            memory = MEMORY_TICKS if visitor.expected else GRACE_TICKS
-            if visitor.dropped_at is not None and now >= visitor.dropped_at + memory:
+            if visitor.gone_for(now) >= (MEMORY_TICKS if visitor.expected else GRACE_TICKS):
                 self.visitors.remove(visitor)
 
     def send_to_back(self, visitor: Visitor) -> None:
@@ -1169,6 +1174,7 @@ class Room:
         visitor = self.roster.holder_of(ticket) or self.roster.add(profile, wants_seat)
         visitor.profile, visitor.heard_at = profile, self.now
         visitor.dropped_at, visitor.expected, self.changed = None, False, True
+        self.steer(visitor, STOP)  # an old connection may have missed a key going up
         self.roster.fill_seats()
         return visitor
 
@@ -1179,10 +1185,10 @@ class Room:
         if visitor not in self.playing():
             self.roster.stand(visitor)
 
-    def leave(self, visitor: Visitor, reason: str = "left") -> None:
+    def leave(self, visitor: Visitor) -> None:
         """Give up the seat or the place in the queue, and watch."""
         if self.contest and visitor in self.playing():
-            self._finish(self.contest, reason, [visitor])
+            self._finish(self.contest, "left", [visitor])
             if self.roster.seated() == [visitor]:
                 return  # with nobody to watch, this only ends the round
         visitor.wants_seat = False
@@ -1285,10 +1291,13 @@ class Room:
         if not contest.game.over:
             contest.step()
         self.changed |= contest.clock == 0
-        drops = {v: v.dropped_at for v in contest.entrants if v.dropped_at is not None}
-        if drops and self.now >= max(drops.values()) + GRACE_TICKS:
-            self._finish(contest, "dropped", drops)
-        elif contest.game.over and not drops:
+        absent = [visitor for visitor in contest.entrants if not visitor.connected]
+        for visitor in absent:
+            if visitor.gone_for(self.now) >= GRACE_TICKS:
+                contest.too_late.add(visitor)
+        if contest.too_late and contest.too_late.issuperset(absent):
+            self._finish(contest, "dropped", contest.too_late)
+        elif contest.game.over and not absent:
             self._finish(contest, "time")
 
     def _finish(self, contest: Contest, reason: str, quitters: Collection[Visitor] = ()) -> None:
@@ -1328,8 +1337,11 @@ class Room:
     def _unseat_idlers(self) -> None:
         for visitor in self.roster.seated():
             visitor.idle_ticks = visitor.idle_ticks + SECOND if self._holds_up(visitor) else 0
-            if visitor.idle_ticks > IDLE_TICKS:
-                self.leave(visitor, "idle")
+        idlers = [visitor for visitor in self.roster.seated() if visitor.idle_ticks > IDLE_TICKS]
+        if idlers and self.contest and self.playing():
+            self._finish(self.contest, "idle", idlers)  # together, so that neither seat is favoured
+        for visitor in idlers:
+            self.leave(visitor)
 
     def _holds_up(self, visitor: Visitor) -> bool:
         """Whether someone is waiting for this player to play, to finish or to answer."""
@@ -2061,10 +2073,10 @@ PAGE_HTML: Final = r"""<!doctype html>
     <div>
       <p id="prospect"></p>
       <div class="row actions">
-        <button id="rematch" class="primary">Rematch</button>
-        <button id="solo" class="primary">Start Solo</button>
-        <button id="sit" class="primary">Join in</button>
-        <button id="wait">Wait for a friend</button>
+        <button id="rematch" data-send="rematch" class="primary">Rematch</button>
+        <button id="solo" data-send="solo" class="primary">Start Solo</button>
+        <button id="sit" data-send="queue" class="primary">Join in</button>
+        <button id="wait" data-send="wait">Wait for a friend</button>
       </div>
       <div id="cpu-row" class="row">
         <button id="cpu">Play the CPU</button>
@@ -2075,8 +2087,8 @@ PAGE_HTML: Final = r"""<!doctype html>
       <p id="problem" class="problem"></p>
       <div class="row links">
         <button id="watch-last">Watch replay</button>
-        <button id="open-records">Records</button>
-        <button id="open-rooms">Rooms</button>
+        <button id="open-records" data-send="records">Records</button>
+        <button id="open-rooms" data-send="rooms">Rooms</button>
       </div>
       <p id="other-rooms" class="dim"></p>
     </div>
@@ -2088,8 +2100,9 @@ PAGE_HTML: Final = r"""<!doctype html>
   </div>
 
   <div id="notice">
+    <div class="toasts" role="status"></div>
     <p id="notice-text" role="status"></p>
-    <button id="duel" class="primary" hidden>Start duel now</button>
+    <button id="duel" data-send="duel" class="primary" hidden>Start duel now</button>
   </div>
 
   <section id="replay-bar" aria-labelledby="replay-title" hidden>
@@ -2122,9 +2135,9 @@ PAGE_HTML: Final = r"""<!doctype html>
   </div>
   <nav id="company" aria-label="Company">
     <button id="open-chat" aria-expanded="false">Chat</button>
-    <button id="leave" hidden>Leave</button>
-    <button id="just-watch" hidden>Only watch</button>
-    <button id="join" class="primary" hidden>Join in</button>
+    <button id="leave" data-send="leave" hidden>Leave</button>
+    <button id="just-watch" data-send="leave" hidden>Only watch</button>
+    <button id="join" data-send="queue" class="primary" hidden>Join in</button>
   </nav>
 
   <aside id="chat" class="panel" aria-label="Chat" hidden>
@@ -2233,7 +2246,10 @@ PAGE_CSS: Final = r"""
 [hidden],
 p:empty:not([role]),
 ul:empty:not(#chat-log),
-.label:empty {
+.label:empty,
+.toasts:empty:not(#toasts),
+#portrait:empty,
+.toasts:not(:empty) + #notice-text {
   display: none !important;
 }
 html,
@@ -2367,7 +2383,7 @@ bdi {
 #people li,
 #boards td,
 #breakdown :is(th, bdi),
-.steering #toasts .toast {
+#notice .toast {
   overflow: hidden;
   text-overflow: ellipsis;
   white-space: nowrap;
@@ -2459,6 +2475,9 @@ nav button {
   align-self: center;
   padding-bottom: 8px;
 }
+body:not(.menu, .steering) #keys {
+  visibility: hidden;
+}
 #notice {
   grid-area: notice;
   justify-content: center;
@@ -2469,6 +2488,9 @@ nav button {
 #duel {
   flex: none;
   min-height: 28px;
+}
+#notice .toasts {
+  overflow: hidden;
 }
 #toasts {
   z-index: 3;
@@ -2487,13 +2509,6 @@ nav button {
   border-radius: 14px;
   background: #2b3170f0;
   font-size: 14px;
-}
-.steering #toasts {
-  grid-area: notice;
-  align-self: start;
-}
-.steering #toasts .toast {
-  padding-block: 2px;
 }
 
 /* ---- Scoreboard */
@@ -2886,10 +2901,6 @@ dialog label small {
   display: block;
   margin-left: 28px;
 }
-dialog .toasts:empty,
-#portrait:empty {
-  display: none;
-}
 input[type="checkbox"] {
   width: 20px;
   height: 20px;
@@ -2954,7 +2965,7 @@ input[type="checkbox"] {
 #replay-bar svg {
   width: calc(100% - 16px);
   height: clamp(30px, 7vh, 60px);
-  margin: 0 8px;
+  margin: 2px 8px 0;
   overflow: visible;
   background: #11153a;
 }
@@ -3134,7 +3145,10 @@ polyline {
     overflow: hidden;
     font-size: 12px;
   }
-  .touch:not(.menu) #notice-text {
+  .touch:not(.menu) #notice p {
+    padding-inline: 4px;
+    border-radius: 6px;
+    font-size: inherit;
     white-space: normal;
   }
   .touch:not(.menu) #duel {
@@ -3823,7 +3837,7 @@ function parseReplay(text, expected, rules) {
   if (damaged || lines.length < 2) {
     throw new Error(`That replay is damaged at line ${(damaged ?? lines[0]).number}.`);
   }
-  const timeline = new Timeline(header, rules, WATCHER);
+  const timeline = new Timeline({ ...header, pictures: [] }, rules, WATCHER);
   for (const { record } of lines.slice(1, -1)) timeline.add(record.state);
   return { timeline, result };
 }
@@ -3886,8 +3900,9 @@ function onClick(handlers) {
 /** @type {(...parts: (Node | string)[]) => void} */
 function toast(...parts) {
   const note = make("p.toast", ...parts);
-  const place = document.querySelector("dialog[open] .toasts") ?? $("toasts");
-  place.replaceChildren(note);
+  const offTheMaze = document.querySelector(".steering #notice .toasts");
+  const holder = document.querySelector("dialog[open] .toasts") ?? offTheMaze ?? $("toasts");
+  holder.replaceChildren(note);
   setTimeout(() => note.remove(), 4500);
 }
 
@@ -4003,6 +4018,7 @@ class Speaker {
 
 // ---- Drawing. Units are tiles, and (0, 0) is the middle of the top-left one.
 
+const BACKDROP = new Board(CONFIG.backdrop);
 const TURN = 2 * Math.PI;
 const PLAYER_RADIUS = 0.72;
 const DEATH_TICKS = 11;
@@ -4067,7 +4083,7 @@ function addRoundedLoop(corners, path) {
 /** Draws scenes. The walls have a canvas of their own, as their glow is slow to draw. */
 class Painter {
   constructor() {
-    this.board = new Board(CONFIG.backdrop);
+    this.board = BACKDROP;
     this.pen = penOf($("actors"));
     /** @type {(HTMLElement | null)[]} */
     this.faces = [];
@@ -4078,7 +4094,7 @@ class Painter {
   }
 
   /** @type {(board: Board, pictures?: string[]) => void} */
-  setStage(board, pictures = []) {
+  prepare(board, pictures = []) {
     this.board = board;
     this.faces = pictures.map(pictureCanvas);
     this.scene = undefined;
@@ -4315,7 +4331,7 @@ class Hud {
   }
 
   /** @type {(setup: Json, mine: number) => void} */
-  setStage(setup, mine) {
+  prepare(setup, mine) {
     for (const seat of [0, 1]) {
       const player = setup.players[seat];
       $(`seat${seat}`).classList.toggle("empty", !player);
@@ -4416,8 +4432,8 @@ class Stage {
 
   /** What stands behind the lobby before any round. */
   showBackdrop() {
-    this.painter.setStage(new Board(CONFIG.backdrop));
-    this.hud.setStage({ players: [{}, {}], length: CONFIG.length }, WATCHER);
+    this.painter.prepare(BACKDROP);
+    this.hud.prepare({ players: [{}, {}], length: CONFIG.length }, WATCHER);
   }
 
   /** @type {(source: Live | ReplayPlayer, now: number) => void} */
@@ -4427,8 +4443,8 @@ class Stage {
     const { scene, events } = source.view(now);
     if (this.timeline !== timeline) {
       this.timeline = timeline;
-      this.painter.setStage(timeline.board, timeline.setup.pictures);
-      this.hud.setStage(timeline.setup, timeline.seat);
+      this.painter.prepare(timeline.board, timeline.setup.pictures);
+      this.hud.prepare(timeline.setup, timeline.seat);
     }
     this.painter.draw(scene);
     this.hud.update(timeline, scene, !source.ended);
@@ -4653,7 +4669,7 @@ class Connection {
 /** @type {Record<string, string>} Rows that every result has. A mode's own awards follow them. */
 const SOURCES = { dot: "Dots", bonus: "Bonus dots", ghost: "Ghosts", caught: "Caught" };
 /** @type {Record<string, string>} */
-const ENDINGS = { left: "left the round", dropped: "lost the connection", idle: "was idle" };
+const ENDINGS = { left: "left the round", dropped: "lost the connection", idle: "sat idle" };
 
 /** A `room` message, seen from one visitor's place in it. */
 class Standing {
@@ -4666,13 +4682,13 @@ class Standing {
     this.room = room;
     this.id = id;
     this.seat = room.seats.indexOf(id);
-    this.place = room.queue.indexOf(id) + 1;
+    this.queued = room.queue.indexOf(id) + 1; // 1 is next, and 0 is not in the queue
     this.inRound = !["lobby", "result"].includes(room.phase);
     this.playing = this.inRound && players.includes(id);
     this.seated = room.seats.map((seated) => room.people.find((person) => person.id === seated));
     this.opponent = this.seat < 0 ? undefined : this.seated[1 - this.seat];
     this.alone = this.seat >= 0 && !this.opponent;
-    this.onlyWatching = this.seat < 0 && !this.place;
+    this.onlyWatching = this.seat < 0 && !this.queued;
     const inLobby = room.phase === "lobby";
     const playsAlone = players.length === 1 && players[0] === id;
     this.keepsFriendWaiting = Boolean(this.opponent) && playsAlone && !inLobby;
@@ -4681,9 +4697,9 @@ class Standing {
   }
 
   /** What a visitor with no part in this round is waiting for. */
-  get watching() {
+  get watchingText() {
     if (this.seat >= 0) return "Watching. You play next.";
-    return this.place ? `Watching. You are number ${this.place} in the queue.` : "Watching.";
+    return this.queued ? `Watching. You are number ${this.queued} in the queue.` : "Watching.";
   }
 }
 
@@ -4703,6 +4719,7 @@ class Card {
 
   /** Press the first button on offer, as Enter does. */
   confirm() {
+    if (document.querySelector("dialog[open]")) return;
     const buttons = ["rematch", "solo", "cpu", "sit"].map($);
     buttons.find((button) => button.offsetParent)?.click();
   }
@@ -4782,9 +4799,9 @@ class Card {
 }
 
 /** @type {(standing: Standing) => string} */
-function prospectInLobby({ room, seat, seated, opponent, watching }) {
+function prospectInLobby({ room, seat, seated, opponent, watchingText }) {
   const away = seated.findIndex((person) => person && !person.ready);
-  if (seat < 0) return watching;
+  if (seat < 0) return watchingText;
   if (room.starts_in === null) return "Waiting for a friend…";
   if (!opponent) return `Solo starts in ${room.starts_in} s`;
   if (away < 0) return "Here we go!";
@@ -4792,22 +4809,22 @@ function prospectInLobby({ room, seat, seated, opponent, watching }) {
 }
 
 /** @type {(standing: Standing) => string} */
-function prospectAfterResult({ room, seat, seated, opponent, watching }) {
+function prospectAfterResult({ room, seat, seated, opponent, watchingText }) {
   const rule = room.result.winner === null ? "The longer-seated player yields. " : "Winner stays. ";
   const rotating = room.queue.length && room.result.kind === "duel";
   if (room.starts_in !== null) return `${rotating ? rule : ""}Next round in ${room.starts_in} s`;
-  if (seat < 0) return watching;
+  if (seat < 0) return watchingText;
   if (!opponent) return room.result.kind === "duel" ? "The other seat is free." : "";
   if (seated[seat]?.rematch) return `You accepted. Waiting for Player ${2 - seat}…`;
   return opponent.rematch ? `Player ${2 - seat} wants a rematch!` : "";
 }
 
 /** @type {(standing: Standing) => string} */
-function noticeInRound({ room, seated, playing, opponent, keepsFriendWaiting, watching }) {
+function noticeInRound({ room, seated, playing, opponent, keepsFriendWaiting, watchingText }) {
   const dropped = seated.findIndex((person) => person && !person.connected);
   if (dropped >= 0) return `Player ${dropped + 1}: Reconnecting…`;
   if (keepsFriendWaiting && opponent) return `Waiting to play: ${nameOf(opponent)}`;
-  if (!playing) return watching;
+  if (!playing) return watchingText;
   const watchers = room.crowd - seated.filter(Boolean).length;
   return watchers ? `${watchers} watching` : "";
 }
@@ -4906,7 +4923,7 @@ class Chat {
     $("open-chat").setAttribute("aria-expanded", String(open));
     if (!open) return;
     $("open-chat").classList.remove("unread");
-    $("toasts").replaceChildren();
+    for (const note of document.querySelectorAll(".toast")) note.remove();
     $("chat-log").scrollTop = $("chat-log").scrollHeight;
     if (!pageState.contains("touch")) $("chat-text").focus();
   }
@@ -4942,8 +4959,9 @@ class Chat {
   /** @param {Json[]} lines A muted voice keeps one, with no words on it, to be unmuted from. */
   render(lines) {
     this.lines = lines;
+    const muted = lines.filter((line) => this.isMuted(line));
     const shown = lines.filter((line) => {
-      return !this.isMuted(line) || line === lines.find(({ voice }) => voice === line.voice);
+      return !muted.includes(line) || line === muted.find(({ voice }) => voice === line.voice);
     });
     $("chat-log").replaceChildren(...shown.map((line) => this.itemFor(line)));
     $("chat-log").scrollTop = $("chat-log").scrollHeight;
@@ -5150,7 +5168,7 @@ class Cinema {
   async open(text, name) {
     try {
       const replay = new ReplayPlayer(await text, name);
-      if (pageState.contains("steering")) return;
+      if (pageState.contains("steering")) return; // a round began while it loaded
       dialog("records").close();
       this.replay = replay;
       this.onChange();
@@ -5171,19 +5189,6 @@ class Cinema {
 
 const ROOM_LIST_MS = 2500;
 const SETTLE_MS = 800;
-/** The buttons that do no more than send a message, by id. */
-const REQUESTS = {
-  solo: "solo",
-  wait: "wait",
-  duel: "duel",
-  rematch: "rematch",
-  leave: "leave",
-  "just-watch": "leave",
-  sit: "queue",
-  join: "queue",
-  "open-records": "records",
-  "open-rooms": "rooms",
-};
 
 class App {
   id = 0;
@@ -5234,8 +5239,9 @@ class App {
       if (detail && target instanceof HTMLButtonElement && !target.closest("dialog")) target.blur();
     };
     addEventListener("click", dropFocus, { capture: true });
-    for (const [id, type] of Object.entries(REQUESTS)) {
-      $(id).addEventListener("click", () => this.connection.send(type));
+    for (const button of document.querySelectorAll("button")) {
+      const { send } = button.dataset;
+      if (send) button.addEventListener("click", () => this.connection.send(send));
     }
     onClick({
       reload: () => location.reload(),
@@ -5407,8 +5413,8 @@ class App {
     show({ "replay-bar": replay, notice: !replay, card: menu && standing && online });
     show({ outage: !online && !replay, reload: parting || failures > 5 });
     if (!standing) return;
-    const { seat, place, onlyWatching, keepsFriendWaiting } = standing;
-    show({ leave: seat >= 0, "just-watch": place, join: onlyWatching && !menu });
+    const { seat, queued, onlyWatching, keepsFriendWaiting } = standing;
+    show({ leave: seat >= 0, "just-watch": queued, join: onlyWatching && !menu });
     show({ duel: keepsFriendWaiting });
     setText("notice-text", standing.inRound ? noticeInRound(standing) : "");
     if (menu) this.card.render(standing, this.live?.timeline);
@@ -5580,7 +5586,7 @@ class Gate:
 # ==================================================================================================
 
 READ_BYTES: Final = 256  # at a time, as one large read can hold thousands of tiny frames
-ODD_FRAME_COST: Final = 512  # bytes charged for a ping or a fragment, as a ping costs a write
+ODD_FRAME_COST: Final = 512  # extra bytes charged for all but whole text, as a ping costs a write
 HEADER_BYTE_COST: Final = 1 / 8
 GOODBYE_SECONDS: Final = 0.5
 
@@ -5623,11 +5629,14 @@ class Socket(ServerConnection, asyncio.BufferedProtocol):
 
     def process_event(self, event: Request | Response | Frame) -> None:
         """A whole text message goes straight to `on_text`, which spares waking a task for each."""
-        if self.on_text and isinstance(event, Frame) and event.opcode is Opcode.TEXT and event.fin:
+        if isinstance(event, Frame) and not (event.opcode is Opcode.TEXT and event.fin):
+            self._afford(ODD_FRAME_COST)
+            if event.opcode in DATA_OPCODES:
+                self.on_text = None  # the library queues this one, and no later one may overtake it
+        if isinstance(event, Frame) and event.opcode is Opcode.TEXT and self.on_text:
             self.on_text(str(event.data, "utf-8", "replace"))
         else:
             super().process_event(event)
-            self._afford(ODD_FRAME_COST)
 
     def _afford(self, cost: float) -> bool:
         if self.intake.spend(time.monotonic(), cost):
@@ -5673,22 +5682,32 @@ START_BUDGET: Final = 0.02  # seconds of each tick that may go on starting round
 SAVE_WAIT_TICKS: Final = 5 * SECOND  # before a result is shown unsaved
 
 
+def random_seed() -> int:
+    return secrets.randbits(48)  # small enough for a replay's JSON to hold exactly
+
+
 class Scribe:
-    """Feeds the store from a thread, a batch at a time, so that no write delays a tick."""
+    """Uses the store from threads, and writes a batch at a time, so that no tick is delayed."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self.rounds: list[tuple[FinishedRound, Callable[[Receipt], None]]] = []
         self.profiles: dict[str, Profile] = {}
         self.writing: asyncio.Task[None] | None = None
+        self.reader = ThreadPoolExecutor(1)  # of its own, so that no save waits behind reads
+
+    async def records_for(self, key: str) -> Json:
+        loop = asyncio.get_running_loop()
+        return records_view(*await loop.run_in_executor(self.reader, self.store.leaderboards, key))
 
     def submit(self, finished: FinishedRound, on_saved: Callable[[Receipt], None]) -> None:
         self.rounds.append((finished, on_saved))
         self._wake()
 
     def update(self, profile: Profile) -> None:
-        self.profiles[profile.key] = profile
-        self._wake()
+        if profile.key:
+            self.profiles[profile.key] = profile
+            self._wake()
 
     def _wake(self) -> None:
         if self.writing is None or self.writing.done():
@@ -5722,10 +5741,11 @@ class Broadcast:
             if self.recording and self.clock > 0:
                 self.recording.add(frames[0])
         if self.contest.result and not self.contest.receipt:
-            self._save(self.contest.result)
+            self._see_saved(self.contest.result)
         return frames
 
-    def _save(self, result: Result) -> None:
+    def _see_saved(self, result: Result) -> None:
+        """Runs on each tick until the result is published: hand it in, then wait, but not long."""
         contest, recording, self.recording = self.contest, self.recording, None
         self.unsaved_ticks += 1
         if self.clock <= 0:  # it ended in the countdown
@@ -5844,6 +5864,17 @@ class Link:
         self.messages, self.lookups = Allowance(MESSAGE_RATE), Allowance(LOOKUP_RATE)
         self.reading: asyncio.Task[None] | None = None
 
+    async def listen(self) -> None:
+        """Returns if the client closes cleanly, and otherwise raises ConnectionClosed."""
+        self.connection.on_text = self.receive
+        try:
+            async for text in self.connection:  # those that `on_text` did not take
+                self.receive(text)
+        finally:
+            self.connection.on_text = None
+            if self.reading:
+                self.reading.cancel()
+
     def receive(self, text: str | bytes) -> None:
         if not self.messages.spend(time.monotonic()):
             limit = f"{MESSAGE_RATE[1]:.0f} a second"
@@ -5879,8 +5910,7 @@ class Link:
             self.reading = asyncio.create_task(self._read_records())
 
     async def _read_records(self) -> None:
-        store, key = self.table.scribe.store, self.visitor.profile.key
-        self.connection.post(records_view(*await asyncio.to_thread(store.leaderboards, key)))
+        self.connection.post(await self.table.scribe.records_for(self.visitor.profile.key))
 
     def _charge_lookup(self) -> None:
         if not self.lookups.spend(time.monotonic()):
@@ -5957,12 +5987,9 @@ class Hub:
         table = self._table_for(name, hello.ticket)
         try:
             table.attach(connection, hello)
-            receive = connection.on_text = Link(connection, table, self.tables.values()).receive
-            async for text in connection:  # those that came with the hello, or in fragments
-                receive(text)
+            await Link(connection, table, self.tables.values()).listen()
             table.detach(connection, on_purpose=not connection.dismissed)
         finally:
-            connection.on_text = None
             table.detach(connection)
 
     def _table_for(self, name: str, ticket: str) -> Table:
@@ -5974,7 +6001,7 @@ class Hub:
             if spare is None:
                 raise Refusal("full", f"The server is full ({MAX_ROOMS} rooms). Join an open one.")
             del self.tables[spare]
-        seeds = iter(partial(secrets.randbits, 48), None) if self.seed is None else count(self.seed)
+        seeds = (random_seed() for _ in count()) if self.seed is None else count(self.seed)
         table = self.tables[name] = Table(Room(name, seeds, self.round_ticks), self.scribe)
         self.occupied.set()
         return table
@@ -6020,8 +6047,8 @@ class Site:
     def __init__(self, hub: Hub, invitation: Invitation) -> None:
         self.hub, self.invitation, self.gate = hub, invitation, Gate(invitation)
         self.run = secrets.token_hex(4)  # lets a page tell that the server has restarted
-        self.downloads = Allowance(DOWNLOAD_RATE)
-        self.backdrop = generate_maze(secrets.randbits(48)).rows()
+        self.downloads, self.qr_codes = Allowance(DOWNLOAD_RATE), Allowance(QR_RATE)
+        self.backdrop = generate_maze(random_seed()).rows()
         self.headers = {
             "Content-Security-Policy": content_security_policy(),
             "Cross-Origin-Resource-Policy": "same-origin",
@@ -6055,12 +6082,10 @@ class Site:
         self.gate.admit(caller, time.monotonic())
         if path == "/ws":
             return None
-        if path != "/" and not path.startswith("/replays/"):
-            raise Refusal("not-found", "There is no such page.")
-        if not self.downloads.spend(time.monotonic()):
-            raise Refusal("busy", "The server is busy. Try again in a moment.")
-        if path != "/":
+        if path.startswith("/replays/"):
             return await self._replay(path.removeprefix("/replays/"))
+        if path != "/":
+            raise Refusal("not-found", "There is no such page.")
         typed = query_of(request).get("room", MAIN_ROOM)
         room = parse_room_name(typed)
         if caller.pin or typed != room:
@@ -6075,6 +6100,8 @@ class Site:
         return response
 
     async def _replay(self, name: str) -> Response:
+        if not self.downloads.spend(time.monotonic()):
+            raise Refusal("busy", "The server is busy. Try again in a moment.")
         try:
             replay = await asyncio.to_thread(self.hub.store.replays.read, name)
         except OSError:
@@ -6084,7 +6111,7 @@ class Site:
     def _config(self, room: str) -> Json:
         invitation = self.invitation
         link = invitation.link(room, with_pin=True)
-        code = qr_code(link) if invitation.url else None
+        code = qr_code(link) if invitation.url and self.qr_codes.spend(time.monotonic()) else None
         return {
             "version": PROTOCOL_VERSION,
             "replay": {"format": REPLAY_FORMAT, "version": REPLAY_VERSION},
@@ -6249,6 +6276,8 @@ def print_banner(invitation: Invitation) -> None:
         print(f"  Share this URL: {invitation.url}")
     if invitation.pin:
         print(f"  PIN: {invitation.pin}")
+    elif invitation.url:
+        print("  No PIN: anyone whom your tunnel passes off as local gets in. Add --pin.")
     print()
     if invitation.url and (code := qr_code(invitation.link(with_pin=True))):
         code.terminal(out=sys.stdout, compact=True, border=2)
@@ -6306,7 +6335,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if options.verify:
         verify_file(options.verify)
     elif options.print_maze:
-        seed = secrets.randbits(48) if options.seed is None else options.seed
+        seed = random_seed() if options.seed is None else options.seed
         print("\n".join(generate_maze(seed).rows()))
     else:
         with suppress(KeyboardInterrupt):

@@ -15,7 +15,7 @@ FAINT: Final = "#9e9e9e"
 ALERT: Final = "bold #ff5f5f"
 ARROWS: Final = dict(zip(DIRECTIONS, "↑→↓←", strict=True))
 PEOPLE_SHOWN: Final = 4
-ENDINGS: Final = {"left": "left", "dropped": "lost the connection", "idle": "was idle for too long"}
+ENDINGS: Final = {"left": "left", "dropped": "lost the connection", "idle": "sat idle for too long"}
 SOURCES: Final = {
     "dot": "Dots",
     "bonus": "Bonus dots",
@@ -163,7 +163,7 @@ def result(visit: Visit) -> Text:
         bests = [Text("" if best is None else str(best)) for best in outcome["bests"]]
         rows.append(table_row("Best", bests))
     colour = "" if outcome["winner"] is None else PLAYER_COLOURS[outcome["winner"]]
-    loser = "A player" if outcome["winner"] is None else f"Player {2 - outcome['winner']}"
+    loser = "Both players" if outcome["winner"] is None else f"Player {2 - outcome['winner']}"
     ending = f"  {loser} {ENDINGS[outcome['reason']]}." if outcome["reason"] in ENDINGS else ""
     headline = Text.assemble((outcome["headline"], f"bold {colour}"), ending)
     return lines(headline, "", *rows, Text(outcome["problem"], ALERT))

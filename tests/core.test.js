@@ -158,6 +158,11 @@ test("a file that is not a whole replay says why", () => {
   assert.throws(() => open(lines.with(5, "[]").join("\n")), /line 6/);
 });
 
+test("a replay brings no pictures, whatever it says", () => {
+  const { timeline } = open(released.replace('"version":1', '"version":1,"pictures":5'));
+  assert.deepEqual(timeline.setup.pictures, []);
+});
+
 test("a mangled replay is refused with a message, or can be drawn", () => {
   let seed = 1;
   const random = (below) => {

@@ -107,7 +107,12 @@ def test_a_gamepad_starts_and_steers(serve, visit):
         navigator.getGamepads = () => [null, window.pad];
     """
     tab = visit(serve("--seed", 3, **CALM_ROUND).url, script=script)
-    tab.click("Wait for a friend")
+    tab.click("Wait for a friend", "Options")
+    tab.js("pad.buttons[0].pressed = true")  # not meant for the button behind the dialog
+    tab.until("app.devices.confirming")
+    tab.js("pad.buttons[0].pressed = false")
+    tab.until("!app.devices.confirming")
+    tab.click("Close", "Cursed", "Classic")  # which a round under way would have hidden
     tab.js("pad.buttons[0].pressed = true")
     tab.playing()
     tab.js("pad.axes[0] = 1")

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from fuzz import scramble
-from harness import WEBSOCKETS_13, Server, until
+from harness import QUICK, WEBSOCKETS_13, Server, until
 from wire import frame, raw_socket, read_to_end
 
 
@@ -81,6 +81,39 @@ def test_nested_binary_and_wrong_messages_get_an_error_and_play_goes_on(server):
         client.socket.send(message)
         client.expect("error", code="bad-message")
     client.close()
+
+
+def test_a_whole_message_does_not_overtake_one_sent_in_fragments(server):
+    listener = server.join("room=order")
+    with raw_socket(server.port, "order") as talker:
+        talker.recv(1)
+        halves = frame('{"type":"chat",', last=False) + frame('"text":"first"}', opcode=0)
+        talker.sendall(halves + frame('{"type":"chat","text":"second"}'))
+        assert [listener.expect("chat")["text"] for _ in "12"] == ["first", "second"]
+    listener.close()
+
+
+def test_a_flood_of_downloads_is_refused_but_the_page_still_loads(serve):
+    server = serve(
+        "--url", "https://a.hle.world", patch="game.DOWNLOAD_RATE = game.QR_RATE = 2, 0.01"
+    )
+    assert [server.get("/replays/x").status for _ in range(3)] == [404, 404, 429]
+    pages = [server.get("/") for _ in range(3)]
+    assert [(page.status, '"qr": []' in page.text) for page in pages] == [
+        (200, False),
+        (200, False),
+        (200, True),
+    ]
+
+
+def test_reading_records_holds_up_no_result(serve):
+    slow_reads = "import time; game.Store.leaderboards = lambda *_: time.sleep(8) or ({}, '')"
+    server = serve("--round-seconds", 1, patch=QUICK + slow_reads)
+    for _ in range(40):  # more than any default pool has threads
+        server.join("room=readers", watch=True).send("records")
+    player = server.join()
+    player.send("solo")
+    assert player.result()["replay"]
 
 
 def test_rapid_joining_and_leaving_leaves_nothing_behind(server):

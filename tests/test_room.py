@@ -335,3 +335,33 @@ def test_any_order_of_events_keeps_the_room_sound(seed):
         )
         assert all(room.roster.seats) or not room.roster.queue()
         assert room_view(room, "")["phase"] == room.phase
+
+
+def test_two_idlers_both_lose():
+    room, *_ = room_with(2, length=2000)
+    three = room.enter(Profile())
+    tick(room, 320)
+    assert room.contest.result[:3] == ("idle", None, "NOBODY WINS")
+    assert room.roster.seated() == [three]
+
+
+def test_the_rivals_drop_does_not_lengthen_the_grace_period():
+    room, one, two = room_with(2, length=900)
+    reach(room, "playing")
+    room.drop(one)
+    tick(room, 45)
+    room.drop(two)
+    tick(room, 45)
+    room.enter(Profile(), one.ticket), room.enter(Profile(), two.ticket)
+    tick(room)
+    assert room.contest.result[:2] == ("dropped", 1)
+
+
+def test_a_new_connection_does_not_inherit_a_held_key():
+    room, one, _ = room_with(2)
+    reach(room, "playing")
+    room.steer(one, "R")
+    tick(room)
+    room.enter(Profile(), one.ticket)
+    tick(room)
+    assert room.contest.inputs[0] == "stop"

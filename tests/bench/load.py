@@ -33,6 +33,7 @@ async def drive(port, pid, rooms, watchers, seconds=None):
     process, players = psutil.Process(pid), []
     empty = peak = process.memory_info().rss
     cpu_before = cpu_seconds(process)
+    psutil.cpu_times_percent()  # the next call covers the time from here
     for wave in (range(0, rooms, 2), range(1, rooms, 2)):
         players += await asyncio.gather(*(Visitor.join(port, room) for room in wave for _ in "12"))
         await asyncio.sleep(WAVE_SECONDS)
@@ -51,6 +52,7 @@ async def drive(port, pid, rooms, watchers, seconds=None):
         "bytes_per_s": round(10 * sum(player.bytes for player in players) / frames),
         "kb_per_room": round((peak - empty) / 1000 / rooms),
         **timing(crowd),
+        "stolen_percent": getattr(psutil.cpu_times_percent(), "steal", 0),  # by other machines
     }
 
 
@@ -82,6 +84,7 @@ def measure(rooms, watchers, round_seconds):
         **row,
         "floor_us": floor["us_per_room_tick"],
         "floor_p99_ms": floor["p99_gap_ms"],
+        "floor_max_ms": floor["max_gap_ms"],
     }
 
 

@@ -53,13 +53,11 @@ async def visit(port, rng):
 
 
 def snapshot(server):
-    process, health = psutil.Process(server.process.pid), server.health()
+    process = psutil.Process(server.process.pid)
+    files = process.num_fds()  # first, or the health check's own socket may be counted
+    health = server.health()
     counts = {key: health[key] for key in ("rooms_in_memory", "sockets", "tasks")}
-    return {
-        "rss_mb": round(process.memory_info().rss / 1e6, 1),
-        "files": process.num_fds(),
-        **counts,
-    }
+    return {"rss_mb": round(process.memory_info().rss / 1e6, 1), "files": files, **counts}
 
 
 async def soak(server, minutes):
@@ -92,7 +90,7 @@ def main():
     growth = rows[f"minute {minutes}"]["rss_mb"] - rows[f"minute {(minutes + 1) // 2}"]["rss_mb"]
     print(f"The steady duel: {steady}. Rounds saved: {replays}.")
     report(rows, second_half_growth_mb=round(growth, 1), leftover=left, rounds=replays, **steady)
-    sys.exit(errors or any(left.values()))
+    sys.exit(errors[:2000] or any(left.values()))
 
 
 if __name__ == "__main__":
