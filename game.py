@@ -5679,6 +5679,8 @@ def query_of(request: Request) -> dict[str, str]:
 
 SHORTEST_SLEEP: Final = 0.005  # an overloaded ticker still lets sockets be read
 START_BUDGET: Final = 0.02  # seconds of each tick that may go on starting rounds
+NEWCOMERS_AT_ONCE: Final = 8  # requests or hellos handled before the ticker and inputs get a turn
+TURN_SECONDS: Final = 0.002
 SAVE_WAIT_TICKS: Final = 5 * SECOND  # before a result is shown unsaved
 
 
@@ -5926,6 +5928,7 @@ class Hub:
         self.tables: dict[str, Table] = {}
         self.doorway: dict[Socket, None] = {}
         self.sockets: set[Socket] = set()
+        self.turnstile = asyncio.Semaphore(NEWCOMERS_AT_ONCE)
         self.occupied = asyncio.Event()
         self.ticks = 0
         self.tick_seconds: deque[float] = deque([0.0], maxlen=10 * SECOND)
@@ -5961,6 +5964,11 @@ class Hub:
             if time.monotonic() > deadline:
                 break
 
+    async def take_turn(self) -> None:
+        """A crowd that arrives at once is let in a few at a time, so that it delays no tick."""
+        async with self.turnstile:
+            await asyncio.sleep(TURN_SECONDS)
+
     async def serve_socket(self, plain: ServerConnection) -> None:
         connection = cast(Socket, plain)
         self.doorway.pop(connection, None)
@@ -5984,6 +5992,7 @@ class Hub:
         name = parse_room_name(query_of(cast(Request, connection.request)).get("room", ""))
         async with asyncio.timeout(HANDSHAKE_SECONDS):
             hello = parse_hello(await connection.recv())
+        await self.take_turn()
         table = self._table_for(name, hello.ticket)
         try:
             table.attach(connection, hello)
@@ -6061,6 +6070,7 @@ class Site:
 
     async def handle(self, connection: ServerConnection, request: Request) -> Response | None:
         """None lets the WebSocket handshake go ahead."""
+        await self.hub.take_turn()
         path = request.path.partition("?")[0]
         try:
             response = await self._route(path, caller_of(connection, request), request)
@@ -6295,7 +6305,7 @@ async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[],
     async with serve(
         hub.serve_socket,
         sock=listener,
-        backlog=MAX_HANDSHAKES,
+        backlog=NEWCOMERS_AT_ONCE,  # asyncio accepts this many in one go
         create_connection=cast(type[ServerConnection], partial(Socket, doorway=hub.doorway)),
         process_request=site.handle,
         compression=None,  # frames are smaller than what deflate would keep for each socket
@@ -6305,6 +6315,7 @@ async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[],
         server_header=None,
         logger=logging.Logger("websockets", logging.CRITICAL),  # 13.x calls each page an error
     ) as server:
+        listener.listen(MAX_HANDSHAKES)  # while the system keeps many more waiting
         on_ready()
         try:
             with suppress(asyncio.CancelledError):

@@ -1,12 +1,14 @@
 """Bad clients and limits. Beside each fault a duel is in play, and must not miss a frame.
 
-How evenly those frames arrive under such clients is measured by `tests/run bench soak`.
+How evenly those frames arrive under such clients is measured by `tests/run bench flood`.
 """
 
 import random
+import re
 import socket
 import struct
 import time
+from collections import Counter
 from contextlib import suppress
 
 import psutil
@@ -123,6 +125,21 @@ def test_rapid_joining_and_leaving_leaves_nothing_behind(server):
         ) as visitor:
             visitor.recv(1)
     until(lambda: server.health()["rooms"] == 1 and server.health()["tasks"] <= 6)
+
+
+def test_ticks_go_on_through_a_crowd_of_requests(serve):
+    slow_page = (
+        "game.Site._config = lambda site, _: game.time.sleep(0.02) or {'at': site.hub.ticks}"
+    )
+    server = serve(patch=slow_page)
+    server.join()
+    crowd = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(100)]
+    for visitor in crowd:
+        visitor.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    served_at = [re.search(rb'"at": (\d+)', read_to_end(visitor))[1] for visitor in crowd]
+    assert max(Counter(served_at).values()) <= 24
+    for visitor in crowd:
+        visitor.close()
 
 
 def test_idle_connections_cannot_block_the_door(server):
