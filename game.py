@@ -5585,7 +5585,7 @@ class Gate:
 # WIRE: one WebSocket. It is metered from its first byte, and can never make anyone else wait.
 # ==================================================================================================
 
-READ_BYTES: Final = 256  # at a time, as one large read can hold thousands of tiny frames
+READ_BYTES: Final = 128  # at a time, as one large read can hold thousands of tiny frames
 ODD_FRAME_COST: Final = 512  # extra bytes charged for all but whole text, as a ping costs a write
 HEADER_BYTE_COST: Final = 1 / 8
 GOODBYE_SECONDS: Final = 0.5

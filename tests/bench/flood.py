@@ -1,5 +1,6 @@
 """One duel, while another process floods the server as fast as it can."""
 
+import argparse
 import asyncio
 import socket
 import tempfile
@@ -16,26 +17,24 @@ from wire import frame, message, upgrade_request
 
 SECONDS = 20
 HELLO = message("hello", version=1)
-# How many sockets at once, and what each sends, a step at a time, waiting for an answer to each.
+# What each socket sends, a step at a time, waiting for an answer to each.
 FLOODS = {
-    "none": (0, lambda _: []),
-    "pages": (400, lambda _: [b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"]),
-    "joins": (400, lambda room: [upgrade_request(room), HELLO]),
-    "inputs": (40, lambda room: [upgrade_request(room), HELLO, message("input", steer="U") * 999]),
-    "pings": (40, lambda room: [upgrade_request(room), HELLO, frame("", opcode=9) * 5000]),
+    "pages": lambda _: [b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"],
+    "joins": lambda room: [upgrade_request(room), HELLO],
+    "inputs": lambda room: [upgrade_request(room), HELLO, message("input", steer="U") * 999],
+    "pings": lambda room: [upgrade_request(room), HELLO, frame("", opcode=9) * 5000],
 }
 
 
-def flood(port, name):
+def flood(port, name, at_once):
     """Returns how many connections it made."""
-    (at_once, script), rooms, end = FLOODS[name], count(), time.monotonic() + SECONDS
-    while at_once and time.monotonic() < end:
+    script, rooms, end = FLOODS[name], count(), time.monotonic() + SECONDS
+    while time.monotonic() < end:
         with ExitStack() as stack:
             opened = (socket.create_connection(("127.0.0.1", port), 20) for _ in range(at_once))
             sockets = [stack.enter_context(plain) for plain in opened]
             for step in zip(*(script(next(rooms) // 2) for _ in sockets), strict=True):
                 send_and_await(sockets, step)
-    time.sleep(max(0, end - time.monotonic()))
     return next(rooms)
 
 
@@ -48,20 +47,23 @@ def send_and_await(sockets, payloads):
             plain.recv(65536)
 
 
-async def measure(port, name):
+async def measure(port, name, at_once):
     duel = [await Visitor.join(port, "steady") for _ in range(2)]
     with ProcessPoolExecutor(1) as other_process:
-        made = await asyncio.wrap_future(other_process.submit(flood, port, name))
+        made = await asyncio.wrap_future(other_process.submit(flood, port, name, at_once))
     assert not any(player.done.done() for player in duel), "the duel was dropped"
     return {"connections_per_s": made // SECONDS, **timing(duel)}
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sockets", type=int, default=100, help="at once; HLE allows 100")
+    at_once = parser.parse_args().sockets
     allow_many_sockets()
     rows = {}
     for name in FLOODS:
         with tempfile.TemporaryDirectory() as data, Server(data) as server:
-            rows[name] = asyncio.run(measure(server.port, name))
+            rows[name] = asyncio.run(measure(server.port, name, at_once))
             assert server.errors == ""
     report(rows, ticks_per_s=min(row["ticks_per_s"] for row in rows.values()))
 
