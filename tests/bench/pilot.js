@@ -19,7 +19,7 @@
     Live.prototype.steer = () => undefined;
   }
 
-  const curse = () => app.painter.scene.status.curse ?? WAYS.join("");
+  const curse = () => app.stage.painter.scene.status.curse ?? WAYS.join("");
   const exits = (board, tile) => WAYS.filter((way) => board.isOpen(tile, way));
 
   function towardsPellet(board, tile, ways, pellets) {
