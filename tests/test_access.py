@@ -8,7 +8,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from game import Caller, Gate, Invitation, Refusal
-from harness import WEBSOCKETS_13
+from harness import WEBSOCKETS_13, until
 
 PIN = "482913"
 STRANGER = {"Host": "rebound.example"}
@@ -168,3 +168,9 @@ def test_nobody_learns_a_secret_takes_a_seat_or_steers_for_another(serve):
     assert intruder.frames[-1][1] == [32, 0, 804, 0]
     assert "hello" in str(heard)
     assert "tttt" not in str(heard) and one.welcome["ticket"] not in str(heard)
+
+
+def test_a_url_with_no_pin_is_called_out(serve):
+    server = serve("--url", "https://tunnel.example")
+    assert until(lambda: "No PIN" in server.output)
+    assert server.get("/", {"Host": "tunnel.example"}).status == 403
