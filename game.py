@@ -1154,9 +1154,8 @@ class Room:
         """How many ticks this lobby or result lasts before it moves on by itself, if it does."""
         seated = self.roster.seated()
         if self.contest:
-            return (
-                RESULT_TICKS if self.phase == "result" and self._others_wait(self.contest) else None
-            )
+            moves_on = self.phase == "result" and self._others_wait(self.contest)
+            return RESULT_TICKS if moves_on else None
         if len(seated) == 2:
             return 0 if all(visitor.ready for visitor in seated) else HIDDEN_WAIT_TICKS
         if seated and not seated[0].waits_for_friend and MODES[self.mode].fewest_players == 1:
@@ -1648,7 +1647,8 @@ def result_view(contest: Contest, result: Result) -> Json:
 
 def room_view(room: Room, problem: str) -> Json:
     contest, patience, roster = room.contest, room.patience(), room.roster
-    people = [*roster.seated(), *roster.queue(), *roster.watchers()]
+    queue = roster.queue()
+    people = [*roster.seated(), *queue, *roster.watchers()]
     shown = starts_in = None
     if patience is not None:
         starts_in = max(0, math.ceil((patience - room.waited) / SECOND))
@@ -1659,7 +1659,7 @@ def room_view(room: Room, problem: str) -> Json:
         "phase": room.phase,
         "mode": room.mode,
         "seats": [visitor and visitor.id for visitor in roster.seats],
-        "queue": [visitor.id for visitor in roster.queue()],
+        "queue": [visitor.id for visitor in queue],
         "crowd": len(people),
         "people": [person_view(visitor) for visitor in people[:PEOPLE_LISTED]],
         "starts_in": starts_in,
@@ -4936,16 +4936,16 @@ class Chat {
   /** @param {Json} line */
   add(line) {
     this.render([...this.lines, line].slice(-CHAT_LINES));
-    if (line.id === this.id || this.isMuted(line)) return;
+    if (line.id === this.id || this.mutedLines().includes(line)) return;
     this.speaker.play("chat", 0.5);
     if (!$("chat").hidden) return;
     $("open-chat").classList.add("unread");
     toast(make("bdi", nameOf(line)), ": ", make("bdi", line.text));
   }
 
-  /** @param {Json} line */
-  isMuted({ id, voice }) {
-    return id !== this.id && prefs.get("mutedVoices")?.includes(voice);
+  mutedLines() {
+    const voices = new Set(prefs.get("mutedVoices"));
+    return this.lines.filter(({ id, voice }) => id !== this.id && voices.has(voice));
   }
 
   /** @param {string} voice */
@@ -4959,17 +4959,17 @@ class Chat {
   /** @param {Json[]} lines A muted voice keeps one, with no words on it, to be unmuted from. */
   render(lines) {
     this.lines = lines;
-    const muted = lines.filter((line) => this.isMuted(line));
+    const muted = this.mutedLines();
     const shown = lines.filter((line) => {
       return !muted.includes(line) || line === muted.find(({ voice }) => voice === line.voice);
     });
-    $("chat-log").replaceChildren(...shown.map((line) => this.itemFor(line)));
+    $("chat-log").replaceChildren(...shown.map((line) => this.itemFor(line, muted.includes(line))));
     $("chat-log").scrollTop = $("chat-log").scrollHeight;
   }
 
-  /** @param {Json} line */
-  itemFor(line) {
-    const [action, words] = this.isMuted(line) ? ["Unmute", "(muted)"] : ["Mute", line.text];
+  /** @type {(line: Json, muted: boolean) => HTMLElement} */
+  itemFor(line, muted) {
+    const [action, words] = muted ? ["Unmute", "(muted)"] : ["Mute", line.text];
     const button = makeButton(action, () => this.toggleMute(line.voice));
     Object.assign(button, { ariaLabel: `${action} ${nameOf(line)}`, hidden: line.id === this.id });
     return make("li", make("p", make("bdi.author", nameOf(line)), " ", make("bdi", words)), button);
@@ -5582,7 +5582,7 @@ class Gate:
 
 
 # ==================================================================================================
-# WIRE: one WebSocket. It is metered from its first byte, and can never make anyone else wait.
+# WIRE: one WebSocket. It is metered from its first byte, and writing to it never waits.
 # ==================================================================================================
 
 READ_BYTES: Final = 128  # at a time, as one large read can hold thousands of tiny frames
