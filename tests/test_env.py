@@ -1,11 +1,13 @@
 """The environments: their libraries' own checks, and arrays that tell the truth, live or not."""
 
+import gc
 import json
 import random
 import re
 import runpy
 import subprocess
 import sys
+import warnings
 from collections import Counter
 
 import gymnasium
@@ -25,9 +27,16 @@ from harness import ROOT
 every_mode = pytest.mark.parametrize("mode", game.MODES)
 
 
+@pytest.fixture
+def swept():
+    """Other tests' unclosed files warn when collected, which must not be blamed on an env."""
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        gc.collect()
+
+
 @every_mode
 @pytest.mark.filterwarnings("error")
-def test_pettingzoo_accepts_the_parallel_env(mode):
+def test_pettingzoo_accepts_the_parallel_env(mode, swept):
     parallel_api_test(parallel_env(mode, round_seconds=20))
     parallel_seed_test(lambda: parallel_env(mode, round_seconds=20))
 
@@ -40,7 +49,7 @@ def test_pettingzoo_accepts_it_turn_by_turn_and_solo():
 
 @every_mode
 @pytest.mark.filterwarnings("error")
-def test_gymnasium_accepts_the_cpu_env(mode):
+def test_gymnasium_accepts_the_cpu_env(mode, swept):
     check_env(gymnasium.make("PacmanDuel-v0", mode=mode).unwrapped)
 
 

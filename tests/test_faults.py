@@ -60,6 +60,7 @@ def test_a_flood_gets_a_quick_refusal(server, payload):
 def test_pings_from_clients_that_vanish_at_once_print_nothing(server):
     for _ in range(30):
         with raw_socket(server.port, "flood") as flooder:
+            flooder.recv(1)  # the welcome; else writing it would find the reset before any pong
             flooder.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             flooder.sendall(frame("", opcode=9) * 1000)  # closing now resets the connection
     until(lambda: server.health()["sockets"] == 2)
