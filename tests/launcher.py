@@ -15,7 +15,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 
-from harness import ROOT, until
+from harness import ROOT, Client, until
 
 PYTHON = Path(sys.executable).resolve()
 OFFLINE_PIP = {
@@ -25,7 +25,7 @@ OFFLINE_PIP = {
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
 }
 # All that the scripts find on PATH, so a new dependency on the host's machine shows up here.
-TOOLS = "bash cat curl dirname env grep mktemp rm sed sleep stty tail timeout tr uname"
+TOOLS = "bash cat curl dirname env grep mktemp mv rm sed sleep stty tail timeout tr uname"
 PATIENCE = 60
 
 # Makes the terminal on stdin the controlling one, as a terminal emulator does, then runs argv.
@@ -52,6 +52,40 @@ def fetch(url, **headers):
             return reply.read().decode()
     except OSError:
         return ""
+
+
+@contextlib.contextmanager
+def tunnel_to(port, relay, home, **env):
+    """The real `hle` alone, for a game that a test starts itself."""
+    command = [Path(sys.executable).with_name("hle"), "tunnel", "create", "pacman"]
+    env |= relay.env | {"HOME": str(home), "NO_PROXY": "127.0.0.1"}
+    with subprocess.Popen([*command, f"http://127.0.0.1:{port}"], env=env) as hle:
+        try:
+            wait_until(lambda: relay.tunnel)
+            yield
+        finally:
+            hle.kill()
+
+
+def join(url, cookie=None, query="", **hello):
+    """A client that the game at this http URL has welcomed."""
+    headers = {"Cookie": cookie} if cookie else None
+    client = Client(f"{url.replace('http', 'ws', 1)}/ws?{query}", additional_headers=headers)
+    client.send("hello", version=1, **hello)
+    client.welcome = client.expect("welcome")
+    return client
+
+
+def output_of_failed_share(host):
+    """Runs start.sh, which must stop, offer the other ways to play, and show no PIN or key."""
+    run = host.start()
+    assert run.finish() == 1, run.output
+    assert "--local" in run.output
+    assert "--lan" in run.output
+    assert not re.search(r"\b\d{6}\b", run.output)
+    assert host.env["HLE_API_KEY"] not in run.output
+    assert all(line.isprintable() for line in run.output.split("\n"))
+    return run.output
 
 
 class Host:
