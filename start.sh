@@ -5,6 +5,7 @@ set -u
 
 QUICK_SECONDS=30  # for a command or a web request that should take a moment
 TUNNEL_SECONDS=45 # for the relay to accept the tunnel
+STATUS_SECONDS=10 # for the tunnel's status, which a start can do without
 INSTALL_SECONDS=900
 GATE_TRIES=4
 
@@ -163,7 +164,7 @@ prepare_shell() {
 
 # ---- Python and the venv ------------------------------------------------------------------------
 
-# Takes the real path, since the python3 on PATH may belong to the venv that is about to go.
+# Takes the real path, since the python3 on PATH may belong to a venv that is about to move.
 find_python() {
   for python in python3 python python3.{15..11}; do
     if have "$python" && quick "$python" -c 'import ensurepip, os, sys, venv
@@ -179,6 +180,8 @@ print(os.path.realpath(sys.executable))'; then
     "  anywhere        https://www.python.org/downloads/"
 }
 
+exists() { [ -e "$1" ] || [ -L "$1" ]; }
+
 venv_works() {
   venv_python -c 'import pip, segno, websockets.asyncio.server' && quick "$VENV/bin/hle" --version
 }
@@ -186,21 +189,68 @@ venv_works() {
 # With TMPDIR in the scratch folder, an interrupted pip leaves nothing behind.
 install_step() { limited $INSTALL_SECONDS env TMPDIR="$scratch" "$@"; }
 
+venv_pip() {
+  install_step "$VENV/bin/python" -m pip "$@" --no-input --disable-pip-version-check \
+    -r "$ROOT/requirements.txt"
+}
+
+install_packages() { venv_pip install --no-user "$@"; }
+
+# Its Python must be new enough, and its own: otherwise pip would install somewhere else.
+venv_takes_packages() {
+  venv_python -c 'import os, sys
+sys.exit(sys.version_info < (3, 11) or not os.path.samefile(sys.prefix, sys.argv[1]))' "$VENV" &&
+    { venv_python -m pip --version || install_step "$VENV/bin/python" -m ensurepip; }
+}
+
+# Adds to a venv that may hold the host's own packages. Returns 1 only if the venv is at fault:
+# the second try downloads first, to tell that from a network that is down.
+mend_venv() {
+  local downloaded=(--no-index --find-links "$scratch/packages")
+  venv_takes_packages || return 1
+  echo "Installing the packages in requirements.txt ..."
+  install_packages && venv_works && return
+  venv_pip download --dest "$scratch/packages" ||
+    fail "Could not install the packages:" "$(errors)"
+  install_packages "${downloaded[@]}" &&
+    install_packages "${downloaded[@]}" --force-reinstall --no-deps && venv_works
+}
+
+make_venv() {
+  local problem="Could not make $VENV:"
+  echo "Making a Python environment in .venv ..."
+  if install_step "$python" -m venv "$VENV"; then
+    echo "Installing the packages in requirements.txt ..."
+    problem="Could not install the packages:"
+    install_packages && problem="The installed packages do not work:" && venv_works && return
+  fi
+  warn "$problem" "$(errors)"
+  return 1
+}
+
+# The old venv may still serve its owner, so it comes back if no new one can be made.
+replace_venv() {
+  local number=1 aside
+  while exists "$VENV.old-$number"; do number=$((number + 1)); done
+  aside=$VENV.old-$number
+  mv "$VENV" "$aside" || fail "Could not mend $VENV, nor move it aside."
+  echo "Could not mend .venv, so it is now ${aside##*/}, with everything that was in it."
+  make_venv && return
+  rm -rf "$VENV" && mv "$aside" "$VENV" && warn "The old .venv is back in its place."
+  exit 1
+}
+
 # The stamp is written last, so a venv that was interrupted or has broken is never trusted.
 prepare_venv() {
   local wanted stamp=$VENV/installed-requirements.txt
   wanted=$(cat "$ROOT/requirements.txt") || fail "Run start.sh where it lies, beside game.py."
-  if venv_works; then
-    [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || return 0
+  if ! exists "$VENV"; then
+    make_venv || exit 1
+  elif [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && venv_works; then
+    return
   else
-    echo "Making a Python environment in .venv ..."
-    rm -rf "$VENV"
-    install_step "$python" -m venv "$VENV" || fail "Could not make $VENV:" "$(errors)"
+    mend_venv || replace_venv
   fi
-  echo "Installing the packages in requirements.txt ..."
-  install_step "$VENV/bin/python" -m pip install --no-user --no-input --disable-pip-version-check \
-    -r "$ROOT/requirements.txt" || fail "Could not install the packages:" "$(errors)"
-  venv_works || fail "The installed packages do not work:" "$(errors)"
   printf '%s\n' "$wanted" >"$stamp"
 }
 
@@ -291,12 +341,48 @@ tunnel_trouble() {
   fi
 }
 
+# Succeeds, with certifi's file in $scratch/out, if Python has no root certificates and the host
+# has named none: python.org's for macOS comes so. A folder of them is read only on demand.
+needs_certifi() {
+  [ -z "${SSL_CERT_FILE:-}" ] && venv_python -c 'import certifi, os, ssl, sys
+folder = ssl.get_default_verify_paths().capath
+if ssl.create_default_context().cert_store_stats()["x509"] or folder and os.listdir(folder):
+    sys.exit(1)
+print(certifi.where())'
+}
+
+# Follows hle's events, and prints a line for each new notice, each outage and each return.
+# After a polite close hle reports no `disconnected`: the first sign is its next try.
+report_tunnel_news() {
+  spawn "$VENV/bin/python" -uc 'import json, re, sys, time
+events, line, state, notices = open(sys.argv[1], "rb"), b"", "opening", set()
+while True:
+    line += events.readline()
+    if not line.endswith(b"\n"):
+        time.sleep(0.2)
+        continue
+    event, line = json.loads(line.decode(errors="replace")), b""
+    kind, text = event["event"], re.sub("[^!-~]+", " ", str(event.get("message")))
+    text = re.sub("hle_[0-9a-f]{32}", "(key)", text).strip()[:300]
+    if kind == "notice" and text not in notices:
+        notices.add(text)
+        print("HLE says:", text)
+    elif kind in ("disconnected", "error", "connected") and state == "up":
+        state = "down"
+        print("The tunnel is down, so the share URL does not work. Reconnecting ...")
+    elif kind == "registered":
+        if state == "down": print("The tunnel is back.")
+        state = "up"' "$scratch/events"
+}
+
 open_tunnel() {
-  local deadline=$((SECONDS + TUNNEL_SECONDS))
+  local deadline=$((SECONDS + TUNNEL_SECONDS)) hle=("$VENV/bin/hle")
   echo "Opening the tunnel ..."
-  spawn "$VENV/bin/hle" tunnel create pacman "http://127.0.0.1:$port" --events jsonl \
+  if needs_certifi; then hle=(env "SSL_CERT_FILE=$(output)" "${hle[@]}"); fi
+  spawn "${hle[@]}" tunnel create pacman "http://127.0.0.1:$port" --events jsonl \
     >"$scratch/events" 2>"$scratch/hle.log"
   tunnel_pid=$!
+  report_tunnel_news
   until grep -Eq '"event": ?"registered"' "$scratch/events"; do
     alive "$tunnel_pid" || fail_tunnel "The tunnel did not open:" "$(tunnel_trouble)"
     [ $SECONDS -lt $deadline ] ||
@@ -327,37 +413,84 @@ set_pin() {
 }
 
 tunnel_is_up() {
-  alive "$tunnel_pid" && last_event event registered disconnected fatal &&
+  alive "$tunnel_pid" && last_event event registered disconnected error connected fatal &&
     [ "$(output)" = registered ]
 }
 
-# Visits as a stranger. A gate may answer with any status, so the game is known by its reply.
-# No reply, a gateway error or a reply while the tunnel is down shows nothing either way.
+fail_basic_auth() {
+  fail_tunnel "The tunnel has Basic Auth, which asks for a password in place of the PIN. Run:" \
+    "  .venv/bin/hle tunnel basic-auth delete pacman"
+}
+
+# Visits as a stranger, and sets $doubt unless a gate answered. A PIN page may come as a success,
+# a redirect or a refusal, so the game is known by its reply.
+probe_gate() {
+  local status
+  doubt=""
+  if ! request --dump-header "$scratch/headers" "$share_url/healthz"; then
+    doubt="  No reply came:"$'\n'$(errors)
+    return
+  fi
+  status=$(output)
+  if game_replied; then
+    fail_tunnel "The tunnel let a visitor in without the PIN. To turn its gate back on:" \
+      "  .venv/bin/hle tunnel set pacman --auth sso"
+  fi
+  if grep -Eiq '^www-authenticate: *basic' "$scratch/headers"; then fail_basic_auth; fi
+  case $status in
+    2?? | 3?? | 401 | 403) ;;
+    404) doubt="  The relay answered HTTP 404: it knows no tunnel at that address." ;;
+    402 | 429) doubt="  The relay answered HTTP $status: a rate limit, or the plan's allowance." ;;
+    5??) doubt="  The relay answered HTTP $status: it has a fault. Try again later." ;;
+    *) doubt="  The relay answered HTTP $status, which is not a PIN page." ;;
+  esac
+  tunnel_is_up || doubt="  The tunnel is down."
+}
+
+# Succeeds, with one word in $scratch/out, only if the relay's record plainly shows a fault.
+find_fault_in_status() {
+  request --with-key --max-time $STATUS_SECONDS "https://hle.world/api/tunnels/$subdomain/status" &&
+    [ "$(output)" = 200 ] && venv_python -c 'import json, sys
+match json.load(open(sys.argv[1], "rb")):
+    case {"basic_auth": {"enabled": True}}: print("basic-auth")
+    case {"pin": {"has_pin": False}}: print("no-pin")
+    case {"is_active": False}: print("offline")
+    case {"is_protected": False}: print("unprotected")
+    case _: sys.exit(1)' "$scratch/reply"
+}
+
+# The probe sees whether there is a gate, and the status whether the PIN opens it.
 check_gate() {
-  local try doubt
+  local try doubt fault=""
   echo "Checking that the PIN keeps strangers out ..."
   for ((try = 1; try <= GATE_TRIES; try++)); do
     [ $try = 1 ] || sleep 1
-    if ! request "$share_url/healthz"; then
-      doubt=$(errors)
-    elif game_replied; then
-      fail_tunnel "The tunnel let a visitor in without the PIN. To turn its gate back on:" \
-        "  .venv/bin/hle tunnel set pacman --auth sso"
-    elif [[ $(output) == 50[234] ]]; then
-      doubt="  The relay answered HTTP $(output)."
-    elif ! tunnel_is_up; then
-      doubt="  The tunnel is down."
-    else
-      return
-    fi
+    probe_gate
+    [ -n "$doubt" ] || break
   done
+  find_fault_in_status && fault=$(output)
+  case $fault in
+    basic-auth) fail_basic_auth ;;
+    no-pin) fail_tunnel "The relay took the PIN, but says that the tunnel has none. Try again." ;;
+  esac
+  [ -n "$doubt" ] || return 0
+  [ -z "$fault" ] || doubt=$doubt$'\n'"  It lists the tunnel as $fault."
   fail_tunnel "Could not reach $share_url to see that it asks for the PIN:" "$doubt"
+}
+
+# Black on white whatever the terminal's theme, two rows of the code to a line.
+print_qr_code() {
+  venv_python -X utf8 -c 'import itertools, segno, sys
+rows = segno.make_qr(sys.argv[1]).matrix_iter(border=4)
+for upper in rows:
+    pairs = zip(upper, next(rows, itertools.repeat(0)))
+    blocks = "".join(" \u2584\u2580\u2588"[2 * top + bottom] for top, bottom in pairs)
+    print(f"\033[38;5;16;48;5;231m{blocks}\033[0m")' "$1" && output
 }
 
 announce() {
   echo
-  venv_python -c 'import segno, sys; segno.make_qr(sys.argv[1]).terminal(compact=True)' \
-    "$share_url" && output
+  print_qr_code "$share_url"
   cat <<END
 
 Pac-Man Duel is on. Send your friend the share URL and the PIN.

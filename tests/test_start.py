@@ -43,7 +43,7 @@ async def duel(host, relay):
         return await asyncio.gather(play_to_rematch(host.url), friend)
 
 
-def test_a_friend_plays_through_the_tunnel(host, relay, capsys):
+def test_a_friend_plays_through_the_tunnel(host, relay):
     run = host.start("--round-seconds", "5", "--seed=7")
     run.expect("Ctrl.C")
 
@@ -52,9 +52,7 @@ def test_a_friend_plays_through_the_tunnel(host, relay, capsys):
         rf"Local URL +{host.url}\n +Share URL +{relay.public_url}\n +PIN +{relay.pin}\n", run.output
     )
     assert run.output.count(relay.pin) == 1
-    segno.make_qr(relay.public_url).terminal(compact=True)
-    assert capsys.readouterr().out in run.output
-    assert relay.log == ["register", "pin", "stranger"]
+    assert relay.log == ["register", "pin", "stranger", "status"]
     assert relay.tunnel["service_label"] == "pacman"
     assert relay.tunnel["auth_mode"] == "sso"
 
@@ -87,10 +85,15 @@ def test_a_saved_key_stays_off_command_lines_and_out_of_traces(host, relay):
     assert not (host.home / "trace").exists()
 
 
-@pytest.mark.parametrize("status", [200, 302])
-def test_a_gate_may_answer_with_any_status(host, relay, status):
-    relay.gate = status
-    assert host.start().expect(r"PIN +(\d+)\n")[1] == relay.pin
+def test_the_qr_code_is_black_on_white_with_a_quiet_zone(host, relay):
+    host.env["LC_ALL"] = "C"
+    run = host.start()
+    run.expect("Ctrl.C")
+    dark = []
+    for line in re.findall("(?m)^\x1b\\[38;5;16;48;5;231m([ ▀▄█]+)\x1b\\[0m$", run.output):
+        dark += [[block in "▀█" for block in line], [block in "▄█" for block in line]]
+    code = [list(row) for row in segno.make_qr(relay.public_url).matrix_iter(border=4)]
+    assert dark == [*code, [False] * len(code)]
 
 
 def test_the_tunnel_outlives_an_outage_and_the_game_outlives_the_tunnel(host, relay):

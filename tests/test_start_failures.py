@@ -1,22 +1,10 @@
 """start.sh when something goes wrong: it names the cause, shows no PIN and leaves nothing."""
 
-import re
 import socket
 
 import pytest
 
-from launcher import ROOT, wait_until
-
-
-def output_of_failed_share(host):
-    run = host.start()
-    assert run.finish() == 1, run.output
-    assert "--local" in run.output
-    assert "--lan" in run.output
-    assert not re.search(r"\b\d{6}\b", run.output)
-    assert host.env["HLE_API_KEY"] not in run.output
-    assert all(line.isprintable() for line in run.output.split("\n"))
-    return run.output
+from launcher import ROOT, output_of_failed_share, wait_until
 
 
 def fake_game(host, code):
@@ -110,24 +98,8 @@ def test_a_pin_call_that_hangs(host, relay, timer):
     assert "Could not set the PIN:\n  Timed out" in output_of_failed_share(host)
 
 
-def test_an_open_gate(host, relay):
-    relay.gate = "open"
-    assert "without the PIN" in output_of_failed_share(host)
-    wait_until(lambda: not relay.tunnel)
-
-
-@pytest.mark.parametrize(("gate", "cause"), [("down", "curl: "), (502, "HTTP 502")])
-def test_a_gate_that_is_never_seen_does_not_count_as_shut(host, relay, gate, cause):
-    relay.gate = gate
-    host.set_limits(GATE_TRIES=2)
-    output = output_of_failed_share(host)
-    assert f"Could not reach {relay.public_url}" in output
-    assert cause in output
-    assert relay.log.count("stranger") == 2
-
-
 def test_a_reply_while_the_tunnel_is_down_does_not_count_as_shut(host, relay):
-    relay.gate = 404
+    relay.gate = 200
     host.set_limits(GATE_TRIES=1)
     fake_game(
         host,

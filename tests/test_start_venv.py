@@ -1,10 +1,12 @@
 """How start.sh finds Python, and makes, keeps and repairs .venv."""
 
+import shutil
 import signal
+import subprocess
 
 import pytest
 
-from launcher import PYTHON, Host, fetch, wait_until
+from launcher import PYTHON, ROOT, Host, fetch, wait_until
 
 
 @pytest.fixture
@@ -22,6 +24,32 @@ def play(host):
     return run.output
 
 
+def fail_with_no_network(host):
+    """Here the network is a folder of wheels."""
+    wheels = host.env.pop("PIP_FIND_LINKS")
+    run = host.start("--local")
+    assert run.finish() == 1
+    host.env["PIP_FIND_LINKS"] = wheels
+    return run.output
+
+
+def site_packages(venv):
+    return next(venv.glob("lib/*/site-packages"))
+
+
+def make_own_venv(host):
+    subprocess.run([PYTHON, "-m", "venv", "--without-pip", host.venv], check=True)
+    (site_packages(host.venv) / "my_own.py").touch()
+
+
+def has_own_package(host):
+    return subprocess.call([host.venv / "bin/python", "-c", "import my_own"]) == 0
+
+
+def moved_aside(host):
+    return sorted(path.name for path in host.project.glob(".venv.*"))
+
+
 def test_the_life_of_a_venv(host):
     requirements = host.project / "requirements.txt"
     requirements.write_text(requirements.read_text(), newline="\r\n")
@@ -32,9 +60,7 @@ def test_the_life_of_a_venv(host):
     assert (host.venv / "bin/python").exists()
 
     host.env["PATH"] = f"{host.venv}/bin:{host.bin}"  # as if the half-made venv were activated
-    repaired = play(host)
-    assert "Making a Python environment" in repaired
-    assert "Installing" in repaired
+    assert "Installing" in play(host)
     assert not (host.home / ".local").exists()
 
     assert "Installing" not in play(host)
@@ -44,7 +70,70 @@ def test_the_life_of_a_venv(host):
     assert list(host.venv.glob("lib/*/site-packages/packaging"))
 
     (host.venv / "bin/hle").unlink()
-    assert host.start("--local").expect("Making a Python environment")
+    assert "Making" not in play(host)
+    assert (host.venv / "bin/hle").exists()
+    assert list(host.venv.glob("lib/*/site-packages/packaging"))
+    assert moved_aside(host) == []
+
+
+def test_the_hosts_own_venv_outlasts_a_failed_install_and_is_added_to(host):
+    make_own_venv(host)
+    subprocess.run(
+        [host.venv / "bin/python", "-m", "ensurepip"], env=host.env, check=True, capture_output=True
+    )
+    pip = [host.venv / "bin/python", "-m", "pip", "install", "--quiet", "websockets", "segno"]
+    subprocess.run(pip, env=host.env, check=True)  # what `pip install .` brings
+
+    assert "Could not install" in fail_with_no_network(host)
+    assert has_own_package(host)
+
+    assert "Making" not in play(host)
+    assert has_own_package(host)
+    assert moved_aside(host) == []
+
+
+def test_a_venv_with_no_pip_is_added_to(host):
+    make_own_venv(host)
+    assert "Making" not in play(host)
+    assert has_own_package(host)
+
+
+def lose_python(venv):
+    (venv / "bin/python").unlink()
+    (venv / "bin/python").symlink_to(venv / "uninstalled")
+
+
+def age_python(venv):
+    (site_packages(venv) / "old.pth").write_text("import sys; sys.version_info = (3, 9, 6)")
+
+
+def break_a_dependency(venv):
+    (site_packages(venv) / "broken.pth").write_text("import sys; sys.modules['click'] = None")
+
+
+@pytest.mark.parametrize("damage", [lose_python, break_a_dependency])
+def test_a_venv_past_mending_is_moved_aside_but_not_over_another(host, damage):
+    make_own_venv(host)
+    damage(host.venv)
+    (host.project / ".venv.old-1").mkdir()
+    assert "Could not mend .venv, so it is now .venv.old-2" in play(host)
+    assert moved_aside(host) == [".venv.old-1", ".venv.old-2"]
+    assert not list((host.project / ".venv.old-1").iterdir())
+    assert (site_packages(host.project / ".venv.old-2") / "my_own.py").exists()
+
+
+def test_a_venv_that_is_too_old_comes_back_if_no_new_one_can_be_made(host):
+    make_own_venv(host)
+    age_python(host.venv)
+    assert "The old .venv is back" in fail_with_no_network(host)
+    assert has_own_package(host)
+    assert moved_aside(host) == []
+
+
+def test_git_ignores_a_venv_that_was_moved_aside(tmp_path):
+    shutil.copy(ROOT / ".gitignore", tmp_path)
+    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+    assert subprocess.call(["git", "check-ignore", "-q", ".venv.old-12/bin"], cwd=tmp_path) == 0
 
 
 def test_a_failed_install_names_the_package_and_is_tried_again(host, tmp_path_factory):
