@@ -12,8 +12,10 @@ The file reads like a small package. Each section has one job and uses only thos
     limits     how much anyone may ask for, and the Refusal that says no
     maze       seed in, frozen maze out
     round      one tick of play: players, ghosts and modes; no clock, no I/O
-    rival      the CPU player
-    room       who sits, who watches and what starts next; plain synchronous calls
+    cpu        the computer's player
+    visitors   who is in a room: seats, the queue and tallies
+    play       a match with people in it, from the countdown to its outcome
+    room       one state at a time; commands and ticks return effects
     protocol   every message, parsed and built
     replay     the replay format, and checking a file against the rules
     store      records and replays on disk, written off the tick
@@ -28,10 +30,10 @@ A key press, from finger to screen:
 
     1. page      Devices hears the key, and Controls turns what is held into a steer.
                  Live.steer stamps it with the first tick not yet drawn; App.steer sends it.
-    2. server    Link.receive passes it to the protocol's dispatch, which validates it.
-    3. room      Room.steer files it in the player's SteeringPlan, under its tick.
+    2. server    Connection.receive has the protocol's parse_command validate it.
+    3. play      Play.steer files it in the player's SteeringPlan, under its tick.
     4. round     Hub.run_ticker reaches that tick, and Round.step moves the player.
-    5. protocol  FrameWriter turns the round into a frame, which Table.announce sends to all.
+    5. protocol  FrameWriter turns the round into a frame, which RoomSockets sends to all.
     6. page      Timeline files the frame. Stage.show has already drawn the move: a page runs a
                  little ahead of the server, and predict fills the gap (docs/netcode.md).
 
@@ -49,6 +51,7 @@ import argparse
 import asyncio
 import base64
 import gc
+import gzip
 import hashlib
 import html
 import io
@@ -67,15 +70,17 @@ import time
 import unicodedata
 import zlib
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
 from http import HTTPStatus
-from itertools import chain, count, cycle, islice, pairwise, permutations, product
+from itertools import count, cycle, islice, pairwise, permutations, product
 from pathlib import Path
-from typing import Any, ClassVar, Final, NamedTuple, NoReturn, Protocol, TypeVar, cast
+from typing import Any, ClassVar, Final, NamedTuple, NoReturn, SupportsBytes, TypeVar, cast
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 # Read on import. A developer's localhost can carry more cookies than the default 8 KB.
@@ -98,34 +103,54 @@ SECOND: Final = 10  # ticks
 TICK_INTERVAL: Final = 1 / SECOND
 FRAME_RATE: Final = 15  # what a page draws unless "Smooth" is on
 
-ROUND_TICKS: Final = 90 * SECOND
-COUNTDOWN_TICKS: Final = 3 * SECOND
+
+@dataclass(frozen=True)
+class Rules:
+    """What a round is played by. The defaults are Classic's."""
+
+    round_ticks: int = 90 * SECOND
+    countdown_ticks: int = 3 * SECOND
+    dot_points: int = 1
+    bonus_points: int = 10
+    ghost_points: int = 20
+    caught_penalty: int = 5
+    out_ticks: int = 3 * SECOND
+    safe_ticks: int = 2 * SECOND
+    pellet_return_ticks: int = 30 * SECOND
+    power_ticks: int = 8 * SECOND
+    ghost_speed: int = 8  # tenths of a tile a tick; a player's is all ten
+    scared_speed: int = 5
+    ghost_release_ticks: int = SECOND  # between ghosts leaving the house
+    ghost_rest_ticks: int = 2 * SECOND  # in the house after a restart
+    stuck_ticks: int = 5 * SECOND
+    curse_ticks: int = 15 * SECOND
+
+
+@dataclass(frozen=True)
+class RoomRules:
+    """How a room treats its visitors."""
+
+    solo_wait_ticks: int = 10 * SECOND
+    ready_wait_ticks: int = 10 * SECOND  # for a player who is not ready
+    busy_wait_ticks: int = 30 * SECOND  # for one who is typing or reading
+    result_ticks: int = 6 * SECOND  # before a result gives way to those waiting to play
+    save_wait_ticks: int = 5 * SECOND  # before a result is shown unsaved
+    grace_ticks: int = 5 * SECOND  # to come back after closing the page, as a reload does
+    outage_ticks: int = 15 * SECOND  # to come back after an accident
+    memory_ticks: int = 300 * SECOND  # for which an absent visitor is remembered
+    pause_ticks: int = 15 * SECOND  # for which a round's pauses may keep someone waiting
+    resume_ticks: int = 3 * SECOND
+    idle_ticks: int = 30 * SECOND  # of doing nothing in a seat that someone is waiting for
+    idle_warning_ticks: int = 10 * SECOND
+    earned_win_ticks: int = 15 * SECOND  # of play, before giving up counts as the other's win
+    ranked_ticks: int = Rules.round_ticks  # the only length of round that sets records
+
+
 URGENT_TICKS: Final = 10 * SECOND
-SOLO_WAIT_TICKS: Final = 10 * SECOND
-HIDDEN_WAIT_TICKS: Final = 10 * SECOND  # how long a duel waits for a hidden page
-RESULT_TICKS: Final = 6 * SECOND  # how long a result stays up when someone is waiting to play
-GRACE_TICKS: Final = 5 * SECOND  # to come back after a drop
-MEMORY_TICKS: Final = 60 * SECOND  # how long a room remembers someone whose network went
-IDLE_TICKS: Final = 30 * SECOND  # of doing nothing in a seat that someone is waiting for
-
-DOT_POINTS: Final = 1
-BONUS_POINTS: Final = 10
-GHOST_POINTS: Final = 20
-CAUGHT_PENALTY: Final = 5
-
-OUT_TICKS: Final = 3 * SECOND
-SAFE_TICKS: Final = 2 * SECOND
-PELLET_RETURN_TICKS: Final = 30 * SECOND
-POWER_TICKS: Final = 8 * SECOND
 POWER_WARNING_TICKS: Final = 2 * SECOND
 
-TILE_TENTHS: Final = 10  # ghost speeds are tenths of a tile a tick; a player's is all ten
-GHOST_SPEED: Final = 8
-SCARED_SPEED: Final = 5
+TILE_TENTHS: Final = 10
 GHOST_ROUTE_STEPS: Final = 4  # committed in advance, so that a page can draw ahead of the server
-GHOST_RELEASE_TICKS: Final = SECOND  # between ghosts leaving the house
-GHOST_REST_TICKS: Final = 2 * SECOND  # in the house after a restart
-STUCK_TICKS: Final = 5 * SECOND
 STUCK_TILES: Final = 4
 AMBUSH_TILES: Final = 4
 PATROL_SIGHT_TILES: Final = 5
@@ -133,11 +158,11 @@ MOOD_TICKS: Final = 10 * SECOND
 
 TAG_FREEZE_TICKS: Final = SECOND
 TAG_CATCH_UP: Final = 0.6  # of the runner's score, paid to the first IT at the first touch
-CURSE_TICKS: Final = 15 * SECOND
 CURSE_WARNING_TICKS: Final = 3 * SECOND
 
 INPUT_LEAD_TICKS: Final = SECOND  # the furthest ahead that an input may be stamped
 INPUT_BACKLOG_TICKS: Final = 3  # the longest that a press waits behind earlier ones
+
 
 # ==================================================================================================
 # LIMITS: how much anyone may ask for, well above what a real group brings (docs/limits.md).
@@ -145,8 +170,6 @@ INPUT_BACKLOG_TICKS: Final = 3  # the longest that a press waits behind earlier 
 
 MAX_ROOMS: Final = 600
 MAX_ROOM_VISITORS: Final = 128
-MAX_SOCKETS: Final = 2000
-MAX_HANDSHAKES: Final = 512  # connections that have not become WebSockets
 MAX_MESSAGE_BYTES: Final = 8 * 1024
 MAX_UNREAD_BYTES: Final = 256 * 1024
 MAX_NAME_LENGTH: Final = 20
@@ -155,18 +178,22 @@ MAX_CHAT_LENGTH: Final = 200
 MAX_DATABASE_BYTES: Final = 64 * 10**6
 MAX_REPLAYS_BYTES: Final = 500 * 10**6
 MAX_REPLAY_BYTES: Final = 16 * 10**6  # one file; the longest round makes about 5 MB
+MAX_UNSAVED: Final = 2000  # replays, and scores, that wait for the disk
 MAX_ROUND_SECONDS: Final = 3600
 PICTURE_SIDE: Final = 32  # pixels, three bytes each
 PING_TICKS: Final = SECOND
 SILENCE_TICKS: Final = 27  # a connection this quiet is dead
+SLOWEST_LINK_BYTES: Final = 1200  # a tick; a long message excuses the silence that it causes
 HANDSHAKE_SECONDS: Final = 5
 
 # Rates: how many at once, then how many a second.
 MESSAGE_RATE: Final = (120, 60.0)
 BYTE_RATE: Final = (16 * 1024, 8 * 1024.0)
 CHAT_RATE: Final = (5, 0.5)
+ROOM_CHAT_RATE: Final = (30, 2.0)
+ROOM_NEWS_RATE: Final = (8000, 800.0)  # bytes to one visitor, of changes that can wait
 LOOKUP_RATE: Final = (10, 2.0)  # room lists, records and profile changes
-DOWNLOAD_RATE: Final = (200, 30.0)  # replays, everyone together
+DOWNLOAD_RATE: Final = (200, 30.0)  # replays and records, everyone together
 QR_RATE: Final = (20, 5.0)  # past it pages come without one: a reload is never refused
 GUESS_RATE_EACH: Final = (5, 1 / 600)
 GUESS_RATE_OVERALL: Final = (20, 1 / 180)  # 1 % of the six-digit PINs in three weeks
@@ -230,6 +257,10 @@ def tiles_in(tiles: int) -> Iterator[int]:
         lowest = tiles & -tiles
         yield lowest.bit_length() - 1
         tiles ^= lowest
+
+
+def tile_set(tiles: Iterable[int]) -> int:
+    return sum({1 << tile for tile in tiles})
 
 
 def beside(tiles: int) -> int:
@@ -415,7 +446,7 @@ def paint(layers: dict[str, int]) -> str:
 
 
 # ==================================================================================================
-# ROUND: one tick of play. No clock, no I/O: the same seed and inputs give the same round.
+# ROUND: one tick of play. No clock, no I/O: the same match and inputs give the same round.
 # ==================================================================================================
 
 STOP: Final = "stop"
@@ -433,7 +464,26 @@ class Event(NamedTuple):
     points: int = 0
 
 
-@dataclass(slots=True)
+class Seat(NamedTuple):
+    """Who plays in one corner: a visitor, or the CPU at some level."""
+
+    id: int = 0
+    name: str = ""
+    bot: bool = False
+    level: str | None = None
+
+
+@dataclass(frozen=True)
+class Match:
+    """All that a round is made from."""
+
+    seed: int
+    mode: str = "classic"
+    seats: tuple[Seat, ...] = (Seat(), Seat())
+    rules: Rules = Rules()
+
+
+@dataclass(slots=True, eq=False)
 class Player:
     seat: int
     tile: int
@@ -468,6 +518,11 @@ def touching(one: Player, other: Player | Ghost) -> bool:
     return one.tile == other.tile or (one.tile == other.previous and one.previous == other.tile)
 
 
+def within_reach(one: Player, other: Player) -> bool:
+    """Sprites are wider than a tile, so players on neighbouring tiles look as if they touch."""
+    return one.tile == other.tile or other.tile in NEIGHBOURS[one.tile].values()
+
+
 # ---- Ghosts. Each direct subclass joins every round, in the order written.
 
 
@@ -484,61 +539,62 @@ class Ghost:
     hat: ClassVar[str] = ""
     eyes: ClassVar[tuple[float, ...]] = (-0.27, 0.27)
 
-    def __init__(self, game: Round, spot: int, home_until: int) -> None:
-        self._place(game, spot, home_until)
+    def __init__(self, round: Round, spot: int, home_until: int) -> None:
+        self._place(round, spot, home_until)
 
-    def target(self, game: Round) -> int:
+    def target(self, round: Round) -> int:
         """The set of tiles to head for, the nearest first. Empty to wander."""
         raise NotImplementedError
 
-    def restart(self, game: Round) -> None:
-        self._place(game, CENTRE, game.tick + GHOST_REST_TICKS)
+    def restart(self, round: Round) -> None:
+        self._place(round, CENTRE, round.tick + round.rules.ghost_rest_ticks)
 
     def is_resting(self, tick: int) -> bool:
         """Waiting at the centre after a restart, where pellets do not affect it."""
         return self.origin == CENTRE and tick < self.home_until
 
-    def _place(self, game: Round, spot: int, home_until: int) -> None:
+    def _place(self, round: Round, spot: int, home_until: int) -> None:
         self.tile = self.previous = self.origin = self.route_end = spot
         self.tenths = self.scared_until = 0
-        self.home_until = self.haunt_since = home_until
-        self.haunt = {spot}  # the few tiles it has kept to since `haunt_since`
+        self.home_until = self.lingering_since = home_until
+        self.recent_tiles = {spot}  # the few tiles it has kept to since `lingering_since`
         self.route = ""
         to_the_door = "R" * (CENTRE - spot) + "L" * (spot - CENTRE)
-        for way in to_the_door + game.rng.choice("UD") * 3 + game.rng.choice("LR"):
+        for way in to_the_door + round.rng.choice("UD") * 3 + round.rng.choice("LR"):
             self._commit(way)
 
-    def move(self, game: Round) -> None:
+    def move(self, round: Round) -> None:
         self.previous = self.tile
-        if game.tick < self.home_until:
+        if round.tick < self.home_until:
             return
-        self.tenths += SCARED_SPEED if game.tick < self.scared_until else GHOST_SPEED
+        rules = round.rules
+        self.tenths += rules.scared_speed if round.tick < self.scared_until else rules.ghost_speed
         if self.tenths >= TILE_TENTHS:
             self.tenths -= TILE_TENTHS
             self.origin, self.route = NEIGHBOURS[self.origin][self.route[0]], self.route[1:]
         past_halfway = 2 * self.tenths >= TILE_TENTHS
         self.tile = NEIGHBOURS[self.origin][self.route[0]] if past_halfway else self.origin
         if len(self.route) < GHOST_ROUTE_STEPS:
-            self._commit(self._choose(game))
-        self.haunt.add(self.tile)
-        if len(self.haunt) > STUCK_TILES:
-            self.haunt, self.haunt_since = {self.tile}, game.tick
+            self._commit(self._choose(round))
+        self.recent_tiles.add(self.tile)
+        if len(self.recent_tiles) > STUCK_TILES:
+            self.recent_tiles, self.lingering_since = {self.tile}, round.tick
 
     def _commit(self, way: str) -> None:
         self.route += way
         self.route_end = NEIGHBOURS[self.route_end][way]
 
-    def _choose(self, game: Round) -> str:
+    def _choose(self, round: Round) -> str:
         """The step after the last committed one. Ghosts never turn back."""
-        ways = game.maze.exits(self.route_end).replace(OPPOSITE[self.route[-1]], "")
+        ways = round.maze.exits(self.route_end).replace(OPPOSITE[self.route[-1]], "")
         if len(ways) == 1:
             return ways
-        scared = game.tick < self.scared_until
-        if target := game.prey_tiles() if scared else self.target(game):
-            closer = game.maze.ways_towards(target, self.route_end, ways)
+        scared = round.tick < self.scared_until
+        if target := round.prey_tiles() if scared else self.target(round):
+            closer = round.maze.ways_towards(target, self.route_end, ways)
             away = "".join(way for way in ways if way not in closer)
             ways = (away or ways) if scared else closer
-        return game.rng.choice(ways)
+        return round.rng.choice(ways)
 
 
 class Chaser(Ghost):
@@ -547,8 +603,8 @@ class Chaser(Ghost):
     name, colour = "red", "#ff3b45"
     hat = "M-.62 -.3L-.66 -.92L-.2 -.62ZM.62 -.3L.66 -.92L.2 -.62Z"  # horns
 
-    def target(self, game: Round) -> int:
-        return game.prey_tiles()
+    def target(self, round: Round) -> int:
+        return round.prey_tiles()
 
 
 class Ambusher(Ghost):
@@ -557,9 +613,9 @@ class Ambusher(Ghost):
     name, colour = "pink", "#ff8ad8"
     hat = "M.36 -.68L-.06 -1.08L-.12 -.62ZM.36 -.68L.9 -.78L.66 -.32Z"  # a bow
 
-    def target(self, game: Round) -> int:
-        prey = game.nearest_prey(self.tile)
-        return 1 << prey.ahead(game.maze, AMBUSH_TILES) if prey else 0
+    def target(self, round: Round) -> int:
+        prey = round.nearest_prey(self.tile)
+        return 1 << prey.ahead(round.maze, AMBUSH_TILES) if prey else 0
 
 
 class Patroller(Ghost):
@@ -568,9 +624,9 @@ class Patroller(Ghost):
     name, colour = "blue", "#4d8dff"
     hat, eyes = "M-.05 -.6V-.85A.13 .13 0 1 1 .05 -.85V-.6Z", (0,)  # an aerial
 
-    def target(self, game: Round) -> int:
-        in_sight = sum(islice(game.maze.ripples(1 << self.tile), PATROL_SIGHT_TILES + 1))
-        return in_sight & game.prey_tiles()
+    def target(self, round: Round) -> int:
+        in_sight = sum(islice(round.maze.ripples(1 << self.tile), PATROL_SIGHT_TILES + 1))
+        return in_sight & round.prey_tiles()
 
 
 class Waverer(Ghost):
@@ -579,9 +635,9 @@ class Waverer(Ghost):
     name, colour = "orange", "#ffa53b"
     hat = "M-.35 -.55L-.3 -.92L-.12 -.72L0 -1L.12 -.72L.3 -.92L.35 -.55Z"  # a crest
 
-    def target(self, game: Round) -> int:
-        turn, scattering = divmod(game.tick // MOOD_TICKS, 2)
-        return 1 << game.corners[turn % len(CORNERS)] if scattering else game.prey_tiles()
+    def target(self, round: Round) -> int:
+        turn, scattering = divmod(round.tick // MOOD_TICKS, 2)
+        return 1 << round.corners[turn % len(CORNERS)] if scattering else round.prey_tiles()
 
 
 GHOSTS: Final = tuple(Ghost.__subclasses__())
@@ -594,72 +650,100 @@ class Mode:
 
     name: ClassVar[str] = "classic"
     summary: ClassVar[str] = "Eat the most. Dodge the ghosts."
+    hints: ClassVar[dict[str, str]] = {}  # what to tell a player, by their page's flag
     fewest_players: ClassVar[int] = 1
 
-    def __init__(self, game: Round) -> None:
-        self.game = game
-        self.it = NOBODY  # the seat that cannot score
-        self.scramble: dict[str, str] = {}  # where each steered direction really leads
+    def __init__(self, round: Round) -> None:
+        self.round = round
+
+    def is_over(self) -> bool:
+        return self.round.tick >= self.round.rules.round_ticks
+
+    def may_score(self, player: Player) -> bool:
+        """A player who may not leaves the dots, and gets nothing for a ghost."""
+        return True
+
+    def catch_cost(self, player: Player) -> int:
+        return self.round.rules.caught_penalty
+
+    def controls(self) -> dict[str, str]:
+        """Where steered directions really lead, if not their own way."""
+        return {}
 
     def after_tick(self) -> None:
         """Runs once everything has moved and collided."""
 
     def status(self) -> dict[str, object]:
-        """What pages should know. Emit an event whenever it changes."""
+        """The flags that pages draw, as any JSON values. Frames carry each change."""
         return {}
+
+    def prey_of(self, player: Player) -> list[Player]:
+        """Those whom this player should chase, and who should run from it. The CPU asks."""
+        return []
 
 
 class Tag(Mode):
     name = "tag"
-    summary = "IT cannot score. A touch passes it on."
+    summary = "Eat the most. Whoever is IT cannot score, until they touch a rival."
+    hints: ClassVar = {
+        "it": "You are IT, and cannot score. Touch a rival to pass it on!",
+        "chased": "Eat, and keep away from IT!",
+    }
     fewest_players = 2
 
-    def __init__(self, game: Round) -> None:
-        super().__init__(game)
-        self.it = game.rng.choice(game.players).seat
+    def __init__(self, round: Round) -> None:
+        super().__init__(round)
+        self.it = round.rng.choice(round.players)
         self.passed_on = False
 
-    def after_tick(self) -> None:
-        game = self.game
-        hunter, runner = game.players[self.it], game.players[1 - self.it]
-        able = game.tick >= max(hunter.out_until, hunter.frozen_until, runner.safe_until)
-        if able and self._within_reach(hunter, runner):
-            self.it = runner.seat
-            runner.frozen_until = game.tick + TAG_FREEZE_TICKS + 1
-            game.events.append(Event("tag", runner.seat, runner.tile))
-            if not self.passed_on:  # the first runner had a full maze and a long start
-                self.passed_on = True
-                game.award(hunter, "catch-up", round(runner.score * TAG_CATCH_UP))
+    def may_score(self, player: Player) -> bool:
+        return player is not self.it
 
-    @staticmethod
-    def _within_reach(hunter: Player, runner: Player) -> bool:
-        """Sprites are wider than a tile, so players on neighbouring tiles are touching."""
-        return hunter.tile == runner.tile or runner.tile in NEIGHBOURS[hunter.tile].values()
+    def prey_of(self, player: Player) -> list[Player]:
+        return self.round.rivals_of(player) if player is self.it else []
+
+    def after_tick(self) -> None:
+        tick, hunter = self.round.tick, self.it
+        if tick < max(hunter.out_until, hunter.frozen_until):
+            return
+        runners = self.prey_of(hunter)
+        if touched := [r for r in runners if tick >= r.safe_until and within_reach(hunter, r)]:
+            self._pass_on(hunter, touched[tick % len(touched)])
+
+    def _pass_on(self, hunter: Player, runner: Player) -> None:
+        self.it = runner
+        runner.frozen_until = self.round.tick + TAG_FREEZE_TICKS + 1
+        self.round.events.append(Event("tag", runner.seat, runner.tile))
+        if not self.passed_on:  # the first runner had a full maze and a long start
+            self.passed_on = True
+            self.round.award(hunter, "catch-up", round(runner.score * TAG_CATCH_UP))
 
     def status(self) -> dict[str, object]:
-        return {"it": self.it}
+        return {"it": self.it.seat}
 
 
 class Cursed(Mode):
     name = "cursed"
-    summary = f"Directions scramble every {CURSE_TICKS // SECOND} s."
+    summary = f"Eat the most. Directions scramble every {Rules.curse_ticks // SECOND} s."
+    hints: ClassVar = {"curse": "Each arm of the compass shows where that key or swipe takes you."}
 
-    def __init__(self, game: Round) -> None:
-        super().__init__(game)
+    def __init__(self, round: Round) -> None:
+        super().__init__(round)
         self.curse = "".join(DIRECTIONS)  # where U, R, D and L lead
         self.omen: tuple[int, str] | None = None  # the next curse holds after this tick
 
+    def controls(self) -> dict[str, str]:
+        return dict(zip(DIRECTIONS, self.curse, strict=True))
+
     def after_tick(self) -> None:
-        game = self.game
-        due = game.tick + CURSE_WARNING_TICKS
-        if due % CURSE_TICKS == 0 and due < game.length:
+        round, due = self.round, self.round.tick + CURSE_WARNING_TICKS
+        if due % round.rules.curse_ticks == 0 and due < round.rules.round_ticks:
             orders = ["".join(order) for order in permutations(DIRECTIONS)][1:]
-            self.omen = (due, game.rng.choice([order for order in orders if order != self.curse]))
-            game.events.append(Event("omen"))
-        elif self.omen and game.tick == self.omen[0]:
+            self.omen = (due, round.rng.choice([order for order in orders if order != self.curse]))
+            round.events.append(Event("omen"))
+        elif self.omen and round.tick == self.omen[0]:
             self.curse, self.omen = self.omen[1], None
-            self.scramble = dict(zip(DIRECTIONS, self.curse, strict=True))
-            game.events.append(Event("curse"))
+            round.events.append(Event("curse"))
 
     def status(self) -> dict[str, object]:
         return {"curse": self.curse, "omen": self.omen}
@@ -673,40 +757,41 @@ MODES: Final = {Mode.name: Mode} | {mode.name: mode for mode in Mode.__subclasse
 class Round:
     """Everything in play. `step` is the only thing that changes it."""
 
-    def __init__(
-        self, seed: int, players: int = 2, mode: str = Mode.name, length: int = ROUND_TICKS
-    ) -> None:
-        self.seed, self.length, self.tick = seed, length, 0
-        self.maze = generate_maze(seed)
-        self.rng = random.Random(f"round {seed}")
+    def __init__(self, match: Match) -> None:
+        self.match, self.rules, self.tick = match, match.rules, 0
+        self.maze = generate_maze(match.seed)
+        self.rng = random.Random(f"round {match.seed}")
         self.events: list[Event] = []
         self.all_dots = self.dots = self.maze.tiles_of(DOT + BONUS)
         # Each pellet's tile, and the tick from which it is there.
         self.pellets = dict.fromkeys(tiles_in(self.maze.tiles_of(PELLET)), 0)
-        self.players = [Player(seat, STARTS[seat], STARTS[seat]) for seat in range(players)]
+        self.players = [
+            Player(seat, STARTS[seat], STARTS[seat]) for seat in range(len(match.seats))
+        ]
         self.corners = self.rng.sample(CORNERS, len(CORNERS))
         spots = cycle(self.rng.sample(HOUSE_SPOTS, len(HOUSE_SPOTS)))
         self.ghosts = [
-            ghost(self, next(spots), home_until=order * GHOST_RELEASE_TICKS)
+            ghost(self, next(spots), home_until=order * self.rules.ghost_release_ticks)
             for order, ghost in enumerate(GHOSTS)
         ]
-        self.mode = MODES[mode](self)
+        self.mode = MODES[match.mode](self)
 
     @property
     def over(self) -> bool:
-        return self.tick >= self.length
+        return self.mode.is_over()
 
-    def leader(self) -> int | None:
-        """The seat that is ahead in a duel."""
-        first, last = self.players[0].score, self.players[-1].score
-        return None if first == last else int(last > first)
+    def places(self, forfeited: Collection[int] = ()) -> list[int]:
+        """Each seat's place, from 1. Equal scores share one, and seats that forfeited are last."""
+        merits = [-1 if player.seat in forfeited else player.score for player in self.players]
+        return [sum(other > merit for other in merits) + 1 for merit in merits]
 
     def step(self, inputs: Sequence[str]) -> list[Event]:
         """Advance one tick, given a steer for each player."""
         self.tick += 1
         self.events = []
+        controls = self.mode.controls()
         for player, steer in zip(self.players, inputs, strict=True):
-            self._move(player, steer)
+            self._move(player, controls.get(steer, steer))
         for ghost in self.ghosts:
             ghost.move(self)
         present = [player for player in self.players if self.tick >= player.out_until]
@@ -723,6 +808,9 @@ class Round:
         player.counts[kind] += 1
         player.points[kind] += points
         self.events.append(Event(kind, player.seat, player.tile, points))
+
+    def rivals_of(self, player: Player) -> list[Player]:
+        return [other for other in self.players if other is not player]
 
     def prey_tiles(self) -> int:
         """Where the players are that ghosts may hunt: those neither out nor safe."""
@@ -742,18 +830,18 @@ class Round:
             player.tile = player.previous = STARTS[player.seat]
             player.heading = None
         elif self.tick > player.out_until and self.tick >= player.frozen_until:
-            player.move(self.maze, self.mode.scramble.get(steer, steer))
+            player.move(self.maze, steer)
 
     def _eat_dots(self, players: list[Player]) -> None:
-        """Nothing is removed until both have eaten, so what both reach scores for both."""
+        """Nothing is removed until all have eaten, so what two reach scores for both."""
         eaten = 0
         for player in players:
-            if self.dots >> player.tile & 1 and player.seat != self.mode.it:
+            if self.dots >> player.tile & 1 and self.mode.may_score(player):
                 eaten |= 1 << player.tile
                 if self.maze.layout[player.tile] == BONUS:
-                    self.award(player, "bonus", BONUS_POINTS)
+                    self.award(player, "bonus", self.rules.bonus_points)
                 else:
-                    self.award(player, "dot", DOT_POINTS)
+                    self.award(player, "dot", self.rules.dot_points)
         self.dots ^= eaten
         if not self.dots:
             self.dots = self.all_dots
@@ -761,38 +849,43 @@ class Round:
 
     def _eat_pellets(self, players: list[Player]) -> None:
         for player in [p for p in players if self.pellets.get(p.tile, math.inf) <= self.tick]:
-            self.pellets[player.tile] = self.tick + PELLET_RETURN_TICKS
+            self.pellets[player.tile] = self.tick + self.rules.pellet_return_ticks
             self.award(player, "pellet", 0)
             for ghost in self.ghosts:
                 if not ghost.is_resting(self.tick):
-                    ghost.scared_until = self.tick + POWER_TICKS
+                    ghost.scared_until = self.tick + self.rules.power_ticks
 
     def _collide(self, players: list[Player]) -> None:
         meetings = [(p, ghost) for ghost in self.ghosts for p in players if touching(p, ghost)]
         if not meetings:
             return
-        eaten: list[Ghost] = []  # restarted last, so that a ghost both reach scores for both
+        eaten: list[Ghost] = []  # restarted last, so that a ghost two reach scores for both
         for player, ghost in meetings:
             if self.tick < ghost.scared_until:
-                self.award(player, "ghost", 0 if player.seat == self.mode.it else GHOST_POINTS)
+                self.award(player, "ghost", self.rules.ghost_points * self.mode.may_score(player))
                 eaten.append(ghost)
             elif self.tick >= player.safe_until:
                 player.tile = ghost.tile  # running head-on into a ghost does not get past it
-                player.out_until = self.tick + OUT_TICKS
-                player.safe_until = player.out_until + SAFE_TICKS
-                self.award(player, "caught", -CAUGHT_PENALTY)
+                player.out_until = self.tick + self.rules.out_ticks
+                player.safe_until = player.out_until + self.rules.safe_ticks
+                self.award(player, "caught", -self.mode.catch_cost(player))
         for ghost in dict.fromkeys(eaten):
             ghost.restart(self)
 
     def _restart_stuck_ghosts(self) -> None:
         for ghost in self.ghosts:
-            if self.tick - ghost.haunt_since >= STUCK_TICKS:
+            if self.tick - ghost.lingering_since >= self.rules.stuck_ticks:
                 self.events.append(Event("stuck", tile=ghost.tile))
                 ghost.restart(self)
 
 
+def winner_of(places: list[int]) -> int | None:
+    """The seat that beat all the others, if one did."""
+    return places.index(1) if places.count(1) == 1 < len(places) else None
+
+
 # ==================================================================================================
-# RIVAL: the CPU player. It reads a round and returns a steer, as a person would.
+# CPU: a player that reads a round and returns a steer, as a person would.
 # ==================================================================================================
 
 
@@ -801,7 +894,7 @@ class Skill:
     caution: int  # how many steps ahead it watches for ghosts
     ambition: int  # how far it will go for a prize, past nearer dots
     ponder_ticks: int  # the longest that it stops to think at a junction
-    muddle_ticks: int  # how long it steers as before when a curse falls
+    muddle_ticks: int  # how long it steers as before when the controls change
 
 
 SKILLS: Final = {
@@ -811,28 +904,28 @@ SKILLS: Final = {
 }
 
 
-class Rival:
-    def __init__(self, game: Round, seat: int, level: str) -> None:
-        self.game, self.me, self.level, self.skill = game, game.players[seat], level, SKILLS[level]
-        self.rng = random.Random(f"rival {game.seed} {seat}")  # not the round's: replays lack it
-        self.bonuses = game.maze.tiles_of(BONUS)
-        self.scramble: dict[str, str] = {}  # the curse as it has learnt it
-        self.ponder_until = 0
+class Cpu:
+    def __init__(self, round: Round, seat: int, level: str) -> None:
+        self.round, self.me, self.skill = round, round.players[seat], SKILLS[level]
+        self.rng = random.Random(f"rival {round.match.seed} {seat}")  # a replay has only inputs
+        self.bonuses = round.maze.tiles_of(BONUS)
+        self.controls = round.mode.controls()  # as it has learnt them
+        self.ponder_until = self.muddled_until = 0
 
     def steer(self) -> str:
-        game = self.game
-        if self.me.tile != self.me.previous and len(game.maze.exits(self.me.tile)) > 2:
-            self.ponder_until = game.tick + self.rng.randint(0, self.skill.ponder_ticks)
-        if game.tick < max(self.me.out_until, self.ponder_until):
+        round = self.round
+        if (controls := round.mode.controls()) == self.controls or round.tick > self.muddled_until:
+            self.controls, self.muddled_until = controls, round.tick + self.skill.muddle_ticks
+        if self.me.tile != self.me.previous and len(round.maze.exits(self.me.tile)) > 2:
+            self.ponder_until = round.tick + self.rng.randint(0, self.skill.ponder_ticks)
+        if round.tick < max(self.me.out_until, self.ponder_until):
             return STOP
-        if game.tick % CURSE_TICKS >= self.skill.muddle_ticks:
-            self.scramble = game.mode.scramble
         way = self._first_step(self._safe_path())
-        return next((key for key, leads in self.scramble.items() if leads == way), way)
+        return next((key for key, leads in self.controls.items() if leads == way), way)
 
     def _safe_path(self) -> list[int]:
         """Rings of tiles that it can reach before any threat. The last holds its goal."""
-        maze, skill = self.game.maze, self.skill
+        maze, skill = self.round.maze, self.skill
         dots, prizes = self._wishes()
         danger = self._threats()
         seen, rings, to_a_dot = 1 << self.me.tile, [1 << self.me.tile], None
@@ -855,39 +948,183 @@ class Rival:
             return STOP
         trail = rings[-1]
         for ring in reversed(rings[1:-1]):
-            trail = self.game.maze.spread(trail) & ring
+            trail = self.round.maze.spread(trail) & ring
         ways = [way for way, tile in NEIGHBOURS[self.me.tile].items() if trail >> tile & 1]
         return self.me.heading if self.me.heading in ways else self.rng.choice(ways)
 
     def _wishes(self) -> tuple[int, int]:
         """The tiles that will do, and those worth a detour."""
-        game = self.game
-        if game.mode.it == self.me.seat:
-            runner = game.players[1 - self.me.seat]
-            return 1 << runner.tile | 1 << runner.ahead(game.maze, self.skill.caution), 0
-        edible = {1 << ghost.tile for ghost in game.ghosts if not self._fears(ghost)}
-        pellets = sum(1 << tile for tile, back in game.pellets.items() if back <= game.tick)
-        return game.dots, game.dots & self.bonuses | (sum(edible) or pellets)
+        round, prey = self.round, self.round.mode.prey_of(self.me)
+        ahead = [player.ahead(round.maze, self.skill.caution) for player in prey]
+        chase = tile_set([*ahead, *(player.tile for player in prey)])
+        if not round.mode.may_score(self.me):
+            return chase, 0
+        edible = chase | tile_set(ghost.tile for ghost in round.ghosts if not self._fears(ghost))
+        pellets = tile_set(tile for tile, back in round.pellets.items() if back <= round.tick)
+        return round.dots, round.dots & self.bonuses | (edible or pellets)
 
     def _threats(self) -> int:
-        game = self.game
-        if game.tick + self.skill.caution < self.me.safe_until:
+        round, me = self.round, self.me
+        if round.tick + self.skill.caution < me.safe_until:
             return 0
-        tiles = {ghost.tile for ghost in game.ghosts if self._fears(ghost)}
-        if game.mode.it == 1 - self.me.seat:
-            tiles.add(game.players[game.mode.it].tile)
-        return sum(1 << tile for tile in tiles)
+        hunters = [other.tile for other in round.players if me in round.mode.prey_of(other)]
+        return tile_set(hunters + [ghost.tile for ghost in round.ghosts if self._fears(ghost)])
 
     def _fears(self, ghost: Ghost) -> bool:
-        return ghost.scared_until <= self.game.tick + self.skill.caution
+        return ghost.scared_until <= self.round.tick + self.skill.caution
 
 
 # ==================================================================================================
-# ROOM: who sits, who watches and what starts next. Synchronous; a seat outlives its connection.
+# VISITORS: who is in a room, where each of them is, and what they have won.
 # ==================================================================================================
 
-CHAT_HISTORY: Final = 30
-AT_ONCE: Final = -COUNTDOWN_TICKS  # a stamp that is always already past
+
+@dataclass(frozen=True)
+class Profile:
+    key: str = ""  # a hash of the browser's token; empty keeps no records
+    name: str = ""
+    picture: str = ""  # raw pixels in base64
+    bot: bool = False
+
+
+class Absence(NamedTuple):
+    since: int
+    on_purpose: bool
+
+
+# Whether a round may start for a visitor. The new are reading the lobby; the busy are typing.
+READY, NEW, BUSY, AWAY = "ready", "new", "busy", "away"
+
+
+@dataclass(eq=False)
+class Visitor:
+    """One tab or program. Whoever shows its ticket is this visitor, on any connection."""
+
+    id: int
+    profile: Profile
+    wants_seat: bool
+    ticket: str = field(default_factory=lambda: secrets.token_urlsafe(16))
+    absence: Absence | None = None
+    attention: str = READY
+    waits_for_friend: bool = False
+    notice: str = ""  # why something happened to them that they did not ask for
+
+    @property
+    def name(self) -> str:
+        return self.profile.name or f"Guest {self.id}"
+
+    @property
+    def ready(self) -> bool:
+        return self.attention == READY and not self.absence
+
+    def tell(self, notice: str) -> None:
+        """Someone absent has not read the notice before, so it stays."""
+        unread = self.notice if self.absence else ""
+        self.notice = unread if notice in unread else f"{unread} {notice}".strip()
+
+
+def names_of(visitors: Iterable[Visitor]) -> str:
+    *others, last = [visitor.name for visitor in visitors]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+@dataclass
+class Sitting:
+    """One visitor's stay in a seat."""
+
+    idle_ticks: int = 0
+
+
+class Roster:
+    """Everyone whom a room remembers. A seat or a place in the queue outlives its connection."""
+
+    def __init__(self) -> None:
+        self.visitors: list[Visitor] = []
+        self.seats: list[Visitor | None] = [None, None]
+        self.sittings: dict[Visitor, Sitting] = {}  # the longest first
+        self.queue: list[Visitor] = []
+        self._ids = count(1)
+
+    def seated(self) -> list[Visitor]:
+        return [visitor for visitor in self.seats if visitor]
+
+    def present(self) -> list[Visitor]:
+        return [visitor for visitor in self.visitors if not visitor.absence]
+
+    def has_place(self, visitor: Visitor) -> bool:
+        return visitor in self.sittings or visitor in self.queue
+
+    def waiting_for(self, players: Collection[Visitor]) -> list[Visitor]:
+        """Those who are here to play, and are not among these players."""
+        return [v for v in (*self.sittings, *self.queue) if not v.absence and v not in players]
+
+    def holder_of(self, ticket: str) -> Visitor | None:
+        return next((v for v in self.visitors if secrets.compare_digest(v.ticket, ticket)), None)
+
+    def add(self, profile: Profile, wants_seat: bool = True) -> Visitor:
+        if len(self.visitors) >= MAX_ROOM_VISITORS:
+            spare = next((v for v in self.visitors if v.absence and not self.has_place(v)), None)
+            if not spare:
+                raise Refusal("full", f"This room is full ({MAX_ROOM_VISITORS} visitors).")
+            self.visitors.remove(spare)
+        self.visitors.append(Visitor(next(self._ids), profile, wants_seat))
+        return self.visitors[-1]
+
+    def place(self, visitor: Visitor) -> None:
+        """In a free seat, or else at the back of the queue."""
+        if None in self.seats:
+            self._sit(visitor, self.seats.index(None))
+        else:
+            self.queue.append(visitor)
+
+    def vacate(self, visitor: Visitor, successor: Visitor | None = None) -> None:
+        """A seat goes to `successor`, or else to whoever is next."""
+        if visitor in self.queue:
+            self.queue.remove(visitor)
+        elif self.sittings.pop(visitor, None):
+            seat = self.seats.index(visitor)
+            self.seats[seat] = None
+            if successor := successor or next(iter(self.queue), None):
+                self.queue.remove(successor)
+                self._sit(successor, seat)
+                successor.tell("Your turn has come: you play next.")
+
+    def close_up(self) -> list[Visitor]:
+        """Move those seated into the first seats, so that a lone player is Player 1."""
+        self.seats.sort(key=lambda visitor: visitor is None)
+        return self.seated()
+
+    def _sit(self, visitor: Visitor, seat: int) -> None:
+        self.seats[seat], self.sittings[visitor] = visitor, Sitting()
+
+
+class Tallies:
+    """Rounds won against people by each visitor, and rounds won within each line-up."""
+
+    def __init__(self) -> None:
+        self.wins: Counter[int] = Counter()
+        self.lineups: dict[frozenset[int | str], Counter[int | str]] = {}
+
+    def add(self, match: Match, winner: int | None) -> list[int]:
+        """Returns this line-up's tally, by seat."""
+        keys = [seat.id or f"{seat.level} {number}" for number, seat in enumerate(match.seats)]
+        tally = self.lineups.setdefault(frozenset(keys), Counter())
+        if winner is not None:
+            tally[keys[winner]] += 1
+            self.wins[match.seats[winner].id] += sum(not seat.level for seat in match.seats) > 1
+        return [tally[key] for key in keys]
+
+    def forget(self, visitor: Visitor) -> None:
+        del self.wins[visitor.id]
+        self.lineups = {key: tally for key, tally in self.lineups.items() if visitor.id not in key}
+
+
+# ==================================================================================================
+# PLAY: a match with people in it, from the countdown to its outcome.
+# ==================================================================================================
+
+AT_ONCE: Final = -(10**6)  # a stamp that is always already past
+ENDINGS: Final = {"left": "left the round", "dropped": "lost the connection", "idle": "sat idle"}
 
 
 class SteeringPlan:
@@ -915,439 +1152,699 @@ class SteeringPlan:
         return self.changes[0][2]
 
 
-@dataclass(frozen=True)
-class Profile:
-    key: str = ""  # a hash of the browser's token; empty keeps no records
-    name: str = ""
-    picture: str = ""  # raw pixels in base64
-    bot: bool = False
+class Forfeit(NamedTuple):
+    reason: str  # a key of ENDINGS
+    on_purpose: bool
 
 
-@dataclass(eq=False)
-class Visitor:
-    """One tab or program. Whoever shows its ticket is this visitor, on any connection."""
-
-    id: int
-    profile: Profile
-    ticket: str = field(default_factory=lambda: secrets.token_urlsafe(16))
-    ready: bool = True  # the page is in view
-    wants_seat: bool = True
-    waits_for_friend: bool = False
-    wants_rematch: bool = False
-    heard_at: int = 0
-    dropped_at: int | None = None
-    expected: bool = False  # absent by accident, so likely to be back
-    last_seat: int | None = None
-    seated_order: int = 0
-    idle_ticks: int = 0
-    ping_ms: int | None = None
-    wins: int = 0
-    tally_with_cpu: list[int] = field(default_factory=lambda: [0, 0])
-    plan: SteeringPlan = field(default_factory=SteeringPlan)
-    chatter: Allowance = field(default_factory=lambda: Allowance(CHAT_RATE))
-
-    @property
-    def connected(self) -> bool:
-        return self.dropped_at is None
-
-    def gone_for(self, now: int) -> int:
-        return 0 if self.dropped_at is None else now - self.dropped_at
-
-
-class ChatLine(NamedTuple):
-    author: int
-    profile: Profile
-    text: str
-
-
-class Result(NamedTuple):
-    reason: str  # time, left, dropped or idle
+class Outcome(NamedTuple):
+    reason: str  # time, stopped, or a forfeit's
+    places: list[int]
     winner: int | None
-    headline: str
+    earned: bool  # whether the win counts, in tallies and records
     tally: list[int]
 
 
-class Score(NamedTuple):
-    profile: Profile
-    points: int
-    won: bool
+def headline_for(places: list[int], reason: str = "time") -> str:
+    if len(places) == 1:
+        return "YOUR SCORE"
+    if (winner := winner_of(places)) is None:
+        return "TIE" if reason == "time" else "NOBODY WINS"
+    return f"PLAYER {winner + 1} WINS"
 
 
-class Receipt(NamedTuple):
-    """What the store made of a finished round."""
+class Play:
+    """A match's round, and what controls each seat: visitors first, then CPUs."""
 
+    def __init__(self, match: Match, players: list[Visitor]) -> None:
+        self.match, self.players, self.round = match, players, Round(match)
+        self.plans = {visitor: SteeringPlan() for visitor in players}
+        cpus = [Cpu(self.round, n, seat.level) for n, seat in enumerate(match.seats) if seat.level]
+        self.controllers: list[Callable[[], str]] = [
+            *(partial(self._planned, plan) for plan in self.plans.values()),
+            *(cpu.steer for cpu in cpus),
+        ]
+        self.kind = "cpu" if cpus else "duel" if len(players) > 1 else "solo"
+        self.clock = -match.rules.countdown_ticks  # the round's tick, once it is past zero
+        self.inputs: list[str] = []
+        self.steered = False
+        self.forfeits: dict[Visitor, Forfeit] = {}
+        self.waited_for: set[Visitor] = set()  # a round pauses once for each
+        self.kept_waiting_ticks = 0  # by pauses, while others wanted to play
+
+    def remaining(self) -> list[Visitor]:
+        return [visitor for visitor in self.players if visitor not in self.forfeits]
+
+    def is_decided(self) -> bool:
+        playing_on = len(self.match.seats) - len(self.forfeits) > 1 and self.remaining()
+        return self.round.over or (bool(self.forfeits) and not playing_on)
+
+    def steer(self, visitor: Visitor, steer: str, stamp: int = AT_ONCE) -> None:
+        """However it is stamped, an input only chooses the steer of a tick still to come."""
+        if plan := self.plans.get(visitor):
+            soonest = self.clock + 1
+            plan.add(steer, min(max(stamp, soonest), soonest + INPUT_LEAD_TICKS))
+            self.steered |= steer in DIRECTIONS
+
+    def step(self) -> None:
+        self.clock += 1
+        if self.clock > 0:
+            self.inputs = [controller() for controller in self.controllers]
+            self.round.step(self.inputs)
+
+    def _planned(self, plan: SteeringPlan) -> str:
+        return plan.take(self.clock)
+
+    def outcome(self, tallies: Tallies, earned_win_ticks: int) -> Outcome:
+        """Those who forfeit lose, whatever the score. An undecided round has no winner."""
+        forfeits = list(self.forfeits.values())
+        reason = "stopped" if not self.is_decided() else forfeits[-1].reason if forfeits else "time"
+        losers = [self.players.index(visitor) for visitor in self.forfeits]
+        places = self.round.places(range(len(self.match.seats)) if reason == "stopped" else losers)
+        given_up = self.clock >= earned_win_ticks and all(each.on_purpose for each in forfeits)
+        winner, earned = winner_of(places), self.round.over or given_up
+        tally = tallies.add(self.match, winner if earned else None)
+        return Outcome(reason, places, winner, earned, tally)
+
+    def names(self) -> list[str]:
+        cpus = self.match.seats[len(self.players) :]
+        return [*(visitor.name for visitor in self.players), *(seat.name for seat in cpus)]
+
+    def ending(self, outcome: Outcome) -> str:
+        """Why the round was cut short, if it was."""
+        reasons = [f"{who.name} {ENDINGS[why.reason]}." for who, why in self.forfeits.items()]
+        return "The game was stopped." if outcome.reason == "stopped" else " ".join(reasons)
+
+    def summary(self, outcome: Outcome) -> str:
+        ranked = sorted(self.round.players, key=lambda player: outcome.places[player.seat])
+        scores = " to ".join(str(player.score) for player in ranked)
+        if self.kind == "solo":
+            return f"{self.players[0].name} scored {scores}."
+        return (
+            f"{'Nobody' if outcome.winner is None else self.names()[outcome.winner]} won, {scores}."
+        )
+
+
+# ==================================================================================================
+# ROOM: what happens next, and what each visitor may do. Commands and ticks return effects.
+# ==================================================================================================
+
+CHAT_HISTORY: Final = 30
+
+# ---- Effects: what a room asks of the server
+
+
+class Signal(Enum):
+    CHANGED = auto()  # send everyone their view of the room
+    STEPPED = auto()  # send the round's new frame
+    START = auto()  # call `start`, when there is time to make a maze
+
+
+class Save(NamedTuple):
+    """Store this round, and answer with `note_saved`."""
+
+    play: Play
+    outcome: Outcome
+
+
+class Saved(NamedTuple):
     bests: Sequence[int | None] = ()  # by seat
     replay: str | None = None
     problem: str = ""
 
 
-def headline_for(game: Round, winner: int | None, forfeited: bool = False) -> str:
-    if len(game.players) == 1:
-        return "YOUR SCORE"
-    if winner is None:
-        return "NOBODY WINS" if forfeited else "TIE"
-    return f"PLAYER {winner + 1} WINS"
+class ChatLine(NamedTuple):
+    """Send this to everyone."""
+
+    author: int
+    profile: Profile
+    text: str
 
 
-class Contest:
-    """A round with the people in it, from the countdown to the result."""
-
-    def __init__(self, game: Round, entrants: list[Visitor], cpu_level: str | None) -> None:
-        self.game, self.entrants = game, entrants
-        self.rival = Rival(game, 1, cpu_level) if cpu_level else None
-        self.kind = "cpu" if cpu_level else ("solo", "duel")[len(entrants) - 1]
-        self.clock = -COUNTDOWN_TICKS  # the round's tick, once it is past zero
-        self.inputs: list[str] = []
-        self.too_late: set[Visitor] = set()  # who stayed away past the grace period
-        self.result: Result | None = None
-        self.receipt: Receipt | None = None
-        for visitor in entrants:
-            visitor.plan = SteeringPlan()
-            visitor.wants_rematch = visitor.waits_for_friend = False
-
-    def step(self) -> None:
-        self.clock += 1
-        self.inputs = [visitor.plan.take(self.clock) for visitor in self.entrants]
-        if self.clock > 0:
-            if self.rival:
-                self.inputs.append(self.rival.steer())
-            self.game.step(self.inputs)
-
-    def finish(self, reason: str, quitters: Collection[Visitor] = ()) -> Result:
-        """Those who quit lose, whatever the score."""
-        winner = self.game.leader()
-        if quitters:
-            stayed = [seat for seat, who in enumerate(self.entrants) if who not in quitters]
-            winner = 1 if self.rival else next(iter(stayed), None)
-        headline = headline_for(self.game, winner, forfeited=bool(quitters))
-        self.result = Result(reason, winner, headline, self._count_win(winner))
-        return self.result
-
-    def scores_to_record(self, result: Result) -> list[Score]:
-        """Only rounds of standard length count, and only beating someone else is a win."""
-        if self.game.length != ROUND_TICKS:
-            return []
-        contested = len({visitor.profile.key for visitor in self.entrants}) == 2
-        return [
-            Score(visitor.profile, player.score, won=contested and player.seat == result.winner)
-            for visitor, player in zip(self.entrants, self.game.players, strict=False)
-        ]
-
-    def yielder(self, result: Result) -> Visitor:
-        """Who makes way after a duel: the loser, or after a tie whoever has sat longer."""
-        if result.winner is None:
-            return min(self.entrants, key=lambda visitor: visitor.seated_order)
-        return self.entrants[1 - result.winner]
-
-    def _count_win(self, winner: int | None) -> list[int]:
-        if self.rival:
-            if winner is not None:
-                self.entrants[0].tally_with_cpu[winner] += 1
-            return list(self.entrants[0].tally_with_cpu)
-        if winner is not None:
-            self.entrants[winner].wins += 1
-        return [visitor.wins for visitor in self.entrants]
+Effect = Signal | Save | ChatLine
 
 
-class Roster:
-    """Who is here: two seats, a queue, the watchers, and absentees who may come back."""
-
-    def __init__(self, on_reseat: Callable[[], None]) -> None:
-        self.on_reseat = on_reseat
-        self.visitors: list[Visitor] = []  # in the order of the queue
-        self.seats: list[Visitor | None] = [None, None]
-        self._ids, self._sittings = count(1), count(1)
-
-    def seated(self) -> list[Visitor]:
-        return [visitor for visitor in self.seats if visitor]
-
-    def queue(self) -> list[Visitor]:
-        return [v for v in self.visitors if v.wants_seat and v.connected and v not in self.seats]
-
-    def watchers(self) -> list[Visitor]:
-        return [
-            visitor for visitor in self.visitors if visitor.connected and not visitor.wants_seat
-        ]
-
-    def crowd(self) -> int:
-        return sum(visitor.connected for visitor in self.visitors)
-
-    def holder_of(self, ticket: str) -> Visitor | None:
-        return next((v for v in self.visitors if secrets.compare_digest(v.ticket, ticket)), None)
-
-    def add(self, profile: Profile, wants_seat: bool) -> Visitor:
-        if len(self.visitors) >= MAX_ROOM_VISITORS:
-            if not (absentees := self._absentees()):
-                raise Refusal("full", f"This room is full ({MAX_ROOM_VISITORS} visitors).")
-            self.visitors.remove(absentees[0])
-        self.visitors.append(Visitor(next(self._ids), profile, wants_seat=wants_seat))
-        return self.visitors[-1]
-
-    def forget_absentees(self, now: int) -> None:
-        for visitor in self._absentees():
-            if visitor.gone_for(now) >= (MEMORY_TICKS if visitor.expected else GRACE_TICKS):
-                self.visitors.remove(visitor)
-
-    def send_to_back(self, visitor: Visitor) -> None:
-        self.visitors.remove(visitor)
-        self.visitors.append(visitor)
-
-    def stand(self, visitor: Visitor) -> None:
-        """Its seat, if it has one, goes to whoever is next."""
-        if visitor in self.seats:
-            visitor.last_seat, visitor.wants_rematch = self.seats.index(visitor), False
-            self.seats[visitor.last_seat] = None
-            self.on_reseat()
-        self.fill_seats()
-
-    def unseat_the_absent(self) -> None:
-        for visitor in self.seated():
-            if not visitor.connected:
-                self.stand(visitor)
-
-    def fill_seats(self) -> None:
-        for visitor in self.queue()[: self.seats.count(None)]:
-            visitor.seated_order, visitor.idle_ticks = next(self._sittings), 0
-            self.seats[self._best_free_seat(visitor)] = visitor
-            self.on_reseat()
-
-    def _best_free_seat(self, visitor: Visitor) -> int:
-        """The one it had, else one that nobody is about to come back to."""
-        free = [seat for seat, holder in enumerate(self.seats) if holder is None]
-        claimed = {absentee.last_seat for absentee in self.visitors if absentee.expected}
-        return min(free, key=lambda seat: (seat != visitor.last_seat, seat in claimed))
-
-    def _absentees(self) -> list[Visitor]:
-        return [v for v in self.visitors if not v.connected and v not in self.seats]
+def seconds(ticks: int) -> int:
+    return math.ceil(ticks / SECOND)
 
 
-class Room:
-    """What starts next, and when. Its phases are lobby, countdown, playing, saving and result.
+# ---- States: a room is in exactly one. docs/architecture.md has the diagram.
 
-    The caller ticks it, calls `start_round` when it is `due`, and hands each result a
-    receipt with `publish`. It sets `changed` whenever there may be news for its visitors.
-    """
 
-    def __init__(self, name: str, seeds: Iterator[int], length: int = ROUND_TICKS) -> None:
-        self.name, self.seeds, self.length = name, seeds, length
-        self.now = 0
-        self.mode = Mode.name
-        self.roster = Roster(on_reseat=self._call_off_start)
-        self.contest: Contest | None = None
-        self.due = self.changed = False
-        self.cpu_level: str | None = None  # for the round that is due
-        self.waited = 0  # ticks spent in this lobby or on this result
-        self.chat: deque[ChatLine] = deque(maxlen=CHAT_HISTORY)
+class RoomState:
+    def __init__(self, room: Room) -> None:
+        self.room, self.roster, self.rules = room, room.roster, room.room_rules
 
     @property
     def phase(self) -> str:
-        if self.contest is None:
-            return "lobby"
-        if self.contest.result is None:
-            return "countdown" if self.contest.clock < 0 else "playing"
-        return "result" if self.contest.receipt else "saving"
+        """What the protocol calls it."""
+        return "lobby"
 
-    def playing(self) -> list[Visitor]:
-        return self.contest.entrants if self.contest and not self.contest.result else []
+    def tick(self) -> list[Effect]:
+        raise NotImplementedError
 
-    def patience(self) -> int | None:
-        """How many ticks this lobby or result lasts before it moves on by itself, if it does."""
-        seated = self.roster.seated()
-        if self.contest:
-            moves_on = self.phase == "result" and self._others_wait(self.contest)
-            return RESULT_TICKS if moves_on else None
-        if len(seated) == 2:
-            return 0 if all(visitor.ready for visitor in seated) else HIDDEN_WAIT_TICKS
-        if seated and not seated[0].waits_for_friend and MODES[self.mode].fewest_players == 1:
-            return SOLO_WAIT_TICKS
+    def ticks_left(self) -> int | None:
+        """Until the state ends by itself, if it is counting."""
         return None
 
-    def _others_wait(self, contest: Contest) -> bool:
-        newcomer = any(visitor not in contest.entrants for visitor in self.roster.seated())
-        return newcomer or bool(self.roster.queue())
+    def count(self) -> int | None:
+        """The same in seconds."""
+        return None if (left := self.ticks_left()) is None else seconds(left)
 
-    # ---- What visitors do
+    def actions(self, visitor: Visitor) -> list[str]:
+        """What a seated visitor may do, besides leaving."""
+        return []
 
-    def enter(self, profile: Profile, ticket: str = "", wants_seat: bool = True) -> Visitor:
-        """A newcomer, or the holder of `ticket` back again."""
-        visitor = self.roster.holder_of(ticket) or self.roster.add(profile, wants_seat)
-        visitor.profile, visitor.heard_at = profile, self.now
-        visitor.dropped_at, visitor.expected, self.changed = None, False, True
+    def status(self, visitor: Visitor) -> str:
+        """What is going on, for this visitor."""
+        return ""
+
+    def holding_up(self) -> list[Visitor]:
+        """The seated visitors whom someone is waiting for."""
+        return []
+
+    def calls(self, visitor: Visitor) -> bool:
+        """Whether others need a seated visitor's attention."""
+        return False
+
+    def reconsider(self) -> None:
+        """Runs after anything that may have changed the seats, the queue or the settings."""
+
+
+class Lobby(RoomState):
+    """A round starts when the seats are full and ready, or when one is asked for."""
+
+    def __init__(self, room: Room, asked: bool = False, cpu_level: str | None = None) -> None:
+        super().__init__(room)
+        self.asked, self.cpu_level, self.lineup = asked, cpu_level, room.lineup()
+        self.waited, self.deadline = 0, self.rules.ready_wait_ticks
+
+    def ticks_left(self) -> int | None:
+        seated = self.roster.seated()
+        if not seated or any(visitor.absence for visitor in seated):
+            return None
+        if self.asked or all(self.roster.seats):
+            ready = len(seated) == 1 or all(visitor.ready for visitor in seated)
+            longest = self.rules.busy_wait_ticks
+            deadline = longest if self._anyone(BUSY) else min(self.deadline, longest)
+            return 0 if ready else max(0, deadline - self.waited)
+        alone = "solo" in self.room.ways_to_start(seated[0]) and not seated[0].waits_for_friend
+        return max(0, self.rules.solo_wait_ticks - self.waited) if alone else None
+
+    def _anyone(self, *attentions: str) -> bool:
+        return any(visitor.attention in attentions for visitor in self.roster.sittings)
+
+    def tick(self) -> list[Effect]:
+        company = len(self.roster.sittings) > 1
+        if self.ticks_left() is not None and (
+            self._anyone(READY, NEW) or company * self._anyone(BUSY)
+        ):
+            self.waited += 1
+        if self._anyone(BUSY):  # so that the round does not start the moment that they finish
+            self.deadline = max(self.deadline, self.waited + self.rules.resume_ticks)
+        return [Signal.START] if self.ticks_left() == 0 else []
+
+    def actions(self, visitor: Visitor) -> list[str]:
+        counting_to_solo = len(self.roster.sittings) == 1 and self.ticks_left()
+        return self.room.ways_to_start(visitor) + ["wait"] * bool(counting_to_solo)
+
+    def status(self, visitor: Visitor) -> str:
+        seated, left = self.roster.seated(), self.ticks_left()
+        if absent := [other for other in seated if other.absence]:
+            return f"Waiting for {names_of(absent)} to come back…"
+        if left is None:
+            return "Waiting for a friend…" if visitor in seated else ""
+        if len(seated) == 1:
+            return f"Solo starts in {seconds(left)} s"
+        late = [other for other in seated if not other.ready and other is not visitor]
+        return f"{f'Waiting for {names_of(late)}. ' if late else ''}Starting in {seconds(left)} s"
+
+    def holding_up(self) -> list[Visitor]:
+        return self.roster.seated() if self.roster.waiting_for(self.roster.sittings) else []
+
+    def calls(self, visitor: Visitor) -> bool:
+        return len(self.roster.sittings) > 1 and self.ticks_left() is not None
+
+    def reconsider(self) -> None:
+        """Whatever was about to start was agreed by other people, or for another mode."""
+        if self.lineup != self.room.lineup():
+            self.room.state = Lobby(self.room)
+
+
+class InRound(RoomState):
+    """What playing and pausing have in common. Nobody absent wins, so an end may have to wait."""
+
+    def __init__(self, room: Room, play: Play) -> None:
+        super().__init__(room)
+        self.play = play
+
+    @property
+    def phase(self) -> str:
+        return "countdown" if self.play.clock < 0 else "playing"
+
+    def waiting(self) -> list[Visitor]:
+        return self.roster.waiting_for(self.play.players)
+
+    def absent(self) -> list[Visitor]:
+        return [visitor for visitor in self.play.remaining() if visitor.absence]
+
+    def grace_ticks(self, visitor: Visitor) -> int:
+        return self.rules.grace_ticks
+
+    def give_up_on(self, visitors: Iterable[Visitor]) -> None:
+        for visitor in visitors:
+            on_purpose = bool(visitor.absence and visitor.absence.on_purpose)
+            self.play.forfeits[visitor] = Forfeit("dropped", on_purpose)
+            visitor.tell("You were away for too long, so you were out of the round.")
+
+    def conclude(self) -> list[Effect]:
+        """End the round, if it is time to."""
+        play, absent = self.play, self.absent()
+        self.give_up_on([v for v in absent if self.room.away_ticks(v) >= self.grace_ticks(v)])
+        if play.kind == "solo" and not play.steered and (friends := self.waiting()):
+            play.players[0].tell(f"{names_of(friends)} came, so your solo round made way.")
+            self.room.state = Lobby(self.room)
+        elif play.is_decided() and not self.absent():
+            return self.finish()
+        return []
+
+    def finish(self) -> list[Effect]:
+        play, room = self.play, self.room
+        outcome = play.outcome(room.tallies, self.rules.earned_win_ticks)
+        for visitor in play.players:
+            if visitor.absence:
+                visitor.tell(play.summary(outcome))
+        room.state = Result(room, play, outcome, None if play.clock > 0 else Saved())
+        room.state.reconsider()
+        return [Save(play, outcome)] if play.clock > 0 else []
+
+    def make_way(self) -> list[Effect]:
+        """Give up a round played alone, for those who have arrived. Its score is kept."""
+        self.play.forfeits[self.play.players[0]] = Forfeit("left", on_purpose=True)
+        effects = self.finish()
+        self.room.state = Lobby(self.room)
+        return effects
+
+    def actions(self, visitor: Visitor) -> list[str]:
+        alone = self.play.players == [visitor] and not self.play.is_decided()
+        return ["pause", *["duel"] * bool(self.waiting())] if alone else []
+
+    def status(self, visitor: Visitor) -> str:
+        if absent := self.absent():
+            return f"{names_of(absent)}: Reconnecting…"
+        if visitor not in self.play.remaining() or not (waiting := self.waiting()):
+            return ""
+        return f"Waiting to play: {waiting[0].name}" + " and others" * (len(waiting) > 1)
+
+
+class Playing(InRound):
+    """The countdown, and then the round."""
+
+    def tick(self) -> list[Effect]:
+        if self.play.is_decided():
+            return self.conclude()
+        self.play.step()
+        return [Signal.STEPPED, *self.conclude()]
+
+    def holding_up(self) -> list[Visitor]:
+        return self.play.remaining() if self.waiting() else []
+
+
+class Paused(InRound):
+    """For a lone player who asked, or for a connection that failed. A short count ends it."""
+
+    def __init__(self, room: Room, play: Play) -> None:
+        super().__init__(room, play)
+        self.asked = False
+        self.awaited: set[Visitor] = set()
+        self.resumes_in = self.rules.resume_ticks
+
+    @property
+    def cause(self) -> str:
+        return "player" if self.asked else "connection" if self.awaited else "resuming"
+
+    def grace_ticks(self, visitor: Visitor) -> int:
+        if (
+            self.asked
+            and not self.waiting()
+            and not (visitor.absence and visitor.absence.on_purpose)
+        ):
+            return self.rules.memory_ticks  # a phone that is put away drops its connection
+        return self.rules.outage_ticks if visitor in self.awaited else self.rules.grace_ticks
+
+    def ticks_left(self) -> int | None:
+        if self.asked:
+            return self.rules.pause_ticks - self.play.kept_waiting_ticks if self.waiting() else None
+        waits = [self.rules.outage_ticks - self.room.away_ticks(each) for each in self.awaited]
+        return max(waits, default=self.resumes_in)
+
+    def tick(self) -> list[Effect]:
+        play = self.play
+        if len(play.players) == 1 and self.waiting():
+            play.kept_waiting_ticks += 1
+            if self.asked and play.kept_waiting_ticks >= self.rules.pause_ticks:
+                play.players[0].tell("Others were waiting, so your paused round ended.")
+                return self.make_way()
+        self.resumes_in = (
+            self.rules.resume_ticks if self.asked or self.awaited else self.resumes_in - 1
+        )
+        if self.resumes_in <= 0:
+            self.room.state = Playing(self.room, play)
+        effects = self.conclude()
+        self.reconsider()
+        return effects
+
+    def reconsider(self) -> None:
+        self.awaited.intersection_update(self.absent())
+
+    def actions(self, visitor: Visitor) -> list[str]:
+        offered = [
+            {"pause": "resume"}.get(a, a) if self.asked else a for a in super().actions(visitor)
+        ]
+        overdue = all(self.room.away_ticks(v) >= self.rules.grace_ticks for v in self.awaited)
+        may_end = self.awaited and overdue and visitor in self.play.remaining()
+        return offered + ["stop-waiting"] * bool(may_end)
+
+    def status(self, visitor: Visitor) -> str:
+        count = self.count()
+        if self.asked:
+            return "Paused." if count is None else f"Paused. It makes way for a duel in {count} s"
+        return f"{super().status(visitor)} {count} s" if self.awaited else f"Resuming in {count} s"
+
+
+class Result(RoomState):
+    """It is shown once it is saved. Those who play next are already in the seats."""
+
+    def __init__(self, room: Room, play: Play, outcome: Outcome, saved: Saved | None) -> None:
+        super().__init__(room)
+        self.play, self.outcome, self.saved = play, outcome, saved
+        self.audience = set(self.roster.visitors)
+        self.unsaved_ticks = self.waited = 0
+        self.rematch: set[Visitor] = set()
+        self.lineup = room.lineup()
+        # Those who would make way, soonest first. Of equals, whoever has sat longer goes.
+        sitters = [visitor for visitor in self.roster.sittings if visitor in play.players]
+        sitters.sort(key=lambda visitor: -outcome.places[play.players.index(visitor)])
+        stays = sitters and (len(play.players) == 1 or sitters[-1] not in play.forfeits)
+        self.yielders = sitters[:-1] if stays else sitters
+
+    @property
+    def phase(self) -> str:
+        return "result" if self.saved else "saving"
+
+    def reconsider(self) -> None:
+        challengers = [visitor for visitor in self.roster.queue if visitor not in self.play.players]
+        yielders = [visitor for visitor in self.yielders if visitor in self.roster.sittings]
+        for yielder, challenger in zip(yielders, challengers, strict=False):
+            self.roster.vacate(yielder, challenger)
+            self.roster.place(yielder)
+            tied = self.outcome.places[self.play.players.index(yielder)] == 1
+            rule = "You had sat longest" if tied else "The winner stays"
+            yielder.tell(f"{rule}, so {challenger.name} takes your seat.")
+        if self.lineup != self.room.lineup():
+            self.lineup, self.rematch = self.room.lineup(), set()
+
+    def ticks_left(self) -> int | None:
+        newcomer = any(visitor not in self.play.players for visitor in self.roster.sittings)
+        if not (self.saved and (newcomer or self.roster.queue)):
+            return None
+        watched = any(not v.absence or self.roster.has_place(v) for v in self.audience)
+        return max(0, self.rules.result_ticks - self.waited) if watched else 0
+
+    def tick(self) -> list[Effect]:
+        self.unsaved_ticks += not self.saved
+        if not self.saved and self.unsaved_ticks > self.rules.save_wait_ticks:
+            self.saved = Saved(problem="This round is not saved yet: the host's disk is slow.")
+        self.waited = 0 if self.ticks_left() is None else self.waited + 1
+        if self.ticks_left() == 0:
+            self.room.state = Lobby(self.room)
+        return []
+
+    def ask_rematch(self, visitor: Visitor, cpu_level: str | None) -> None:
+        self.rematch.add(visitor)
+        if self.rematch.issuperset(self.roster.sittings):
+            level = self.play.match.seats[-1].level
+            self.room.state = Lobby(self.room, asked=True, cpu_level=level and (cpu_level or level))
+
+    def actions(self, visitor: Visitor) -> list[str]:
+        if not self.saved:
+            return []
+        offered, alone = self.room.ways_to_start(visitor), len(self.roster.sittings) == 1
+        playable = {"solo": "solo" in offered, "cpu": True, "duel": not alone}[self.play.kind]
+        again = playable and self.ticks_left() is None and visitor not in self.rematch
+        return ["rematch"] * again + offered
+
+    def status(self, visitor: Visitor) -> str:
+        seated = self.roster.seated()
+        if (left := self.ticks_left()) is not None:
+            return f"Next: {names_of(seated)}, in {seconds(left)} s"
+        if absent := [other for other in seated if other.absence]:
+            return f"Waiting for {names_of(absent)} to come back…"
+        if visitor in self.rematch:
+            return f"You accepted. Waiting for {names_of(self.holding_up())}…"
+        if keen := [other for other in seated if other in self.rematch]:
+            return f"{names_of(keen)} {'want' if keen[1:] else 'wants'} a rematch!"
+        return "The other seat is free." if seated == [visitor] and self.play.kind == "duel" else ""
+
+    def holding_up(self) -> list[Visitor]:
+        return [v for v in self.roster.seated() if v not in self.rematch] if self.rematch else []
+
+    def calls(self, visitor: Visitor) -> bool:
+        return visitor in self.holding_up() or self.ticks_left() is not None
+
+
+# ---- The room
+
+
+class Room:
+    def __init__(
+        self, name: str, seeds: Iterator[int], rules: Rules, room_rules: RoomRules
+    ) -> None:
+        self.name, self.seeds, self.rules, self.room_rules = name, seeds, rules, room_rules
+        self.now, self.mode = 0, Mode.name
+        self.roster, self.tallies = Roster(), Tallies()
+        self.chat: deque[ChatLine] = deque(maxlen=CHAT_HISTORY)
+        self.state: RoomState = Lobby(self)
+
+    @property
+    def play(self) -> Play | None:
+        """The round that is being played, or whose result is showing."""
+        return self.state.play if isinstance(self.state, InRound | Result) else None
+
+    def playing(self) -> list[Visitor]:
+        return self.state.play.remaining() if isinstance(self.state, InRound) else []
+
+    def lineup(self) -> tuple[object, ...]:
+        """What a start or a rematch is an agreement to."""
+        return self.mode, self.rules, *self.roster.seats
+
+    def away_ticks(self, visitor: Visitor) -> int:
+        return self.now - visitor.absence.since if visitor.absence else 0
+
+    # ---- What each visitor may do, and why they are where they are
+
+    def actions(self, visitor: Visitor) -> list[str]:
+        if visitor in self.roster.sittings:
+            warned = self._idle_ticks_left(visitor) is not None
+            return ["stay"] * warned + self.state.actions(visitor) + ["leave"]
+        return ["leave" if visitor.wants_seat else "queue"]
+
+    def ways_to_start(self, visitor: Visitor) -> list[str]:
+        """What someone seated may do between rounds."""
+        if self.roster.seated() != [visitor]:
+            return ["mode"]
+        return ["solo"] * (MODES[self.mode].fewest_players == 1) + ["cpu", "mode"]
+
+    def status(self, visitor: Visitor) -> str:
+        if (left := self._idle_ticks_left(visitor)) is not None:
+            return f"Still there? You lose your seat in {seconds(left)} s"
+        own, queue = "", self.roster.queue
+        if visitor in queue:
+            own = f"You are number {queue.index(visitor) + 1} in the queue."
+        elif visitor not in self.roster.sittings:
+            own = "Watching."
+        elif isinstance(self.state, InRound) and visitor not in self.playing():
+            own = "Watching. You play next."
+        return f"{own} {self.state.status(visitor)}".strip()
+
+    def is_called(self, visitor: Visitor) -> bool:
+        absorbed = visitor in self.roster.sittings and visitor.attention in (BUSY, AWAY)
+        return absorbed and self.state.calls(visitor)
+
+    def _idle_ticks_left(self, visitor: Visitor) -> int | None:
+        """None until it is time to warn them."""
+        sitting, rules = self.roster.sittings.get(visitor), self.room_rules
+        left = rules.idle_ticks - sitting.idle_ticks if sitting else rules.idle_ticks
+        return left if left <= rules.idle_warning_ticks else None
+
+    # ---- Commands
+
+    def connect(self, visitor: Visitor) -> list[Effect]:
+        """A visitor from the roster has arrived, or come back."""
+        if visitor.absence and not self.roster.present():  # the same outage may hold the others
+            for other in self.roster.visitors:
+                if other.absence and not other.absence.on_purpose and other not in self.playing():
+                    other.absence = Absence(self.now, on_purpose=False)
+        visitor.absence = None
+        if visitor.wants_seat and not self.roster.has_place(visitor):
+            self.roster.place(visitor)
         self.steer(visitor, STOP)  # an old connection may have missed a key going up
-        self.roster.fill_seats()
-        return visitor
+        return self._changed()
 
-    def drop(self, visitor: Visitor, on_purpose: bool = False) -> None:
-        """The connection is gone. Only a player in a round keeps the seat, for the grace period."""
-        visitor.dropped_at, visitor.expected, self.changed = self.now, not on_purpose, True
+    def disconnect(self, visitor: Visitor, on_purpose: bool = False) -> list[Effect]:
+        visitor.absence, play = Absence(self.now, on_purpose), self.play
         self.steer(visitor, STOP)
-        if visitor not in self.playing():
-            self.roster.stand(visitor)
-
-    def leave(self, visitor: Visitor) -> None:
-        """Give up the seat or the place in the queue, and watch."""
-        if self.contest and visitor in self.playing():
-            self._finish(self.contest, "left", [visitor])
-            if self.roster.seated() == [visitor]:
-                return  # with nobody to watch, this only ends the round
-        visitor.wants_seat = False
-        self.roster.stand(visitor)
-
-    def join_queue(self, visitor: Visitor) -> None:
-        if not visitor.wants_seat:
-            visitor.wants_seat = True
-            self.roster.send_to_back(visitor)
-            self.roster.fill_seats()
+        if play and visitor in self.playing() and not on_purpose and visitor not in play.waited_for:
+            play.waited_for.add(visitor)
+            self._pause(play).awaited.add(visitor)
+        return self._changed()
 
     def steer(self, visitor: Visitor, steer: str, stamp: int = AT_ONCE) -> None:
-        """However it is stamped, an input only chooses the steer of a tick still to come."""
-        if self.contest and visitor in self.playing():
-            soonest = self.contest.clock + 1
-            visitor.plan.add(steer, min(max(stamp, soonest), soonest + INPUT_LEAD_TICKS))
+        if isinstance(self.state, InRound):
+            self.state.play.steer(visitor, steer, stamp)
 
-    def play_alone(self, visitor: Visitor, cpu_level: str | None = None) -> None:
-        self._require_seat_between_rounds(visitor)
-        if all(self.roster.seats):
-            raise Refusal("not-now", "Another player is here, so the next round is a duel.")
-        if not cpu_level and MODES[self.mode].fewest_players > 1:
-            raise Refusal("not-now", "This mode needs two: play the CPU, or wait for a friend.")
-        self.due, self.cpu_level = True, cpu_level
+    def note_activity(self, visitor: Visitor) -> list[Effect]:
+        warned = self._idle_ticks_left(visitor) is not None
+        if sitting := self.roster.sittings.get(visitor):
+            sitting.idle_ticks = 0
+        return [Signal.CHANGED] if warned else []
 
-    def duel_now(self, visitor: Visitor) -> None:
-        """Abandon a solo or CPU round for the player who has arrived."""
-        alone = self.contest and self.contest.entrants == [visitor] and self.phase != "saving"
-        if not (alone and visitor in self.roster.seats and all(self.roster.seats)):
-            raise Refusal("not-now", "Nobody is waiting for your round to end.")
-        self._open_lobby()
-
-    def rematch(self, visitor: Visitor) -> None:
-        self._require_seat_between_rounds(visitor)
-        if not self.contest or self.patience() is not None:
-            raise Refusal("not-now", "There is no rematch now: the next round starts by itself.")
-        if self.contest.kind != "duel":
-            self.play_alone(visitor, self.contest.rival.level if self.contest.rival else None)
-            return
-        visitor.wants_rematch = True
-        keen = [seated for seated in self.roster.seated() if seated.wants_rematch]
-        if len(keen) == 2 and all(seated.ready for seated in keen):
-            self.due = True
-        elif len(keen) == 2:
-            self._open_lobby()  # which calls the hidden player, and waits
-
-    def choose_mode(self, visitor: Visitor, mode: str) -> None:
-        self._require_seat_between_rounds(visitor)
-        if mode != self.mode:
-            self.mode = mode
-            self._call_off_start()
-            for seated in self.roster.seated():
-                seated.wants_rematch = False
-
-    def say(self, visitor: Visitor, text: str) -> ChatLine:
-        if not visitor.chatter.spend(self.now / SECOND):
-            raise Refusal("chat-rate", "That is a lot of chat. Wait a moment, then send it again.")
+    def say(self, visitor: Visitor, text: str) -> list[Effect]:
         self.chat.append(ChatLine(visitor.id, visitor.profile, text))
-        return self.chat[-1]
+        return [self.chat[-1]]
 
-    def _require_seat_between_rounds(self, visitor: Visitor) -> None:
-        if visitor not in self.roster.seats:
-            raise Refusal("not-now", "Only a seated player can do that.")
-        if self.phase not in ("lobby", "result"):
-            raise Refusal("not-now", "Wait until this round is over.")
+    def act(self, visitor: Visitor, action: str, value: Any = None) -> list[Effect]:
+        """Do one of `actions`. Asking for what is already so changes nothing, and is no error."""
+        offered = self.actions(visitor)
+        visitor.waits_for_friend |= action == "wait"  # a wish, which may be made ahead of time
+        if action not in offered:
+            agreed = isinstance(self.state, Result) and visitor in self.state.rematch
+            if action in ("wait", "stay", "leave", "queue") or (action == "rematch" and agreed):
+                return []
+            raise Refusal("not-now", self._why_not(visitor, action))
+        visitor.notice = ""
+        return self._do(visitor, action, value) + self._changed()
 
-    def _call_off_start(self) -> None:
-        """Whatever was about to start was agreed by other people, or for another mode."""
-        self.due, self.cpu_level, self.changed = False, None, True
-        if not self.contest:
-            self.waited = 0
+    def _why_not(self, visitor: Visitor, action: str) -> str:
+        if visitor not in self.roster.sittings:
+            return "Only a seated player can do that."
+        if action == "solo" and "cpu" in self.actions(visitor):
+            return "This mode needs two: play the CPU, or wait for a friend."
+        return f"That cannot be done now. {self.status(visitor)}".strip()
 
-    # ---- Time passing
+    def _do(self, visitor: Visitor, action: str, value: Any) -> list[Effect]:
+        match action, self.state:
+            case "leave", _:
+                return self._stand_down([visitor], Forfeit("left", on_purpose=True))
+            case "queue", _:
+                visitor.wants_seat = True
+                self.roster.place(visitor)
+            case "mode", _:
+                self.mode = value
+            case "solo" | "cpu", _:
+                self.state = Lobby(self, asked=True, cpu_level=value)
+            case "rematch", Result() as result:
+                result.ask_rematch(visitor, value)
+            case "duel", InRound() as state:
+                return state.make_way()
+            case "pause" | "resume", InRound(play=play):
+                self._pause(play).asked = action == "pause"
+            case "stop-waiting", Paused() as paused:
+                paused.give_up_on(paused.awaited)
+                return paused.conclude()
+        return []
 
-    def tick(self) -> None:
+    def _pause(self, play: Play) -> Paused:
+        self.state = self.state if isinstance(self.state, Paused) else Paused(self, play)
+        return self.state
+
+    def _stand_down(self, visitors: list[Visitor], forfeit: Forfeit) -> list[Effect]:
+        """They forfeit together, so that no seat is favoured, and then only watch."""
+        state, players = self.state, [v for v in visitors if v in self.playing()]
+        only_ends_the_round = players and players == self.roster.seated() and forfeit.on_purpose
+        for visitor in [] if only_ends_the_round else visitors:
+            visitor.wants_seat = False
+            self.roster.vacate(visitor)
+        if not (players and isinstance(state, InRound)):
+            return []
+        state.play.forfeits |= dict.fromkeys(players, forfeit)
+        return [] if state.absent() or not state.play.is_decided() else state.finish()
+
+    def _changed(self) -> list[Effect]:
+        self.state.reconsider()
+        return [Signal.CHANGED]
+
+    # ---- The server's own calls
+
+    def start(self) -> Play:
+        """Separate from `tick`, so that the server can spread out the cost of many mazes."""
+        players, level = self.roster.close_up(), cast(Lobby, self.state).cpu_level
+        seats = [Seat(visitor.id, visitor.profile.name, visitor.profile.bot) for visitor in players]
+        if level:
+            seats += [Seat(0, f"CPU ({level})", True, level)] * self.roster.seats.count(None)
+        play = Play(Match(next(self.seeds), self.mode, tuple(seats), self.rules), players)
+        for visitor in players + [queued for queued in self.roster.queue if not queued.absence]:
+            visitor.waits_for_friend, visitor.notice = False, ""
+        self.state = Playing(self, play)
+        return play
+
+    def note_saved(self, match: Match, saved: Saved) -> list[Effect]:
+        if isinstance(self.state, Result) and self.state.play.match is match:
+            self.state.saved = saved
+        return [Signal.CHANGED]
+
+    def stop(self) -> list[Effect]:
+        """End any round where it stands, so that it is saved."""
+        if not isinstance(self.state, InRound):
+            return []
+        if self.state.play.is_decided():
+            self.state.give_up_on(self.state.absent())
+        return self.state.finish()
+
+    def tick(self) -> list[Effect]:
+        before = self._progress()
         self.now += 1
-        if self.contest and not self.contest.result:
-            self._play(self.contest)
-        else:
-            self._wait()
-        if self.now % SECOND == 0:
-            self.roster.forget_absentees(self.now)
-            self._unseat_idlers()
+        effects = self._review_visitors() if self.now % SECOND == 0 else []
+        effects += self.state.tick()
+        return effects + [Signal.CHANGED] * (before != self._progress())
 
-    def start_round(self) -> Contest:
-        """Separate from `tick`, so that the caller can spread out the cost of many mazes."""
-        entrants, level = self.roster.seated(), self.cpu_level
-        self.roster.seats = [*entrants, None][:2]  # a lone player is Player 1
-        game = Round(next(self.seeds), 2 if level else len(entrants), self.mode, self.length)
-        self.contest = Contest(game, entrants, level)
-        self.due, self.cpu_level, self.changed = False, None, True
-        return self.contest
+    def _progress(self) -> object:
+        """All that a state's tick can change in the room's view."""
+        return self.state, self.state.phase, self.state.count(), self.playing()
 
-    def publish(self, contest: Contest, receipt: Receipt) -> None:
-        """Show a result. It was held back until now so that what is shown is already saved."""
-        contest.receipt, self.changed = receipt, True
-
-    def _play(self, contest: Contest) -> None:
-        """Nothing is decided while anyone may still come back, even once the time is up."""
-        if not contest.game.over:
-            contest.step()
-        self.changed |= contest.clock == 0
-        absent = [visitor for visitor in contest.entrants if not visitor.connected]
+    def _review_visitors(self) -> list[Effect]:
+        """Once a second, see to those who are absent or idle."""
+        absent = [visitor for visitor in self.roster.visitors if visitor.absence]
+        shown = any(map(self.roster.has_place, absent)) or any(
+            self._idle_ticks_left(visitor) is not None for visitor in self.roster.sittings
+        )
         for visitor in absent:
-            if visitor.gone_for(self.now) >= GRACE_TICKS:
-                contest.too_late.add(visitor)
-        if contest.too_late and contest.too_late.issuperset(absent):
-            self._finish(contest, "dropped", contest.too_late)
-        elif contest.game.over and not absent:
-            self._finish(contest, "time")
+            self._review_absentee(visitor, anyone_here=len(absent) < len(self.roster.visitors))
+        holding_up, idlers = [v for v in self.state.holding_up() if not v.absence], []
+        for visitor, sitting in self.roster.sittings.items():
+            sitting.idle_ticks = sitting.idle_ticks + SECOND if visitor in holding_up else 0
+            shown |= self._idle_ticks_left(visitor) is not None
+            if sitting.idle_ticks >= self.room_rules.idle_ticks:
+                idlers.append(visitor)
+                visitor.tell("You lost your seat, as you did nothing while others were waiting.")
+        effects = self._stand_down(idlers, Forfeit("idle", on_purpose=False)) if idlers else []
+        return effects + self._changed() if shown else effects
 
-    def _finish(self, contest: Contest, reason: str, quitters: Collection[Visitor] = ()) -> None:
-        result = contest.finish(reason, quitters)
-        self.waited, self.changed = 0, True
-        if contest.kind == "duel":  # now, or a reload would jump the queue
-            self.roster.send_to_back(contest.yielder(result))
-        self.roster.unseat_the_absent()
-
-    def _wait(self) -> None:
-        patience = self.patience()
-        if patience is None:
-            self.waited = 0
+    def _review_absentee(self, visitor: Visitor, anyone_here: bool) -> None:
+        """An absence costs a place only when someone else is there to play."""
+        rules, away = self.room_rules, self.away_ticks(visitor)
+        on_purpose = visitor.absence and visitor.absence.on_purpose
+        if visitor in self.playing() or away < (
+            rules.grace_ticks if on_purpose else rules.outage_ticks
+        ):
             return
-        if self.contest or any(visitor.ready for visitor in self.roster.seated()):
-            self.waited += 1
-            self.changed |= self.waited % SECOND == 0
-        if self.waited >= patience:
-            self._move_on()
-
-    def _move_on(self) -> None:
-        """From the lobby to a round, or from a result to the lobby, where the winner stays."""
-        if not self.contest:
-            self.due = True
-            return
-        if self.contest.result and self.roster.seats == self.contest.entrants:
-            yielder = self.contest.yielder(self.contest.result)
-            self.roster.send_to_back(yielder)
-            self.roster.stand(yielder)
-        self._open_lobby()
-
-    def _open_lobby(self) -> None:
-        self.contest = None
-        self._call_off_start()
-        self.roster.unseat_the_absent()
-
-    def _unseat_idlers(self) -> None:
-        for visitor in self.roster.seated():
-            visitor.idle_ticks = visitor.idle_ticks + SECOND if self._holds_up(visitor) else 0
-        idlers = [visitor for visitor in self.roster.seated() if visitor.idle_ticks > IDLE_TICKS]
-        if idlers and self.contest and self.playing():
-            self._finish(self.contest, "idle", idlers)  # together, so that neither seat is favoured
-        for visitor in idlers:
-            self.leave(visitor)
-
-    def _holds_up(self, visitor: Visitor) -> bool:
-        """Whether someone is waiting for this player to play, to finish or to answer."""
-        if self.contest and self.playing():
-            return visitor in self.playing() and self._others_wait(self.contest)
-        asked = not visitor.wants_rematch and any(v.wants_rematch for v in self.roster.seated())
-        return asked or bool(self.roster.queue())
+        if away >= rules.memory_ticks or (on_purpose and not anyone_here):
+            self.roster.vacate(visitor)
+            self.roster.visitors.remove(visitor)
+            self.tallies.forget(visitor)
+        elif self.roster.has_place(visitor) and self.roster.waiting_for([]):
+            self.roster.vacate(visitor)
+            visitor.tell("Your place was given up while you were away.")
 
 
 # ==================================================================================================
@@ -1363,12 +1860,18 @@ PICTURE_PATTERN: Final = re.compile(f"[A-Za-z0-9+/]{{{PICTURE_SIDE**2 * 4}}}")
 # Control codes, lone surrogates, and the marks that reorder the text around them.
 UNSAFE_TEXT: Final = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
+BLANK_LETTERS: Final = "\u115f\u1160\u2800\u3164\uffa0"  # Unicode files these as letters or signs
+
 Json = dict[str, Any]
 Value = TypeVar("Value")
 
 encode: Final = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 
 # ---- From clients
+
+
+def is_visible(text: str) -> bool:
+    return any(unicodedata.category(c)[0] in "LNPS" and c not in BLANK_LETTERS for c in text)
 
 
 class Message:
@@ -1396,6 +1899,13 @@ class Message:
             raise Refusal("bad-message", f'"{name}" must be one of: {", ".join(options)}.')
         return value
 
+    def optional_choice(self, name: str, options: Collection[str]) -> str | None:
+        return None if self.fields.get(name) is None else self.choice(name, options)
+
+    def attention(self, default: bool | None = None) -> str:
+        ready = self.get("ready", bool, default)
+        return READY if ready else self.optional_choice("why", (NEW, BUSY, AWAY)) or AWAY
+
     def matching(self, name: str, pattern: re.Pattern[str], description: str) -> str:
         if (value := self.get(name, str, "")) and not pattern.fullmatch(value):
             raise Refusal("bad-message", f'"{name}" must be {description}.')
@@ -1411,9 +1921,9 @@ class Message:
             raise Refusal(
                 "too-long", f"That {name} is too long: the limit is {longest} characters."
             )
-        return text
+        return text if is_visible(text) else ""
 
-    def profile(self, key: str, bot: bool) -> Profile:
+    def profile(self, key: str = "", bot: bool = False) -> Profile:
         pixels = f"{PICTURE_SIDE} x {PICTURE_SIDE} RGB pixels in base64"
         picture = self.matching("picture", PICTURE_PATTERN, pixels)
         return Profile(key, self.words("name", MAX_NAME_LENGTH), picture, bot)
@@ -1423,7 +1933,7 @@ class Hello(NamedTuple):
     profile: Profile
     ticket: str
     wants_seat: bool
-    ready: bool
+    attention: str
 
 
 def parse_hello(text: str | bytes) -> Hello:
@@ -1442,107 +1952,72 @@ def parse_hello(text: str | bytes) -> Hello:
         message.profile(key, message.get("bot", bool, False)),
         message.secret("ticket"),
         wants_seat=not message.get("watch", bool, False),
-        ready=message.get("ready", bool, True),
+        attention=message.attention(default=True),
     )
 
 
 def parse_room_name(typed: str) -> str:
     """Letter case, width and spacing do not matter: "Game Night" is game-night."""
-    name = "-".join(unicodedata.normalize("NFKC", typed).casefold().split()) or MAIN_ROOM
+    name = "-".join(unicodedata.normalize("NFKC", typed).casefold().split())
     if len(name) > MAX_ROOM_NAME_LENGTH:
         raise Refusal("bad-room", f"A room's name has at most {MAX_ROOM_NAME_LENGTH} characters.")
     if not all(letter in "-_" or unicodedata.category(letter)[0] in "LMN" for letter in name):
         raise Refusal("bad-room", "A room's name may hold only letters, digits, spaces, - and _.")
-    return name
+    return name if is_visible(name) else MAIN_ROOM
 
 
-class Desk(Protocol):
-    """The requests that reach beyond one room's state."""
-
-    def pong(self, ping: int) -> None: ...
-    def announce(self, text: str) -> None: ...
-    def change_profile(self, profile: Profile) -> None: ...
-    def list_rooms(self) -> None: ...
-    def show_records(self) -> None: ...
-
-
-def dispatch(text: str | bytes, room: Room, visitor: Visitor, desk: Desk) -> None:  # noqa: C901
-    """Do what one message asks. A connection can only ever speak for its own visitor."""
-    visitor.heard_at = room.now
+def parse_command(text: str | bytes) -> tuple[str, Any]:
+    """Any message after the hello, as its type and what it carries."""
     message = Message(text)
-    kind = message.get("type", str)
-    match kind:
-        case "input":
-            stamp = message.get("tick", int, AT_ONCE)
-            room.steer(visitor, message.choice("steer", STEERS), stamp)
-        case "pong":
-            desk.pong(message.get("id", int))
-        case "ready":
-            visitor.ready = message.get("ready", bool)
-        case "solo":
-            room.play_alone(visitor)
-        case "cpu":
-            room.play_alone(visitor, message.choice("level", SKILLS))
-        case "wait":
-            visitor.waits_for_friend = True
-        case "duel":
-            room.duel_now(visitor)
-        case "rematch":
-            room.rematch(visitor)
-        case "mode":
-            room.choose_mode(visitor, message.choice("mode", MODES))
-        case "leave":
-            room.leave(visitor)
-        case "queue":
-            room.join_queue(visitor)
-        case "chat":
-            if said := message.words("text", MAX_CHAT_LENGTH):
-                desk.announce(encode(chat_view(room.say(visitor, said))))
-        case "profile":
-            desk.change_profile(message.profile(visitor.profile.key, visitor.profile.bot))
-        case "rooms":
-            desk.list_rooms()
-        case "records":
-            desk.show_records()
-        case _:
-            raise Refusal("bad-message", 'That "type" is not part of the protocol.')
-    if kind not in ("pong", "rooms", "ready"):  # which a page sends with nobody at it
-        visitor.idle_ticks = 0
-    room.changed |= kind not in ("input", "pong", "rooms")
+    if (kind := message.get("type", str)) not in COMMANDS:
+        raise Refusal("bad-message", 'That "type" is not part of the protocol.')
+    return kind, COMMANDS[kind](message)
 
+
+COMMANDS: Final[dict[str, Callable[[Message], object]]] = {
+    "input": lambda message: (message.choice("steer", STEERS), message.get("tick", int, AT_ONCE)),
+    "pong": lambda message: message.get("id", int),
+    "ready": Message.attention,
+    "profile": Message.profile,
+    "chat": lambda message: message.words("text", MAX_CHAT_LENGTH),
+    "mode": lambda message: message.choice("mode", MODES),
+    "cpu": lambda message: message.choice("level", SKILLS),
+    "rematch": lambda message: message.optional_choice("level", SKILLS),
+    **dict.fromkeys(("solo", "wait", "duel", "leave", "queue", "stay"), lambda _: None),
+    **dict.fromkeys(("pause", "resume", "stop-waiting", "rooms", "records", "bye"), lambda _: None),
+}
 
 # ---- To clients
 
 
-def rules_view() -> Json:
+def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
     """What a client needs in order to draw, predict and explain the game."""
     return {
+        **asdict(rules),
+        "round_ticks": room_rules.ranked_ticks,
         "tick_ms": 1000 // SECOND,
         "frame_rate": FRAME_RATE,
-        "round_ticks": ROUND_TICKS,
         "urgent_ticks": URGENT_TICKS,
-        "out_ticks": OUT_TICKS,
-        "safe_ticks": SAFE_TICKS,
-        "power_ticks": POWER_TICKS,
         "power_warning_ticks": POWER_WARNING_TICKS,
-        "pellet_return_ticks": PELLET_RETURN_TICKS,
-        "ghost_rest_ticks": GHOST_REST_TICKS,
-        "ghost_speed": GHOST_SPEED,
-        "scared_speed": SCARED_SPEED,
         "input_backlog_ticks": INPUT_BACKLOG_TICKS,
         "silence_ticks": SILENCE_TICKS,
         "points": {
-            "dot": DOT_POINTS,
-            "bonus": BONUS_POINTS,
-            "ghost": GHOST_POINTS,
-            "caught": -CAUGHT_PENALTY,
+            "dot": rules.dot_points,
+            "bonus": rules.bonus_points,
+            "ghost": rules.ghost_points,
+            "caught": -rules.caught_penalty,
         },
         "ghosts": [
             {"name": ghost.name, "colour": ghost.colour, "hat": ghost.hat, "eyes": ghost.eyes}
             for ghost in GHOSTS
         ],
         "modes": [
-            {"name": mode.name, "summary": mode.summary, "solo": mode.fewest_players == 1}
+            {
+                "name": mode.name,
+                "summary": mode.summary,
+                "hints": mode.hints,
+                "solo": mode.fewest_players == 1,
+            }
             for mode in MODES.values()
         ],
         "levels": list(SKILLS),
@@ -1554,16 +2029,16 @@ def rules_view() -> Json:
     }
 
 
-def status_view(game: Round) -> Json:
+def status_view(round: Round) -> Json:
     """The parts of a round that seldom change. Each timer is the tick at which it ends."""
     return {
-        "out": [player.out_until for player in game.players],
-        "safe": [player.safe_until for player in game.players],
-        "frozen": [player.frozen_until for player in game.players],
-        "scared": [ghost.scared_until for ghost in game.ghosts],
-        "home": [ghost.home_until for ghost in game.ghosts],
-        "pellets": list(game.pellets.values()),
-        **game.mode.status(),
+        "out": [player.out_until for player in round.players],
+        "safe": [player.safe_until for player in round.players],
+        "frozen": [player.frozen_until for player in round.players],
+        "scared": [ghost.scared_until for ghost in round.ghosts],
+        "home": [ghost.home_until for ghost in round.ghosts],
+        "pellets": list(round.pellets.values()),
+        **round.mode.status(),
     }
 
 
@@ -1573,121 +2048,141 @@ class FrameWriter:
     Frames are nearly all the traffic, so they are flat arrays, formatted directly.
     """
 
-    def __init__(self, game: Round) -> None:
-        self.game = game
-        self.status = status_view(game)
+    def __init__(self, round: Round) -> None:
+        self.round = round
+        self.status = deepcopy(status_view(round))  # a mode may change its own lists in place
 
     def latest(self, clock: int) -> str:
         """The frame for the tick just played. Call it once for each tick."""
-        eaten: list[int] = []
-        events: list[Event] = []
-        for event in self.game.events:
-            if event.kind in ("dot", "bonus"):
-                eaten.append(event.tile)
-            if event.kind != "dot":
-                events.append(event)
-        if not events:
-            return self._format(clock, eaten, {})
-        before, self.status = self.status, status_view(self.game)
-        news = {key: value for key, value in self.status.items() if value != before[key]}
-        return self._format(clock, eaten, {**news, "events": events})
+        news, happened = {}, self.round.events
+        if (status := status_view(self.round)) != self.status:
+            news = {key: value for key, value in status.items() if value != self.status.get(key)}
+            self.status |= deepcopy(news)
+        if events := [event for event in happened if event.kind != "dot"]:
+            news["events"] = events
+        eaten = [event.tile for event in happened if event.kind in ("dot", "bonus")]
+        return self._format(clock, eaten, news)
 
     def whole(self, clock: int) -> Any:
         """A frame that needs no earlier one, as data."""
-        eaten = list(tiles_in(self.game.all_dots ^ self.game.dots))
-        return json.loads(self._format(clock, eaten, status_view(self.game)))
+        eaten = list(tiles_in(self.round.all_dots ^ self.round.dots))
+        return json.loads(self._format(clock, eaten, status_view(self.round)))
 
     def _format(self, clock: int, eaten: list[int], news: Json) -> str:
-        players = ",".join([f"{player.tile},{player.score}" for player in self.game.players])
-        ghosts = ",".join([f'{g.origin},{g.tenths},"{g.route}"' for g in self.game.ghosts])
+        players = ",".join([f"{player.tile},{player.score}" for player in self.round.players])
+        ghosts = ",".join([f'{g.origin},{g.tenths},"{g.route}"' for g in self.round.ghosts])
         tail = f",{encode(news)}" if news else ""
         return f"[{clock},[{players}],[{ghosts}],[{','.join(map(str, eaten))}]{tail}]"
 
 
-def players_view(contest: Contest) -> list[Json]:
-    people = [(visitor.profile.name, visitor.profile.bot) for visitor in contest.entrants]
-    if contest.rival:
-        people.append((f"CPU ({contest.rival.level})", True))
-    return [{"name": name, "bot": bot} for name, bot in people]
-
-
-def setup_view(contest: Contest, frames: FrameWriter) -> Json:
+def setup_view(round: Round, clock: int) -> Json:
     """All that is needed to follow a round from here on. It opens a replay too."""
+    match = round.match
     return {
-        "mode": contest.game.mode.name,
-        "length": contest.game.length,
-        "maze": contest.game.maze.rows(),
-        "players": players_view(contest),
-        "state": frames.whole(contest.clock),
+        "mode": match.mode,
+        "length": match.rules.round_ticks,
+        "rules": asdict(match.rules),
+        "ids": [seat.id for seat in match.seats if not seat.level],
+        "players": [{"name": seat.name, "bot": seat.bot} for seat in match.seats],
+        "maze": round.maze.rows(),
+        "state": FrameWriter(round).whole(clock),
     }
 
 
-def round_view(contest: Contest, frames: FrameWriter) -> Json:
-    return {
-        "type": "round",
-        "ids": [visitor.id for visitor in contest.entrants],
-        "pictures": [visitor.profile.picture for visitor in contest.entrants],
-        **setup_view(contest, frames),
-    }
+def round_view(play: Play) -> Json:
+    setup = setup_view(play.round, play.clock)
+    for player, visitor in zip(setup["players"], play.players, strict=False):
+        player["name"] = visitor.profile.name  # it may have changed since the match was made
+    return {"type": "round", **setup, "pictures": [v.profile.picture for v in play.players]}
 
 
-def score_view(game: Round) -> Json:
+def player_view(seat: int, profile: Profile) -> Json:
+    return {"type": "player", "seat": seat, "name": profile.name, "picture": profile.picture}
+
+
+def score_view(round: Round) -> Json:
     return {
-        "scores": [player.score for player in game.players],
+        "scores": [player.score for player in round.players],
         "breakdown": [
             {kind: [times, player.points[kind]] for kind, times in player.counts.items()}
-            for player in game.players
+            for player in round.players
         ],
     }
 
 
-def result_view(contest: Contest, result: Result) -> Json:
-    return {"kind": contest.kind, **result._asdict(), **score_view(contest.game)}
+def result_view(play: Play, outcome: Outcome) -> Json:
+    return {
+        "kind": play.kind,
+        **outcome._asdict(),
+        "headline": headline_for(outcome.places, outcome.reason),
+        "ending": play.ending(outcome),
+        **score_view(play.round),
+    }
 
 
 def room_view(room: Room, problem: str) -> Json:
-    contest, patience, roster = room.contest, room.patience(), room.roster
-    queue = roster.queue()
-    people = [*roster.seated(), *queue, *roster.watchers()]
-    shown = starts_in = None
-    if patience is not None:
-        starts_in = max(0, math.ceil((patience - room.waited) / SECOND))
-    if contest and contest.result and contest.receipt:
-        shown = {**result_view(contest, contest.result), **contest.receipt._asdict()}
+    """What everyone is told alike. Each visitor's copy also has their own `you_view`."""
+    state, roster, count = room.state, room.roster, room.state.count()
+    watchers = [visitor for visitor in roster.present() if not visitor.wants_seat]
+    people = [*roster.seated(), *roster.queue, *watchers]
+    result = pause = None
+    if isinstance(state, Result) and state.saved:
+        result = {**result_view(state.play, state.outcome), **state.saved._asdict()}
+    if isinstance(state, Paused):
+        pause = {"cause": state.cause, "seconds": count}
     return {
         "type": "room",
-        "phase": room.phase,
+        "phase": state.phase,
         "mode": room.mode,
         "seats": [visitor and visitor.id for visitor in roster.seats],
-        "queue": [visitor.id for visitor in queue],
+        "queue": [visitor.id for visitor in roster.queue],
         "crowd": len(people),
-        "people": [person_view(visitor) for visitor in people[:PEOPLE_LISTED]],
-        "starts_in": starts_in,
-        "result": shown,
+        "people": [person_view(room, visitor) for visitor in people[:PEOPLE_LISTED]],
+        "starts_in": None if pause else count,
+        "pause": pause,
+        "result": result,
         "problem": problem,
     }
 
 
-def person_view(visitor: Visitor) -> Json:
+def person_view(room: Room, visitor: Visitor) -> Json:
     return {
         "id": visitor.id,
         "name": visitor.profile.name,
         "bot": visitor.profile.bot,
-        "wins": visitor.wins,
-        "connected": visitor.connected,
-        "ready": visitor.ready,
-        "rematch": visitor.wants_rematch,
+        "wins": room.tallies.wins[visitor.id],
+        "connected": not visitor.absence,
+        "ready": visitor.attention == READY,
+        "rematch": isinstance(room.state, Result) and visitor in room.state.rematch,
     }
 
 
-def welcome_view(room: Room, visitor: Visitor) -> Json:
+def you_view(room: Room, visitor: Visitor) -> Json:
+    state = room.state
+    saw_it = isinstance(state, Result) and visitor in state.audience
+    return {
+        "screen": "lobby"
+        if not (saw_it or isinstance(state, InRound))
+        else "result"
+        if state.phase == "result"
+        else "round",
+        "playing": visitor in room.playing(),
+        "actions": room.actions(visitor),
+        "status": room.status(visitor),
+        "notice": visitor.notice,
+        "called": room.is_called(visitor),
+    }
+
+
+def welcome_view(room: Room, visitor: Visitor, invite: str) -> Json:
     return {
         "type": "welcome",
         "version": PROTOCOL_VERSION,
         "id": visitor.id,
         "ticket": visitor.ticket,
+        "invite": invite,
         "room": room.name,
-        "rules": rules_view(),
+        "rules": rules_view(room.rules, room.room_rules),
         "chat": [chat_view(line) for line in room.chat],
     }
 
@@ -1699,14 +2194,13 @@ def chat_view(line: ChatLine) -> Json:
     return {"type": "chat", "id": line.author, "voice": voice, "name": name, "text": text}
 
 
-def ping_view(room: Room) -> Json:
-    players = room.contest.entrants if room.contest else []
-    return {"type": "ping", "id": room.now, "ms": [visitor.ping_ms for visitor in players]}
+def ping_view(number: int, round_trips: list[int | None]) -> Json:
+    return {"type": "ping", "id": number, "ms": round_trips}
 
 
 def rooms_view(rooms: Iterable[Room]) -> Json:
     listed = [
-        {"name": room.name, "crowd": room.roster.crowd(), "mode": room.mode}
+        {"name": room.name, "crowd": len(room.roster.present()), "mode": room.mode}
         for room in islice(rooms, ROOMS_LISTED)
     ]
     return {"type": "rooms", "rooms": listed}
@@ -1733,25 +2227,24 @@ class Recording:
     """A replay in the making. It reuses the frames that were sent, and keeps them compressed,
     as they would otherwise be most of a room's memory."""
 
-    def __init__(self, contest: Contest, frames: FrameWriter) -> None:
-        self.contest = contest
-        header = {"format": REPLAY_FORMAT, "version": REPLAY_VERSION, "seed": contest.game.seed}
-        setup = {**setup_view(contest, frames), "state": frames.whole(0)}
-        self.lines = bytearray(f"{encode(header | setup)}\n".encode())
+    def __init__(self, round: Round) -> None:
+        header = {"format": REPLAY_FORMAT, "version": REPLAY_VERSION, "seed": round.match.seed}
+        self.lines = bytearray(f"{encode(header | setup_view(round, 0))}\n".encode())
         self.packed: list[bytes] = []
 
-    def add(self, frame: str) -> None:
-        inputs = '","'.join(self.contest.inputs)
-        self.lines += f'{{"inputs":["{inputs}"],"state":{frame}}}\n'.encode()
+    def add(self, inputs: Sequence[str], frame: str) -> None:
+        steers = '","'.join(inputs)
+        self.lines += f'{{"inputs":["{steers}"],"state":{frame}}}\n'.encode()
         if len(self.lines) > PACK_BYTES:
             packer = zlib.compressobj(1, wbits=10, memLevel=3)  # the default clears 256 KB first
             self.packed.append(packer.compress(self.lines) + packer.flush())
             self.lines.clear()
 
-    def close(self, result: Result) -> Iterator[bytes]:
-        """The file in pieces, which are unpacked only as the store's thread asks for them."""
-        self.lines += f"{encode({'result': result_view(self.contest, result)})}\n".encode()
-        return chain(map(zlib.decompress, self.packed), [bytes(self.lines)])
+    def close(self, result: Json) -> None:
+        self.lines += f"{encode({'result': result})}\n".encode()
+
+    def __bytes__(self) -> bytes:
+        return b"".join([*map(zlib.decompress, self.packed), self.lines])
 
 
 class BadReplay(Exception):
@@ -1790,30 +2283,30 @@ def verify_replay(text: str) -> Round:
             "length": int(length),
             "players": list(who),
         } if mode in MODES and MODES[mode].fewest_players <= len(who) <= 2:
-            game = Round(seed, len(who), mode, length)
+            round = Round(Match(seed, mode, (Seat(),) * len(who), Rules(round_ticks=length)))
         case _:
             raise BadReplay(f"line {number} lacks a valid seed, mode, length or players")
-    frames = FrameWriter(game)
-    if (header.get("maze"), header.get("state")) != (game.maze.rows(), frames.whole(0)):
+    frames = FrameWriter(round)
+    if (header.get("maze"), header.get("state")) != (round.maze.rows(), frames.whole(0)):
         raise BadReplay(f"line {number} differs: this seed gives another maze or start")
     for number, record in ticks:
         inputs = record.get("inputs")
         valid = isinstance(inputs, list) and all(steer in STEERS for steer in inputs)
-        if not valid or len(record["inputs"]) != len(who) or game.over:
+        if not valid or len(record["inputs"]) != len(who) or round.over:
             raise BadReplay(f"line {number} differs: it is not a tick of this round")
-        game.step(record["inputs"])
-        if json.loads(frame := frames.latest(game.tick)) != record.get("state"):
+        round.step(record["inputs"])
+        if json.loads(frame := frames.latest(round.tick)) != record.get("state"):
             raise BadReplay(f"line {number} differs: these inputs give {frame}")
-    verify_result(game, last["result"], last_number)
-    return game
+    verify_result(round, last["result"], last_number)
+    return round
 
 
-def verify_result(game: Round, result: object, number: int) -> None:
-    expected = score_view(game)
+def verify_result(round: Round, result: object, number: int) -> None:
+    expected = score_view(round)
     if isinstance(result, dict) and result.get("reason") == "time":
-        if not game.over:
-            raise BadReplay(f"it was cut short: {game.length - game.tick} ticks are missing")
-        expected |= {"winner": game.leader(), "headline": headline_for(game, game.leader())}
+        if not round.over:
+            raise BadReplay(f"it was cut short: the round goes on after tick {round.tick}")
+        expected |= {"winner": winner_of(round.places()), "headline": headline_for(round.places())}
     for key, value in expected.items():
         if not isinstance(result, dict) or result.get(key, "") != value:
             raise BadReplay(f"line {number} differs: the round gives {key} {encode(value)}")
@@ -1840,82 +2333,153 @@ ADD_SCORE: Final = """
         wins = wins + :won
 """
 LEADERBOARD: Final = """
-    SELECT rank, name, picture, bot, best, wins, replay, key = :key AS you
-    FROM (
-        SELECT *, row_number() OVER (ORDER BY best DESC, wins DESC, rowid) AS rank
-        FROM records WHERE mode = :mode AND best + wins > 0
-    ) JOIN profiles USING (key)
-    WHERE rank <= 10 OR key = :key ORDER BY rank
+    SELECT rank, name, picture, bot, best, wins, replay, you FROM (
+        SELECT *, row_number() OVER (ORDER BY best DESC, wins DESC, records.rowid) AS rank,
+            substr(key, 1, 64) = :key AND name = :name AS you
+        FROM records JOIN profiles USING (key) WHERE mode = :mode AND best + wins > 0
+    ) WHERE rank <= 10 OR you ORDER BY rank
 """
 LOCK_WAIT_SECONDS: Final = 0.5
 DISK_BLOCK_BYTES: Final = 4096
 REPLAY_NAME: Final = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}\.jsonl")
 
 
-class FinishedRound(NamedTuple):
-    mode: str
-    scores: list[Score]  # empty if the round does not count
-    replay: Iterable[bytes]
+def new_replay_name() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}.jsonl"
+
+
+@dataclass(eq=False)
+class FinishedRound:
+    """A round to save, and how far that has got."""
+
+    room: str
+    match: Match
+    recording: SupportsBytes | None  # None once it is written
+    replay: str = field(default_factory=new_replay_name)
+    bests: list[int | None] = field(default_factory=list)  # by seat; empty if it sets no records
+
+
+class Score(NamedTuple):
+    profile: Profile
+    points: int
+    won: bool
+    round: FinishedRound
+    seat: int
+
+
+class ProfileSeen(NamedTuple):
+    """A profile as it is now, on arriving or after a change."""
+
+    profile: Profile
+    former_name: str | None = None
+    names_in_use: Collection[str] = ()  # by other tabs that have the same key
+
+
+Job = FinishedRound | Score | ProfileSeen
 
 
 class RecordBook:
-    """Bests and wins, in SQLite. A file that it cannot use is left exactly as it is."""
+    """Bests and wins, in SQLite. A file that it cannot use is left exactly as it is.
+
+    The tabs of one browser share a key, and may be different people. So each name that was in
+    use beside another has a row of its own, whose key is the browser's with a suffix.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def add(
-        self, rounds: list[tuple[FinishedRound, str | None]], profiles: Iterable[Profile]
-    ) -> list[list[int | None]]:
-        """One transaction. Returns each round's personal bests, by seat."""
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._open() as db, db:
-            db.execute("BEGIN IMMEDIATE")
-            self._prepare(db)
-            for profile in profiles:
-                change = "UPDATE profiles SET name = :name, picture = :picture WHERE key = :key"
-                db.execute(change, vars(profile))
-            return [
-                [self._add_score(db, finished.mode, score, replay) for score in finished.scores]
-                for finished, replay in rounds
-            ]
-
-    def boards(self, key: str) -> dict[str, list[Json]]:
-        """Each mode's top ten, and the row of the profile `key`."""
+    def boards(self, profile: Profile, modes: Iterable[str]) -> dict[str, list[Json]]:
+        """Each mode's top ten, and this profile's row."""
         with self._open() as db:
             db.row_factory = sqlite3.Row
             return {
-                mode: [dict(row) for row in db.execute(LEADERBOARD, {"mode": mode, "key": key})]
-                for mode in MODES
+                mode: [dict(row) for row in db.execute(LEADERBOARD, vars(profile) | {"mode": mode})]
+                for mode in modes
             }
 
     @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._open() as db:
+            if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                raise sqlite3.DatabaseError("the file is damaged")
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                self._create_tables(db)
+            db.execute("PRAGMA journal_mode = WAL")  # in which no reader blocks a writer
+            page_bytes = db.execute("PRAGMA page_size").fetchone()[0]
+            db.execute(f"PRAGMA max_page_count = {MAX_DATABASE_BYTES // page_bytes}")
+            yield db
+
+    def write(self, db: sqlite3.Connection, job: Score | ProfileSeen) -> None:
+        """In a transaction of its own, so that a failure takes nothing else with it."""
+        try:
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                if isinstance(job, ProfileSeen):
+                    return self._follow(db, job)
+                best = self._add_score(db, job)
+            job.round.bests[job.seat] = best
+        except sqlite3.OperationalError as error:
+            size = db.execute(
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            )
+            if (
+                error.sqlite_errorcode == sqlite3.SQLITE_FULL
+                and size.fetchone()[0] > MAX_DATABASE_BYTES - 10 * DISK_BLOCK_BYTES
+            ):
+                limit = f"{self.path.name} is at its limit of {MAX_DATABASE_BYTES // 10**6} MB"
+                raise sqlite3.DataError(f"{limit}; move it away to start a new one") from None
+            raise
+
+    @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self.path, LOCK_WAIT_SECONDS, isolation_level=None)) as db:
+        db = sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+        with closing(db):
             if db.execute("PRAGMA user_version").fetchone()[0] > SCHEMA_VERSION:
                 raise sqlite3.DatabaseError("the file is from a newer version of the game")
             yield db
 
     @staticmethod
-    def _prepare(db: sqlite3.Connection) -> None:
-        if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-            raise sqlite3.DatabaseError("the file is damaged")
+    def _create_tables(db: sqlite3.Connection) -> None:
         if db.execute("PRAGMA user_version").fetchone()[0] == 0:
             if db.execute("SELECT 1 FROM sqlite_master").fetchone():
                 raise sqlite3.DatabaseError("the file is some other program's database")
             for statement in SCHEMA:
                 db.execute(statement)
-        page_bytes = db.execute("PRAGMA page_size").fetchone()[0]
-        db.execute(f"PRAGMA max_page_count = {MAX_DATABASE_BYTES // page_bytes}")
 
     @staticmethod
-    def _add_score(
-        db: sqlite3.Connection, mode: str, score: Score, replay: str | None
-    ) -> int | None:
-        if not score.profile.key:
-            return None
-        row = {**vars(score.profile), **score._asdict(), "mode": mode, "replay": replay}
-        db.execute("REPLACE INTO profiles VALUES (:key, :name, :picture, :bot)", row)
+    def _keys_by_name(db: sqlite3.Connection, key: str) -> dict[str, str]:
+        query = "SELECT name, key FROM profiles WHERE key BETWEEN :key AND :key || '0'"
+        return dict(db.execute(query, {"key": key}))
+
+    def _row_for(self, db: sqlite3.Connection, profile: Profile) -> str:
+        """The key of this name's row, which is made if there is none."""
+        keys = self._keys_by_name(db, profile.key)
+        if profile.name not in keys:
+            keys[profile.name] = f"{profile.key}/{len(keys)}" if keys else profile.key
+            row = vars(profile) | {"key": keys[profile.name]}
+            db.execute("INSERT INTO profiles VALUES (:key, :name, :picture, :bot)", row)
+        return keys[profile.name]
+
+    def _follow(self, db: sqlite3.Connection, seen: ProfileSeen) -> None:
+        """A new name renames a row only if it is plain which, and no other tab is using it."""
+        profile, keys = seen.profile, self._keys_by_name(db, seen.profile.key)
+        former = (
+            next(iter(keys)) if seen.former_name is None and len(keys) == 1 else seen.former_name
+        )
+        renamed = None if former is None or former in seen.names_in_use else keys.get(former)
+        if key := keys.get(profile.name, renamed):
+            change = "UPDATE profiles SET name = :name, picture = :picture WHERE key = :key"
+            db.execute(change, vars(profile) | {"key": key})
+        for name in sorted(set(seen.names_in_use) - {profile.name}):
+            self._row_for(db, replace(profile, name=name, picture=""))
+            self._row_for(db, profile)
+
+    def _add_score(self, db: sqlite3.Connection, score: Score) -> int:
+        key, mode = self._row_for(db, score.profile), score.round.match.mode
+        row = score._asdict() | {"key": key, "mode": mode, "replay": score.round.replay}
+        db.execute("UPDATE profiles SET picture = ? WHERE key = ?", (score.profile.picture, key))
         db.execute(ADD_SCORE, row)
         best = db.execute("SELECT best FROM records WHERE key = :key AND mode = :mode", row)
         return int(best.fetchone()[0])
@@ -1928,8 +2492,8 @@ class ReplayShelf:
         self.folder = folder
         self.used: int | None = None  # bytes, counted when first needed
 
-    def add(self, replay: Iterable[bytes]) -> str:
-        """Returns the file's name. A crash leaves at most a `.part` file."""
+    def add(self, name: str, replay: bytes) -> None:
+        """A crash leaves at most a `.part` file."""
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(exist_ok=True)
         if self.used is None or self.used >= MAX_REPLAYS_BYTES:  # the host may have made room
@@ -1939,18 +2503,16 @@ class ReplayShelf:
             raise OSError(
                 f"the replays folder holds {MAX_REPLAYS_BYTES // 10**6} MB; move some away"
             )
-        name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}.jsonl"
         part = self.folder / f"{name}.part"
         try:
             with part.open("wb") as file:
-                size = file.write(b"".join(replay))
+                file.write(replay)
                 file.flush()
                 os.fsync(file.fileno())
             part.replace(self.folder / name)
         finally:
             part.unlink(missing_ok=True)
-        self.used += max(size, DISK_BLOCK_BYTES)
-        return name
+        self.used += max(len(replay), DISK_BLOCK_BYTES)
 
     def read(self, name: str) -> bytes:
         if not REPLAY_NAME.fullmatch(name):
@@ -1959,41 +2521,85 @@ class ReplayShelf:
 
 
 class Store:
-    """Saves what it can. A failure never stops play: it becomes a `problem` to show."""
+    """Saves what it can, and keeps the rest to try again. A failure becomes a `problem` to show."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.records = RecordBook(folder / "records.sqlite3")
         self.replays = ReplayShelf(folder / "replays")
+        self.unsaved_replays: deque[FinishedRound] = deque()
+        self.unsaved_records: list[Score | ProfileSeen] = []
         self.problem = ""
         self._problems: dict[str, str] = {}
 
-    def save(self, rounds: list[FinishedRound], profiles: Iterable[Profile] = ()) -> list[Receipt]:
-        names: list[str | None] = [None] * len(rounds)
-        bests: list[list[int | None]] = [[] for _ in rounds]
-        for index, finished in enumerate(rounds):
-            with self._reporting("Replays"):
-                names[index] = self.replays.add(finished.replay)
-        with self._reporting("Records"):
-            bests = self.records.add(list(zip(rounds, names, strict=True)), profiles)
-        return [Receipt(*saved, self.problem) for saved in zip(bests, names, strict=True)]
+    @property
+    def backlog(self) -> int:
+        return len(self.unsaved_replays) + len(self.unsaved_records)
 
-    def leaderboards(self, key: str) -> tuple[dict[str, list[Json]], str]:
+    def save(self, jobs: Sequence[Job] = ()) -> dict[FinishedRound, Saved]:
+        """Do these jobs, and those left from before. Returns how each of their rounds stands."""
+        self.unsaved_replays.extendleft(job for job in jobs if isinstance(job, FinishedRound))
+        self.unsaved_records += [job for job in jobs if not isinstance(job, FinishedRound)]
+        scored = [job.round for job in self.unsaved_records if isinstance(job, Score)]
+        rounds = [*self.unsaved_replays, *scored]
+        self._attempt("Replays", self._save_replays)
+        self._attempt("Records", self._save_records)
+        self._trim_backlog()
+        return {
+            each: Saved(list(each.bests), None if each.recording else each.replay, self.problem)
+            for each in rounds
+        }
+
+    def leaderboards(
+        self, profile: Profile, modes: Iterable[str] = MODES
+    ) -> tuple[dict[str, list[Json]], str]:
         try:
-            return self.records.boards(key), self.problem
+            return self.records.boards(profile, modes), self.problem
         except sqlite3.Error as error:
             return {}, f"Records cannot be read: {error}."
 
-    @contextmanager
-    def _reporting(self, what: str) -> Iterator[None]:
+    def _save_replays(self) -> None:
+        while self.unsaved_replays:
+            self.unsaved_replays.rotate(-1)  # one that fails goes to the back
+            finished = self.unsaved_replays[-1]
+            self.replays.add(finished.replay, bytes(finished.recording or b""))
+            self.unsaved_replays.pop().recording = None
+
+    def _save_records(self) -> None:
+        """In order, so a profile's jobs wait behind one of its own that has failed."""
+        failures: dict[str, sqlite3.Error] = {}
+        with self.records.writing() as db:
+            for job in list(self.unsaved_records):
+                try:
+                    if job.profile.key not in failures:
+                        self.records.write(db, job)
+                        self.unsaved_records.remove(job)
+                except sqlite3.Error as error:
+                    if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+                        raise  # every other job would wait for the same lock
+                    failures[job.profile.key] = error
+        for failure in failures.values():
+            raise failure
+
+    def _trim_backlog(self) -> None:
+        """Profiles go first, as a visitor's next arrival says the same again."""
+        if len(self.unsaved_records) > MAX_UNSAVED:
+            self.unsaved_records = [job for job in self.unsaved_records if isinstance(job, Score)]
+        for backlog in (self.unsaved_records, self.unsaved_replays):
+            while len(backlog) > MAX_UNSAVED:
+                backlog.pop()
+                log.warning("A save was given up, as %d others are waiting.", MAX_UNSAVED)
+
+    def _attempt(self, what: str, work: Callable[[], None]) -> None:
         try:
-            yield
-            self._problems.pop(what, None)
+            work()
+            if self._problems.pop(what, None):
+                log.warning("%s are being saved again.", what)
         except (OSError, sqlite3.Error) as error:
             cause = getattr(error, "strerror", None) or error  # visitors need not see host paths
-            problem = f"{what} are not being saved: {cause}."
+            problem = f"{what} are not being saved: {cause}. The game keeps them, and tries again."
             if self._problems.get(what) != problem:
-                log.warning("%s The game goes on. The data folder is %s", problem, self.folder)
+                log.warning("%s The data folder is %s", problem, self.folder)
             self._problems[what] = problem
         self.problem = " ".join(self._problems.values())
 
@@ -2018,11 +2624,13 @@ PAGE_HTML: Final = r"""<!doctype html>
 <body class="game menu">
   <header id="share">
     <p id="share-text">
-      <span class="url">Share this URL: <b id="url"></b></span>
-      <span>PIN: <b id="pin"></b></span>
+      <span id="url-text" class="url">Share this URL: <b id="url"></b></span>
+      <span id="unshared">Only this computer can join.</span>
+      <span id="pin-text">PIN: <b id="pin"></b></span>
     </p>
-    <button id="copy-link">Copy</button>
-    <button id="share-link">Share</button>
+    <button class="copy-link">Copy</button>
+    <button class="share-link">Share</button>
+    <button data-opens="invite">Invite</button>
   </header>
 
   <section id="scoreboard" aria-label="Scoreboard">
@@ -2051,47 +2659,66 @@ PAGE_HTML: Final = r"""<!doctype html>
       <div id="marks" aria-hidden="true">
         <span id="label0" class="label seat0"></span><span id="label1" class="label seat1"></span>
       </div>
-      <p id="banner"></p>
+      <div id="banner"><b id="count"></b><p id="briefing"></p></div>
     </div>
   </main>
 
   <section id="card" class="panel" aria-labelledby="headline" hidden>
-    <div>
-      <h1 id="headline"></h1>
-      <p id="verdict"></p>
-      <ul id="seats">
-        <li class="seat0"><b>Player 1</b><bdi id="sitter0"></bdi></li>
-        <li class="seat1"><b>Player 2</b><bdi id="sitter1"></bdi></li>
-      </ul>
-      <table id="breakdown" aria-label="Where the points came from"></table>
-      <ul id="people" aria-label="In this room, with rounds won"></ul>
-      <div id="invite">
-        <canvas id="qr" role="img" aria-label="QR code of the link"></canvas>
-        <p id="invite-hint" class="dim"></p>
+    <div id="card-body" class="scrolls">
+      <div>
+        <h1 id="headline"></h1>
+        <p id="verdict" class="on-result"></p>
+        <table id="breakdown" class="on-result" aria-label="Where the points came from"></table>
+        <p id="tally" class="on-result dim"></p>
+        <ul id="seats" class="on-lobby" aria-label="Players"></ul>
+        <ul id="people" aria-label="In this room, with rounds won"></ul>
+        <div class="on-lobby">
+          <label id="name-field" class="row">Name
+            <input id="name" placeholder="Your name" autocomplete="nickname" enterkeyhint="done"
+              dir="auto"></label>
+        </div>
+      </div>
+      <div>
+        <div id="modes" class="row" role="group" aria-label="Mode"></div>
+        <p id="goal"></p>
+        <button id="watch-last" class="link">Watch replay</button>
+        <p id="problem" class="problem"></p>
+        <p id="other-rooms" class="dim on-lobby"></p>
+      </div>
+      <div id="lessons" class="on-lobby">
+        <ul id="legend" aria-label="What to eat, and what to avoid"></ul>
+        <p id="steering">
+          <span id="by-touch"><b>Swipe</b> the maze, or <b>hold</b> the d&#8209;pad.</span>
+          <span id="by-keys"><b>Hold</b> WASD or an arrow key to move.</span>
+        </p>
+        <div id="switches">
+          <label><input id="keepGoing" type="checkbox" role="switch"> Keep going
+            <small>Run on after you let go, as in the arcade.</small></label>
+          <label><input id="smooth" type="checkbox" role="switch"> Smooth
+            <small>Draw at the display's full rate.</small></label>
+        </div>
+      </div>
+      <div id="invite-spot" class="on-lobby">
+        <div id="invitation">
+          <canvas id="qr" role="img" aria-label="QR code of the link"></canvas>
+          <p id="invite-hint" class="dim"></p>
+        </div>
       </div>
     </div>
-    <div>
-      <p id="prospect"></p>
+    <footer>
+      <p id="prospect" role="status"></p>
       <div class="row actions">
-        <button id="rematch" data-send="rematch" class="primary">Rematch</button>
-        <button id="solo" data-send="solo" class="primary">Start Solo</button>
-        <button id="sit" data-send="queue" class="primary">Join in</button>
-        <button id="wait" data-send="wait">Wait for a friend</button>
+        <button id="ready" class="primary">Ready</button>
+        <button data-action="rematch" class="primary">Rematch</button>
+        <button data-action="solo" class="primary">Start Solo</button>
+        <button data-action="queue" class="primary">Join in</button>
+        <button data-action="wait">Wait for a friend</button>
+        <span id="cpu-row" class="row">
+          <button data-action="cpu">Play the CPU</button>
+          <select id="level" aria-label="CPU level"></select>
+        </span>
       </div>
-      <div id="cpu-row" class="row">
-        <button id="cpu">Play the CPU</button>
-        <select id="level" aria-label="CPU level"></select>
-      </div>
-      <div id="modes" class="row" role="group" aria-label="Mode"></div>
-      <p id="mode-summary" class="dim"></p>
-      <p id="problem" class="problem"></p>
-      <div class="row links">
-        <button id="watch-last">Watch replay</button>
-        <button id="open-records" data-send="records">Records</button>
-        <button id="open-rooms" data-send="rooms">Rooms</button>
-      </div>
-      <p id="other-rooms" class="dim"></p>
-    </div>
+    </footer>
   </section>
 
   <div id="outage" class="panel" role="alert" hidden>
@@ -2100,19 +2727,24 @@ PAGE_HTML: Final = r"""<!doctype html>
   </div>
 
   <div id="notice">
-    <div class="toasts" role="status"></div>
-    <p id="notice-text" role="status"></p>
-    <button id="duel" data-send="duel" class="primary" hidden>Start duel now</button>
+    <div id="notice-lines">
+      <div class="toasts" role="status"></div>
+      <p id="notice-text" role="status"></p>
+      <p id="replay-title" class="dim"></p>
+      <p id="hint" role="status"></p>
+    </div>
+    <button data-action="duel" class="primary" hidden>Start duel now</button>
+    <button data-action="stop-waiting" hidden>Stop waiting</button>
+    <button data-action="stay" class="primary" hidden>I'm here</button>
   </div>
 
   <section id="replay-bar" aria-labelledby="replay-title" hidden>
-    <p id="replay-title" class="dim"></p>
     <svg viewBox="0 0 1 1" preserveAspectRatio="none" role="img" aria-label="Scores over time">
       <polyline id="line0" class="seat0"/><polyline id="line1" class="seat1"/>
     </svg>
     <input id="seek" type="range" aria-label="Seek">
     <div class="row">
-      <button id="pause">Pause</button>
+      <button id="pause-replay">Pause</button>
       <select id="speed" aria-label="Speed">
         <option value="0.5">½×</option><option value="1" selected>1×</option>
         <option value="2">2×</option><option value="4">4×</option>
@@ -2123,10 +2755,13 @@ PAGE_HTML: Final = r"""<!doctype html>
   </section>
 
   <nav id="tools" aria-label="Tools">
+    <button data-opens="help">Help</button>
+    <button data-opens="options">Options</button>
     <button id="sound"></button>
-    <button id="open-options">Options</button>
+    <button data-opens="rooms" class="seldom">Rooms</button>
+    <button data-opens="records" class="seldom">Records</button>
   </nav>
-  <p id="keys" class="dim">Steer with WASD or the arrow keys</p>
+  <p id="keys" class="dim">Hold WASD or an arrow key</p>
   <div id="pad" role="group" aria-label="D-pad">
     <button id="padU" aria-label="Up">▲</button>
     <button id="padL" aria-label="Left">◀&#xfe0e;</button>
@@ -2135,9 +2770,10 @@ PAGE_HTML: Final = r"""<!doctype html>
   </div>
   <nav id="company" aria-label="Company">
     <button id="open-chat" aria-expanded="false">Chat</button>
-    <button id="leave" data-send="leave" hidden>Leave</button>
-    <button id="just-watch" data-send="leave" hidden>Only watch</button>
-    <button id="join" data-send="queue" class="primary" hidden>Join in</button>
+    <button data-action="pause" hidden>Pause</button>
+    <button data-action="resume" class="primary" hidden>Resume</button>
+    <button id="join" data-action="queue" class="primary" hidden>Join in</button>
+    <button id="leave" data-action="leave" hidden>Leave</button>
   </nav>
 
   <aside id="chat" class="panel" aria-label="Chat" hidden>
@@ -2150,8 +2786,22 @@ PAGE_HTML: Final = r"""<!doctype html>
     </form>
   </aside>
 
-  <dialog id="rooms" class="panel" aria-label="Rooms">
-    <header><h2>Rooms</h2><form method="dialog"><button>Close</button></form></header>
+  <!-- A dialog borrows the parts of the lobby that it names, for as long as it is open. -->
+  <dialog id="help" aria-label="Help">
+    <h3 id="help-mode"></h3>
+    <div data-borrows="goal legend steering"></div>
+    <p id="help-text"></p>
+  </dialog>
+
+  <dialog id="invite" aria-label="Invite">
+    <div data-borrows="invitation"></div>
+    <p id="invite-text"></p>
+    <div class="row">
+      <button class="copy-link">Copy</button><button class="share-link">Share</button>
+    </div>
+  </dialog>
+
+  <dialog id="rooms" aria-label="Rooms">
     <p>You are in <b><bdi id="room-name"></bdi></b>.</p>
     <ul id="room-list"></ul>
     <form class="row" action="/">
@@ -2159,33 +2809,28 @@ PAGE_HTML: Final = r"""<!doctype html>
         pattern="[\p{L}\p{M}\p{N} _\-]+" title="Letters, digits, spaces, - and _">
       <button class="primary">Open</button>
     </form>
-    <div class="toasts" role="status"></div>
   </dialog>
 
-  <dialog id="records" class="panel" aria-label="Records">
-    <header><h2>Records</h2><form method="dialog"><button>Close</button></form></header>
+  <dialog id="records" aria-label="Records">
+    <select id="board-mode" aria-label="Records for"></select>
     <div id="boards"></div>
+    <p id="records-note" class="dim"></p>
     <button id="choose-replay-file">Open a replay file</button>
     <input id="replay-file" type="file" hidden>
-    <div class="toasts" role="status"></div>
   </dialog>
 
-  <dialog id="options" class="panel" aria-label="Options">
-    <header><h2>Options</h2><form method="dialog"><button>Close</button></form></header>
-    <form method="dialog">
-      <label class="row">Name <input id="name" autocomplete="nickname" dir="auto"></label>
-    </form>
+  <dialog id="options" aria-label="Options">
+    <div data-borrows="name-field"></div>
     <div class="row">
       <span id="portrait"></span>
       <button id="choose-photo">Choose a picture</button>
       <button id="drop-picture">Remove</button>
     </div>
     <input id="photo" type="file" accept="image/*" hidden>
-    <label><input id="smooth" type="checkbox" role="switch"> Smooth
-      <small class="dim">Draw at the display's full rate.</small></label>
-    <label><input id="keepGoing" type="checkbox" role="switch"> Keep going
-      <small class="dim">Run on after you let go, as in the arcade.</small></label>
-    <div class="toasts" role="status"></div>
+    <div data-borrows="switches"></div>
+    <div id="more" class="row">
+      <button data-opens="rooms">Rooms</button><button data-opens="records">Records</button>
+    </div>
   </dialog>
 
   <div id="toasts" class="toasts" role="status"></div>
@@ -2203,7 +2848,7 @@ GATE_HTML: Final = r"""<!doctype html>
 <title>Pac-Man Duel</title>
 <link rel="icon" href="data:,">
 <style>{{css}}</style>
-<main id="gate" class="panel">
+<main id="gate" class="panel" data-cookie="{{cookie}}">
   <h1 class="seat0">PAC-MAN DUEL</h1>
   <p role="alert">{{message}}</p>
   <form class="row" action="/" {{form}}>
@@ -2214,7 +2859,22 @@ GATE_HTML: Final = r"""<!doctype html>
   </form>
   <p {{home}}><a href="/">Go to the main room</a></p>
 </main>
+<script>{{script}}</script>
 </html>
+"""
+
+GATE_JS: Final = r"""
+// A PIN leaves the address bar, right or wrong, so that a reload does not try it again.
+const address = new URL(location.href);
+for (const secret of ["pin", "invite"]) address.searchParams.delete(secret);
+history.replaceState(null, "", address);
+
+const cookie = document.getElementById("gate")?.dataset.cookie;
+if (cookie) {
+  // biome-ignore lint/suspicious/noDocumentCookie: plain HTTP has no Cookie Store API
+  document.cookie = cookie;
+  location.reload();
+}
 """
 
 # ---- CSS
@@ -2222,10 +2882,12 @@ GATE_HTML: Final = r"""<!doctype html>
 PAGE_CSS: Final = r"""
 /* The script sets these classes on the body:
      menu       a lobby or a result is showing, not a round or a replay
+     replay     a replay is showing
      steering   this visitor is playing
      touch      the screen is touched, so a player gets the d-pad
      urgent     the round is nearly over
-     settling   a round has just ended under a thumb that was steering */
+     settling   the screen has just changed under a thumb
+     offline    the game has gone, or will not let this page in */
 
 /* ---- Basics */
 
@@ -2233,6 +2895,8 @@ PAGE_CSS: Final = r"""
   color-scheme: dark;
   --yellow: #ffe135;
   --cyan: #22e4f5;
+  --seat0: #ffe135;
+  --seat1: #22e4f5;
   --neon: #4a5cff;
   --alarm: #ff5560;
   --dim: #9aa1c9;
@@ -2249,7 +2913,13 @@ ul:empty:not(#chat-log),
 .label:empty,
 .toasts:empty:not(#toasts),
 #portrait:empty,
-.toasts:not(:empty) + #notice-text {
+#notice-lines > :empty,
+#notice-text:not(:empty) ~ #hint,
+body:not(.replay) #replay-title,
+.replay :is(#leave, nav .seldom),
+#card.result .on-lobby,
+#card:not(.result) .on-result,
+.offline :is(#chat, #open-chat, #share, [data-opens="rooms"], [data-opens="records"]) {
   display: none !important;
 }
 html,
@@ -2304,6 +2974,7 @@ button,
   text-decoration: none;
   white-space: nowrap;
   cursor: pointer;
+  -webkit-user-select: none;
   user-select: none;
 }
 input {
@@ -2328,10 +2999,10 @@ button[aria-pressed="true"] {
   color: #c9faff;
 }
 .seat0 {
-  color: var(--yellow);
+  color: var(--seat0);
 }
 .seat1 {
-  color: var(--cyan);
+  color: var(--seat1);
 }
 .dim,
 small {
@@ -2349,7 +3020,7 @@ small {
 .row,
 #share,
 #notice,
-#invite,
+#invitation,
 .clock,
 nav {
   display: flex;
@@ -2363,7 +3034,7 @@ nav {
   padding: 16px;
   border: 2px solid var(--neon);
   border-radius: 16px;
-  background: #0b0c1cf2;
+  background: #0b0c1c;
   box-shadow: 0 0 24px #3548ff66;
   color: inherit;
 }
@@ -2377,7 +3048,6 @@ bdi {
 }
 .url,
 .name,
-#notice-text,
 #other-rooms,
 #seats bdi,
 #people li,
@@ -2392,6 +3062,20 @@ table {
   width: 100%;
   border-collapse: collapse;
   table-layout: fixed;
+}
+.icon {
+  flex: none;
+  width: 30px;
+}
+/* A light at whichever edge has more beyond it, even where scroll bars are hidden. */
+.scrolls {
+  min-height: 0;
+  overflow: hidden auto;
+  background:
+    linear-gradient(#0b0c1c 0 0) top / 100% 14px no-repeat local,
+    linear-gradient(#0b0c1c 0 0) bottom / 100% 14px no-repeat local,
+    linear-gradient(#6f7dffb0, #0000) top / 100% 14px no-repeat,
+    linear-gradient(#0000, #6f7dffb0) bottom / 100% 14px no-repeat;
 }
 #announcer {
   position: fixed;
@@ -2418,7 +3102,8 @@ table {
     "score score score chat" auto
     "stage stage stage chat" minmax(0, 1fr)
     "notice notice notice chat" auto
-    "tools pad company chat" auto / 1fr auto 1fr auto;
+    "replay replay replay chat" auto
+    "tools pad company chat" auto / minmax(0, auto) 1fr auto auto;
   position: fixed;
   inset: 0;
   padding: env(safe-area-inset-top) env(safe-area-inset-right) env(safe-area-inset-bottom)
@@ -2452,6 +3137,7 @@ table {
   color: var(--yellow);
 }
 nav {
+  min-width: max-content;
   padding: 0 8px 8px;
   font-size: 13px;
 }
@@ -2466,31 +3152,55 @@ nav button {
   grid-area: company;
   justify-content: end;
 }
+#leave {
+  margin-left: 16px;
+}
+#leave.asking {
+  border-color: var(--alarm);
+  background: #6b141c;
+}
 #open-chat.unread {
   border-color: var(--cyan);
   box-shadow: 0 0 10px var(--cyan);
 }
 #keys {
   grid-area: pad;
-  align-self: center;
+  place-self: center;
   padding-bottom: 8px;
 }
-body:not(.menu, .steering) #keys {
+body:not(.steering) #keys,
+body:has(dialog[open]) :is(#card, #share button) {
   visibility: hidden;
 }
 #notice {
   grid-area: notice;
   justify-content: center;
-  height: 32px;
+  min-height: 38px;
   padding: 0 8px;
   font-size: 14px;
+  line-height: 1.2;
+  text-align: center;
+  overflow-wrap: anywhere;
 }
-#duel {
+#notice button {
   flex: none;
-  min-height: 28px;
+  min-height: 32px;
 }
-#notice .toasts {
+.steering #notice {
+  height: 38px; /* or the maze would change size in play */
+}
+.steering #notice-text {
+  display: -webkit-box;
   overflow: hidden;
+  -webkit-box-orient: vertical;
+  -webkit-line-clamp: 2;
+}
+#notice .toast {
+  padding-block: 0;
+}
+#hint {
+  color: #ffe9a8;
+  font-weight: 600;
 }
 #toasts {
   z-index: 3;
@@ -2657,15 +3367,27 @@ body:not(.menu, .steering) #keys {
 #banner {
   display: grid;
   place-content: center;
+  text-align: center;
+}
+#count {
   font-size: calc(5 * var(--tile));
+  line-height: 1.1;
   text-shadow:
     0 0 0.1em #000,
     0 0 0.2em #000,
     0 0 0.5em var(--neon);
 }
-#banner.omen {
-  color: #eab8ff;
-  font-size: calc(1.1 * var(--tile));
+#briefing {
+  max-width: calc(27 * var(--tile));
+  padding: 0.5em 1em;
+  border-radius: 10px;
+  background: #0b0c1cee;
+  font: 600 max(12px, calc(0.8 * var(--tile))) / 1.35 system-ui;
+  white-space: pre-line;
+}
+#briefing::first-line {
+  color: var(--yellow);
+  font: bold 1.4em var(--arcade);
 }
 #pad {
   display: none;
@@ -2715,47 +3437,98 @@ body:not(.menu, .steering) #keys {
 #card,
 #outage {
   z-index: 1;
-  display: grid;
+  display: flex;
+  flex-direction: column;
   grid-area: stage;
   place-self: center;
   gap: 12px;
   max-height: 100%;
   text-align: center;
+  overflow-wrap: anywhere;
 }
 #card {
-  width: min(100% - 16px, 440px);
-  overflow: auto;
+  width: min(100% - 12px, 440px);
 }
-#card > div {
+#card-body,
+#card-body > div,
+#card footer {
   display: grid;
-  gap: 10px;
-  align-content: center;
+  gap: var(--gap, 10px);
+  align-content: start;
 }
 #outage {
   max-width: 90%;
   font-size: 18px;
 }
 #verdict,
+#goal,
 #prospect {
   font-weight: 600;
 }
-#seats {
+#seats,
+#legend {
   display: grid;
   grid-template-columns: 1fr 1fr;
-  gap: 8px;
+  gap: 4px 8px;
+  text-align: left;
+}
+#seats li,
+#legend li {
+  display: flex;
+  align-items: center;
 }
 #seats li {
-  display: grid;
-  padding: 6px 8px;
+  padding: 3px 4px;
   border: 1px solid;
   border-radius: 10px;
 }
-#seats b {
-  font-family: var(--arcade);
-  text-transform: uppercase;
+#seats :is(bdi, small) {
+  display: block;
+  padding-left: 3px;
+  font-weight: 600;
+  line-height: 1.2;
+  text-align: left;
 }
-#seats bdi {
+#seats small {
+  overflow: hidden;
+  font-size: 11px;
+  white-space: nowrap;
+}
+#legend {
+  padding: 4px;
+  border-radius: 10px;
+  background: #000;
   color: #eef0ff;
+  font-size: 13px;
+  line-height: 1.15;
+  forced-color-adjust: none;
+}
+#legend p {
+  padding-left: 4px;
+}
+#legend b {
+  display: block;
+  color: #7dffb0;
+}
+#legend li:last-child {
+  grid-column: 1 / -1;
+  border-top: 1px solid #2a2f66;
+}
+#legend li:last-child b {
+  color: var(--alarm);
+}
+#steering b {
+  color: var(--yellow);
+}
+.touch #by-keys,
+body:not(.touch) #by-touch,
+#card #switches small {
+  display: none;
+}
+#card #switches {
+  display: flex;
+  gap: 18px;
+  justify-content: center;
 }
 #people {
   display: flex;
@@ -2772,15 +3545,14 @@ body:not(.menu, .steering) #keys {
   border-radius: 10px;
   background: #1b2157;
 }
-#invite {
+#invitation {
   gap: 14px;
   justify-content: center;
 }
 #qr {
   flex: none;
-  width: clamp(72px, 40vh - 130px, 148px);
+  width: clamp(116px, 24vh, 164px);
   border-radius: 6px;
-  background: #fff;
   image-rendering: pixelated;
 }
 #qr:not([hidden]) + p {
@@ -2796,7 +3568,7 @@ body:not(.menu, .steering) #keys {
   font-weight: normal;
   text-align: left;
 }
-#breakdown bdi {
+#breakdown th :is(bdi, small) {
   display: block;
   padding-left: 8px;
   text-align: right;
@@ -2804,18 +3576,27 @@ body:not(.menu, .steering) #keys {
 #breakdown td {
   font-family: var(--arcade);
 }
-#breakdown tr:last-child {
-  border-top: 1px solid #39418a;
+#breakdown tr:nth-child(2) {
+  border-bottom: 1px solid #39418a;
   font-size: 1.25em;
   font-weight: bold;
+}
+#breakdown th {
+  vertical-align: bottom;
+}
+.actions {
+  flex-wrap: wrap;
 }
 .actions:not(:has(> :not([hidden]))) {
   display: none;
 }
-#rematch:not([hidden]) + #solo {
+.actions > .primary:not([hidden]) ~ .primary {
   border-color: #39418a;
   background: #141836;
   color: inherit;
+}
+#cpu-row {
+  flex: 1 1 auto;
 }
 #modes button {
   flex-basis: 0;
@@ -2823,7 +3604,7 @@ body:not(.menu, .steering) #keys {
   padding: 0;
   font-size: 14px;
 }
-.links button {
+button.link {
   min-height: 30px;
   padding: 0;
   border: 0;
@@ -2850,6 +3631,7 @@ body:not(.menu, .steering) #keys {
   background: #0b0c1c;
 }
 #chat-log {
+  position: relative;
   flex: 1;
   min-height: 0;
   overflow: hidden auto;
@@ -2883,23 +3665,40 @@ form.row > button {
   flex: none;
 }
 dialog.panel {
-  width: min(100% - 16px, 460px);
+  width: min(100% - 12px, 460px);
   max-width: none;
+  max-height: none;
   margin: auto;
-  background: #0b0c1c;
+  overflow: visible;
 }
-dialog > :not(header) {
-  margin-top: 14px; /* not a grid's gap: WebKit stretches a grid dialog to the whole screen */
+dialog .scrolls {
+  max-height: calc(100dvh - 140px); /* not flex or grid: WebKit stretches such a dialog */
+  padding: 0 3px 3px;
 }
-dialog label:not(.row) {
+dialog .scrolls > *,
+dialog [data-borrows] > * + *,
+dialog #switches label,
+dialog .toast {
+  margin-top: 12px;
+}
+dialog #switches label {
   display: block;
 }
 dialog::backdrop {
   background: #000a;
 }
-dialog label small {
+#switches small {
   display: block;
   margin-left: 28px;
+}
+#invite-text {
+  font-weight: bold;
+  text-align: center;
+  white-space: pre-line;
+  overflow-wrap: anywhere;
+}
+#more {
+  display: none;
 }
 input[type="checkbox"] {
   width: 20px;
@@ -2917,6 +3716,7 @@ input[type="checkbox"] {
   margin-right: 6px;
   border: 2px solid var(--yellow);
   border-radius: 50%;
+  background: var(--yellow);
   vertical-align: middle;
 }
 #portrait .face {
@@ -2955,7 +3755,7 @@ input[type="checkbox"] {
 }
 #replay-bar {
   display: grid;
-  grid-area: notice;
+  grid-area: replay;
   justify-self: center;
   width: min(100%, 560px);
   padding: 0 10px 8px;
@@ -2981,8 +3781,45 @@ polyline {
   accent-color: var(--neon);
 }
 
-/* ---- Wide screens: the chat gets a column of its own */
+@media (forced-colors: active) {
+  #stage,
+  #scoreboard,
+  #seats li {
+    background: #0a0a0a;
+    color: #eef0ff;
+    forced-color-adjust: none;
+  }
+  button[aria-pressed="true"] {
+    outline: 3px solid;
+  }
+}
 
+/* ---- Wide screens: the card gets two columns, and the chat one of its own */
+
+@media (min-width: 760px), (orientation: landscape) and (min-width: 540px) {
+  #card {
+    width: min(100% - 12px, 780px);
+  }
+  #card-body {
+    grid-template-columns: 1fr 1fr;
+    grid-template-rows: auto 1fr;
+    column-gap: 24px;
+  }
+  #lessons {
+    grid-area: 1 / 2 / 3;
+  }
+  #invite-spot {
+    grid-column: 1 / -1;
+  }
+}
+@media (min-width: 760px) and (min-height: 620px) {
+  #card.result {
+    width: 460px;
+  }
+  .result #card-body {
+    grid-template-columns: 1fr;
+  }
+}
 @media (min-width: 1000px) and (min-aspect-ratio: 4 / 3) {
   #chat {
     grid-area: chat;
@@ -2994,21 +3831,28 @@ polyline {
 /* ---- Touch screens: the d-pad takes the space that the maze leaves */
 
 .touch {
-  --pad: clamp(138px, min(100dvh - 88vw - 130px, 100vw - 164px), 250px);
+  --pad: clamp(max(138px, 32vw), min(100dvh - 88vw - 146px, 100vw - 164px), 250px);
 }
-.touch.settling :is(#card, #notice, nav) {
+.settling :is(#card, #notice, nav) {
   pointer-events: none;
 }
-.touch #keys {
+.touch #keys,
+.touch.steering nav .seldom {
   display: none;
 }
-.touch.steering #duel {
-  margin-left: auto; /* away from the thumb on Up */
+.touch.steering {
+  grid-template-columns: 1fr auto 1fr auto;
+}
+.touch.steering #more {
+  display: flex;
+}
+.touch.steering #notice-lines {
+  flex: 1; /* which keeps the buttons away from the thumb on Up */
 }
 .touch.steering #pad {
   display: grid;
 }
-.touch.steering nav {
+.touch.steering :is(nav, #company) {
   flex-direction: column;
   align-items: start;
   justify-content: space-between;
@@ -3016,7 +3860,9 @@ polyline {
 }
 .touch.steering #company {
   align-items: end;
-  justify-content: space-between;
+}
+.touch.steering #leave {
+  margin-left: 0;
 }
 .touch.steering #chat {
   position: relative;
@@ -3024,6 +3870,7 @@ polyline {
   width: 100%;
   height: 0;
   min-height: 100%;
+  margin: 0;
   padding: 6px;
 }
 .touch.steering #chat > header {
@@ -3039,12 +3886,17 @@ polyline {
 
 /* ---- Small screens */
 
-@media (max-width: 640px), (max-height: 480px) {
+@media (max-width: 759px), (max-height: 480px) {
   nav {
-    gap: 6px;
+    gap: clamp(2px, 1vw, 6px);
+    padding: 0 3px 5px;
+    font-size: clamp(11px, 3.1vw, 13px);
   }
   nav button {
-    padding: 0 8px;
+    padding: 0 clamp(3px, 1.3vw, 8px);
+  }
+  #leave {
+    margin-left: clamp(6px, 2vw, 16px);
   }
   #people {
     flex-wrap: nowrap;
@@ -3054,56 +3906,93 @@ polyline {
     flex: none;
   }
   #share {
+    gap: 6px;
     padding: 3px 6px;
-    font-size: clamp(10px, 3vw, 13px);
+    font-size: clamp(10px, 2.8vw, 13px);
+  }
+  #share button {
+    min-height: 26px;
+    padding: 0 7px;
+    font-size: 12px;
   }
   #keys,
-  .menu #scoreboard,
-  body:not(.menu) #share button {
-    display: none;
+  #invite-spot,
+  #share :is(.copy-link, .share-link),
+  .menu #scoreboard {
+    display: none !important;
+  }
+  #notice {
+    font-size: 13px;
   }
   .menu #notice {
-    height: auto;
-    min-height: 6px;
+    min-height: 5px;
+  }
+  .panel {
+    padding: 10px;
   }
   #card {
-    gap: 8px;
-    padding: 10px 12px;
+    --gap: 6px;
+    gap: 6px;
     font-size: 14px;
   }
-  #card > div {
-    gap: 6px;
-  }
-  #card :is(.actions, #cpu-row) > * {
-    min-height: clamp(34px, 6.6vh, 44px);
+  #card footer :is(button, select),
+  #card #name {
+    min-height: clamp(32px, 6.4vh, 44px);
     padding: 0 8px;
+  }
+  dialog .scrolls {
+    max-height: calc(100dvh - 120px);
   }
 }
 @media (max-width: 640px) and (orientation: portrait) {
-  .menu #share-text {
+  #share-text {
     flex: 1;
     flex-direction: column;
-    font-size: 13px;
-  }
-  .menu #share-text .url {
-    white-space: normal;
-    overflow-wrap: anywhere;
-  }
-  #share-text {
-    gap: 0 0.7em;
+    font-size: clamp(11px, 3.3vw, 13px);
+    line-height: 1.15;
   }
   #chat {
     width: 100%;
   }
+  body:not(.steering) nav button:not(.primary, .asking, .unread) {
+    padding: 0 3px;
+    border-color: #0000;
+    background: none;
+    font-weight: normal;
+  }
+  #tools {
+    flex-wrap: wrap;
+    row-gap: 0;
+    min-width: 0;
+  }
+  #company {
+    align-items: start;
+  }
 }
-@media (orientation: landscape) and (max-height: 620px) {
+@media (max-height: 480px) {
   #breakdown {
     line-height: 1.1;
   }
-  #card {
-    grid-template-columns: 1fr 1fr;
-    gap: 20px;
-    width: min(100% - 16px, 720px);
+  #card h1 {
+    font-size: 19px;
+    line-height: 1.1;
+  }
+  #card .icon {
+    width: 24px;
+  }
+  #card:not(.result) h1 {
+    display: none;
+  }
+}
+@media (max-height: 480px) and (orientation: landscape) {
+  #card footer {
+    display: flex;
+    align-items: center;
+    justify-content: space-between;
+  }
+  #card .actions {
+    flex: none;
+    margin-left: auto;
   }
 }
 
@@ -3111,81 +4000,112 @@ polyline {
 
 @media (orientation: landscape) {
   .touch:not(.menu) {
-    --pad: clamp(138px, min(100vw - 112dvh - 150px, 100dvh - 130px), 250px);
+    --pad: clamp(138px, min(24vw, 100dvh - 130px), 280px);
+    --side: clamp(112px, 19vw, 190px);
     grid-template:
-      "share share share chat" auto
-      "score stage company chat" 46px
-      "score stage pad chat" auto
-      "notice stage pad chat" minmax(0, 1fr)
-      "tools stage pad chat" auto / clamp(104px, 20vw, 190px) minmax(0, 1fr) auto auto;
+      "share share share" auto
+      "score stage company" 40px
+      "score stage pad" auto
+      "notice stage pad" minmax(0, 1fr)
+      "notice stage tools" auto / var(--side) minmax(0, 1fr) calc(var(--pad) + 20px);
   }
   .touch:not(.menu) #scoreboard {
     grid-template-columns: 1fr;
-    gap: 4px;
+    gap: 2px;
     width: 100%;
-    padding: 6px 8px;
+    padding: 4px 8px;
   }
-  .touch:not(.menu) :is(.seat1, .clock) {
-    flex-direction: row;
+  .touch:not(.menu) :is(.seat, .clock) {
+    flex-flow: row nowrap;
     justify-content: start;
   }
   .touch:not(.menu) .clock {
     order: -1;
-    padding-bottom: 4px;
     border-bottom: 1px solid #39418a;
   }
   .touch:not(.menu) .name {
+    flex: 1;
     text-align: left;
+  }
+  .touch:not(.menu) .seat small {
+    display: none;
   }
   .touch:not(.menu) #notice {
     flex-direction: column;
-    gap: 4px;
+    gap: 3px;
     align-items: stretch;
+    justify-content: start;
     height: auto;
-    overflow: hidden;
-    font-size: 12px;
+    padding: 0 4px;
+    font-size: clamp(11px, 2.2vh, 15px);
   }
-  .touch:not(.menu) #notice p {
-    padding-inline: 4px;
-    border-radius: 6px;
-    font-size: inherit;
-    white-space: normal;
+  .touch:not(.menu) #notice-lines {
+    flex: none;
   }
-  .touch:not(.menu) #duel {
-    margin: 0;
+  .touch:not(.menu) #notice :is(p, button) {
+    min-height: 26px;
     padding: 0;
+    border-radius: 6px;
+    -webkit-line-clamp: none;
+    font-size: inherit;
     white-space: normal;
   }
   .touch:not(.menu) :is(nav, #company) {
     flex-flow: row wrap;
     gap: 4px;
     align-items: start;
-    justify-content: start;
-    padding: 6px;
-    font-size: 12px;
+    justify-content: space-between;
+    min-width: 0;
+    padding: 4px;
+    font-size: 11px;
+  }
+  .touch:not(.menu) nav button {
+    min-height: clamp(26px, 8vh, 36px);
+    padding: 0 clamp(3px, 0.7vw, 10px);
   }
   .touch:not(.menu) #company {
-    justify-content: end;
+    flex-wrap: nowrap;
   }
   .touch:not(.menu) #pad {
-    align-self: center;
-    margin: 0 6px 6px;
+    place-self: center;
+    margin: 0;
   }
   .touch:not(.menu) #chat {
     grid-area: stage;
     height: auto;
+    margin: 0;
   }
   .touch:not(.menu) #replay-bar {
     grid-area: pad;
     align-self: center;
-    width: 180px;
+    padding: 0 4px;
+    font-size: 12px;
   }
   .touch:not(.menu) #replay-bar .row {
     flex-wrap: wrap;
+    gap: 4px;
+  }
+  .touch:not(.menu) #replay-bar .row > * {
+    min-height: 26px;
+    padding: 0 6px;
   }
   .touch:not(.menu) #toasts {
     grid-area: stage;
     align-self: start;
+  }
+}
+
+/* A tablet has room for the chat under the scores. */
+@media (orientation: landscape) and (min-height: 560px) {
+  .touch:not(.menu):has(#chat:not([hidden])) {
+    --side: 270px;
+  }
+  .touch:not(.menu) #chat {
+    grid-area: notice;
+    align-self: end;
+    width: 100%;
+    height: 55dvh;
+    min-height: 0;
   }
 }
 """
@@ -3382,7 +4302,7 @@ function predictMeal(board, rules, { tick, status, players, ghosts, dots, events
   if (dots[tile] && status.it !== seat) {
     const kind = board.marks[tile] === "*" ? "bonus" : "dot";
     dots[tile] = 0;
-    events.push([kind, seat, tile, rules.points[kind]]);
+    events.push([kind, seat, tile, rules[`${kind}_points`]]);
   }
   const pellet = board.pellets.indexOf(tile);
   if (pellet >= 0 && tick >= status.pellets[pellet]) {
@@ -3406,12 +4326,12 @@ function predictMeetings(board, rules, before, { tick, status, players, ghosts, 
       ghosts[index] = { origin: board.centre, tenths: 0, route: "" };
       status.scared[index] = 0;
       status.home[index] = tick + rules.ghost_rest_ticks;
-      events.push(["ghost", seat, to, status.it === seat ? 0 : rules.points.ghost]);
+      events.push(["ghost", seat, to, status.it === seat ? 0 : rules.ghost_points]);
     } else if (tick >= status.safe[seat]) {
       players[seat] = { ...me, tile, moved: tile !== from };
       status.out[seat] = tick + rules.out_ticks;
       status.safe[seat] = status.out[seat] + rules.safe_ticks;
-      events.push(["caught", seat, tile, Math.max(rules.points.caught, -me.score)]);
+      events.push(["caught", seat, tile, -Math.min(rules.caught_penalty, me.score)]);
     }
   });
 }
@@ -3448,7 +4368,8 @@ class Timeline {
   /** @param {Json} setup @param {Json} rules @param {number} seat */
   constructor(setup, rules, seat) {
     this.setup = setup;
-    this.rules = rules;
+    /** @type {Json} */
+    this.rules = { ...rules, ...setup.rules };
     this.seat = seat;
     this.board = new Board(setup.maze);
     this.plan = new SteeringPlan(rules.input_backlog_ticks);
@@ -3638,6 +4559,7 @@ class Live {
     this.timeline = timeline;
     this.clock = clock;
     this.ended = false;
+    this.paused = false; // until the next frame
     this.drawn = { now, time: timeline.latest.tick, rivalTime: timeline.latest.tick };
     this.errors = timeline.latest.players.map(() => ({ x: 0, y: 0 }));
     clock.restart();
@@ -3648,7 +4570,7 @@ class Live {
   times(now) {
     const { seat, horizon, known, latest } = this.timeline;
     const { ahead, behind } = this.clock.read(now);
-    const end = this.ended ? latest.tick : horizon;
+    const end = this.ended || this.paused ? latest.tick : horizon;
     const time = clamp(seat === WATCHER ? behind : ahead, known[0].tick, end);
     // A guessed rival swerves. That is worth it only where touching them matters.
     return { time, rivalTime: "it" in latest.status ? time : Math.min(behind, latest.tick, time) };
@@ -3662,12 +4584,21 @@ class Live {
     const poses = () => this.timeline.scene(this.drawn.time, this.drawn.rivalTime).players;
     const guessed = poses();
     this.timeline.add(frame);
+    if (this.paused) this.clock.restart();
+    this.paused = false;
     this.clock.noteFrame(frame[0], now);
     this.errors = poses().map((pose, seat) => {
       const x = this.errors[seat].x + guessed[seat].x - pose.x;
       const y = this.errors[seat].y + guessed[seat].y - pose.y;
       return Math.hypot(x, y) < BLEND_TILES ? { x, y } : { x: 0, y: 0 };
     });
+  }
+
+  /** Whether the own player is held still, by the countdown, a pause, a catch or a tag. */
+  get waiting() {
+    const { seat, latest } = this.timeline;
+    const { out, frozen } = this.timeline.stateAt(Math.ceil(this.drawn.time)).status;
+    return this.paused || latest.tick < Math.max(0, out[seat], frozen[seat]);
   }
 
   /**
@@ -3744,8 +4675,12 @@ class Controls {
     else this.coastAt = now + TURN_MEMORY_MS;
   }
 
-  /** @param {number} now */
-  update(now) {
+  /**
+   * A swipe's time starts to run only once the player can move.
+   * @type {(now: number, waiting?: boolean) => void}
+   */
+  update(now, waiting = false) {
+    if (waiting) this.coastAt = Math.max(this.coastAt, now + TURN_MEMORY_MS);
     if (now >= this.coastAt) this.change("onward");
   }
 
@@ -3765,6 +4700,34 @@ function wayOf(x, y, deadZone) {
   return y > 0 ? "D" : "U";
 }
 
+const DEAD_ZONE = 0.5;
+const HAT_AXIS = 9; // of a pad with no standard mapping: eight positions from -1 to 1, up first
+
+/** Reads one gamepad. Pedals and throttles rest off centre, so an axis counts once it has moved. */
+class PadReader {
+  /** @param {readonly number[]} axes */
+  constructor(axes) {
+    this.rest = [...axes];
+    this.moved = axes.map(() => false);
+  }
+
+  /** @type {(pad: {axes: readonly number[], mapping: string}, buttons: boolean[]) => Way[]} */
+  ways({ axes: raw, mapping }, buttons) {
+    this.moved = raw.map((at, axis) => this.moved[axis] || Math.abs(at - this.rest[axis]) > 0.1);
+    const axes = raw.map((at, axis) => (this.moved[axis] ? at : 0));
+    const found = [wayOf(axes[0] ?? 0, axes[1] ?? 0, DEAD_ZONE)];
+    found.push(...WAYS.filter((_, index) => buttons[[12, 15, 13, 14][index]]));
+    if (mapping !== "standard" && raw.length > HAT_AXIS) {
+      const tilted = this.moved[HAT_AXIS] && Math.abs(raw[HAT_AXIS]) < 1.05;
+      if (tilted) found.push(WAYS[Math.round((raw[HAT_AXIS] + 1) * 3.5) >> 1]);
+    } else if (mapping !== "standard" && raw.length > 5) {
+      const [x, y] = axes.slice(-2); // elsewhere, the d-pad is the last two axes
+      found.push(wayOf(x, y, DEAD_ZONE));
+    }
+    return found.filter((way) => way !== null);
+  }
+}
+
 // ---- Replays
 
 /** @type {(list: unknown, test: (item: any, index: number) => boolean) => boolean} */
@@ -3773,13 +4736,13 @@ const isListOf = (list, test) => Array.isArray(list) && list.every(test);
 const isNumbers = (list) => isListOf(list, Number.isInteger);
 /** @type {(text: unknown, pattern: RegExp) => boolean} */
 const isText = (text, pattern) => typeof text === "string" && pattern.test(text);
+const TIMERS = ["out", "safe", "frozen", "scared", "home", "pellets"];
 const CURSE_PATTERN = /^[URDL]{4}$/;
 
 /** @type {(header: Json) => boolean} */
-function isSetup({ maze, players, mode, length, state }) {
+function isSetup({ maze, players, mode, length, state, rules = {}, ids = [] }) {
   const isRow = (/** @type {any} */ row) =>
     isText(row, /^[ -~]{3,99}$/) && row.length === maze[0].length;
-  const timers = ["out", "safe", "frozen", "scared", "home", "pellets"];
   return (
     isListOf(maze, isRow) &&
     clamp(maze.length, 3, 99) === maze.length &&
@@ -3787,7 +4750,9 @@ function isSetup({ maze, players, mode, length, state }) {
     [1, 2].includes(players.length) &&
     typeof mode === "string" &&
     Number.isInteger(length) &&
-    timers.every((timer) => isNumbers(state?.[4]?.[timer]))
+    isNumbers(ids) &&
+    isNumbers(Object.values(rules ?? [null])) &&
+    TIMERS.every((timer) => isNumbers(state?.[4]?.[timer]))
   );
 }
 
@@ -3800,14 +4765,14 @@ function isFrame(frame, header, tick) {
     index % 3 === 2 ? isText(part, /^[URDL]+$/) : Number.isInteger(part);
   const shapes = isNumbers(players) && isListOf(ghosts, isGhostPart) && isNumbers(eaten);
   if (!shapes || news === null || players.length !== 2 * header.players.length) return false;
-  const { events = [], curse = "URDL", omen, it, ...timers } = news;
+  const { events = [], curse = "URDL" } = news; // a mode may add any flags of its own
   return (
     ghosts.length % 3 === 0 &&
     ghosts.length === header.state[2].length &&
     isListOf(ghosts, (part, index) => index % 3 !== 1 || clamp(part, 0, 9) === part) &&
     isListOf(events, (event) => typeof event?.[0] === "string" && isNumbers(event.slice?.(1))) &&
     isText(curse, CURSE_PATTERN) &&
-    Object.values(timers).every(isNumbers)
+    TIMERS.every((timer) => !(timer in Object(news)) || isNumbers(news[timer]))
   );
 }
 
@@ -3837,7 +4802,7 @@ function parseReplay(text, expected, rules) {
   if (damaged || lines.length < 2) {
     throw new Error(`That replay is damaged at line ${(damaged ?? lines[0]).number}.`);
   }
-  const timeline = new Timeline({ ...header, pictures: [] }, rules, WATCHER);
+  const timeline = new Timeline({ ids: [], ...header, pictures: [] }, rules, WATCHER);
   for (const { record } of lines.slice(1, -1)) timeline.add(record.state);
   return { timeline, result };
 }
@@ -3850,15 +4815,20 @@ SHELL_JS: Final = r"""
 
 /** @type {(id: string) => HTMLElement} */
 const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @type {(selector: string) => HTMLElement[]} */
+const all = (selector) => /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);
 const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ ($(id));
 const dialog = (/** @type {string} */ id) => /** @type {HTMLDialogElement} */ ($(id));
+const openDialog = () => /** @type {HTMLDialogElement | undefined} */ (all("dialog[open]")[0]);
 
 /** @type {Json & {rules: Rules, qr: string[]}} */
 const CONFIG = JSON.parse($("config").textContent ?? "");
 const RULES = CONFIG.rules;
 // On every request, so that a proxy can send all of a room's traffic to one process.
 const ROOM_QUERY = new URLSearchParams({ room: CONFIG.room });
-const SEAT_COLOURS = ["seat0", "seat1"].map((id) => getComputedStyle($(id)).color);
+const SEAT_COLOURS = [0, 1].map((seat) =>
+  getComputedStyle(document.body).getPropertyValue(`--seat${seat}`),
+);
 const CALM = matchMedia("(prefers-reduced-motion: reduce)");
 
 /**
@@ -3900,8 +4870,8 @@ function onClick(handlers) {
 /** @type {(...parts: (Node | string)[]) => void} */
 function toast(...parts) {
   const note = make("p.toast", ...parts);
-  const offTheMaze = document.querySelector(".steering #notice .toasts");
-  const holder = document.querySelector("dialog[open] .toasts") ?? offTheMaze ?? $("toasts");
+  const holder =
+    all("dialog[open] .toasts")[0] ?? all(".steering #notice .toasts")[0] ?? $("toasts");
   holder.replaceChildren(note);
   setTimeout(() => note.remove(), 4500);
 }
@@ -3924,28 +4894,60 @@ function optional(feature) {
 const secondsOf = (ticks) => Math.ceil((ticks * RULES.tick_ms) / 1000);
 /** @type {(person: Json) => string} */
 const nameOf = ({ name, id, bot }) => `${name || `Guest ${id}`}${bot ? " 🤖" : ""}`;
-/** @type {(player: Json | undefined, seat: number) => string} */
-const playerName = (player, seat) =>
-  nameOf({ ...player, name: player?.name || `Player ${seat + 1}` });
+/** @type {(setup: Json, seat: number) => string} */
+function playerName({ players, ids }, seat) {
+  const unnamed = ids[seat] ? "" : `Player ${seat + 1}`; // the oldest replays have no ids
+  return nameOf({ ...players[seat], id: ids[seat], name: players[seat]?.name || unnamed });
+}
+/** @type {(name: string) => Json} A replay may be of a mode that this host lacks. */
+const modeNamed = (name) =>
+  RULES.modes.find((mode) => mode.name === name) ?? { name, summary: "", hints: {} };
 /** @type {(word: string) => string} */
-const capital = (word) => word[0].toUpperCase() + word.slice(1);
+const capital = (word) => word.charAt(0).toUpperCase() + word.slice(1);
 
-/** What this browser remembers. Without storage it lasts for the visit. */
-const prefs = {
-  spare: new Map(),
+/** What a browser or a tab remembers. Without storage it lasts for the visit. */
+class Memory {
+  spare = new Map();
+
+  /** @param {() => Storage} storage */
+  constructor(storage) {
+    this.storage = storage;
+  }
 
   /** @type {(key: string) => any} */
   get(key) {
-    const stored = optional(() => JSON.parse(localStorage.getItem(`pacman.${key}`) ?? ""));
+    const stored = optional(() => JSON.parse(this.storage().getItem(`pacman.${key}`) ?? ""));
     return stored ?? this.spare.get(key);
-  },
+  }
 
   /** @type {(key: string, value: unknown) => void} */
   set(key, value) {
-    optional(() => localStorage.setItem(`pacman.${key}`, JSON.stringify(value)));
+    optional(() => this.storage().setItem(`pacman.${key}`, JSON.stringify(value)));
     this.spare.set(key, value);
-  },
-};
+  }
+}
+
+const prefs = new Memory(() => localStorage);
+const tabPrefs = new Memory(() => sessionStorage);
+
+/**
+ * Runs `apply` now, and whenever another tab changes a setting.
+ * @param {() => void} apply
+ */
+function followPrefs(apply) {
+  addEventListener("storage", apply);
+  apply();
+}
+
+/**
+ * Only a gesture may start sound or, on iOS, take a wake lock.
+ * @param {() => unknown} feature
+ */
+function onGesture(feature) {
+  for (const gesture of ["pointerdown", "pointerup", "touchend", "keydown"]) {
+    addEventListener(gesture, () => optional(feature), { capture: true });
+  }
+}
 
 // ---- Sound
 
@@ -3973,20 +4975,42 @@ const TUNES = {
   chat: { notes: [83, 90], step: 0.06, wave: "sine" },
 };
 
+/** @type {(audio: BaseAudioContext, name: string, volume: number) => void} */
+function playTune(audio, name, volume) {
+  const { notes, step, wave, bend = 0 } = TUNES[name];
+  const hertz = (/** @type {number} */ note) => 440 * 2 ** ((note - 69) / 12);
+  const loudness = volume * (["sine", "triangle"].includes(wave) ? 0.16 : 0.06);
+  notes.forEach((note, index) => {
+    const [voice, level] = [audio.createOscillator(), audio.createGain()];
+    const start = audio.currentTime + index * step;
+    voice.type = wave;
+    voice.frequency.setValueAtTime(hertz(note), start);
+    voice.frequency.exponentialRampToValueAtTime(hertz(note + bend), start + step);
+    level.gain.setValueAtTime(loudness, start);
+    level.gain.linearRampToValueAtTime(0, start + step * 1.3);
+    voice.connect(level).connect(audio.destination);
+    voice.start(start);
+    voice.stop(start + step * 1.3);
+  });
+}
+
 class Speaker {
   constructor() {
     /** @type {AudioContext | undefined} */
     this.audio = undefined;
-    // Sound may start only in a gesture, and a phone call suspends it again.
-    for (const gesture of ["pointerdown", "pointerup", "touchend", "keydown"]) {
-      addEventListener(gesture, () => optional(() => this.wake()), { capture: true });
-    }
-    const label = () => setText("sound", prefs.get("muted") ? "Unmute" : "Mute");
+    onGesture(() => this.wake()); // every one, as a phone call suspends it again
+    followPrefs(() => this.followMute());
     $("sound").addEventListener("click", () => {
       prefs.set("muted", !prefs.get("muted"));
-      label();
+      this.followMute();
     });
-    label();
+  }
+
+  /** On iOS, "playback" is heard through the silent switch, and "ambient" leaves music playing. */
+  followMute() {
+    const { audioSession = {} } = /** @type {Json} */ (navigator);
+    audioSession.type = prefs.get("muted") ? "ambient" : "playback";
+    setText("sound", prefs.get("muted") ? "Unmute" : "Mute");
   }
 
   wake() {
@@ -3996,23 +5020,8 @@ class Speaker {
 
   /** @type {(name: string, volume?: number) => void} */
   play(name, volume = 1) {
-    const { audio } = this;
-    if (audio?.state !== "running" || !Object.hasOwn(TUNES, name) || prefs.get("muted")) return;
-    const { notes, step, wave, bend = 0 } = TUNES[name];
-    const hertz = (/** @type {number} */ note) => 440 * 2 ** ((note - 69) / 12);
-    const loudness = volume * (["sine", "triangle"].includes(wave) ? 0.16 : 0.06);
-    notes.forEach((note, index) => {
-      const [voice, level] = [audio.createOscillator(), audio.createGain()];
-      const start = audio.currentTime + index * step;
-      voice.type = wave;
-      voice.frequency.setValueAtTime(hertz(note), start);
-      voice.frequency.exponentialRampToValueAtTime(hertz(note + bend), start + step);
-      level.gain.setValueAtTime(loudness, start);
-      level.gain.linearRampToValueAtTime(0, start + step * 1.3);
-      voice.connect(level).connect(audio.destination);
-      voice.start(start);
-      voice.stop(start + step * 1.3);
-    });
+    if (this.audio?.state !== "running" || prefs.get("muted")) return;
+    if (Object.hasOwn(TUNES, name)) playTune(this.audio, name, volume);
   }
 }
 
@@ -4027,6 +5036,7 @@ const GHOST_HEMS = [
   "Q.47 .3 .23 .7Q0 .3 -.23 .7Q-.47 .3 -.7 .7Z",
   "Q.6 .4 .47 .72Q.23 .3 0 .72Q-.23 .3 -.47 .72Q-.6 .4 -.7 .7Z",
 ];
+const GHOST_FANGS = new Path2D("M-.3 .19H.3L.2 .44L.08 .26H-.08L-.2 .44Z");
 const GHOST_SHAPES = GHOST_HEMS.map((hem) => new Path2D(GHOST_BODY + hem));
 /** @type {{colour: string, eyes: number[], hat: Path2D}[]} */
 const GHOST_LOOKS = RULES.ghosts.map(({ colour, eyes, hat }) => ({
@@ -4040,6 +5050,8 @@ const SCARED_BODY = new Path2D(
 const SCARED_FACE = new Path2D(
   "M-.38 -.22L-.14 -.1L-.38 .02M.38 -.22L.14 -.1L.38 .02M-.2 .3Q0 .1 .2 .3",
 );
+const COIN_MARK = new Path2D("M-.17 0H.17M0 -.17V.17");
+const POWER_COLOUR = "#7dffb0"; // of a pellet, and of the rim of what it makes edible
 const PELLET_STAR = new Path2D(
   "M0 -.66Q.12 -.12 .66 0Q.12 .12 0 .66Q-.12 .12 -.66 0Q-.12 -.12 0 -.66Z",
 );
@@ -4049,6 +5061,22 @@ const PELLET_STAR = new Path2D(
 /** @type {(canvas: HTMLElement) => Pen} */
 const penOf = (canvas) =>
   /** @type {Pen} */ (/** @type {HTMLCanvasElement} */ (canvas).getContext("2d"));
+
+/**
+ * Draws now, and again if the browser drops the canvas, as a phone short of memory does.
+ * @type {(canvas: HTMLElement, draw: (pen: Pen) => void) => HTMLElement}
+ */
+function paint(canvas, draw) {
+  canvas.addEventListener("contextrestored", () => draw(penOf(canvas)));
+  draw(penOf(canvas));
+  return canvas;
+}
+
+/** @type {(pen: Pen, scale: number, x: number, y: number) => void} */
+function measureInTiles(pen, scale, x, y) {
+  pen.setTransform(scale, 0, 0, scale, x, y);
+  Object.assign(pen, { lineWidth: 0.11, lineCap: "round", lineJoin: "round" });
+}
 
 /** @type {(pen: Pen, colour: string, x: number, y: number, radius: number) => void} */
 function disc(pen, colour, x, y, radius) {
@@ -4080,6 +5108,78 @@ function addRoundedLoop(corners, path) {
   path.closePath();
 }
 
+// Sprites, each drawn around (0, 0). The maze and the legend share them.
+
+const DOT_COLOUR = "#ffdcc0";
+const DOT_RADIUS = 0.125;
+
+/** @type {(pen: Pen, beat: number) => void} A coin, so that nobody takes it for a pellet. */
+function drawBonus(pen, beat) {
+  disc(pen, beat > -0.3 ? "#ffb81f" : "#c98a14", 0, 0, 0.42);
+  Object.assign(pen, { strokeStyle: "#5c3a00", lineWidth: 0.1 }).stroke(COIN_MARK);
+  pen.lineWidth = 0.04;
+  ring(pen, "#5c3a00", 0.32);
+}
+
+/** @type {(pen: Pen, beat: number) => void} */
+function drawPellet(pen, beat) {
+  pen.scale(1.1 + beat / 10, 1.1 + beat / 10);
+  disc(pen, "#5cff9d38", 0, 0, 0.55);
+  pen.fillStyle = POWER_COLOUR;
+  pen.fill(PELLET_STAR);
+}
+
+/** @type {(pen: Pen, index: number, way: Way, time: number) => void} */
+function drawGhost(pen, index, way, time) {
+  const { colour, eyes, hat } = GHOST_LOOKS[index % GHOST_LOOKS.length];
+  const [gaze, size] = [OFFSETS[way], eyes.length === 1 ? 0.33 : 0.22];
+  pen.fillStyle = colour;
+  pen.fill(GHOST_SHAPES[CALM.matches ? 0 : Math.floor(time / 2) & 1]);
+  pen.fill(hat);
+  Object.assign(pen, { fillStyle: "#fff" }).fill(GHOST_FANGS);
+  pen.translate(gaze.x * 0.08, gaze.y * 0.05 - 0.18);
+  for (const x of eyes) {
+    disc(pen, "#fff", x, 0, size);
+    disc(pen, "#14143c", x + (gaze.x * size) / 2, (gaze.y * size) / 2, size / 1.9);
+  }
+}
+
+/** @type {(pen: Pen, scaredFor: number) => void} */
+function drawScaredGhost(pen, scaredFor) {
+  const pale = scaredFor <= RULES.power_warning_ticks && (CALM.matches || scaredFor % 5 > 2.5);
+  pen.scale(0.9, 0.9);
+  pen.fillStyle = pale ? "#f2f4ff" : "#1219a8";
+  pen.strokeStyle = pale ? "#e0203c" : POWER_COLOUR;
+  pen.fill(SCARED_BODY);
+  pen.stroke(SCARED_FACE);
+  pen.stroke(SCARED_BODY);
+}
+
+/** @type {(pen: Pen, seat: number, angle: number, gape: number, face?: any) => void} */
+function drawBody(pen, seat, angle, gape, face) {
+  pen.beginPath();
+  pen.moveTo(-0.15 * Math.cos(angle), -0.15 * Math.sin(angle));
+  pen.arc(0, 0, PLAYER_RADIUS, angle + gape, angle + TURN - gape);
+  pen.closePath();
+  pen.fillStyle = SEAT_COLOURS[seat];
+  pen.fill();
+  if (!face) return;
+  pen.save();
+  pen.clip();
+  pen.drawImage(face, -PLAYER_RADIUS, -PLAYER_RADIUS, 2 * PLAYER_RADIUS, 2 * PLAYER_RADIUS);
+  pen.restore();
+  Object.assign(pen, { strokeStyle: SEAT_COLOURS[seat], lineWidth: 0.2 }).stroke();
+}
+
+/** @type {(draw: (pen: Pen) => void) => HTMLElement} A sprite to stand beside some words. */
+function icon(draw) {
+  const canvas = Object.assign(make("canvas.icon"), { width: 88, height: 88, ariaHidden: "true" });
+  return paint(canvas, (pen) => {
+    measureInTiles(pen, 44, 44, 48);
+    draw(pen);
+  });
+}
+
 /** Draws scenes. The walls have a canvas of their own, as their glow is slow to draw. */
 class Painter {
   constructor() {
@@ -4091,6 +5191,8 @@ class Painter {
     this.scene = undefined;
     new ResizeObserver(() => this.fit()).observe($("stage"));
     addEventListener("resize", () => this.fit()); // zooming changes density but not always size
+    for (const id of ["walls", "actors"])
+      $(id).addEventListener("contextrestored", () => this.fit());
   }
 
   /** @type {(board: Board, pictures?: string[]) => void} */
@@ -4111,8 +5213,7 @@ class Painter {
     $("field").style.height = `${size * board.height}px`;
     for (const pen of [penOf($("walls")), this.pen]) {
       Object.assign(pen.canvas, { width: board.width * scale, height: board.height * scale });
-      pen.setTransform(scale, 0, 0, scale, scale / 2, scale / 2);
-      Object.assign(pen, { lineWidth: 0.11, lineCap: "round", lineJoin: "round" });
+      measureInTiles(pen, scale, scale / 2, scale / 2);
     }
     this.drawWalls(penOf($("walls")), scale);
     if (this.scene) this.draw(this.scene);
@@ -4145,10 +5246,10 @@ class Painter {
     pen.clearRect(-1, -1, board.width + 1, board.height + 1);
     const beat = CALM.matches ? 1 : Math.cos((scene.time / 6) * TURN); // under twice a second
     this.drawDots(scene.dots, beat);
-    for (const tile of scene.pellets) this.at(board.point(tile), () => this.drawPellet(beat));
+    for (const tile of scene.pellets) this.at(board.point(tile), () => drawPellet(pen, beat));
     scene.ghosts.forEach((pose, index) => {
-      if (pose.scaredFor > 0) this.at(pose, () => this.drawScaredGhost(pose));
-      else this.at(pose, () => this.drawGhost(pose, index, scene.time));
+      if (pose.scaredFor > 0) this.at(pose, () => drawScaredGhost(pen, pose.scaredFor));
+      else this.at(pose, () => drawGhost(pen, index, pose.way, scene.time));
     });
     scene.players.forEach((pose, seat) => {
       this.at(pose, () => this.drawPlayer(pose, seat, scene));
@@ -4177,50 +5278,14 @@ class Painter {
       if (!present) return;
       const { x, y } = board.point(tile);
       if (board.marks[tile] === "*") {
-        disc(pen, beat > -0.3 ? "#ffb81f" : "#94650f", x, y, 0.38);
+        this.at({ x, y }, () => drawBonus(pen, beat));
       } else {
         small.moveTo(x, y);
-        small.arc(x, y, 0.125, 0, TURN);
+        small.arc(x, y, DOT_RADIUS, 0, TURN);
       }
     });
-    pen.fillStyle = "#ffdcc0";
+    pen.fillStyle = DOT_COLOUR;
     pen.fill(small);
-  }
-
-  /** @param {number} beat */
-  drawPellet(beat) {
-    const { pen } = this;
-    pen.scale(1 + beat / 10, 1 + beat / 10);
-    disc(pen, "#5cff9d30", 0, 0, 0.55);
-    pen.fillStyle = "#b8ffd4";
-    pen.fill(PELLET_STAR);
-  }
-
-  /** @type {(pose: GhostPose, index: number, time: number) => void} */
-  drawGhost({ way }, index, time) {
-    const { pen } = this;
-    const { colour, eyes, hat } = GHOST_LOOKS[index % GHOST_LOOKS.length];
-    const [gaze, size] = [OFFSETS[way], eyes.length === 1 ? 0.33 : 0.22];
-    pen.fillStyle = colour;
-    pen.fill(GHOST_SHAPES[CALM.matches ? 0 : Math.floor(time / 2) & 1]);
-    pen.fill(hat);
-    pen.translate(gaze.x * 0.08, gaze.y * 0.08 - 0.1);
-    for (const x of eyes) {
-      disc(pen, "#fff", x, 0, size);
-      disc(pen, "#14143c", x + (gaze.x * size) / 2, (gaze.y * size) / 2, size / 1.9);
-    }
-  }
-
-  /** @param {GhostPose} pose */
-  drawScaredGhost({ scaredFor }) {
-    const { pen } = this;
-    const pale = scaredFor <= RULES.power_warning_ticks && (CALM.matches || scaredFor % 5 > 2.5);
-    pen.fillStyle = pale ? "#f2f4ff" : "#1c27d6";
-    pen.strokeStyle = pale ? "#e0203c" : "#dfe4ff";
-    pen.fill(SCARED_BODY);
-    pen.stroke(SCARED_FACE);
-    pen.lineWidth = 0.06;
-    pen.stroke(SCARED_BODY);
   }
 
   /** @type {(pose: PlayerPose, seat: number, scene: Scene) => void} */
@@ -4234,25 +5299,7 @@ class Painter {
       ring(pen, frozen ? "#bfe9ff" : "#ff3b45", 1.05);
     }
     const gape = moving ? 0.08 + 0.8 * Math.abs(Math.sin((time / 2.7) * Math.PI)) : 0.55;
-    this.drawBody(seat, angle, gape);
-  }
-
-  /** @type {(seat: number, angle: number, gape: number) => void} */
-  drawBody(seat, angle, gape) {
-    const { pen } = this;
-    const face = /** @type {HTMLCanvasElement | null} */ (this.faces[seat]);
-    pen.beginPath();
-    pen.moveTo(-0.15 * Math.cos(angle), -0.15 * Math.sin(angle));
-    pen.arc(0, 0, PLAYER_RADIUS, angle + gape, angle + TURN - gape);
-    pen.closePath();
-    pen.fillStyle = SEAT_COLOURS[seat];
-    pen.fill();
-    if (!face) return;
-    pen.save();
-    pen.clip();
-    pen.drawImage(face, -PLAYER_RADIUS, -PLAYER_RADIUS, 2 * PLAYER_RADIUS, 2 * PLAYER_RADIUS);
-    pen.restore();
-    Object.assign(pen, { strokeStyle: SEAT_COLOURS[seat], lineWidth: 0.2 }).stroke();
+    drawBody(pen, seat, angle, gape, this.faces[seat]);
   }
 
   /**
@@ -4266,23 +5313,22 @@ class Painter {
     pen.globalAlpha = 1 - progress ** 3;
     if (!CALM.matches) ring(pen, SEAT_COLOURS[seat], 0.8 + progress * 1.2, [0.12, 0.45]);
     pen.scale(1 - progress, 1 - progress);
-    this.drawBody(seat, angle + spin, 0.6 + progress);
+    drawBody(pen, seat, angle + spin, 0.6 + progress, this.faces[seat]);
   }
 }
 
 // ---- Players' pictures
 
+const CLEAR_PIXEL = "\xff\xe1\x36"; // pictures have no alpha, so one yellow stands for "clear"
+
 /** @type {(picture: string) => HTMLElement | null} */
 function pictureCanvas(picture) {
   const side = RULES.picture_side;
-  const bytes = optional(() => atob(picture));
-  if (bytes?.length !== side * side * 3) return null;
-  const canvas = makeCanvas(side);
-  const pixels = Uint8ClampedArray.from({ length: side * side * 4 }, (_, at) =>
-    at % 4 === 3 ? 255 : bytes.charCodeAt(at - (at >> 2)),
-  );
-  penOf(canvas).putImageData(new ImageData(pixels, side), 0, 0);
-  return canvas;
+  const colours = optional(() => atob(picture).match(/.../gs));
+  if (colours?.length !== side * side) return null;
+  const bytes = colours.map((colour) => colour + (colour === CLEAR_PIXEL ? "\0" : "\xff")).join("");
+  const pixels = Uint8ClampedArray.from(bytes, (byte) => byte.charCodeAt(0));
+  return paint(makeCanvas(side), (pen) => pen.putImageData(new ImageData(pixels, side), 0, 0));
 }
 
 /**
@@ -4304,7 +5350,9 @@ async function shrinkPhoto(file) {
     source = pen.canvas;
   }
   const { data } = penOf(source).getImageData(0, 0, side, side);
-  return btoa(String.fromCharCode(...data.filter((_, at) => at % 4 < 3)));
+  const flatten = (/** @type {string} */ pixel) =>
+    pixel.charCodeAt(3) < 128 ? CLEAR_PIXEL : pixel.slice(0, 3);
+  return btoa(String.fromCharCode(...data).replace(/..../gs, flatten));
 }
 
 // ---- Scoreboard, labels and effects: the text around and on top of the maze
@@ -4314,33 +5362,47 @@ const ARROWS = { U: "▲", R: "▶\ufe0e", D: "▼", L: "◀\ufe0e" };
 const GO_TICKS = 6;
 const YOU_TICKS = 20;
 
-/** @type {(scene: Scene) => string} */
-function bannerFor({ time, status: { omen } }) {
-  if (time < 0) return String(secondsOf(-time));
-  if (time < GO_TICKS) return "GO!";
-  return omen && omen[0] > time ? `CURSE IN ${secondsOf(omen[0] - time)}` : "";
+/** @type {(timeline: Timeline, scene: Scene) => [big: string, small: string]} */
+function bannerFor({ setup, seat }, { time, status: { omen } }) {
+  const { name, summary } = modeNamed(setup.mode);
+  const steering =
+    seat === WATCHER
+      ? ""
+      : `\n${$(pageState.contains("touch") ? "by-touch" : "by-keys").textContent}`;
+  if (time < 0) return [String(secondsOf(-time)), `${name.toUpperCase()}\n${summary}${steering}`];
+  if (time < GO_TICKS) return ["GO!", ""];
+  return ["", omen && omen[0] > time ? `CURSE IN ${secondsOf(omen[0] - time)}` : ""];
+}
+
+/** @type {(timeline: Timeline, status: Status) => string} What the mode says of its flags. */
+function hintFor({ setup, seat }, { it, curse }) {
+  if (seat === WATCHER) return "";
+  const flags = { it: it === seat, chased: it !== undefined && it !== seat, curse };
+  const [flag = ""] = Object.entries(flags).find(([, raised]) => raised) ?? [];
+  return modeNamed(setup.mode).hints[flag] ?? "";
 }
 
 class Hud {
   /** @param {Speaker} speaker */
   constructor(speaker) {
     this.speaker = speaker;
-    this.banner = "";
-    this.seconds = 0;
-    this.chomps = 0;
+    this.seconds = this.chomps = 0;
+    /** @type {Json | null} The room's pause, if it is in one. */
+    this.pause = null;
   }
 
   /** @type {(setup: Json, mine: number) => void} */
   prepare(setup, mine) {
-    for (const seat of [0, 1]) {
+    SEAT_COLOURS.forEach((_, seat) => {
       const player = setup.players[seat];
       $(`seat${seat}`).classList.toggle("empty", !player);
       $(`seat${seat}`).classList.toggle("mine", seat === mine);
-      setText(`name${seat}`, playerName(player, seat));
+      setText(`name${seat}`, playerName(setup, seat));
       setText(`score${seat}`, player ? 0 : "–");
-      for (const id of [`ping${seat}`, `label${seat}`, "banner"]) setText(id, "");
-    }
+      for (const id of [`ping${seat}`, `label${seat}`]) setText(id, "");
+    });
     setText("time", secondsOf(setup.length));
+    for (const id of ["count", "briefing", "hint"]) setText(id, "");
     pageState.remove("urgent");
     show({ compass: setup.state?.[4].curse });
   }
@@ -4359,8 +5421,9 @@ class Hud {
       if (running) this.showLabel(timeline, scene, seat);
       else setText(`label${seat}`, "");
     });
-    this.showBanner(running ? scene : null);
+    this.showBanner(running ? bannerFor(timeline, scene) : ["", ""]);
     this.showCurse(running ? scene.status : {});
+    setText("hint", running ? hintFor(timeline, scene.status) : "");
   }
 
   /** @param {Partial<Status>} status */
@@ -4371,13 +5434,18 @@ class Hud {
     $("compass").classList.toggle("warning", Boolean(omen));
   }
 
-  /** @param {Scene | null} scene */
-  showBanner(scene) {
-    const banner = scene ? bannerFor(scene) : "";
-    if (banner && banner !== this.banner) this.speaker.play(banner === "GO!" ? "start" : "count");
-    this.banner = banner;
-    setText("banner", banner);
-    $("banner").classList.toggle("omen", Boolean(scene?.status.omen));
+  /** @param {string[]} banner A pause has the last word. */
+  showBanner(banner) {
+    const { cause, seconds } = this.pause ?? {};
+    const [big, small] = !cause
+      ? banner
+      : cause === "resuming"
+        ? [`${seconds}`, ""]
+        : ["", "PAUSED"];
+    const changed = big + small !== $("banner").textContent;
+    if (changed && big + small) this.speaker.play(big === "GO!" ? "start" : "count");
+    setText("count", big);
+    setText("briefing", small);
   }
 
   /**
@@ -4387,7 +5455,8 @@ class Hud {
   showLabel({ seat: mine, board }, { players, status, time }, seat) {
     const { outFor, safe } = players[seat];
     const returning = outFor !== null && outFor > DEATH_TICKS;
-    const you = seat === mine && (time < YOU_TICKS || returning || (safe && outFor === null));
+    const you =
+      seat === mine && (time < YOU_TICKS || this.pause || returning || (safe && outFor === null));
     const words = [you && "YOU", status.it === seat && "IT"].filter(Boolean).join(" · ");
     setText(`label${seat}`, words);
     if (!words) return;
@@ -4398,7 +5467,7 @@ class Hud {
 
   /** @type {(timeline: Timeline, event: GameEvent) => void} */
   react({ seat: mine, board }, [kind, seat, tile, points]) {
-    const theirs = mine !== WATCHER && seat === 1 - mine;
+    const theirs = mine !== WATCHER && seat >= 0 && seat !== mine;
     if (kind !== "dot") this.speaker.play(kind, theirs ? 0.45 : 1);
     else if (!theirs) this.speaker.play(this.chomps++ % 2 ? "dot" : "otherDot", 0.6);
     if (kind === "caught" && seat === mine) optional(() => navigator.vibrate(180));
@@ -4430,10 +5499,16 @@ class Stage {
     this.timeline = undefined;
   }
 
-  /** What stands behind the lobby before any round. */
-  showBackdrop() {
+  /** @param {number} length What stands behind the lobby. */
+  showBackdrop(length) {
+    this.timeline = undefined;
     this.painter.prepare(BACKDROP);
-    this.hud.prepare({ players: [{}, {}], length: CONFIG.length }, WATCHER);
+    this.hud.prepare({ players: [{}, {}], ids: [], length }, WATCHER);
+  }
+
+  /** Set up again for the same timeline, whose names or pictures have changed. */
+  refresh() {
+    this.timeline = undefined;
   }
 
   /** @type {(source: Live | ReplayPlayer, now: number) => void} */
@@ -4465,15 +5540,19 @@ const KEYS = {
   ArrowDown: "D",
   ArrowRight: "R",
 };
-const GAMEPAD_BUTTONS = { U: 12, D: 13, L: 14, R: 15, confirm: 0 };
 const SWIPE_PIXELS = 18;
 
 class Devices {
-  /** @param {Controls} controls @param {() => void} confirm */
-  constructor(controls, confirm) {
+  /**
+   * @param {Controls} controls
+   * @param {(wish: "confirm" | "steer" | "pause" | "back") => void} onWish
+   */
+  constructor(controls, onWish) {
     this.controls = controls;
-    this.confirm = confirm;
+    this.onWish = onWish;
     this.confirming = false;
+    /** @type {Map<string, PadReader>} */
+    this.pads = new Map();
     this.listenToKeys();
     this.listenToFingers();
   }
@@ -4510,6 +5589,7 @@ class Devices {
 
   /** @type {(source: string, way: Way | null, keepGoing?: boolean) => void} */
   hold(source, way, keepGoing = false) {
+    if (way && !this.controls.held.has(source)) this.onWish("steer");
     if (way) this.controls.press(source, way);
     else this.controls.release(source, keepGoing || prefs.get("keepGoing"), performance.now());
     const held = [...this.controls.held.values()];
@@ -4523,13 +5603,16 @@ class Devices {
   /** @param {KeyboardEvent} event */
   keyDown(event) {
     const target = event.target instanceof Element ? event.target : document.body;
-    if (target.closest("input, select, dialog[open]")) return;
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (openDialog() || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "Escape") return event.repeat ? undefined : this.onWish("back");
+    if (target.closest("input:not([type=checkbox]), select")) return;
     if (event.code in KEYS) {
       if (!pageState.contains("menu")) event.preventDefault();
       this.hold(event.code, KEYS[event.code]);
+    } else if (event.key.toLowerCase() === "p" && !event.repeat) {
+      this.onWish("pause");
     } else if (event.key === "Enter" && !event.repeat && !target.closest("button, a")) {
-      this.confirm();
+      this.onWish("confirm");
     }
   }
 
@@ -4564,26 +5647,48 @@ class Devices {
 
   pollGamepads() {
     const pads = [...(optional(() => navigator.getGamepads()) ?? [])].filter((pad) => pad !== null);
-    const pressed = (/** @type {number} */ button) =>
-      pads.some((pad) => pad.buttons[button]?.pressed);
-    const stick = pads.map(({ axes }) => wayOf(axes[0] ?? 0, axes[1] ?? 0, 0.5)).find(Boolean);
+    const ways = pads.flatMap((pad) => {
+      const reader = this.pads.get(`${pad.index} ${pad.id}`) ?? new PadReader(pad.axes);
+      this.pads.set(`${pad.index} ${pad.id}`, reader);
+      return reader.ways(
+        pad,
+        pad.buttons.map((button) => button.pressed),
+      );
+    });
     for (const way of WAYS) {
-      const [source, down] = [`gamepad${way}`, pressed(GAMEPAD_BUTTONS[way]) || stick === way];
+      const [source, down] = [`gamepad${way}`, ways.includes(way)];
       if (down !== this.controls.held.has(source)) this.hold(source, down ? way : null);
     }
-    if (pressed(GAMEPAD_BUTTONS.confirm) && !this.confirming) this.confirm();
-    this.confirming = pressed(GAMEPAD_BUTTONS.confirm);
+    const confirming = pads.some((pad) => pad.buttons[0]?.pressed);
+    if (confirming && !this.confirming && !openDialog()) this.onWish("confirm");
+    this.confirming = confirming;
   }
 }
 
 // ---- The connection
 
-const TICKET_KEY = `pacman.ticket.${CONFIG.room}`;
+const TICKET_KEY = `ticket.${CONFIG.room}`;
+const SOCKET_PATH = `/ws?${ROOM_QUERY}&key=${CONFIG.key}`;
 const FINAL_ERRORS = ["replaced", "version", "bad-room"];
 const PARTING_ERRORS = [...FINAL_ERRORS, "stopped", "full"];
+const HURRY_MS = 20000; // after a drop, while a seat may still be waiting
 
 /** Stays connected: notices silence, retries, and reloads when the server has restarted. */
 class Connection {
+  /** @type {WebSocket | null} */
+  socket = null;
+  /** @type {Json | null} Why the server sent this page away, or will not let it in. */
+  parting = null;
+  online = false;
+  isNewcomer = true; // to the room, at the last welcome
+  wantsReload = false;
+  diagnosing = false;
+  failures = 0;
+  refusals = 0;
+  deadline = 0;
+  helloAt = 0;
+  lostAt = 0;
+
   /**
    * @param {() => Json} hello
    * @param {(message: any) => void} onMessage
@@ -4593,33 +5698,34 @@ class Connection {
     this.hello = hello;
     this.onMessage = onMessage;
     this.onChange = onChange;
-    /** @type {WebSocket | null} */
-    this.socket = null;
-    /** @type {Json | null} Why the server sent this page away. */
-    this.parting = null;
-    this.online = false;
-    this.failures = this.deadline = this.helloAt = 0;
     // The ticket is in storage only between a page and its reload, so a duplicated tab has none.
-    this.ticket = optional(() => sessionStorage.getItem(TICKET_KEY)) ?? "";
-    const takeTicket = () => optional(() => sessionStorage.removeItem(TICKET_KEY));
-    takeTicket();
-    addEventListener("pageshow", takeTicket);
-    addEventListener("pagehide", () =>
-      optional(() => sessionStorage.setItem(TICKET_KEY, this.ticket)),
-    );
-    addEventListener("online", () => this.socket ?? this.open());
-    setInterval(() => {
+    this.ticket = tabPrefs.get(TICKET_KEY) ?? "";
+    tabPrefs.set(TICKET_KEY, "");
+    addEventListener("pageshow", () => tabPrefs.set(TICKET_KEY, ""));
+    addEventListener("pagehide", () => {
+      tabPrefs.set(TICKET_KEY, this.ticket);
+      this.send("bye");
+      this.lose();
+    });
+    // A hidden page's own timers may run only once a minute. A worker's are not held back.
+    const pulse = new Blob(["setInterval(() => postMessage(0), 100)"], { type: "text/javascript" });
+    this.timer = new Worker(URL.createObjectURL(pulse));
+    this.timer.onmessage = () => {
       if (performance.now() > this.deadline) this.socket ? this.lose() : this.open();
-    }, 100);
+    };
+  }
+
+  get hurrying() {
+    return performance.now() - this.lostAt < HURRY_MS;
   }
 
   open() {
     if (FINAL_ERRORS.includes(this.parting?.code)) return;
-    const query = `${ROOM_QUERY}&key=${CONFIG.key}`;
-    this.socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws?${query}`);
-    this.deadline = performance.now() + Math.min(2500 + 1000 * this.failures, 8000);
+    this.socket = new WebSocket(location.origin.replace("http", "ws") + SOCKET_PATH);
+    this.deadline = performance.now() + (this.hurrying ? 2000 : 8000);
     this.socket.onopen = () => {
       this.helloAt = performance.now();
+      this.deadline = this.helloAt + 5000;
       this.send("hello", { ...this.hello(), version: CONFIG.version, ticket: this.ticket });
     };
     this.socket.onmessage = ({ data }) => this.receive(JSON.parse(data));
@@ -4637,7 +5743,9 @@ class Connection {
     this.deadline = performance.now() + RULES.silence_ticks * RULES.tick_ms;
     if (message.type === "ping") this.send("pong", { id: message.id });
     if (message.type === "welcome") {
-      Object.assign(this, { online: true, failures: 0, parting: null, ticket: message.ticket });
+      Object.assign(this, { online: true, failures: 0, refusals: 0, parting: null });
+      this.isNewcomer = this.ticket !== message.ticket;
+      Object.assign(this, { wantsReload: false, ticket: message.ticket });
     }
     if (message.type === "error" && PARTING_ERRORS.includes(message.code)) this.parting = message;
     else if (message.code !== "silent") this.onMessage(message);
@@ -4645,62 +5753,69 @@ class Connection {
 
   lose() {
     if (this.socket) Object.assign(this.socket, { onopen: null, onmessage: null, onclose: null });
-    this.socket?.close(4000); // not 1000 or 1001, so that the server expects this page back
-    this.socket = null;
-    this.online = false;
-    this.deadline = performance.now() + Math.min(200 * this.failures++, 2000);
+    this.socket?.close(4000); // not 1000 or 1001, which would mean leaving on purpose
+    if (this.online) this.lostAt = performance.now();
+    Object.assign(this, { socket: null, online: false });
+    this.deadline = performance.now() + (this.failures++ && (this.hurrying ? 300 : 2000));
     this.onChange();
-    if (this.failures > 1) optional(() => this.reloadIfRestarted());
+    if (this.failures > 1) this.diagnose();
   }
 
-  /** A new run has a new page key, and perhaps a new PIN that a tunnel's gate now asks for. */
-  async reloadIfRestarted() {
-    const reply = await fetch(`/healthz?${ROOM_QUERY}`, {
-      redirect: "manual",
-      signal: AbortSignal.timeout(3000),
+  /** A reload while the game is down would end on the browser's own error page. */
+  reloadWhenAnswered() {
+    Object.assign(this, {
+      wantsReload: true,
+      parting: null,
+      ticket: this.parting ? "" : this.ticket,
     });
-    const answered = reply.status < 400 || [401, 403].includes(reply.status);
-    if (answered && !(await reply.text()).includes(CONFIG.run)) location.reload();
+    this.onChange();
+    this.diagnose();
+  }
+
+  async diagnose() {
+    if (this.diagnosing) return;
+    this.diagnosing = true;
+    await this.askWhy().catch(() => {}); // no answer is the usual one
+    this.diagnosing = false;
+  }
+
+  /** A browser hides why a socket failed, so ask the same server over HTTP. */
+  async askWhy() {
+    const ask = (/** @type {string} */ path) =>
+      fetch(path, { redirect: "manual", signal: AbortSignal.timeout(3000) });
+    const health = await ask(`/healthz?${ROOM_QUERY}`);
+    if (health.status >= 400 && ![401, 403].includes(health.status)) return;
+    // A new run has a new page key, and perhaps a new PIN that a tunnel's gate now asks for.
+    if (this.wantsReload || !(await health.text()).includes(CONFIG.run)) return location.reload();
+    const refusal = await (await ask(`${SOCKET_PATH}&origin=${location.origin}`)).json();
+    if (this.online || ++this.refusals < 3) return; // the network may only just have come back
+    this.parting ??= refusal;
+    this.onChange();
   }
 }
 
 // ---- The card: lobby and result
 
+/** @typedef {Json & {seats: number[], people: Json[], you: Json}} RoomView A `room` message. */
+
 /** @type {Record<string, string>} Rows that every result has. A mode's own awards follow them. */
 const SOURCES = { dot: "Dots", bonus: "Bonus dots", ghost: "Ghosts", caught: "Caught" };
-/** @type {Record<string, string>} */
-const ENDINGS = { left: "left the round", dropped: "lost the connection", idle: "sat idle" };
 
-/** A `room` message, seen from one visitor's place in it. */
-class Standing {
-  /**
-   * @param {Json & {seats: number[], people: Json[]}} room
-   * @param {number} id
-   * @param {number[]} players The ids in the round.
-   */
-  constructor(room, id, players) {
-    this.room = room;
-    this.id = id;
-    this.seat = room.seats.indexOf(id);
-    this.queued = room.queue.indexOf(id) + 1; // 1 is next, and 0 is not in the queue
-    this.inRound = !["lobby", "result"].includes(room.phase);
-    this.playing = this.inRound && players.includes(id);
-    this.seated = room.seats.map((seated) => room.people.find((person) => person.id === seated));
-    this.opponent = this.seat < 0 ? undefined : this.seated[1 - this.seat];
-    this.alone = this.seat >= 0 && !this.opponent;
-    this.onlyWatching = this.seat < 0 && !this.queued;
-    const inLobby = room.phase === "lobby";
-    const playsAlone = players.length === 1 && players[0] === id;
-    this.keepsFriendWaiting = Boolean(this.opponent) && playsAlone && !inLobby;
-    const awaited = Boolean(inLobby ? this.opponent : this.opponent?.rematch);
-    this.called = awaited && !this.seated[this.seat]?.ready;
-  }
-
-  /** What a visitor with no part in this round is waiting for. */
-  get watchingText() {
-    if (this.seat >= 0) return "Watching. You play next.";
-    return this.queued ? `Watching. You are number ${this.queued} in the queue.` : "Watching.";
-  }
+/** @param {Json} rules */
+function renderLegend(rules) {
+  const ghosts = GHOST_LOOKS.map((_, index) => icon((pen) => drawGhost(pen, index, "D", 0)));
+  /** @type {[HTMLElement[], string, string][]} */
+  const entries = [
+    [[icon((pen) => disc(pen, DOT_COLOUR, 0, 0, DOT_RADIUS))], `+${rules.dot_points}`, "Dot"],
+    [[icon((pen) => drawBonus(pen, 1))], `+${rules.bonus_points}`, "Bonus dot"],
+    [[icon((pen) => drawPellet(pen, 0))], "Power", "Ghosts turn edible"],
+    [[icon((pen) => drawScaredGhost(pen, Infinity))], `+${rules.ghost_points}`, "Edible ghost"],
+    [ghosts, `−${rules.caught_penalty}`, "Avoid all of these"],
+  ];
+  const items = entries.map(([icons, worth, words]) =>
+    make("li", ...icons, make("p", make("b", worth), " ", words)),
+  );
+  $("legend").replaceChildren(...items);
 }
 
 class Card {
@@ -4710,58 +5825,43 @@ class Card {
       const choice = makeButton(capital(mode), () => connection.send("mode", { mode }));
       $("modes").append(Object.assign(choice, { id: `mode-${mode}` }));
     }
-    for (const level of RULES.levels) {
-      $("level").append(new Option(capital(level), level, false, level === prefs.get("level")));
-    }
+    $("level").append(...RULES.levels.map((level) => new Option(capital(level), level)));
     $("level").addEventListener("change", () => prefs.set("level", input("level").value));
-    onClick({ cpu: () => connection.send("cpu", { level: input("level").value }) });
-  }
-
-  /** Press the first button on offer, as Enter does. */
-  confirm() {
-    if (document.querySelector("dialog[open]")) return;
-    const buttons = ["rematch", "solo", "cpu", "sit"].map($);
-    buttons.find((button) => button.offsetParent)?.click();
-  }
-
-  /** @type {(standing: Standing, timeline: Timeline | undefined) => void} */
-  render(standing, timeline) {
-    const { result, problem } = standing.room;
-    show({ seats: !result, invite: !result, breakdown: result, "watch-last": result?.replay });
-    const theirs = result?.kind === "solo" && timeline?.seat === WATCHER;
-    const tied = result?.winner === null && result.kind !== "solo";
-    setText("headline", theirs ? "SOLO SCORE" : (result?.headline ?? "PAC-MAN DUEL"));
-    $("headline").className = tied ? "" : `seat${result?.winner ?? 0}`;
-    setText("verdict", result && timeline ? verdictOf(result, timeline) : "");
-    setText("prospect", result ? prospectAfterResult(standing) : prospectInLobby(standing));
-    setText("problem", result?.problem || problem);
-    if (result && timeline) this.renderBreakdown(result, timeline.setup.players);
-    this.renderChoices(standing);
-    this.renderPeople(standing);
-  }
-
-  /** @param {Standing} standing */
-  renderChoices({ room, seat, seated, alone, opponent, onlyWatching }) {
-    const { result, starts_in: startsIn } = room;
-    const mode = RULES.modes.find(({ name }) => name === room.mode);
-    const again = result && result.kind !== "solo" && seat >= 0 && startsIn === null;
-    show({
-      rematch: again && (result.kind === "cpu" ? alone : opponent),
-      solo: alone && mode?.solo,
-      wait: alone && !result && startsIn !== null,
-      sit: onlyWatching,
-      "cpu-row": alone,
+    followPrefs(() => {
+      input("level").value =
+        RULES.levels.find((it) => it === prefs.get("level")) ?? RULES.levels[0];
     });
-    $("rematch").setAttribute("aria-pressed", String(Boolean(seated[seat]?.rematch)));
+    renderLegend(RULES);
+  }
+
+  /** @type {(room: RoomView, id: number, timeline: Timeline | undefined) => void} */
+  render(room, id, timeline) {
+    const { result, problem, you } = room;
+    $("card").classList.toggle("result", Boolean(timeline));
+    if (timeline) this.renderResult(result, timeline);
+    else setText("headline", "PAC-MAN DUEL");
+    const tied = timeline && result.winner === null && result.kind !== "solo";
+    $("headline").className = tied ? "" : `seat${(timeline && result.winner) ?? 0}`;
+    setText("prospect", `${you.notice} ${you.status}`.trim());
+    setText("problem", result?.problem || problem);
+    show({ "watch-last": timeline && result.replay, "cpu-row": you.actions.includes("cpu") });
+    show({
+      modes: you.actions.includes("mode") || !timeline,
+      "invite-spot": !room.seats.every(Boolean),
+    });
     for (const { name } of RULES.modes) {
-      input(`mode-${name}`).disabled = seat < 0;
+      input(`mode-${name}`).disabled = !you.actions.includes("mode");
       $(`mode-${name}`).setAttribute("aria-pressed", String(name === room.mode));
     }
-    setText("mode-summary", mode?.summary);
+    this.renderPeople(room, id);
   }
 
-  /** @type {(result: {breakdown: Json[], scores: number[]}, players: Json[]) => void} */
-  renderBreakdown({ breakdown, scores }, players) {
+  /** @type {(result: Json, timeline: Timeline) => void} */
+  renderResult(result, timeline) {
+    setText("headline", headlineOf(result, timeline));
+    setText("verdict", verdictOf(result, timeline));
+    setText("tally", result.kind === "solo" ? "" : `Rounds won: ${result.tally.join(" – ")}`);
+    const { breakdown, scores } = /** @type {{breakdown: Json[], scores: number[]}} */ (result);
     const paid = breakdown.flatMap((earned) =>
       Object.keys(earned).filter((kind) => earned[kind][1]),
     );
@@ -4772,61 +5872,42 @@ class Card {
       });
       return make("tr", make("th", SOURCES[kind] ?? capital(kind)), ...cells);
     });
-    const names = players.map((who, seat) =>
-      make(`th.seat${seat}`, make("bdi", playerName(who, seat))),
-    );
+    const names = scores.map((_, seat) => {
+      const you = make("small", seat === timeline.seat ? "(you)" : "");
+      return make(`th.seat${seat}`, you, make("bdi", playerName(timeline.setup, seat)));
+    });
     const totals = scores.map((score, seat) => make(`td.seat${seat}`, `${score}`));
     $("breakdown").replaceChildren(
       make("tr", make("th"), ...names),
-      ...sources,
       make("tr", make("th", "Score"), ...totals),
+      ...sources,
     );
   }
 
-  /** @param {Standing} standing */
-  renderPeople({ room: { people, crowd }, id, seated }) {
-    seated.forEach((person, seat) => {
-      const remark = person?.id === id ? " (you)" : person?.ready ? "" : " (away)";
-      setText(`sitter${seat}`, person ? nameOf(person) + remark : "waiting…");
-      $(`sitter${seat}`).parentElement?.classList.toggle("empty", !person);
+  /** @type {(room: RoomView, id: number) => void} */
+  renderPeople({ seats, people, crowd }, id) {
+    const places = seats.map((seated, seat) => {
+      const person = people.find((person) => person.id === seated);
+      const state = !person?.connected ? "reconnecting" : person.ready ? "ready" : "not ready";
+      const remark = person?.id === id ? " (you)" : person ? ` · ${state}` : "";
+      const words = make(
+        "p",
+        make("bdi", person ? nameOf(person) : "Free seat"),
+        make("small", `Player ${seat + 1}${remark}`),
+      );
+      return make(
+        `li.seat${seat}${person ? "" : ".empty"}`,
+        icon((pen) => drawBody(pen, seat, 0, 0.55)),
+        words,
+      );
     });
+    $("seats").replaceChildren(...places);
     const chips = people.map((who) =>
       make("li", make("bdi", nameOf(who)), who.wins ? ` ★${who.wins}` : ""),
     );
     if (crowd > people.length) chips.push(make("li", `+${crowd - people.length}`));
-    $("people").replaceChildren(...(crowd > seated.filter(Boolean).length ? chips : []));
+    $("people").replaceChildren(...(crowd > seats.filter(Boolean).length ? chips : []));
   }
-}
-
-/** @type {(standing: Standing) => string} */
-function prospectInLobby({ room, seat, seated, opponent, watchingText }) {
-  const away = seated.findIndex((person) => person && !person.ready);
-  if (seat < 0) return watchingText;
-  if (room.starts_in === null) return "Waiting for a friend…";
-  if (!opponent) return `Solo starts in ${room.starts_in} s`;
-  if (away < 0) return "Here we go!";
-  return `Calling Player ${away + 1}. The duel starts in ${room.starts_in} s`;
-}
-
-/** @type {(standing: Standing) => string} */
-function prospectAfterResult({ room, seat, seated, opponent, watchingText }) {
-  const rule = room.result.winner === null ? "The longer-seated player yields. " : "Winner stays. ";
-  const rotating = room.queue.length && room.result.kind === "duel";
-  if (room.starts_in !== null) return `${rotating ? rule : ""}Next round in ${room.starts_in} s`;
-  if (seat < 0) return watchingText;
-  if (!opponent) return room.result.kind === "duel" ? "The other seat is free." : "";
-  if (seated[seat]?.rematch) return `You accepted. Waiting for Player ${2 - seat}…`;
-  return opponent.rematch ? `Player ${2 - seat} wants a rematch!` : "";
-}
-
-/** @type {(standing: Standing) => string} */
-function noticeInRound({ room, seated, playing, opponent, keepsFriendWaiting, watchingText }) {
-  const dropped = seated.findIndex((person) => person && !person.connected);
-  if (dropped >= 0) return `Player ${dropped + 1}: Reconnecting…`;
-  if (keepsFriendWaiting && opponent) return `Waiting to play: ${nameOf(opponent)}`;
-  if (!playing) return watchingText;
-  const watchers = room.crowd - seated.filter(Boolean).length;
-  return watchers ? `${watchers} watching` : "";
 }
 
 /** @type {(mode: string, length: number) => string} */
@@ -4835,49 +5916,66 @@ const bestKey = (mode, length) => `best.${mode}.${length}`;
 const bestScore = (mode, length, other) =>
   Math.max(prefs.get(bestKey(mode, length)) ?? 0, other ?? 0);
 
-/** @type {(result: Json, timeline: Timeline) => string} */
-function verdictOf({ kind, reason, winner, tally, scores, bests }, { setup, seat }) {
-  if (kind === "solo") {
-    const best = bestScore(setup.mode, setup.length, bests[0]);
-    return seat === 0 ? `${scores[0]} · Personal best: ${best}` : `${scores[0]}`;
+/** @type {(result: Json, timeline: Timeline) => string} "YOUR SCORE" is only for its player. */
+const headlineOf = ({ headline }, { seat, setup }) =>
+  setup.players.length === 1 && seat === WATCHER ? "SOLO SCORE" : headline;
+
+/** @type {(result: Json, timeline: Timeline) => string} Who won, and why the round ended. */
+function verdictOf({ reason, ending, winner, bests }, { setup, seat, latest }) {
+  const { score } = latest.players[0];
+  const cause = reason === "idle" ? "sat idle" : reason; // the oldest replays have no `ending`
+  const why = ending ?? (reason === "time" ? "" : `A player ${cause}.`);
+  if (setup.players.length === 1 && seat === 0) {
+    return `${score} · Personal best: ${bestScore(setup.mode, setup.length, bests[0])}`;
   }
-  const loser = winner === null ? "Both players" : `Player ${2 - winner}`;
-  const ending = reason in ENDINGS ? `${loser} ${ENDINGS[reason]}. ` : "";
-  return `${ending}Rounds won: ${tally.join(" – ")}`;
+  if (setup.players.length === 1) return `${playerName(setup, 0)} scored ${score}. ${why}`;
+  if (!setup.players[winner]) return why || "Time is up, and the scores are level.";
+  const victor = winner === seat ? "You win" : `${playerName(setup, winner)} wins`;
+  return `${why || "Time is up."} ${victor}!`;
 }
 
 // ---- Sharing
 
 const NOT_SHARED =
-  "Only this computer can join: open a second tab, or host with ./start.sh to invite a friend.";
+  "To invite a friend, host with ./start.sh. A second tab on this computer is a second player.";
 
-function setUpSharing() {
-  setText("url", CONFIG.url);
-  setText("pin", CONFIG.pin || "none");
-  const { qr, shared } = CONFIG;
-  const hint = qr.length
-    ? "Scan to join, or send the link above."
-    : "Send a friend the link above.";
-  setText("invite-hint", shared ? hint : NOT_SHARED);
-  show({ qr: qr.length, "share-link": "share" in navigator });
-  const pen = penOf(Object.assign($("qr"), { width: qr.length + 6, height: qr.length + 6 }));
-  qr.forEach((row, y) => {
+/** @param {Pen} pen */
+function drawQrCode(pen) {
+  pen.fillStyle = "#fff";
+  pen.fillRect(0, 0, pen.canvas.width, pen.canvas.height);
+  pen.fillStyle = "#000";
+  CONFIG.qr.forEach((row, y) => {
     for (const { index } of row.matchAll(/1/g)) pen.fillRect(index + 3, y + 3, 1, 1);
   });
-  const text = CONFIG.pin && CONFIG.link === CONFIG.url ? `PIN: ${CONFIG.pin}` : "";
-  onClick({
-    "share-link": () =>
-      optional(() => navigator.share({ title: "Pac-Man Duel", text, url: CONFIG.link })),
-    async "copy-link"() {
-      try {
-        await navigator.clipboard.writeText(`${CONFIG.link} ${text}`.trim());
-        toast("Copied.");
-      } catch {
-        getSelection()?.selectAllChildren($("share-text")); // plain HTTP has no clipboard
-        toast("Selected: now copy it.");
-      }
-    },
-  });
+}
+
+/** @param {() => void} onShare */
+function setUpSharing(onShare) {
+  const { qr, shared, url, pin, link } = CONFIG;
+  const hint = qr.length ? "Scan to join, or send a friend the link." : "Send a friend the link.";
+  setText("url", shared ? url : "");
+  setText("pin", pin);
+  setText("invite-hint", shared ? hint : NOT_SHARED);
+  setText("invite-text", shared ? `${url}${pin && `\nPIN: ${pin}`}` : "");
+  show({ qr: qr.length, "url-text": shared, unshared: !shared, "pin-text": pin });
+  paint(Object.assign($("qr"), { width: qr.length + 6, height: qr.length + 6 }), drawQrCode);
+  const text = pin && link === url ? `PIN: ${pin}` : "";
+  const copy = async () => {
+    try {
+      await navigator.clipboard.writeText(`${link} ${text}`.trim());
+      toast("Copied.");
+    } catch {
+      getSelection()?.selectAllChildren($(openDialog() ? "invite-text" : "share-text"));
+      toast("Selected: now copy it."); // plain HTTP has no clipboard
+    }
+  };
+  const share = () => optional(() => navigator.share({ title: "Pac-Man Duel", text, url: link }));
+  for (const button of all(".copy-link")) Object.assign(button, { onclick: copy, hidden: !shared });
+  for (const button of all(".share-link")) {
+    Object.assign(button, { onclick: share, hidden: !(shared && "share" in navigator) });
+  }
+  for (const part of all("#share button, #invite button")) part.addEventListener("click", onShare);
+  $("share").addEventListener("copy", onShare);
 }
 
 // ---- Chat
@@ -4892,6 +5990,8 @@ class Chat {
     this.id = 0;
     /** @type {Json[]} */
     this.lines = [];
+    /** @type {Map<Json, HTMLElement>} */
+    this.items = new Map();
     this.draft = "";
     for (const text of EMOTES) {
       const send = () => {
@@ -4908,13 +6008,17 @@ class Chat {
       this.draft = input("chat-text").value;
       connection.send("chat", { text: this.draft });
       input("chat-text").value = "";
-      if (!pageState.contains("menu")) $("chat-text").blur(); // back to steering
+      if (pageState.contains("steering")) $("chat-text").blur();
+      else $("chat-text").focus();
     });
     onClick({
       "open-chat": () => this.toggle(Boolean($("chat").hidden)),
       "close-chat": () => this.toggle(false),
     });
-    addEventListener("keydown", (event) => event.key === "Escape" && this.toggle(false));
+  }
+
+  get typing() {
+    return document.activeElement === $("chat-text") && Boolean(input("chat-text").value);
   }
 
   /** @param {boolean} open */
@@ -4935,7 +6039,7 @@ class Chat {
 
   /** @param {Json} line */
   add(line) {
-    this.render([...this.lines, line].slice(-CHAT_LINES));
+    this.render([...this.lines, line].slice(-CHAT_LINES), line.id === this.id);
     if (line.id === this.id || this.mutedLines().includes(line)) return;
     this.speaker.play("chat", 0.5);
     if (!$("chat").hidden) return;
@@ -4956,15 +6060,24 @@ class Chat {
     this.render(this.lines);
   }
 
-  /** @param {Json[]} lines A muted voice keeps one, with no words on it, to be unmuted from. */
-  render(lines) {
+  /**
+   * A muted voice keeps one line, with no words on it, to be unmuted from.
+   * @type {(lines: Json[], toTheEnd?: boolean) => void}
+   */
+  render(lines, toTheEnd = false) {
+    const log = $("chat-log");
+    const following = toTheEnd || log.scrollHeight - log.scrollTop - log.clientHeight < 8;
+    const topOf = (/** @type {Json} */ line) => this.items.get(line)?.offsetTop ?? 0;
+    const anchor = lines.find((line) => topOf(line) >= log.scrollTop) ?? {};
+    const offset = topOf(anchor) - log.scrollTop;
     this.lines = lines;
     const muted = this.mutedLines();
     const shown = lines.filter((line) => {
       return !muted.includes(line) || line === muted.find(({ voice }) => voice === line.voice);
     });
-    $("chat-log").replaceChildren(...shown.map((line) => this.itemFor(line, muted.includes(line))));
-    $("chat-log").scrollTop = $("chat-log").scrollHeight;
+    this.items = new Map(shown.map((line) => [line, this.itemFor(line, muted.includes(line))]));
+    log.replaceChildren(...this.items.values());
+    log.scrollTop = following ? log.scrollHeight : topOf(anchor) - offset;
   }
 
   /** @type {(line: Json, muted: boolean) => HTMLElement} */
@@ -4976,7 +6089,54 @@ class Chat {
   }
 }
 
-// ---- The dialogs: rooms, records and options
+// ---- The dialogs: help, invite, rooms, records and options
+
+/**
+ * Gives a dialog its frame: a title, Close and messages stay in sight while the rest scrolls.
+ * @type {(box: HTMLDialogElement, onToggle: () => void) => void}
+ */
+function setUpDialog(box, onToggle) {
+  const header = make(
+    "header",
+    make("h2", box.ariaLabel ?? ""),
+    makeButton("Close", () => box.close()),
+  );
+  const toasts = Object.assign(make("div.toasts"), { role: "status" });
+  box.append(header, make("div.scrolls", ...box.children), toasts);
+  box.classList.add("panel");
+  const loans = all(`#${box.id} [data-borrows]`).flatMap((spot) =>
+    (spot.dataset.borrows ?? "").split(" ").map((id) => ({ part: $(id), spot, home: new Text() })),
+  );
+  box.addEventListener("close", () => {
+    for (const { part, home } of loans) home.replaceWith(part);
+    onToggle();
+  });
+  for (const button of all(`[data-opens=${box.id}]`)) {
+    button.addEventListener("click", () => {
+      openDialog()?.close();
+      for (const { part, spot, home } of loans) {
+        part.replaceWith(home);
+        spot.append(part);
+      }
+      box.showModal();
+      onToggle();
+    });
+  }
+}
+
+/** @type {(mode: string, length: number) => void} */
+function renderHelp(mode, length) {
+  const { summary, hints } = modeNamed(mode);
+  setText("goal", summary);
+  setText("help-mode", capital(mode));
+  const lines = [
+    `A round lasts ${secondsOf(length)} s, and the highest score wins.`,
+    hints.curse,
+    "The side tunnels lead across the maze.",
+    !pageState.contains("touch") && "Enter starts a round. P pauses one that you play alone.",
+  ];
+  setText("help-text", lines.filter(Boolean).join(" "));
+}
 
 /** @type {(room: Json) => HTMLElement} */
 function roomLink({ name, crowd }) {
@@ -4990,15 +6150,19 @@ function renderRooms(rooms) {
   const fingerprint = JSON.stringify(others);
   if ($("room-list").dataset.shown === fingerprint) return; // or a focused link would be lost
   $("room-list").dataset.shown = fingerprint;
-  const items = others.map((room) => make("li", roomLink(room), make("small", ` ${room.mode}`)));
+  const mainIsListed = [CONFIG.room, ...others.map(({ name }) => name)].includes(CONFIG.main_room);
+  const listed = mainIsListed
+    ? others
+    : [{ name: CONFIG.main_room, crowd: 0, mode: "" }, ...others];
+  const items = listed.map((room) => make("li", roomLink(room), make("small", ` ${room.mode}`)));
   $("room-list").replaceChildren(...items);
   $("other-rooms").replaceChildren(...others.slice(0, 3).map(roomLink));
   if (others.length) $("other-rooms").prepend("Also open:");
-  else $("room-list").append(make("li", "No other room is open."));
+  if (!listed.length) $("room-list").append(make("li", "No other room is open."));
 }
 
-/** @type {(record: Json, cinema: Cinema) => HTMLElement} */
-function recordRow({ rank, name, picture, bot, best, wins, replay, you }, cinema) {
+/** @type {(record: Json, loader: ReplayLoader) => HTMLElement} */
+function recordRow({ rank, name, picture, bot, best, wins, replay, you }, loader) {
   return make(
     you ? "tr.you" : "tr",
     make("td", `${rank}`),
@@ -5009,65 +6173,106 @@ function recordRow({ rank, name, picture, bot, best, wins, replay, you }, cinema
     ),
     make("td", `${best}`),
     make("td", `${wins}`),
-    make("td", replay ? makeButton("Watch", () => cinema.fetch(replay)) : ""),
+    make("td", replay ? makeButton("Watch", () => loader.fetch(replay)) : ""),
   );
 }
 
-/** @type {(records: {boards: Record<string, Json[]>, problem: string}, cinema: Cinema) => void} */
-function renderRecords({ boards, problem }, cinema) {
-  $("boards").replaceChildren(make("p.problem", problem));
-  for (const { name: mode } of RULES.modes) {
-    const head = make("tr", ...["#", "Name", "Best", "Wins", ""].map((title) => make("th", title)));
-    const rows = (boards[mode] ?? []).map((record) => recordRow(record, cinema));
-    const best = bestScore(mode, RULES.round_ticks, boards[mode]?.find(({ you }) => you)?.best);
-    $("boards").append(
-      make("h3", capital(mode), make("small", best ? ` Your best: ${best}` : "")),
-      rows.length ? make("table", head, ...rows) : make("p.dim", "No scores yet."),
-    );
-  }
+/** @type {(path: string, query?: Json) => Promise<Response>} Throws the server's reason. */
+async function download(path, query = {}) {
+  const reply = await fetch(`${path}?${ROOM_QUERY}&${new URLSearchParams(query)}`);
+  if (!reply.ok) throw new Error((await reply.json()).message);
+  return reply;
 }
 
-function ownProfile() {
-  if (!prefs.get("token")) prefs.set("token", crypto.getRandomValues(new Uint32Array(6)).join("-"));
-  return {
-    token: prefs.get("token"),
-    name: prefs.get("name") ?? "",
-    picture: prefs.get("picture") ?? "",
-  };
+/** @type {(id: number, loader: ReplayLoader) => Promise<void>} */
+async function showRecords(id, loader) {
+  const mode = input("board-mode").value;
+  $("boards").replaceChildren(make("p.dim", "Loading…"));
+  /** @type {{boards?: Record<string, Json[]>, problem: string}} */
+  const { boards, problem } = await download("/records", { id, mode }).then(
+    (reply) => reply.json(),
+    (error) => ({ problem: error.message }),
+  );
+  if (mode !== input("board-mode").value) return;
+  const records = boards?.[mode] ?? [];
+  const head = make("tr", ...["#", "Name", "Best", "Wins", ""].map((title) => make("th", title)));
+  const rows = records.map((record) => recordRow(record, loader));
+  const best = bestScore(mode, RULES.round_ticks, records.find(({ you }) => you)?.best);
+  $("boards").replaceChildren(
+    make("p.problem", problem),
+    make("p", best ? `Your best: ${best}` : ""),
+    rows.length ? make("table", head, ...rows) : make("p.dim", boards ? "No scores yet." : ""),
+  );
 }
 
-/** @param {Connection} connection */
-function setUpDialogs(connection) {
-  const preview = () => {
-    $("portrait").replaceChildren(pictureCanvas(ownProfile().picture) ?? "");
-    show({ "drop-picture": ownProfile().picture });
-  };
-  /** @type {(key: string, value: string) => void} */
-  const change = (key, value) => {
-    prefs.set(key, value);
-    connection.send("profile", { name: ownProfile().name, picture: ownProfile().picture });
-    preview();
-  };
-  preview();
-  setText("room-name", CONFIG.room);
-  input("new-room").maxLength = RULES.room_name_length;
-  Object.assign(input("name"), { value: ownProfile().name, maxLength: RULES.name_length });
-  let typing = 0; // a friend may arrive before the field is left
-  for (const [event, delay] of Object.entries({ input: 800, change: 0 })) {
-    $("name").addEventListener(event, () => {
-      clearTimeout(typing);
-      typing = setTimeout(() => change("name", input("name").value), delay);
+/** A name and a picture belong to a tab, as two tabs may be two people. New tabs get the latest. */
+class OwnProfile {
+  interrupted = false;
+
+  /** @param {Connection} connection */
+  constructor(connection) {
+    this.connection = connection;
+    if (!prefs.get("token"))
+      prefs.set("token", crypto.getRandomValues(new Uint32Array(6)).join("-"));
+    for (const key of ["name", "picture"])
+      tabPrefs.set(key, tabPrefs.get(key) ?? prefs.get(key) ?? "");
+    Object.assign(input("name"), { value: this.fields.name, maxLength: RULES.name_length });
+    $("name").addEventListener("keydown", ({ key, isComposing }) => {
+      if (key === "Enter" && !isComposing) $("name").blur();
     });
+    $("name").addEventListener("blur", () => {
+      if (document.hasFocus() && !this.interrupted) this.change("name", input("name").value);
+    });
+    onClick({ "drop-picture": () => this.change("picture", "") });
+    onFile("photo", (file) =>
+      shrinkPhoto(file).then(
+        (picture) => this.change("picture", picture),
+        () => toast("This browser cannot open that file as a picture."),
+      ),
+    );
+    this.preview();
   }
-  onClick({ "drop-picture": () => change("picture", "") });
-  onFile("photo", (file) =>
-    shrinkPhoto(file).then(
-      (picture) => change("picture", picture),
-      () => toast("This browser cannot open that file as a picture."),
-    ),
-  );
+
+  get fields() {
+    return {
+      token: prefs.get("token"),
+      name: tabPrefs.get("name"),
+      picture: tabPrefs.get("picture"),
+    };
+  }
+
+  get typing() {
+    return document.activeElement === $("name");
+  }
+
+  /** Take the keys back. Half a name stays in its field, unsaved. */
+  interrupt() {
+    this.interrupted = true;
+    $("name").blur();
+    this.interrupted = false;
+  }
+
+  /** @type {(key: string, value: string) => void} */
+  change(key, value) {
+    if (value === tabPrefs.get(key)) return;
+    for (const memory of [prefs, tabPrefs]) memory.set(key, value);
+    this.connection.send("profile", { ...this.fields, token: undefined });
+    this.preview();
+  }
+
+  preview() {
+    $("portrait").replaceChildren(pictureCanvas(this.fields.picture) ?? "");
+    show({ "drop-picture": this.fields.picture });
+  }
+}
+
+function setUpSettings() {
+  setText("room-name", CONFIG.room);
+  setText("records-note", `Only rounds of ${secondsOf(RULES.round_ticks)} s set records.`);
+  input("new-room").maxLength = RULES.room_name_length;
+  $("board-mode").append(...RULES.modes.map(({ name }) => new Option(capital(name), name)));
   for (const key of ["smooth", "keepGoing"]) {
-    input(key).checked = Boolean(prefs.get(key));
+    followPrefs(() => Object.assign($(key), { checked: Boolean(prefs.get(key)) }));
     $(key).addEventListener("change", () => prefs.set(key, input(key).checked));
   }
 }
@@ -5088,18 +6293,18 @@ class ReplayPlayer {
   constructor(text, name) {
     const { timeline, result } = parseReplay(text, CONFIG.replay, RULES);
     this.timeline = timeline;
-    this.headline = result.headline;
+    this.ending = `${headlineOf(result, timeline)} · ${verdictOf(result, timeline)}`;
     this.time = 0;
     this.paused = false;
     this.viewedAt = performance.now();
-    const download = /** @type {HTMLAnchorElement} */ ($("download"));
-    URL.revokeObjectURL(download.href);
-    Object.assign(download, { href: URL.createObjectURL(new Blob([text])), download: name });
+    const link = /** @type {HTMLAnchorElement} */ ($("download"));
+    URL.revokeObjectURL(link.href);
+    Object.assign(link, { href: URL.createObjectURL(new Blob([text])), download: name });
     input("seek").max = String(timeline.latest.tick);
     $("seek").oninput = () => this.seek(input("seek").valueAsNumber);
-    $("pause").onclick = () => {
+    $("pause-replay").onclick = () => {
+      this.paused = !this.ended && !this.paused;
       if (this.ended) this.seek(0);
-      else this.paused = !this.paused;
     };
     this.drawChart(timeline.known);
   }
@@ -5118,7 +6323,7 @@ class ReplayPlayer {
   drawChart(states) {
     const scores = states.map(({ players }) => players.map(({ score }) => score));
     const top = scores.reduce((most, both) => Math.max(most, ...both), 1);
-    for (const seat of [0, 1]) {
+    for (const seat of SEAT_COLOURS.keys()) {
       const line = scores.filter((both) => seat in both).map((both) => both[seat]);
       const points = line.map(
         (score, tick) => `${tick / (line.length - 1 || 1)},${1 - score / top}`,
@@ -5134,15 +6339,15 @@ class ReplayPlayer {
     this.time = Math.min(this.time + (speed * elapsed) / RULES.tick_ms, this.timeline.latest.tick);
     this.viewedAt = now;
     input("seek").value = String(this.time);
-    setText("pause", this.ended ? "Again" : this.paused ? "Play" : "Pause");
-    setText("replay-title", this.ended ? this.headline : `Replay · ${this.timeline.setup.mode}`);
+    setText("pause-replay", this.ended ? "Again" : this.paused ? "Play" : "Pause");
+    setText("replay-title", this.ended ? this.ending : `Replay · ${this.timeline.setup.mode}`);
     const events = speed ? this.timeline.freshEvents(this.time, this.time) : [];
     return { scene: this.timeline.scene(this.time, this.time), events };
   }
 }
 
 /** Opens and closes replays, from the host or from a file. */
-class Cinema {
+class ReplayLoader {
   /** @param {() => void} onChange */
   constructor(onChange) {
     this.onChange = onChange;
@@ -5157,10 +6362,7 @@ class Cinema {
 
   /** @param {string} name */
   fetch(name) {
-    const text = fetch(`/replays/${name}?${ROOM_QUERY}`).then(async (reply) => {
-      if (!reply.ok) throw new Error((await reply.json()).message);
-      return reply.text();
-    });
+    const text = download(`/replays/${name}`).then((reply) => reply.text());
     return this.open(text, name);
   }
 
@@ -5168,11 +6370,12 @@ class Cinema {
   async open(text, name) {
     try {
       const replay = new ReplayPlayer(await text, name);
-      if (pageState.contains("steering")) return; // a round began while it loaded
+      if (pageState.contains("steering"))
+        return toast("A replay has to wait until your round is over.");
       dialog("records").close();
       this.replay = replay;
       this.onChange();
-      $("pause").focus();
+      $("pause-replay").focus();
     } catch (error) {
       toast(/** @type {Error} */ (error).message);
     }
@@ -5185,81 +6388,200 @@ class Cinema {
   }
 }
 
+// ---- The buttons that ask the room for something
+
+const SETTLE_MS = 800; // a tap this soon after the screen changes was aimed at the one before
+const CONFIRM_MS = 3000;
+
+/** Shows the actions that the server offers, and sends the one that is pressed. */
+class Actions {
+  /** @type {string[]} */
+  offered = [];
+  leaveLabel = "Leave";
+  leaveTappedAt = -Infinity;
+
+  /** @param {(action: string) => void} send */
+  constructor(send) {
+    this.send = send;
+    let byTouch = false;
+    addEventListener("pointerdown", ({ pointerType }) => {
+      byTouch = pointerType !== "mouse";
+    });
+    for (const button of all("[data-action]")) {
+      const { action = "" } = button.dataset;
+      button.addEventListener("click", ({ detail: clicks }) => {
+        if (action === "leave" && clicks && byTouch) this.tapLeave();
+        else if (clicks < 2) this.take(action); // a second click may land on another button
+      });
+    }
+    // Enter should start a round, not press again whatever the mouse last clicked.
+    const dropFocus = (/** @type {MouseEvent} */ { detail, target }) => {
+      if (detail && target instanceof HTMLButtonElement && !target.closest("dialog")) target.blur();
+    };
+    addEventListener("click", dropFocus, { capture: true });
+    onGesture(() => this.take("stay"));
+  }
+
+  /** @type {(offered: string[], seated: boolean) => void} */
+  offer(offered, seated) {
+    this.offered = offered;
+    this.leaveLabel = seated ? "Leave" : "Only watch";
+    for (const button of all("[data-action]"))
+      button.hidden = !offered.includes(button.dataset.action ?? "");
+    this.labelLeave();
+  }
+
+  /** @type {(...actions: string[]) => boolean} Takes the first of them that is on offer. */
+  take(...actions) {
+    const action = actions.find((action) => this.offered.includes(action));
+    if (action) this.send(action);
+    return Boolean(action);
+  }
+
+  /** A thumb strays, so on a touch screen it takes a second, separate tap. */
+  tapLeave() {
+    const since = performance.now() - this.leaveTappedAt;
+    if (since < SETTLE_MS / 2) return;
+    if (since < CONFIRM_MS) this.take("leave");
+    this.leaveTappedAt = since < CONFIRM_MS ? -Infinity : performance.now();
+    this.labelLeave();
+    setTimeout(() => this.labelLeave(), CONFIRM_MS + 50);
+  }
+
+  labelLeave() {
+    const asking = performance.now() - this.leaveTappedAt < CONFIRM_MS;
+    $("leave").classList.toggle("asking", asking);
+    setText("leave", asking ? "Sure?" : this.leaveLabel);
+  }
+}
+
+/** Keeps the screen on. The browser lets go of the lock whenever the page is hidden. */
+class ScreenLock {
+  wanted = false;
+  /** @type {Promise<WakeLockSentinel | undefined> | undefined} */
+  lock;
+
+  constructor() {
+    onGesture(() => this.update());
+    document.addEventListener("visibilitychange", () => this.update());
+  }
+
+  /** @param {boolean} wanted */
+  update(wanted = this.wanted) {
+    this.wanted = wanted;
+    if (wanted && !document.hidden) {
+      this.lock ??= optional(() => navigator.wakeLock.request("screen").catch(() => this.forget()));
+    } else {
+      optional(() => this.lock?.then((lock) => lock?.release()));
+      this.forget();
+    }
+  }
+
+  forget() {
+    this.lock = undefined;
+    return undefined;
+  }
+}
+
 // ---- The page: it hands each message and each steer to the parts above
 
 const ROOM_LIST_MS = 2500;
-const SETTLE_MS = 800;
 
 class App {
   id = 0;
-  /** @type {Standing | undefined} */
-  standing;
+  /** @type {RoomView | undefined} */
+  room;
   /** @type {Live | undefined} */
   live;
-  /** @type {Promise<WakeLockSentinel> | undefined} */
-  wakeLock;
+  screen = "";
+  attention = "";
+  isNew = !prefs.get("hasPlayed");
   waitsForFriend = false;
+  pausedByPage = false;
   clock = new Clock(RULES.tick_ms);
   speaker = new Speaker();
   stage = new Stage(this.speaker);
-  cinema = new Cinema(() => this.onReplay());
+  replays = new ReplayLoader(() => this.update());
   connection = new Connection(
     () => this.hello(),
     (message) => this.receive(message),
-    () => this.render(),
+    () => this.update(),
   );
+  profile = new OwnProfile(this.connection);
   card = new Card(this.connection);
   chat = new Chat(this.connection, this.speaker);
+  actions = new Actions((action) => this.act(action));
+  screenLock = new ScreenLock();
   controls = new Controls((steer) => this.steer(steer));
-  devices = new Devices(this.controls, () => this.card.confirm());
+  devices = new Devices(this.controls, (wish) => this.grant(wish));
 
   start() {
-    setUpSharing();
-    setUpDialogs(this.connection);
-    this.stage.showBackdrop();
-    this.wireButtons();
-    document.addEventListener("visibilitychange", () => this.reportReady());
+    setUpSharing(() => this.actions.take("wait"));
+    setUpSettings();
+    for (const { id } of all("dialog")) setUpDialog(dialog(id), () => this.onDialog());
+    onClick({
+      ready: () => this.becomeReady(),
+      reload: () => this.connection.reloadWhenAnswered(),
+      "watch-last": () => this.replays.fetch(this.room?.result.replay),
+    });
+    $("board-mode").addEventListener("change", () => showRecords(this.id, this.replays));
+    for (const change of ["visibilitychange", "focus", "focusin", "focusout", "input", "submit"]) {
+      addEventListener(change, () => this.reportAttention());
+    }
+    $("name").addEventListener("blur", () => setTimeout(() => this.update(), SETTLE_MS / 2));
     setInterval(() => this.askForRooms(), ROOM_LIST_MS);
     this.connection.open();
+    this.update();
     this.frame();
   }
 
   /** Runs at the display's rate, so that input is read at once however seldom the stage draws. */
   frame() {
     requestAnimationFrame(() => this.frame());
-    const [source, now] = [this.cinema.replay ?? this.live, performance.now()];
+    const [source, now] = [this.replays.replay ?? this.live, performance.now()];
     this.devices.pollGamepads();
-    this.controls.update(now);
+    this.controls.update(now, this.room?.you.playing && this.live?.waiting);
     if (source) this.stage.show(source, now);
   }
 
-  wireButtons() {
-    // Enter should start a round, not press again whatever the mouse last clicked.
-    const dropFocus = (/** @type {MouseEvent} */ { detail, target }) => {
-      if (detail && target instanceof HTMLButtonElement && !target.closest("dialog")) target.blur();
-    };
-    addEventListener("click", dropFocus, { capture: true });
-    for (const button of document.querySelectorAll("button")) {
-      const { send } = button.dataset;
-      if (send) button.addEventListener("click", () => this.connection.send(send));
+  // From the player
+
+  /** @param {"confirm" | "steer" | "pause" | "back"} wish */
+  grant(wish) {
+    const { actions } = this;
+    if (wish === "back" && !$("chat").hidden) this.chat.toggle(false);
+    else if (wish === "back" && this.replays.replay) this.replays.close();
+    else if (wish === "back" || wish === "pause") actions.take("pause", "resume");
+    else if (this.replays.replay) return;
+    else if (!$("ready").hidden && this.screen === "lobby") this.becomeReady();
+    else if (wish === "steer") actions.take("resume");
+    else actions.take("duel", "resume", "rematch", "solo", "cpu", "queue");
+  }
+
+  becomeReady() {
+    this.isNew = false;
+    prefs.set("hasPlayed", true);
+    if (this.profile.typing) $("name").blur();
+    this.update();
+  }
+
+  onDialog() {
+    if (dialog("rooms").open) this.askForRooms();
+    if (dialog("records").open) {
+      input("board-mode").value = this.room?.mode ?? RULES.modes[0].name;
+      showRecords(this.id, this.replays);
     }
-    onClick({
-      reload: () => location.reload(),
-      "watch-last": () => this.cinema.fetch(this.standing?.room.result.replay),
-      wait: () => {
-        this.waitsForFriend = true;
-      },
-    });
-    for (const name of ["rooms", "records", "options"]) {
-      $(name).addEventListener("close", () => this.reportReady());
-      $(`open-${name}`).addEventListener("click", () => {
-        dialog(name).showModal();
-        this.reportReady();
-      });
-    }
+    this.update();
   }
 
   // To the server
+
+  /** @param {string} action */
+  act(action) {
+    this.waitsForFriend ||= action === "wait";
+    if (this.isNew && action !== "stay") this.becomeReady();
+    this.connection.send(action, { level: input("level").value });
+  }
 
   /** @param {Steer} steer */
   steer(steer) {
@@ -5269,21 +6591,32 @@ class App {
 
   /** @returns {Json} */
   hello() {
-    return { ...ownProfile(), ready: this.ready, watch: this.standing?.onlyWatching };
+    this.attention = this.readAttention();
+    const watch = this.room?.you.actions.includes("queue");
+    return { ...this.profile.fields, ...readiness(this.attention), watch };
   }
 
-  /** Someone busy with a dialog or a replay is not ready for a round to start. */
-  get ready() {
-    return !document.hidden && !this.cinema.replay && !document.querySelector("dialog[open]");
+  readAttention() {
+    if (document.hidden) return "away";
+    if (openDialog() || this.replays.replay || this.profile.typing || this.chat.typing)
+      return "busy";
+    return this.isNew ? "new" : "ready";
   }
 
-  reportReady() {
-    this.connection.send("ready", { ready: this.ready });
-    this.keepScreenOn();
+  reportAttention() {
+    const attention = this.readAttention();
+    if (attention !== this.attention) this.connection.send("ready", readiness(attention));
+    this.attention = attention;
+    const covered = document.hidden || openDialog();
+    if (covered) this.pausedByPage ||= this.actions.take("pause");
+    else this.pausedByPage &&= !this.actions.take("resume") && this.screen === "round";
+    const { called, playing } = this.room?.you ?? {};
+    const wanted = called || (playing && !this.room?.pause && !document.hasFocus());
+    document.title = wanted ? "▶ Your duel is starting!" : "Pac-Man Duel";
   }
 
   askForRooms() {
-    const wanted = dialog("rooms").open || this.standing?.room.phase === "lobby";
+    const wanted = dialog("rooms").open || this.screen === "lobby";
     if (wanted && !document.hidden) this.connection.send("rooms");
   }
 
@@ -5298,6 +6631,8 @@ class App {
         return this.onWelcome(message, now);
       case "round":
         return this.onRound(message, now);
+      case "player":
+        return this.onPlayer(message);
       case "room":
         return this.onRoom(message);
       case "ping":
@@ -5306,8 +6641,6 @@ class App {
         return this.chat.add(message);
       case "rooms":
         return renderRooms(message.rooms);
-      case "records":
-        return renderRecords(message, this.cinema);
       case "error":
         if (message.code === "chat-rate") this.chat.restore();
         return toast(message.message);
@@ -5316,6 +6649,8 @@ class App {
 
   /** @type {(welcome: Json, now: number) => void} */
   onWelcome({ id, chat }, now) {
+    const forgotten = this.room?.you.playing && this.connection.isNewcomer;
+    if (forgotten) toast("You were away for so long that your round ended. Records has its score.");
     this.id = this.chat.id = id;
     this.chat.render(chat);
     this.clock.noteRoundTrip(now - this.connection.helloAt);
@@ -5329,97 +6664,155 @@ class App {
     this.live = new Live(new Timeline(setup, RULES, seat), this.clock, now);
     if (seat === WATCHER) return;
     this.waitsForFriend = false;
-    if (setup.state[0] < 0) {
-      this.clearTheWay();
-      if (!this.controls.held.size) this.controls.change("stop");
-    }
+    if (setup.state[0] < 0) this.clearTheWay();
     if (this.controls.steer !== "stop") this.steer(this.controls.steer);
   }
 
-  /** A player's round is starting: nothing may cover the maze or keep the keys. */
+  /** A player's round is starting: nothing may cover the maze or keep the keys. Drafts are kept. */
   clearTheWay() {
-    for (const open of document.querySelectorAll("dialog")) open.close();
-    this.cinema.close();
+    this.profile.interrupt();
+    openDialog()?.close();
+    this.replays.close();
     if (getComputedStyle($("chat")).gridColumnStart !== "chat") this.chat.toggle(false);
-    const focused = document.activeElement;
-    const midSentence = focused === $("chat-text") && input("chat-text").value;
-    if (focused instanceof HTMLElement && !midSentence) focused.blur();
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    if (!this.controls.held.size) this.controls.change("stop");
+    if (!document.hasFocus()) this.speaker.play("call");
+    this.becomeReady();
   }
 
-  /** @param {Standing["room"]} room */
+  /** @param {Json} player */
+  onPlayer({ seat, name, picture }) {
+    if (!this.live) return;
+    this.live.timeline.setup.players[seat].name = name;
+    this.live.timeline.setup.pictures[seat] = picture;
+    this.stage.refresh();
+  }
+
+  /** @param {RoomView} room */
   onRoom(room) {
-    const before = this.standing;
-    this.standing = new Standing(room, this.id, this.live?.timeline.setup.ids ?? []);
-    if (this.live) this.live.ended = !["countdown", "playing"].includes(room.phase);
-    const justEnded = room.result && !before?.room.result;
-    if (justEnded && this.live) this.onResult(room.result, this.live.timeline);
-    if (this.standing.called && !before?.called) {
-      this.speaker.play("call");
-      toast("The other player is ready, and waiting for you.");
+    const before = this.room;
+    this.room = room;
+    if (room.you.screen === "lobby") this.live = undefined;
+    if (this.live) {
+      this.live.ended = !["countdown", "playing"].includes(room.phase);
+      this.live.paused ||= Boolean(room.pause);
+      if (room.result && !before?.result) this.onResult(room.result, this.live.timeline);
     }
-    if (this.standing.playing !== before?.playing) this.keepScreenOn();
-    if (before?.playing && !this.standing.playing) {
-      pageState.add("settling"); // the card appears under a thumb that was steering
-      setTimeout(() => pageState.remove("settling"), SETTLE_MS);
-    }
-    this.render();
+    const wanted = (/** @type {Json | undefined} */ you) =>
+      you?.called || you?.actions.includes("stay");
+    if (wanted(room.you) && !wanted(before?.you)) this.speaker.play("call");
+    const told = room.you.notice && room.you.notice !== before?.you.notice;
+    if (openDialog() && (wanted(room.you) || told)) toast(`${room.you.notice} ${room.you.status}`);
+    this.update();
   }
 
   /** @type {(result: Json, timeline: Timeline) => void} */
   onResult(result, timeline) {
     const { seat } = timeline;
     const { mode, length } = timeline.setup;
-    if (seat !== WATCHER)
+    if (seat !== WATCHER) {
       prefs.set(bestKey(mode, length), bestScore(mode, length, result.scores[seat]));
-    this.speaker.play(seat !== WATCHER && result.winner === 1 - seat ? "lose" : "win");
+    }
+    this.speaker.play(result.places[seat] > 1 ? "lose" : "win");
     const scores = result.scores.join(" to ");
-    setText("announcer", `${result.headline}. ${scores}. ${verdictOf(result, timeline)}`);
+    setText(
+      "announcer",
+      `${headlineOf(result, timeline)}. ${scores}. ${verdictOf(result, timeline)}`,
+    );
   }
 
   /** @param {(number | null)[]} roundTrips */
   onPing(roundTrips) {
     roundTrips.forEach((ms, seat) => {
-      if (ms === null) return;
-      if (seat === this.live?.timeline.seat) this.clock.noteRoundTrip(ms);
-      if (!this.cinema.replay) setText(`ping${seat}`, `${ms} ms`);
+      if (ms === null || !this.live) return;
+      if (seat === this.live.timeline.seat) this.clock.noteRoundTrip(ms);
+      if (!this.replays.replay) setText(`ping${seat}`, `${ms} ms`);
     });
   }
 
   // The page around the maze
 
-  /** The browser lets go of the lock whenever the page is hidden. */
-  keepScreenOn() {
-    optional(() => this.wakeLock?.then((lock) => lock.release()));
-    const wanted = this.standing?.playing && !document.hidden;
-    this.wakeLock = wanted ? optional(() => navigator.wakeLock.request("screen")) : undefined;
+  chooseScreen() {
+    const you = this.room?.you;
+    if (this.replays.replay) return "replay";
+    const reading = this.isNew || (this.profile.typing && !openDialog());
+    return !you || (reading && !you.playing) ? "lobby" : you.screen;
   }
 
-  onReplay() {
-    if (!this.cinema.replay && !this.live) this.stage.showBackdrop();
-    this.reportReady();
-    this.render();
-  }
-
-  /** Everything that changes with the room or the connection, not with time. */
-  render() {
-    const { standing } = this;
-    const { replay } = this.cinema;
-    const { online, parting, failures } = this.connection;
-    const menu = !replay && !standing?.inRound;
+  /** Everything that changes with the room, the connection or the visitor's attention. */
+  update() {
+    const { room, live, connection } = this;
+    const [before, screen] = [this.screen, this.chooseScreen()];
+    this.screen = screen;
+    const menu = screen === "lobby" || screen === "result";
+    if (menu && screen !== before) $("card-body").scrollTop = 0;
+    if (screen !== before && ["round", "replay"].includes(before)) {
+      pageState.add("settling");
+      setTimeout(() => pageState.remove("settling"), SETTLE_MS);
+    }
     pageState.toggle("menu", menu);
-    pageState.toggle("steering", Boolean(standing?.playing));
-    document.title = standing?.called ? "▶ Your duel is starting!" : "Pac-Man Duel";
-    setText("outage-text", parting?.message ?? "Reconnecting…");
-    show({ "replay-bar": replay, notice: !replay, card: menu && standing && online });
-    show({ outage: !online && !replay, reload: parting || failures > 5 });
-    if (!standing) return;
-    const { seat, queued, onlyWatching, keepsFriendWaiting } = standing;
-    show({ leave: seat >= 0, "just-watch": queued, join: onlyWatching && !menu });
-    show({ duel: keepsFriendWaiting });
-    setText("notice-text", standing.inRound ? noticeInRound(standing) : "");
-    if (menu) this.card.render(standing, this.live?.timeline);
-    else setText("announcer", "");
+    pageState.toggle("replay", screen === "replay");
+    pageState.toggle("steering", Boolean(room?.you.playing));
+    this.stage.hud.pause = screen === "round" ? room?.pause : null;
+    if (!live && screen !== "replay" && (this.stage.timeline || !before))
+      this.stage.showBackdrop(CONFIG.length);
+    renderHelp(
+      screen === "round" ? live?.timeline.setup.mode : (room?.mode ?? RULES.modes[0].name),
+      CONFIG.length,
+    );
+    show({
+      "replay-bar": screen === "replay",
+      card: menu && room && !connection.parting && !connection.wantsReload,
+    });
+    this.showOutage();
+    this.actions.offer(
+      connection.online ? (room?.you.actions ?? []) : [],
+      Boolean(room?.seats.includes(this.id)),
+    );
+    if (room) this.showRoom(room, menu);
+    this.reportAttention();
   }
+
+  showOutage() {
+    const { online, parting, failures, wantsReload, hurrying } = this.connection;
+    const waiting = wantsReload
+      ? "Waiting for the game. This page reloads once it answers."
+      : "Reconnecting…";
+    setText("outage-text", parting?.message ?? waiting);
+    show({
+      outage: !online && failures && this.screen !== "replay",
+      reload: !wantsReload && (parting || !hurrying),
+    });
+    pageState.toggle("offline", Boolean(parting) || wantsReload);
+  }
+
+  /** @type {(room: RoomView, menu: boolean) => void} */
+  showRoom(room, menu) {
+    const { you } = room;
+    const startsAlone = you.actions.includes("cpu");
+    show({
+      ready: (this.isNew || this.profile.typing) && !startsAlone,
+      join: !menu && you.actions.includes("queue"),
+    });
+    const watching = you.playing && room.crowd - room.seats.filter(Boolean).length;
+    const status =
+      `${you.notice} ${you.status}`.trim() ||
+      (watching && !$("hint").textContent ? `${watching} watching` : "");
+    setText("notice-text", menu || !this.connection.online ? "" : status);
+    if (menu)
+      this.card.render(
+        room,
+        this.id,
+        this.screen === "result" && room.result ? this.live?.timeline : undefined,
+      );
+    else setText("announcer", "");
+    this.screenLock.update(this.connection.online && !you.actions.includes("queue"));
+  }
+}
+
+/** @type {(attention: string) => Json} */
+function readiness(attention) {
+  return attention === "ready" ? { ready: true } : { ready: false, why: attention };
 }
 
 const app = new App();
@@ -5441,28 +6834,30 @@ def render_page(config: Json) -> bytes:
     return fill(PAGE_HTML, css=PAGE_CSS, script=PAGE_SCRIPT, config=escaped)
 
 
-def render_gate(refusal: Refusal, room: str) -> bytes:
-    """The small page for a visitor who cannot come in yet."""
+def render_gate(message: str, room: str, asks_pin: bool = False, cookie: str = "") -> bytes:
+    """The small page for a visitor who is not in the game yet. It sets `cookie`, if given one."""
     return fill(
         GATE_HTML,
         css=PAGE_CSS,
-        message=html.escape(str(refusal)),
+        script=GATE_JS,
+        message=html.escape(message),
         room=html.escape(room),
-        form="" if refusal.code in ("pin", "rate") else "hidden",
-        home="" if refusal.code == "bad-room" else "hidden",
+        cookie=html.escape(cookie),
+        form="" if asks_pin else "hidden",
+        home="hidden" if asks_pin or cookie else "",
     )
 
 
 def content_security_policy() -> str:
-    """Nothing runs or loads but the page's own script and style."""
-    script, style = (
-        base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
-        for source in (PAGE_SCRIPT, PAGE_CSS)
+    """Nothing runs or loads but the pages' own scripts and style."""
+    page, gate, style = (
+        f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+        for source in (PAGE_SCRIPT, GATE_JS, PAGE_CSS)
     )
     return (
-        f"default-src 'none'; script-src 'sha256-{script}'; style-src 'sha256-{style}'; "
-        "connect-src 'self'; img-src data: blob:; form-action 'self'; base-uri 'none'; "
-        "frame-ancestors 'none'"
+        f"default-src 'none'; script-src {page} {gate}; style-src {style}; connect-src 'self'; "
+        "img-src data: blob:; worker-src blob:; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     )
 
 
@@ -5472,6 +6867,9 @@ def content_security_policy() -> str:
 
 LOOPBACK_HOST: Final = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?", re.IGNORECASE)
 LOOPBACK_ADDRESS: Final = re.compile(r"127\..*|::1")
+FORWARDING_HEADER: Final = re.compile(r"(?i)(x-)?(forwarded|original).*|via|.*-(client-?)?ip")
+LONGEST_PIN: Final = 8
+WRONG_PINS_KEPT: Final = 100  # trying one of these again is not a new guess
 
 
 def tidy_pin(typed: str) -> str:
@@ -5488,11 +6886,8 @@ class Invitation:
     port: int
     url: str  # empty when only this computer can play
     pin: str
-    tunnelled: bool  # whether visitors come through a tunnel of the host's choosing
-
-    @property
-    def local_url(self) -> str:
-        return f"http://localhost:{self.port}"
+    tunnelled: bool  # whether the host gave the URL, so that visitors come through a tunnel
+    key: str = field(default_factory=lambda: secrets.token_urlsafe(16))  # too long to guess
 
     @property
     def behind_hle(self) -> bool:
@@ -5501,19 +6896,32 @@ class Invitation:
     @property
     def trusts_loopback(self) -> bool:
         """Another tunnel may make strangers look local, and have no gate of its own."""
-        return self.behind_hle or not (self.tunnelled and self.pin)
+        return self.behind_hle or not self.tunnelled
 
-    def link(self, room: str = MAIN_ROOM, with_pin: bool = False) -> str:
-        """HLE asks for the PIN on a page of its own, so its links never carry one."""
-        pin = self.pin if with_pin and not self.behind_hle else ""
-        query = room_query(room, pin)
-        return (self.url or self.local_url) + (query and f"/{query}")
+    @property
+    def own_link(self) -> str:
+        query = "" if self.trusts_loopback else self._query(MAIN_ROOM, admits=True)
+        return f"http://localhost:{self.port}{query}"
+
+    def link(self, room: str = MAIN_ROOM, admits: bool = False) -> str:
+        """HLE asks for the PIN on a page of its own, so its links never admit anyone."""
+        base = self.url or f"http://localhost:{self.port}"
+        return base + self._query(room, admits and bool(self.pin) and not self.behind_hle)
+
+    def _query(self, room: str, admits: bool) -> str:
+        """The key gets past a lockout, and the PIN outlasts a restart with the same --pin."""
+        path = room_path(room, pin=self.pin, invite=self.key) if admits else room_path(room)
+        return path.removesuffix("/")
 
 
-def room_query(room: str, pin: str = "") -> str:
-    pairs = {"room": "" if room == MAIN_ROOM else room, "pin": pin}
-    query = urlencode({key: value for key, value in pairs.items() if value})
-    return query and f"?{query}"
+def room_path(room: str, **more: str) -> str:
+    query = urlencode(more if room == MAIN_ROOM else {"room": room, **more}, errors="replace")
+    return f"/?{query}" if query else "/"
+
+
+def origin_of(url: str) -> str:
+    """As a browser writes it."""
+    return re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", url.lower())
 
 
 def qr_code(text: str) -> Any:
@@ -5525,15 +6933,25 @@ def qr_code(text: str) -> Any:
     return segno.make_qr(text, mask=2)  # choosing the best mask takes most of the time
 
 
+def print_qr_code(text: str) -> None:
+    """In colours of its own, since a scanner needs dark on light whatever the terminal's theme."""
+    rows = list(code.matrix_iter(border=4)) if (code := qr_code(text)) else []
+    for upper, lower in zip(rows[::2], [*rows[1::2], *rows[-1:]], strict=False):
+        blocks = "".join(" ▄▀█"[2 * top + low] for top, low in zip(upper, lower, strict=True))
+        print(f"\x1b[38;5;16;48;5;231m{blocks}\x1b[0m")
+
+
 class Caller(NamedTuple):
     """What one HTTP request says about who sent it."""
 
     address: str
     host: str
-    origin: str | None
-    cookies: str
-    pin: str
-    page_key: str
+    forwarded: bool = False  # a proxy has added its headers
+    origin: str | None = None
+    cookies: str = ""
+    pin: str = ""
+    invite: str = ""
+    page_key: str = ""
 
 
 class Gate:
@@ -5541,50 +6959,64 @@ class Gate:
         self.invitation = invitation
         self.page_key = secrets.token_urlsafe(16)
         # Cookies ignore ports, so the name carries it: two games on one host keep their own.
-        self.cookie = f"pacman_{invitation.port}={secrets.token_urlsafe(32)}"
+        self.cookie = f"pacman_{invitation.port}={invitation.key}"
         self.all_guesses = Allowance(GUESS_RATE_OVERALL)
         self.guesses: dict[str, Allowance] = {}
+        self.wrong_pins: deque[str] = deque(maxlen=WRONG_PINS_KEPT)
 
     def check_socket(self, caller: Caller) -> None:
         """Another site must not use the host's browser as a way in. Programs send no Origin."""
         if caller.origin is None:
             return
-        host = caller.host.lower()
-        if caller.origin.lower() not in (f"http://{host}", f"https://{host}"):
-            raise Refusal("origin", "This socket was opened by another site.")
+        own = (f"http://{caller.host}", f"https://{caller.host}", self.invitation.url)
+        if origin_of(caller.origin) not in [origin_of(url) for url in own if url]:
+            advice = "If this is the game's own page, the host must give its address as --url."
+            raise Refusal("origin", f"This socket was opened by another site. {advice}")
         if not same_secret(caller.page_key, self.page_key):  # HLE rewrites Origin to match
             raise Refusal("origin", "This socket was not opened by the game's page. Reload it.")
 
     def admit(self, caller: Caller, now: float) -> None:
         """Returns only if the caller may come in."""
-        local = LOOPBACK_ADDRESS.fullmatch(caller.address) and LOOPBACK_HOST.fullmatch(caller.host)
-        if local and self.invitation.trusts_loopback:
+        if self._is_trusted(caller) or same_secret(caller.invite, self.invitation.key):
             return
         if any(same_secret(cookie.strip(), self.cookie) for cookie in caller.cookies.split(";")):
             return
         if not self.invitation.pin:
-            raise Refusal("closed", "This game is open only on the computer that hosts it.")
-        if not (pin := tidy_pin(caller.pin)):
+            advice = "To share it, the host can use ./start.sh, --lan or --url."
+            raise Refusal("closed", f"This game is open only on its host's computer. {advice}")
+        if not (pin := tidy_pin(caller.pin)[: LONGEST_PIN + 1]):
             raise Refusal("pin", "Enter the PIN that the host sent you.")
-        self._check_guess(caller.address, pin, now)
+        if pin in self.wrong_pins or not self._guess(caller.address, pin, now):
+            raise Refusal("pin", "That PIN is wrong. Check it with the host.")
 
-    def _check_guess(self, address: str, pin: str, now: float) -> None:
+    def _is_trusted(self, caller: Caller) -> bool:
+        """The host's own browser, or a visitor who has passed HLE's gate."""
+        local = LOOPBACK_ADDRESS.fullmatch(caller.address) and LOOPBACK_HOST.fullmatch(caller.host)
+        unproxied = self.invitation.behind_hle or not caller.forwarded
+        return bool(local) and unproxied and self.invitation.trusts_loopback
+
+    def _guess(self, address: str, pin: str, now: float) -> bool:
         """Past the limit even the right PIN waits, or guessing could simply go on."""
         own = self.guesses.get(address) or Allowance(GUESS_RATE_EACH)
         if wait := max(own.wait(now), self.all_guesses.wait(now)):
-            raise Refusal("rate", f"Too many wrong PINs. Try again in {math.ceil(wait / 60)} min.")
-        if not same_secret(pin, self.invitation.pin):
-            own.spend(now)
-            self.all_guesses.spend(now)
-            self.guesses = {key: old for key, old in self.guesses.items() if old.full_at > now}
-            self.guesses[address] = own
-            raise Refusal("pin", "That PIN is wrong. Check it with the host.")
+            advice = f"Try again in {math.ceil(wait / 60)} min, or ask the host for their link."
+            raise Refusal("rate", f"Too many wrong PINs. {advice}")
+        if same_secret(pin, self.invitation.pin):
+            return True
+        own.spend(now)
+        self.all_guesses.spend(now)
+        self.wrong_pins.append(pin)
+        self.guesses = {key: old for key, old in self.guesses.items() if old.full_at > now}
+        self.guesses[address] = own
+        return False
 
 
 # ==================================================================================================
 # WIRE: one WebSocket. It is metered from its first byte, and writing to it never waits.
 # ==================================================================================================
 
+# WebSockets, and connections that have not become one. Windows can select on only 512 in all.
+MAX_SOCKETS, MAX_HANDSHAKES = (380, 100) if sys.platform == "win32" else (2000, 512)
 READ_BYTES: Final = 128  # at a time, as one large read can hold thousands of tiny frames
 ODD_FRAME_COST: Final = 512  # extra bytes charged for all but whole text, as a ping costs a write
 HEADER_BYTE_COST: Final = 1 / 8
@@ -5597,11 +7029,11 @@ def packet(*texts: str) -> bytes:
 
 
 class Socket(ServerConnection, asyncio.BufferedProtocol):
-    """`doorway` holds the connections that are not yet WebSockets, oldest first."""
+    """`handshakes` holds the connections that are not yet WebSockets, oldest first."""
 
-    def __init__(self, *args: Any, doorway: dict[Socket, None], **kwargs: Any) -> None:
+    def __init__(self, *args: Any, handshakes: dict[Socket, None], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.doorway = doorway
+        self.handshakes = handshakes
         self.buffer = bytearray(READ_BYTES)
         self.intake = Allowance(BYTE_RATE)
         self.dismissed = False
@@ -5609,15 +7041,15 @@ class Socket(ServerConnection, asyncio.BufferedProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self.doorway[self] = None
-        if len(self.doorway) > MAX_HANDSHAKES:  # the oldest goes, so idlers cannot block the door
-            oldest = next(iter(self.doorway))
-            del self.doorway[oldest]
+        self.handshakes[self] = None
+        if len(self.handshakes) > MAX_HANDSHAKES:  # the oldest goes, so idlers keep nobody out
+            oldest = next(iter(self.handshakes))
+            del self.handshakes[oldest]
             oldest.transport.abort()
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        self.doorway.pop(self, None)
+        self.handshakes.pop(self, None)
 
     def get_buffer(self, sizehint: int) -> bytearray:
         return self.buffer
@@ -5653,9 +7085,6 @@ class Socket(ServerConnection, asyncio.BufferedProtocol):
             if self.transport.get_write_buffer_size() > MAX_UNREAD_BYTES:
                 self.transport.abort()
 
-    def post(self, view: Json) -> None:
-        self.write(packet(encode(view)))
-
     def dismiss(self, refusal: Refusal) -> None:
         """Say why, and close without waiting for an answer."""
         if self.dismissed:
@@ -5663,7 +7092,7 @@ class Socket(ServerConnection, asyncio.BufferedProtocol):
         log.debug("dismissed a connection: %s", refusal.code)
         self.dismissed = True
         if self.protocol.state is State.OPEN:
-            self.post(error_view(refusal))
+            self.write(packet(encode(error_view(refusal))))
             self.protocol.fail(1001 if refusal.code == "stopped" else 1008, refusal.code)
             self.send_data()
         self.loop.call_later(GOODBYE_SECONDS, self.transport.abort)
@@ -5681,254 +7110,302 @@ SHORTEST_SLEEP: Final = 0.005  # an overloaded ticker still lets sockets be read
 START_BUDGET: Final = 0.02  # seconds of each tick that may go on starting rounds
 NEWCOMERS_AT_ONCE: Final = 8  # requests or hellos handled before the ticker and inputs get a turn
 TURN_SECONDS: Final = 0.002
-SAVE_WAIT_TICKS: Final = 5 * SECOND  # before a result is shown unsaved
+RETRY_SECONDS: Final = 2  # between attempts at a save that failed
+DOUBLE_CLICK_SECONDS: Final = 0.5
 
 
 def random_seed() -> int:
     return secrets.randbits(48)  # small enough for a replay's JSON to hold exactly
 
 
-class Scribe:
+class StoreWriter:
     """Uses the store from threads, and writes a batch at a time, so that no tick is delayed."""
 
     def __init__(self, store: Store) -> None:
-        self.store = store
-        self.rounds: list[tuple[FinishedRound, Callable[[Receipt], None]]] = []
-        self.profiles: dict[str, Profile] = {}
-        self.writing: asyncio.Task[None] | None = None
-        self.reader = ThreadPoolExecutor(1)  # of its own, so that no save waits behind reads
+        self.store, self.closing = store, False
+        self.jobs: list[Job] = []
+        self.wanted = asyncio.Event()
+        # A thread for each, so that no save waits behind reads or downloads.
+        self.writer, self.reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
-    async def records_for(self, key: str) -> Json:
-        loop = asyncio.get_running_loop()
-        return records_view(*await loop.run_in_executor(self.reader, self.store.leaderboards, key))
+    async def records_for(self, profile: Profile, mode: str | None = None) -> Json:
+        reading = self.reader.submit(self.store.leaderboards, profile, [mode] if mode else MODES)
+        return records_view(*await asyncio.wrap_future(reading))
 
-    def submit(self, finished: FinishedRound, on_saved: Callable[[Receipt], None]) -> None:
-        self.rounds.append((finished, on_saved))
-        self._wake()
+    def submit(self, *jobs: Job) -> None:
+        self.jobs += jobs
+        self.wanted.set()
 
-    def update(self, profile: Profile) -> None:
-        if profile.key:
-            self.profiles[profile.key] = profile
-            self._wake()
+    def submit_round(self, room: Room, save: Save, recording: Recording) -> None:
+        """Only rounds of standard length set records, and only beating someone else is a win."""
+        play, outcome = save
+        recording.close(result_view(play, outcome))
+        finished = FinishedRound(room.name, play.match, recording)
+        self.submit(finished)
+        if play.match.rules.round_ticks != room.room_rules.ranked_ticks:
+            return
+        finished.bests = [None] * len(play.players)
+        contested = outcome.earned and len({v.profile.key for v in play.players}) > 1
+        for seat, visitor in enumerate(play.players):
+            points, won = play.round.players[seat].score, contested and seat == outcome.winner
+            if visitor.profile.key:
+                self.submit(Score(visitor.profile, points, won, finished, seat))
 
-    def _wake(self) -> None:
-        if self.writing is None or self.writing.done():
-            self.writing = asyncio.create_task(self._write())
-
-    async def _write(self) -> None:
-        while self.rounds or self.profiles:
-            rounds, profiles, self.rounds, self.profiles = self.rounds, self.profiles, [], {}
-            batch = [finished for finished, _ in rounds]
-            receipts = await asyncio.to_thread(self.store.save, batch, profiles.values())
-            for (_, on_saved), receipt in zip(rounds, receipts, strict=True):
-                on_saved(receipt)
-
-
-class Broadcast:
-    """One contest on the air: its frames, and its recording until the scribe takes that."""
-
-    def __init__(self, room: Room, contest: Contest, scribe: Scribe) -> None:
-        self.contest, self.clock, self.scribe = contest, contest.clock, scribe
-        self.publish = partial(room.publish, contest)
-        self.frames = FrameWriter(contest.game)
-        self.recording: Recording | None = Recording(contest, self.frames)
-        self.unsaved_ticks = 0
-
-    def tick(self) -> list[str]:
-        """The frame of the tick just played, if one was."""
-        frames = []
-        if self.clock < self.contest.clock:
-            self.clock = self.contest.clock
-            frames.append(self.frames.latest(self.clock))
-            if self.recording and self.clock > 0:
-                self.recording.add(frames[0])
-        if self.contest.result and not self.contest.receipt:
-            self._see_saved(self.contest.result)
-        return frames
-
-    def _see_saved(self, result: Result) -> None:
-        """Runs on each tick until the result is published: hand it in, then wait, but not long."""
-        contest, recording, self.recording = self.contest, self.recording, None
-        self.unsaved_ticks += 1
-        if self.clock <= 0:  # it ended in the countdown
-            self.publish(Receipt())
-        elif recording:
-            scores, replay = contest.scores_to_record(result), recording.close(result)
-            self.scribe.submit(FinishedRound(contest.game.mode.name, scores, replay), self.publish)
-        elif self.unsaved_ticks > SAVE_WAIT_TICKS:
-            self.publish(Receipt(problem="This round is not saved yet: the host's disk is slow."))
+    async def reports(self) -> AsyncIterator[dict[FinishedRound, Saved]]:
+        """Writes whatever is submitted. Once `closing`, it ends after one last attempt."""
+        last = False
+        while not last:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(RETRY_SECONDS if self.store.backlog else None):
+                    await self.wanted.wait()
+            self.wanted.clear()
+            jobs, self.jobs, last = self.jobs, [], self.closing
+            yield await asyncio.wrap_future(self.writer.submit(self.store.save, jobs))
 
 
-class Table:
-    """A room and the sockets around it."""
+class RoomSockets:
+    """A room's connections. It carries out the room's effects."""
 
-    def __init__(self, room: Room, scribe: Scribe) -> None:
-        self.room, self.scribe = room, scribe
-        self.guests: dict[Socket, Visitor] = {}
-        self.on_air: Broadcast | None = None
+    def __init__(self, room: Room, writer: StoreWriter) -> None:
+        self.room, self.writer = room, writer
+        self.connections: dict[Visitor, Connection] = {}
+        self.on_air: tuple[Play, FrameWriter, Recording] | None = None
+        self.outbox: list[str] = []  # what a tick has to say, for one write to each socket
+        self.owed_a_view: set[Connection] = set()
         self.pings: dict[int, float] = {}  # when the last few were sent
-        self.outbox: list[str] = []
-        self.last_view = ""
+        self.chatter = Allowance(ROOM_CHAT_RATE)
 
-    @property
-    def deserted(self) -> bool:
-        return not self.guests and not (self.on_air and self.on_air.recording)
+    def apply(self, effects: list[Effect]) -> None:
+        for effect in effects:
+            match effect, self.on_air:
+                case Signal.STEPPED, (play, frames, recording):
+                    self.outbox.append(frames.latest(play.clock))
+                    if play.clock > 0:
+                        recording.add(play.inputs, self.outbox[-1])
+                case Signal.CHANGED, _:
+                    self.owed_a_view = set(self.connections.values())
+                case Save() as save, (_, _, recording):
+                    self.writer.submit_round(self.room, save, recording)
+                    self.on_air = None
+                case ChatLine() as line, _:
+                    self.announce(encode(chat_view(line)))
 
-    def still_serves(self, ticket: str) -> bool:
-        """A deserted room lingers for those who may come back. Anyone else starts afresh,
-        unless it is a lobby whose host has stepped away, as a phone does to send the link."""
-        roster = self.room.roster
-        awaits_host = not self.room.contest and any(v.expected for v in roster.visitors)
-        return not self.deserted or awaits_host or bool(roster.holder_of(ticket))
+    def attach(self, connection: Connection) -> None:
+        visitor, room = connection.visitor, self.room
+        if stale := self.connections.get(visitor):
+            stale.socket.dismiss(
+                Refusal("replaced", "This seat is now played from another connection.")
+            )
+        self.connections[visitor] = connection
+        self.apply(room.connect(visitor))
+        if room.play:
+            connection.post(round_view(room.play))
+        self.send_views([connection])
+        log.debug("visitor %d entered room %a", visitor.id, room.name)
 
-    def attach(self, connection: Socket, hello: Hello) -> None:
-        visitor = self.room.enter(hello.profile, hello.ticket, hello.wants_seat)
-        visitor.ready = hello.ready
-        for stale in [old for old, guest in self.guests.items() if guest is visitor]:
-            del self.guests[stale]
-            stale.dismiss(Refusal("replaced", "This seat is now played from another connection."))
-        self.guests[connection] = visitor
-        connection.post(welcome_view(self.room, visitor))
-        if self.on_air and self.room.contest:
-            connection.post(round_view(self.on_air.contest, self.on_air.frames))
-        connection.post(room_view(self.room, self.scribe.store.problem))
-        self.last_view = ""  # the newcomer has seen another
-        log.debug("visitor %d entered room %a", visitor.id, self.room.name)
-
-    def detach(self, connection: Socket, on_purpose: bool = False) -> None:
-        if visitor := self.guests.pop(connection, None):
-            self.room.drop(visitor, on_purpose)
-            log.debug("visitor %d dropped from room %a", visitor.id, self.room.name)
+    def detach(self, connection: Connection, on_purpose: bool = False) -> None:
+        if self.connections.get(connection.visitor) is connection:
+            del self.connections[connection.visitor]
+            self.apply(self.room.disconnect(connection.visitor, on_purpose))
+            log.debug("visitor %d dropped from room %a", connection.visitor.id, self.room.name)
 
     def announce(self, *texts: str) -> None:
         if texts:
             data = packet(*texts)
-            for connection in self.guests:
-                connection.write(data)
+            for connection in self.connections.values():
+                connection.socket.write(data)
 
-    def tick(self) -> None:
-        """Leaves all that the tick has to say in the outbox, for one write to each socket."""
-        self.room.tick()
-        if not self.room.contest:
-            self.on_air = None
-        self.outbox = self.on_air.tick() if self.on_air else []
-        if self.room.now % 2 == 0:  # often enough to notice within 3 s
-            self._drop_the_silent()
-        if self.room.now % PING_TICKS == 0:
+    def tick(self) -> bool:
+        """Returns whether a round should start."""
+        room = self.room
+        for connection in [c for c in self.connections.values() if c.silent_at <= room.now]:
+            self.detach(connection)
+            connection.socket.dismiss(
+                Refusal("silent", "Nothing was heard from you. Answer each ping.")
+            )
+        self.apply(effects := room.tick())
+        if room.now % PING_TICKS == 0:
             self.outbox.append(self._ping())
-        self.outbox += self._news()
+        return Signal.START in effects
 
     def start_round(self) -> None:
-        self.on_air = Broadcast(self.room, self.room.start_round(), self.scribe)
-        self.announce(encode(round_view(self.on_air.contest, self.on_air.frames)), *self._news())
-        log.debug("room %a started seed %d", self.room.name, self.on_air.contest.game.seed)
+        play = self.room.start()
+        self.on_air = play, FrameWriter(play.round), Recording(play.round)
+        self.announce(encode(round_view(play)))
+        self.apply([Signal.CHANGED])
+        log.debug("room %a started seed %d", self.room.name, play.match.seed)
 
-    def guard(self, action: Callable[[], None]) -> None:
+    def send_outbox(self) -> None:
+        self.announce(*self.outbox)
+        self.outbox = []
+
+    def send_views(self, connections: Iterable[Connection]) -> None:
+        view = room_view(self.room, self.writer.store.problem)
+        shared = encode(view)
+        essence = [view[key] for key in ("phase", "mode", "seats", "pause", "result", "problem")]
+        for connection in list(connections):
+            if connection.show_room(shared, essence):
+                self.owed_a_view.discard(connection)
+
+    def guard(self, action: Callable[[], Value]) -> Value | None:
         """After an exception the room's state is suspect, so its visitors get a fresh one."""
         try:
-            action()
+            return action()
         except Exception:
-            log.exception("Room %a hit an error and was reset.", self.room.name)
+            room = self.room
+            log.exception("Room %a hit an error and was reset.", room.name)
+            with suppress(Exception):
+                self.apply(room.stop())
             fault = Refusal("fault", "The round ended because of an error in the game. Sorry!")
-            for connection in self.guests:
-                connection.dismiss(fault)
-            self.room = Room(self.room.name, self.room.seeds, self.room.length)
-            self.guests, self.on_air = {}, None
-
-    def _drop_the_silent(self) -> None:
-        too_long_ago = self.room.now - SILENCE_TICKS
-        for silent in [c for c, guest in self.guests.items() if guest.heard_at <= too_long_ago]:
-            self.detach(silent)
-            silent.dismiss(Refusal("silent", "Nothing was heard from you. Answer each ping."))
+            for connection in self.connections.values():
+                connection.socket.dismiss(fault)
+            self.room = Room(room.name, room.seeds, room.rules, room.room_rules)
+            self.connections, self.owed_a_view = {}, set()
+            return None
 
     def _ping(self) -> str:
         """A message, not a WebSocket ping, which a tunnel would answer on the page's behalf."""
-        self.pings[self.room.now] = time.monotonic()
-        self.pings.pop(self.room.now - 3 * PING_TICKS, None)
-        return encode(ping_view(self.room))
-
-    def _news(self) -> list[str]:
-        """The room's view, if it differs from the last one sent."""
-        if not self.room.changed:
-            return []
-        self.room.changed = False
-        view = encode(room_view(self.room, self.scribe.store.problem))
-        fresh, self.last_view = view != self.last_view, view
-        return [view] if fresh else []
+        now, play = self.room.now, self.room.play
+        self.pings[now] = time.monotonic()
+        self.pings.pop(now - 3 * PING_TICKS, None)
+        players = [self.connections.get(visitor) for visitor in (play.players if play else [])]
+        return encode(ping_view(now, [each.ping_ms if each else None for each in players]))
 
 
-class Link:
-    """Obeys what one socket says, within its limits. It is the protocol's Desk."""
+class Connection:
+    """Obeys what one socket says, within its limits. It speaks only for its own visitor."""
 
-    def __init__(self, connection: Socket, table: Table, tables: Iterable[Table]) -> None:
-        self.connection, self.table, self.tables = connection, table, tables
-        self.visitor = table.guests[connection]
+    def __init__(self, socket: Socket, visitor: Visitor, sockets: RoomSockets, hub: Hub) -> None:
+        self.socket, self.visitor, self.sockets, self.hub = socket, visitor, sockets, hub
+        self.room = sockets.room
+        self.silent_at = self.room.now + SILENCE_TICKS
+        self.ping_ms: int | None = None
+        self.said_bye = False
         self.messages, self.lookups = Allowance(MESSAGE_RATE), Allowance(LOOKUP_RATE)
+        self.chatter, self.news = Allowance(CHAT_RATE), Allowance(ROOM_NEWS_RATE)
+        self.last_action: tuple[object, float] = None, 0.0
+        self.last_view: tuple[int, object] = 0, None
         self.reading: asyncio.Task[None] | None = None
 
-    async def listen(self) -> None:
-        """Returns if the client closes cleanly, and otherwise raises ConnectionClosed."""
-        self.connection.on_text = self.receive
+    async def listen(self) -> int | None:
+        """Returns the code that the client closed with, if it gave one."""
+        self.socket.on_text = self.receive
         try:
-            async for text in self.connection:  # those that `on_text` did not take
-                self.receive(text)
+            while True:
+                self.receive(await self.socket.recv())  # those that `on_text` did not take
+        except ConnectionClosed as closed:
+            return closed.rcvd.code if closed.rcvd and not self.socket.dismissed else None
         finally:
-            self.connection.on_text = None
+            self.socket.on_text = None
             if self.reading:
                 self.reading.cancel()
+
+    def post(self, view: Json) -> None:
+        """On a slow link, the next ping waits behind a long message."""
+        self.socket.write(data := packet(encode(view)))
+        longest = self.room.now + self.room.room_rules.outage_ticks
+        self.silent_at = min(self.silent_at + len(data) // SLOWEST_LINK_BYTES, longest)
+
+    def show_room(self, shared: str, essence: object) -> bool:
+        """Returns False if only details have changed, and a busy room must send them later."""
+        you, seated = you_view(self.room, self.visitor), self.visitor in self.room.roster.sittings
+        text = f'{shared[:-1]},"you":{encode(you)}}}'
+        view = hash(text), (essence, you if seated else you | {"status": ""})
+        if view[0] != self.last_view[0]:
+            affordable = self.news.spend(time.monotonic(), min(len(text), self.news.burst))
+            if not affordable and view[1] == self.last_view[1]:
+                return False
+            self.socket.write(packet(text))
+            self.last_view = view
+        return True
 
     def receive(self, text: str | bytes) -> None:
         if not self.messages.spend(time.monotonic()):
             limit = f"{MESSAGE_RATE[1]:.0f} a second"
-            self.connection.dismiss(Refusal("rate", f"Too many messages: the limit is {limit}."))
-        if not self.connection.dismissed:
-            self.table.guard(partial(self._obey, text))
+            self.socket.dismiss(Refusal("rate", f"Too many messages: the limit is {limit}."))
+        if not self.socket.dismissed:
+            self.silent_at = max(self.silent_at, self.room.now + SILENCE_TICKS)
+            self.sockets.guard(partial(self._answer, text))
 
-    def _obey(self, text: str | bytes) -> None:
+    def _answer(self, text: str | bytes) -> None:
         try:
-            dispatch(text, self.table.room, self.visitor, self)
+            kind, value = parse_command(text)
+            if kind not in ("pong", "rooms", "ready"):  # which a page sends with nobody at it
+                self.sockets.apply(self.room.note_activity(self.visitor))
+            self.sockets.apply(self._obey(kind, value))
         except Refusal as refusal:
-            self.connection.post(error_view(refusal))
+            self.post(error_view(refusal))
 
-    def pong(self, ping: int) -> None:
-        if (sent := self.table.pings.get(ping)) is not None:
-            self.visitor.ping_ms = round((time.monotonic() - sent) * 1000)
+    def _obey(self, kind: str, value: Any) -> list[Effect]:
+        now = time.monotonic()
+        if kind in ("profile", "rooms", "records") and not self.lookups.spend(now):
+            raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
+        match kind:
+            case "input":
+                self.room.steer(self.visitor, *value)
+            case "pong":
+                sent = self.sockets.pings.get(value)
+                self.ping_ms = round((now - sent) * 1000) if sent else self.ping_ms
+            case "ready":
+                self.visitor.attention = value
+                return [Signal.CHANGED]
+            case "bye":
+                self.said_bye = True
+            case "chat":
+                return self._say(value, now) if value else []
+            case "profile":
+                profile = replace(self.visitor.profile, name=value.name, picture=value.picture)
+                return self.change_profile(profile, self.visitor.profile.name)
+            case "rooms":
+                self.post(
+                    rooms_view(each.room for each in self.hub.rooms.values() if each.connections)
+                )
+            case "records":
+                if self.reading is None or self.reading.done():  # else the answer is on its way
+                    self.reading = asyncio.create_task(self._read_records())
+            case _:
+                return self._act(kind, value, now)
+        return []
 
-    def announce(self, text: str) -> None:
-        self.table.announce(text)
+    def _act(self, action: str, value: Any, now: float) -> list[Effect]:
+        last, when = self.last_action
+        if last == (action, value) and now - when < DOUBLE_CLICK_SECONDS:
+            return []
+        effects = self.room.act(self.visitor, action, value)
+        self.last_action = (action, value), now
+        return effects
 
-    def change_profile(self, profile: Profile) -> None:
-        self._charge_lookup()
-        self.visitor.profile = profile
-        self.table.scribe.update(profile)
+    def _say(self, text: str, now: float) -> list[Effect]:
+        if not (self.chatter.spend(now) and self.sockets.chatter.spend(now)):
+            raise Refusal("chat-rate", "That is a lot of chat. Wait a moment, then send it again.")
+        return self.room.say(self.visitor, text)
 
-    def list_rooms(self) -> None:
-        self._charge_lookup()
-        self.connection.post(rooms_view(table.room for table in self.tables if table.guests))
-
-    def show_records(self) -> None:
-        self._charge_lookup()
-        if self.reading is None or self.reading.done():  # else the answer is on its way
-            self.reading = asyncio.create_task(self._read_records())
+    def change_profile(self, profile: Profile, former_name: str | None) -> list[Effect]:
+        visitor, play = self.visitor, self.room.play
+        if play and visitor in play.players and profile != visitor.profile:
+            self.sockets.announce(encode(player_view(play.players.index(visitor), profile)))
+        visitor.profile = profile
+        if profile.key:
+            self.hub.writer.submit(
+                ProfileSeen(profile, former_name, self.hub.names_beside(visitor))
+            )
+        return [Signal.CHANGED]
 
     async def _read_records(self) -> None:
-        self.connection.post(await self.table.scribe.records_for(self.visitor.profile.key))
-
-    def _charge_lookup(self) -> None:
-        if not self.lookups.spend(time.monotonic()):
-            raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
+        self.post(await self.hub.writer.records_for(self.visitor.profile))
 
 
 class Hub:
     """Every room and socket, and the ticker that drives them."""
 
-    def __init__(self, store: Store, seed: int | None, round_ticks: int) -> None:
-        self.store, self.seed, self.round_ticks = store, seed, round_ticks
-        self.scribe = Scribe(store)
-        self.tables: dict[str, Table] = {}
-        self.doorway: dict[Socket, None] = {}
+    def __init__(
+        self, store: Store, invitation: Invitation, new_room: Callable[[str], Room]
+    ) -> None:
+        self.invitation, self.new_room, self.writer = invitation, new_room, StoreWriter(store)
+        self.rooms: dict[str, RoomSockets] = {}
+        self.handshakes: dict[Socket, None] = {}
         self.sockets: set[Socket] = set()
-        self.turnstile = asyncio.Semaphore(NEWCOMERS_AT_ONCE)
+        self.admissions = asyncio.Semaphore(NEWCOMERS_AT_ONCE)
         self.occupied = asyncio.Event()
         self.ticks = 0
         self.tick_seconds: deque[float] = deque([0.0], maxlen=10 * SECOND)
@@ -5937,7 +7414,7 @@ class Hub:
         """A fixed rate: each sleep is the interval less the time since the tick was due."""
         while await self.occupied.wait():
             due = time.monotonic()
-            while self.tables:
+            while self.rooms:
                 started = time.monotonic()
                 if started - due > TICK_INTERVAL:  # a stall or a laptop's sleep: do not catch up
                     due = started
@@ -5951,77 +7428,102 @@ class Hub:
     def tick(self) -> None:
         """Rounds in play first. New ones then start for as long as their budget lasts."""
         self.ticks += 1
-        for name, table in list(self.tables.items()):
-            if table.room.roster.visitors:
-                table.guard(table.tick)
-            else:
-                del self.tables[name]
-        for table in self.tables.values():  # apart, as system calls evict the game from the cache
-            table.announce(*table.outbox)
+        self.rooms = {name: each for name, each in self.rooms.items() if each.room.roster.visitors}
+        starting = [each for each in self.rooms.values() if each.guard(each.tick)]
+        for each in self.rooms.values():  # apart, as system calls evict the game from the cache
+            each.send_outbox()
         deadline = time.monotonic() + START_BUDGET
-        for table in [table for table in self.tables.values() if table.room.due]:
-            table.guard(table.start_round)
-            if time.monotonic() > deadline:
-                break
+        while starting and time.monotonic() < deadline:
+            starting[0].guard(starting.pop(0).start_round)
+        for each in self.rooms.values():
+            if each.owed_a_view and each not in starting:
+                each.guard(partial(each.send_views, each.owed_a_view))
+
+    async def run_writer(self) -> None:
+        async for report in self.writer.reports():
+            for finished, saved in report.items():
+                if each := self.rooms.get(finished.room):
+                    each.apply(each.room.note_saved(finished.match, saved))
+        if backlog := self.writer.store.backlog:
+            log.warning("%d saves could not be made, and are lost.", backlog)
+
+    def names_beside(self, visitor: Visitor) -> set[str]:
+        """The names of other tabs that have this visitor's key."""
+        others = (other for each in self.rooms.values() for other in each.connections)
+        key = visitor.profile.key
+        return {
+            other.profile.name
+            for other in others
+            if other.profile.key == key and other is not visitor
+        }
 
     async def take_turn(self) -> None:
         """A crowd that arrives at once is let in a few at a time, so that it delays no tick."""
-        async with self.turnstile:
+        async with self.admissions:
             await asyncio.sleep(TURN_SECONDS)
 
     async def serve_socket(self, plain: ServerConnection) -> None:
-        connection = cast(Socket, plain)
-        self.doorway.pop(connection, None)
+        socket = cast(Socket, plain)
         try:
             if len(self.sockets) >= MAX_SOCKETS:
                 raise Refusal("full", f"The server is full ({MAX_SOCKETS} connections).")
-            self.sockets.add(connection)
-            await self._host_visit(connection)
+            self.handshakes.pop(socket, None)
+            self.sockets.add(socket)
+            await self._host_visit(socket)
         except Refusal as refusal:
-            connection.dismiss(refusal)
+            socket.dismiss(refusal)
         except TimeoutError:
-            connection.dismiss(Refusal("silent", f"No hello came in {HANDSHAKE_SECONDS} s."))
+            socket.dismiss(Refusal("silent", f"No hello came in {HANDSHAKE_SECONDS} s."))
         except ConnectionClosed:
             pass
         except Exception:
             log.exception("A connection hit an error.")
-        finally:
-            self.sockets.discard(connection)
+            socket.transport.abort()
+        await socket.wait_closed()
+        self.sockets.discard(socket)
 
-    async def _host_visit(self, connection: Socket) -> None:
-        name = parse_room_name(query_of(cast(Request, connection.request)).get("room", ""))
+    async def _host_visit(self, socket: Socket) -> None:
+        name = parse_room_name(query_of(cast(Request, socket.request)).get("room", ""))
         async with asyncio.timeout(HANDSHAKE_SECONDS):
-            hello = parse_hello(await connection.recv())
+            hello = parse_hello(await socket.recv())
         await self.take_turn()
-        table = self._table_for(name, hello.ticket)
+        sockets = self._open_room(name)
+        room, returning = sockets.room, sockets.room.roster.holder_of(hello.ticket)
+        visitor = returning or room.roster.add(hello.profile, hello.wants_seat)
+        connection, on_purpose = Connection(socket, visitor, sockets, self), False
+        visitor.attention = hello.attention
         try:
-            table.attach(connection, hello)
-            await Link(connection, table, self.tables.values()).listen()
-            table.detach(connection, on_purpose=not connection.dismissed)
+            connection.post(welcome_view(room, visitor, self.invitation.key))
+            connection.change_profile(hello.profile, returning.profile.name if returning else None)
+            sockets.attach(connection)
+            code = await connection.listen()
+            # 1001 is a tab closing. A tunnel that loses its relay closes everyone with 1000.
+            left = code == 1001 or (code == 1000 and not self.invitation.tunnelled)
+            on_purpose = left or connection.said_bye
         finally:
-            table.detach(connection)
+            sockets.detach(connection, on_purpose)
 
-    def _table_for(self, name: str, ticket: str) -> Table:
-        table = self.tables.get(name)
-        if table and table.still_serves(ticket):
-            return table
-        if not table and len(self.tables) >= MAX_ROOMS:
-            spare = next((key for key, old in self.tables.items() if old.deserted), None)
+    def _open_room(self, name: str) -> RoomSockets:
+        if name not in self.rooms and len(self.rooms) >= MAX_ROOMS:
+            spare = next((each for each in self.rooms.values() if not each.connections), None)
             if spare is None:
                 raise Refusal("full", f"The server is full ({MAX_ROOMS} rooms). Join an open one.")
-            del self.tables[spare]
-        seeds = (random_seed() for _ in count()) if self.seed is None else count(self.seed)
-        table = self.tables[name] = Table(Room(name, seeds, self.round_ticks), self.scribe)
-        self.occupied.set()
-        return table
+            spare.apply(spare.room.stop())
+            del self.rooms[spare.room.name]
+        if name not in self.rooms:
+            self.rooms[name] = RoomSockets(self.new_room(name), self.writer)
+            self.occupied.set()
+        return self.rooms[name]
 
-    async def close(self) -> None:
-        for connection in list(self.sockets):
-            connection.dismiss(Refusal("stopped", "The host stopped the game."))
-        for connection in list(self.doorway):
-            connection.transport.abort()
-        if self.scribe.writing:
-            await self.scribe.writing
+    def close(self) -> None:
+        for each in self.rooms.values():
+            each.apply(each.room.stop())
+        for established in list(self.sockets):
+            established.dismiss(Refusal("stopped", "The host stopped the game."))
+        for pending in list(self.handshakes):
+            pending.transport.abort()
+        self.writer.closing = True
+        self.writer.submit()
 
 
 # ==================================================================================================
@@ -6037,6 +7539,10 @@ STATUS_OF_REFUSAL: Final = {
 }
 
 
+def is_download(path: str) -> bool:
+    return path == "/records" or path.startswith("/replays/")
+
+
 def caller_of(connection: ServerConnection, request: Request) -> Caller:
     hosts, origins = request.headers.get_all("Host"), request.headers.get_all("Origin")
     if len(hosts) > 1 or len(origins) > 1:
@@ -6045,16 +7551,18 @@ def caller_of(connection: ServerConnection, request: Request) -> Caller:
     return Caller(
         address=(connection.remote_address or ("",))[0],
         host="".join(hosts),
-        origin=origins[0] if origins else None,
+        forwarded=any(map(FORWARDING_HEADER.fullmatch, request.headers)),
+        origin=origins[0] if origins else query.get("origin"),  # see Connection.diagnose
         cookies=";".join(request.headers.get_all("Cookie")),
         pin=query.get("pin", ""),
+        invite=query.get("invite", ""),
         page_key=query.get("key", ""),
     )
 
 
 class Site:
-    def __init__(self, hub: Hub, invitation: Invitation) -> None:
-        self.hub, self.invitation, self.gate = hub, invitation, Gate(invitation)
+    def __init__(self, hub: Hub) -> None:
+        self.hub, self.invitation, self.gate = hub, hub.invitation, Gate(hub.invitation)
         self.run = secrets.token_hex(4)  # lets a page tell that the server has restarted
         self.downloads, self.qr_codes = Allowance(DOWNLOAD_RATE), Allowance(QR_RATE)
         self.backdrop = generate_maze(random_seed()).rows()
@@ -6091,36 +7599,67 @@ class Site:
             self.gate.check_socket(caller)
         self.gate.admit(caller, time.monotonic())
         if path == "/ws":
+            if "Upgrade" not in request.headers:
+                cause = "a proxy or firewall on the way does not pass WebSockets"
+                raise Refusal("bad-request", f"The game cannot connect: {cause}.")
             return None
-        if path.startswith("/replays/"):
-            return await self._replay(path.removeprefix("/replays/"))
+        if is_download(path):
+            return await self._deliver(
+                await self._download(path, query_of(request)), request, "application/jsonl"
+            )
+        typed = query_of(request).get("room", MAIN_ROOM)
+        if caller.pin or caller.invite:
+            return self._give_cookie(caller, typed)
         if path != "/":
             raise Refusal("not-found", "There is no such page.")
-        typed = query_of(request).get("room", MAIN_ROOM)
-        room = parse_room_name(typed)
-        if caller.pin or typed != room:
-            return self._tidy_address(room)
-        return self._respond(render_page(self._config(room)))
+        if (room := parse_room_name(typed)) != typed:
+            return self._redirect(room)  # each room has one address
+        return await self._deliver(render_page(self._config(room)), request, "text/html")
 
-    def _tidy_address(self, room: str) -> Response:
-        """Send the browser to the room's one true address, with a cookie in place of the PIN."""
-        response = self._respond(b"", status=HTTPStatus.SEE_OTHER)
-        response.headers["Location"] = f"/{room_query(room)}"
-        response.headers["Set-Cookie"] = f"{self.gate.cookie}; Path=/; HttpOnly; SameSite=Lax"
-        return response
+    async def _deliver(self, body: bytes, request: Request, kind: str) -> Response:
+        """Compressed, and not at all if the browser has it already, so that a reload is quick."""
+        tag = f'W/"{hashlib.sha256(body).hexdigest()[:24]}"'
+        headers = {"ETag": tag, "Cache-Control": "private, no-cache", "Vary": "Accept-Encoding"}
+        if tag in request.headers.get_all("If-None-Match"):
+            return self._respond(b"", kind, HTTPStatus.NOT_MODIFIED, headers)
+        if "gzip" in "".join(request.headers.get_all("Accept-Encoding")):
+            body = await asyncio.to_thread(gzip.compress, body, 6)
+            headers["Content-Encoding"] = "gzip"
+        return self._respond(body, kind, headers=headers)
 
-    async def _replay(self, name: str) -> Response:
+    def _give_cookie(self, caller: Caller, room: str) -> Response:
+        """A proxy may replay a Set-Cookie header for a stranger, so behind one a script sets it."""
+        cookie = f"{self.gate.cookie}; Path=/; SameSite=Lax"
+        if caller.forwarded or self.invitation.tunnelled:
+            return self._respond(render_gate("Coming in…", room, cookie=cookie))
+        with suppress(Refusal):  # the next request says what is wrong with the name
+            room = parse_room_name(room)
+        return self._redirect(room, {"Set-Cookie": f"{cookie}; HttpOnly"})
+
+    def _redirect(self, room: str, headers: dict[str, str] | None = None) -> Response:
+        headers = {"Location": room_path(room), **(headers or {})}
+        return self._respond(b"", status=HTTPStatus.SEE_OTHER, headers=headers)
+
+    async def _download(self, path: str, query: dict[str, str]) -> bytes:
+        """Bulk comes this way, where it holds up no frame."""
+        writer = self.hub.writer
         if not self.downloads.spend(time.monotonic()):
             raise Refusal("busy", "The server is busy. Try again in a moment.")
+        if path == "/records":
+            sockets = self.hub.rooms.get(query.get("room", MAIN_ROOM))
+            visitors = sockets.room.roster.visitors if sockets else []
+            profile = next((v.profile for v in visitors if str(v.id) == query.get("id")), Profile())
+            return encode(await writer.records_for(profile, query.get("mode"))).encode()
         try:
-            replay = await asyncio.to_thread(self.hub.store.replays.read, name)
+            return await asyncio.to_thread(
+                writer.store.replays.read, path.removeprefix("/replays/")
+            )
         except OSError:
-            raise Refusal("not-found", "The host no longer has that replay.") from None
-        return self._respond(replay, "application/jsonl")
+            raise Refusal("not-found", "The host does not have that replay.") from None
 
     def _config(self, room: str) -> Json:
-        invitation = self.invitation
-        link = invitation.link(room, with_pin=True)
+        invitation, empty = self.invitation, self.hub.new_room(room)
+        link = invitation.link(room, admits=True)
         code = qr_code(link) if invitation.url and self.qr_codes.spend(time.monotonic()) else None
         return {
             "version": PROTOCOL_VERSION,
@@ -6135,8 +7674,8 @@ class Site:
             "shared": bool(invitation.url),
             "qr": ["".join(map(str, row)) for row in code.matrix] if code else [],
             "backdrop": self.backdrop,
-            "length": self.hub.round_ticks,
-            "rules": rules_view(),
+            "length": empty.rules.round_ticks,
+            "rules": rules_view(empty.rules, empty.room_rules),
         }
 
     def _health(self) -> Json:
@@ -6144,9 +7683,9 @@ class Site:
         return {
             "game": "pacman-duel",
             "run": self.run,
-            "rooms": sum(bool(table.guests) for table in hub.tables.values()),
-            "rooms_in_memory": len(hub.tables),
-            "rounds": sum(bool(table.room.playing()) for table in hub.tables.values()),
+            "rooms": sum(bool(each.connections) for each in hub.rooms.values()),
+            "rooms_in_memory": len(hub.rooms),
+            "rounds": sum(bool(each.room.playing()) for each in hub.rooms.values()),
             "sockets": len(hub.sockets),
             "tasks": len(asyncio.all_tasks()),
             "ticks": hub.ticks,
@@ -6156,15 +7695,22 @@ class Site:
 
     def _refusal(self, refusal: Refusal, path: str, room: str) -> Response:
         status = STATUS_OF_REFUSAL.get(refusal.code, HTTPStatus.FORBIDDEN)
-        if path != "/":
+        if path == "/ws" or is_download(path):
             return self._respond(encode(error_view(refusal)).encode(), "application/json", status)
-        return self._respond(render_gate(refusal, room), status=status)
+        asks_pin = refusal.code in ("pin", "rate")
+        return self._respond(render_gate(str(refusal), room, asks_pin), status=status)
 
     def _respond(
-        self, body: bytes, kind: str = "text/html", status: HTTPStatus = HTTPStatus.OK
+        self,
+        body: bytes,
+        kind: str = "text/html",
+        status: HTTPStatus = HTTPStatus.OK,
+        headers: dict[str, str] | None = None,
     ) -> Response:
         own = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(body))}
-        return Response(status.value, status.phrase, Headers(self.headers | own), body)
+        return Response(
+            status.value, status.phrase, Headers(self.headers | own | (headers or {})), body
+        )
 
 
 # ==================================================================================================
@@ -6190,8 +7736,8 @@ def number_between(lowest: int, highest: int) -> Callable[[str], int]:
 
 
 def pin_option(typed: str) -> str:
-    if not re.fullmatch("[0-9]{4,8}", pin := tidy_pin(typed)):
-        raise argparse.ArgumentTypeError("must be 4 to 8 digits")
+    if not re.fullmatch(f"[0-9]{{4,{LONGEST_PIN}}}", pin := tidy_pin(typed)):
+        raise argparse.ArgumentTypeError(f"must be 4 to {LONGEST_PIN} digits")
     return pin
 
 
@@ -6203,7 +7749,7 @@ def url_option(typed: str) -> str:
     return url
 
 
-def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
+def parse_options(arguments: Sequence[str] | None, rules: Rules) -> argparse.Namespace:
     parser = OneLineParser(description="Host a two-player Pac-Man race.", allow_abbrev=False)
     add = parser.add_argument
     add("--url", type=url_option, default=None, help="the public address to show, of a tunnel")
@@ -6214,7 +7760,7 @@ def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     add(
         "--round-seconds",
         type=number_between(1, MAX_ROUND_SECONDS),
-        default=ROUND_TICKS // SECOND,
+        default=rules.round_ticks // SECOND,
         metavar="N",
         help="default %(default)s; other lengths set no records",
     )
@@ -6231,11 +7777,11 @@ def verify_file(path: Path) -> None:
             text = file.read(MAX_REPLAY_BYTES + 1)
         if len(text) > MAX_REPLAY_BYTES:
             raise BadReplay(f"it is not a replay: none is over {MAX_REPLAY_BYTES // 10**6} MB")
-        game = verify_replay(text)
+        round = verify_replay(text)
     except (OSError, BadReplay) as error:
         sys.exit(f"Cannot confirm {str(path)!r}: {getattr(error, 'strerror', error)}.")
-    scores = " to ".join(str(player.score) for player in game.players)
-    print(f"Confirmed: {game.tick} ticks of {game.mode.name} give the score {scores}.")
+    scores = " to ".join(str(player.score) for player in round.players)
+    print(f"Confirmed: {round.tick} ticks of {round.mode.name} give the score {scores}.")
 
 
 def listen(port: int, lan: bool) -> socket.socket:
@@ -6272,32 +7818,31 @@ def lan_address() -> str:
 
 
 def invite(options: argparse.Namespace, port: int) -> Invitation:
-    url, pin = options.url or "", options.pin or ""
-    if options.lan:
-        url, pin = url or f"http://{lan_address()}:{port}", pin or f"{secrets.randbelow(10**6):06}"
-    return Invitation(port, url, pin, tunnelled=bool(options.url))
+    """Whatever is shared has a PIN. Behind HLE, the relay asks for it."""
+    url = options.url or (f"http://{lan_address()}:{port}" if options.lan else "")
+    invitation = Invitation(port, url, options.pin or "", tunnelled=bool(options.url))
+    if not invitation.pin and (options.lan or not invitation.trusts_loopback):
+        return replace(invitation, pin=f"{secrets.randbelow(10**6):06}")
+    return invitation
 
 
 def print_banner(invitation: Invitation) -> None:
-    own_query = "" if invitation.trusts_loopback else f"/{room_query(MAIN_ROOM, invitation.pin)}"
     print("Pac-Man Duel is running. Ctrl+C stops it.\n")
-    print(f"  Play here: {invitation.local_url}{own_query}")
+    print(f"  Play here: {invitation.own_link}")
     if invitation.url:
         print(f"  Share this URL: {invitation.url}")
     if invitation.pin:
         print(f"  PIN: {invitation.pin}")
-    elif invitation.url:
-        print("  No PIN: anyone whom your tunnel passes off as local gets in. Add --pin.")
     print()
-    if invitation.url and (code := qr_code(invitation.link(with_pin=True))):
-        code.terminal(out=sys.stdout, compact=True, border=2)
+    if invitation.url:
+        print_qr_code(invitation.link(admits=True))
     sys.stdout.flush()
 
 
 async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[], None]) -> None:
     """Serve until SIGINT or SIGTERM."""
     hub, loop = site.hub, asyncio.get_running_loop()
-    ticker = asyncio.create_task(hub.run_ticker())
+    ticker, writer = asyncio.create_task(hub.run_ticker()), asyncio.create_task(hub.run_writer())
     for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no loop.add_signal_handler
         signal.signal(
             number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(ticker.cancel)
@@ -6306,7 +7851,7 @@ async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[],
         hub.serve_socket,
         sock=listener,
         backlog=NEWCOMERS_AT_ONCE,  # asyncio accepts this many in one go
-        create_connection=cast(type[ServerConnection], partial(Socket, doorway=hub.doorway)),
+        create_connection=cast(type[ServerConnection], partial(Socket, handshakes=hub.handshakes)),
         process_request=site.handle,
         compression=None,  # frames are smaller than what deflate would keep for each socket
         max_size=MAX_MESSAGE_BYTES,
@@ -6318,14 +7863,23 @@ async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[],
         listener.listen(MAX_HANDSHAKES)  # while the system keeps many more waiting
         on_ready()
         try:
+            while not ticker.done():  # on Windows a signal does not wake an idle loop
+                await asyncio.wait([ticker], timeout=0.5)
             with suppress(asyncio.CancelledError):
-                await ticker
+                ticker.result()
         finally:
             server.server.close()
-            await hub.close()
+            hub.close()
+            await writer
 
 
-def host(options: argparse.Namespace) -> None:
+def host(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> None:
+    def new_room(name: str) -> Room:
+        seeds = iter(random_seed, None) if options.seed is None else count(options.seed)
+        return Room(
+            name, seeds, replace(rules, round_ticks=options.round_seconds * SECOND), room_rules
+        )
+
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     log.setLevel(logging.DEBUG if options.verbose else logging.WARNING)
     logging.getLogger("asyncio").setLevel(logging.ERROR)  # it warns of each write to a lost peer
@@ -6333,14 +7887,20 @@ def host(options: argparse.Namespace) -> None:
     listener = listen(options.port, options.lan)
     invitation = invite(options, listener.getsockname()[1])
     store = Store(Path(os.path.expanduser(options.data)))  # noqa: PTH111 (this one never raises)
-    store.save([])  # tells the host now if nothing can be saved
-    site = Site(Hub(store, options.seed, options.round_seconds * SECOND), invitation)
+    store.save()  # tells the host now if nothing can be saved
+    site = Site(Hub(store, invitation, new_room))
     gc.freeze()  # or each full collection would walk every imported module, and delay a tick
-    asyncio.run(run_server(listener, site, partial(print_banner, invitation)))
+    # Windows' default loop closes its listener for good if a connection is reset during accept.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        runner.run(run_server(listener, site, partial(print_banner, invitation)))
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    options = parse_options(arguments)
+def main(
+    arguments: Sequence[str] | None = None,
+    rules: Rules = Rules(),
+    room_rules: RoomRules = RoomRules(),
+) -> None:
+    options = parse_options(arguments, rules)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has the QR code's blocks
     if options.verify:
@@ -6350,7 +7910,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print("\n".join(generate_maze(seed).rows()))
     else:
         with suppress(KeyboardInterrupt):
-            host(options)
+            host(options, rules, room_rules)
 
 
 if __name__ == "__main__":

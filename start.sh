@@ -478,19 +478,10 @@ check_gate() {
   fail_tunnel "Could not reach $share_url to see that it asks for the PIN:" "$doubt"
 }
 
-# Black on white whatever the terminal's theme, two rows of the code to a line.
-print_qr_code() {
-  venv_python -X utf8 -c 'import itertools, segno, sys
-rows = segno.make_qr(sys.argv[1]).matrix_iter(border=4)
-for upper in rows:
-    pairs = zip(upper, next(rows, itertools.repeat(0)))
-    blocks = "".join(" \u2584\u2580\u2588"[2 * top + bottom] for top, bottom in pairs)
-    print(f"\033[38;5;16;48;5;231m{blocks}\033[0m")' "$1" && output
-}
-
 announce() {
   echo
-  print_qr_code "$share_url"
+  venv_python -B -X utf8 -c 'import sys; sys.path.insert(0, sys.argv[1]); import game
+game.print_qr_code(sys.argv[2])' "$ROOT" "$share_url" && output
   cat <<END
 
 Pac-Man Duel is on. Send your friend the share URL and the PIN.

@@ -20,13 +20,15 @@ class Address(NamedTuple):
     port: int
     room: str
     pin: str
+    invite: str = ""  # the long key of an invitation link, which no lockout holds back
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     @property
     def socket_url(self) -> str:
-        query = urlencode({"room": self.room, "pin": self.pin}, errors="replace")
+        invite = {"invite": self.invite} if self.invite else {}
+        query = urlencode({"room": self.room, "pin": self.pin, **invite}, errors="replace")
         return f"{'wss' if self.secure else 'ws'}://{self}/ws?{query}"
 
 
@@ -48,7 +50,9 @@ def parse_address(url: str = "", pin: str = "", room: str = "") -> Address:
     query = dict(parse_qsl(parts.query.rstrip("/")))
     digits = re.sub(r"[\s-]", "", pin or query.get("pin", ""))
     port = port or (443 if secure else 80)
-    return Address(secure, host, port, room or query.get("room", ""), digits)
+    return Address(
+        secure, host, port, room or query.get("room", ""), digits, query.get("invite", "")
+    )
 
 
 class AddressParser(argparse.ArgumentParser):

@@ -185,19 +185,19 @@ class Bot:
             raise Problem(f"The opponent must be one of: nobody, {', '.join(rules['levels'])}.")
 
     def _arrange_next_round(self) -> None:
-        visit = self.visit
-        free = visit.alone and visit.phase in ("lobby", "result")
-        if not (visit.seated or visit.queued):
-            raise Problem("The bot lost its seat: it made no move while others were waiting.")
-        if visit.challenged:
+        room, offered = self.visit.room, self.visit.actions
+        alone = "cpu" in offered
+        if "queue" in offered:
+            raise Problem(f"The bot is out of the game. {room['you']['notice']}")
+        if "duel" in offered:
             self.send("duel")  # nobody should have to wait for a program's practice
-        elif free and self.mode not in (None, visit.room["mode"]):
+        elif alone and self.mode not in (None, room["mode"]):
             self.send("mode", mode=self.mode)
-        elif free and self.against == "nobody":
+        elif alone and self.against == "nobody":
             self.send("solo")
-        elif free and self.against:
+        elif alone and self.against:
             self.send("cpu", level=self.against)
-        elif visit.may_rematch and not visit.alone:
+        elif "rematch" in offered and not alone:
             self.send("rematch")
 
 

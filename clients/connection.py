@@ -4,7 +4,6 @@ A thread of its own reads the socket, answers pings and comes back after a drop,
 it may be as slow as they like.
 """
 
-import http.client
 import json
 import logging
 import queue
@@ -13,9 +12,8 @@ import socket
 import ssl
 import threading
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from typing import Final, Self
-from urllib.parse import urlencode
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
@@ -24,9 +22,10 @@ from clients.address import Address, Problem
 from clients.observation import Json
 
 VERSION: Final = 1
-PATIENCE_SECONDS: Final = 3  # pings come every second, so this much silence is a dead link
+SILENCE_SECONDS: Final = 3  # pings come every second, so this much silence is a dead link
 RETURN_SECONDS: Final = 30  # spent trying to come back after a drop
 RETRY_SECONDS: Final = 0.25
+ACCIDENT: Final = 4000  # a close code; 1000 would mean leaving on purpose
 FINAL_ERRORS: Final = ("rate", "replaced", "stopped")  # these close the socket for good
 CONTROL_CODES: Final = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -77,7 +76,6 @@ class Connection:
         self.address, self.hello = address, hello
         self._inbox: queue.SimpleQueue[Json | Problem] = queue.SimpleQueue()
         self._leaving = threading.Event()
-        self._cookie: str | None = None
         self._socket: ClientConnection
 
     def __enter__(self) -> Self:
@@ -87,6 +85,7 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self._leaving.set()
         self.send("leave")  # or the rival would wait for a return
+        self.send("bye")
         self._socket.close()
 
     def send(self, kind: str, **fields: object) -> None:
@@ -114,10 +113,12 @@ class Connection:
                 websocket = self._open(stack)
                 with suppress(ConnectionClosed):  # a refusal may be waiting to be read
                     websocket.send(json.dumps({"type": "hello", "version": VERSION, **self.hello}))
-                answer = parse(websocket.recv(PATIENCE_SECONDS))
+                answer = parse(websocket.recv(SILENCE_SECONDS))
                 if answer["type"] == "error":
                     raise Problem(answer["message"])
                 self._socket, self.hello["ticket"] = websocket, answer["ticket"]
+                # With this, other people's wrong PINs cannot shut it out after a drop.
+                self.address = self.address._replace(invite=answer["invite"])
                 self._inbox.put(answer)
                 return stack.pop_all()
         # websockets 13 cannot parse a chunked page, and says so with NotImplementedError.
@@ -127,29 +128,26 @@ class Connection:
     def _open(self, stack: ExitStack) -> ClientConnection:
         """Given a socket, every version of websockets ignores proxies and follows no redirect."""
         address = self.address
-        plain = socket.create_connection((address.host, address.port), PATIENCE_SECONDS)
+        plain = socket.create_connection((address.host, address.port), SILENCE_SECONDS)
         stack.enter_context(plain)
         plain.settimeout(None)
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-        websocket = stack.enter_context(
+        return stack.enter_context(
             connect(
                 address.socket_url,
                 sock=plain,
-                additional_headers={"Cookie": self._cookie} if self._cookie else None,
-                open_timeout=PATIENCE_SECONDS,
+                open_timeout=SILENCE_SECONDS,
                 close_timeout=RETRY_SECONDS,
                 logger=logging.Logger("websockets", logging.CRITICAL),
             )
         )
-        if address.pin and self._cookie is None:
-            self._cookie = fetch_cookie(address)
-        return websocket
 
     def _read(self, link: ExitStack) -> None:
         try:
             while True:
                 with link:
                     self._relay()
+                    self._socket.close(ACCIDENT)
                 if self._leaving.is_set():
                     return
                 self._inbox.put({"type": "dropped"})
@@ -161,7 +159,7 @@ class Connection:
         """Until the link drops."""
         with suppress(ConnectionClosed, TimeoutError, ValueError):
             while not self._leaving.is_set():
-                message = parse(self._socket.recv(PATIENCE_SECONDS))
+                message = parse(self._socket.recv(SILENCE_SECONDS))
                 if message["type"] == "ping":
                     self.send("pong", id=message["id"])
                 elif message["type"] == "error" and message["code"] in FINAL_ERRORS:
@@ -174,13 +172,3 @@ class Connection:
             with suppress(Unreachable):
                 return self._join()
         raise Problem(f"The connection to {self.address} was lost, and did not come back.")
-
-
-def fetch_cookie(address: Address) -> str:
-    """With it, other people's wrong PINs cannot shut this client out after a drop."""
-    kind = http.client.HTTPSConnection if address.secure else http.client.HTTPConnection
-    web = kind(address.host, address.port, timeout=PATIENCE_SECONDS)
-    with closing(web), suppress(OSError, http.client.HTTPException):
-        web.request("GET", f"/?{urlencode({'pin': address.pin}, errors='replace')}")
-        return web.getresponse().getheader("Set-Cookie", "").partition(";")[0]
-    return ""

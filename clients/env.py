@@ -33,7 +33,7 @@ def make_observation_space(length: int) -> spaces.Dict:
     def table(highest: Sequence[object]) -> spaces.Box:
         return spaces.Box(0, np.array(highest, np.int32), dtype=np.int32)
 
-    place, ticks = [HEIGHT - 1, WIDTH - 1], game.PELLET_RETURN_TICKS  # the longest timer
+    place, ticks = [HEIGHT - 1, WIDTH - 1], game.Rules.pellet_return_ticks  # the longest timer
     return spaces.Dict(
         observation=spaces.Box(0, 1, (len(PLANES), HEIGHT, WIDTH), np.uint8),
         players=table([[*place, 4, MOST_POINTS, ticks, ticks, ticks, 1]] * 2),
@@ -87,10 +87,10 @@ class Arena:
         self.running = False
 
     def start(self, seed: int) -> None:
-        self.round = game.Round(seed, self.players, self.mode, self.length)
+        seats, rules = (game.Seat(),) * self.players, game.Rules(round_ticks=self.length)
+        self.round = game.Round(game.Match(seed, self.mode, seats, rules))
         self.frames = game.FrameWriter(self.round)
-        setup = {"mode": self.mode, "length": self.length, "maze": self.round.maze.rows()}
-        self.tracker = Tracker({**setup, "state": self.frames.whole(0)})
+        self.tracker = Tracker(game.setup_view(self.round, 0))
         self._look()
 
     def step(self, steers: Sequence[str]) -> list[float]:
@@ -108,7 +108,9 @@ class Arena:
 
     def info(self, seat: int) -> Json:
         info = {"score": self.seen.players[seat].score}
-        return info if self.running else {**info, "won": self.round.leader() == seat}
+        return (
+            info if self.running else {**info, "won": game.winner_of(self.round.places()) == seat}
+        )
 
     def render(self) -> str | None:
         if self.render_mode == "human":
@@ -129,7 +131,7 @@ class DuelEnv(ParallelEnv):  # type: ignore[misc]
         mode: str = "classic",
         *,
         players: int = 2,
-        round_seconds: int = game.ROUND_TICKS // game.SECOND,
+        round_seconds: int = game.Rules.round_ticks // game.SECOND,
         reward: str = "score",
         render_mode: str | None = None,
     ) -> None:
@@ -202,7 +204,7 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
         *,
         level: str = "normal",
         seat: int = 0,
-        round_seconds: int = game.ROUND_TICKS // game.SECOND,
+        round_seconds: int = game.Rules.round_ticks // game.SECOND,
         reward: str = "score",
         render_mode: str | None = None,
     ) -> None:
@@ -216,13 +218,13 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
     def reset(self, *, seed: int | None = None, options: Json | None = None) -> tuple[Arrays, Json]:
         super().reset(seed=seed)
         self.arena.start(int(self.np_random.integers(SEEDS)) if seed is None else seed)
-        self.rival = game.Rival(self.arena.round, 1 - self.seat, self.level)
+        self.cpu = game.Cpu(self.arena.round, 1 - self.seat, self.level)
         return self._observation(), self.arena.info(self.seat)
 
     def step(self, action: SupportsIndex) -> tuple[Arrays, float, bool, bool, Json]:
         arena = self.arena
         arena.require_round()
-        steers = [steer_of(action), self.rival.steer()]
+        steers = [steer_of(action), self.cpu.steer()]
         reward = arena.step(steers[::-1] if self.seat else steers)[self.seat]
         return self._observation(), reward, not arena.running, False, arena.info(self.seat)
 

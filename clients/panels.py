@@ -15,7 +15,19 @@ FAINT: Final = "#9e9e9e"
 ALERT: Final = "bold #ff5f5f"
 ARROWS: Final = dict(zip(DIRECTIONS, "↑→↓←", strict=True))
 PEOPLE_SHOWN: Final = 4
-ENDINGS: Final = {"left": "left", "dropped": "lost the connection", "idle": "sat idle for too long"}
+# The key and the label of each action that needs no more. None of the keys lies near WASD.
+ACTION_KEYS: Final = {
+    "stay": ("k", "I'm here"),
+    "duel": ("n", "Start duel now"),
+    "rematch": ("y", "Rematch"),
+    "solo": ("p", "Start Solo"),
+    "wait": ("h", "Wait for a friend"),
+    "pause": ("p", "Pause"),
+    "resume": ("p", "Resume"),
+    "stop-waiting": ("n", "Stop waiting"),
+    "queue": ("j", "Join in"),
+    "leave": ("l", "Leave"),
+}
 SOURCES: Final = {
     "dot": "Dots",
     "bonus": "Bonus dots",
@@ -32,32 +44,20 @@ class Choice(NamedTuple):
 
 
 def choices(visit: Visit) -> list[Choice]:
-    """What the room would accept now. None of the keys lies near WASD."""
-    if not visit.room:
-        return []
-    if not visit.seated:
-        join = "Take a seat" if None in visit.room["seats"] else "Join queue"
-        leave = Choice("l", "Leave queue", "leave")
-        return [leave if visit.queued else Choice("j", join, "queue")]
+    """A key for each action that the server offers."""
     offered = []
-    if visit.challenged:
-        offered.append(Choice("n", "Start duel now", "duel"))
-    if visit.may_rematch and not (visit.alone and visit.room["result"]["kind"] == "duel"):
-        offered.append(Choice("y", "Rematch", "rematch"))
-    if visit.phase in ("lobby", "result"):
-        offered += choices_alone(visit) if visit.alone else []
-        modes = [mode["name"] for mode in visit.rules["modes"]]
-        following = modes[(modes.index(visit.room["mode"]) + 1) % len(modes)]
-        offered.append(Choice("m", f"Mode: {visit.room['mode']}", "mode", {"mode": following}))
-    return [*offered, Choice("l", "Leave", "leave")]
-
-
-def choices_alone(visit: Visit) -> list[Choice]:
-    offered = [Choice("p", "Start Solo", "solo")] if mode_of(visit)["solo"] else []
-    if visit.room["starts_in"] is not None:
-        offered.append(Choice("h", "Wait for a friend", "wait"))
-    for key, level in zip("789", visit.rules["levels"], strict=False):
-        offered.append(Choice(key, f"CPU {level}", "cpu", {"level": level}))
+    for action in visit.actions:
+        if action == "cpu":
+            levels = zip("789", visit.rules["levels"], strict=False)
+            offered += [
+                Choice(key, f"CPU {level}", "cpu", {"level": level}) for key, level in levels
+            ]
+        elif action == "mode":
+            modes = [mode["name"] for mode in visit.rules["modes"]]
+            following = modes[(modes.index(visit.room["mode"]) + 1) % len(modes)]
+            offered.append(Choice("m", f"Mode: {visit.room['mode']}", "mode", {"mode": following}))
+        elif action in ACTION_KEYS:
+            offered.append(Choice(*ACTION_KEYS[action], action))
     return offered
 
 
@@ -74,7 +74,9 @@ def name_of(person: Json, unnamed: str, width: int = 20) -> Text:
 
 def player_name(visit: Visit, seat: int, width: int = 20) -> Text:
     assert visit.tracker
-    name = name_of(visit.tracker.setup["players"][seat], f"Player {seat + 1}", width)
+    setup = visit.tracker.setup
+    player = setup["players"][seat]
+    name = name_of(player, player["name"] or f"Guest {setup['ids'][seat]}", width)
     name.style = PLAYER_COLOURS[seat]
     return name + Text(" you" if seat == visit.seat else "", FAINT)
 
@@ -163,9 +165,7 @@ def result(visit: Visit) -> Text:
         bests = [Text("" if best is None else str(best)) for best in outcome["bests"]]
         rows.append(table_row("Best", bests))
     colour = "" if outcome["winner"] is None else PLAYER_COLOURS[outcome["winner"]]
-    loser = "Both players" if outcome["winner"] is None else f"Player {2 - outcome['winner']}"
-    ending = f"  {loser} {ENDINGS[outcome['reason']]}." if outcome["reason"] in ENDINGS else ""
-    headline = Text.assemble((outcome["headline"], f"bold {colour}"), ending)
+    headline = Text.assemble((outcome["headline"], f"bold {colour}"), f"  {outcome['ending']}")
     return lines(headline, "", *rows, Text(outcome["problem"], ALERT))
 
 
@@ -202,30 +202,9 @@ def status(visit: Visit, seen: Observation | None, chatting: bool) -> str:
         return "The connection dropped. Coming back..." if visit.tracker else "Connecting..."
     if chatting and visit.playing:
         return "The chat has the keyboard. Enter sends; Esc goes back to steering."
-    if visit.challenged:
-        return "Someone is here to duel. Press N to start now."
-    if seen and visit.playing:
-        return status_in_play(visit, seen)
-    if visit.queued:
-        return f"You are number {visit.room['queue'].index(visit.id) + 1} in the queue."
-    if not visit.seated:
-        return "You are watching."
-    if visit.phase not in ("lobby", "result"):
-        return "You play next." if visit.seat is None else "Time!"
-    if (wait := visit.room["starts_in"]) is not None:
-        return f"{'A solo round' if visit.alone else 'The next round'} starts in {wait} s."
-    return status_at_rest(visit)
-
-
-def status_at_rest(visit: Visit) -> str:
-    if visit.alone and visit.may_rematch and visit.room["result"]["kind"] != "duel":
-        return "Press Y to play again, or wait for a friend."
-    if visit.alone:
-        return "Waiting for a friend. The bell rings when one comes."
-    if visit.person(visit.id).get("rematch"):
-        return "Waiting for your rival to accept the rematch."
-    asked = any(visit.person(visitor).get("rematch") for visitor in visit.room["seats"])
-    return "Your rival wants a rematch. Press Y." if asked else "Press Y for a rematch."
+    you = visit.room["you"]
+    news = f"{you['notice']} {you['status']}".strip()
+    return news or (status_in_play(visit, seen) if seen and visit.playing else "")
 
 
 def status_in_play(visit: Visit, seen: Observation) -> str:
@@ -235,15 +214,13 @@ def status_in_play(visit: Visit, seen: Observation) -> str:
         return f"Starting in {seconds(visit, -seen.tick)}. You are {who}."
     if me.out:
         return f"Caught! Back at your start in {seconds(visit, me.out)} s."
-    if not all(visit.person(seated).get("connected", True) for seated in visit.room["seats"]):
-        return "Your rival's connection dropped. They have a few seconds to come back."
     if me.it:
         return "You are IT, and cannot score. Touch your rival!"
     if seen.omen:
         return f"Your directions change in {seconds(visit, seen.omen[0])} s."
     if power := max(ghost.scared for ghost in seen.ghosts):
         return f"The white ghosts can be eaten for {seconds(visit, power)} s."
-    return "Your rival is IT. Keep away!" if seen.mode == "tag" else ""
+    return "Keep away from IT!" if any(player.it for player in seen.players) else ""
 
 
 def chat_line(message: Json) -> Text:

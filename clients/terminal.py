@@ -146,7 +146,7 @@ class Terminal(App[None]):
             self.exit(return_code=1)
 
     def _hear(self, message: Json) -> None:
-        visit, was_challenged = self.visit, self.visit.challenged
+        visit, offered = self.visit, set(self.visit.actions)
         visit.hear(message)
         match message["type"]:
             case "welcome":
@@ -158,11 +158,11 @@ class Terminal(App[None]):
                 self.chat.append(panels.chat_line(message))
             case "round" if visit.seat is not None:
                 self.steering.resume()
-                if len(message["ids"]) == 2 and message["state"][0] < 0:
+                if len(message["ids"]) > 1 and message["state"][0] < 0:
                     self.bell()
             case "frame":
                 self.steering.age(message["frame"][0])
-            case "room" if visit.challenged and not was_challenged:
+            case "room" if {"duel", "stay"} & set(visit.actions) - offered:
                 self.bell()
             case "error":
                 self._show_refusal(message)

@@ -26,6 +26,9 @@ class Visit:
                 self.tracker = Tracker(message)
                 if self.phase == "result":  # of the round before; a new `room` is on its way
                     self.room = {**self.room, "phase": "countdown", "result": None}
+                    self.room["you"] = {**self.room["you"], "actions": []}
+            case "player" if self.tracker:
+                self.tracker.setup["players"][message["seat"]]["name"] = message["name"]
             case "frame" if self.tracker:
                 self.tracker.advance(message["frame"])
 
@@ -34,16 +37,13 @@ class Visit:
         return str(self.room.get("phase", "connecting"))
 
     @property
+    def actions(self) -> list[str]:
+        """The messages that the room would accept now."""
+        return list(self.room["you"]["actions"]) if self.room else []
+
+    @property
     def seated(self) -> bool:
         return self.id in self.room.get("seats", ())
-
-    @property
-    def queued(self) -> bool:
-        return self.id in self.room.get("queue", ())
-
-    @property
-    def alone(self) -> bool:
-        return self.seated and None in self.room["seats"]
 
     @property
     def seat(self) -> int | None:
@@ -54,17 +54,6 @@ class Visit:
     @property
     def playing(self) -> bool:
         return self.seat is not None and self.phase in ("countdown", "playing")
-
-    @property
-    def challenged(self) -> bool:
-        """Someone has sat down, and is waiting for this solo or CPU round to end."""
-        by_myself = self.tracker is not None and self.tracker.setup["ids"] == [self.id]
-        return by_myself and self.seated and not self.alone and self.phase != "saving"
-
-    @property
-    def may_rematch(self) -> bool:
-        waiting = self.phase == "result" and self.room["starts_in"] is None
-        return waiting and self.seated and not self.person(self.id).get("rematch")
 
     def person(self, visitor: int | None) -> Json:
         return next((p for p in self.room.get("people", ()) if p["id"] == visitor), {})

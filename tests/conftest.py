@@ -37,9 +37,9 @@ def visit(browser):
     """Opens a tab: in a new browser profile, or `beside` another. None may hit a script error."""
     tabs = []
 
-    def open_tab(url, device=DESKTOP, script=None, beside=None):
+    def open_tab(url, device=DESKTOP, script=None, beside=None, first_visit=False):
         context = beside.page.context if beside else browser.new_context(**device)
-        tabs.append(Tab(context, url, script))
+        tabs.append(Tab(context, url, script, first_visit))
         return tabs[-1]
 
     yield open_tab

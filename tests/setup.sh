@@ -46,3 +46,6 @@ need node nodejs npm
 need curl curl
 need openssl openssl
 need git git
+need firefox-esr firefox-esr
+need WebKitWebDriver webkit2gtk-driver
+need Xvfb xvfb

@@ -18,7 +18,7 @@ from playwright.async_api import async_playwright
 from websockets.asyncio.client import connect
 
 from bench.report import report
-from browsers import LAUNCH
+from browsers import LAUNCH, RETURNING
 from game import NEIGHBOURS, OFFSETS, WIDTH
 from harness import Server
 from proxy import Proxy
@@ -124,6 +124,7 @@ async def open_player(browser, url, plain):
             await page.keyboard.up(previous)
 
     await page.expose_function("pressKey", press)
+    await page.add_init_script(RETURNING)
     await page.goto(url)
     await page.evaluate(PILOT, plain)
     return page

@@ -5,7 +5,8 @@ from collections import Counter
 from multiprocessing import Pool
 
 from bench.report import report
-from game import NOBODY, Rival, Round
+from game import Cpu
+from grid import new_round, winner
 
 PAIRINGS = [
     ("classic", "normal", "easy"),
@@ -23,15 +24,15 @@ PAIRINGS = [
 def play(seed, mode, levels):
     """One round's counts. Unequal rivals swap seats from seed to seed."""
     side = seed % 2 if levels[0] != levels[1] else 0
-    game = Round(seed, mode=mode)
-    first_it = game.mode.it
-    rivals = [Rival(game, seat, levels[seat ^ side]) for seat in (0, 1)]
+    game = new_round(seed, mode=mode)
+    first_it = game.mode.status().get("it")
+    rivals = [Cpu(game, seat, levels[seat ^ side]) for seat in (0, 1)]
     counts = Counter()
     while not game.over:
         counts.update(event.kind for event in game.step([rival.steer() for rival in rivals]))
-    counts["decided"] = game.leader() is not None
-    counts["won"] = game.leader() == side
-    counts["it won"] = first_it != NOBODY and game.leader() == first_it
+    counts["decided"] = winner(game) is not None
+    counts["won"] = winner(game) == side
+    counts["it won"] = first_it is not None and winner(game) == first_it
     counts["points"] = sum(player.score for player in game.players)
     return counts
 

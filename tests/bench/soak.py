@@ -11,7 +11,7 @@ import psutil
 
 from bench.crowd import Visitor, timing
 from bench.report import report
-from game import MEMORY_TICKS, SECOND, allow_many_sockets
+from game import SECOND, RoomRules, allow_many_sockets
 from harness import Server
 from wire import frame, message
 
@@ -73,7 +73,7 @@ async def soak(server, minutes):
     assert not any(player.done.done() for player in duel), "the steady duel was dropped"
     for player in duel:
         player.transport.abort()
-    await asyncio.sleep(MEMORY_TICKS / SECOND + 10)
+    await asyncio.sleep(RoomRules.memory_ticks / SECOND + 10)
     rows["end"] = snapshot(server)
     return rows, timing(duel)
 

@@ -30,17 +30,19 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         shutil.copy(HERE / "biome.json", folder)
-        assets = {"PAGE_CSS": "css", "CORE_JS": "js", "SHELL_JS": "js"}
+        assets = {"PAGE_CSS": "css", "CORE_JS": "js", "SHELL_JS": "js", "GATE_JS": "js"}
         passed = [is_formatted(*asset, folder, "--fix" in sys.argv) for asset in assets.items()]
         (folder / "game.css").write_text(padded("PAGE_CSS"))
         (folder / "game.js").write_text(padded("CORE_JS", "SHELL_JS"))
+        (folder / "gate.js").write_text(padded("GATE_JS"))
         (folder / "core.js").write_text(
             padded("CORE_JS") + "\n/** @type {any} */ var structuredClone;"
         )
         for command in (
             [*TSC, "game.js"],
+            [*TSC, "gate.js"],
             [*TSC, "--lib", "es2023", "core.js"],  # with no DOM, which keeps the core pure
-            [BIN / "biome", "lint", "--error-on-warnings", "game.js", "game.css"],
+            [BIN / "biome", "lint", "--error-on-warnings", "game.js", "gate.js", "game.css"],
         ):
             passed.append(subprocess.run(command, cwd=folder).returncode == 0)
     sys.exit(not all(passed))

@@ -1,0 +1,222 @@
+// The page's JS core. test_page_core.py puts the core and the vectors in $SCRATCH.
+
+const assert = require("node:assert/strict");
+const { readFileSync } = require("node:fs");
+const { test } = require("node:test");
+const { runInThisContext } = require("node:vm");
+
+const read = (name) => readFileSync(`${process.env.SCRATCH}/${name}`, "utf8");
+const { rules, format, plans, replays, released } = JSON.parse(read("vectors.json"));
+runInThisContext(read("game.js"), { filename: "game.py" });
+
+const linesOf = (text) => text.trim().split("\n");
+const recordsOf = (text) => linesOf(text).map((line) => JSON.parse(line));
+const open = (text) => parseReplay(text, format, rules);
+
+test("the steering plan agrees with the server's", () => {
+  for (const { inputs, steers } of plans) {
+    const plan = new SteeringPlan(rules.input_backlog_ticks);
+    for (const [steer, stamp] of inputs) plan.add(steer, stamp);
+    assert.deepEqual(
+      steers.map((_, tick) => plan.at(tick)),
+      steers,
+    );
+  }
+});
+
+test("three ticks of prediction equal the server's, unless the rival interferes", () => {
+  const foreseen = new Set();
+  for (const text of replays) {
+    const records = recordsOf(text);
+    const { board, known } = open(text).timeline;
+    for (const seat of [0, 1]) {
+      for (let start = 0; start + 3 < known.length; start++) {
+        let guess = known[start];
+        for (const truth of known.slice(start + 1, start + 4)) {
+          guess = predict(board, rules, guess, seat, records[truth.tick].inputs[seat]);
+          const unknowable = ([kind, who]) =>
+            ["tag", "stuck"].includes(kind) || (who !== seat && ["pellet", "ghost"].includes(kind));
+          // Ghosts in the house, and one just eaten, are routed by the server alone.
+          const housebound = truth.status.home.some((until) => truth.tick <= until + 3);
+          if (truth.events.some(unknowable)) break;
+          assert.equal(guess.players[seat].tile, truth.players[seat].tile);
+          assert.equal(guess.status.out[seat], truth.status.out[seat]);
+          assert.deepEqual(guess.status.scared, truth.status.scared);
+          const places = ({ ghosts }) => ghosts.map(({ origin, tenths }) => [origin, tenths]);
+          if (!housebound) assert.deepEqual(places(guess), places(truth));
+          for (const [kind] of guess.events) foreseen.add(kind);
+        }
+      }
+    }
+  }
+  assert.deepEqual([...foreseen].sort(), ["bonus", "caught", "dot", "ghost", "pellet"]);
+});
+
+test("ghosts are drawn at an even pace, with no stutter", () => {
+  const { timeline } = open(replays[0]);
+  const paces = new Set();
+  for (let time = 40; time < 300; time += 0.25) {
+    const [from, to] = [timeline.ghostPose(0, time), timeline.ghostPose(0, time + 0.25)];
+    const distance = Math.abs(to.x - from.x) + Math.abs(to.y - from.y);
+    if (distance > 0 && distance < 1) paces.add((distance * 4).toFixed(2));
+  }
+  assert.deepEqual([...paces].sort(), ["0.50", "0.80"]);
+});
+
+test("15 frames a second on every display", () => {
+  for (const hertz of [30, 59.94, 60, 75, 120, 144, 240]) {
+    const pacer = new FramePacer(rules.frame_rate);
+    const frames = Array.from({ length: hertz * 20 }, (_, frame) => 5000 + (frame * 1000) / hertz);
+    assert.ok(Math.abs(frames.filter((now) => pacer.isDue(now)).length - 300) <= 1, `${hertz} Hz`);
+  }
+});
+
+/** A seated Live that has had the first `ticks` frames on time, tick 0 at 0 ms. */
+function liveAfter(ticks, roundTrip) {
+  const records = recordsOf(replays[0]);
+  const clock = new Clock(rules.tick_ms);
+  clock.noteRoundTrip(roundTrip);
+  const live = new Live(new Timeline(records[0], rules, 0), clock, 0);
+  for (let tick = 1; tick <= ticks; tick++) live.receive(records[tick].state, tick * 100);
+  return { live, records };
+}
+
+test("an input reaches the server before its tick, and alters nothing already drawn", () => {
+  for (const roundTrip of [0, 80, 150, 300]) {
+    for (let phase = 0; phase < 100; phase += 7) {
+      const { live } = liveAfter(20, roundTrip);
+      const { time } = live.view(2000 + phase).scene;
+      const now = 2000 + phase + 66;
+      const stamp = live.steer("R", now);
+      assert.ok(stamp * 100 >= now + roundTrip + 30);
+      assert.ok(stamp - 1 > time);
+    }
+  }
+});
+
+test("after a minute hidden the present is drawn at once, in silence", () => {
+  const { live, records } = liveAfter(20, 0);
+  live.view(2000);
+  for (let tick = 21; tick <= 620; tick++) live.receive(records[tick].state, tick * 100);
+  const { scene, events } = live.view(62000);
+  assert.ok(Math.abs(scene.time - 620) < 1);
+  assert.ok(events.length < 15);
+});
+
+test("through a stall the picture waits, then recovers", () => {
+  const { live, records } = liveAfter(20, 150);
+  assert.equal(live.view(3500).scene.time, 28);
+  for (let tick = 21; tick <= 40; tick++) {
+    live.receive(records[tick].state, Math.max(tick * 100, 3500));
+  }
+  const lead = live.view(4000).scene.time - 40;
+  assert.ok(lead > 1 && lead < 3);
+});
+
+function steersFrom(script) {
+  const steers = [];
+  script(new Controls((steer) => steers.push(steer)));
+  return steers;
+}
+
+test("the newest held key wins, and letting go stops", () => {
+  const steers = steersFrom((controls) => {
+    controls.press("d", "R");
+    controls.press("w", "U");
+    controls.press("d", "R"); // the keyboard's auto-repeat
+    controls.release("w", false, 0);
+    controls.release("d", false, 0);
+  });
+  assert.deepEqual(steers, ["R", "U", "R", "stop"]);
+});
+
+test("a swipe keeps going, but its turn is forgotten within a second", () => {
+  const steers = steersFrom((controls) => {
+    controls.press("finger", "U");
+    controls.release("finger", true, 0);
+    controls.update(400);
+    assert.equal(controls.steer, "U");
+    controls.update(600);
+  });
+  assert.deepEqual(steers, ["U", "onward"]);
+});
+
+test("a swipe made while the player cannot move is kept until they can", () => {
+  steersFrom((controls) => {
+    controls.press("finger", "U");
+    controls.release("finger", true, 0);
+    controls.update(3000, true);
+    controls.update(3400);
+    assert.equal(controls.steer, "U");
+  });
+});
+
+test("an axis at rest off centre is ignored until it moves", () => {
+  const reader = new PadReader([0, -1]);
+  assert.deepEqual(reader.ways({ axes: [0, -1], mapping: "" }, []), []);
+  assert.deepEqual(reader.ways({ axes: [0, 1], mapping: "" }, []), ["D"]);
+});
+
+test("the d-pad of a pad with no standard mapping steers", () => {
+  const withHat = (hat) => ({ axes: [...Array(9).fill(0), hat], mapping: "" });
+  const hat = new PadReader(withHat(9 / 7).axes);
+  const ways = [-1, -3 / 7, 1 / 7, 5 / 7, 9 / 7].map((at) => hat.ways(withHat(at), []).join(""));
+  assert.deepEqual(ways, ["U", "R", "D", "L", ""]);
+  const axes = new PadReader([0, 0, -1, 0, 0, -1, 0, 0]);
+  assert.deepEqual(axes.ways({ axes: [0, 0, -1, 0, 0, -1, -1, 0], mapping: "" }, []), ["L"]);
+});
+
+test("a replay opens as released, and as editors re-save it", () => {
+  for (const text of [released, `\ufeff${released.replaceAll("\n", "\r\n\r\n")}`]) {
+    const { timeline, result } = open(text);
+    assert.deepEqual(timeline.scene(1e6, 1e6).scores, result.scores);
+  }
+});
+
+test("a file that is not a whole replay says why", () => {
+  const lines = linesOf(released);
+  assert.throws(() => open(""), /not a Pac-Man Duel replay/);
+  assert.throws(() => open('{"a": 1}'), /not a Pac-Man Duel replay/);
+  assert.throws(() => open(released.slice(0, 200)), /cut short/);
+  assert.throws(() => open(released.slice(0, 4000)), /cut short/);
+  assert.throws(() => open(released.replace('"version":1', '"version":2')), /newer/);
+  assert.throws(() => open(lines.with(5, "[]").join("\n")), /line 6/);
+});
+
+test("a replay brings no pictures, whatever it says", () => {
+  const { timeline } = open(released.replace('"version":1', '"version":1,"pictures":5'));
+  assert.deepEqual(timeline.setup.pictures, []);
+});
+
+test("a mangled replay is refused with a message, or can be drawn", () => {
+  let seed = 1;
+  const random = (below) => {
+    seed = (seed * 48271) % 2147483647;
+    return seed % below;
+  };
+  const junk = [null, -1, 1e9, 0.5, "", "x", "U", [], {}, [[]], [null], true];
+  const mangle = (value) => {
+    const keys = Object.keys(typeof value === "object" && value ? value : {});
+    if (!keys.length || random(6) === 0) return junk[random(junk.length)];
+    const key = keys[random(keys.length)];
+    return Object.assign(value, { [key]: mangle(value[key]) });
+  };
+  let refused = 0;
+  for (let attempt = 0; attempt < 1500; attempt++) {
+    const records = recordsOf(released);
+    const line = random(2) ? 0 : random(records.length);
+    records[line] = mangle(records[line]);
+    let timeline;
+    try {
+      timeline = open(records.map((record) => JSON.stringify(record)).join("\n")).timeline;
+    } catch (error) {
+      assert.match(error.message, /^That /, error.stack);
+      refused++;
+      continue;
+    }
+    for (const time of [line - 0.5, line + 0.5]) timeline.scene(time, time);
+    timeline.freshEvents(line, line);
+    timeline.board.outlines(0.3);
+  }
+  assert.ok(refused > 500 && refused < 1500);
+});

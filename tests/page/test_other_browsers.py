@@ -1,0 +1,67 @@
+"""Firefox and WebKit, and a tab that is really in the background."""
+
+import base64
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from harness import NO_GHOSTS, QUICK, until
+from proxy import Proxy
+from webdriver import Firefox, WebKit
+
+ENTER = "\ue007"
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+def sees(browser, words, name):
+    until(lambda: words in browser.js("document.body.innerText"))
+    if folder := os.environ.get("SCREENSHOTS"):
+        picture = base64.b64decode(browser.screenshot())
+        Path(folder, f"{type(browser).__name__}-{name}.png").write_bytes(picture)
+
+
+@pytest.mark.parametrize("engine", [Firefox, WebKit])
+def test_a_first_visit_a_duel_and_a_rematch(serve, stack, tmp_path, engine):
+    server = serve("--seed", 3, "--round-seconds", 4, rules=NO_GHOSTS | {"ready_wait_ticks": 300})
+    browser, rival = engine(stack, tmp_path), server.join(name="Ann")
+    browser.goto(server.url)
+    sees(browser, "Ghosts turn edible", "lobby")
+    browser.key("keyDown", "a")
+    sees(browser, "CLASSIC", "countdown")
+    assert rival.result()["scores"] == [0, 9]
+    sees(browser, "PLAYER 2 WINS", "result")
+    browser.key("keyUp", "a")
+    browser.js("all('[data-opens=help]')[0].click()")
+    sees(browser, "A round lasts 4 s", "help")
+    assert browser.js("openDialog().offsetHeight < innerHeight - 20")
+    browser.js("openDialog().close()")
+    rival.send("rematch")
+    sees(browser, "Ann wants a rematch", "asked")
+    browser.key("keyDown", ENTER)
+    rival.expect("round")
+
+
+def test_a_background_tab_pauses_reconnects_and_is_called(serve, stack, tmp_path):
+    server = serve(rules=QUICK | {"ready_wait_ticks": 300})
+    network, browser = stack.enter_context(Proxy(server.port)), Firefox(stack, tmp_path)
+    watcher = server.join(watch=True)
+    browser.goto(network.url)
+    sees(browser, "Start Solo", "alone")
+    browser.key("keyDown", ENTER)
+    watcher.expect("room", phase="playing")
+    browser.cover_with_another_tab()
+    watcher.expect("room", pause={"cause": "player", "seconds": None})
+    assert browser.js("document.hidden")
+    network.cut()
+    until(lambda: browser.js("!app.connection.isNewcomer"))
+    watcher.send("queue")
+    until(lambda: browser.js("document.title") == "▶ Your duel is starting!")
+    browser.bring_to_front()
+    assert watcher.expect("round")["ids"] == [2, 1]

@@ -1,0 +1,224 @@
+"""Solo, duel and the keyboard, in real Chromium."""
+
+from playwright.sync_api import expect
+
+from browsers import DESKTOP
+from grid import at
+from harness import NO_GHOSTS, QUICK
+
+# Seed 3's top corridor runs from column 1 to 10, where it turns down.
+CALM_ROUND = {"rules": QUICK | NO_GHOSTS}
+COUNT_NOTES = """
+    window.notes = 0;
+    const start = OscillatorNode.prototype.start;
+    OscillatorNode.prototype.start = function (...when) { notes++; start.apply(this, when); };
+"""
+
+
+def solo(serve, visit, *options, **settings):
+    tab = visit(serve("--seed", 3, *options, **CALM_ROUND).url, **settings)
+    tab.click("Start Solo")
+    tab.playing()
+    return tab
+
+
+def test_a_solo_round_by_keyboard_alone_keeps_a_personal_best(serve, visit):
+    tab = visit(serve("--seed", 3, "--round-seconds", 2, **CALM_ROUND).url)
+    tab.click("Classic")  # a clicked button does not keep Enter for itself
+    tab.page.keyboard.down("d")
+    tab.page.keyboard.press("Enter")
+    tab.sees("YOUR SCORE")
+    tab.page.keyboard.up("d")
+    expect(tab.label("Player 1 score")).to_have_text("9")
+    expect(tab.label("Time left")).to_have_text("0")
+    expect(tab.page.get_by_role("row", name="Dots 9")).to_be_visible()
+    expect(tab.page.get_by_role("alert").first).to_contain_text("YOUR SCORE")
+    tab.page.reload()
+    tab.sees("YOUR SCORE")
+    tab.page.keyboard.press("Enter")
+    tab.sees("0 · Personal best: 9")
+
+
+def test_two_tabs_duel_and_rematch(serve, visit):
+    shared = ("--url", "https://p.hle.world", "--pin", "123456")
+    server = serve("--seed", 3, "--round-seconds", 6, *shared, **CALM_ROUND)
+    one = visit(server.url)
+    one.click("Wait for a friend")
+    one.sees("PIN: 123456"), one.sees("Share this URL: https://p.hle.world")
+    two = visit(server.url, beside=one)
+    two.page.keyboard.down("ArrowLeft")
+    for tab in (one, two):
+        tab.sees("PLAYER 2 WINS"), tab.sees("Rounds won: 0 – 1")
+        expect(tab.label("Player 2 score")).to_have_text("9")
+    one.sees("Time is up. Guest 2 wins!"), two.sees("Time is up. You win!")
+    expect(two.page.get_by_role("columnheader", name="(you) Guest 2")).to_be_visible()
+    two.button("Rematch").dblclick()
+    one.sees("Guest 2 wants a rematch!"), two.sees("You accepted")
+    one.page.keyboard.press("Enter")
+    one.until("app.room.you.playing")
+    one.button("Leave").dblclick()
+    two.sees("Guest 1 left the round. You win!"), two.sees("Rounds won: 0 – 1")
+    assert two.js("[app.room.seats, app.room.queue]") == [[None, 2], []]
+    assert one.js("getComputedStyle(document.body).backgroundColor") == "rgb(10, 10, 10)"
+
+
+def test_taps_layouts_text_fields_and_lost_focus(serve, visit):
+    tab = solo(serve, visit)
+
+    def settles_at(x, y):
+        tab.wait_ticks(8)
+        assert tab.tile() == at(x, y)
+
+    for key in "ddd":
+        tab.page.keyboard.press(key)
+    settles_at(4, 1)
+    tab.click("Chat")
+    tab.page.keyboard.type("wasd" * 2 + "dd")
+    tab.page.keyboard.press("Escape")
+    settles_at(4, 1)
+    # The key where A is on a US keyboard types q in France. Its key-up is never seen.
+    tab.js("""() => {
+      dispatchEvent(new KeyboardEvent("keydown", { code: "KeyA", key: "q" }));
+      dispatchEvent(new Event("blur"));
+    }""")
+    settles_at(3, 1)
+
+
+def test_settings_are_remembered_and_keep_going_runs_to_the_wall(serve, visit):
+    tab = visit(serve("--seed", 3, **CALM_ROUND).url)
+    tab.click("Mute", "Options")
+    switches = [tab.page.get_by_role("switch", name=name) for name in ("Smooth", "Keep going")]
+    for switch in switches:
+        switch.check()
+    tab.page.reload()
+    tab.click("Unmute", "Options")
+    for switch in switches:
+        expect(switch).to_be_checked()
+    tab.click("Close", "Start Solo")
+    tab.playing()
+    tab.page.keyboard.press("d")
+    tab.until(f"app.live.timeline.latest.players[0].tile === {at(10, 1)}")
+
+
+def test_a_gamepad_starts_and_steers(serve, visit):
+    script = """
+        const buttons = Array.from({ length: 16 }, () => ({}));
+        window.pad = { axes: [0, 0], mapping: "standard", buttons };
+        const pedals = { index: 2, axes: [0, -1], mapping: "", buttons: [] };
+        navigator.getGamepads = () => [null, window.pad, pedals];
+    """
+    tab = visit(serve("--seed", 3, **CALM_ROUND).url, script=script)
+    tab.click("Wait for a friend", "Options")
+    tab.js("pad.buttons[0].pressed = true")  # not meant for the button behind the dialog
+    tab.until("app.devices.confirming")
+    tab.js("pad.buttons[0].pressed = false")
+    tab.until("!app.devices.confirming")
+    tab.click("Close", "Cursed", "Classic")  # which a round under way would have hidden
+    tab.js("pad.buttons[0].pressed = true")
+    tab.playing()
+    tab.js("pad.axes[0] = 1")
+    tab.until(f"app.live.timeline.latest.players[0].tile === {at(10, 1)}")
+    tab.js("pad.axes[0] = 0; pad.buttons[14].pressed = true")
+    tab.until(f"app.live.timeline.latest.players[0].tile === {at(1, 1)}")
+
+
+def test_sound_plays_comes_back_after_an_interruption_and_mutes(serve, visit):
+    tab = solo(serve, visit, script=COUNT_NOTES)
+    tab.until("notes > 0")
+    tab.js("app.speaker.audio.suspend()")
+    tab.page.mouse.click(5, 300)
+    tab.until("app.speaker.audio.state === 'running'")
+    tab.wait_ticks(8)
+    before = tab.js("notes")
+    tab.page.keyboard.press("d")
+    tab.until(f"notes > {before}")
+    tab.click("Mute")
+    before = tab.js("notes")
+    tab.page.keyboard.press("d")
+    tab.wait_ticks(5)
+    assert (tab.tile(), tab.js("notes")) == (at(3, 1), before)
+
+
+def test_a_catch_is_heard_felt_and_shown_and_the_screen_stays_awake(serve, visit):
+    script = """
+        window.calls = [];
+        navigator.vibrate = () => calls.push("vibrate");
+        navigator.wakeLock.request = async () => calls.push("lock") && { release() {} };
+    """
+    tab = visit(serve("--seed", 3, rules=QUICK | {"ghost_speed": 10}).url, script=script)
+    tab.js("void (app.speaker.play = (name) => calls.push(name))")
+    tab.click("Start Solo")
+    tab.until("['lock', 'start', 'caught', 'vibrate'].every((call) => calls.includes(call))")
+    tab.sees("YOU")
+
+
+def test_the_game_plays_with_every_optional_feature_missing(serve, visit):
+    script = """
+        const blocked = { get() { throw new DOMException("blocked", "SecurityError"); } };
+        for (const name of ["localStorage", "sessionStorage", "AudioContext"]) {
+          Object.defineProperty(window, name, blocked);
+        }
+        for (const name of ["vibrate", "wakeLock", "getGamepads", "clipboard"]) {
+          Object.defineProperty(navigator, name, { value: undefined });
+        }
+    """
+    tab = solo(serve, visit, "--round-seconds", 5, script=script)
+    tab.page.keyboard.down("d")
+    tab.sees("9 · Personal best: 9")
+
+
+def test_the_last_ten_seconds_throb_unless_motion_is_reduced(serve, visit):
+    tab = solo(serve, visit, "--round-seconds", 9, device=DESKTOP | {"reduced_motion": "reduce"})
+    tab.until("document.body.classList.contains('urgent')")
+    assert tab.js("document.getAnimations().length") == 0
+    tab.page.emulate_media(reduced_motion="no-preference")
+    tab.until("document.getAnimations().length > 0")
+
+
+def test_the_page_is_one_request(serve, visit):
+    tab = visit(serve().url)
+    tab.click("Start Solo")
+    tab.sees("YOU")
+    assert tab.js("performance.getEntriesByType('resource').map(({ name }) => name)") == []
+
+
+def test_p_escape_a_dialog_and_hiding_each_pause_a_lone_round(serve, visit):
+    tab = solo(serve, visit)
+    keys = tab.page.keyboard
+    for pause, resume in [
+        (lambda: keys.press("p"), lambda: keys.press("Escape")),
+        (lambda: tab.click("Pause"), lambda: keys.press("s")),
+        (lambda: tab.click("Help"), lambda: keys.press("Escape")),
+        (lambda: tab.set_hidden(True), lambda: tab.set_hidden(False)),
+    ]:
+        pause()
+        tab.until("app.room.pause?.cause === 'player' && briefing.textContent === 'PAUSED'")
+        resume()
+        tab.until("!app.room.pause")
+        tab.wait_ticks(2)
+    assert abs(tab.js("app.live.drawn.time - app.live.timeline.latest.tick")) < 4
+
+
+def test_every_sound_is_audible_and_does_not_clip(serve, visit):
+    levels = visit(serve().url).js("""async () => {
+      const levels = {};
+      for (const name of Object.keys(TUNES)) {
+        const audio = new OfflineAudioContext(1, 88200, 44100);
+        playTune(audio, name, 1);
+        const samples = (await audio.startRendering()).getChannelData(0).map(Math.abs);
+        const peak = samples.reduce((a, b) => Math.max(a, b));
+        levels[name] = [peak, samples.filter((sample) => sample > 0.01).length];
+      }
+      return levels;
+    }""")
+    assert {"dot", "ghost", "caught", "start", "win", "lose"} <= levels.keys()
+    for name, (peak, audible_samples) in levels.items():
+        assert 0.04 < peak < 0.25, name  # so that four at once still do not clip
+        assert audible_samples > 0.04 * 44100, name
+
+
+def test_on_ios_sound_follows_mute_and_not_the_silent_switch(serve, visit):
+    tab = visit(serve().url, script="navigator.audioSession = { type: 'auto' }")
+    assert tab.js("navigator.audioSession.type") == "playback"
+    tab.click("Mute")
+    assert tab.js("navigator.audioSession.type") == "ambient"

@@ -1,0 +1,56 @@
+"""At 128 kbit/s and 250 ms, nothing that the page offers costs a seat."""
+
+import base64
+import json
+import random
+
+from game import FinishedRound, Match, Profile, Score, Store
+from harness import QUICK, until
+from proxy import Proxy
+
+
+def fill_the_boards(folder):
+    """Ten rows for each mode, with pictures that do not compress."""
+    rng, jobs = random.Random(1), []
+    for number in range(30):
+        picture = base64.b64encode(rng.randbytes(3072)).decode()
+        mode = ("classic", "tag", "cursed")[number % 3]
+        finished = FinishedRound("main", Match(1, mode), b"", bests=[None])
+        jobs.append(Score(Profile(f"{number:064}", f"P{number}", picture), 9, False, finished, 0))
+    Store(folder).save(jobs)
+
+
+def test_records_and_a_reload_in_a_duel(serve, visit, tmp_path):
+    fill_the_boards(tmp_path / "data")
+    server = serve(rules=QUICK)
+    with Proxy(server.port, 250, kbit_per_s=128) as network:
+        rival, tab = server.join(), visit(network.url)
+        assert network.carried["down"] < 50_000
+        tab.playing()
+        tab.click("Records")
+        tab.sees("P27")
+        before = network.carried["down"]
+        tab.page.reload()
+        tab.until("app.live && app.room?.you.playing")
+        assert network.carried["down"] - before < 20_000
+        tab.wait_ticks(10)
+        rival.send("leave")
+        assert rival.result()["winner"] == 1
+
+
+def test_a_busy_room_costs_each_visitor_under_2500_bytes_a_second(serve):
+    server = serve(rules=QUICK | {"idle_ticks": 9000})
+    crowd = [server.join(name=f"{number:020}") for number in range(127)]
+    watcher = server.join()
+    until(lambda: watcher.frames)
+    watcher.expect("frame", tick=watcher.frames[-1][0] + 1)
+    heard, sizes = 0, {}
+    while len(sizes) < 150:
+        message = watcher.inbox.get(timeout=20)
+        heard += len(json.dumps(message.get("frame", message), separators=(",", ":"))) + 4
+        if message["type"] == "frame":
+            sizes[message["tick"]], fidget = heard, crowd[2 + len(sizes) % 100]
+            fidget.send("leave" if len(sizes) < 100 else "queue")
+            fidget.send("chat", text="x" * 100)
+    totals = list(sizes.values())
+    assert (totals[-1] - totals[-101]) / 10 < 2500

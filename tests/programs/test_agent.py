@@ -1,0 +1,243 @@
+"""clients/agent.py, and the connection that it shares with the terminal client."""
+
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import game
+from clients import connection
+from clients.address import Problem, parse_address
+from clients.agent import greedy, play, steer_of
+from clients.env import CpuEnv
+from clients.identity import token_for
+from clients.observation import ACTIONS
+from harness import PATIENCE, QUICK, ROOT, WEBSOCKETS_13
+from proxy import Proxy
+
+GATED = ("--url", "https://game.example.org", "--pin", "123456")  # even loopback needs the PIN
+both_versions = pytest.mark.parametrize("version", [{}, WEBSOCKETS_13], ids=["newest", "13.1"])
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
+
+
+@pytest.fixture
+def agent(tmp_path, closed_port):
+    """Runs it from another folder, with proxies set that would refuse it."""
+    started = []
+    proxies = {f"{kind}_proxy": f"http://127.0.0.1:{closed_port}" for kind in ("http", "https")}
+
+    def start(*arguments, env=None, flags=()):
+        process = subprocess.Popen(
+            [sys.executable, *flags, ROOT / "clients/agent.py", *map(str, arguments)],
+            cwd=tmp_path,
+            env={"HOME": str(tmp_path), **proxies, **(env or {})},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+def complaint(process):
+    output, errors = process.communicate(timeout=PATIENCE)
+    assert (process.returncode, output, errors.count("\n")) == (1, "", 1), errors
+    return errors
+
+
+@pytest.mark.parametrize(
+    ("pasted", "expected"),
+    [
+        ("", "ws://localhost:19265/ws?room=&pin="),
+        (" 192.168.1.20 ", "ws://192.168.1.20:19265/ws?room=&pin="),
+        ("Den.local:8000/", "ws://den.local:8000/ws?room=&pin="),
+        ("den:80?room=a&pin=12-34", "ws://den:80/ws?room=a&pin=1234"),
+        (
+            "http://[::1]:81/?room=Game+Night&pin=123%20456",
+            "ws://[::1]:81/ws?room=Game+Night&pin=123456",
+        ),
+        ("den/?pin=1234&invite=abc", "ws://den:19265/ws?room=&pin=1234&invite=abc"),
+        ("game.example.org", "wss://game.example.org:443/ws?room=&pin="),
+        ("<HTTPS://game.example.org/>", "wss://game.example.org:443/ws?room=&pin="),
+        ("ws://den:81/ws", "ws://den:81/ws?room=&pin="),
+    ],
+)
+def test_addresses_as_people_paste_them(pasted, expected):
+    assert parse_address(pasted).socket_url == expected
+
+
+@pytest.mark.parametrize("pasted", ["http://", "den:port", "ftp://den", "a b", "[::1", "a..b"])
+def test_what_is_not_an_address_is_refused(pasted):
+    with pytest.raises(Problem, match="is not an address"):
+        parse_address(pasted)
+
+
+@pytest.mark.parametrize("answer", [None, "up", "", -1, 5, 1.0])
+def test_a_policy_must_return_a_move(answer):
+    with pytest.raises(ValueError, match="a policy returns"):
+        steer_of(answer)
+
+
+@pytest.mark.parametrize("mode", game.MODES)
+def test_the_example_beats_the_normal_cpu(mode):
+    env = CpuEnv(mode, round_seconds=40)
+    env.reset(seed=1)
+    for _ in range(400):
+        action = greedy(env.arena.seen)
+        assert action in env.arena.seen.valid_actions
+        *_, info = env.step(ACTIONS.index(action))
+    assert info["won"]
+
+
+@both_versions
+def test_it_waits_plays_comes_back_and_accepts_a_rematch(serve, agent, version, request):
+    server = serve(*GATED, "--round-seconds", 1, rules=QUICK)
+    request.addfinalizer((network := Proxy(server.port)).__exit__)
+    person = server.join("room=den&pin=123456", watch=True)
+    link = f"{network.url}/?room=Den"
+    bot = agent(link, "--pin", "123", "456", "--name", "Greedy", "--rounds", 2, env=version)
+    person.expect("room", seats=[2, None], starts_in=None)
+    person.send("queue")
+    assert person.expect("round")["players"][0] == {"name": "Greedy", "bot": True}
+    assert person.result()["scores"][0] > 0
+
+    # Other people's guesses shut the door on the PIN, but not on someone who was already in.
+    assert [server.get(f"/?pin=00000{n}").status for n in range(6)][-1] == 429
+    person.send("rematch")
+    person.expect("round")
+    network.cut()
+    person.expect("room", lambda room: not room["people"][0]["connected"])
+    person.expect("room", lambda room: room["people"][0]["connected"], seats=[2, 1])
+    output, errors = bot.communicate(timeout=PATIENCE)
+    assert (bot.returncode, errors, output.count("I was player 1")) == (0, "", 2)
+
+
+def test_a_slow_policy_keeps_its_seat_and_skips_to_the_present(serve):
+    server, ticks = serve("--round-seconds", 60, rules=QUICK), []
+    person, thought = server.join(), threading.Event()
+
+    def slow(seen):
+        ticks.append(seen.tick)
+        thought.wait(PATIENCE)
+        return "R"
+
+    with ThreadPoolExecutor() as pool:
+        playing = pool.submit(play, slow, server.url, rounds=1)
+        person.expect("room", phase="playing")
+        person.expect("frame", tick=game.SILENCE_TICKS + 5)
+        assert server.health()["sockets"] == 2
+        thought.set()
+        person.expect("frame", lambda message: len(ticks) > 1)
+        person.send("leave")
+        assert playing.result(PATIENCE)[0]["reason"] == "left"
+    assert ticks[1] >= game.SILENCE_TICKS + 4
+
+
+def test_a_crashed_policy_leaves_and_shows_its_traceback(serve, agent, tmp_path):
+    server = serve(rules=QUICK)
+    (tmp_path / "mine.py").write_text("def clumsy(seen):\n    return 1 / 0\n")
+    person, bot = server.join(), agent(server.url, "--policy", "mine.py:clumsy")
+    assert person.result().items() >= {"reason": "left", "winner": 0}.items()
+    _, errors = bot.communicate(timeout=PATIENCE)
+    assert bot.returncode == 1
+    assert "line 2, in clumsy" in errors
+    assert errors.endswith("ZeroDivisionError: division by zero\n")
+
+
+def test_it_drops_its_practice_for_a_person_and_leaves_on_ctrl_c(serve, agent):
+    server = serve(rules=QUICK)
+    person = server.join(watch=True)
+    bot = agent(server.url, "--against", "easy", "--mode", "tag")
+    assert person.expect("round", mode="tag")["players"][1]["name"] == "CPU (easy)"
+    person.send("queue")
+    person.expect("round", ids=[2, 1])
+    bot.send_signal(signal.SIGINT)
+    assert person.result()["reason"] == "left"
+    assert bot.communicate(timeout=PATIENCE)[1] == ""
+
+
+@both_versions
+def test_each_refusal_is_one_plain_line(serve, agent, closed_port, version):
+    gated = serve(*GATED, limits={"MAX_ROOM_VISITORS": 0})
+    newer = serve(limits={"PROTOCOL_VERSION": 2})
+    for arguments, expected in {
+        (gated.url,): "Give it with --pin",
+        (gated.url, "--pin", "654321"): "That PIN is wrong",
+        (f"{gated.url}/?pin=123456",): "This room is full",
+        (newer.url,): "protocol version 2",
+        (f"127.0.0.1:{closed_port}",): "Nothing is listening",
+    }.items():
+        assert expected in complaint(agent(*arguments, env=version))
+
+
+@both_versions
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "200 OK\r\nContent-Length: 6\r\n\r\n<form>",
+        "401 Unauthorized\r\nTransfer-Encoding: chunked\r\n\r\n6\r\n<form>\r\n0\r\n\r\n",
+        "302 Found\r\nLocation: /pin\r\nContent-Length: 0\r\n\r\n",
+        "303 See Other\r\nLocation: https://127.0.0.1/pin\r\nContent-Length: 0\r\n\r\n",
+        '403 Forbidden\r\nContent-Length: 14\r\n\r\n{"detail": ""}',
+    ],
+    ids=lambda answer: answer[:3],
+)
+def test_a_pin_page_is_named_whatever_its_status(agent, version, answer):
+    with socket.create_server(("127.0.0.1", 0)) as gate:
+        gate.settimeout(PATIENCE)
+        bot = agent(f"127.0.0.1:{gate.getsockname()[1]}", env=version)
+        with gate.accept()[0] as visitor:
+            visitor.recv(65536)
+            visitor.sendall(f"HTTP/1.1 {answer}".encode())
+        assert "PIN page, which only a browser can pass" in complaint(bot)
+
+
+def test_local_mistakes_are_one_plain_line(agent, tmp_path):
+    (tmp_path / "empty.py").touch()
+    assert "no file" in complaint(agent("--policy", "absent.py"))
+    assert "no function named policy" in complaint(agent("--policy", "empty.py"))
+    assert "pip install ." in complaint(agent(flags=["-S"]))  # -S hides installed packages
+
+
+@pytest.mark.parametrize(
+    ("how", "expected"), [(signal.SIGTERM, "host stopped"), (signal.SIGKILL, "did not come back")]
+)
+def test_it_ends_when_the_game_does(serve, monkeypatch, how, expected):
+    monkeypatch.setattr(connection, "RETURN_SECONDS", 0.3)
+    server, deadline = serve(), time.monotonic() + PATIENCE
+    with connection.Connection(parse_address(server.url)) as link:
+        server.stop(how)
+        with pytest.raises(Problem, match=expected):
+            while time.monotonic() < deadline:
+                link.receive()
+
+
+def test_control_codes_from_a_host_never_reach_the_terminal():
+    assert connection.parse(r'{"type": "chat", "text": "a\u001b[2Jb"}')["text"] == "a [2Jb"
+
+
+def test_tokens_are_private_lasting_and_different_for_each_host(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    here, there = parse_address("here"), parse_address("there")
+    assert token_for(here, "me") == token_for(here, "me") != token_for(there, "me")
+    [secret] = (tmp_path / "pacman-duel").iterdir()
+    assert secret.stat().st_mode & 0o077 == 0
+    secret.write_bytes(b"")
+    assert token_for(here, "me") == ""
+    assert "damaged" in capsys.readouterr().err

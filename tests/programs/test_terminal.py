@@ -1,0 +1,272 @@
+"""clients/terminal.py under Textual's pilot, against the real server."""
+
+import asyncio
+import functools
+import subprocess
+import sys
+import time
+from contextlib import asynccontextmanager
+
+import pytest
+
+import game
+from clients.address import parse_address
+from clients.connection import Connection
+from clients.drawing import COLUMNS, SHORT, TALL, draw_maze
+from clients.observation import Tracker
+from clients.terminal import Steering, Terminal
+from grid import new_round
+from harness import NO_GHOSTS, PATIENCE, QUICK, ROOT
+
+START = game.STARTS[0]
+
+
+def synchronous(test):
+    @functools.wraps(test)
+    def run(*args, **kwargs):
+        asyncio.run(test(*args, **kwargs))
+
+    return run
+
+
+class Sitter:
+    """Someone at the terminal."""
+
+    def __init__(self, pilot):
+        self.pilot, self.app, self.press, self.rings = pilot, pilot.app, pilot.press, []
+        self.app.bell = lambda: self.rings.append(self.app.visit.phase)
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def seen(self):
+        return self.app.visit.observe()
+
+    async def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, self.screen
+            await asyncio.sleep(0.04)
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.screen for text in texts))
+
+    async def lets_pass(self, ticks):
+        end = max(self.seen.tick, 0) + ticks
+        await self.until(lambda: self.seen.tick >= end)
+
+
+@asynccontextmanager
+async def terminal(server, size=(80, 24), **hello):
+    with Connection(parse_address(server.url), **hello) as connection:
+        async with Terminal(connection).run_test(size=size) as pilot:
+            yield Sitter(pilot)
+
+
+@synchronous
+async def test_the_lobby_leads_to_solo_and_cpu_rounds(serve):
+    async with terminal(serve(rules=QUICK)) as me:
+        await me.sees("Solo starts in", "P Start Solo", "H Wait for a friend", "9 CPU hard")
+        await me.press("h")
+        await me.sees("Waiting for a friend")
+        await me.press("P")  # Caps Lock does not matter
+        await me.sees("Space Stop", "1:", "P Pause")
+        await me.press("p")
+        await me.sees("Paused.", "P Resume")
+        await me.press("l")
+        await me.sees("YOUR SCORE", "Guest 1 left the round", "P Start Solo")
+        await asyncio.sleep(game.DOUBLE_CLICK_SECONDS)
+        await me.press("l")
+        await me.sees("Watching.", "J Join in")
+        await me.press("j")
+        await me.sees("Mode: classic")
+        await me.press("m")
+        await me.sees("Mode: tag")
+        assert "Start Solo" not in me.screen
+        await me.press("9")
+        await me.sees("CPU (hard) bot", " IT ")
+        assert me.rings == []
+
+
+@synchronous
+async def test_a_duel_with_bell_chat_and_rematch(serve):
+    server = serve("--round-seconds", 2, rules=QUICK)
+    async with terminal(server, name="Near") as me:
+        await me.sees("Start Solo")
+        await me.press("p")
+        await me.sees("Space Stop")
+        await me.press("s")
+        other = server.join(name="[red]Far[/")
+        await me.sees("N Start duel now")
+        assert len(me.rings) == 1
+        await me.press("n")
+        await me.until(lambda: len(me.rings) == 2)
+        await me.sees("Near you", "[red]Far[/", "Space Stop")
+
+        other.send("input", steer="L")
+        other.send("chat", text="[b]hi[/b] [@click=app.quit]x[/] :smile:")
+        await me.press("enter", *"wasdl", "down", "enter")
+        await me.sees("[red]Far[/: [b]hi[/b] [@click=app.quit]x[/] :smile:", "Near: wasdl")
+        await me.sees("PLAYER 2 WINS", "Dots", "Y Rematch")
+        assert other.result().items() >= {"reason": "time", "winner": 1}.items()
+        assert {frame[1][0] for frame in other.frames} == {START}
+
+        other.send("rematch")
+        await me.sees("[red]Far[/ wants a rematch")
+        await me.press("y")
+        await me.sees("Space Stop")
+        await me.press("ctrl+c")
+    assert other.expect("room", lambda room: (room["result"] or {}).get("reason") == "left")
+
+
+@synchronous
+async def test_steering_keeps_going_and_survives_a_drop(serve, monkeypatch):
+    monkeypatch.setattr("clients.connection.RETRY_SECONDS", 1)  # long enough to read the notice
+    server = serve("--seed", 1, rules=QUICK | NO_GHOSTS)
+    async with terminal(server) as me:
+        await me.sees("Start Solo")
+        await me.press("p")
+        await me.sees("Space Stop")
+        await me.press("d")
+        await me.until(lambda: me.seen.me.tile == START + 6)  # further than a press lasts
+        me.app.connection._socket.close_socket()
+        await me.sees("The connection dropped")
+        await me.sees("Space Stop")
+        await me.press("down")
+        await me.until(lambda: me.seen.me.heading == "D")
+        await me.press("space")
+        await me.lets_pass(2)
+        stopped_at = me.seen.me.tile
+        await me.lets_pass(7)
+        assert me.seen.me.tile == stopped_at
+        assert me.app.visit.id == 1
+
+
+class Wire:
+    """Stands in for the connection: a real round, stepped by hand so that timing is exact."""
+
+    def __init__(self):
+        self.round, self.steer, self.sent = new_round(1), "stop", 0
+        self.steering = Steering(self)
+
+    def send(self, kind, steer):
+        self.steer, self.sent = steer, self.sent + 1
+
+    def press(self, steer, tick=None):
+        self.steering.press(steer, observe(self.round, tick))
+
+    def run(self, ticks):
+        for _ in range(ticks):
+            self.round.step([self.steer, "stop"])
+            self.steering.age(self.round.tick)
+        return self.round.players[0].tile
+
+
+def observe(round_, tick=None):
+    state = game.FrameWriter(round_).whole(round_.tick if tick is None else tick)
+    setup = {"mode": "classic", "length": 900, "maze": round_.maze.rows(), "state": state}
+    return Tracker(setup).observe()
+
+
+@pytest.mark.parametrize(("steps_early", "turns"), [(1, True), (4, True), (6, False)])
+def test_a_blocked_turn_is_remembered_for_half_a_second(steps_early, turns):
+    wire = Wire()
+    wire.round.maze = game.Maze(
+        game.paint({" ": game.box(1, 1, 29, 1) | game.box(9, 1, 9, 9) | game.box(10, 10, 20, 16)})
+    )
+    wire.round.ghosts.clear()
+    wire.round.pellets.clear()
+    wire.press("R", tick=-30)  # in the countdown
+    wire.run(8 - steps_early)
+    wire.press("D")
+    assert (wire.run(9) // 31 > 1) == turns
+
+
+def test_a_held_key_is_sent_once():
+    wire = Wire()
+    for _ in range(20):
+        wire.press("R")
+        wire.run(1)
+    assert wire.sent == 1
+
+
+@synchronous
+async def test_watching_queueing_and_the_curse(serve):
+    server = serve(rules=QUICK | {"curse_ticks": 31})
+    first = server.join(name="One")
+    first.send("mode", mode="cursed")
+    first.expect("room", mode="cursed")
+    server.join(name="Two", bot=True)
+    async with terminal(server, watch=True) as me:
+        await me.sees("One", "Two bot", "Watching.", "Key for each way")
+        await me.until(lambda: me.seen.omen)
+        await me.until(lambda: me.screen.count(" + ") == 2)  # this compass and the next
+        await me.press("j")
+        await me.sees("You are number 1 in the queue")
+        await me.press("l")
+        await me.sees("J Join in")
+        await me.press("enter", "x", "escape", "j")
+        await me.sees("L Leave")
+        server.stop()
+        await me.until(lambda: me.app.return_code == 1)
+        assert me.app.problem == "The host stopped the game."
+
+
+@synchronous
+async def test_it_fits_80_by_24_and_says_when_it_does_not(serve):
+    server = serve(rules=QUICK)
+    async with terminal(server, size=(79, 24)) as me:
+        await me.sees("too small", "79 x 24", "80 x 24")
+        await me.until(lambda: me.app.visit.person(1).get("ready") is False)
+        await me.pilot.resize_terminal(80, 24)
+        await me.sees("Start Solo")
+        await me.press("p")
+        await me.sees("▀" * COLUMNS)
+        lines = me.screen.split("\n")
+        assert lines[1].startswith("▄" * COLUMNS)
+        assert lines[19].startswith("▀" * COLUMNS)
+        assert "Enter opens the chat" in lines[23]
+        await me.pilot.resize_terminal(80, 32)
+        await me.until(lambda: me.screen.split("\n")[27].startswith("█" * COLUMNS))
+
+
+@pytest.mark.parametrize("lines", [SHORT, TALL], ids=["short", "tall"])
+def test_every_kind_of_thing_looks_different_and_no_dot_is_lost(lines):
+    def look(seen, tile):
+        line = next(n for n, rows in enumerate(lines) if tile // 31 in rows)
+        picture = draw_maze(seen, game.rules_view(game.Rules(), game.RoomRules()), lines)
+        cells = [(letter, segment.style) for segment in picture[line] for letter in segment.text]
+        assert len(cells) == COLUMNS
+        return tuple(cells[2 * (tile % 31) : 2 * (tile % 31) + 2])
+
+    seen = observe(new_round(1))
+    scared = seen._replace(ghosts=tuple(ghost._replace(scared=50) for ghost in seen.ghosts))
+    tiles = [thing.tile for thing in (*seen.players, *seen.ghosts)]
+    tiles += [seen.maze.index(mark) for mark in "#.*o"]
+    assert len({look(scared, seen.ghosts[0].tile), *(look(seen, tile) for tile in tiles)}) == 11
+    for tile in sorted(seen.dots)[:60]:
+        eaten = seen._replace(maze=f"{seen.maze[:tile]} {seen.maze[tile + 1 :]}")
+        assert look(seen, tile) != look(eaten, tile)
+
+
+def test_problems_are_one_plain_line(serve, tmp_path):
+    server = serve("--url", "https://game.example.org", "--pin", "123456")
+    program = ROOT / "clients/terminal.py"
+    for arguments, expected in {
+        (program, server.url, "--pin", "1111"): "That PIN is wrong",
+        ("-m", "clients.terminal", server.url, "--pin", "123 456"): "needs a terminal",
+        ("-S", program): 'pip install ".[terminal]"',  # -S hides installed packages
+    }.items():
+        done = subprocess.run(
+            [sys.executable, *arguments],
+            cwd=tmp_path,
+            env={"HOME": str(tmp_path), "PYTHONPATH": str(ROOT) * ("-m" in arguments)},
+            input="",
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+        assert expected in done.stderr

@@ -1,0 +1,67 @@
+"""game.py is laid out as its docstring says."""
+
+import ast
+import re
+
+import game
+from assets import GAME
+
+SOURCE = GAME.read_text()
+BANNERS = list(re.finditer(r"^# =+\n# ([A-Z]+):", SOURCE, re.MULTILINE))
+ENDS = [banner.start() for banner in BANNERS[1:]] + [len(SOURCE)]
+SECTIONS = {
+    banner[1].lower(): ast.parse(SOURCE[banner.start() : end])
+    for banner, end in zip(BANNERS, ENDS, strict=True)
+}
+OUTSIDE_WORLD = {"time", "json", "os", "sys", "Path", "sqlite3", "print", "open", "log", "secrets"}
+SOCKETS = {"asyncio", "socket", "Frame", "serve", "ServerConnection"}
+
+
+def defined_in(section):
+    names = set()
+    for node in SECTIONS[section].body:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            inner = (name for name in ast.walk(node) if isinstance(name, ast.Name))
+            names |= {name.id for name in inner if isinstance(name.ctx, ast.Store)}
+    return {name for name in names if hasattr(game, name)}
+
+
+def used_in(section):
+    """Global names only: a parameter or a local may share a name with anything."""
+    names = [node for node in ast.walk(SECTIONS[section]) if isinstance(node, ast.Name)]
+    bound = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    bound |= {node.arg for node in ast.walk(SECTIONS[section]) if isinstance(node, ast.arg)}
+    return {name.id for name in names} - bound
+
+
+def test_the_docstring_maps_the_sections_in_order():
+    assert re.findall(r"^    ([a-z]+)  +\w", game.__doc__, re.MULTILINE) == list(SECTIONS)
+
+
+def test_each_section_uses_only_those_above_it():
+    order = list(SECTIONS)
+    for index, section in enumerate(order):
+        for later in order[index + 1 :]:
+            assert not used_in(section) & defined_in(later), f"{section} uses {later}"
+
+
+def test_the_rules_touch_no_clock_or_io():
+    for section in ("rules", "limits", "maze", "round", "cpu", "play", "room"):
+        assert not used_in(section) & OUTSIDE_WORLD
+
+
+def test_only_the_last_four_sections_are_async_or_have_sockets():
+    for section in SECTIONS.keys() - {"wire", "server", "site", "main"}:
+        assert not used_in(section) & SOCKETS
+        assert not any(isinstance(node, ast.Await) for node in ast.walk(SECTIONS[section]))
+
+
+def test_the_store_knows_no_room_and_the_page_no_game_value():
+    assert not used_in("store") & {"Room", "Visitor", "Play"}
+    assert not used_in("page") & (defined_in("rules") | defined_in("round"))
+
+
+def test_no_global_is_rebound():
+    assert not any(isinstance(node, ast.Global) for node in ast.walk(ast.parse(SOURCE)))

@@ -1,0 +1,160 @@
+"""Who wins, which wins count, and who plays next. A and B play; C and D queue."""
+
+import pytest
+
+from game import Refusal
+from rooms import room_with
+
+
+def ending(result):
+    return result["reason"], result["winner"], result["tally"]
+
+
+@pytest.mark.parametrize(
+    "scores, headline, places",
+    [((9, 3), "PLAYER 1 WINS", [1, 2]), ((3, 9), "PLAYER 2 WINS", [2, 1]), ((4, 4), "TIE", [1, 1])],
+)
+def test_the_higher_score_wins(scores, headline, places):
+    result = room_with(2)[0].finish(*scores)
+    assert (result["headline"], result["places"]) == (headline, places)
+
+
+@pytest.mark.parametrize("ticks, tally", [(10, [0, 0]), (31, [0, 0]), (180, [0, 0]), (181, [0, 1])])
+def test_leaving_forfeits_at_once_but_is_a_counted_win_only_after_15_s(ticks, tally):
+    room, a, _ = room_with(2, length=900)
+    room.tick(ticks)
+    room.room.play.round.players[0].score = 99
+    room.act(a, "leave")
+    assert ending(room.result) == ("left", 1, tally)
+    assert (room.lineup, room.result["ending"]) == ("-B", "A left the round.")
+    assert room.view["people"][0]["wins"] == tally[1]
+
+
+def test_leaving_alone_only_ends_the_round():
+    room, a = room_with(1)
+    room.reach("playing")
+    room.act(a, "leave")
+    assert (room.result["headline"], room.lineup) == ("YOUR SCORE", "A-")
+
+
+def test_stopping_the_game_saves_the_round_with_no_winner():
+    room, *_ = room_with(2, length=900)
+    room.tick(300)
+    room.room.play.round.players[0].score = 99
+    room.apply(room.room.stop())
+    assert (ending(room.result), len(room.saves)) == (("stopped", None, [0, 0]), 1)
+
+
+def test_the_winner_stays_and_those_who_play_next_pick_the_mode():
+    room, a, b, c, _ = room_with(4)
+    room.finish(9, 3)
+    assert room.lineup == "AC DB"
+    assert b.notice == "The winner stays, so C takes your seat."
+    assert room.you(c)["status"] == "Next: A and C, in 6 s"
+    for visitor, action in [(a, "rematch"), (b, "mode")]:
+        with pytest.raises(Refusal):
+            room.act(visitor, action, "cursed")
+    room.act(c, "mode", "tag")
+    assert room.reach("countdown") == 61
+    assert (room.room.playing(), room.room.play.match.mode) == ([a, c], "tag")
+
+
+def test_on_a_tie_the_longer_seated_player_yields():
+    room, *_ = room_with(3)
+    room.finish(3, 9), room.finish(4, 4)
+    assert room.lineup == "CA B"
+
+
+def test_an_old_result_still_gives_notice_when_someone_arrives():
+    room, *_ = room_with(2)
+    room.finish(1, 0)
+    room.tick(200)
+    room.enter()
+    assert (room.lineup, room.reach("lobby")) == ("AC B", 60)
+
+
+def test_a_winner_who_reloads_keeps_the_seat():
+    room, a, _, c, _ = room_with(4)
+    room.finish(9, 3)
+    room.tick(50)
+    room.close_tab(a)
+    room.tick(40)
+    assert room.you(c)["status"] == "Waiting for A to come back…"
+    room.come_back(a)
+    room.reach("countdown")
+    assert room.lineup == "AC DB"
+
+
+@pytest.mark.parametrize("how", ["leave", "close"])
+def test_when_the_winner_goes_the_queue_plays_and_not_the_loser(how):
+    room, a, *_ = room_with(4)
+    room.finish(9, 3)
+    room.act(a, "leave") if how == "leave" else room.close_tab(a)
+    room.reach("countdown")
+    assert room.lineup == "DC B"
+
+
+def test_a_reload_neither_loses_a_place_in_the_queue_nor_jumps_it():
+    room, _, b, _, d, _ = room_with(5)
+    room.finish(1, 0)
+    for visitor in (b, d):
+        room.close_tab(visitor)
+    room.tick(30)
+    room.come_back(b, d)
+    assert room.lineup == "AC DEB"
+
+
+def test_a_tally_belongs_to_its_line_up():
+    room, a, b = room_with(2)
+    for _ in range(2):
+        room.finish(1, 0)
+        room.act(a, "rematch"), room.act(b, "rematch")
+    assert room.finish(1, 0)["tally"] == [3, 0]
+    room.enter()
+    assert room.finish(0, 1)["tally"] == [0, 1]
+
+
+def test_someone_who_only_watches_takes_no_seat_until_queueing():
+    room, a, _ = room_with(2)
+    watcher = room.enter(watch=True)
+    room.act(a, "leave")
+    assert room.lineup == "-B"
+    room.act(watcher, "queue")
+    assert room.lineup == "CB"
+
+
+def test_ignoring_a_rematch_costs_the_seat_after_a_visible_count():
+    room, a, b = room_with(2)
+    room.finish(1, 0)
+    room.act(a, "rematch")
+    room.tick(200)
+    assert room.you(b)["status"] == "Still there? You lose your seat in 10 s"
+    room.act(b, "stay")
+    room.tick(290)
+    assert room.lineup == "AB"
+    room.tick(10)
+    assert (room.lineup, room.you(b)["actions"]) == ("A-", ["queue"])
+    assert "you did nothing while others were waiting" in b.notice
+
+
+def test_an_idle_player_forfeits_only_while_someone_waits_and_it_is_no_counted_win():
+    room, _, b = room_with(2, length=2000)
+    room.tick(600)
+    room.enter()
+    room.tick(300, active=[b])
+    assert (ending(room.result), room.lineup) == (("idle", 1, [0, 0]), "CB")
+
+
+def test_two_idlers_both_lose():
+    room, *_ = room_with(3, length=2000)
+    room.tick(300)
+    assert (room.result["headline"], room.lineup) == ("NOBODY WINS", "C-")
+
+
+def test_a_full_room_refuses_but_absentees_make_way():
+    room, *people = room_with(128)
+    with pytest.raises(Refusal, match="full"):
+        room.enter()
+    room.close_tab(people[-1])
+    room.tick(50)
+    assert room.enter() in room.roster.queue

@@ -1,0 +1,96 @@
+"""The replay format, and --verify."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from fuzz import mangle, scramble
+from game import MODES, BadReplay, verify_replay
+from harness import run_game
+from rooms import record
+
+REPLAY = record(4)
+LINES = REPLAY.splitlines()
+RELEASED = Path(__file__).parents[1] / "stored" / "replay-1.jsonl"
+
+
+def with_line(number, old, new):
+    assert old in LINES[number - 1]
+    return "\n".join([*LINES[: number - 1], LINES[number - 1].replace(old, new), *LINES[number:]])
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_replay_is_a_header_ticks_and_a_result_that_verify(mode):
+    text = record(9, mode)
+    header, *ticks, last = map(json.loads, text.splitlines())
+    assert (header["version"], header["seed"], header["mode"]) == (1, 9, mode)
+    assert [player["name"] for player in header["players"]] == ["Zoë", "CPU (normal)"]
+    assert [tick["state"][0] for tick in ticks] == list(range(1, 301))
+    assert [player.score for player in verify_replay(text).players] == last["result"]["scores"]
+    assert "secret-key" not in text
+
+
+def test_a_released_replay_still_verifies():
+    assert "Confirmed: 160 ticks of cursed" in run_game("--verify", RELEASED).stdout
+
+
+@pytest.mark.parametrize("name", ["classic", "tag"])
+def test_the_other_released_modes_still_play_tick_for_tick(name):
+    assert verify_replay(RELEASED.with_stem(f"replay-1-{name}").read_text()).tick == 400
+
+
+def test_crlf_a_bom_and_blank_lines_change_nothing(tmp_path):
+    (tmp_path / "plain").write_text(REPLAY)
+    (tmp_path / "resaved").write_text("\ufeff\r\n" + REPLAY.replace("\n", "\r\n \r\n"))
+    plain, resaved = (run_game("--verify", tmp_path / name) for name in ("plain", "resaved"))
+    assert (resaved.returncode, resaved.stdout) == (0, plain.stdout)
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("", "not a Pac-Man Duel replay"),
+        ("name,score\n", "not a Pac-Man Duel replay"),
+        ("[" * 100_000, "not a Pac-Man Duel replay"),
+        (REPLAY[:100], "cut short"),
+        (REPLAY[:5000], "cut short"),
+        ("\n".join(LINES[:-1]), "cut short"),
+        ("\n".join([*LINES[:50], LINES[-1]]), "cut short"),
+        (with_line(1, '"version":1', '"version":2'), "format version"),
+        (with_line(1, '"seed":4', '"seed":5'), "line 1 differs"),
+        (with_line(20, '"state":[19,', '"state":[18,'), "line 20 differs"),
+        (with_line(20, "{", "{{"), "line 20 is damaged"),
+        (with_line(302, '"scores":[', '"scores":[1'), "line 302 differs"),
+        (with_line(302, "PLAYER 1 WINS", "PLAYER 2 WINS"), "line 302 differs"),
+    ],
+    ids=lambda value: value[:25],
+)
+def test_a_bad_file_gets_a_message_that_names_the_cause(text, cause):
+    with pytest.raises(BadReplay, match=cause):
+        verify_replay(text)
+
+
+@pytest.mark.parametrize("name", ["missing", "binary", "."])
+def test_the_command_fails_in_one_line(tmp_path, name):
+    (tmp_path / "binary").write_bytes(bytes(range(256)))
+    run = run_game("--verify", tmp_path / name)
+    assert (run.returncode, run.stderr.count("\n")) == (1, 1)
+
+
+def test_fuzzed_files_verify_or_are_refused():
+    rng, text, refused = random.Random(1), record(4, length=12), 0
+    records = [json.loads(line) for line in text.splitlines()]
+    for attempt in range(1000):
+        damaged = scramble(text.encode(), rng).decode(errors="replace")
+        if attempt % 2:
+            line = rng.choice([0, -1, rng.randrange(len(records))])
+            changed = records.copy()
+            changed[line] = mangle(changed[line], rng)
+            damaged = "\n".join(map(json.dumps, changed))
+        try:
+            verify_replay(damaged)
+        except BadReplay:
+            refused += 1
+    assert refused > 700

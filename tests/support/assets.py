@@ -1,0 +1,20 @@
+"""The page's CSS and JS, taken out of game.py so that tools report game.py's own line numbers."""
+
+import ast
+from pathlib import Path
+
+GAME = Path(__file__).resolve().parents[2] / "game.py"
+
+
+def literals():
+    """The string constants assigned at the top of game.py, as `ast` nodes by name."""
+    assignments = [n for n in ast.parse(GAME.read_text()).body if isinstance(n, ast.AnnAssign)]
+    return {n.target.id: n.value for n in assignments if isinstance(n.value, ast.Constant)}
+
+
+def padded(*names):
+    """These strings in one text, each on the lines that it has in game.py."""
+    text, nodes = "", literals()
+    for name in names:
+        text += "\n" * (nodes[name].lineno - 1 - text.count("\n")) + nodes[name].value
+    return text

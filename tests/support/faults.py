@@ -1,0 +1,64 @@
+"""Things that go wrong inside a server's process. A test names one as `fault=`."""
+
+import asyncio
+import itertools
+import os
+import socket
+import sqlite3
+import time
+
+import game
+
+
+def crash_while_writing():
+    os.fsync = lambda _: os._exit(9)
+
+
+def slow_disk():
+    os.fsync = lambda _: time.sleep(0.7)
+
+
+def hung_disk():
+    os.fsync = lambda _: time.sleep(6)
+
+
+def slow_reads():
+    game.Store.leaderboards = lambda *_: time.sleep(8) or ({}, "")
+
+
+def slow_pages():
+    """Each also says in which tick it was made."""
+    game.Site._config = lambda site, _: time.sleep(0.02) or {"at": site.hub.ticks}
+
+
+def huge_room_lists():
+    game.rooms_view = lambda _: {"type": "rooms", "filler": "x" * 10**6}
+
+
+def cursed_is_broken():
+    game.Cursed.after_tick = lambda mode: 1 / (mode.round.tick < 5)
+
+
+def wild_wall_clock():
+    """Every reading is a day later, or a day earlier, than the one before."""
+    jumps = itertools.cycle([86400, 86400, -86400, -86400])
+    wall = itertools.accumulate(jumps, initial=time.time())
+    time.time, time.time_ns = lambda: next(wall), lambda: int(next(wall) * 1e9)
+
+
+def python_3_15():
+    connect = sqlite3.connect
+    sqlite3.connect = lambda database, /, **options: connect(database, **options)
+
+
+def windows_accept():
+    """The first accept is reset, and the platform's default loop, which that would end, is gone."""
+    accept, resets = socket.socket.accept, [ConnectionResetError()]
+
+    def accept_or_reset(listener):
+        if resets:
+            raise resets.pop()
+        return accept(listener)
+
+    socket.socket.accept = accept_or_reset
+    asyncio.new_event_loop = asyncio.events.new_event_loop = None
