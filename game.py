@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Pac-Man Duel: two players race for the dots of one maze. This file is the whole game.
+"""Pac-Man Duel: friends race for the dots of one maze. This file is the whole game.
 
     python game.py          then open http://localhost:19265; --help lists the options
 
@@ -69,7 +69,7 @@ import sys
 import time
 import unicodedata
 import zlib
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -93,6 +93,7 @@ from websockets.frames import DATA_OPCODES, Frame, Opcode
 from websockets.http11 import Request, Response
 from websockets.protocol import State
 
+__version__ = "1.1.0"
 log: Final = logging.getLogger("pacman")
 
 # ==================================================================================================
@@ -124,6 +125,7 @@ class Rules:
     ghost_rest_ticks: int = 2 * SECOND  # in the house after a restart
     stuck_ticks: int = 5 * SECOND
     curse_ticks: int = 15 * SECOND
+    stumble_ticks: int = 4  # someone running from a big player loses one step in this many
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,9 @@ class RoomRules:
     solo_wait_ticks: int = 10 * SECOND
     ready_wait_ticks: int = 10 * SECOND  # for a player who is not ready
     busy_wait_ticks: int = 30 * SECOND  # for one who is typing or reading
+    short_wait_ticks: int = 120 * SECOND  # for the leader to start a round with seats free
+    champion_ticks: int = 15 * SECOND
+    hold_ticks: int = 120 * SECOND  # the longest that a leader may hold a result
     result_ticks: int = 6 * SECOND  # before a result gives way to those waiting to play
     save_wait_ticks: int = 5 * SECOND  # before a result is shown unsaved
     grace_ticks: int = 5 * SECOND  # to come back after closing the page, as a reload does
@@ -143,6 +148,7 @@ class RoomRules:
     idle_ticks: int = 30 * SECOND  # of doing nothing in a seat that someone is waiting for
     idle_warning_ticks: int = 10 * SECOND
     earned_win_ticks: int = 15 * SECOND  # of play, before giving up counts as the other's win
+    longest_streak: int = 3  # rounds in a row that a winner plays while others wait
     ranked_ticks: int = Rules.round_ticks  # the only length of round that sets records
 
 
@@ -159,6 +165,14 @@ MOOD_TICKS: Final = 10 * SECOND
 TAG_FREEZE_TICKS: Final = SECOND
 TAG_CATCH_UP: Final = 0.6  # of the runner's score, paid to the first IT at the first touch
 CURSE_WARNING_TICKS: Final = 3 * SECOND
+BRAWL_POWER_TICKS: Final = 6 * SECOND
+BRAWL_PELLET_TICKS: Final = 20 * SECOND  # until one is back
+BRAWL_BITE_SHARE: Final = 0.25  # of the victim's score
+BRAWL_CATCH_SHARE: Final = 0.1
+
+SEAT_COUNTS: Final = (2, 3, 4)
+ROUND_SECONDS: Final = (30, 60, 90, 120, 180)  # what a room's leader may choose from
+SERIES_WINS: Final = (0, 1, 3, 5)  # 0 is no series
 
 INPUT_LEAD_TICKS: Final = SECOND  # the furthest ahead that an input may be stamped
 INPUT_BACKLOG_TICKS: Final = 3  # the longest that a press waits behind earlier ones
@@ -170,6 +184,8 @@ INPUT_BACKLOG_TICKS: Final = 3  # the longest that a press waits behind earlier 
 
 MAX_ROOMS: Final = 600
 MAX_ROOM_VISITORS: Final = 128
+MAX_COMPANIONS: Final = 7  # more players on one page
+MAX_STANDINGS: Final = 256
 MAX_MESSAGE_BYTES: Final = 8 * 1024
 MAX_UNREAD_BYTES: Final = 256 * 1024
 MAX_NAME_LENGTH: Final = 20
@@ -232,8 +248,8 @@ class Allowance:
 WIDTH: Final = 31
 HEIGHT: Final = 27
 CENTRE: Final = WIDTH * HEIGHT // 2
-STARTS: Final = (WIDTH + 1, WIDTH * HEIGHT - WIDTH - 2)
-CORNERS: Final = (*STARTS, 2 * WIDTH - 2, WIDTH * HEIGHT - 2 * WIDTH + 1)
+# Top left, bottom right, top right and bottom left: the order of the seats.
+CORNERS: Final = (WIDTH + 1, WIDTH * HEIGHT - WIDTH - 2, 2 * WIDTH - 2, WIDTH * (HEIGHT - 2) + 1)
 HOUSE_SPOTS: Final = (CENTRE - 3, CENTRE - 1, CENTRE + 1, CENTRE + 3)
 
 DIRECTIONS: Final = ("U", "R", "D", "L")
@@ -273,13 +289,18 @@ class Maze:
 
     def __init__(self, layout: str) -> None:
         self.layout: Final = layout
-        self.walkable: Final = self.tiles_of(FLOOR + DOT + BONUS + PELLET + "12")
+        self.walkable: Final = self.tiles_of(FLOOR + DOT + BONUS + PELLET + "1234")
         self._west_mouths: Final = self.walkable & WEST_EDGE
         self._east_mouths: Final = self.walkable & EAST_EDGE
         self._exits: Final = [""] * len(layout)
 
     def rows(self) -> list[str]:
         return [self.layout[start : start + WIDTH] for start in range(0, len(self.layout), WIDTH)]
+
+    def with_starts(self, starts: Sequence[int]) -> Maze:
+        """For more than two players, so that no corner has a dot and each start is marked."""
+        marks = dict.fromkeys(CORNERS, FLOOR) | {tile: str(n) for n, tile in enumerate(starts, 1)}
+        return Maze("".join(marks.get(tile, mark) for tile, mark in enumerate(self.layout)))
 
     def tiles_of(self, marks: str) -> int:
         """The set of tiles that carry any of these marks."""
@@ -382,7 +403,7 @@ def generate_maze(seed: int) -> Maze:
         if not looks_classic(corridors):
             continue
         bare = Maze(paint({FLOOR: corridors | plazas}))
-        if sum(bare.ripples(1 << STARTS[0])) == bare.walkable:
+        if sum(bare.ripples(1 << CORNERS[0])) == bare.walkable:
             return furnish(bare, rng, dots=corridors ^ mouths)
     raise RuntimeError(f"seed {seed} gave no valid maze in {MAZE_ATTEMPTS} attempts")
 
@@ -428,12 +449,12 @@ def furnish(bare: Maze, rng: random.Random, dots: int) -> Maze:
         choices = sum([ring for ring in rings if ring][steps])
         return mirrored(1 << rng.choice(list(tiles_in(choices))))
 
-    corners = mirrored(1 << STARTS[0])
+    corners = mirrored(1 << CORNERS[0])
     pellets = pick(corners, PELLET_STEPS)
     risky = pick(HOUSE_BLOCK, slice(1))
     remote = pick(corners | pellets | risky, slice(-1, None))
     items = {DOT: dots, BONUS: risky | remote, PELLET: pellets}
-    return Maze(paint({FLOOR: bare.walkable, **items, "1": 1 << STARTS[0], "2": 1 << STARTS[1]}))
+    return Maze(paint({FLOOR: bare.walkable, **items, "1": 1 << CORNERS[0], "2": 1 << CORNERS[1]}))
 
 
 def paint(layers: dict[str, int]) -> str:
@@ -452,7 +473,9 @@ def paint(layers: dict[str, int]) -> str:
 STOP: Final = "stop"
 ONWARD: Final = "onward"  # keep going, with no turn in mind
 STEERS: Final = (*DIRECTIONS, STOP, ONWARD)
+GONE: Final = "gone"  # the input of a seat that has forfeited, while the rest play on
 NOBODY: Final = -1
+FOREVER: Final = 10**6  # a tick that never comes
 
 
 class Event(NamedTuple):
@@ -488,6 +511,7 @@ class Player:
     seat: int
     tile: int
     previous: int  # the tile of a tick ago
+    start: int = 0
     heading: str | None = None
     score: int = 0
     out_until: int = 0
@@ -495,6 +519,10 @@ class Player:
     frozen_until: int = 0
     counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
     points: Counter[str] = field(default_factory=Counter)  # where the score came from
+
+    @property
+    def gone(self) -> bool:
+        return self.out_until == FOREVER
 
     def move(self, maze: Maze, steer: str) -> None:
         """One tile: the steered way if it is open, else onward if that is."""
@@ -507,7 +535,7 @@ class Player:
 
     def ahead(self, maze: Maze, steps: int) -> int:
         """The tile that many steps onward, or the last before a wall."""
-        scout = Player(self.seat, self.tile, self.tile, self.heading)
+        scout = Player(self.seat, self.tile, self.tile, heading=self.heading)
         for _ in range(steps):
             scout.move(maze, ONWARD)
         return scout.tile
@@ -659,9 +687,39 @@ class Mode:
     def is_over(self) -> bool:
         return self.round.tick >= self.round.rules.round_ticks
 
+    @classmethod
+    def adapt(cls, rules: Rules) -> Rules:
+        return rules
+
+    @classmethod
+    def legend(cls, rules: Rules) -> dict[str, tuple[str, str]]:
+        """What each of a page's sprites is worth, and a few words on it."""
+        return {
+            "dot": (f"+{rules.dot_points}", "Dot"),
+            "bonus": (f"+{rules.bonus_points}", "Bonus dot"),
+            "pellet": ("Power", "Ghosts turn edible"),
+            "edible": (f"+{rules.ghost_points}", "Edible ghost"),
+            "ghosts": (f"−{rules.caught_penalty}", "Avoid all of these"),
+        }
+
+    def may_move(self, player: Player) -> bool:
+        return True
+
     def may_score(self, player: Player) -> bool:
         """A player who may not leaves the dots, and gets nothing for a ghost."""
         return True
+
+    def on_pellet(self, player: Player) -> None:
+        for ghost in self.round.ghosts:
+            if not ghost.is_resting(self.round.tick):
+                ghost.scared_until = self.round.tick + self.round.rules.power_ticks
+
+    def edible_until(self, ghost: Ghost, player: Player) -> int:
+        return ghost.scared_until
+
+    def ghost_prey(self) -> list[Player]:
+        """Those whom ghosts go for, or run from when scared."""
+        return [player for player in self.round.players if self.round.tick >= player.safe_until]
 
     def catch_cost(self, player: Player) -> int:
         return self.round.rules.caught_penalty
@@ -703,6 +761,9 @@ class Tag(Mode):
         return self.round.rivals_of(player) if player is self.it else []
 
     def after_tick(self) -> None:
+        if self.it.gone and (runners := self.prey_of(self.it)):
+            self.passed_on = True
+            self._pass_on(self.it, self.round.rng.choice(runners))
         tick, hunter = self.round.tick, self.it
         if tick < max(hunter.out_until, hunter.frozen_until):
             return
@@ -724,7 +785,7 @@ class Tag(Mode):
 
 class Cursed(Mode):
     name = "cursed"
-    summary = f"Eat the most. Directions scramble every {Rules.curse_ticks // SECOND} s."
+    summary = f"Eat the most. Directions scramble every {Rules.curse_ticks // SECOND}\xa0s."
     hints: ClassVar = {"curse": "Each arm of the compass shows where that key or swipe takes you."}
 
     def __init__(self, round: Round) -> None:
@@ -749,6 +810,68 @@ class Cursed(Mode):
         return {"curse": self.curse, "omen": self.omen}
 
 
+class Brawl(Mode):
+    name = "brawl"
+    summary = "Grab a star to grow big, then bite your rivals to steal their points."
+    hints: ClassVar = {
+        "big": "You are big! Bite a rival, or eat a ghost.",
+        "hunted": "Run! A big rival can bite you, and you stumble.",
+    }
+    fewest_players = 2
+
+    def __init__(self, round: Round) -> None:
+        super().__init__(round)
+        self.power = [0] * len(round.players)  # the tick until which each is big
+
+    @classmethod
+    def adapt(cls, rules: Rules) -> Rules:
+        return replace(rules, power_ticks=BRAWL_POWER_TICKS, pellet_return_ticks=BRAWL_PELLET_TICKS)
+
+    @classmethod
+    def legend(cls, rules: Rules) -> dict[str, tuple[str, str]]:
+        return super().legend(rules) | {
+            "pellet": ("Power", "Only you grow big"),
+            "edible": (f"+{rules.ghost_points}", "Ghost, while big"),
+            "ghosts": (f"−{BRAWL_CATCH_SHARE:.0%}", "Avoid all of these"),
+            "big": (f"−{BRAWL_BITE_SHARE:.0%}", "Bitten by a big player, who gets the points"),
+        }
+
+    def is_big(self, player: Player) -> bool:
+        return self.round.tick < self.power[player.seat] and not player.gone
+
+    def may_move(self, player: Player) -> bool:
+        stumbling = self.round.tick % self.round.rules.stumble_ticks == 0
+        return not stumbling or self.is_big(player) or not any(map(self.is_big, self.round.players))
+
+    def on_pellet(self, player: Player) -> None:
+        self.power[player.seat] = self.round.tick + self.round.rules.power_ticks
+
+    def edible_until(self, ghost: Ghost, player: Player) -> int:
+        return self.power[player.seat]
+
+    def ghost_prey(self) -> list[Player]:
+        return [player for player in super().ghost_prey() if not self.is_big(player)]
+
+    def catch_cost(self, player: Player) -> int:
+        return math.ceil(player.score * BRAWL_CATCH_SHARE)
+
+    def prey_of(self, player: Player) -> list[Player]:
+        return self.ghost_prey() if self.is_big(player) else []
+
+    def after_tick(self) -> None:
+        round = self.round
+        big = [player for player in round.players if self.is_big(player)]
+        for victim in self.ghost_prey() if big else []:
+            if biters := [biter for biter in big if touching(biter, victim)]:
+                share = math.ceil(victim.score * BRAWL_BITE_SHARE) // len(biters)
+                round.send_home(victim, "bitten", share * len(biters))
+                for biter in biters:
+                    round.award(biter, "bite", share)
+
+    def status(self) -> dict[str, object]:
+        return {"power": [0 if p.gone else self.power[p.seat] for p in self.round.players]}
+
+
 MODES: Final = {Mode.name: Mode} | {mode.name: mode for mode in Mode.__subclasses__()}
 
 # ---- The round
@@ -758,16 +881,19 @@ class Round:
     """Everything in play. `step` is the only thing that changes it."""
 
     def __init__(self, match: Match) -> None:
-        self.match, self.rules, self.tick = match, match.rules, 0
-        self.maze = generate_maze(match.seed)
+        self.match, self.rules, self.tick = match, MODES[match.mode].adapt(match.rules), 0
         self.rng = random.Random(f"round {match.seed}")
+        # Of three players, one has a rival on both sides, so the corners are drawn by lot.
+        seats = len(match.seats)
+        starts = self.rng.sample(CORNERS, seats) if seats == 3 else CORNERS[:seats]
+        self.maze = generate_maze(match.seed)
+        if seats > 2:
+            self.maze = self.maze.with_starts(starts)
         self.events: list[Event] = []
         self.all_dots = self.dots = self.maze.tiles_of(DOT + BONUS)
         # Each pellet's tile, and the tick from which it is there.
         self.pellets = dict.fromkeys(tiles_in(self.maze.tiles_of(PELLET)), 0)
-        self.players = [
-            Player(seat, STARTS[seat], STARTS[seat]) for seat in range(len(match.seats))
-        ]
+        self.players = [Player(seat, tile, tile, start=tile) for seat, tile in enumerate(starts)]
         self.corners = self.rng.sample(CORNERS, len(CORNERS))
         spots = cycle(self.rng.sample(HOUSE_SPOTS, len(HOUSE_SPOTS)))
         self.ghosts = [
@@ -782,7 +908,7 @@ class Round:
 
     def places(self, forfeited: Collection[int] = ()) -> list[int]:
         """Each seat's place, from 1. Equal scores share one, and seats that forfeited are last."""
-        merits = [-1 if player.seat in forfeited else player.score for player in self.players]
+        merits = [-1 if p.gone or p.seat in forfeited else p.score for p in self.players]
         return [sum(other > merit for other in merits) + 1 for merit in merits]
 
     def step(self, inputs: Sequence[str]) -> list[Event]:
@@ -809,15 +935,19 @@ class Round:
         player.points[kind] += points
         self.events.append(Event(kind, player.seat, player.tile, points))
 
+    def send_home(self, player: Player, kind: str, cost: int) -> None:
+        player.out_until = self.tick + self.rules.out_ticks
+        player.safe_until = player.out_until + self.rules.safe_ticks
+        self.award(player, kind, -cost)
+
     def rivals_of(self, player: Player) -> list[Player]:
-        return [other for other in self.players if other is not player]
+        return [other for other in self.players if other is not player and not other.gone]
 
     def prey_tiles(self) -> int:
-        """Where the players are that ghosts may hunt: those neither out nor safe."""
-        return sum({1 << player.tile for player in self.players if self.tick >= player.safe_until})
+        return tile_set(player.tile for player in self.mode.ghost_prey())
 
     def nearest_prey(self, tile: int) -> Player | None:
-        prey = [player for player in self.players if self.tick >= player.safe_until]
+        prey = self.mode.ghost_prey()
         if len(prey) > 1:
             wanted = self.prey_tiles()
             ring = next((ring for ring in self.maze.ripples(1 << tile) if ring & wanted), wanted)
@@ -826,10 +956,12 @@ class Round:
 
     def _move(self, player: Player, steer: str) -> None:
         player.previous = player.tile
-        if self.tick == player.out_until:
-            player.tile = player.previous = STARTS[player.seat]
+        if steer == GONE:
+            player.out_until = player.safe_until = FOREVER
+        elif self.tick == player.out_until:
+            player.tile = player.previous = player.start
             player.heading = None
-        elif self.tick > player.out_until and self.tick >= player.frozen_until:
+        elif self.tick >= max(player.out_until, player.frozen_until) and self.mode.may_move(player):
             player.move(self.maze, steer)
 
     def _eat_dots(self, players: list[Player]) -> None:
@@ -851,9 +983,7 @@ class Round:
         for player in [p for p in players if self.pellets.get(p.tile, math.inf) <= self.tick]:
             self.pellets[player.tile] = self.tick + self.rules.pellet_return_ticks
             self.award(player, "pellet", 0)
-            for ghost in self.ghosts:
-                if not ghost.is_resting(self.tick):
-                    ghost.scared_until = self.tick + self.rules.power_ticks
+            self.mode.on_pellet(player)
 
     def _collide(self, players: list[Player]) -> None:
         meetings = [(p, ghost) for ghost in self.ghosts for p in players if touching(p, ghost)]
@@ -861,14 +991,12 @@ class Round:
             return
         eaten: list[Ghost] = []  # restarted last, so that a ghost two reach scores for both
         for player, ghost in meetings:
-            if self.tick < ghost.scared_until:
+            if self.tick < self.mode.edible_until(ghost, player):
                 self.award(player, "ghost", self.rules.ghost_points * self.mode.may_score(player))
                 eaten.append(ghost)
             elif self.tick >= player.safe_until:
                 player.tile = ghost.tile  # running head-on into a ghost does not get past it
-                player.out_until = self.tick + self.rules.out_ticks
-                player.safe_until = player.out_until + self.rules.safe_ticks
-                self.award(player, "caught", -self.mode.catch_cost(player))
+                self.send_home(player, "caught", self.mode.catch_cost(player))
         for ghost in dict.fromkeys(eaten):
             ghost.restart(self)
 
@@ -918,6 +1046,8 @@ class Cpu:
             self.controls, self.muddled_until = controls, round.tick + self.skill.muddle_ticks
         if self.me.tile != self.me.previous and len(round.maze.exits(self.me.tile)) > 2:
             self.ponder_until = round.tick + self.rng.randint(0, self.skill.ponder_ticks)
+        if round.mode.may_score(self.me) and round.mode.prey_of(self.me):
+            self.ponder_until = 0  # a chance to hunt is short, unlike being IT
         if round.tick < max(self.me.out_until, self.ponder_until):
             return STOP
         way = self._first_step(self._safe_path())
@@ -957,9 +1087,9 @@ class Cpu:
         round, prey = self.round, self.round.mode.prey_of(self.me)
         ahead = [player.ahead(round.maze, self.skill.caution) for player in prey]
         chase = tile_set([*ahead, *(player.tile for player in prey)])
-        if not round.mode.may_score(self.me):
+        if chase:
             return chase, 0
-        edible = chase | tile_set(ghost.tile for ghost in round.ghosts if not self._fears(ghost))
+        edible = tile_set(ghost.tile for ghost in round.ghosts if not self._fears(ghost))
         pellets = tile_set(tile for tile, back in round.pellets.items() if back <= round.tick)
         return round.dots, round.dots & self.bonuses | (edible or pellets)
 
@@ -971,7 +1101,7 @@ class Cpu:
         return tile_set(hunters + [ghost.tile for ghost in round.ghosts if self._fears(ghost)])
 
     def _fears(self, ghost: Ghost) -> bool:
-        return ghost.scared_until <= self.round.tick + self.skill.caution
+        return self.round.mode.edible_until(ghost, self.me) <= self.round.tick + self.skill.caution
 
 
 # ==================================================================================================
@@ -1008,6 +1138,14 @@ class Visitor:
     attention: str = READY
     waits_for_friend: bool = False
     notice: str = ""  # why something happened to them that they did not ask for
+    # Several people may play from one page. Its visitor has the ticket, and speaks for them all.
+    owner: Visitor | None = None
+    companions: list[Visitor] = field(default_factory=list)
+    device: str = ""  # the page's own word for what a companion steers with
+
+    @property
+    def party(self) -> list[Visitor]:
+        return [self, *self.companions]
 
     @property
     def name(self) -> str:
@@ -1017,14 +1155,22 @@ class Visitor:
     def ready(self) -> bool:
         return self.attention == READY and not self.absence
 
+    @property
+    def left_on_purpose(self) -> bool:
+        return bool(self.absence and self.absence.on_purpose)
+
     def tell(self, notice: str) -> None:
         """Someone absent has not read the notice before, so it stays."""
         unread = self.notice if self.absence else ""
         self.notice = unread if notice in unread else f"{unread} {notice}".strip()
 
 
+def share_a_page(visitors: Iterable[Visitor]) -> bool:
+    return len({visitor.owner or visitor for visitor in visitors}) == 1
+
+
 def names_of(visitors: Iterable[Visitor]) -> str:
-    *others, last = [visitor.name for visitor in visitors]
+    *others, last = [visitor.name for visitor in visitors] or ["nobody"]
     return f"{', '.join(others)} and {last}" if others else last
 
 
@@ -1033,6 +1179,7 @@ class Sitting:
     """One visitor's stay in a seat."""
 
     idle_ticks: int = 0
+    streak: int = 0  # rounds played while others waited
 
 
 class Roster:
@@ -1043,6 +1190,9 @@ class Roster:
         self.seats: list[Visitor | None] = [None, None]
         self.sittings: dict[Visitor, Sitting] = {}  # the longest first
         self.queue: list[Visitor] = []
+        self.leader: Visitor | None = None
+        self.locked = False
+        self.removed_keys: set[str] = set()
         self._ids = count(1)
 
     def seated(self) -> list[Visitor]:
@@ -1061,14 +1211,55 @@ class Roster:
     def holder_of(self, ticket: str) -> Visitor | None:
         return next((v for v in self.visitors if secrets.compare_digest(v.ticket, ticket)), None)
 
-    def add(self, profile: Profile, wants_seat: bool = True) -> Visitor:
+    def admit(self, profile: Profile, wants_seat: bool = True) -> Visitor:
+        """A new visitor. A lock spares a browser that is already known here."""
+        if profile.key in self.removed_keys:
+            raise Refusal("removed", "You were removed from this room.")
+        if self.locked and not any(v.profile.key == profile.key != "" for v in self.visitors):
+            raise Refusal("locked", "This room is locked. Ask its leader to unlock it.")
+        return self._add(profile, wants_seat)
+
+    def add_companion(self, owner: Visitor, device: str, name: str) -> Visitor:
+        if len(owner.companions) >= MAX_COMPANIONS:
+            raise Refusal("not-now", f"One page has room for {MAX_COMPANIONS + 1} players.")
+        companion = self._add(Profile(owner.profile.key, name, bot=owner.profile.bot), True)
+        companion.owner, companion.device, companion.attention = owner, device, owner.attention
+        owner.companions.append(companion)
+        return companion
+
+    def _add(self, profile: Profile, wants_seat: bool) -> Visitor:
         if len(self.visitors) >= MAX_ROOM_VISITORS:
-            spare = next((v for v in self.visitors if v.absence and not self.has_place(v)), None)
-            if not spare:
+            spare = (
+                v for v in self.visitors if v.absence and not any(map(self.has_place, v.party))
+            )
+            if not (longest_known := next(spare, None)):
                 raise Refusal("full", f"This room is full ({MAX_ROOM_VISITORS} visitors).")
-            self.visitors.remove(spare)
+            self.forget(longest_known)
         self.visitors.append(Visitor(next(self._ids), profile, wants_seat))
         return self.visitors[-1]
+
+    def forget(self, visitor: Visitor) -> None:
+        for each in visitor.party:
+            self.vacate(each)
+            self.visitors.remove(each)
+        if visitor.owner:
+            visitor.owner.companions.remove(visitor)
+        if visitor is self.leader:
+            self.appoint_leader()
+
+    def appoint_leader(self) -> None:
+        """Whoever has been here longest."""
+        self.leader = next((visitor for visitor in self.present() if not visitor.owner), None)
+
+    def resize(self, seats: int) -> None:
+        """Those who sat down last make way, and are first in the queue."""
+        for visitor in reversed(list(self.sittings)[seats:]):
+            del self.sittings[visitor]
+            self.queue.insert(0, visitor)
+            visitor.tell(f"The room has {seats} seats now, so you wait for the next.")
+        self.seats = [*[v for v in self.seats if v in self.sittings], *[None] * seats][:seats]
+        while self.queue and None in self.seats:
+            self._promote(self.queue[0], self.seats.index(None))
 
     def place(self, visitor: Visitor) -> None:
         """In a free seat, or else at the back of the queue."""
@@ -1085,38 +1276,87 @@ class Roster:
             seat = self.seats.index(visitor)
             self.seats[seat] = None
             if successor := successor or next(iter(self.queue), None):
-                self.queue.remove(successor)
-                self._sit(successor, seat)
-                successor.tell("Your turn has come: you play next.")
+                self._promote(successor, seat)
 
     def close_up(self) -> list[Visitor]:
         """Move those seated into the first seats, so that a lone player is Player 1."""
         self.seats.sort(key=lambda visitor: visitor is None)
         return self.seated()
 
+    def _promote(self, visitor: Visitor, seat: int) -> None:
+        self.queue.remove(visitor)
+        self._sit(visitor, seat)
+        visitor.tell("Your turn has come.")
+
     def _sit(self, visitor: Visitor, seat: int) -> None:
         self.seats[seat], self.sittings[visitor] = visitor, Sitting()
 
 
+# The kind of event, the title for whoever has had the most, and what to call them.
+TITLES: Final = (
+    ("bite", "Big Mouth", "bites"),
+    ("ghost", "Ghost Hunter", "ghosts eaten"),
+    ("bonus", "Gold Digger", "bonus dots"),
+    ("caught", "Ghost Snack", "times caught"),
+)
+
+
+@dataclass
+class Standing:
+    """How one visitor, or one CPU, has done in this room."""
+
+    seat: Seat
+    wins: int = 0
+    series_wins: int = 0
+    points: int = 0
+    counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
+
+
 class Tallies:
-    """Rounds won against people by each visitor, and rounds won within each line-up."""
+    """The night's standings, the series, and the rounds won within each line-up."""
 
     def __init__(self) -> None:
-        self.wins: Counter[int] = Counter()
+        self.series = 0  # the wins that it takes, or 0 for no series
+        self.standings: dict[int | str, Standing] = {}
         self.lineups: dict[frozenset[int | str], Counter[int | str]] = {}
 
-    def add(self, match: Match, winner: int | None) -> list[int]:
+    def add(self, round: Round, winner: int | None) -> list[int]:
         """Returns this line-up's tally, by seat."""
-        keys = [seat.id or f"{seat.level} {number}" for number, seat in enumerate(match.seats)]
-        tally = self.lineups.setdefault(frozenset(keys), Counter())
-        if winner is not None:
-            tally[keys[winner]] += 1
-            self.wins[match.seats[winner].id] += sum(not seat.level for seat in match.seats) > 1
+        seats = round.match.seats
+        keys = [seat.id or seat.name for seat in seats]
+        tally = self.lineups.pop(frozenset(keys), Counter())
+        self.lineups = dict(list(self.lineups.items())[-MAX_STANDINGS:]) | {frozenset(keys): tally}
+        tally.update([] if winner is None else [keys[winner]])
+        if sum(not seat.level for seat in seats) > 1 or (self.series and len(seats) > 1):
+            for key, seat, player in zip(keys, seats, round.players, strict=True):
+                standing = self.standings.setdefault(key, Standing(seat))
+                standing.seat, standing.points = seat, standing.points + player.score
+                standing.wins += player.seat == winner
+                standing.series_wins += player.seat == winner and self.series > 0
+                standing.counts += player.counts
+            self.standings = {
+                each.seat.id or each.seat.name: each for each in self.ranked()[:MAX_STANDINGS]
+            }
         return [tally[key] for key in keys]
 
-    def forget(self, visitor: Visitor) -> None:
-        del self.wins[visitor.id]
-        self.lineups = {key: tally for key, tally in self.lineups.items() if visitor.id not in key}
+    def start_series(self, wins: int) -> None:
+        self.series = wins
+        for standing in self.standings.values():
+            standing.series_wins = 0
+
+    def ranked(self) -> list[Standing]:
+        return sorted(self.standings.values(), key=lambda s: (-s.series_wins, -s.wins, -s.points))
+
+    def champion(self) -> Standing | None:
+        return next((s for s in self.standings.values() if 0 < self.series <= s.series_wins), None)
+
+    def titles(self) -> Iterator[tuple[str, Standing, str]]:
+        """Each is earned only by having more than anyone else."""
+        for kind, title, what in TITLES:
+            most = max((each.counts[kind] for each in self.standings.values()), default=0)
+            holders = [each for each in self.standings.values() if each.counts[kind] == most]
+            if most and len(holders) == 1:
+                yield title, holders[0], f"{what}: {most}"
 
 
 # ==================================================================================================
@@ -1124,7 +1364,12 @@ class Tallies:
 # ==================================================================================================
 
 AT_ONCE: Final = -(10**6)  # a stamp that is always already past
-ENDINGS: Final = {"left": "left the round", "dropped": "lost the connection", "idle": "sat idle"}
+ENDINGS: Final = {
+    "left": "left the round",
+    "dropped": "lost the connection",
+    "idle": "sat idle",
+    "removed": "got removed",
+}
 
 
 class SteeringPlan:
@@ -1181,10 +1426,10 @@ class Play:
         self.plans = {visitor: SteeringPlan() for visitor in players}
         cpus = [Cpu(self.round, n, seat.level) for n, seat in enumerate(match.seats) if seat.level]
         self.controllers: list[Callable[[], str]] = [
-            *(partial(self._planned, plan) for plan in self.plans.values()),
+            *(partial(self._steer_of, visitor) for visitor in players),
             *(cpu.steer for cpu in cpus),
         ]
-        self.kind = "cpu" if cpus else "duel" if len(players) > 1 else "solo"
+        self.kind = "duel" if len(players) > 1 else "cpu" if cpus else "solo"
         self.clock = -match.rules.countdown_ticks  # the round's tick, once it is past zero
         self.inputs: list[str] = []
         self.steered = False
@@ -1212,18 +1457,21 @@ class Play:
             self.inputs = [controller() for controller in self.controllers]
             self.round.step(self.inputs)
 
-    def _planned(self, plan: SteeringPlan) -> str:
-        return plan.take(self.clock)
+    def _steer_of(self, visitor: Visitor) -> str:
+        return GONE if visitor in self.forfeits else self.plans[visitor].take(self.clock)
 
     def outcome(self, tallies: Tallies, earned_win_ticks: int) -> Outcome:
         """Those who forfeit lose, whatever the score. An undecided round has no winner."""
         forfeits = list(self.forfeits.values())
-        reason = "stopped" if not self.is_decided() else forfeits[-1].reason if forfeits else "time"
         losers = [self.players.index(visitor) for visitor in self.forfeits]
+        if self.round.over and all(self.round.players[seat].gone for seat in losers):
+            reason = "time"
+        else:
+            reason = forfeits[-1].reason if self.is_decided() else "stopped"
         places = self.round.places(range(len(self.match.seats)) if reason == "stopped" else losers)
         given_up = self.clock >= earned_win_ticks and all(each.on_purpose for each in forfeits)
         winner, earned = winner_of(places), self.round.over or given_up
-        tally = tallies.add(self.match, winner if earned else None)
+        tally = tallies.add(self.round, winner if earned else None)
         return Outcome(reason, places, winner, earned, tally)
 
     def names(self) -> list[str]:
@@ -1232,7 +1480,10 @@ class Play:
 
     def ending(self, outcome: Outcome) -> str:
         """Why the round was cut short, if it was."""
-        reasons = [f"{who.name} {ENDINGS[why.reason]}." for who, why in self.forfeits.items()]
+        by_cause = defaultdict(list)
+        for visitor, forfeit in self.forfeits.items():
+            by_cause[forfeit.reason].append(visitor)
+        reasons = [f"{names_of(who)} {ENDINGS[cause]}." for cause, who in by_cause.items()]
         return "The game was stopped." if outcome.reason == "stopped" else " ".join(reasons)
 
     def summary(self, outcome: Outcome) -> str:
@@ -1250,6 +1501,7 @@ class Play:
 # ==================================================================================================
 
 CHAT_HISTORY: Final = 30
+LEADERS_SETTINGS: Final = ("seats", "length", "series", "lock", "remove", "leader")
 
 # ---- Effects: what a room asks of the server
 
@@ -1281,7 +1533,14 @@ class ChatLine(NamedTuple):
     text: str
 
 
-Effect = Signal | Save | ChatLine
+class Dismiss(NamedTuple):
+    """Close this visitor's connection, and say why."""
+
+    visitor: Visitor
+    refusal: Refusal
+
+
+Effect = Signal | Save | ChatLine | Dismiss
 
 
 def seconds(ticks: int) -> int:
@@ -1313,6 +1572,9 @@ class RoomState:
 
     def actions(self, visitor: Visitor) -> list[str]:
         """What a seated visitor may do, besides leaving."""
+        return []
+
+    def leaders_actions(self) -> list[str]:
         return []
 
     def status(self, visitor: Visitor) -> str:
@@ -1348,17 +1610,22 @@ class Lobby(RoomState):
             longest = self.rules.busy_wait_ticks
             deadline = longest if self._anyone(BUSY) else min(self.deadline, longest)
             return 0 if ready else max(0, deadline - self.waited)
-        alone = "solo" in self.room.ways_to_start(seated[0]) and not seated[0].waits_for_friend
-        return max(0, self.rules.solo_wait_ticks - self.waited) if alone else None
+        if len(seated) > 1:  # so that a leader who has wandered off holds nobody up for ever
+            return max(0, self.rules.short_wait_ticks - self.waited)
+        solo = "solo" in self.room.ways_to_start(seated[0]) and not seated[0].waits_for_friend
+        solo &= len(self.roster.seats) == min(SEAT_COUNTS)  # more seats mean that friends are due
+        return max(0, self.rules.solo_wait_ticks - self.waited) if solo else None
+
+    def count(self) -> int | None:
+        left = self.ticks_left()
+        return None if left is None or left > self.rules.busy_wait_ticks else seconds(left)
 
     def _anyone(self, *attentions: str) -> bool:
         return any(visitor.attention in attentions for visitor in self.roster.sittings)
 
     def tick(self) -> list[Effect]:
-        company = len(self.roster.sittings) > 1
-        if self.ticks_left() is not None and (
-            self._anyone(READY, NEW) or company * self._anyone(BUSY)
-        ):
+        keeps_others = self._anyone(BUSY) and not share_a_page(self.roster.waiting_for([]))
+        if self.ticks_left() is not None and (self._anyone(READY, NEW) or keeps_others):
             self.waited += 1
         if self._anyone(BUSY):  # so that the round does not start the moment that they finish
             self.deadline = max(self.deadline, self.waited + self.rules.resume_ticks)
@@ -1368,22 +1635,31 @@ class Lobby(RoomState):
         counting_to_solo = len(self.roster.sittings) == 1 and self.ticks_left()
         return self.room.ways_to_start(visitor) + ["wait"] * bool(counting_to_solo)
 
+    def leaders_actions(self) -> list[str]:
+        return self.room.leaders_ways_to_start()
+
     def status(self, visitor: Visitor) -> str:
-        seated, left = self.roster.seated(), self.ticks_left()
+        seated, count, leader = self.roster.seated(), self.count(), self.roster.leader
         if absent := [other for other in seated if other.absence]:
             return f"Waiting for {names_of(absent)} to come back…"
-        if left is None:
+        if count is None and len(seated) > 1 and leader:
+            return f"Waiting for more players, or for {leader.name} to start."
+        if count is None:
             return "Waiting for a friend…" if visitor in seated else ""
         if len(seated) == 1:
-            return f"Solo starts in {seconds(left)} s"
-        late = [other for other in seated if not other.ready and other is not visitor]
-        return f"{f'Waiting for {names_of(late)}. ' if late else ''}Starting in {seconds(left)} s"
+            return f"Solo starts in {count} s"
+        late = [other for other in seated if not other.ready and not share_a_page([other, visitor])]
+        return f"Waiting for {names_of(late)}. " * bool(late) + f"Starting in {count} s"
 
     def holding_up(self) -> list[Visitor]:
-        return self.roster.seated() if self.roster.waiting_for(self.roster.sittings) else []
+        """The count sees to the rest, but it does not run while every page is hidden."""
+        hidden = not self._anyone(READY, NEW, BUSY)
+        return (
+            self.roster.seated() if hidden and self.roster.waiting_for(self.roster.sittings) else []
+        )
 
     def calls(self, visitor: Visitor) -> bool:
-        return len(self.roster.sittings) > 1 and self.ticks_left() is not None
+        return not share_a_page(self.roster.sittings) and self.count() is not None
 
     def reconsider(self) -> None:
         """Whatever was about to start was agreed by other people, or for another mode."""
@@ -1413,8 +1689,7 @@ class InRound(RoomState):
 
     def give_up_on(self, visitors: Iterable[Visitor]) -> None:
         for visitor in visitors:
-            on_purpose = bool(visitor.absence and visitor.absence.on_purpose)
-            self.play.forfeits[visitor] = Forfeit("dropped", on_purpose)
+            self.play.forfeits[visitor] = Forfeit("dropped", visitor.left_on_purpose)
             visitor.tell("You were away for too long, so you were out of the round.")
 
     def conclude(self) -> list[Effect]:
@@ -1431,6 +1706,8 @@ class InRound(RoomState):
     def finish(self) -> list[Effect]:
         play, room = self.play, self.room
         outcome = play.outcome(room.tallies, self.rules.earned_win_ticks)
+        for visitor in self.roster.queue:
+            visitor.notice = visitor.notice if visitor.absence or visitor in play.players else ""
         for visitor in play.players:
             if visitor.absence:
                 visitor.tell(play.summary(outcome))
@@ -1440,14 +1717,22 @@ class InRound(RoomState):
 
     def make_way(self) -> list[Effect]:
         """Give up a round played alone, for those who have arrived. Its score is kept."""
-        self.play.forfeits[self.play.players[0]] = Forfeit("left", on_purpose=True)
+        self.play.forfeits |= dict.fromkeys(self.play.players, Forfeit("left", on_purpose=True))
         effects = self.finish()
-        self.room.state = Lobby(self.room)
+        self.room.state = Lobby(self.room, asked=True)
         return effects
 
     def actions(self, visitor: Visitor) -> list[str]:
-        alone = self.play.players == [visitor] and not self.play.is_decided()
-        return ["pause", *["duel"] * bool(self.waiting())] if alone else []
+        play = self.play
+        if visitor not in play.remaining() or play.is_decided() or not share_a_page(play.players):
+            return []
+        if not self.waiting():
+            return ["pause"]
+        time_to_warn = self.rules.pause_ticks - play.kept_waiting_ticks > self.rules.resume_ticks
+        return ["pause"] * time_to_warn + ["duel"] * (play.kind != "duel")
+
+    def calls(self, visitor: Visitor) -> bool:
+        return "duel" in self.actions(visitor)
 
     def status(self, visitor: Visitor) -> str:
         if absent := self.absent():
@@ -1464,6 +1749,9 @@ class Playing(InRound):
         if self.play.is_decided():
             return self.conclude()
         self.play.step()
+        if self.play.clock == 0:  # they have had the countdown to read them
+            for visitor in self.play.remaining():
+                visitor.notice = ""
         return [Signal.STEPPED, *self.conclude()]
 
     def holding_up(self) -> list[Visitor]:
@@ -1471,7 +1759,7 @@ class Playing(InRound):
 
 
 class Paused(InRound):
-    """For a lone player who asked, or for a connection that failed. A short count ends it."""
+    """At the wish of a page that plays by itself, or for a failed connection."""
 
     def __init__(self, room: Room, play: Play) -> None:
         super().__init__(room, play)
@@ -1484,11 +1772,7 @@ class Paused(InRound):
         return "player" if self.asked else "connection" if self.awaited else "resuming"
 
     def grace_ticks(self, visitor: Visitor) -> int:
-        if (
-            self.asked
-            and not self.waiting()
-            and not (visitor.absence and visitor.absence.on_purpose)
-        ):
+        if self.asked and not self.waiting() and not visitor.left_on_purpose:
             return self.rules.memory_ticks  # a phone that is put away drops its connection
         return self.rules.outage_ticks if visitor in self.awaited else self.rules.grace_ticks
 
@@ -1500,10 +1784,12 @@ class Paused(InRound):
 
     def tick(self) -> list[Effect]:
         play = self.play
-        if len(play.players) == 1 and self.waiting():
+        if share_a_page(play.players) and self.waiting():
             play.kept_waiting_ticks += 1
             if self.asked and play.kept_waiting_ticks >= self.rules.pause_ticks:
-                play.players[0].tell("Others were waiting, so your paused round ended.")
+                play.players[0].tell(
+                    "Others were waiting, so your paused round was saved and ended."
+                )
                 return self.make_way()
         self.resumes_in = (
             self.rules.resume_ticks if self.asked or self.awaited else self.resumes_in - 1
@@ -1518,9 +1804,9 @@ class Paused(InRound):
         self.awaited.intersection_update(self.absent())
 
     def actions(self, visitor: Visitor) -> list[str]:
-        offered = [
-            {"pause": "resume"}.get(a, a) if self.asked else a for a in super().actions(visitor)
-        ]
+        offered = super().actions(visitor)
+        if self.asked and visitor in self.play.remaining():
+            offered = ["resume", *(action for action in offered if action != "pause")]
         overdue = all(self.room.away_ticks(v) >= self.rules.grace_ticks for v in self.awaited)
         may_end = self.awaited and overdue and visitor in self.play.remaining()
         return offered + ["stop-waiting"] * bool(may_end)
@@ -1539,14 +1825,35 @@ class Result(RoomState):
         super().__init__(room)
         self.play, self.outcome, self.saved = play, outcome, saved
         self.audience = set(self.roster.visitors)
-        self.unsaved_ticks = self.waited = 0
+        self.unsaved_ticks = self.waited = self.held_ticks = 0
+        self.held = False
         self.rematch: set[Visitor] = set()
         self.lineup = room.lineup()
-        # Those who would make way, soonest first. Of equals, whoever has sat longer goes.
-        sitters = [visitor for visitor in self.roster.sittings if visitor in play.players]
-        sitters.sort(key=lambda visitor: -outcome.places[play.players.index(visitor)])
-        stays = sitters and (len(play.players) == 1 or sitters[-1] not in play.forfeits)
-        self.yielders = sitters[:-1] if stays else sitters
+        self.champion = room.tallies.champion()
+        self.series_goes_on = (
+            room.tallies.series and not self.champion and outcome.winner is not None
+        )
+        self.yielders = self._choose_yielders()
+
+    def _choose_yielders(self) -> dict[Visitor, str]:
+        """Those who would make way, soonest first, with the reason. The best placed stays."""
+        play, sittings, waiting = self.play, self.roster.sittings, len(self.roster.queue)
+        places = dict(zip(play.players, self.outcome.places, strict=False))
+        # The sort is stable, so of equals, whoever has sat longer goes first.
+        sitters = sorted((v for v in sittings if v in places), key=lambda v: -places[v])
+        reasons = {
+            v: "You did not win" if places[v] > 1 else "You had sat longest" for v in sitters
+        }
+        if not sitters or (play.kind == "duel" and sitters[-1] in play.forfeits):
+            return reasons
+        best = sitters[-1]
+        del reasons[best]
+        sittings[best].streak = sittings[best].streak + 1 if waiting else 0
+        if sittings[best].streak >= self.rules.longest_streak:
+            return {best: f"You have stayed on for {sittings[best].streak} rounds"} | reasons
+        if waiting > 2 * len(reasons) > 2:  # or someone would sit out three rounds running
+            return reasons | {best: "The queue is long"}
+        return reasons
 
     @property
     def phase(self) -> str:
@@ -1558,53 +1865,77 @@ class Result(RoomState):
         for yielder, challenger in zip(yielders, challengers, strict=False):
             self.roster.vacate(yielder, challenger)
             self.roster.place(yielder)
-            tied = self.outcome.places[self.play.players.index(yielder)] == 1
-            rule = "You had sat longest" if tied else "The winner stays"
-            yielder.tell(f"{rule}, so {challenger.name} takes your seat.")
+            yielder.tell(f"{self.yielders[yielder]}, so {challenger.name} takes your seat.")
         if self.lineup != self.room.lineup():
+            for visitor in self.rematch.intersection(self.roster.sittings):
+                visitor.tell(
+                    "The players or the settings have changed since you asked for a rematch."
+                )
             self.lineup, self.rematch = self.room.lineup(), set()
 
     def ticks_left(self) -> int | None:
-        newcomer = any(visitor not in self.play.players for visitor in self.roster.sittings)
-        if not (self.saved and (newcomer or self.roster.queue)):
+        if not self.saved or self.held or not self._moves_on():
             return None
         watched = any(not v.absence or self.roster.has_place(v) for v in self.audience)
-        return max(0, self.rules.result_ticks - self.waited) if watched else 0
+        length = self.rules.champion_ticks if self.champion else self.rules.result_ticks
+        return max(0, length - self.waited) if watched else 0
+
+    def _moves_on(self) -> bool:
+        newcomer = any(visitor not in self.play.players for visitor in self.roster.sittings)
+        return newcomer or bool(self.roster.queue) or self._continues_the_series()
+
+    def _continues_the_series(self) -> bool:
+        enough = len(self.roster.sittings) > (not self.play.match.seats[-1].level)
+        return bool(self.series_goes_on and self.room.tallies.series and enough)
 
     def tick(self) -> list[Effect]:
         self.unsaved_ticks += not self.saved
         if not self.saved and self.unsaved_ticks > self.rules.save_wait_ticks:
             self.saved = Saved(problem="This round is not saved yet: the host's disk is slow.")
+        self.held_ticks += self.held
+        released = self.held and self.held_ticks >= self.rules.hold_ticks
+        self.held &= not released
         self.waited = 0 if self.ticks_left() is None else self.waited + 1
         if self.ticks_left() == 0:
-            self.room.state = Lobby(self.room)
-        return []
+            again = self._continues_the_series()
+            self.room.state = self._next_round() if again else Lobby(self.room)
+        return [Signal.CHANGED] * released
 
-    def ask_rematch(self, visitor: Visitor, cpu_level: str | None) -> None:
-        self.rematch.add(visitor)
+    def ask_rematch(self, visitors: Iterable[Visitor], cpu_level: str | None) -> None:
+        self.rematch.update(visitor for visitor in visitors if visitor in self.roster.sittings)
         if self.rematch.issuperset(self.roster.sittings):
-            level = self.play.match.seats[-1].level
-            self.room.state = Lobby(self.room, asked=True, cpu_level=level and (cpu_level or level))
+            self.room.state = self._next_round(cpu_level)
+
+    def _next_round(self, cpu_level: str | None = None) -> Lobby:
+        level = self.play.match.seats[-1].level
+        return Lobby(self.room, asked=True, cpu_level=level and (cpu_level or level))
+
+    def leaders_actions(self) -> list[str]:
+        may_hold = self.ticks_left() is not None and self.held_ticks < self.rules.hold_ticks
+        starts = self.room.leaders_ways_to_start() if self.saved else []
+        return starts + ["release"] * self.held + ["hold"] * may_hold
 
     def actions(self, visitor: Visitor) -> list[str]:
         if not self.saved:
             return []
         offered, alone = self.room.ways_to_start(visitor), len(self.roster.sittings) == 1
         playable = {"solo": "solo" in offered, "cpu": True, "duel": not alone}[self.play.kind]
-        again = playable and self.ticks_left() is None and visitor not in self.rematch
+        again = playable and not self._moves_on() and visitor not in self.rematch
         return ["rematch"] * again + offered
 
     def status(self, visitor: Visitor) -> str:
         seated = self.roster.seated()
-        if (left := self.ticks_left()) is not None:
-            return f"Next: {names_of(seated)}, in {seconds(left)} s"
+        if self.held:
+            return f"The leader is holding this result. Next: {names_of(seated)}"
+        if (count := self.count()) is not None:
+            return f"Next: {names_of(seated)}, in {count} s"
         if absent := [other for other in seated if other.absence]:
             return f"Waiting for {names_of(absent)} to come back…"
         if visitor in self.rematch:
             return f"You accepted. Waiting for {names_of(self.holding_up())}…"
         if keen := [other for other in seated if other in self.rematch]:
             return f"{names_of(keen)} {'want' if keen[1:] else 'wants'} a rematch!"
-        return "The other seat is free." if seated == [visitor] and self.play.kind == "duel" else ""
+        return "Nobody else is seated." if seated == [visitor] and self.play.kind == "duel" else ""
 
     def holding_up(self) -> list[Visitor]:
         return [v for v in self.roster.seated() if v not in self.rematch] if self.rematch else []
@@ -1644,10 +1975,16 @@ class Room:
     # ---- What each visitor may do, and why they are where they are
 
     def actions(self, visitor: Visitor) -> list[str]:
-        if visitor in self.roster.sittings:
-            warned = self._idle_ticks_left(visitor) is not None
-            return ["stay"] * warned + self.state.actions(visitor) + ["leave"]
-        return ["leave" if visitor.wants_seat else "queue"]
+        """A page may do whatever any of its players may."""
+        offered = []
+        for each in visitor.party:
+            if each in self.roster.sittings:
+                warned = self._idle_ticks_left(each) is not None
+                offered += ["stay"] * warned + self.state.actions(each)
+        if visitor is self.roster.leader:
+            offered += [*self.state.leaders_actions(), *LEADERS_SETTINGS]
+        offered += ["leave"] * any(each.wants_seat for each in visitor.party)
+        return list(dict.fromkeys(offered + ["queue"] * (not visitor.wants_seat)))
 
     def ways_to_start(self, visitor: Visitor) -> list[str]:
         """What someone seated may do between rounds."""
@@ -1655,21 +1992,28 @@ class Room:
             return ["mode"]
         return ["solo"] * (MODES[self.mode].fewest_players == 1) + ["cpu", "mode"]
 
+    def leaders_ways_to_start(self) -> list[str]:
+        return ["start", "cpu"] if 1 < len(self.roster.sittings) < len(self.roster.seats) else []
+
     def status(self, visitor: Visitor) -> str:
-        if (left := self._idle_ticks_left(visitor)) is not None:
-            return f"Still there? You lose your seat in {seconds(left)} s"
-        own, queue = "", self.roster.queue
+        """A page is told about the player of its own who is nearest to playing."""
+        sittings, queue, own = self.roster.sittings, self.roster.queue, ""
+        if warnings := [left for each in visitor.party if (left := self._idle_ticks_left(each))]:
+            return f"Still there? You lose your seat in {seconds(min(warnings))} s"
+        if visitor.companions:
+            places = [*self.playing(), *sittings, *queue]
+            visitor = next((each for each in places if each in visitor.party), visitor)
         if visitor in queue:
             own = f"You are number {queue.index(visitor) + 1} in the queue."
-        elif visitor not in self.roster.sittings:
+        elif visitor not in sittings:
             own = "Watching."
         elif isinstance(self.state, InRound) and visitor not in self.playing():
             own = "Watching. You play next."
         return f"{own} {self.state.status(visitor)}".strip()
 
     def is_called(self, visitor: Visitor) -> bool:
-        absorbed = visitor in self.roster.sittings and visitor.attention in (BUSY, AWAY)
-        return absorbed and self.state.calls(visitor)
+        seated = (each for each in visitor.party if each in self.roster.sittings)
+        return visitor.attention in (BUSY, AWAY) and any(map(self.state.calls, seated))
 
     def _idle_ticks_left(self, visitor: Visitor) -> int | None:
         """None until it is time to warn them."""
@@ -1685,19 +2029,29 @@ class Room:
             for other in self.roster.visitors:
                 if other.absence and not other.absence.on_purpose and other not in self.playing():
                     other.absence = Absence(self.now, on_purpose=False)
-        visitor.absence = None
-        if visitor.wants_seat and not self.roster.has_place(visitor):
-            self.roster.place(visitor)
-        self.steer(visitor, STOP)  # an old connection may have missed a key going up
+        for each in visitor.party:
+            each.absence = None
+            if each.wants_seat and not self.roster.has_place(each):
+                self.roster.place(each)
+            self.steer(each, STOP)  # an old connection may have missed a key going up
+        if not self.roster.leader:
+            self.roster.appoint_leader()
         return self._changed()
 
     def disconnect(self, visitor: Visitor, on_purpose: bool = False) -> list[Effect]:
-        visitor.absence, play = Absence(self.now, on_purpose), self.play
-        self.steer(visitor, STOP)
-        if play and visitor in self.playing() and not on_purpose and visitor not in play.waited_for:
-            play.waited_for.add(visitor)
-            self._pause(play).awaited.add(visitor)
+        for each in visitor.party:
+            each.absence, play = Absence(self.now, on_purpose), self.play
+            self.steer(each, STOP)
+            if play and each in self.playing() and not on_purpose and each not in play.waited_for:
+                play.waited_for.add(each)
+                self._pause(play).awaited.add(each)
         return self._changed()
+
+    def dismiss(self, visitor: Visitor, forfeit: Forfeit) -> list[Effect]:
+        """Take a visitor, or one companion, out of the room for good."""
+        effects = self._stand_down(visitor.party, forfeit)
+        self.roster.forget(visitor)
+        return effects + self._changed()
 
     def steer(self, visitor: Visitor, steer: str, stamp: int = AT_ONCE) -> None:
         if isinstance(self.state, InRound):
@@ -1707,7 +2061,12 @@ class Room:
         warned = self._idle_ticks_left(visitor) is not None
         if sitting := self.roster.sittings.get(visitor):
             sitting.idle_ticks = 0
-        return [Signal.CHANGED] if warned else []
+        return [Signal.CHANGED] * warned
+
+    def note_attention(self, visitor: Visitor, attention: str) -> list[Effect]:
+        for each in visitor.party:
+            each.attention = attention
+        return [Signal.CHANGED]
 
     def say(self, visitor: Visitor, text: str) -> list[Effect]:
         self.chat.append(ChatLine(visitor.id, visitor.profile, text))
@@ -1718,14 +2077,20 @@ class Room:
         offered = self.actions(visitor)
         visitor.waits_for_friend |= action == "wait"  # a wish, which may be made ahead of time
         if action not in offered:
-            agreed = isinstance(self.state, Result) and visitor in self.state.rematch
-            if action in ("wait", "stay", "leave", "queue") or (action == "rematch" and agreed):
+            agreed = isinstance(self.state, Result) and self.state.rematch & set(visitor.party)
+            paused = isinstance(self.state, Paused) and self.state.asked
+            already = {"rematch": agreed, "pause": paused, "resume": visitor in self.playing()}
+            if action in ("wait", "stay", "leave", "queue") or already.get(action):
                 return []
             raise Refusal("not-now", self._why_not(visitor, action))
-        visitor.notice = ""
-        return self._do(visitor, action, value) + self._changed()
+        for each in visitor.party:
+            each.notice = ""
+        do = self._change_setting if action in LEADERS_SETTINGS else self._do
+        return do(visitor, action, value) + self._changed()
 
     def _why_not(self, visitor: Visitor, action: str) -> str:
+        if action in (*LEADERS_SETTINGS, "start", "hold") and visitor is not self.roster.leader:
+            return "Only the room's leader can do that."
         if visitor not in self.roster.sittings:
             return "Only a seated player can do that."
         if action == "solo" and "cpu" in self.actions(visitor):
@@ -1735,16 +2100,18 @@ class Room:
     def _do(self, visitor: Visitor, action: str, value: Any) -> list[Effect]:
         match action, self.state:
             case "leave", _:
-                return self._stand_down([visitor], Forfeit("left", on_purpose=True))
+                return self._stand_down(visitor.party, Forfeit("left", on_purpose=True))
             case "queue", _:
                 visitor.wants_seat = True
                 self.roster.place(visitor)
             case "mode", _:
                 self.mode = value
-            case "solo" | "cpu", _:
+            case "solo" | "cpu" | "start", _:
                 self.state = Lobby(self, asked=True, cpu_level=value)
             case "rematch", Result() as result:
-                result.ask_rematch(visitor, value)
+                result.ask_rematch(visitor.party, value)
+            case "hold" | "release", Result() as result:
+                result.held = action == "hold"
             case "duel", InRound() as state:
                 return state.make_way()
             case "pause" | "resume", InRound(play=play):
@@ -1754,6 +2121,38 @@ class Room:
                 return paused.conclude()
         return []
 
+    def _change_setting(self, leader: Visitor, setting: str, value: Any) -> list[Effect]:
+        roster = self.roster
+        match setting:
+            case "seats" if isinstance(self.state, InRound) and value < len(roster.seats):
+                raise Refusal("not-now", "Seats can be taken away only between rounds.")
+            case "seats":
+                roster.resize(value)
+            case "length":
+                self.rules = replace(self.rules, round_ticks=value * SECOND)
+            case "series":
+                self.tallies.start_series(value)
+            case "lock":
+                roster.locked = value
+            case "leader":
+                roster.leader = self._other_page(leader, value)
+                roster.leader.tell(f"{leader.name} has made you the room's leader.")
+            case "remove":
+                removed = self._other_page(leader, value)
+                roster.removed_keys |= {removed.profile.key} - {"", leader.profile.key}
+                refusal = Refusal("removed", f"{leader.name} has removed you from this room.")
+                return [
+                    Dismiss(removed, refusal),
+                    *self.dismiss(removed, Forfeit("removed", False)),
+                ]
+        return []
+
+    def _other_page(self, leader: Visitor, id: int) -> Visitor:
+        found = [v for v in self.roster.visitors if v.id == id and v not in leader.party]
+        if not found:
+            raise Refusal("not-now", "That is not another visitor in this room.")
+        return found[0].owner or found[0]
+
     def _pause(self, play: Play) -> Paused:
         self.state = self.state if isinstance(self.state, Paused) else Paused(self, play)
         return self.state
@@ -1761,7 +2160,9 @@ class Room:
     def _stand_down(self, visitors: list[Visitor], forfeit: Forfeit) -> list[Effect]:
         """They forfeit together, so that no seat is favoured, and then only watch."""
         state, players = self.state, [v for v in visitors if v in self.playing()]
-        only_ends_the_round = players and players == self.roster.seated() and forfeit.on_purpose
+        only_ends_the_round = (
+            players and set(players) == set(self.roster.sittings) and forfeit.on_purpose
+        )
         for visitor in [] if only_ends_the_round else visitors:
             visitor.wants_seat = False
             self.roster.vacate(visitor)
@@ -1781,10 +2182,14 @@ class Room:
         players, level = self.roster.close_up(), cast(Lobby, self.state).cpu_level
         seats = [Seat(visitor.id, visitor.profile.name, visitor.profile.bot) for visitor in players]
         if level:
-            seats += [Seat(0, f"CPU ({level})", True, level)] * self.roster.seats.count(None)
+            free = self.roster.seats.count(None)
+            names = [f"CPU {number + 1}" for number in range(free)] if free > 1 else ["CPU"]
+            seats += [Seat(0, f"{name} ({level})", True, level) for name in names[:free]]
+        if self.tallies.champion():
+            self.tallies.start_series(self.tallies.series)
         play = Play(Match(next(self.seeds), self.mode, tuple(seats), self.rules), players)
-        for visitor in players + [queued for queued in self.roster.queue if not queued.absence]:
-            visitor.waits_for_friend, visitor.notice = False, ""
+        for visitor in players:
+            visitor.waits_for_friend, self.roster.sittings[visitor].idle_ticks = False, 0
         self.state = Playing(self, play)
         return play
 
@@ -1815,11 +2220,12 @@ class Room:
     def _review_visitors(self) -> list[Effect]:
         """Once a second, see to those who are absent or idle."""
         absent = [visitor for visitor in self.roster.visitors if visitor.absence]
-        shown = any(map(self.roster.has_place, absent)) or any(
-            self._idle_ticks_left(visitor) is not None for visitor in self.roster.sittings
-        )
+        shown = any(self.roster.has_place(v) or v is self.roster.leader for v in absent)
+        shown |= any(self._idle_ticks_left(v) is not None for v in self.roster.sittings)
+        anyone_here = len(absent) < len(self.roster.visitors)
         for visitor in absent:
-            self._review_absentee(visitor, anyone_here=len(absent) < len(self.roster.visitors))
+            if not visitor.owner:
+                self._review_absentee(visitor, anyone_here)
         holding_up, idlers = [v for v in self.state.holding_up() if not v.absence], []
         for visitor, sitting in self.roster.sittings.items():
             sitting.idle_ticks = sitting.idle_ticks + SECOND if visitor in holding_up else 0
@@ -1832,19 +2238,18 @@ class Room:
 
     def _review_absentee(self, visitor: Visitor, anyone_here: bool) -> None:
         """An absence costs a place only when someone else is there to play."""
-        rules, away = self.room_rules, self.away_ticks(visitor)
-        on_purpose = visitor.absence and visitor.absence.on_purpose
-        if visitor in self.playing() or away < (
-            rules.grace_ticks if on_purpose else rules.outage_ticks
-        ):
+        rules, roster, away = self.room_rules, self.roster, self.away_ticks(visitor)
+        held_for = rules.grace_ticks if visitor.left_on_purpose else rules.outage_ticks
+        if away < held_for or any(each in self.playing() for each in visitor.party):
             return
-        if away >= rules.memory_ticks or (on_purpose and not anyone_here):
-            self.roster.vacate(visitor)
-            self.roster.visitors.remove(visitor)
-            self.tallies.forget(visitor)
-        elif self.roster.has_place(visitor) and self.roster.waiting_for([]):
-            self.roster.vacate(visitor)
-            visitor.tell("Your place was given up while you were away.")
+        if away >= rules.memory_ticks or (visitor.left_on_purpose and not anyone_here):
+            roster.forget(visitor)
+            return
+        if visitor is roster.leader and anyone_here:
+            roster.appoint_leader()
+        for each in filter(roster.has_place, visitor.party if roster.waiting_for([]) else []):
+            roster.vacate(each)
+            each.tell("Your place was given up while you were away.")
 
 
 # ==================================================================================================
@@ -1854,6 +2259,7 @@ class Room:
 PROTOCOL_VERSION: Final = 1
 MAIN_ROOM: Final = "main"
 PEOPLE_LISTED: Final = 16
+STANDINGS_LISTED: Final = 8
 ROOMS_LISTED: Final = 30
 SECRET_PATTERN: Final = re.compile(r"[A-Za-z0-9_-]{16,128}")
 PICTURE_PATTERN: Final = re.compile(f"[A-Za-z0-9+/]{{{PICTURE_SIDE**2 * 4}}}")
@@ -1897,6 +2303,13 @@ class Message:
     def choice(self, name: str, options: Collection[str]) -> str:
         if (value := self.get(name, str)) not in options:
             raise Refusal("bad-message", f'"{name}" must be one of: {", ".join(options)}.')
+        return value
+
+    def number(self, name: str, options: Collection[int]) -> int:
+        if (value := self.get(name, int)) not in options:
+            raise Refusal(
+                "bad-message", f'"{name}" must be one of: {", ".join(map(str, options))}.'
+            )
         return value
 
     def optional_choice(self, name: str, options: Collection[str]) -> str | None:
@@ -1966,12 +2379,12 @@ def parse_room_name(typed: str) -> str:
     return name if is_visible(name) else MAIN_ROOM
 
 
-def parse_command(text: str | bytes) -> tuple[str, Any]:
-    """Any message after the hello, as its type and what it carries."""
+def parse_command(text: str | bytes) -> tuple[str, Any, int]:
+    """Any message after the hello: its type, its value, and the companion it is for, or 0."""
     message = Message(text)
     if (kind := message.get("type", str)) not in COMMANDS:
         raise Refusal("bad-message", 'That "type" is not part of the protocol.')
-    return kind, COMMANDS[kind](message)
+    return kind, COMMANDS[kind](message), message.get("as", int, 0)
 
 
 COMMANDS: Final[dict[str, Callable[[Message], object]]] = {
@@ -1983,6 +2396,16 @@ COMMANDS: Final[dict[str, Callable[[Message], object]]] = {
     "mode": lambda message: message.choice("mode", MODES),
     "cpu": lambda message: message.choice("level", SKILLS),
     "rematch": lambda message: message.optional_choice("level", SKILLS),
+    "companion": lambda message: (
+        message.words("device", MAX_NAME_LENGTH),
+        message.words("name", MAX_NAME_LENGTH),
+    ),
+    "seats": lambda message: message.number("count", SEAT_COUNTS),
+    "length": lambda message: message.number("seconds", ROUND_SECONDS),
+    "series": lambda message: message.number("wins", SERIES_WINS),
+    "lock": lambda message: message.get("locked", bool),
+    **dict.fromkeys(("leader", "remove"), lambda message: message.get("id", int)),
+    **dict.fromkeys(("start", "hold", "release", "part"), lambda _: None),
     **dict.fromkeys(("solo", "wait", "duel", "leave", "queue", "stay"), lambda _: None),
     **dict.fromkeys(("pause", "resume", "stop-waiting", "rooms", "records", "bye"), lambda _: None),
 }
@@ -2016,11 +2439,15 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
                 "name": mode.name,
                 "summary": mode.summary,
                 "hints": mode.hints,
+                "legend": mode.legend(mode.adapt(rules)),
                 "solo": mode.fewest_players == 1,
             }
             for mode in MODES.values()
         ],
         "levels": list(SKILLS),
+        "seat_counts": SEAT_COUNTS,
+        "round_seconds": ROUND_SECONDS,
+        "series_wins": SERIES_WINS,
         "name_length": MAX_NAME_LENGTH,
         "room_name_length": MAX_ROOM_NAME_LENGTH,
         "chat_length": MAX_CHAT_LENGTH,
@@ -2080,8 +2507,8 @@ def setup_view(round: Round, clock: int) -> Json:
     match = round.match
     return {
         "mode": match.mode,
-        "length": match.rules.round_ticks,
-        "rules": asdict(match.rules),
+        "length": round.rules.round_ticks,
+        "rules": asdict(round.rules),
         "ids": [seat.id for seat in match.seats if not seat.level],
         "players": [{"name": seat.name, "bot": seat.bot} for seat in match.seats],
         "maze": round.maze.rows(),
@@ -2128,12 +2555,20 @@ def room_view(room: Room, problem: str) -> Json:
     result = pause = None
     if isinstance(state, Result) and state.saved:
         result = {**result_view(state.play, state.outcome), **state.saved._asdict()}
+        result["champion"] = state.champion and champion_view(room, state.champion)
     if isinstance(state, Paused):
         pause = {"cause": state.cause, "seconds": count}
     return {
         "type": "room",
         "phase": state.phase,
         "mode": room.mode,
+        "length": room.rules.round_ticks,
+        "series": room.tallies.series,
+        "locked": roster.locked,
+        "leader": roster.leader and roster.leader.id,
+        "standings": [
+            standing_view(room, each) for each in room.tallies.ranked()[:STANDINGS_LISTED]
+        ],
         "seats": [visitor and visitor.id for visitor in roster.seats],
         "queue": [visitor.id for visitor in roster.queue],
         "crowd": len(people),
@@ -2145,31 +2580,55 @@ def room_view(room: Room, problem: str) -> Json:
     }
 
 
+def standing_view(room: Room, standing: Standing) -> Json:
+    """Someone who is still here goes by their present name."""
+    seat = standing.seat
+    name = next((v.profile.name for v in room.roster.visitors if v.id == seat.id), seat.name)
+    scores = {"wins": standing.wins, "series": standing.series_wins, "points": standing.points}
+    return {"id": seat.id, "name": name, **scores}
+
+
+def champion_view(room: Room, champion: Standing) -> Json:
+    titles = [
+        {"title": title, "for": feat, "holder": standing_view(room, holder)}
+        for title, holder, feat in room.tallies.titles()
+    ]
+    return {**standing_view(room, champion), "titles": titles}
+
+
 def person_view(room: Room, visitor: Visitor) -> Json:
+    standing = room.tallies.standings.get(visitor.id)
     return {
         "id": visitor.id,
         "name": visitor.profile.name,
         "bot": visitor.profile.bot,
-        "wins": room.tallies.wins[visitor.id],
+        "wins": standing.wins if standing else 0,
         "connected": not visitor.absence,
         "ready": visitor.attention == READY,
         "rematch": isinstance(room.state, Result) and visitor in room.state.rematch,
     }
 
 
+def companions_view(visitor: Visitor) -> list[Json]:
+    return [{"id": c.id, "name": c.profile.name, "device": c.device} for c in visitor.companions]
+
+
 def you_view(room: Room, visitor: Visitor) -> Json:
-    state = room.state
-    saw_it = isinstance(state, Result) and visitor in state.audience
+    state, companions = room.state, visitor.companions
+    screen = "round" if isinstance(state, InRound) else "lobby"
+    if isinstance(state, Result) and visitor in state.audience:
+        screen = "result" if state.saved else "round"
+    notices = [
+        visitor.notice,
+        *(f"{each.name}: {each.notice}" for each in companions if each.notice),
+    ]
     return {
-        "screen": "lobby"
-        if not (saw_it or isinstance(state, InRound))
-        else "result"
-        if state.phase == "result"
-        else "round",
-        "playing": visitor in room.playing(),
+        "screen": screen,
+        "playing": any(each in visitor.party for each in room.playing()),
         "actions": room.actions(visitor),
         "status": room.status(visitor),
-        "notice": visitor.notice,
+        "notice": " ".join(notices).strip(),
+        "companions": companions_view(visitor),
         "called": room.is_called(visitor),
     }
 
@@ -2181,6 +2640,7 @@ def welcome_view(room: Room, visitor: Visitor, invite: str) -> Json:
         "id": visitor.id,
         "ticket": visitor.ticket,
         "invite": invite,
+        "companions": companions_view(visitor),
         "room": room.name,
         "rules": rules_view(room.rules, room.room_rules),
         "chat": [chat_view(line) for line in room.chat],
@@ -2282,7 +2742,7 @@ def verify_replay(text: str) -> Round:
             "mode": str(mode),
             "length": int(length),
             "players": list(who),
-        } if mode in MODES and MODES[mode].fewest_players <= len(who) <= 2:
+        } if mode in MODES and MODES[mode].fewest_players <= len(who) <= len(CORNERS):
             round = Round(Match(seed, mode, (Seat(),) * len(who), Rules(round_ticks=length)))
         case _:
             raise BadReplay(f"line {number} lacks a valid seed, mode, length or players")
@@ -2291,7 +2751,7 @@ def verify_replay(text: str) -> Round:
         raise BadReplay(f"line {number} differs: this seed gives another maze or start")
     for number, record in ticks:
         inputs = record.get("inputs")
-        valid = isinstance(inputs, list) and all(steer in STEERS for steer in inputs)
+        valid = isinstance(inputs, list) and all(steer in (*STEERS, GONE) for steer in inputs)
         if not valid or len(record["inputs"]) != len(who) or round.over:
             raise BadReplay(f"line {number} differs: it is not a tick of this round")
         round.step(record["inputs"])
@@ -2634,21 +3094,11 @@ PAGE_HTML: Final = r"""<!doctype html>
   </header>
 
   <section id="scoreboard" aria-label="Scoreboard">
-    <div id="seat0" class="seat seat0">
-      <bdi id="name0" class="name">Player 1</bdi>
-      <b id="score0" role="group" aria-label="Player 1 score">0</b>
-      <small id="ping0" title="Ping"></small>
-    </div>
     <div class="clock">
       <b id="time" role="timer" aria-label="Time left"></b>
       <div id="compass" role="group" aria-label="Where each direction leads" hidden>
         <i id="compassU"></i><i id="compassL"></i><i id="compassR"></i><i id="compassD"></i>
       </div>
-    </div>
-    <div id="seat1" class="seat seat1">
-      <bdi id="name1" class="name">Player 2</bdi>
-      <b id="score1" role="group" aria-label="Player 2 score">0</b>
-      <small id="ping1" title="Ping"></small>
     </div>
   </section>
 
@@ -2656,9 +3106,7 @@ PAGE_HTML: Final = r"""<!doctype html>
     <div id="field">
       <canvas id="walls" aria-hidden="true"></canvas>
       <canvas id="actors" role="img" aria-label="The maze"></canvas>
-      <div id="marks" aria-hidden="true">
-        <span id="label0" class="label seat0"></span><span id="label1" class="label seat1"></span>
-      </div>
+      <div id="marks" aria-hidden="true"></div>
       <div id="banner"><b id="count"></b><p id="briefing"></p></div>
     </div>
   </main>
@@ -2668,6 +3116,7 @@ PAGE_HTML: Final = r"""<!doctype html>
       <div>
         <h1 id="headline"></h1>
         <p id="verdict" class="on-result"></p>
+        <div id="champion" class="on-result"></div>
         <table id="breakdown" class="on-result" aria-label="Where the points came from"></table>
         <p id="tally" class="on-result dim"></p>
         <ul id="seats" class="on-lobby" aria-label="Players"></ul>
@@ -2681,7 +3130,16 @@ PAGE_HTML: Final = r"""<!doctype html>
       <div>
         <div id="modes" class="row" role="group" aria-label="Mode"></div>
         <p id="goal"></p>
-        <button id="watch-last" class="link">Watch replay</button>
+        <div id="party" class="row">
+          <select id="seat-count" aria-label="Seats"></select>
+          <select id="length" aria-label="Round length"></select>
+          <select id="series" aria-label="Series"></select>
+        </div>
+        <p id="party-text" class="dim"></p>
+        <div class="row">
+          <button id="watch-last" class="link">Watch replay</button>
+          <button id="add-player" data-opens="sofa" class="link">Add a player here</button>
+        </div>
         <p id="problem" class="problem"></p>
         <p id="other-rooms" class="dim on-lobby"></p>
       </div>
@@ -2693,7 +3151,7 @@ PAGE_HTML: Final = r"""<!doctype html>
         </p>
         <div id="switches">
           <label><input id="keepGoing" type="checkbox" role="switch"> Keep going
-            <small>Run on after you let go, as in the arcade.</small></label>
+            <small>Run on after you let go.</small></label>
           <label><input id="smooth" type="checkbox" role="switch"> Smooth
             <small>Draw at the display's full rate.</small></label>
         </div>
@@ -2711,18 +3169,28 @@ PAGE_HTML: Final = r"""<!doctype html>
         <button id="ready" class="primary">Ready</button>
         <button data-action="rematch" class="primary">Rematch</button>
         <button data-action="solo" class="primary">Start Solo</button>
-        <button data-action="queue" class="primary">Join in</button>
+        <button data-action="start" class="primary">Start now</button>
+        <button id="sit" data-action="queue" class="primary">Join in</button>
+        <button data-action="hold">Hold</button>
+        <button data-action="release" class="primary">Carry on</button>
         <button data-action="wait">Wait for a friend</button>
         <span id="cpu-row" class="row">
-          <button data-action="cpu">Play the CPU</button>
+          <button id="cpu" data-action="cpu">Play the CPU</button>
           <select id="level" aria-label="CPU level"></select>
         </span>
       </div>
     </footer>
   </section>
 
+  <aside id="sidelines" aria-label="The evening">
+    <p id="next-up"></p>
+    <div id="big-standings"></div>
+    <canvas id="big-qr" aria-hidden="true"></canvas>
+  </aside>
+
   <div id="outage" class="panel" role="alert" hidden>
     <p id="outage-text"></p>
+    <a id="elsewhere">Open a room of your own</a>
     <button id="reload">Reload</button>
   </div>
 
@@ -2741,6 +3209,7 @@ PAGE_HTML: Final = r"""<!doctype html>
   <section id="replay-bar" aria-labelledby="replay-title" hidden>
     <svg viewBox="0 0 1 1" preserveAspectRatio="none" role="img" aria-label="Scores over time">
       <polyline id="line0" class="seat0"/><polyline id="line1" class="seat1"/>
+      <polyline id="line2" class="seat2"/><polyline id="line3" class="seat3"/>
     </svg>
     <input id="seek" type="range" aria-label="Seek">
     <div class="row">
@@ -2803,12 +3272,22 @@ PAGE_HTML: Final = r"""<!doctype html>
 
   <dialog id="rooms" aria-label="Rooms">
     <p>You are in <b><bdi id="room-name"></bdi></b>.</p>
+    <div data-borrows="party party-text"></div>
+    <label id="lock-field"><input id="lock" type="checkbox" role="switch"> Lock the room</label>
+    <ul id="members"></ul>
+    <h3>Other rooms</h3>
     <ul id="room-list"></ul>
     <form class="row" action="/">
       <input id="new-room" name="room" aria-label="Room name" placeholder="New room" required
         pattern="[\p{L}\p{M}\p{N} _\-]+" title="Letters, digits, spaces, - and _">
       <button class="primary">Open</button>
     </form>
+  </dialog>
+
+  <dialog id="sofa" aria-label="Players here">
+    <p>Each player presses a key or a button to join: WASD, the arrows, or a gamepad.</p>
+    <ul id="sofa-players"></ul>
+    <div data-borrows="party"></div>
   </dialog>
 
   <dialog id="records" aria-label="Records">
@@ -2828,6 +3307,11 @@ PAGE_HTML: Final = r"""<!doctype html>
     </div>
     <input id="photo" type="file" accept="image/*" hidden>
     <div data-borrows="switches"></div>
+    <label><input id="bigScreen" type="checkbox" role="switch"> Big screen
+      <small>For a TV that everyone watches. It takes no seat.</small></label>
+    <label id="pad-only-field"><input id="padOnly" type="checkbox" role="switch"> Pad only
+      <small>Steer from this screen, and watch a big one.</small></label>
+    <div class="row"><button data-opens="sofa">Players here</button></div>
     <div id="more" class="row">
       <button data-opens="rooms">Rooms</button><button data-opens="records">Records</button>
     </div>
@@ -2885,6 +3369,9 @@ PAGE_CSS: Final = r"""
      replay     a replay is showing
      steering   this visitor is playing
      touch      the screen is touched, so a player gets the d-pad
+     crowded    more than two are playing
+     hunted     a big rival is after this visitor
+     big-screen, pad-only   the views of those names
      urgent     the round is nearly over
      settling   the screen has just changed under a thumb
      offline    the game has gone, or will not let this page in */
@@ -2897,6 +3384,8 @@ PAGE_CSS: Final = r"""
   --cyan: #22e4f5;
   --seat0: #ffe135;
   --seat1: #22e4f5;
+  --seat2: #9dff4a;
+  --seat3: #d9b3ff;
   --neon: #4a5cff;
   --alarm: #ff5560;
   --dim: #9aa1c9;
@@ -2999,10 +3488,20 @@ button[aria-pressed="true"] {
   color: #c9faff;
 }
 .seat0 {
+  --mark: "● ";
   color: var(--seat0);
 }
 .seat1 {
+  --mark: "▲ ";
   color: var(--seat1);
+}
+.seat2 {
+  --mark: "■ ";
+  color: var(--seat2);
+}
+.seat3 {
+  --mark: "✚ ";
+  color: var(--seat3);
 }
 .dim,
 small {
@@ -3052,6 +3551,8 @@ bdi {
 #seats bdi,
 #people li,
 #boards td,
+.standings td,
+#members bdi,
 #breakdown :is(th, bdi),
 #notice .toast {
   overflow: hidden;
@@ -3067,15 +3568,25 @@ table {
   flex: none;
   width: 30px;
 }
-/* A light at whichever edge has more beyond it, even where scroll bars are hidden. */
 .scrolls {
   min-height: 0;
   overflow: hidden auto;
-  background:
-    linear-gradient(#0b0c1c 0 0) top / 100% 14px no-repeat local,
-    linear-gradient(#0b0c1c 0 0) bottom / 100% 14px no-repeat local,
-    linear-gradient(#6f7dffb0, #0000) top / 100% 14px no-repeat,
-    linear-gradient(#0000, #6f7dffb0) bottom / 100% 14px no-repeat;
+}
+/* Phones hide their scroll bars, so this says that there is more. */
+.scrolls.has-more::after {
+  position: sticky;
+  bottom: 0;
+  display: block;
+  grid-column: 1 / -1;
+  height: 22px;
+  margin-top: -22px;
+  background: linear-gradient(#0000, #2b3170 70%);
+  font-size: 12px;
+  line-height: 28px;
+  text-align: center;
+  content: "▼";
+  pointer-events: none;
+  overflow: hidden;
 }
 #announcer {
   position: fixed;
@@ -3155,7 +3666,7 @@ nav button {
 #leave {
   margin-left: 16px;
 }
-#leave.asking {
+button.asking {
   border-color: var(--alarm);
   background: #6b141c;
 }
@@ -3226,6 +3737,7 @@ body:has(dialog[open]) :is(#card, #share button) {
 #scoreboard {
   display: grid;
   grid-area: score;
+  grid-auto-flow: column;
   grid-template-columns: 1fr auto 1fr;
   gap: 12px;
   align-items: center;
@@ -3245,8 +3757,22 @@ body:has(dialog[open]) :is(#card, #share button) {
   gap: 0 8px;
   align-items: baseline;
 }
-.seat.seat1 {
+/* Each score stands on the side where its player starts. */
+.seat:is(.seat0, .seat3) {
+  order: -1;
+}
+.seat:is(.seat1, .seat2) {
   flex-direction: row-reverse;
+}
+.crowded #scoreboard {
+  grid-template-columns: 1fr 1fr auto 1fr 1fr;
+  gap: 8px;
+}
+.crowded .name::before {
+  content: var(--mark);
+}
+.crowded .seat small {
+  display: none;
 }
 .name {
   width: 100%;
@@ -3255,7 +3781,7 @@ body:has(dialog[open]) :is(#card, #share button) {
   text-align: left;
   text-transform: uppercase;
 }
-.seat1 .name {
+:is(.seat1, .seat2) .name {
   text-align: right;
 }
 .mine .name {
@@ -3271,7 +3797,7 @@ body:has(dialog[open]) :is(#card, #share button) {
   color: var(--alarm);
   animation: throb 1s infinite;
 }
-.urgent #walls {
+:is(.urgent, .hunted) #walls {
   filter: hue-rotate(115deg) saturate(1.5);
 }
 #compass,
@@ -3363,6 +3889,9 @@ body:has(dialog[open]) :is(#card, #share button) {
     0 0 4px #000,
     0 0 4px #000;
   animation: rise 1.1s ease-out forwards;
+}
+#marks [data-kind="bite"] {
+  font-size: calc(1.7 * var(--tile));
 }
 #banner {
   display: grid;
@@ -3496,12 +4025,10 @@ body:has(dialog[open]) :is(#card, #share button) {
 }
 #legend {
   padding: 4px;
+  border: 1px solid #2a2f66;
   border-radius: 10px;
-  background: #000;
-  color: #eef0ff;
   font-size: 13px;
   line-height: 1.15;
-  forced-color-adjust: none;
 }
 #legend p {
   padding-left: 4px;
@@ -3510,25 +4037,70 @@ body:has(dialog[open]) :is(#card, #share button) {
   display: block;
   color: #7dffb0;
 }
-#legend li:last-child {
+#legend li:nth-child(n + 5) {
   grid-column: 1 / -1;
-  border-top: 1px solid #2a2f66;
 }
-#legend li:last-child b {
+#legend .danger b {
   color: var(--alarm);
+}
+#name-field {
+  white-space: nowrap;
+}
+#party select {
+  flex: auto;
+  min-height: 32px;
+  padding: 0 4px;
+  font-size: 13px;
+}
+#champion {
+  display: grid;
+  gap: 8px;
+}
+#champion h2 {
+  color: var(--yellow);
+  font-size: clamp(17px, 3.4vmin, 26px);
+  letter-spacing: 0;
+  text-shadow: 0 0 0.8em;
+}
+#champion li b {
+  color: var(--cyan);
+}
+.standings {
+  text-align: right;
+}
+.standings th {
+  width: 3.8em;
+  color: var(--dim);
+  font-size: 0.85em;
+  font-weight: normal;
+}
+.standings :is(th, td):first-child {
+  width: auto;
+  text-align: left;
+}
+.crowded #breakdown {
+  font-size: 13px;
 }
 #steering b {
   color: var(--yellow);
 }
-.touch #by-keys,
+.touch :is(#by-keys, #add-player),
+.result #add-player,
+body:not(.touch) #pad-only-field,
+body:not(.big-screen) #sidelines,
 body:not(.touch) #by-touch,
-#card #switches small {
+#card #switches label + label small {
   display: none;
 }
 #card #switches {
   display: flex;
-  gap: 18px;
+  gap: 12px;
+  align-items: center;
   justify-content: center;
+}
+#card #switches small {
+  margin: 0;
+  font-size: 11px;
 }
 #people {
   display: flex;
@@ -3681,13 +4253,13 @@ dialog #switches label,
 dialog .toast {
   margin-top: 12px;
 }
-dialog #switches label {
+dialog label:not(.row) {
   display: block;
 }
 dialog::backdrop {
   background: #000a;
 }
-#switches small {
+label small {
   display: block;
   margin-left: 28px;
 }
@@ -3708,7 +4280,19 @@ input[type="checkbox"] {
   vertical-align: -4px;
   accent-color: var(--cyan);
 }
-#room-list li {
+#members bdi {
+  flex: 1;
+}
+#sofa-players b {
+  flex: none;
+  width: 6em;
+}
+:is(#members, #sofa-players) button {
+  flex: none;
+  min-height: 32px;
+  font-size: 13px;
+}
+:is(#room-list, #members, #sofa-players) li {
   padding: 5px 0;
 }
 .face {
@@ -3784,6 +4368,7 @@ polyline {
 @media (forced-colors: active) {
   #stage,
   #scoreboard,
+  #legend,
   #seats li {
     background: #0a0a0a;
     color: #eef0ff;
@@ -3948,19 +4533,19 @@ polyline {
   #share-text {
     flex: 1;
     flex-direction: column;
-    font-size: clamp(11px, 3.3vw, 13px);
+    font-size: clamp(10px, 3.1vw, 13px);
     line-height: 1.15;
   }
   #chat {
     width: 100%;
   }
   body:not(.steering) nav button:not(.primary, .asking, .unread) {
-    padding: 0 3px;
-    border-color: #0000;
+    padding: 0 clamp(1px, 3vw - 8px, 6px);
+    border: 0;
     background: none;
     font-weight: normal;
   }
-  #tools {
+  body:not(.steering) #tools {
     flex-wrap: wrap;
     row-gap: 0;
     min-width: 0;
@@ -3980,6 +4565,13 @@ polyline {
   #card .icon {
     width: 24px;
   }
+  #legend b {
+    display: inline;
+  }
+  #prospect {
+    font-size: 12px;
+    line-height: 1.15;
+  }
   #card:not(.result) h1 {
     display: none;
   }
@@ -3992,7 +4584,12 @@ polyline {
   }
   #card .actions {
     flex: none;
+    gap: 4px;
     margin-left: auto;
+    font-size: 12px;
+  }
+  #prospect {
+    min-width: 7em;
   }
 }
 
@@ -4010,6 +4607,7 @@ polyline {
       "notice stage tools" auto / var(--side) minmax(0, 1fr) calc(var(--pad) + 20px);
   }
   .touch:not(.menu) #scoreboard {
+    grid-auto-flow: row;
     grid-template-columns: 1fr;
     gap: 2px;
     width: 100%;
@@ -4020,12 +4618,15 @@ polyline {
     justify-content: start;
   }
   .touch:not(.menu) .clock {
-    order: -1;
+    order: -2;
     border-bottom: 1px solid #39418a;
   }
   .touch:not(.menu) .name {
     flex: 1;
     text-align: left;
+  }
+  .touch.crowded:not(.menu) #scoreboard .seat b {
+    font-size: clamp(14px, 5vh, 32px);
   }
   .touch:not(.menu) .seat small {
     display: none;
@@ -4108,6 +4709,124 @@ polyline {
     min-height: 0;
   }
 }
+
+/* ---- A phone that is only a pad */
+
+.game.touch.steering.pad-only {
+  --pad: min(96vw, 100dvh - 190px);
+  grid-template:
+    "score score" auto
+    "notice notice" auto
+    "pad pad" minmax(0, 1fr)
+    "tools company" auto / 1fr 1fr;
+}
+.game.touch.steering.pad-only #pad {
+  --neon: var(--own);
+  place-self: center;
+}
+.game.touch.steering.pad-only :is(nav, #company) {
+  flex-direction: row;
+  justify-content: space-around;
+}
+.pad-only :is(#share, #stage, #toasts, .seat:not(.mine)) {
+  display: none;
+}
+.game.pad-only #scoreboard {
+  display: flex;
+  gap: 16px !important;
+  justify-content: center;
+}
+@media (orientation: landscape) {
+  .game.touch.steering.pad-only {
+    --pad: min(94dvh, 50vw);
+    grid-template:
+      "score pad" auto
+      "notice pad" minmax(0, 1fr)
+      "company pad" auto
+      "tools pad" auto / 1fr 1.4fr;
+  }
+}
+
+/* ---- A big screen: the maze in the middle, scores to one side and the evening to the other */
+
+@media (orientation: landscape) {
+  body.game.big-screen {
+    grid-template:
+      "share share share" auto
+      "score stage sidelines" minmax(0, 1fr)
+      "notice stage sidelines" auto
+      "replay stage sidelines" auto
+      "tools stage company" auto / 1fr min(108vh, 58vw) 1fr;
+  }
+  .game.big-screen #share {
+    font-size: 2.6vh;
+  }
+  .game.big-screen #scoreboard {
+    grid-auto-flow: row;
+    grid-template-columns: 1fr;
+    gap: 2vh;
+    align-content: center;
+    width: 100%;
+    padding: 0 2vw;
+  }
+  .game.big-screen #scoreboard :is(.seat, .clock) {
+    flex-flow: row wrap;
+    justify-content: start;
+    order: 0;
+  }
+  .game.big-screen #scoreboard b {
+    font-size: 8.5vh;
+  }
+  .game.big-screen #scoreboard .name {
+    flex: none;
+    font-size: 3.2vh;
+    text-align: left;
+    text-decoration: none;
+  }
+  .game.big-screen #notice {
+    flex-direction: column;
+    height: auto;
+    padding: 1vh 1vw;
+    font-size: 2.2vh;
+  }
+  .game.big-screen nav {
+    flex-wrap: wrap;
+    min-width: 0;
+    opacity: 0.6;
+  }
+  .game.big-screen :is(#toasts, #chat) {
+    grid-area: stage;
+    align-self: start;
+    max-height: 100%;
+  }
+  #sidelines {
+    display: grid;
+    grid-area: sidelines;
+    gap: 3vh;
+    align-content: center;
+    padding: 0 1.2vw;
+    overflow: hidden;
+    font-size: min(2.8vh, 1.5vw);
+  }
+  #big-qr {
+    justify-self: center;
+    width: min(100%, 28vh);
+    image-rendering: pixelated;
+  }
+}
+.big-screen :is(#keys, #invite-spot, #name-field, #steering, #card #switches, #share button) {
+  display: none;
+}
+@media (min-height: 900px) {
+  .big-screen #card {
+    zoom: 1.4;
+  }
+}
+@media not (orientation: landscape) {
+  #sidelines {
+    display: none;
+  }
+}
 """
 
 # ---- The JS core
@@ -4124,15 +4843,17 @@ CORE_JS: Final = r"""
  * @typedef {Record<string, any>} Json  As docs/protocol.md describes it.
  * @typedef {Json & {modes: Json[], ghosts: Json[], levels: string[]}} Rules
  * @typedef {[kind: string, seat: number, tile: number, points: number]} GameEvent
+ * @typedef {{heard: GameEvent[], shown: GameEvent[]}} Cues
  * @typedef {{x: number, y: number}} Point
  * @typedef {{tile: number, score: number, heading: Way | null, moved: boolean}} Player
  * @typedef {{origin: number, tenths: number, route: string}} Ghost
  * @typedef {Record<"out" | "safe" | "frozen" | "scared" | "home" | "pellets", number[]>} Timers
- * @typedef {Timers & {it?: number, curse?: string, omen?: [number, string] | null}} Status
+ * @typedef {Timers & {it?: number, power?: number[], curse?: string,
+ *   omen?: [number, string] | null}} Status
  * @typedef {{tick: number, players: Player[], ghosts: Ghost[], dots: Uint8Array,
  *   status: Status, events: GameEvent[]}} State
  * @typedef {Point & {way: Way, moving: boolean, outFor: number | null, safe: boolean,
- *   frozen: boolean}} PlayerPose
+ *   frozen: boolean, bigFor: number}} PlayerPose
  * @typedef {Point & {way: Way, scaredFor: number}} GhostPose
  * @typedef {{time: number, players: PlayerPose[], ghosts: GhostPose[], dots: Uint8Array,
  *   pellets: number[], status: Status, scores: number[]}} Scene
@@ -4142,7 +4863,6 @@ CORE_JS: Final = r"""
 const WAYS = ["U", "R", "D", "L"];
 /** @type {Record<string, Point>} */
 const OFFSETS = { U: { x: 0, y: -1 }, R: { x: 1, y: 0 }, D: { x: 0, y: 1 }, L: { x: -1, y: 0 } };
-const WATCHER = -1;
 
 /** @type {(value: number, lowest: number, highest: number) => number} */
 const clamp = (value, lowest, highest) => Math.min(Math.max(value, lowest), highest);
@@ -4161,7 +4881,7 @@ class Board {
     this.marks = [...rows.join("")];
     this.dots = Uint8Array.from(this.marks, (mark) => Number(mark === "." || mark === "*"));
     this.pellets = this.marks.flatMap((mark, tile) => (mark === "o" ? [tile] : []));
-    this.starts = [this.marks.indexOf("1"), this.marks.indexOf("2")];
+    this.starts = [..."1234"].map((mark) => this.marks.indexOf(mark));
     this.centre = this.marks.length >> 1;
   }
 
@@ -4180,6 +4900,23 @@ class Board {
   /** @type {(tile: number, way: string) => boolean} */
   isOpen(tile, way) {
     return !"#-".includes(this.marks[this.neighbour(tile, way)]);
+  }
+
+  /**
+   * The first step of the shortest way to any of `goals`, if one is within `reach` steps.
+   * @type {(from: number, goals: number[], reach: number) => Way | undefined}
+   */
+  wayTowards(from, goals, reach) {
+    /** @type {Map<number, {first?: Way, steps: number}>} */
+    const seen = new Map([[from, { steps: 0 }]]);
+    for (const [tile, { first, steps }] of goals.length ? seen : []) {
+      if (goals.includes(tile)) return first;
+      for (const way of WAYS.filter((way) => steps < reach && this.isOpen(tile, way))) {
+        const next = this.neighbour(tile, way);
+        if (!seen.has(next)) seen.set(next, { first: first ?? way, steps: steps + 1 });
+      }
+    }
+    return undefined;
   }
 
   /** @type {(x: number, y: number) => boolean} */
@@ -4257,11 +4994,20 @@ function ghostTile(board, { origin, tenths, route }) {
   return tenths < 5 ? origin : board.neighbour(origin, route[0]);
 }
 
-/** @type {(board: Board, state: State, seat: number, steer: string) => Player} */
-function advancePlayer(board, { tick, status, players }, seat, steer) {
+/** @type {(status: Status, tick: number, seat: number) => boolean} By a big rival. */
+const isHunted = ({ power = [] }, tick, seat) =>
+  tick >= power[seat] && power.some((until) => tick < until);
+
+/** @type {(rules: Json, status: Status, tick: number, seat: number) => boolean} */
+const stumbles = (rules, status, tick, seat) =>
+  tick % rules.stumble_ticks === 0 && isHunted(status, tick, seat);
+
+/** @type {(board: Board, rules: Json, state: State, seat: number, steer: string) => Player} */
+function advancePlayer(board, rules, { tick, status, players }, seat, steer) {
   const player = { ...players[seat], moved: false };
   if (tick + 1 === status.out[seat]) return { ...player, tile: board.starts[seat], heading: null };
   if (steer === "stop" || tick + 1 < Math.max(status.out[seat], status.frozen[seat])) return player;
+  if (stumbles(rules, status, tick + 1, seat)) return player;
   const curse = status.omen && tick >= status.omen[0] ? status.omen[1] : status.curse;
   const wanted = isWay(steer) && curse ? curse[WAYS.indexOf(steer)] : steer;
   for (const way of [wanted, player.heading ?? ""]) {
@@ -4272,27 +5018,44 @@ function advancePlayer(board, { tick, status, players }, seat, steer) {
   return player;
 }
 
+const HUNT_TILES = 6;
+
 /**
- * The next state, as far as this seat can know it. Ghosts keep to their routes, and the rival is
- * guessed to carry on. Scores are left to the server, whose next frame replaces all of this.
- * @type {(board: Board, rules: Json, before: State, seat: number, steer: Steer) => State}
+ * A big rival that is near is guessed to come by the shortest way, so that no bite is a surprise.
+ * Any other is guessed to carry on.
+ * @type {(board: Board, rules: Json, state: State, rival: number, own: number[]) => Steer}
  */
-function predict(board, rules, before, seat, steer) {
-  const tick = before.tick + 1;
+function guessSteer(board, rules, { tick, status, players }, rival, own) {
+  const prey = own.filter((seat) => isHunted(status, tick, seat) && tick >= status.safe[seat]);
+  const big = tick < (status.power?.[rival] ?? 0);
+  const tiles = big ? prey.map((seat) => players[seat].tile) : [];
+  const carriesOn = players[rival].moved || stumbles(rules, status, tick, rival);
+  return (
+    board.wayTowards(players[rival].tile, tiles, HUNT_TILES) ?? (carriesOn ? "onward" : "stop")
+  );
+}
+
+/**
+ * The next state, as far as this page can know it, given the steers of its own seats. Ghosts keep
+ * to their routes. Scores are left to the server, whose next frame replaces all of this.
+ * @type {(board: Board, rules: Json, before: State, steers: Map<number, Steer>) => State}
+ */
+function predict(board, rules, before, steers) {
+  const [tick, own] = [before.tick + 1, [...steers.keys()]];
   if (tick <= 0) return { ...before, tick };
   const status = structuredClone(before.status);
-  const players = before.players.map(({ moved }, other) =>
-    advancePlayer(board, before, other, other === seat ? steer : moved ? "onward" : "stop"),
-  );
+  const players = before.players.map((_, seat) => {
+    const steer = steers.get(seat) ?? guessSteer(board, rules, before, seat, own);
+    return advancePlayer(board, rules, before, seat, steer);
+  });
   const ghosts = before.ghosts.map((ghost, index) => {
     const speed = tick < status.scared[index] ? rules.scared_speed : rules.ghost_speed;
     return advanceGhost(board, ghost, tick < status.home[index] ? 0 : speed);
   });
   const state = { tick, status, players, ghosts, dots: before.dots.slice(), events: [] };
-  if (tick >= status.out[seat]) {
-    predictMeal(board, rules, state, seat);
-    predictMeetings(board, rules, before, state, seat);
-  }
+  const present = own.filter((seat) => tick >= status.out[seat]);
+  for (const seat of present) predictMeal(board, rules, state, seat);
+  for (const seat of present) predictMeetings(board, rules, before, state, seat);
   return state;
 }
 
@@ -4302,7 +5065,7 @@ function predictMeal(board, rules, { tick, status, players, ghosts, dots, events
   if (dots[tile] && status.it !== seat) {
     const kind = board.marks[tile] === "*" ? "bonus" : "dot";
     dots[tile] = 0;
-    events.push([kind, seat, tile, rules[`${kind}_points`]]);
+    events.push([kind, seat, tile, 0]);
   }
   const pellet = board.pellets.indexOf(tile);
   if (pellet >= 0 && tick >= status.pellets[pellet]) {
@@ -4310,7 +5073,8 @@ function predictMeal(board, rules, { tick, status, players, ghosts, dots, events
     const resting = ghosts.map(
       ({ origin }, at) => origin === board.centre && tick < status.home[at],
     );
-    status.scared = resting.map((spared) => (spared ? 0 : tick + rules.power_ticks));
+    if (status.power) status.power[seat] = tick + rules.power_ticks;
+    else status.scared = resting.map((spared) => (spared ? 0 : tick + rules.power_ticks));
     events.push(["pellet", seat, tile, 0]);
   }
 }
@@ -4320,18 +5084,19 @@ function predictMeetings(board, rules, before, { tick, status, players, ghosts, 
   const me = players[seat];
   const [from, to] = [me.moved ? before.players[seat].tile : me.tile, me.tile];
   ghosts.forEach((ghost, index) => {
+    if (!ghost.route) return; // past the end of its route, it could be anywhere
     const tile = ghostTile(board, ghost);
     if (tile !== to && (tile !== from || ghostTile(board, before.ghosts[index]) !== to)) return;
-    if (tick < status.scared[index]) {
+    if (tick < (status.power?.[seat] ?? status.scared[index])) {
       ghosts[index] = { origin: board.centre, tenths: 0, route: "" };
       status.scared[index] = 0;
       status.home[index] = tick + rules.ghost_rest_ticks;
-      events.push(["ghost", seat, to, status.it === seat ? 0 : rules.ghost_points]);
+      events.push(["ghost", seat, to, 0]);
     } else if (tick >= status.safe[seat]) {
       players[seat] = { ...me, tile, moved: tile !== from };
       status.out[seat] = tick + rules.out_ticks;
       status.safe[seat] = status.out[seat] + rules.safe_ticks;
-      events.push(["caught", seat, tile, -Math.min(rules.caught_penalty, me.score)]);
+      events.push(["caught", seat, tile, 0]);
     }
   });
 }
@@ -4365,14 +5130,14 @@ const EVENT_SHELF_LIFE = 3; // ticks; older events pass in silence
 
 /** One round, tick by tick: frames so far, then guesses. It can be drawn at any time. */
 class Timeline {
-  /** @param {Json} setup @param {Json} rules @param {number} seat */
-  constructor(setup, rules, seat) {
+  /** @param {Json} setup @param {Json} rules @param {number[]} seats Those played on this page. */
+  constructor(setup, rules, seats = []) {
     this.setup = setup;
     /** @type {Json} */
     this.rules = { ...rules, ...setup.rules };
-    this.seat = seat;
+    this.seats = seats;
     this.board = new Board(setup.maze);
-    this.plan = new SteeringPlan(rules.input_backlog_ticks);
+    this.plans = new Map(seats.map((seat) => [seat, new SteeringPlan(rules.input_backlog_ticks)]));
     this.latest = applyFrame(this.board, undefined, setup.state);
     this.known = [this.latest];
     /** @type {State[]} */
@@ -4387,15 +5152,15 @@ class Timeline {
     this.guesses = [];
   }
 
-  /** @type {(steer: Steer, stamp: number) => void} */
-  steer(steer, stamp) {
-    this.plan.add(steer, stamp);
+  /** @type {(seat: number, steer: Steer, stamp: number) => void} */
+  steer(seat, steer, stamp) {
+    this.plans.get(seat)?.add(steer, stamp);
     this.guesses = [];
   }
 
   /** The last tick that can be drawn. */
   get horizon() {
-    const reach = this.seat === WATCHER ? 0 : FURTHEST_GUESS;
+    const reach = this.seats.length ? FURTHEST_GUESS : 0;
     return Math.min(this.latest.tick + reach, this.setup.length);
   }
 
@@ -4405,8 +5170,8 @@ class Timeline {
     if (ahead <= 0) return this.known[Math.max(0, this.known.length - 1 + ahead)];
     while (this.guesses.length < ahead) {
       const last = this.guesses.at(-1) ?? this.latest;
-      const steer = this.plan.at(last.tick + 1);
-      this.guesses.push(predict(this.board, this.rules, last, this.seat, steer));
+      const steers = new Map([...this.plans].map(([seat, plan]) => [seat, plan.at(last.tick + 1)]));
+      this.guesses.push(predict(this.board, this.rules, last, steers));
     }
     return this.guesses[ahead - 1];
   }
@@ -4421,7 +5186,7 @@ class Timeline {
     // A dot stays until the rival, who is drawn in the past, is seen to reach it.
     for (let tick = Math.round(rivalTime) + 1; tick <= nearest.tick; tick++) {
       for (const [kind, seat, tile] of this.stateAt(tick).events) {
-        if (seat !== this.seat && (kind === "dot" || kind === "bonus")) dots[tile] = 1;
+        if (!this.plans.has(seat) && (kind === "dot" || kind === "bonus")) dots[tile] = 1;
       }
     }
     const confirmed = this.stateAt(Math.min(nearest.tick, this.latest.tick));
@@ -4435,7 +5200,7 @@ class Timeline {
       ),
       ghosts: nearest.ghosts.map((_, index) => this.ghostPose(index, time)),
       players: nearest.players.map((_, seat) =>
-        this.playerPose(seat, seat === this.seat ? time : rivalTime),
+        this.playerPose(seat, this.plans.has(seat) ? time : rivalTime),
       ),
     };
   }
@@ -4444,17 +5209,20 @@ class Timeline {
   playerPose(seat, time) {
     const tick = Math.floor(time);
     const [from, to] = [this.stateAt(tick), this.stateAt(tick + 1)];
-    const { out, safe, frozen } = from.status;
+    const { out, safe, frozen, power } = from.status;
     const played = Math.max(time, 0);
+    const { tile } = from.players[seat];
     const moving = from !== to && to.players[seat].moved;
-    const way = (moving ? to : from).players[seat].heading ?? (seat ? "L" : "R");
+    const way =
+      (moving ? to : from).players[seat].heading ?? (tile % this.board.width > 1 ? "L" : "R");
     return {
-      ...this.board.point(from.players[seat].tile, way, moving ? time - tick : 0),
+      ...this.board.point(tile, way, moving ? time - tick : 0),
       way,
       moving,
       outFor: played < out[seat] ? played - out[seat] + this.rules.out_ticks : null,
       safe: played < safe[seat],
       frozen: played < frozen[seat] - 1,
+      bigFor: (power?.[seat] ?? 0) - played,
     };
   }
 
@@ -4467,27 +5235,38 @@ class Timeline {
     const stride = sentHome ? this.rules.scared_speed : gain;
     const ghost = advanceGhost(this.board, from.ghosts[index], stride * (time - tick));
     const way = /** @type {Way} */ (ghost.route[0] ?? "D");
-    const scaredFor = from.status.scared[index] - Math.max(time, 0);
+    // Where a pellet is its eater's alone, a ghost looks edible only if it is so for everyone here.
+    const own = this.seats.map((seat) => from.status.power?.[seat] ?? 0);
+    const until = Math.max(from.status.scared[index], own.length && Math.min(...own));
+    const scaredFor = until - Math.max(time, 0);
     return { ...this.board.point(ghost.origin, way, ghost.tenths / 10), way, scaredFor };
   }
 
   /**
-   * Events that have just come into view. One that was guessed is not repeated when confirmed.
-   * @type {(time: number, rivalTime: number) => GameEvent[]}
+   * Events that have just come into view. Each is heard once, as soon as it is guessed, and shown
+   * once, when the server has confirmed it.
+   * @type {(time: number, rivalTime: number) => Cues}
    */
   freshEvents(time, rivalTime) {
-    const fresh = [];
-    for (let tick = Math.round(rivalTime) - EVENT_SHELF_LIFE; tick <= time + 0.5; tick++) {
+    /** @type {Cues} */
+    const cues = { heard: [], shown: [] };
+    const oldest = Math.min(Math.round(rivalTime), this.latest.tick) - EVENT_SHELF_LIFE;
+    for (let tick = oldest; tick <= time + 0.5; tick++) {
       const state = this.stateAt(tick);
-      for (const event of state.events) {
+      state.events.forEach((event, index) => {
         const [kind, seat] = event;
-        const key = `${state.tick} ${kind} ${seat}`;
-        if (this.announced.has(key) || (seat !== this.seat && tick > rivalTime + 0.5)) continue;
-        this.announced.add(key);
-        fresh.push(event);
-      }
+        if (!this.plans.has(seat) && tick > rivalTime + 0.5) return;
+        if (this.isNews(`heard ${state.tick} ${kind} ${seat}`)) cues.heard.push(event);
+        const confirmed = state.tick <= this.latest.tick;
+        if (confirmed && this.isNews(`shown ${state.tick} ${index}`)) cues.shown.push(event);
+      });
     }
-    return fresh;
+    return cues;
+  }
+
+  /** @param {string} key */
+  isNews(key) {
+    return !this.announced.has(key) && Boolean(this.announced.add(key));
   }
 }
 
@@ -4568,12 +5347,13 @@ class Live {
 
   /** @type {(now: number) => {time: number, rivalTime: number}} */
   times(now) {
-    const { seat, horizon, known, latest } = this.timeline;
+    const { seats, horizon, known, latest } = this.timeline;
     const { ahead, behind } = this.clock.read(now);
     const end = this.ended || this.paused ? latest.tick : horizon;
-    const time = clamp(seat === WATCHER ? behind : ahead, known[0].tick, end);
+    const time = clamp(seats.length ? ahead : behind, known[0].tick, end);
     // A guessed rival swerves. That is worth it only where touching them matters.
-    return { time, rivalTime: "it" in latest.status ? time : Math.min(behind, latest.tick, time) };
+    const contact = "it" in latest.status || "power" in latest.status;
+    return { time, rivalTime: contact ? time : Math.min(behind, latest.tick, time) };
   }
 
   /**
@@ -4594,25 +5374,24 @@ class Live {
     });
   }
 
-  /** Whether the own player is held still, by the countdown, a pause, a catch or a tag. */
-  get waiting() {
-    const { seat, latest } = this.timeline;
+  /** @type {(seat: number) => boolean} By the countdown, a pause, a catch or a tag. */
+  isHeldStill(seat) {
     const { out, frozen } = this.timeline.stateAt(Math.ceil(this.drawn.time)).status;
-    return this.paused || latest.tick < Math.max(0, out[seat], frozen[seat]);
+    return this.paused || this.timeline.latest.tick < Math.max(0, out[seat], frozen[seat]);
   }
 
   /**
    * Plan a steer for the first step that the player has not yet seen begin. Returns its tick.
-   * @type {(steer: Steer, now: number) => number}
+   * @type {(seat: number, steer: Steer, now: number) => number}
    */
-  steer(steer, now) {
+  steer(seat, steer, now) {
     const { time } = this.times(now);
     const stamp = Math.floor(clamp(this.drawn.time, time - STALE_FRAME_TICKS, time)) + 2;
-    this.timeline.steer(steer, stamp);
+    this.timeline.steer(seat, steer, stamp);
     return stamp;
   }
 
-  /** @type {(now: number) => {scene: Scene, events: GameEvent[]}} */
+  /** @type {(now: number) => {scene: Scene, cues: Cues}} */
   view(now) {
     const { time, rivalTime } = this.times(now);
     const scene = this.timeline.scene(time, rivalTime);
@@ -4623,7 +5402,7 @@ class Live {
       pose.y += this.errors[seat].y;
     });
     this.drawn = { now, time, rivalTime };
-    return { scene, events: this.timeline.freshEvents(time, rivalTime) };
+    return { scene, cues: this.timeline.freshEvents(time, rivalTime) };
   }
 }
 
@@ -4747,7 +5526,7 @@ function isSetup({ maze, players, mode, length, state, rules = {}, ids = [] }) {
     isListOf(maze, isRow) &&
     clamp(maze.length, 3, 99) === maze.length &&
     isListOf(players, (player) => typeof player?.name === "string") &&
-    [1, 2].includes(players.length) &&
+    [1, 2, 3, 4].includes(players.length) &&
     typeof mode === "string" &&
     Number.isInteger(length) &&
     isNumbers(ids) &&
@@ -4772,7 +5551,7 @@ function isFrame(frame, header, tick) {
     isListOf(ghosts, (part, index) => index % 3 !== 1 || clamp(part, 0, 9) === part) &&
     isListOf(events, (event) => typeof event?.[0] === "string" && isNumbers(event.slice?.(1))) &&
     isText(curse, CURSE_PATTERN) &&
-    TIMERS.every((timer) => !(timer in Object(news)) || isNumbers(news[timer]))
+    [...TIMERS, "power"].every((timer) => !(timer in Object(news)) || isNumbers(news[timer]))
   );
 }
 
@@ -4802,7 +5581,7 @@ function parseReplay(text, expected, rules) {
   if (damaged || lines.length < 2) {
     throw new Error(`That replay is damaged at line ${(damaged ?? lines[0]).number}.`);
   }
-  const timeline = new Timeline({ ids: [], ...header, pictures: [] }, rules, WATCHER);
+  const timeline = new Timeline({ ids: [], ...header, pictures: [] }, rules);
   for (const { record } of lines.slice(1, -1)) timeline.add(record.state);
   return { timeline, result };
 }
@@ -4826,7 +5605,8 @@ const CONFIG = JSON.parse($("config").textContent ?? "");
 const RULES = CONFIG.rules;
 // On every request, so that a proxy can send all of a room's traffic to one process.
 const ROOM_QUERY = new URLSearchParams({ room: CONFIG.room });
-const SEAT_COLOURS = [0, 1].map((seat) =>
+const SEATS = [0, 1, 2, 3];
+const SEAT_COLOURS = SEATS.map((seat) =>
   getComputedStyle(document.body).getPropertyValue(`--seat${seat}`),
 );
 const CALM = matchMedia("(prefers-reduced-motion: reduce)");
@@ -4860,6 +5640,16 @@ function setText(id, text) {
 /** @type {(visibility: Record<string, unknown>) => void} */
 function show(visibility) {
   for (const [id, visible] of Object.entries(visibility)) $(id).hidden = !visible;
+}
+
+/**
+ * Whether a list shows other data than this. Rebuilding it needlessly would lose the focus.
+ * @type {(id: string, data: unknown) => boolean}
+ */
+function isStale(id, data) {
+  const [before, after] = [$(id).dataset.shown, JSON.stringify(data)];
+  $(id).dataset.shown = after;
+  return before !== after;
 }
 
 /** @type {(handlers: Record<string, () => unknown>) => void} */
@@ -4963,6 +5753,7 @@ const TUNES = {
   ghost: { notes: [62, 69, 74, 86], step: 0.06, wave: "square", bend: 5 },
   caught: { notes: [76, 70, 71, 65, 66, 53, 41], step: 0.11, wave: "sawtooth", bend: -3 },
   refill: { notes: [74, 78, 81, 85, 86], step: 0.05, wave: "sine" },
+  bite: { notes: [38, 50, 33, 62, 74, 86], step: 0.07, wave: "sawtooth", bend: -5 },
   tag: { notes: [84, 72, 84], step: 0.07, wave: "square" },
   omen: { notes: [58, 57, 58, 57], step: 0.16, wave: "sawtooth", bend: -1 },
   curse: { notes: [79, 61, 73, 55], step: 0.08, wave: "square", bend: 6 },
@@ -5050,6 +5841,14 @@ const SCARED_BODY = new Path2D(
 const SCARED_FACE = new Path2D(
   "M-.38 -.22L-.14 -.1L-.38 .02M.38 -.22L.14 -.1L.38 .02M-.2 .3Q0 .1 .2 .3",
 );
+// With more than two in a maze, each wears a shape too, which the style sheet repeats by its name.
+const SEAT_MARKS = [
+  "M-.2 0A.2 .2 0 0 0 .2 0A.2 .2 0 0 0 -.2 0",
+  "M0 -.26L.25 .18H-.25Z",
+  "M-.18 -.18H.18V.18H-.18Z",
+  "M-.07 -.25H.07V-.07H.25V.07H.07V.25H-.07V.07H-.25V-.07H-.07Z",
+].map((path) => new Path2D(path));
+const BIG_SCALE = 1.55;
 const COIN_MARK = new Path2D("M-.17 0H.17M0 -.17V.17");
 const POWER_COLOUR = "#7dffb0"; // of a pellet, and of the rim of what it makes edible
 const PELLET_STAR = new Path2D(
@@ -5171,6 +5970,24 @@ function drawBody(pen, seat, angle, gape, face) {
   Object.assign(pen, { strokeStyle: SEAT_COLOURS[seat], lineWidth: 0.2 }).stroke();
 }
 
+/** @type {(pen: Pen, seat: number, angle: number) => void} */
+function drawMark(pen, seat, angle) {
+  pen.save();
+  pen.translate(-0.4 * Math.cos(angle), -0.4 * Math.sin(angle));
+  Object.assign(pen, { fillStyle: "#0a0a0a" }).fill(SEAT_MARKS[seat]);
+  pen.restore();
+}
+
+/** @type {(pen: Pen, spin: number) => void} The spikes around a player who can bite. */
+function drawMenace(pen, spin) {
+  pen.beginPath();
+  for (let corner = 0; corner < 24; corner++) {
+    const [angle, radius] = [spin + (corner * TURN) / 24, corner % 2 ? 0.72 : 0.98];
+    pen.lineTo(radius * Math.cos(angle), radius * Math.sin(angle));
+  }
+  Object.assign(pen, { fillStyle: "#ff2b3a" }).fill();
+}
+
 /** @type {(draw: (pen: Pen) => void) => HTMLElement} A sprite to stand beside some words. */
 function icon(draw) {
   const canvas = Object.assign(make("canvas.icon"), { width: 88, height: 88, ariaHidden: "true" });
@@ -5289,7 +6106,7 @@ class Painter {
   }
 
   /** @type {(pose: PlayerPose, seat: number, scene: Scene) => void} */
-  drawPlayer({ way, moving, outFor, safe, frozen }, seat, { time, status }) {
+  drawPlayer({ way, moving, outFor, safe, frozen, bigFor }, seat, { time, status, players }) {
     const { pen } = this;
     const angle = Math.atan2(OFFSETS[way].y, OFFSETS[way].x);
     if (outFor !== null) return this.drawDeath(seat, angle, outFor / DEATH_TICKS);
@@ -5299,7 +6116,13 @@ class Painter {
       ring(pen, frozen ? "#bfe9ff" : "#ff3b45", 1.05);
     }
     const gape = moving ? 0.08 + 0.8 * Math.abs(Math.sin((time / 2.7) * Math.PI)) : 0.55;
+    if (bigFor > 0) {
+      const scale = 1 + (BIG_SCALE - 1) * Math.min(1, bigFor / RULES.power_warning_ticks);
+      pen.scale(scale, scale);
+      drawMenace(pen, CALM.matches ? 0 : time / 4);
+    }
     drawBody(pen, seat, angle, gape, this.faces[seat]);
+    if (players.length > 2) drawMark(pen, seat, angle);
   }
 
   /**
@@ -5363,23 +6186,45 @@ const GO_TICKS = 6;
 const YOU_TICKS = 20;
 
 /** @type {(timeline: Timeline, scene: Scene) => [big: string, small: string]} */
-function bannerFor({ setup, seat }, { time, status: { omen } }) {
+function bannerFor({ setup, seats }, { time, status: { omen } }) {
   const { name, summary } = modeNamed(setup.mode);
-  const steering =
-    seat === WATCHER
-      ? ""
-      : `\n${$(pageState.contains("touch") ? "by-touch" : "by-keys").textContent}`;
+  const steering = !seats.length
+    ? ""
+    : `\n${$(pageState.contains("touch") ? "by-touch" : "by-keys").textContent}`;
   if (time < 0) return [String(secondsOf(-time)), `${name.toUpperCase()}\n${summary}${steering}`];
   if (time < GO_TICKS) return ["GO!", ""];
   return ["", omen && omen[0] > time ? `CURSE IN ${secondsOf(omen[0] - time)}` : ""];
 }
 
-/** @type {(timeline: Timeline, status: Status) => string} What the mode says of its flags. */
-function hintFor({ setup, seat }, { it, curse }) {
-  if (seat === WATCHER) return "";
-  const flags = { it: it === seat, chased: it !== undefined && it !== seat, curse };
-  const [flag = ""] = Object.entries(flags).find(([, raised]) => raised) ?? [];
-  return modeNamed(setup.mode).hints[flag] ?? "";
+/** @type {(scene: Scene, seat: number) => Record<string, unknown>} What a mode has raised. */
+function flagsOf({ status, time, players }, seat) {
+  const hunted = isHunted(status, Math.max(time, 0), seat) && players[seat].outFor === null;
+  const chased = status.it !== undefined;
+  return {
+    big: players[seat].bigFor > 0,
+    hunted,
+    it: status.it === seat,
+    chased,
+    curse: status.curse,
+  };
+}
+
+/** @type {(timeline: Timeline, scene: Scene) => string} The first flag of a page's one player. */
+function ownFlag({ seats }, scene) {
+  const flags =
+    seats.length === 1 ? flagsOf(scene, seats[0]) : { curse: seats.length && scene.status.curse };
+  return Object.keys(flags).find((flag) => flags[flag]) ?? "";
+}
+
+/** @param {number} seat */
+function addScoreboardSeat(seat) {
+  const part = (/** @type {string} */ selector, /** @type {string} */ name, more = {}) =>
+    Object.assign(make(selector), { id: `${name}${seat}` }, more);
+  const box = part(`div.seat.seat${seat}`, "seat");
+  const score = part("b", "score", { role: "group", ariaLabel: `Player ${seat + 1} score` });
+  box.append(part("bdi.name", "name"), score, part("small", "ping", { title: "Ping" }));
+  $("scoreboard").append(box);
+  $("marks").append(part(`span.label.seat${seat}`, "label"));
 }
 
 class Hud {
@@ -5389,21 +6234,25 @@ class Hud {
     this.seconds = this.chomps = 0;
     /** @type {Json | null} The room's pause, if it is in one. */
     this.pause = null;
+    SEATS.forEach(addScoreboardSeat);
   }
 
-  /** @type {(setup: Json, mine: number) => void} */
-  prepare(setup, mine) {
-    SEAT_COLOURS.forEach((_, seat) => {
+  /** @type {(setup: Json, own: number[]) => void} */
+  prepare(setup, own) {
+    for (const seat of SEATS) {
       const player = setup.players[seat];
+      show({ [`seat${seat}`]: player || seat < 2 });
       $(`seat${seat}`).classList.toggle("empty", !player);
-      $(`seat${seat}`).classList.toggle("mine", seat === mine);
+      $(`seat${seat}`).classList.toggle("mine", own.includes(seat));
       setText(`name${seat}`, playerName(setup, seat));
       setText(`score${seat}`, player ? 0 : "–");
       for (const id of [`ping${seat}`, `label${seat}`]) setText(id, "");
-    });
+    }
     setText("time", secondsOf(setup.length));
     for (const id of ["count", "briefing", "hint"]) setText(id, "");
     pageState.remove("urgent");
+    pageState.toggle("crowded", setup.players.length > 2);
+    $("pad").style.setProperty("--own", SEAT_COLOURS[own[0]] ?? "");
     show({ compass: setup.state?.[4].curse });
   }
 
@@ -5415,7 +6264,9 @@ class Hud {
     if (urgent && seconds && seconds !== this.seconds) this.speaker.play("urgent");
     this.seconds = seconds;
     setText("time", seconds);
+    const flag = running ? ownFlag(timeline, scene) : "";
     pageState.toggle("urgent", urgent);
+    pageState.toggle("hunted", flag === "hunted");
     scene.scores.forEach((score, seat) => {
       setText(`score${seat}`, score);
       if (running) this.showLabel(timeline, scene, seat);
@@ -5423,7 +6274,7 @@ class Hud {
     });
     this.showBanner(running ? bannerFor(timeline, scene) : ["", ""]);
     this.showCurse(running ? scene.status : {});
-    setText("hint", running ? hintFor(timeline, scene.status) : "");
+    setText("hint", modeNamed(timeline.setup.mode).hints[flag] ?? "");
   }
 
   /** @param {Partial<Status>} status */
@@ -5449,16 +6300,17 @@ class Hud {
   }
 
   /**
-   * "YOU" shows players where they are, or will be, until they have had time to find themselves.
+   * A label shows players where they are, or will be, until they have had time to find themselves.
    * @type {(timeline: Timeline, scene: Scene, seat: number) => void}
    */
-  showLabel({ seat: mine, board }, { players, status, time }, seat) {
+  showLabel({ seats, board, setup }, { players, status, time }, seat) {
     const { outFor, safe } = players[seat];
     const returning = outFor !== null && outFor > DEATH_TICKS;
-    const you =
-      seat === mine && (time < YOU_TICKS || this.pause || returning || (safe && outFor === null));
-    const words = [you && "YOU", status.it === seat && "IT"].filter(Boolean).join(" · ");
-    setText(`label${seat}`, words);
+    const lost = time < YOU_TICKS || this.pause || returning || (safe && outFor === null);
+    const own = seats.includes(seat);
+    const name = seats.length === 1 ? own && "YOU" : playerName(setup, seat).slice(0, 10);
+    const words = [lost && name, status.it === seat && "IT"].filter(Boolean).join(" · ");
+    setText(`label${seat}`, outFor !== null && outFor < 0 ? "" : words); // below 0: gone for good
     if (!words) return;
     const { x, y } = returning ? board.point(board.starts[seat]) : players[seat];
     const margin = words.length / 2.5;
@@ -5466,19 +6318,36 @@ class Hud {
   }
 
   /** @type {(timeline: Timeline, event: GameEvent) => void} */
-  react({ seat: mine, board }, [kind, seat, tile, points]) {
-    const theirs = mine !== WATCHER && seat >= 0 && seat !== mine;
+  sound({ seats }, [kind, seat]) {
+    const own = seats.includes(seat);
+    const theirs = seats.length && seat >= 0 && !own && kind !== "bite";
     if (kind !== "dot") this.speaker.play(kind, theirs ? 0.45 : 1);
     else if (!theirs) this.speaker.play(this.chomps++ % 2 ? "dot" : "otherDot", 0.6);
-    if (kind === "caught" && seat === mine) optional(() => navigator.vibrate(180));
-    const word = { refill: "REFILL!", tag: "TAG!", curse: "CURSED!" }[kind];
-    if (kind === "dot" || !(word || points)) return;
-    const text = word ?? (points > 0 ? `+${points}` : `−${-points}`);
-    const float = make(`span.float.seat${seat}`, text);
+    if (own && ["caught", "bitten"].includes(kind)) optional(() => navigator.vibrate(180));
+  }
+
+  /** @type {(timeline: Timeline, event: GameEvent) => void} */
+  popUp({ board }, [kind, seat, tile, points]) {
+    const amount = points > 0 ? `+${points}` : points ? `−${-points}` : "";
+    const word = { refill: "REFILL!", tag: "TAG!", curse: "CURSED!", bite: `CHOMP! ${amount}` }[
+      kind
+    ];
+    if (kind === "dot" || !(word || amount)) return;
+    const float = make(`span.float.seat${seat}`, word ?? amount);
     const { x, y } = board.point(tile);
-    place(float, clamp(x, 1.5, board.width - 2.5), Math.max(y, 2));
+    const below = all(`#marks [data-tile="${tile}"]`).length; // so that two at once are both seen
+    const margin = kind === "bite" ? 6 : 1.5;
+    Object.assign(float.dataset, { kind, tile });
+    place(
+      float,
+      clamp(x, margin, board.width - 1 - margin),
+      clamp(y, 2, board.height - 3) + 1.5 * below,
+    );
     $("marks").append(float);
     setTimeout(() => float.remove(), 1100);
+    if (kind !== "bite" || CALM.matches) return;
+    const jolts = ["0 0", "-1.2% .8%", "1.2% -.8%", "-.6% -.6%", "0 0"];
+    $("field").animate({ translate: jolts }, 280);
   }
 }
 
@@ -5499,11 +6368,11 @@ class Stage {
     this.timeline = undefined;
   }
 
-  /** @param {number} length What stands behind the lobby. */
-  showBackdrop(length) {
+  /** @type {(seats: number, length: number) => void} What stands behind the lobby. */
+  showBackdrop(seats, length) {
+    if (this.timeline || this.painter.board !== BACKDROP) this.painter.prepare(BACKDROP);
     this.timeline = undefined;
-    this.painter.prepare(BACKDROP);
-    this.hud.prepare({ players: [{}, {}], ids: [], length }, WATCHER);
+    this.hud.prepare({ players: Array(seats).fill({}), ids: [], length }, []);
   }
 
   /** Set up again for the same timeline, whose names or pictures have changed. */
@@ -5515,15 +6384,16 @@ class Stage {
   show(source, now) {
     if (!this.pacer.isDue(now) && !input("smooth").checked) return;
     const { timeline } = source;
-    const { scene, events } = source.view(now);
+    const { scene, cues } = source.view(now);
     if (this.timeline !== timeline) {
       this.timeline = timeline;
       this.painter.prepare(timeline.board, timeline.setup.pictures);
-      this.hud.prepare(timeline.setup, timeline.seat);
+      this.hud.prepare(timeline.setup, timeline.seats);
     }
     this.painter.draw(scene);
     this.hud.update(timeline, scene, !source.ended);
-    for (const event of events) this.hud.react(timeline, event);
+    for (const event of cues.heard) this.hud.sound(timeline, event);
+    for (const event of cues.shown) this.hud.popUp(timeline, event);
   }
 }
 
@@ -5544,13 +6414,14 @@ const SWIPE_PIXELS = 18;
 
 class Devices {
   /**
-   * @param {Controls} controls
+   * @param {Sofa} sofa
    * @param {(wish: "confirm" | "steer" | "pause" | "back") => void} onWish
    */
-  constructor(controls, onWish) {
-    this.controls = controls;
+  constructor(sofa, onWish) {
+    this.sofa = sofa;
     this.onWish = onWish;
-    this.confirming = false;
+    /** @type {Set<string>} The gamepads on which a button is down. */
+    this.pressing = new Set();
     /** @type {Map<string, PadReader>} */
     this.pads = new Map();
     this.listenToKeys();
@@ -5561,7 +6432,7 @@ class Devices {
     addEventListener("keydown", (event) => this.keyDown(event));
     addEventListener("keyup", (event) => {
       if (event.key === "Meta") this.releaseAll(); // macOS hides key-ups while it is held
-      this.hold(event.code, null);
+      this.release(event.code);
     });
     addEventListener("blur", () => this.releaseAll());
     document.addEventListener("visibilitychange", () => this.releaseAll());
@@ -5582,38 +6453,55 @@ class Devices {
     for (const way of WAYS) {
       // A screen reader or a keyboard clicks with no pointer.
       $(`pad${way}`).addEventListener("click", (event) => {
-        if (event.detail === 0) for (const step of [way, null]) this.hold("click", step);
+        if (event.detail) return;
+        this.press(TOUCH, "click", way);
+        this.release("click");
       });
     }
   }
 
-  /** @type {(source: string, way: Way | null, keepGoing?: boolean) => void} */
-  hold(source, way, keepGoing = false) {
-    if (way && !this.controls.held.has(source)) this.onWish("steer");
-    if (way) this.controls.press(source, way);
-    else this.controls.release(source, keepGoing || prefs.get("keepGoing"), performance.now());
-    const held = [...this.controls.held.values()];
-    for (const key of WAYS) $(`pad${key}`).classList.toggle("held", held.includes(key));
+  /** @type {(device: string, source: string, way: Way) => void} */
+  press(device, source, way) {
+    if (!this.sofa.isHeld(source) && this.sofa.join(device)) return;
+    if (openDialog()) return;
+    if (!this.sofa.isHeld(source)) this.onWish("steer");
+    this.sofa.controlsOf(device).press(source, way);
+    this.lightThePad();
+  }
+
+  /** @type {(source: string, keepGoing?: boolean) => void} */
+  release(source, keepGoing = false) {
+    for (const controls of this.sofa.controls.values()) {
+      controls.release(source, keepGoing || prefs.get("keepGoing"), performance.now());
+    }
+    this.lightThePad();
   }
 
   releaseAll() {
-    for (const source of [...this.controls.held.keys()]) this.hold(source, null);
+    for (const { held } of this.sofa.controls.values()) {
+      for (const source of [...held.keys()]) this.release(source);
+    }
+  }
+
+  lightThePad() {
+    const held = [...this.sofa.controlsOf(TOUCH).held.values()];
+    for (const key of WAYS) $(`pad${key}`).classList.toggle("held", held.includes(key));
   }
 
   /** @param {KeyboardEvent} event */
   keyDown(event) {
     const target = event.target instanceof Element ? event.target : document.body;
-    if (openDialog() || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === "Escape") return event.repeat ? undefined : this.onWish("back");
-    if (target.closest("input:not([type=checkbox]), select")) return;
-    if (event.code in KEYS) {
-      if (!pageState.contains("menu")) event.preventDefault();
-      this.hold(event.code, KEYS[event.code]);
-    } else if (event.key.toLowerCase() === "p" && !event.repeat) {
-      this.onWish("pause");
-    } else if (event.key === "Enter" && !event.repeat && !target.closest("button, a")) {
-      this.onWish("confirm");
+    if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
+    const typing = target.closest("input:not([type=checkbox]), select");
+    if (event.code in KEYS && !typing) {
+      if (!pageState.contains("menu") && !openDialog()) event.preventDefault();
+      this.press(event.code.startsWith("Arrow") ? "Arrows" : "WASD", event.code, KEYS[event.code]);
     }
+    if (openDialog() || event.repeat) return;
+    if (event.key === "Escape") this.onWish("back");
+    else if (event.key?.toLowerCase() === "p" && !typing) this.onWish("pause");
+    else if (event.key === "Enter" && !typing && !target.closest("button, a"))
+      this.onWish("confirm");
   }
 
   /**
@@ -5628,10 +6516,10 @@ class Devices {
     const move = (/** @type {PointerEvent} */ event) => {
       const anchor = anchors.get(event.pointerId);
       const way = anchor && read(event, anchor);
-      if (way) this.hold(`pointer${event.pointerId}`, way);
+      if (way) this.press(TOUCH, `pointer${event.pointerId}`, way);
     };
     const lift = (/** @type {PointerEvent} */ event) => {
-      if (anchors.delete(event.pointerId)) this.hold(`pointer${event.pointerId}`, null, keepGoing);
+      if (anchors.delete(event.pointerId)) this.release(`pointer${event.pointerId}`, keepGoing);
     };
     surface.addEventListener("pointerdown", (event) => {
       anchors.set(event.pointerId, { x: event.clientX, y: event.clientY });
@@ -5646,22 +6534,107 @@ class Devices {
   }
 
   pollGamepads() {
-    const pads = [...(optional(() => navigator.getGamepads()) ?? [])].filter((pad) => pad !== null);
-    const ways = pads.flatMap((pad) => {
-      const reader = this.pads.get(`${pad.index} ${pad.id}`) ?? new PadReader(pad.axes);
-      this.pads.set(`${pad.index} ${pad.id}`, reader);
-      return reader.ways(
-        pad,
-        pad.buttons.map((button) => button.pressed),
-      );
+    const pads = [...(optional(() => navigator.getGamepads()) ?? [])];
+    pads.forEach((pad, index) => {
+      const device = `Gamepad ${index + 1}`;
+      const buttons = pad?.buttons.map((button) => button.pressed) ?? [];
+      if (!pad) this.pads.delete(device);
+      else if (!this.pads.has(device)) this.pads.set(device, new PadReader(pad.axes));
+      const ways = (pad && this.pads.get(device)?.ways(pad, buttons)) ?? [];
+      for (const way of WAYS) {
+        const [source, down] = [`${device} ${way}`, ways.includes(way)];
+        if (down && !this.sofa.isHeld(source)) this.press(device, source, way);
+        else if (!down && this.sofa.isHeld(source)) this.release(source);
+      }
+      const pressed = buttons.slice(0, 12).includes(true); // the rest are the d-pad
+      const fresh = pressed && !this.pressing.has(device);
+      this.pressing[pressed ? "add" : "delete"](device);
+      if (fresh && !this.sofa.join(device) && buttons[0] && !openDialog()) this.onWish("confirm");
     });
-    for (const way of WAYS) {
-      const [source, down] = [`gamepad${way}`, ways.includes(way)];
-      if (down !== this.controls.held.has(source)) this.hold(source, down ? way : null);
-    }
-    const confirming = pads.some((pad) => pad.buttons[0]?.pressed);
-    if (confirming && !this.confirming && !openDialog()) this.onWish("confirm");
-    this.confirming = confirming;
+  }
+}
+
+// ---- The sofa: several players on one page
+
+const TOUCH = "Touch";
+const OWNER = 0; // in place of a companion's id
+
+/** Knows who steers with what. A device that no companion has taken is the page's own player's. */
+class Sofa {
+  /** @type {Json[]} */
+  companions = [];
+  /** @type {Map<number, Controls>} */
+  controls = new Map();
+  /** @type {RoomView | undefined} */
+  room;
+  asked = new Set();
+
+  /**
+   * @param {Connection} connection
+   * @param {(companion: number, steer: Steer) => void} onSteer
+   */
+  constructor(connection, onSteer) {
+    this.connection = connection;
+    this.onSteer = onSteer;
+  }
+
+  /** @type {(device: string) => Controls} */
+  controlsOf(device) {
+    const id = this.companions.find((companion) => companion.device === device)?.id ?? OWNER;
+    const controls = this.controls.get(id) ?? new Controls((steer) => this.onSteer(id, steer));
+    this.controls.set(id, controls);
+    return controls;
+  }
+
+  /** @param {string} source */
+  isHeld(source) {
+    return [...this.controls.values()].some(({ held }) => held.has(source));
+  }
+
+  /** @type {(device: string) => boolean} Whether this press was taken as asking to play. */
+  join(device) {
+    const { room } = this;
+    const inviting = dialog("sofa").open || (tabPrefs.get("bigScreen") && !openDialog());
+    if (!room || !inviting || device === TOUCH || this.asked.has(device)) return false;
+    const companion = this.companions.find((companion) => companion.device === device);
+    const ownerPlays = !room.you.actions.includes("queue");
+    if (companion && [...room.seats, ...room.queue].includes(companion.id)) return false;
+    if (companion) this.connection.send("queue", { as: companion.id });
+    else if (ownerPlays && (tabPrefs.get("device") ?? device) === device)
+      tabPrefs.set("device", device);
+    else this.connection.send("companion", { device, name: prefs.get(`name.${device}`) });
+    this.asked.add(device);
+    setTimeout(() => this.asked.delete(device), 1000); // until the server has answered
+    this.render(room);
+    return true;
+  }
+
+  /** @param {RoomView} room */
+  render(room) {
+    Object.assign(this, { room, companions: room.you.companions });
+    const own = room.you.actions.includes("queue") ? "" : tabPrefs.get("device");
+    if (!isStale("sofa-players", [own, this.companions.map(({ id }) => id)])) return;
+    const first = own ? [make("li.row", make("b", own), "You")] : [];
+    $("sofa-players").replaceChildren(
+      ...first,
+      ...this.companions.map((each) => this.rowFor(each)),
+    );
+  }
+
+  /** @param {Json} companion */
+  rowFor({ id, name, device }) {
+    const field = document.createElement("input");
+    Object.assign(field, { value: name, placeholder: `Guest ${id}`, maxLength: RULES.name_length });
+    field.ariaLabel = `Name for ${device}`;
+    field.onkeydown = ({ key, isComposing }) =>
+      void (key === "Enter" && !isComposing && field.blur());
+    field.onchange = () => {
+      if (pageState.contains("starting")) return; // half a name
+      prefs.set(`name.${device}`, field.value);
+      this.connection.send("profile", { name: field.value, as: id });
+    };
+    const remove = makeButton("Remove", () => this.connection.send("part", { as: id }));
+    return make("li.row", make("b", device), field, remove);
   }
 }
 
@@ -5669,8 +6642,8 @@ class Devices {
 
 const TICKET_KEY = `ticket.${CONFIG.room}`;
 const SOCKET_PATH = `/ws?${ROOM_QUERY}&key=${CONFIG.key}`;
-const FINAL_ERRORS = ["replaced", "version", "bad-room"];
-const PARTING_ERRORS = [...FINAL_ERRORS, "stopped", "full"];
+const FINAL_ERRORS = ["replaced", "version", "bad-room", "removed"];
+const PARTING_ERRORS = [...FINAL_ERRORS, "stopped", "full", "locked"];
 const HURRY_MS = 20000; // after a drop, while a seat may still be waiting
 
 /** Stays connected: notices silence, retries, and reloads when the server has restarted. */
@@ -5687,7 +6660,8 @@ class Connection {
   refusals = 0;
   deadline = 0;
   helloAt = 0;
-  lostAt = 0;
+  roundTrip = 0; // of the last hello
+  lostAt = -Infinity;
 
   /**
    * @param {() => Json} hello
@@ -5722,7 +6696,7 @@ class Connection {
   open() {
     if (FINAL_ERRORS.includes(this.parting?.code)) return;
     this.socket = new WebSocket(location.origin.replace("http", "ws") + SOCKET_PATH);
-    this.deadline = performance.now() + (this.hurrying ? 2000 : 8000);
+    this.deadline = performance.now() + (this.hurrying ? 1700 + 3 * this.roundTrip : 8000);
     this.socket.onopen = () => {
       this.helloAt = performance.now();
       this.deadline = this.helloAt + 5000;
@@ -5744,6 +6718,7 @@ class Connection {
     if (message.type === "ping") this.send("pong", { id: message.id });
     if (message.type === "welcome") {
       Object.assign(this, { online: true, failures: 0, refusals: 0, parting: null });
+      this.roundTrip = performance.now() - this.helloAt;
       this.isNewcomer = this.ticket !== message.ticket;
       Object.assign(this, { wantsReload: false, ticket: message.ticket });
     }
@@ -5796,27 +6771,67 @@ class Connection {
 
 // ---- The card: lobby and result
 
-/** @typedef {Json & {seats: number[], people: Json[], you: Json}} RoomView A `room` message. */
+/**
+ * @typedef {Json & {seats: number[], people: Json[], you: Json}} RoomView A `room` message.
+ * @typedef {{breakdown: Json[], scores: number[], places: number[]}} Result
+ */
 
 /** @type {Record<string, string>} Rows that every result has. A mode's own awards follow them. */
 const SOURCES = { dot: "Dots", bonus: "Bonus dots", ghost: "Ghosts", caught: "Caught" };
 
-/** @param {Json} rules */
-function renderLegend(rules) {
-  const ghosts = GHOST_LOOKS.map((_, index) => icon((pen) => drawGhost(pen, index, "D", 0)));
-  /** @type {[HTMLElement[], string, string][]} */
-  const entries = [
-    [[icon((pen) => disc(pen, DOT_COLOUR, 0, 0, DOT_RADIUS))], `+${rules.dot_points}`, "Dot"],
-    [[icon((pen) => drawBonus(pen, 1))], `+${rules.bonus_points}`, "Bonus dot"],
-    [[icon((pen) => drawPellet(pen, 0))], "Power", "Ghosts turn edible"],
-    [[icon((pen) => drawScaredGhost(pen, Infinity))], `+${rules.ghost_points}`, "Edible ghost"],
-    [ghosts, `−${rules.caught_penalty}`, "Avoid all of these"],
-  ];
-  const items = entries.map(([icons, worth, words]) =>
-    make("li", ...icons, make("p", make("b", worth), " ", words)),
-  );
+/** @type {Record<string, ((pen: Pen) => void)[]>} */
+const LEGEND_SPRITES = {
+  dot: [(pen) => disc(pen, DOT_COLOUR, 0, 0, DOT_RADIUS)],
+  bonus: [(pen) => drawBonus(pen, 1)],
+  pellet: [(pen) => drawPellet(pen, 0)],
+  edible: [(pen) => drawScaredGhost(pen, Infinity)],
+  ghosts: GHOST_LOOKS.map((_, index) => (pen) => drawGhost(pen, index, "D", 0)),
+  big: [
+    (pen) => {
+      drawMenace(pen, 0);
+      drawBody(pen, 1, 0, 0.55);
+    },
+  ],
+};
+
+/** @param {Record<string, string[]>} legend */
+function renderLegend(legend) {
+  if (!isStale("legend", legend)) return;
+  const items = Object.entries(legend).map(([sprite, [worth, words]]) => {
+    const icons = (LEGEND_SPRITES[sprite] ?? []).map(icon);
+    return make(
+      worth.startsWith("−") ? "li.danger" : "li",
+      ...icons,
+      make("p", make("b", worth), " ", words),
+    );
+  });
   $("legend").replaceChildren(...items);
 }
+
+/** @type {(room: RoomView) => HTMLElement | string} */
+function standingsTable({ standings, series }) {
+  const columns = ["name", ...(series ? ["series"] : []), "wins", "points"];
+  const rows = standings.map((/** @type {Json} */ standing) => {
+    const cells = columns.slice(1).map((column) => make("td", `${standing[column]}`));
+    return make("tr", make("td", make("bdi", nameOf(standing))), ...cells);
+  });
+  const titles = columns.map((column) =>
+    make("th", column === "name" ? "Tonight" : capital(column)),
+  );
+  return rows.length ? make("table.standings", make("tr", ...titles), ...rows) : "";
+}
+
+/** @type {(room: RoomView) => (HTMLElement | string)[]} */
+function championParts(room) {
+  const { champion } = room.result;
+  const titles = champion.titles.map((/** @type {Json} */ { title, holder, for: feat }) =>
+    make("li", make("b", title), " ", make("bdi", nameOf(holder)), " ", make("small", feat)),
+  );
+  const heading = make("h2", "★ ", make("bdi", nameOf(champion)), " is the champion ★");
+  return [heading, standingsTable(room), make("ul", ...titles)];
+}
+
+const PLACES = ["1st", "2nd", "3rd", "4th"];
 
 class Card {
   /** @param {Connection} connection */
@@ -5831,14 +6846,13 @@ class Card {
       input("level").value =
         RULES.levels.find((it) => it === prefs.get("level")) ?? RULES.levels[0];
     });
-    renderLegend(RULES);
   }
 
   /** @type {(room: RoomView, id: number, timeline: Timeline | undefined) => void} */
   render(room, id, timeline) {
     const { result, problem, you } = room;
     $("card").classList.toggle("result", Boolean(timeline));
-    if (timeline) this.renderResult(result, timeline);
+    if (timeline) this.renderResult(room, timeline);
     else setText("headline", "PAC-MAN DUEL");
     const tied = timeline && result.winner === null && result.kind !== "solo";
     $("headline").className = tied ? "" : `seat${(timeline && result.winner) ?? 0}`;
@@ -5856,25 +6870,44 @@ class Card {
     this.renderPeople(room, id);
   }
 
-  /** @type {(result: Json, timeline: Timeline) => void} */
-  renderResult(result, timeline) {
+  /** @type {(room: RoomView, timeline: Timeline) => void} */
+  renderResult(room, timeline) {
+    const { result, series } = room;
+    const counted = series
+      ? `First to ${series} wins the series`
+      : `Rounds won: ${result.tally.join(" – ")}`;
+    const leaders = room.standings.filter((/** @type {Json} */ standing) => standing.series);
+    const uncounted = result.winner !== null && !result.earned ? ". This one does not count." : "";
+    const race = leaders
+      .map((/** @type {Json} */ who) => ` · ${nameOf(who)} ${who.series}`)
+      .join("");
     setText("headline", headlineOf(result, timeline));
     setText("verdict", verdictOf(result, timeline));
-    setText("tally", result.kind === "solo" ? "" : `Rounds won: ${result.tally.join(" – ")}`);
-    const { breakdown, scores } = /** @type {{breakdown: Json[], scores: number[]}} */ (result);
+    setText("tally", result.kind === "solo" || result.champion ? "" : counted + race + uncounted);
+    show({ champion: result.champion, breakdown: !result.champion });
+    if (result.champion) $("champion").replaceChildren(...championParts(room));
+    else this.renderBreakdown(result, timeline);
+  }
+
+  /** @type {(result: Result, timeline: Timeline) => void} */
+  renderBreakdown({ breakdown, scores, places }, timeline) {
     const paid = breakdown.flatMap((earned) =>
       Object.keys(earned).filter((kind) => earned[kind][1]),
     );
     const sources = [...new Set([...Object.keys(SOURCES), ...paid])].map((kind) => {
       const cells = breakdown.map(({ [kind]: [times, points] = [0, 0] }, seat) => {
-        const counted = times && kind in SOURCES && kind !== "dot";
+        const counted = times && kind in SOURCES && kind !== "dot" && scores.length <= 2;
         return make(`td.seat${seat}`, make("small", counted ? `×${times} ` : ""), `${points}`);
       });
       return make("tr", make("th", SOURCES[kind] ?? capital(kind)), ...cells);
     });
     const names = scores.map((_, seat) => {
-      const you = make("small", seat === timeline.seat ? "(you)" : "");
-      return make(`th.seat${seat}`, you, make("bdi", playerName(timeline.setup, seat)));
+      const remarks = [
+        scores.length > 2 && PLACES[places[seat] - 1],
+        isYou(timeline, seat) && "(you)",
+      ];
+      const remark = make("small", remarks.filter(Boolean).join(" "));
+      return make(`th.seat${seat}`, remark, make("bdi", playerName(timeline.setup, seat)));
     });
     const totals = scores.map((score, seat) => make(`td.seat${seat}`, `${score}`));
     $("breakdown").replaceChildren(
@@ -5897,7 +6930,10 @@ class Card {
       );
       return make(
         `li.seat${seat}${person ? "" : ".empty"}`,
-        icon((pen) => drawBody(pen, seat, 0, 0.55)),
+        icon((pen) => {
+          drawBody(pen, seat, 0, 0.55);
+          if (seats.length > 2) drawMark(pen, seat, 0);
+        }),
         words,
       );
     });
@@ -5916,22 +6952,110 @@ const bestKey = (mode, length) => `best.${mode}.${length}`;
 const bestScore = (mode, length, other) =>
   Math.max(prefs.get(bestKey(mode, length)) ?? 0, other ?? 0);
 
+/** @type {(timeline: Timeline, seat: number) => boolean} On a shared page, nobody is "you". */
+const isYou = ({ seats }, seat) => seats.length === 1 && seats[0] === seat;
+
 /** @type {(result: Json, timeline: Timeline) => string} "YOUR SCORE" is only for its player. */
-const headlineOf = ({ headline }, { seat, setup }) =>
-  setup.players.length === 1 && seat === WATCHER ? "SOLO SCORE" : headline;
+const headlineOf = ({ headline }, { seats, setup }) =>
+  setup.players.length === 1 && !seats.length ? "SOLO SCORE" : headline;
 
 /** @type {(result: Json, timeline: Timeline) => string} Who won, and why the round ended. */
-function verdictOf({ reason, ending, winner, bests }, { setup, seat, latest }) {
+function verdictOf({ reason, ending, winner, bests }, timeline) {
+  const { setup, latest } = timeline;
   const { score } = latest.players[0];
   const cause = reason === "idle" ? "sat idle" : reason; // the oldest replays have no `ending`
   const why = ending ?? (reason === "time" ? "" : `A player ${cause}.`);
-  if (setup.players.length === 1 && seat === 0) {
+  if (setup.players.length === 1 && isYou(timeline, 0)) {
     return `${score} · Personal best: ${bestScore(setup.mode, setup.length, bests[0])}`;
   }
   if (setup.players.length === 1) return `${playerName(setup, 0)} scored ${score}. ${why}`;
-  if (!setup.players[winner]) return why || "Time is up, and the scores are level.";
-  const victor = winner === seat ? "You win" : `${playerName(setup, winner)} wins`;
+  if (!setup.players[winner]) return why || "Time is up, and the top scores are level.";
+  const victor = isYou(timeline, winner) ? "You win" : `${playerName(setup, winner)} wins`;
   return `${why || "Time is up."} ${victor}!`;
+}
+
+// ---- The leader's controls, and what a big screen shows beside the maze
+
+class Leading {
+  /** @param {Connection} connection */
+  constructor(connection) {
+    this.connection = connection;
+    /** @type {[string, string, string, number[], (value: number) => string][]} */
+    const settings = [
+      ["seat-count", "seats", "count", RULES.seat_counts, (count) => `${count} seats`],
+      ["length", "length", "seconds", RULES.round_seconds, (seconds) => `${seconds} s`],
+      [
+        "series",
+        "series",
+        "wins",
+        RULES.series_wins,
+        (wins) => (wins ? `First to ${wins}` : "No series"),
+      ],
+    ];
+    for (const [id, type, field, values, label] of settings) {
+      $(id).append(...values.map((value) => new Option(label(value), `${value}`)));
+      $(id).addEventListener("change", () => {
+        connection.send(type, { [field]: Number(input(id).value) });
+        if (!$(id).matches(":focus-visible")) $(id).blur(); // or the arrows would change it again
+      });
+    }
+    $("lock").addEventListener("change", () =>
+      connection.send("lock", { locked: input("lock").checked }),
+    );
+  }
+
+  /** @type {(room: RoomView, id: number) => void} */
+  render(room, id) {
+    const { seats, length, series, locked, people, you } = room;
+    const [leads, seconds] = [room.leader === id, secondsOf(length)];
+    if (!RULES.round_seconds.includes(seconds) && isStale("length", seconds)) {
+      $("length").append(
+        Object.assign(new Option(`${seconds} s`, `${seconds}`), { disabled: true }),
+      );
+    }
+    for (const [id, value] of Object.entries({
+      "seat-count": seats.length,
+      length: seconds,
+      series,
+    })) {
+      input(id).value = `${value}`;
+    }
+    input("lock").checked = locked;
+    const leader = people.find((person) => person.id === room.leader);
+    const facts = [
+      `${seconds} s`,
+      series && `First to ${series}`,
+      locked && "Locked",
+      leader && `${nameOf(leader)} leads`,
+    ];
+    setText("party-text", leads ? "" : facts.filter(Boolean).join(" · "));
+    show({ party: leads, "lock-field": leads });
+    const own = [id, ...you.companions.map((/** @type {Json} */ companion) => companion.id)];
+    const others = people.filter((person) => !own.includes(person.id));
+    if (!isStale("members", [leads, others.map(nameOf)])) return;
+    $("members").replaceChildren(...others.map((person) => this.rowFor(person, leads)));
+  }
+
+  /** @type {(person: Json, leads: boolean) => HTMLElement} */
+  rowFor(person, leads) {
+    const send = (/** @type {string} */ type) => this.connection.send(type, { id: person.id });
+    const promote = makeButton("Make leader", () => send("leader"));
+    const remove = make("button", "Remove");
+    remove.addEventListener("click", ({ detail: clicks }) => {
+      if (remove.classList.contains("asking") && clicks < 2) send("remove");
+      Object.assign(remove, { className: "asking", textContent: "Sure?" });
+    });
+    return make("li.row", make("bdi", nameOf(person)), ...(leads ? [promote, remove] : []));
+  }
+}
+
+/** @param {RoomView} room */
+function renderSidelines(room) {
+  const named = room.queue.flatMap((/** @type {number} */ id) =>
+    room.people.filter((person) => person.id === id),
+  );
+  setText("next-up", named.length ? `Next up: ${named.slice(0, 4).map(nameOf).join(", ")}` : "");
+  $("big-standings").replaceChildren(standingsTable(room));
 }
 
 // ---- Sharing
@@ -5957,8 +7081,11 @@ function setUpSharing(onShare) {
   setText("pin", pin);
   setText("invite-hint", shared ? hint : NOT_SHARED);
   setText("invite-text", shared ? `${url}${pin && `\nPIN: ${pin}`}` : "");
-  show({ qr: qr.length, "url-text": shared, unshared: !shared, "pin-text": pin });
-  paint(Object.assign($("qr"), { width: qr.length + 6, height: qr.length + 6 }), drawQrCode);
+  show({ "url-text": shared, unshared: !shared, "pin-text": pin });
+  for (const id of ["qr", "big-qr"]) {
+    const side = qr.length + 6;
+    paint(Object.assign($(id), { width: side, height: side, hidden: !qr.length }), drawQrCode);
+  }
   const text = pin && link === url ? `PIN: ${pin}` : "";
   const copy = async () => {
     try {
@@ -6091,6 +7218,13 @@ class Chat {
 
 // ---- The dialogs: help, invite, rooms, records and options
 
+/** The browser's own `close` event comes later, and the next dialog may borrow the same parts. */
+function closeDialog() {
+  const box = openDialog();
+  box?.close();
+  box?.dispatchEvent(new Event("close"));
+}
+
 /**
  * Gives a dialog its frame: a title, Close and messages stay in sight while the rest scrolls.
  * @type {(box: HTMLDialogElement, onToggle: () => void) => void}
@@ -6108,12 +7242,13 @@ function setUpDialog(box, onToggle) {
     (spot.dataset.borrows ?? "").split(" ").map((id) => ({ part: $(id), spot, home: new Text() })),
   );
   box.addEventListener("close", () => {
-    for (const { part, home } of loans) home.replaceWith(part);
+    for (const { part, home } of box.open ? [] : loans)
+      if (home.isConnected) home.replaceWith(part);
     onToggle();
   });
   for (const button of all(`[data-opens=${box.id}]`)) {
     button.addEventListener("click", () => {
-      openDialog()?.close();
+      closeDialog();
       for (const { part, spot, home } of loans) {
         part.replaceWith(home);
         spot.append(part);
@@ -6126,7 +7261,8 @@ function setUpDialog(box, onToggle) {
 
 /** @type {(mode: string, length: number) => void} */
 function renderHelp(mode, length) {
-  const { summary, hints } = modeNamed(mode);
+  const { summary, hints, legend } = modeNamed(mode);
+  renderLegend(legend);
   setText("goal", summary);
   setText("help-mode", capital(mode));
   const lines = [
@@ -6147,9 +7283,7 @@ function roomLink({ name, crowd }) {
 /** @param {Json[]} rooms */
 function renderRooms(rooms) {
   const others = rooms.filter(({ name }) => name !== CONFIG.room);
-  const fingerprint = JSON.stringify(others);
-  if ($("room-list").dataset.shown === fingerprint) return; // or a focused link would be lost
-  $("room-list").dataset.shown = fingerprint;
+  if (!isStale("room-list", others)) return;
   const mainIsListed = [CONFIG.room, ...others.map(({ name }) => name)].includes(CONFIG.main_room);
   const listed = mainIsListed
     ? others
@@ -6166,11 +7300,7 @@ function recordRow({ rank, name, picture, bot, best, wins, replay, you }, loader
   return make(
     you ? "tr.you" : "tr",
     make("td", `${rank}`),
-    make(
-      "td",
-      pictureCanvas(picture) ?? "",
-      make("bdi", nameOf({ name: name || "Anonymous", bot })),
-    ),
+    make("td", pictureCanvas(picture) ?? "", make("bdi", nameOf({ name: name || "Guest", bot }))),
     make("td", `${best}`),
     make("td", `${wins}`),
     make("td", replay ? makeButton("Watch", () => loader.fetch(replay)) : ""),
@@ -6207,7 +7337,7 @@ async function showRecords(id, loader) {
 
 /** A name and a picture belong to a tab, as two tabs may be two people. New tabs get the latest. */
 class OwnProfile {
-  interrupted = false;
+  lingersUntil = 0; // the click that leaves the name field must land before a round can start
 
   /** @param {Connection} connection */
   constructor(connection) {
@@ -6221,7 +7351,9 @@ class OwnProfile {
       if (key === "Enter" && !isComposing) $("name").blur();
     });
     $("name").addEventListener("blur", () => {
-      if (document.hasFocus() && !this.interrupted) this.change("name", input("name").value);
+      this.lingersUntil = performance.now() + SETTLE_MS;
+      if (document.hasFocus() && !pageState.contains("starting"))
+        this.change("name", input("name").value);
     });
     onClick({ "drop-picture": () => this.change("picture", "") });
     onFile("photo", (file) =>
@@ -6242,14 +7374,7 @@ class OwnProfile {
   }
 
   get typing() {
-    return document.activeElement === $("name");
-  }
-
-  /** Take the keys back. Half a name stays in its field, unsaved. */
-  interrupt() {
-    this.interrupted = true;
-    $("name").blur();
-    this.interrupted = false;
+    return document.activeElement === $("name") || performance.now() < this.lingersUntil;
   }
 
   /** @type {(key: string, value: string) => void} */
@@ -6264,6 +7389,15 @@ class OwnProfile {
     $("portrait").replaceChildren(pictureCanvas(this.fields.picture) ?? "");
     show({ "drop-picture": this.fields.picture });
   }
+}
+
+/** @param {HTMLElement} part */
+function pointToTheRest(part) {
+  const check = () =>
+    part.classList.toggle("has-more", part.scrollHeight - part.scrollTop - part.clientHeight > 12);
+  const observer = new ResizeObserver(check);
+  for (const each of [part, ...part.children]) observer.observe(each);
+  part.addEventListener("scroll", check);
 }
 
 function setUpSettings() {
@@ -6323,7 +7457,7 @@ class ReplayPlayer {
   drawChart(states) {
     const scores = states.map(({ players }) => players.map(({ score }) => score));
     const top = scores.reduce((most, both) => Math.max(most, ...both), 1);
-    for (const seat of SEAT_COLOURS.keys()) {
+    for (const seat of SEATS) {
       const line = scores.filter((both) => seat in both).map((both) => both[seat]);
       const points = line.map(
         (score, tick) => `${tick / (line.length - 1 || 1)},${1 - score / top}`,
@@ -6332,7 +7466,7 @@ class ReplayPlayer {
     }
   }
 
-  /** @type {(now: number) => {scene: Scene, events: GameEvent[]}} */
+  /** @type {(now: number) => {scene: Scene, cues: Cues}} */
   view(now) {
     const speed = this.paused ? 0 : Number(input("speed").value);
     const elapsed = clamp(now - this.viewedAt, 0, 250); // a hidden tab resumes where it was
@@ -6341,8 +7475,8 @@ class ReplayPlayer {
     input("seek").value = String(this.time);
     setText("pause-replay", this.ended ? "Again" : this.paused ? "Play" : "Pause");
     setText("replay-title", this.ended ? this.ending : `Replay · ${this.timeline.setup.mode}`);
-    const events = speed ? this.timeline.freshEvents(this.time, this.time) : [];
-    return { scene: this.timeline.scene(this.time, this.time), events };
+    const cues = speed ? this.timeline.freshEvents(this.time, this.time) : { heard: [], shown: [] };
+    return { scene: this.timeline.scene(this.time, this.time), cues };
   }
 }
 
@@ -6512,23 +7646,29 @@ class App {
   chat = new Chat(this.connection, this.speaker);
   actions = new Actions((action) => this.act(action));
   screenLock = new ScreenLock();
-  controls = new Controls((steer) => this.steer(steer));
-  devices = new Devices(this.controls, (wish) => this.grant(wish));
+  leading = new Leading(this.connection);
+  sofa = new Sofa(this.connection, (companion, steer) => this.steer(companion, steer));
+  devices = new Devices(this.sofa, (wish) => this.grant(wish));
 
   start() {
     setUpSharing(() => this.actions.take("wait"));
     setUpSettings();
     for (const { id } of all("dialog")) setUpDialog(dialog(id), () => this.onDialog());
+    all(".scrolls").forEach(pointToTheRest);
     onClick({
       ready: () => this.becomeReady(),
       reload: () => this.connection.reloadWhenAnswered(),
       "watch-last": () => this.replays.fetch(this.room?.result.replay),
     });
     $("board-mode").addEventListener("change", () => showRecords(this.id, this.replays));
+    for (const view of ["bigScreen", "padOnly"]) {
+      input(view).checked = Boolean(tabPrefs.get(view));
+      $(view).addEventListener("change", () => this.changeView(view, input(view).checked));
+    }
     for (const change of ["visibilitychange", "focus", "focusin", "focusout", "input", "submit"]) {
       addEventListener(change, () => this.reportAttention());
     }
-    $("name").addEventListener("blur", () => setTimeout(() => this.update(), SETTLE_MS / 2));
+    $("name").addEventListener("blur", () => setTimeout(() => this.update(), SETTLE_MS + 20));
     setInterval(() => this.askForRooms(), ROOM_LIST_MS);
     this.connection.open();
     this.update();
@@ -6540,7 +7680,10 @@ class App {
     requestAnimationFrame(() => this.frame());
     const [source, now] = [this.replays.replay ?? this.live, performance.now()];
     this.devices.pollGamepads();
-    this.controls.update(now, this.room?.you.playing && this.live?.waiting);
+    for (const [companion, controls] of this.sofa.controls) {
+      const seat = this.seatOf(companion);
+      controls.update(now, seat >= 0 && this.live?.isHeldStill(seat));
+    }
     if (source) this.stage.show(source, now);
   }
 
@@ -6555,14 +7698,24 @@ class App {
     else if (this.replays.replay) return;
     else if (!$("ready").hidden && this.screen === "lobby") this.becomeReady();
     else if (wish === "steer") actions.take("resume");
-    else actions.take("duel", "resume", "rematch", "solo", "cpu", "queue");
+    else actions.take("duel", "resume", "release", "rematch", "start", "solo", "cpu", "queue");
   }
 
   becomeReady() {
     this.isNew = false;
     prefs.set("hasPlayed", true);
-    if (this.profile.typing) $("name").blur();
+    $("name").blur();
+    this.profile.lingersUntil = 0;
     this.update();
+  }
+
+  /** @type {(view: string, on: boolean) => void} */
+  changeView(view, on) {
+    tabPrefs.set(view, on);
+    if (view === "bigScreen") this.actions.take(on ? "leave" : "queue");
+    if (view === "bigScreen" && on) optional(() => document.documentElement.requestFullscreen());
+    closeDialog();
+    this.becomeReady();
   }
 
   onDialog() {
@@ -6583,16 +7736,25 @@ class App {
     this.connection.send(action, { level: input("level").value });
   }
 
-  /** @param {Steer} steer */
-  steer(steer) {
-    if (!this.live || this.live.ended || this.live.timeline.seat === WATCHER) return;
-    this.connection.send("input", { steer, tick: this.live.steer(steer, performance.now()) });
+  /** @type {(companion: number) => number} In the round being played, or -1. */
+  seatOf(companion) {
+    return this.live?.ended === false
+      ? this.live.timeline.setup.ids.indexOf(companion || this.id)
+      : -1;
+  }
+
+  /** @type {(companion: number, steer: Steer) => void} */
+  steer(companion, steer) {
+    const seat = this.seatOf(companion);
+    if (seat < 0) return;
+    const tick = this.live?.steer(seat, steer, performance.now());
+    this.connection.send("input", { steer, tick, as: companion || undefined });
   }
 
   /** @returns {Json} */
   hello() {
     this.attention = this.readAttention();
-    const watch = this.room?.you.actions.includes("queue");
+    const watch = tabPrefs.get("bigScreen") || this.room?.you.actions.includes("queue");
     return { ...this.profile.fields, ...readiness(this.attention), watch };
   }
 
@@ -6608,7 +7770,7 @@ class App {
     if (attention !== this.attention) this.connection.send("ready", readiness(attention));
     this.attention = attention;
     const covered = document.hidden || openDialog();
-    if (covered) this.pausedByPage ||= this.actions.take("pause");
+    if (covered) this.pausedByPage = this.actions.take("pause") || this.pausedByPage;
     else this.pausedByPage &&= !this.actions.take("resume") && this.screen === "round";
     const { called, playing } = this.room?.you ?? {};
     const wanted = called || (playing && !this.room?.pause && !document.hasFocus());
@@ -6628,7 +7790,7 @@ class App {
     if (Array.isArray(message)) return this.live?.receive(message, now);
     switch (message.type) {
       case "welcome":
-        return this.onWelcome(message, now);
+        return this.onWelcome(message);
       case "round":
         return this.onRound(message, now);
       case "player":
@@ -6647,35 +7809,41 @@ class App {
     }
   }
 
-  /** @type {(welcome: Json, now: number) => void} */
-  onWelcome({ id, chat }, now) {
+  /** @param {Json} welcome */
+  onWelcome({ id, chat, companions }) {
+    this.sofa.companions = companions;
     const forgotten = this.room?.you.playing && this.connection.isNewcomer;
     if (forgotten) toast("You were away for so long that your round ended. Records has its score.");
     this.id = this.chat.id = id;
     this.chat.render(chat);
-    this.clock.noteRoundTrip(now - this.connection.helloAt);
+    this.clock.noteRoundTrip(this.connection.roundTrip);
     if (this.waitsForFriend) this.connection.send("wait");
     this.connection.send("rooms");
   }
 
   /** @type {(setup: Json, now: number) => void} */
   onRound(setup, now) {
-    const seat = setup.ids.indexOf(this.id);
-    this.live = new Live(new Timeline(setup, RULES, seat), this.clock, now);
-    if (seat === WATCHER) return;
+    const own = [this.id, ...this.sofa.companions.map(({ id }) => id)];
+    const seats = SEATS.filter((seat) => own.includes(setup.ids[seat]));
+    this.live = new Live(new Timeline(setup, RULES, seats), this.clock, now);
+    if (!seats.length) return;
     this.waitsForFriend = false;
     if (setup.state[0] < 0) this.clearTheWay();
-    if (this.controls.steer !== "stop") this.steer(this.controls.steer);
+    for (const [companion, { steer }] of this.sofa.controls) {
+      if (steer !== "stop") this.steer(companion, steer);
+    }
   }
 
   /** A player's round is starting: nothing may cover the maze or keep the keys. Drafts are kept. */
   clearTheWay() {
-    this.profile.interrupt();
-    openDialog()?.close();
+    pageState.add("starting"); // so that half a name is not saved as its field is left
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    pageState.remove("starting");
+    closeDialog();
     this.replays.close();
     if (getComputedStyle($("chat")).gridColumnStart !== "chat") this.chat.toggle(false);
-    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
-    if (!this.controls.held.size) this.controls.change("stop");
+    for (const controls of this.sofa.controls.values())
+      if (!controls.held.size) controls.change("stop");
     if (!document.hasFocus()) this.speaker.play("call");
     this.becomeReady();
   }
@@ -6708,12 +7876,12 @@ class App {
 
   /** @type {(result: Json, timeline: Timeline) => void} */
   onResult(result, timeline) {
-    const { seat } = timeline;
-    const { mode, length } = timeline.setup;
-    if (seat !== WATCHER) {
-      prefs.set(bestKey(mode, length), bestScore(mode, length, result.scores[seat]));
-    }
-    this.speaker.play(result.places[seat] > 1 ? "lose" : "win");
+    const { seats, setup } = timeline;
+    const best = bestScore(setup.mode, setup.length, result.scores[setup.ids.indexOf(this.id)]);
+    prefs.set(bestKey(setup.mode, setup.length), best);
+    this.speaker.play(
+      seats.length && seats.every((seat) => result.places[seat] > 1) ? "lose" : "win",
+    );
     const scores = result.scores.join(" to ");
     setText(
       "announcer",
@@ -6725,7 +7893,7 @@ class App {
   onPing(roundTrips) {
     roundTrips.forEach((ms, seat) => {
       if (ms === null || !this.live) return;
-      if (seat === this.live.timeline.seat) this.clock.noteRoundTrip(ms);
+      if (seat === this.live.timeline.seats[0]) this.clock.noteRoundTrip(ms);
       if (!this.replays.replay) setText(`ping${seat}`, `${ms} ms`);
     });
   }
@@ -6754,20 +7922,21 @@ class App {
     pageState.toggle("replay", screen === "replay");
     pageState.toggle("steering", Boolean(room?.you.playing));
     this.stage.hud.pause = screen === "round" ? room?.pause : null;
-    if (!live && screen !== "replay" && (this.stage.timeline || !before))
-      this.stage.showBackdrop(CONFIG.length);
-    renderHelp(
-      screen === "round" ? live?.timeline.setup.mode : (room?.mode ?? RULES.modes[0].name),
-      CONFIG.length,
-    );
-    show({
-      "replay-bar": screen === "replay",
-      card: menu && room && !connection.parting && !connection.wantsReload,
-    });
+    pageState.toggle("big-screen", Boolean(tabPrefs.get("bigScreen")));
+    pageState.toggle("pad-only", Boolean(tabPrefs.get("padOnly") && room?.you.playing));
+    const { mode = RULES.modes[0].name, length = RULES.round_ticks } =
+      (screen === "round" ? live?.timeline.setup : room) ?? {};
+    if (!live && screen !== "replay") this.stage.showBackdrop(room?.seats.length ?? 2, length);
+    renderHelp(mode, length);
+    const here = room && !connection.parting && !connection.wantsReload;
+    show({ "replay-bar": screen === "replay", card: menu && here });
     this.showOutage();
+    const barred = tabPrefs.get("bigScreen") ? "queue" : "";
+    const offered = connection.online ? (room?.you.actions ?? []) : [];
+    const seated = Boolean(room?.seats.includes(this.id) || this.sofa.companions.length);
     this.actions.offer(
-      connection.online ? (room?.you.actions ?? []) : [],
-      Boolean(room?.seats.includes(this.id)),
+      offered.filter((/** @type {string} */ action) => action !== barred),
+      seated,
     );
     if (room) this.showRoom(room, menu);
     this.reportAttention();
@@ -6781,18 +7950,25 @@ class App {
     setText("outage-text", parting?.message ?? waiting);
     show({
       outage: !online && failures && this.screen !== "replay",
-      reload: !wantsReload && (parting || !hurrying),
+      reload: !wantsReload && (parting || (!hurrying && failures > 2)),
     });
+    show({ elsewhere: ["removed", "locked", "full"].includes(parting?.code) });
+    $("elsewhere").setAttribute("href", `/?room=room-${Math.floor(Math.random() * 1e6)}`);
     pageState.toggle("offline", Boolean(parting) || wantsReload);
   }
 
   /** @type {(room: RoomView, menu: boolean) => void} */
   showRoom(room, menu) {
     const { you } = room;
-    const startsAlone = you.actions.includes("cpu");
+    const startsAlone = you.actions.includes("cpu") && !you.actions.includes("start");
+    this.leading.render(room, this.id);
+    this.sofa.render(room);
+    renderSidelines(room);
+    input("bigScreen").disabled = you.playing;
+    setText("cpu", you.actions.includes("start") ? "Fill with CPUs" : "Play the CPU");
     show({
       ready: (this.isNew || this.profile.typing) && !startsAlone,
-      join: !menu && you.actions.includes("queue"),
+      join: !menu && this.actions.offered.includes("queue"),
     });
     const watching = you.playing && room.crowd - room.seats.filter(Boolean).length;
     const status =
@@ -6806,7 +7982,7 @@ class App {
         this.screen === "result" && room.result ? this.live?.timeline : undefined,
       );
     else setText("announcer", "");
-    this.screenLock.update(this.connection.online && !you.actions.includes("queue"));
+    this.screenLock.update(this.connection.online && !this.actions.offered.includes("queue"));
   }
 }
 
@@ -7189,6 +8365,8 @@ class RoomSockets:
                     self.on_air = None
                 case ChatLine() as line, _:
                     self.announce(encode(chat_view(line)))
+                case Dismiss(visitor, refusal), _ if visitor in self.connections:
+                    self.connections.pop(visitor).socket.dismiss(refusal)
 
     def attach(self, connection: Connection) -> None:
         visitor, room = connection.visitor, self.room
@@ -7242,7 +8420,9 @@ class RoomSockets:
     def send_views(self, connections: Iterable[Connection]) -> None:
         view = room_view(self.room, self.writer.store.problem)
         shared = encode(view)
-        essence = [view[key] for key in ("phase", "mode", "seats", "pause", "result", "problem")]
+        essence = [
+            view[key] for key in ("phase", "mode", "length", "seats", "pause", "result", "problem")
+        ]
         for connection in list(connections):
             if connection.show_room(shared, essence):
                 self.owed_a_view.discard(connection)
@@ -7268,7 +8448,7 @@ class RoomSockets:
         now, play = self.room.now, self.room.play
         self.pings[now] = time.monotonic()
         self.pings.pop(now - 3 * PING_TICKS, None)
-        players = [self.connections.get(visitor) for visitor in (play.players if play else [])]
+        players = [self.connections.get(v.owner or v) for v in (play.players if play else [])]
         return encode(ping_view(now, [each.ping_ms if each else None for each in players]))
 
 
@@ -7308,7 +8488,8 @@ class Connection:
 
     def show_room(self, shared: str, essence: object) -> bool:
         """Returns False if only details have changed, and a busy room must send them later."""
-        you, seated = you_view(self.room, self.visitor), self.visitor in self.room.roster.sittings
+        you = you_view(self.room, self.visitor)
+        seated = any(each in self.room.roster.sittings for each in self.visitor.party)
         text = f'{shared[:-1]},"you":{encode(you)}}}'
         view = hash(text), (essence, you if seated else you | {"status": ""})
         if view[0] != self.last_view[0]:
@@ -7329,50 +8510,60 @@ class Connection:
 
     def _answer(self, text: str | bytes) -> None:
         try:
-            kind, value = parse_command(text)
+            kind, value, companion = parse_command(text)
+            speaker = self._companion(companion) if companion else self.visitor
             if kind not in ("pong", "rooms", "ready"):  # which a page sends with nobody at it
-                self.sockets.apply(self.room.note_activity(self.visitor))
-            self.sockets.apply(self._obey(kind, value))
+                for each in [speaker] if kind == "input" else speaker.party:
+                    self.sockets.apply(self.room.note_activity(each))
+            self.sockets.apply(self._obey(speaker, kind, value))
         except Refusal as refusal:
             self.post(error_view(refusal))
 
-    def _obey(self, kind: str, value: Any) -> list[Effect]:
+    def _companion(self, id: int) -> Visitor:
+        if found := [each for each in self.visitor.party if each.id == id]:
+            return found[0]
+        raise Refusal("not-now", "That player is not on this page.")
+
+    def _obey(self, speaker: Visitor, kind: str, value: Any) -> list[Effect]:
         now = time.monotonic()
-        if kind in ("profile", "rooms", "records") and not self.lookups.spend(now):
+        if kind in ("profile", "companion", "rooms", "records") and not self.lookups.spend(now):
             raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
         match kind:
             case "input":
-                self.room.steer(self.visitor, *value)
+                self.room.steer(speaker, *value)
             case "pong":
                 sent = self.sockets.pings.get(value)
                 self.ping_ms = round((now - sent) * 1000) if sent else self.ping_ms
-            case "ready":
-                self.visitor.attention = value
-                return [Signal.CHANGED]
             case "bye":
                 self.said_bye = True
-            case "chat":
-                return self._say(value, now) if value else []
-            case "profile":
-                profile = replace(self.visitor.profile, name=value.name, picture=value.picture)
-                return self.change_profile(profile, self.visitor.profile.name)
             case "rooms":
-                self.post(
-                    rooms_view(each.room for each in self.hub.rooms.values() if each.connections)
-                )
+                open_rooms = (each.room for each in self.hub.rooms.values() if each.connections)
+                self.post(rooms_view(open_rooms))
             case "records":
                 if self.reading is None or self.reading.done():  # else the answer is on its way
                     self.reading = asyncio.create_task(self._read_records())
             case _:
-                return self._act(kind, value, now)
+                return self._tell_the_room(speaker, kind, value, now)
         return []
 
-    def _act(self, action: str, value: Any, now: float) -> list[Effect]:
-        last, when = self.last_action
-        if last == (action, value) and now - when < DOUBLE_CLICK_SECONDS:
+    def _tell_the_room(self, speaker: Visitor, kind: str, value: Any, now: float) -> list[Effect]:
+        room, (last, when) = self.room, self.last_action
+        match kind:
+            case "ready":
+                return room.note_attention(self.visitor, value)
+            case "chat":
+                return self._say(value, now) if value else []
+            case "profile":
+                profile = replace(speaker.profile, name=value.name, picture=value.picture)
+                return self.change_profile(speaker, profile, speaker.profile.name)
+            case "companion":
+                return room.connect(room.roster.add_companion(self.visitor, *value))
+            case "part":
+                return room.dismiss(speaker, Forfeit("left", True)) if speaker.owner else []
+        if last == (speaker, kind, value) and now - when < DOUBLE_CLICK_SECONDS:
             return []
-        effects = self.room.act(self.visitor, action, value)
-        self.last_action = (action, value), now
+        effects = room.act(speaker, kind, value)
+        self.last_action = (speaker, kind, value), now
         return effects
 
     def _say(self, text: str, now: float) -> list[Effect]:
@@ -7380,8 +8571,10 @@ class Connection:
             raise Refusal("chat-rate", "That is a lot of chat. Wait a moment, then send it again.")
         return self.room.say(self.visitor, text)
 
-    def change_profile(self, profile: Profile, former_name: str | None) -> list[Effect]:
-        visitor, play = self.visitor, self.room.play
+    def change_profile(
+        self, visitor: Visitor, profile: Profile, former_name: str | None
+    ) -> list[Effect]:
+        play = self.room.play
         if play and visitor in play.players and profile != visitor.profile:
             self.sockets.announce(encode(player_view(play.players.index(visitor), profile)))
         visitor.profile = profile
@@ -7449,7 +8642,9 @@ class Hub:
 
     def names_beside(self, visitor: Visitor) -> set[str]:
         """The names of other tabs that have this visitor's key."""
-        others = (other for each in self.rooms.values() for other in each.connections)
+        others = (
+            v for each in self.rooms.values() for page in each.connections for v in page.party
+        )
         key = visitor.profile.key
         return {
             other.profile.name
@@ -7489,12 +8684,14 @@ class Hub:
         await self.take_turn()
         sockets = self._open_room(name)
         room, returning = sockets.room, sockets.room.roster.holder_of(hello.ticket)
-        visitor = returning or room.roster.add(hello.profile, hello.wants_seat)
+        visitor = returning or room.roster.admit(hello.profile, hello.wants_seat)
         connection, on_purpose = Connection(socket, visitor, sockets, self), False
-        visitor.attention = hello.attention
+        room.note_attention(visitor, hello.attention)
         try:
             connection.post(welcome_view(room, visitor, self.invitation.key))
-            connection.change_profile(hello.profile, returning.profile.name if returning else None)
+            connection.change_profile(
+                visitor, hello.profile, returning.profile.name if returning else None
+            )
             sockets.attach(connection)
             code = await connection.listen()
             # 1001 is a tab closing. A tunnel that loses its relay closes everyone with 1000.
@@ -7674,7 +8871,6 @@ class Site:
             "shared": bool(invitation.url),
             "qr": ["".join(map(str, row)) for row in code.matrix] if code else [],
             "backdrop": self.backdrop,
-            "length": empty.rules.round_ticks,
             "rules": rules_view(empty.rules, empty.room_rules),
         }
 
@@ -7750,7 +8946,7 @@ def url_option(typed: str) -> str:
 
 
 def parse_options(arguments: Sequence[str] | None, rules: Rules) -> argparse.Namespace:
-    parser = OneLineParser(description="Host a two-player Pac-Man race.", allow_abbrev=False)
+    parser = OneLineParser(description="Host a Pac-Man race for up to four.", allow_abbrev=False)
     add = parser.add_argument
     add("--url", type=url_option, default=None, help="the public address to show, of a tunnel")
     add("--pin", type=pin_option, default=None, help="the PIN that visitors need")
@@ -7767,6 +8963,7 @@ def parse_options(arguments: Sequence[str] | None, rules: Rules) -> argparse.Nam
     add("--data", default="~/.pacman-duel", metavar="DIR", help="default %(default)s")
     add("--print-maze", action="store_true", help="print the maze for --seed, and exit")
     add("--verify", type=Path, metavar="FILE", help="play a replay's inputs again, and exit")
+    add("--version", action="version", version=f"pacman-duel {__version__}")
     add("--verbose", action="store_true", help="log connections and rounds")
     return parser.parse_args(arguments)
 

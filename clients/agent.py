@@ -41,8 +41,10 @@ def greedy(seen: Observation) -> str:
     """Go for a prize nearby, or else the nearest dot, along a path that nothing can cut off."""
     prey = {ghost.tile for ghost in seen.ghosts if ghost.scared > LOOKAHEAD}
     wanted, prizes = seen.dots, seen.tiles_of("*") | (prey or seen.pellets)
-    if seen.me.it and seen.rival:
-        wanted, prizes = {seen.rival.tile}, set()
+    if seen.me.it:
+        wanted, prizes = {rival.tile for rival in seen.rivals}, set()
+    elif seen.me.power > LOOKAHEAD:
+        prizes |= {rival.tile for rival in seen.rivals if not (rival.power or rival.safe)}
     wanted |= prizes
     paths = list(safe_paths(seen))
     # A way out is one that still goes on after LOOKAHEAD steps. Failing that, the longest.
@@ -78,11 +80,11 @@ def danger_by_step(seen: Observation) -> list[set[int]]:
             trail.append(NEIGHBOURS[trail[-1]][way])
         for step in range(max(ghost.scared - 1, seen.me.safe - 1, 0), LOOKAHEAD):
             danger[step].update(trail[: step + 3])
-    if seen.rival and seen.rival.it and not (seen.rival.out or seen.rival.frozen):
-        within_reach = {seen.rival.tile}
-        for tiles in danger:
-            within_reach |= {to for tile in within_reach for to in seen.exits(tile).values()}
-            tiles |= within_reach
+    able = [rival for rival in seen.rivals if not (rival.out or rival.frozen)]
+    within_reach = {rival.tile for rival in able if rival.it or rival.power > seen.me.power}
+    for tiles in danger:
+        within_reach |= {to for tile in within_reach for to in seen.exits(tile).values()}
+        tiles |= within_reach
     return danger
 
 
@@ -186,7 +188,7 @@ class Bot:
 
     def _arrange_next_round(self) -> None:
         room, offered = self.visit.room, self.visit.actions
-        alone = "cpu" in offered
+        alone = "cpu" in offered and "start" not in offered
         if "queue" in offered:
             raise Problem(f"The bot is out of the game. {room['you']['notice']}")
         if "duel" in offered:
@@ -225,7 +227,7 @@ def main() -> None:
     add("--policy", metavar="FILE[:FUNCTION]", help="the function is `policy` unless named")
     add("--arrays", action="store_true", help="the policy was written for clients.env")
     add("--against", metavar="WHOM", help="easy, normal, hard or nobody, until someone comes")
-    add("--mode", help="classic, tag or cursed; chosen whenever the bot is alone")
+    add("--mode", help="such as classic or brawl; chosen whenever the bot is alone")
     add("--rounds", type=int, metavar="N", help="leave after this many")
     add("--records", action="store_true", help="keep this name's records on the leaderboard")
     options = vars(parser.parse())

@@ -1,13 +1,12 @@
 """Observations as arrays. The environments and live agents both get theirs from here."""
 
-from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clients.observation import ACTIONS, DIRECTIONS, HEIGHT, WIDTH, Observation, Player
+from clients.observation import ACTIONS, DIRECTIONS, HEIGHT, WIDTH, Ghost, Observation, Player
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -25,50 +24,45 @@ NO_PLAYER: Final = Player(0, None, 0, 0, 0, 0, False)
 
 def to_arrays(seen: Observation) -> Arrays:
     """What an environment would give the player in `seen.seat`. docs/clients.md has the layout."""
-    return arrays_by_seat(seen, [seen.seat])[0]
-
-
-def arrays_by_seat(seen: Observation, seats: Iterable[int]) -> list[Arrays]:
-    """The work that seats have in common is done once. They share no memory."""
-    planes, ghosts = shared_planes(seen), ghost_table(seen)
     omen_in, next_curse = seen.omen or (0, seen.curse)
-    timers = np.array([seen.length - seen.tick, omen_in, *seen.pellet_waits.values()], np.int32)
+    timers = [seen.length - seen.tick, omen_in, *seen.pellet_waits.values()]
+    players = (seen.me, *(seen.rivals or [NO_PLAYER]))
     rows = [
         (*divmod(p.tile, WIDTH), WAY_NUMBERS[p.heading], p.score, p.out, p.safe, p.frozen, p.it)
-        for p in (*seen.players, NO_PLAYER)[:2]
+        for p in players
     ]
-    return [
-        {
-            "observation": with_players(planes, seen, seat),
-            "players": np.array((rows[seat], rows[1 - seat]), np.int32),
-            "ghosts": ghosts.copy(),
-            "timers": timers.copy(),
-            "curse": curse_table(seen.curse, next_curse).copy(),
-            "action_mask": action_mask(*seen._replace(seat=seat).valid_actions).copy(),
-        }
-        for seat in seats
-    ]
+    arrays: Arrays = {
+        "observation": planes_of(seen),
+        "players": np.array(rows, np.int32),
+        "ghosts": ghost_table(seen.ghosts).copy(),
+        "timers": np.array(timers, np.int32),
+        "curse": curse_table(seen.curse, next_curse).copy(),
+        "action_mask": action_mask(*seen.valid_actions).copy(),
+    }
+    if seen.mode == "brawl":
+        arrays["power"] = np.array([player.power for player in players], np.int32)
+    return arrays
 
 
-def shared_planes(seen: Observation) -> bytearray:
-    maze = seen.maze.encode()
-    planes = bytearray().join([*map(maze.translate, MARK_TABLES), bytes(4 * TILES)])
+def planes_of(seen: Observation) -> NDArray[np.uint8]:
+    planes = bytearray(maze_planes(seen.maze))
     for ghost in seen.ghosts:
         planes[(SCARED_PLANE if ghost.scared else GHOST_PLANE) + ghost.tile] = 1
-    return planes
-
-
-def with_players(shared: bytearray, seen: Observation, seat: int) -> NDArray[np.uint8]:
-    planes = shared.copy()
-    for other, player in enumerate(seen.players):
-        planes[(MY_PLANE if other == seat else RIVAL_PLANE) + player.tile] = not player.out
+    for seat, player in enumerate(seen.players):
+        planes[(MY_PLANE if seat == seen.seat else RIVAL_PLANE) + player.tile] |= not player.out
     return np.ndarray((len(PLANES), HEIGHT, WIDTH), np.uint8, planes)
 
 
-def ghost_table(seen: Observation) -> NDArray[np.int32]:
+@lru_cache(maxsize=1)  # as for the next, each seat of a tick asks for the same
+def maze_planes(maze: str) -> bytes:
+    return b"".join([*map(maze.encode().translate, MARK_TABLES), bytes(4 * TILES)])
+
+
+@lru_cache(maxsize=1)
+def ghost_table(ghosts: tuple[Ghost, ...]) -> NDArray[np.int32]:
     rows = [
         (*divmod(g.tile, WIDTH), g.tenths, g.scared, g.home, *way_numbers(g.route[:ROUTE_STEPS]))
-        for g in seen.ghosts
+        for g in ghosts
     ]
     return np.array(rows, np.int32)
 

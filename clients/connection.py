@@ -26,7 +26,7 @@ SILENCE_SECONDS: Final = 3  # pings come every second, so this much silence is a
 RETURN_SECONDS: Final = 30  # spent trying to come back after a drop
 RETRY_SECONDS: Final = 0.25
 ACCIDENT: Final = 4000  # a close code; 1000 would mean leaving on purpose
-FINAL_ERRORS: Final = ("rate", "replaced", "stopped")  # these close the socket for good
+FINAL_ERRORS: Final = ("rate", "removed", "replaced", "stopped")  # these close the socket for good
 CONTROL_CODES: Final = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 

@@ -34,7 +34,8 @@ SHORT: Final = tuple(
 
 # Each is one of the 256 standard colours, so terminals without true colour show the same.
 BLACK, WHITE = "#000000", "#ffffff"
-PLAYER_COLOURS: Final = ("#ffff00", "#00ff87")
+BIG: Final = "#d70000"
+PLAYER_COLOURS: Final = ("#ffff00", "#00ff87", "#00d7ff", "#d7afff")
 GROUND: Final = {WALL: "#000087", HOUSE: "#303030"}
 MOUTHS: Final = {"U": "\\/", "R": " <", "D": "/\\", "L": "> ", None: "()"}
 ITEMS: Final = {
@@ -87,7 +88,11 @@ def sprites(seen: Observation, rules: Json) -> list[tuple[int, Cell]]:
     found = []
     for seat, player in enumerate(seen.players):
         colour, face = PLAYER_COLOURS[seat], "IT" if player.it else MOUTHS[player.heading]
-        if player.out:
+        if len(seen.players) > 2 and not player.it:
+            face = f"{seat + 1}{face.strip()[0]}"  # so that colour is not all that tells them apart
+        if player.power:
+            found.append((player.tile, (face, f"bold {colour} on {BIG}")))
+        elif player.out:
             found.append((player.tile, ("xx", f"bold {colour} on {BLACK}")))
         else:
             blink = " reverse" if player.safe % 4 >= 2 else ""

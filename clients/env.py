@@ -22,26 +22,30 @@ with needs("env"):
     from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
     import game
-    from clients.arrays import PLANES, ROUTE_STEPS, Arrays, arrays_by_seat
+    from clients.arrays import PLANES, ROUTE_STEPS, Arrays, to_arrays
 
 METADATA: Final = {"render_modes": ["ansi", "human"], "render_fps": game.SECOND}
 SEEDS: Final = 2**48
 MOST_POINTS: Final = 10**6
 
 
-def make_observation_space(length: int) -> spaces.Dict:
+def make_observation_space(length: int, mode: str, players: int) -> spaces.Dict:
     def table(highest: Sequence[object]) -> spaces.Box:
         return spaces.Box(0, np.array(highest, np.int32), dtype=np.int32)
 
     place, ticks = [HEIGHT - 1, WIDTH - 1], game.Rules.pellet_return_ticks  # the longest timer
-    return spaces.Dict(
+    rows = max(players, 2)
+    space = spaces.Dict(
         observation=spaces.Box(0, 1, (len(PLANES), HEIGHT, WIDTH), np.uint8),
-        players=table([[*place, 4, MOST_POINTS, ticks, ticks, ticks, 1]] * 2),
+        players=table([[*place, 4, MOST_POINTS, ticks, ticks, ticks, 1]] * rows),
         ghosts=table([[*place, 9, ticks, ticks, *[3] * ROUTE_STEPS]] * len(game.GHOSTS)),
         timers=table([length, *[ticks] * 5]),
         curse=table([[3] * 4] * 2),
         action_mask=spaces.Box(0, 1, (len(ACTIONS),), np.int8),
     )
+    if mode == "brawl":
+        space["power"] = table([ticks] * rows)
+    return space
 
 
 def require(name: str, value: object, options: Collection[object]) -> None:
@@ -55,7 +59,7 @@ def steer_of(action: SupportsIndex) -> str:
 
 
 def as_text(seen: Observation) -> str:
-    """The marks of --print-maze, with 1 and 2 for players, G for ghosts and g for scared ones."""
+    """The marks of --print-maze, with 1 to 4 for players, G for ghosts and g for scared ones."""
     marks = list(seen.maze)
     for ghost in seen.ghosts:
         marks[ghost.tile] = "g" if ghost.scared else "G"
@@ -77,7 +81,7 @@ class Arena:
         self, mode: str, players: int, seconds: int, reward: str, render_mode: str | None
     ) -> None:
         require("mode", mode, game.MODES)
-        require(f"players in {mode}", players, range(game.MODES[mode].fewest_players, 3))
+        require(f"players in {mode}", players, range(game.MODES[mode].fewest_players, 5))
         require("reward", reward, ("score", "lead"))
         require("render_mode", render_mode, (None, "ansi", "human"))
         if not 1 <= seconds <= game.MAX_ROUND_SECONDS:
@@ -95,12 +99,20 @@ class Arena:
 
     def step(self, steers: Sequence[str]) -> list[float]:
         """Returns each seat's reward."""
-        gains = [0.0, 0.0]
+        gains = [0.0] * self.players
         for event in self.round.step(steers):
             gains[event.seat] += event.points
         self.tracker.advance(json.loads(self.frames.latest(self.round.tick)))
         self._look()
-        return gains if self.reward == "score" else [gains[0] - gains[1], gains[1] - gains[0]]
+        if self.reward == "score" or self.players == 1:
+            return gains
+        return [gain - (sum(gains) - gain) / (self.players - 1) for gain in gains]
+
+    def observation_space(self) -> spaces.Dict:
+        return make_observation_space(self.length, self.mode, self.players)
+
+    def arrays(self, seat: int) -> Arrays:
+        return to_arrays(self.seen.from_seat(seat))
 
     def require_round(self) -> None:
         if not self.running:
@@ -124,7 +136,7 @@ class Arena:
 
 
 class DuelEnv(ParallelEnv):  # type: ignore[misc]
-    """PettingZoo: `player_0` and `player_1` move at once. With `players=1` it is a solo round."""
+    """PettingZoo: `player_0` to `player_3` move at once. With `players=1` it is a solo round."""
 
     def __init__(
         self,
@@ -140,7 +152,7 @@ class DuelEnv(ParallelEnv):  # type: ignore[misc]
         self.render_mode = render_mode
         self.possible_agents = names = [f"player_{seat}" for seat in range(players)]
         self.agents: list[str] = []
-        self.observation_spaces = {n: make_observation_space(self.arena.length) for n in names}
+        self.observation_spaces = {n: self.arena.observation_space() for n in names}
         self.action_spaces = {name: spaces.Discrete(len(ACTIONS)) for name in names}
         self._seeds = random.Random()
 
@@ -183,8 +195,7 @@ class DuelEnv(ParallelEnv):  # type: ignore[misc]
         return self.arena.render()
 
     def _observations(self) -> dict[str, Arrays]:
-        arrays = arrays_by_seat(self.arena.seen, range(self.arena.players))
-        return dict(zip(self.possible_agents, arrays, strict=True))
+        return {name: self.arena.arrays(seat) for seat, name in enumerate(self.possible_agents)}
 
     def _infos(self) -> dict[str, Json]:
         return {name: self.arena.info(seat) for seat, name in enumerate(self.possible_agents)}
@@ -212,7 +223,7 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
         require("seat", seat, (0, 1))
         self.arena = Arena(mode, 2, round_seconds, reward, render_mode)
         self.level, self.seat, self.render_mode = level, seat, render_mode
-        self.observation_space = make_observation_space(self.arena.length)
+        self.observation_space = self.arena.observation_space()
         self.action_space = spaces.Discrete(len(ACTIONS))
 
     def reset(self, *, seed: int | None = None, options: Json | None = None) -> tuple[Arrays, Json]:
@@ -232,7 +243,7 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
         return self.arena.render()
 
     def _observation(self) -> Arrays:
-        return arrays_by_seat(self.arena.seen, [self.seat])[0]
+        return self.arena.arrays(self.seat)
 
 
 gymnasium.register("PacmanDuel-v0", "clients.env:CpuEnv")

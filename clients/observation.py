@@ -1,5 +1,6 @@
 """A round as a player sees it, built from the frames of docs/protocol.md. Plain Python, no I/O."""
 
+import re
 from typing import Any, Final, NamedTuple
 
 Json = dict[str, Any]
@@ -10,6 +11,7 @@ DIRECTIONS: Final = "URDL"
 STOP: Final = "stop"
 ONWARD: Final = "onward"
 ACTIONS: Final = (*DIRECTIONS, STOP)  # the environments number them in this order
+STUMBLE_TICKS: Final = 4
 WALL, HOUSE, FLOOR, DOT, BONUS, PELLET = "#- .*o"
 
 # NEIGHBOURS[tile][direction], walls included. Stepping off one side leads to the other.
@@ -25,7 +27,7 @@ HEADINGS: Final = tuple({to: way for way, to in near.items()} for near in NEIGHB
 
 
 class Player(NamedTuple):
-    """`out`, `safe` and `frozen` are the ticks that each has left to run, or 0."""
+    """`out`, `safe`, `frozen` and `power` are the ticks that each has left to run, or 0."""
 
     tile: int
     heading: str | None
@@ -34,6 +36,7 @@ class Player(NamedTuple):
     safe: int
     frozen: int
     it: bool
+    power: int = 0  # in Brawl, while it is big
 
 
 class Ghost(NamedTuple):
@@ -67,7 +70,13 @@ class Observation(NamedTuple):
 
     @property
     def rival(self) -> Player | None:
-        return self.players[1 - self.seat] if len(self.players) == 2 else None
+        """Of several, the one with the highest score."""
+        return max(self.rivals, key=lambda player: player.score, default=None)
+
+    @property
+    def rivals(self) -> tuple[Player, ...]:
+        """From the next seat on, and round to the one before."""
+        return self.players[self.seat + 1 :] + self.players[: self.seat]
 
     @property
     def scores(self) -> list[int]:
@@ -86,11 +95,19 @@ class Observation(NamedTuple):
     def valid_actions(self) -> list[str]:
         """The actions that move the player their own way in the next step, then `stop`."""
         me = self.me
-        if me.out or me.frozen > 1:
+        hunted = me.power <= 1 and any(rival.power > 1 for rival in self.rivals)
+        if me.out or me.frozen > 1 or (hunted and (self.tick + 1) % STUMBLE_TICKS == 0):
             return [STOP]
         exits = self.exits(me.tile)
         moves = [key for key, way in zip(DIRECTIONS, self.curse, strict=True) if way in exits]
         return [*moves, STOP]
+
+    def from_seat(self, seat: int) -> "Observation":
+        """The same tick as another player sees it."""
+        power, ghosts = self.players[seat].power, self.ghosts
+        if power != self.me.power:
+            ghosts = tuple(ghost._replace(scared=power) for ghost in ghosts)
+        return self._replace(seat=seat, ghosts=ghosts)
 
     def tiles_of(self, marks: str) -> set[int]:
         return {tile for tile, mark in enumerate(self.maze) if mark in marks}
@@ -110,11 +127,12 @@ class Tracker:
 
     def __init__(self, setup: Json) -> None:
         self.setup = setup
-        self._full_maze = "".join(setup["maze"]).replace("1", FLOOR).replace("2", FLOOR).encode()
+        self._full_maze = re.sub("[1-4]", FLOOR, "".join(setup["maze"])).encode()
         self._maze = bytearray(self._full_maze)
         self._pellets = [tile for tile, mark in enumerate(self._maze) if mark == ord(PELLET)]
         self._status: Json = {"it": None, "curse": DIRECTIONS, "omen": None}
         self._frame: list[Any] = setup["state"]
+        self._status["power"] = [0] * (len(self._frame[1]) // 2)
         self._headings: list[str | None] = [None] * (len(self._frame[1]) // 2)
         self.advance(setup["state"])
 
@@ -147,7 +165,7 @@ class Tracker:
             seat,
             self._maze.decode(),
             self._players(now),
-            self._ghosts(now),
+            self._ghosts(now, status["power"][seat]),
             waits,
             status["curse"],
             status["omen"] and (status["omen"][0] - now, status["omen"][1]),
@@ -157,19 +175,28 @@ class Tracker:
         status, players = self._status, []
         for seat, heading in enumerate(self._headings):
             tile, score = self._frame[1][2 * seat : 2 * seat + 2]
-            out, safe, frozen = [
-                max(status[key][seat] - now, 0) for key in ("out", "safe", "frozen")
+            out, safe, frozen, power = [
+                max(status[key][seat] - now, 0) for key in ("out", "safe", "frozen", "power")
             ]
-            players.append(Player(tile, heading, score, out, safe, frozen, seat == status["it"]))
+            it = seat == status["it"]
+            players.append(Player(tile, heading, score, out, safe, frozen, it, power))
         return tuple(players)
 
-    def _ghosts(self, now: int) -> tuple[Ghost, ...]:
+    def _ghosts(self, now: int, power: int) -> tuple[Ghost, ...]:
+        """To a big player, every ghost is scared."""
         flat, status, ghosts = iter(self._frame[2]), self._status, []
         for origin, tenths, route, scared, home in zip(
             flat, flat, flat, status["scared"], status["home"], strict=True
         ):
             tile = origin if tenths < 5 else NEIGHBOURS[origin][route[0]]
             ghosts.append(
-                Ghost(tile, origin, tenths, route, max(scared - now, 0), max(home - now, 0))
+                Ghost(
+                    tile,
+                    origin,
+                    tenths,
+                    route,
+                    max(scared - now, power - now, 0),
+                    max(home - now, 0),
+                )
             )
         return tuple(ghosts)

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from rich.text import Text
 
 from clients.drawing import DOT_STYLE, ITEMS, PLAYER_COLOURS, SCARED, hunter_cell
-from clients.observation import BONUS, DIRECTIONS, PELLET, Json, Observation
+from clients.observation import BONUS, DIRECTIONS, PELLET, WIDTH, Json, Observation
 from clients.visit import Visit
 
 KEY: Final = "bold #00d7ff"
@@ -21,6 +21,9 @@ ACTION_KEYS: Final = {
     "duel": ("n", "Start duel now"),
     "rematch": ("y", "Rematch"),
     "solo": ("p", "Start Solo"),
+    "start": ("g", "Start now"),
+    "hold": ("h", "Hold"),
+    "release": ("h", "Carry on"),
     "wait": ("h", "Wait for a friend"),
     "pause": ("p", "Pause"),
     "resume": ("p", "Resume"),
@@ -40,7 +43,7 @@ class Choice(NamedTuple):
     key: str
     label: str
     kind: str  # of the message that it sends
-    fields: Mapping[str, str] = {}
+    fields: Mapping[str, object] = {}
 
 
 def choices(visit: Visit) -> list[Choice]:
@@ -56,6 +59,10 @@ def choices(visit: Visit) -> list[Choice]:
             modes = [mode["name"] for mode in visit.rules["modes"]]
             following = modes[(modes.index(visit.room["mode"]) + 1) % len(modes)]
             offered.append(Choice("m", f"Mode: {visit.room['mode']}", "mode", {"mode": following}))
+        elif action == "seats" and visit.phase in ("lobby", "result"):
+            counts, now = visit.rules["seat_counts"], len(visit.room["seats"])
+            following = counts[(counts.index(now) + 1) % len(counts)]
+            offered.append(Choice("u", f"Seats: {now}", "seats", {"count": following}))
         elif action in ACTION_KEYS:
             offered.append(Choice(*ACTION_KEYS[action], action))
     return offered
@@ -63,7 +70,7 @@ def choices(visit: Visit) -> list[Choice]:
 
 def mode_of(visit: Visit) -> Json:
     modes: list[Json] = visit.rules["modes"]
-    return next(mode for mode in modes if mode["name"] == visit.room["mode"])
+    return next((mode for mode in modes if mode["name"] == visit.room.get("mode")), modes[0])
 
 
 def name_of(person: Json, unnamed: str, width: int = 20) -> Text:
@@ -93,18 +100,19 @@ def scoreboard(visit: Visit, seen: Observation | None) -> Text:
     if not seen:
         room = f"  room {visit.room_name}" if visit.room_name else ""
         return Text.assemble((" PAC-MAN DUEL", f"bold {PLAYER_COLOURS[0]}"), (room, FAINT))
-    sides = [Text(), Text()]
+    width = 37 if len(seen.players) <= 2 else 18
+    sides = [Text(" " * width) for _ in range(74 // width)]
     for seat, player in enumerate(seen.players):
         score = Text(f" {player.score:>4} ", f"bold reverse {PLAYER_COLOURS[seat]}")
-        parts = [score, player_name(visit, seat, 18), *[Text("IT", ALERT)] * player.it]
-        sides[seat] = Text(" ").join(parts[::-1] if seat else parts)
-    sides[0].align("left", 37)
-    sides[1].align("right", 37)
+        flags = [Text("IT", ALERT)] * player.it + [Text("BIG", ALERT)] * bool(player.power)
+        parts, right = [score, *flags, player_name(visit, seat, width // 2)], 2 * seat >= len(sides)
+        sides[seat] = Text(" ").join(parts[::-1] if right and width > 18 else parts)
+        sides[seat].align("right" if right and width > 18 else "left", width)
     left = seen.length - max(seen.tick, 0)
     minutes, rest = divmod(seconds(visit, left), 60)
     clock = Text(f"{minutes}:{rest:02}".center(6), "bold")
     clock.stylize(ALERT if left <= visit.rules["urgent_ticks"] else "")
-    return Text.assemble(sides[0], clock, sides[1])
+    return Text.assemble(*sides[: len(sides) // 2], clock, *sides[len(sides) // 2 :])
 
 
 def lobby(visit: Visit) -> Text:
@@ -130,14 +138,14 @@ def visitor_name(visit: Visit, visitor: int) -> Text:
 
 
 def legend(visit: Visit) -> Text:
-    points = visit.rules["points"]
+    worth = {sprite: entry[0] for sprite, entry in mode_of(visit)["legend"].items()}
     return lines(
-        Text.assemble(("· ", DOT_STYLE), f" dot {points['dot']:+}"),
-        Text.assemble(ITEMS[BONUS], f" bonus dot {points['bonus']:+}"),
-        Text.assemble(ITEMS[PELLET], " scares ghosts"),
-        Text.assemble(SCARED, f" eat it {points['ghost']:+}"),
+        Text.assemble(("· ", DOT_STYLE), f" dot {worth['dot']}"),
+        Text.assemble(ITEMS[BONUS], f" bonus dot {worth['bonus']}"),
+        Text.assemble(ITEMS[PELLET], " power"),
+        Text.assemble(SCARED, f" eat it {worth['edible']}"),
         Text.assemble(
-            hunter_cell(visit.rules["ghosts"][0]["colour"]), f" caught {points['caught']:+}"
+            hunter_cell(visit.rules["ghosts"][0]["colour"]), f" caught {worth['ghosts']}"
         ),
     )
 
@@ -148,7 +156,7 @@ def result(visit: Visit) -> Text:
 
     def table_row(label: str, cells: list[Text]) -> Text:
         for cell in cells:
-            cell.align("right", 20)
+            cell.align("right", 40 // max(len(seats), 2))
         return Text.assemble((f"{label:13}", FAINT), *cells)
 
     rows = [table_row("", [player_name(visit, seat, 14) for seat in seats])]
@@ -156,8 +164,10 @@ def result(visit: Visit) -> Text:
     for kind in dict.fromkeys([*SOURCES, *paid]):  # a mode may have awards of its own
         if any(kind in parts for parts in outcome["breakdown"]):
             counts = [parts.get(kind, (0, 0)) for parts in outcome["breakdown"]]
-            cells = [Text.assemble((f"x{n}", FAINT), f"{points:>+6}") for n, points in counts]
+            cells = [Text.assemble((f"x{n}", FAINT), f"{points:>+5}") for n, points in counts]
             rows.append(table_row(SOURCES.get(kind, kind.capitalize()), cells))
+    if len(seats) > 2:
+        rows.append(table_row("Place", [Text(str(place)) for place in outcome["places"]]))
     rows.append(table_row("Score", [Text(str(score), "bold") for score in outcome["scores"]]))
     if outcome["kind"] != "solo":
         rows.append(table_row("Wins", [Text(str(wins)) for wins in outcome["tally"]]))
@@ -166,7 +176,15 @@ def result(visit: Visit) -> Text:
         rows.append(table_row("Best", bests))
     colour = "" if outcome["winner"] is None else PLAYER_COLOURS[outcome["winner"]]
     headline = Text.assemble((outcome["headline"], f"bold {colour}"), f"  {outcome['ending']}")
-    return lines(headline, "", *rows, Text(outcome["problem"], ALERT))
+    champion = outcome["champion"] and name_of(
+        outcome["champion"], f"Guest {outcome['champion']['id']}"
+    )
+    return lines(
+        headline,
+        champion + " is the champion!" if champion else "",
+        *rows,
+        Text(outcome["problem"], ALERT),
+    )
 
 
 def sidebar(visit: Visit, seen: Observation | None) -> Text:
@@ -210,10 +228,14 @@ def status(visit: Visit, seen: Observation | None, chatting: bool) -> str:
 def status_in_play(visit: Visit, seen: Observation) -> str:
     me = seen.me
     if seen.tick < 0:
-        who = ("yellow, top left", "green, bottom right")[seen.seat] + ", and IT" * me.it
+        row, column = divmod(me.tile, WIDTH)
+        corner = f"{'top' if row == 1 else 'bottom'} {'left' if column == 1 else 'right'}"
+        who = f"{('yellow', 'green', 'cyan', 'violet')[seen.seat]}, {corner}" + ", and IT" * me.it
         return f"Starting in {seconds(visit, -seen.tick)}. You are {who}."
     if me.out:
         return f"Caught! Back at your start in {seconds(visit, me.out)} s."
+    if me.power or any(rival.power for rival in seen.rivals):
+        return str(mode_of(visit)["hints"].get("big" if me.power else "hunted", ""))
     if me.it:
         return "You are IT, and cannot score. Touch your rival!"
     if seen.omen:

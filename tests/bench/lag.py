@@ -157,7 +157,7 @@ async def play_room(
         frames, reason = await watch_round(server, room)
         samples["forfeits"].append(reason != "time")
         for page in pages:
-            log, seat = await page.evaluate("[takeLog(), app.live.timeline.seat]")
+            log, seat = await page.evaluate("[takeLog(), app.live.timeline.seats[0]]")
             truth = Truth(frames, seat)
             for judge in (judge_keys, judge_catches, judge_corrections):
                 judge(log, truth, samples)

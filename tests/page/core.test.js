@@ -24,26 +24,34 @@ test("the steering plan agrees with the server's", () => {
   }
 });
 
-test("three ticks of prediction equal the server's, unless the rival interferes", () => {
+test("every tick of prediction equals the server's, unless the rival interferes", () => {
   const foreseen = new Set();
   for (const text of replays) {
     const records = recordsOf(text);
-    const { board, known } = open(text).timeline;
+    const { board, known, rules: own } = open(text).timeline;
     for (const seat of [0, 1]) {
-      for (let start = 0; start + 3 < known.length; start++) {
+      for (let start = 0; start + FURTHEST_GUESS < known.length; start++) {
         let guess = known[start];
-        for (const truth of known.slice(start + 1, start + 4)) {
-          guess = predict(board, rules, guess, seat, records[truth.tick].inputs[seat]);
+        for (const truth of known.slice(start + 1, start + 1 + FURTHEST_GUESS)) {
+          guess = predict(board, own, guess, new Map([[seat, records[truth.tick].inputs[seat]]]));
           const unknowable = ([kind, who]) =>
-            ["tag", "stuck"].includes(kind) || (who !== seat && ["pellet", "ghost"].includes(kind));
+            ["tag", "stuck", "bite", "refill"].includes(kind) ||
+            (who !== seat && ["pellet", "ghost"].includes(kind));
           // Ghosts in the house, and one just eaten, are routed by the server alone.
           const housebound = truth.status.home.some((until) => truth.tick <= until + 3);
-          if (truth.events.some(unknowable)) break;
+          // Past the end of its route a ghost waits, so only the player's own path still holds.
+          const routed = guess.ghosts.every(
+            ({ route }, at) => route || truth.tick < guess.status.home[at],
+          );
+          const met = [...guess.events, ...truth.events].some(([kind]) =>
+            ["caught", "ghost"].includes(kind),
+          );
+          if (truth.events.some(unknowable) || (!routed && met)) break;
           assert.equal(guess.players[seat].tile, truth.players[seat].tile);
           assert.equal(guess.status.out[seat], truth.status.out[seat]);
           assert.deepEqual(guess.status.scared, truth.status.scared);
           const places = ({ ghosts }) => ghosts.map(({ origin, tenths }) => [origin, tenths]);
-          if (!housebound) assert.deepEqual(places(guess), places(truth));
+          if (routed && !housebound) assert.deepEqual(places(guess), places(truth));
           for (const [kind] of guess.events) foreseen.add(kind);
         }
       }
@@ -76,7 +84,7 @@ function liveAfter(ticks, roundTrip) {
   const records = recordsOf(replays[0]);
   const clock = new Clock(rules.tick_ms);
   clock.noteRoundTrip(roundTrip);
-  const live = new Live(new Timeline(records[0], rules, 0), clock, 0);
+  const live = new Live(new Timeline(records[0], rules, [0]), clock, 0);
   for (let tick = 1; tick <= ticks; tick++) live.receive(records[tick].state, tick * 100);
   return { live, records };
 }
@@ -87,7 +95,7 @@ test("an input reaches the server before its tick, and alters nothing already dr
       const { live } = liveAfter(20, roundTrip);
       const { time } = live.view(2000 + phase).scene;
       const now = 2000 + phase + 66;
-      const stamp = live.steer("R", now);
+      const stamp = live.steer(0, "R", now);
       assert.ok(stamp * 100 >= now + roundTrip + 30);
       assert.ok(stamp - 1 > time);
     }
@@ -98,9 +106,22 @@ test("after a minute hidden the present is drawn at once, in silence", () => {
   const { live, records } = liveAfter(20, 0);
   live.view(2000);
   for (let tick = 21; tick <= 620; tick++) live.receive(records[tick].state, tick * 100);
-  const { scene, events } = live.view(62000);
+  const { scene, cues } = live.view(62000);
   assert.ok(Math.abs(scene.time - 620) < 1);
-  assert.ok(events.length < 15);
+  assert.ok(cues.heard.length + cues.shown.length < 30);
+});
+
+test("points are shown only once confirmed, and two ghosts in one tick are shown twice", () => {
+  const { live, records } = liveAfter(20, 150);
+  const { timeline } = live;
+  timeline.freshEvents(20, 19);
+  timeline.freshEvents(20, 16);
+  const ghost = ["ghost", 0, 33, 20];
+  timeline.stateAt(21).events.push(ghost);
+  const guessed = timeline.freshEvents(22, 19);
+  assert.deepEqual([guessed.heard.includes(ghost), guessed.shown], [true, []]);
+  timeline.add([...records[21].state.slice(0, 3), [], { events: [ghost, ghost] }]);
+  assert.deepEqual(timeline.freshEvents(21, 19), { heard: [], shown: [ghost, ghost] });
 });
 
 test("through a stall the picture waits, then recovers", () => {

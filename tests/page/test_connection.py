@@ -35,14 +35,11 @@ def test_reloading_after_a_wrong_pin_locks_nobody_out(serve, visit):
 def test_a_socket_that_is_refused_shows_its_cause(serve, visit):
     script = """
         WebSocket = class extends WebSocket {
-          constructor(url) { super(url.replace("127.0.0.1", "localhost")); }
+          constructor(url) { super(url.replace("/ws?", "/blocked?")); }
         };
     """
     tab = visit(serve().url, script=script)
     tab.sees("does not pass WebSockets")
-    tab.faults.clear()  # the page's policy is what refuses this socket
-    tab.page.close()
-    tab.faults = []
 
 
 def test_copy_and_share_give_the_link_and_the_pin(serve, visit):
@@ -105,7 +102,7 @@ def test_a_network_change_is_shown_to_both_and_the_seat_comes_back(serve, visit)
         host.until("window.told"), friend.until("window.told")
         friend.until("app.connection.online")
         friend.wait_ticks(10)
-        assert friend.js("[app.live.timeline.seat, app.room.phase]") == [1, "playing"]
+        assert friend.js("[app.live.timeline.seats[0], app.room.phase]") == [1, "playing"]
 
 
 def test_the_page_says_when_the_host_stops_and_finds_the_game_again(serve, visit):

@@ -54,6 +54,16 @@ def test_typing_a_name_holds_the_start_and_half_of_one_is_not_saved(serve, visit
     assert tab.js("[$('name').value, app.profile.fields.name]") == ["Alexan", ""]
 
 
+def test_the_click_that_leaves_the_name_field_still_counts(serve, visit):
+    server = serve()
+    tab = visit(server.url)
+    tab.label("Name").fill("Ann")
+    friend = server.join()
+    tab.sees("Guest 2")
+    tab.button("Tag").click(delay=250)
+    assert friend.expect("round")["mode"] == "tag"
+
+
 def test_steering_never_goes_into_the_chat_box_and_the_draft_is_kept(serve, visit):
     server = serve("--seed", 3, rules=QUICK | NO_GHOSTS | {"busy_wait_ticks": 10})
     tab = visit(server.url)

@@ -39,7 +39,7 @@ def test_five_visitors_in_two_rooms(serve, visit):
     five.playing(), four.playing()
     two.click("Leave")
     one.sees("Guest 1 ★1")
-    three.until("app.live?.timeline.seat === 1")
+    three.until("app.live?.timeline.seats[0] === 1")
     two.sees("Watching.")
     assert server.health()["rounds"] == 2
 
@@ -54,7 +54,7 @@ def test_a_solo_player_is_told_of_an_arrival_and_may_start_the_duel(serve, visit
     two = visit(server.url)
     two.sees("Watching. You play next."), one.sees("Waiting to play: Guest 2")
     one.page.keyboard.press("Enter")
-    two.until("app.live?.timeline.seat === 1")
+    two.until("app.live?.timeline.seats[0] === 1")
 
 
 def test_a_curse_is_announced_and_the_compass_tells_the_truth(serve, visit):

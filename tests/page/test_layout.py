@@ -28,6 +28,9 @@ CUT_OFF = """() => all("body :not(.scrolls, #chat-log, #people, #announcer, #sta
     return tooWide || it.scrollHeight > it.clientHeight + 2;
   })
   .map((it) => it.id || it.outerHTML.slice(0, 60))"""
+SCROLLS_IN_SECRET = """() => all(".scrolls:not(.has-more)")
+  .filter((it) => it.scrollHeight - it.scrollTop > it.clientHeight + 12)
+  .map((it) => it.parentElement.id)"""
 
 
 def boxes(tab, selector):
@@ -63,6 +66,7 @@ def faults_of(tab, screen, selector):
         yield from (
             (where, a["name"], b["name"]) for a, b in combinations(parts, 2) if overlap(a, b)
         )
+        yield from ((where, "scrolls unannounced", name) for name in tab.js(SCROLLS_IN_SECRET))
         yield from ((where, "cut off", name) for name in tab.js(CUT_OFF))
 
 
@@ -102,6 +106,35 @@ def test_every_screen_fits_or_plainly_scrolls(serve, visit):
     tab.click("Watch replay")
     tab.button("Again").wait_for()
     check("replay", IN_ROUND)
+    assert not faults, "\n".join(map(str, faults))
+
+
+def test_every_screen_of_a_party_fits_or_plainly_scrolls(serve, visit):
+    server = serve(
+        *SHARED,
+        rules=QUICK
+        | NO_GHOSTS
+        | {"earned_win_ticks": 0, "champion_ticks": 9000, "idle_ticks": 9000},
+    )
+    tab = visit(server.url, phone(density=1))
+    tab.label("Seats").select_option("4"), tab.label("Series").select_option("1")
+    tab.click("Brawl")
+    friends = [server.join(name=name) for name in ("W" * 20, "Bo")]
+    tab.sees("Fill with CPUs")
+    faults = [*faults_of(tab, "party-lobby", ON_CARD)]
+    tab.click("Rooms")
+    faults += faults_of(tab, "party-Rooms", IN_DIALOG)
+    tab.click("Close")
+    friends.append(server.join(name="Christabel"))
+    tab.playing()
+    faults += faults_of(tab, "party-round", IN_ROUND)
+    tab.click("Options")
+    tab.page.get_by_role("switch", name="Pad only").click()
+    faults += faults_of(tab, "pad-only", IN_ROUND)
+    for friend in friends:
+        friend.send("leave")
+    tab.sees("is the champion")
+    faults += faults_of(tab, "champion", ON_CARD)
     assert not faults, "\n".join(map(str, faults))
 
 

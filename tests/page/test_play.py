@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from browsers import DESKTOP
 from grid import at
 from harness import NO_GHOSTS, QUICK
+from proxy import Proxy
 
 # Seed 3's top corridor runs from column 1 to 10, where it turns down.
 CALM_ROUND = {"rules": QUICK | NO_GHOSTS}
@@ -110,9 +111,9 @@ def test_a_gamepad_starts_and_steers(serve, visit):
     tab = visit(serve("--seed", 3, **CALM_ROUND).url, script=script)
     tab.click("Wait for a friend", "Options")
     tab.js("pad.buttons[0].pressed = true")  # not meant for the button behind the dialog
-    tab.until("app.devices.confirming")
+    tab.until("app.devices.pressing.size")
     tab.js("pad.buttons[0].pressed = false")
-    tab.until("!app.devices.confirming")
+    tab.until("!app.devices.pressing.size")
     tab.click("Close", "Cursed", "Classic")  # which a round under way would have hidden
     tab.js("pad.buttons[0].pressed = true")
     tab.playing()
@@ -197,6 +198,16 @@ def test_p_escape_a_dialog_and_hiding_each_pause_a_lone_round(serve, visit):
         tab.until("!app.room.pause")
         tab.wait_ticks(2)
     assert abs(tab.js("app.live.drawn.time - app.live.timeline.latest.tick")) < 4
+
+
+def test_a_pause_that_was_lost_with_the_link_is_asked_for_again(serve, visit):
+    with Proxy(serve(**CALM_ROUND).port) as network:
+        tab = visit(network.url)
+        tab.click("Start Solo")
+        tab.playing()
+        network.change_network()
+        tab.click("Help")
+        tab.until("app.room.pause?.cause === 'player'")
 
 
 def test_every_sound_is_audible_and_does_not_clip(serve, visit):

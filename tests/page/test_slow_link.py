@@ -25,7 +25,7 @@ def test_records_and_a_reload_in_a_duel(serve, visit, tmp_path):
     server = serve(rules=QUICK)
     with Proxy(server.port, 250, kbit_per_s=128) as network:
         rival, tab = server.join(), visit(network.url)
-        assert network.carried["down"] < 50_000
+        assert network.carried["down"] < len(server.get("/").text) / 2
         tab.playing()
         tab.click("Records")
         tab.sees("P27")

@@ -48,6 +48,17 @@ def test_pettingzoo_accepts_it_turn_by_turn_and_solo():
     parallel_api_test(parallel_env(players=1, round_seconds=5))
 
 
+@pytest.mark.parametrize("players", [3, 4])
+def test_pettingzoo_accepts_up_to_four_who_each_come_first_in_their_own_arrays(players):
+    env = parallel_env("brawl", players=players, round_seconds=20, reward="lead")
+    parallel_api_test(env)
+    observations, _ = env.reset(seed=1)
+    for arrays, player in zip(observations.values(), env.arena.round.players, strict=True):
+        assert arrays["players"].shape == (players, 8)
+        assert (plane(arrays, "me"), len(plane(arrays, "rival"))) == ({player.tile}, players - 1)
+    assert sum(env.step(dict.fromkeys(env.agents, 1))[1].values()) == pytest.approx(0)
+
+
 @every_mode
 @pytest.mark.filterwarnings("error")
 def test_gymnasium_accepts_the_cpu_env(mode, swept):
@@ -61,8 +72,9 @@ def plane(arrays, name):
 def assert_true_to(round_, seat, arrays):
     """Against the Round's own fields, which the arrays never read."""
     tick, ways = round_.tick, "URDL"
-    scared = {ghost.tile for ghost in round_.ghosts if ghost.scared_until > tick}
-    hunting = {ghost.tile for ghost in round_.ghosts if ghost.scared_until <= tick}
+    edible = {g: round_.mode.edible_until(g, round_.players[seat]) for g in round_.ghosts}
+    scared = {ghost.tile for ghost, until in edible.items() if until > tick}
+    hunting = {ghost.tile for ghost, until in edible.items() if until <= tick}
     assert plane(arrays, "dot") | plane(arrays, "bonus") == set(game.tiles_in(round_.dots))
     assert plane(arrays, "pellet") == {t for t, back in round_.pellets.items() if back <= tick}
     assert (plane(arrays, "ghost"), plane(arrays, "scared ghost")) == (hunting, scared)
@@ -76,7 +88,7 @@ def assert_true_to(round_, seat, arrays):
         assert row.tolist() == [*divmod(player.tile, 31), heading, player.score, *timers, is_it]
         assert plane(arrays, name) == (set() if timers[0] else {player.tile})
     for row, ghost in zip(arrays["ghosts"], round_.ghosts, strict=True):
-        timers = [max(t - tick, 0) for t in (ghost.scared_until, ghost.home_until)]
+        timers = [max(t - tick, 0) for t in (edible[ghost], ghost.home_until)]
         route = map(ways.index, ghost.route[:4])
         assert row.tolist() == [*divmod(ghost.tile, 31), ghost.tenths, *timers, *route]
     assert arrays["curse"][0].tolist() == [
@@ -106,7 +118,7 @@ def test_live_frames_give_the_same_true_arrays_on_every_tick(mode):
         kinds.update(event.kind for event in round_.step(steers))
         tracker.advance(json.loads(frames.latest(round_.tick)))
         observations, *_ = env.step(dict(zip(env.agents, map(ACTIONS.index, steers), strict=True)))
-    special = {"classic": "refill", "tag": "tag", "cursed": "curse"}[mode]
+    special = {"classic": "refill", "tag": "tag", "cursed": "curse", "brawl": "bite"}[mode]
     assert {"bonus", "pellet", "ghost", "caught", special} <= kinds.keys()
 
 

@@ -18,7 +18,7 @@ from clients.terminal import Steering, Terminal
 from grid import new_round
 from harness import NO_GHOSTS, PATIENCE, QUICK, ROOT
 
-START = game.STARTS[0]
+START = game.CORNERS[0]
 
 
 def synchronous(test):
@@ -212,6 +212,21 @@ async def test_watching_queueing_and_the_curse(serve):
         server.stop()
         await me.until(lambda: me.app.return_code == 1)
         assert me.app.problem == "The host stopped the game."
+
+
+@synchronous
+async def test_four_in_a_brawl(serve):
+    server = serve("--round-seconds", 2, rules=QUICK)
+    async with terminal(server, name="Near") as me:
+        await me.sees("U Seats: 2")
+        await me.press("u")
+        await me.sees("U Seats: 3")
+        await me.press("u")
+        server.join(name="Far").send("mode", mode="brawl")
+        await me.sees("G Start now", "Mode: brawl", "U Seats: 4")
+        await me.press("7")
+        await me.sees("Near", "Far", "CPU 1", "CPU 2", "3(", "Space Stop")
+        await me.sees("Place", "Y Rematch")
 
 
 @synchronous

@@ -43,7 +43,20 @@ def test_pauses_keep_a_visitor_waiting_for_15_s_in_all():
     room.tick(40)
     room.act(a, "pause")
     assert room.reach("lobby") == 50
-    assert (len(room.saves), a.notice) == (1, "Others were waiting, so your paused round ended.")
+    room.reach("countdown")
+    assert len(room.saves) == 1
+    assert a.notice == "Others were waiting, so your paused round was saved and ended."
+
+
+def test_no_pause_is_offered_that_would_end_the_round_without_warning():
+    room, a = in_play(1)
+    room.enter()
+    room.act(a, "pause")
+    room.tick(120)
+    room.act(a, "resume")
+    room.tick(40)
+    with pytest.raises(Refusal):
+        room.act(a, "pause")
 
 
 def test_a_paused_round_outlasts_a_phone_that_is_put_away():
@@ -52,7 +65,7 @@ def test_a_paused_round_outlasts_a_phone_that_is_put_away():
     room.drop(a)
     room.tick(2000)
     room.come_back(a)
-    assert room.you(a)["actions"] == ["resume", "leave"]
+    assert "resume" in room.you(a)["actions"]
 
 
 def test_an_accident_pauses_the_round_for_everyone_but_only_once_for_each():

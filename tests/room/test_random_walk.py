@@ -4,10 +4,11 @@ import random
 
 import pytest
 
-from game import AWAY, BUSY, MODES, NEW, READY, SKILLS, Refusal, Signal
+from game import AWAY, BUSY, COMMANDS, MODES, NEW, READY, SKILLS, Forfeit, Refusal, Signal
 from rooms import Driver
 
-ACTIONS = "solo cpu mode wait duel rematch leave queue stay pause resume stop-waiting".split()  # noqa: SIM905
+NOT_ACTIONS = {"input", "pong", "ready", "profile", "chat", "rooms", "records", "bye"}
+ACTIONS = sorted(COMMANDS.keys() - NOT_ACTIONS - {"companion", "part"})
 LENGTH = 40
 
 
@@ -37,8 +38,8 @@ class Walk(Driver):
         queue, views, saves = list(self.roster.queue), self.views(), len(self.saves)
         effects = self.apply(step())
         assert Signal.CHANGED in effects or Signal.START in effects or views == self.views()
-        for visitor in set(places) & set(self.roster.visitors) - {actor}:
-            told = visitor.notice or visitor in self.room.playing()
+        for visitor in set(places) & set(self.roster.visitors) - set(actor.party if actor else []):
+            told = visitor.notice
             assert self.place_of(visitor) == places[visitor] or told, "no reason given"
         self.check_queue(queue)
         for play, outcome in self.saves[saves:]:
@@ -52,6 +53,7 @@ class Walk(Driver):
         assert len({*seated, *queue}) == len(seated) + len(queue)
         assert set(self.room.playing()) <= set(seated) <= set(self.roster.visitors)
         assert all(self.roster.seats) or not queue
+        assert self.roster.leader in self.roster.visitors or not self.roster.present()
         just_played = play.players if play else []  # who stand behind those who have not
         stayed = [visitor for visitor in before if visitor in queue and visitor not in just_played]
         assert stayed == [visitor for visitor in queue if visitor in stayed], "reordered"
@@ -62,7 +64,13 @@ class Walk(Driver):
     def try_an_action(self, visitor):
         offered = self.room.actions(visitor)
         action = self.rng.choice(offered if self.rng.random() < 0.6 else ACTIONS)
-        value = self.rng.choice({"mode": [*MODES], "cpu": [*SKILLS]}.get(action, [None]))
+        others = [other.id for other in self.roster.visitors if other not in visitor.party]
+        fewest = len(self.roster.seats) if self.phase in ("countdown", "playing") else 2
+        values = {"mode": MODES, "cpu": SKILLS, "seats": range(fewest, 5), "series": [0, 1, 3]}
+        values |= {"length": [LENGTH // 10], "lock": [False], "leader": others, "remove": others}
+        if not (choices := list(values.get(action, [None]))):
+            return None
+        value = self.rng.choice(choices)
         if action in offered:
             return self.checked(lambda: self.room.act(visitor, action, value), visitor)
         before = self.view
@@ -73,17 +81,25 @@ class Walk(Driver):
         assert self.view == before
         return None
 
+    def change_companions(self, page):
+        if page.companions:
+            self.checked(lambda: self.room.dismiss(page.companions[0], Forfeit("left", True)), page)
+        else:
+            self.checked(lambda: self.room.connect(self.roster.add_companion(page, "", "")), page)
+
     def step(self):
-        rng, here = self.rng, self.roster.present()
-        away = [visitor for visitor in self.roster.visitors if visitor.absence]
+        rng, pages = self.rng, [visitor for visitor in self.roster.visitors if not visitor.owner]
+        here, away = ([page for page in pages if bool(page.absence) == gone] for gone in (0, 1))
         if len(here) < rng.choice([1, 1, 1, 2, 2, 3, 8]) and (away or len(here) < 8):
             fresh = not away or (len(self.roster.visitors) < 8 and rng.random() < 0.3)
             visitor = self.enter(watch=True) if fresh else rng.choice(away)
             self.checked(lambda: self.room.connect(visitor), visitor)
         elif (luck := rng.random()) < 0.1:
             self.checked(lambda: self.room.disconnect(rng.choice(here), rng.random() < 0.5))
+        elif luck < 0.13:
+            self.change_companions(rng.choice(here))
         elif luck < 0.3:
-            rng.choice(here).attention = rng.choice([READY, READY, NEW, BUSY, AWAY])
+            self.room.note_attention(rng.choice(here), rng.choice([READY, READY, NEW, BUSY, AWAY]))
         elif luck < 0.4:
             self.room.steer(rng.choice(here), "R")
         else:
@@ -113,7 +129,7 @@ def test_no_room_is_stuck_and_nobody_is_starved(seed):
         walk.step()
     newcomer = walk.enter()
     turns = len(walk.roster.queue) + 2
-    for _ in range(turns * 450):
+    for _ in range(turns * 450 + 2400):
         if newcomer in walk.room.playing():
             return
         if "solo" in walk.room.actions(newcomer) or "cpu" in walk.room.actions(newcomer):

@@ -49,7 +49,7 @@ def test_the_winner_stays_and_those_who_play_next_pick_the_mode():
     room, a, b, c, _ = room_with(4)
     room.finish(9, 3)
     assert room.lineup == "AC DB"
-    assert b.notice == "The winner stays, so C takes your seat."
+    assert b.notice == "You did not win, so C takes your seat."
     assert room.you(c)["status"] == "Next: A and C, in 6 s"
     for visitor, action in [(a, "rematch"), (b, "mode")]:
         with pytest.raises(Refusal):

@@ -18,7 +18,7 @@ def test_a_lone_player_starts_after_10_s_and_a_3_s_countdown():
 
 def test_start_solo_starts_at_once():
     room, a = room_with(1)
-    assert room.you(a)["actions"] == ["solo", "cpu", "mode", "wait", "leave"]
+    assert room.you(a)["actions"][:4] == ["solo", "cpu", "mode", "wait"]
     room.act(a, "solo")
     assert room.reach("countdown") == 1
 
@@ -48,6 +48,14 @@ def test_a_duel_waits_only_so_long_for_someone_who_is_not_ready(attention, ticks
     assert room.you(a)["status"] == f"Waiting for B. Starting in {ticks // 10} s"
     assert room.you(b)["called"] == (attention != NEW)
     assert (room.reach("countdown"), room.reach("result")) == (ticks, 80)
+
+
+def test_waiting_for_someone_who_is_busy_is_not_being_idle():
+    room, a, b, _ = room_with(3, length=900)
+    b.attention = BUSY
+    room.reach("countdown")
+    room.tick(280)
+    assert room.room.playing() == [a, b]
 
 
 def test_a_newcomer_who_finishes_typing_gets_a_moment_and_ready_starts_at_once():

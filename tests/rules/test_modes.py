@@ -1,4 +1,4 @@
-"""Tag and Cursed, and the CPU rival in every mode."""
+"""Tag, Cursed and Brawl, and the CPU rival in every mode."""
 
 import pytest
 
@@ -72,6 +72,58 @@ def test_both_players_are_scrambled_as_the_compass_says():
         run(game, 1, key, key)
         dx, dy = OFFSETS[leads]
         assert [player.tile for player in players] == [at(7 + dx, 7 + dy)] * 2
+
+
+def brawl(players=2, big=(0,)):
+    game = arena(players, "brawl")
+    game.dots = 1 << at(13, 25)
+    for seat in big:
+        game.mode.on_pellet(game.players[seat])
+    return game
+
+
+def test_in_brawl_a_ghost_is_food_only_for_whoever_ate_the_pellet():
+    game = brawl(big=())
+    put_player(game, 0, 7, 4)
+    put_player(game, 1, 13, 1).score = 95
+    assert run(game) == ["pellet"]
+    park_ghost(game, 0, 7, 4), park_ghost(game, 1, 13, 1)
+    assert run(game) == ["ghost", "caught"]
+    assert [player.score for player in game.players] == [20, 85]
+    assert (game.mode.status(), game.pellets[at(7, 4)]) == ({"power": [61, 0]}, 201)
+
+
+@pytest.mark.parametrize("gap", [2, 3])
+def test_a_bite_takes_a_quarter_of_the_score_and_sends_the_victim_home(gap):
+    game = brawl()
+    victim = put_player(game, 1, 1 + gap, 1)
+    victim.score = 100
+    assert run(game, 3, "R", "L") == ["bitten", "bite"]
+    assert [player.score for player in game.players] == [25, 75]
+    run(game, 30)
+    assert victim.tile == at(29, 25)
+
+
+def test_nobody_bites_the_big_or_the_safe_and_two_biters_share():
+    game = brawl(4, big=(0, 1))
+    for seat in range(4):
+        put_player(game, seat, 7, 7).score = 80
+    game.players[3].safe_until = 9
+    run(game)
+    assert [player.score for player in game.players] == [90, 90, 60, 80]
+
+
+def test_the_hunted_lose_one_step_in_four_and_the_big_none():
+    game = brawl()
+    run(game, 12, "R", "L")
+    assert [player.tile for player in game.players] == [at(13, 1), at(20, 25)]
+
+
+def test_when_it_forfeits_someone_else_becomes_it():
+    game = arena(4, "tag")
+    gone = game.mode.it
+    game.step(["gone" if player is gone else "stop" for player in game.players])
+    assert game.mode.it is not gone and game.places()[gone.seat] == 4
 
 
 @pytest.mark.parametrize("mode", MODES)

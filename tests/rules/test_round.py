@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from game import MODES, NEIGHBOURS, STARTS, STEERS, FrameWriter
+from game import CORNERS, MODES, NEIGHBOURS, STEERS, FrameWriter
 from grid import arena, at, cpu_round, new_round, park_ghost, put_ghost, put_player, run, winner
 
 
@@ -162,7 +162,7 @@ def test_back_at_the_start_after_3_s_and_safe_there_for_2_s():
     assert run(game, 29, "R") == []
     assert player.tile == at(13, 1)
     run(game, 1, "R")
-    assert player.tile == STARTS[0]
+    assert player.tile == CORNERS[0]
     assert run(game, 19) == []
     assert run(game) == ["caught"]
 
@@ -178,8 +178,8 @@ def test_the_same_seed_and_inputs_give_the_same_round(mode):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("seed", range(8))
 def test_random_play_keeps_the_invariants(seed, mode):
-    game, rng = new_round(seed, 2, mode), random.Random(seed)
-    steers = ["stop", "stop"]
+    game, rng = new_round(seed, 2 + seed % 3, mode), random.Random(seed)
+    steers = ["stop"] * len(game.players)
     while not game.over:
         steers = [rng.choice(STEERS) if rng.random() < 0.3 else steer for steer in steers]
         before = [player.tile for player in game.players]
@@ -194,3 +194,21 @@ def test_random_play_keeps_the_invariants(seed, mode):
 def test_neither_seat_wins_more():
     ends = [winner(list(cpu_round(seed, length=150))[-1][0]) for seed in range(200)]
     assert abs(ends.count(0) - ends.count(1)) < 40  # three standard deviations
+
+
+def test_four_start_in_the_four_corners_none_of_which_has_a_dot():
+    game = new_round(1, 4)
+    assert [player.tile for player in game.players] == [at(1, 1), at(29, 25), at(29, 1), at(1, 25)]
+    assert [game.maze.layout[tile] for tile in CORNERS] == list("1234")
+    assert run(game) == []
+
+
+def test_three_draw_their_corners_by_lot():
+    assert {new_round(seed, 3).players[0].tile for seed in range(30)} == set(CORNERS)
+
+
+def test_equal_scores_share_a_place_and_a_forfeit_is_last():
+    game = arena(4)
+    for player, score in zip(game.players, (5, 9, 9, 30), strict=True):
+        player.score = score
+    assert (game.places(), game.places(forfeited=[3])) == ([4, 2, 2, 1], [3, 1, 1, 4])

@@ -63,7 +63,7 @@ def test_every_documented_example_holds_against_the_server(serve):
     exchange("queue solo", "room", phase="countdown")
     client.send("input", steer="R")
     client.send("ready", ready=True)
-    other = server.join()
+    server.join()
     exchange("duel", "round", ids=[1, 2])
     exchange("input pong", "ping")
     client.send("input", steer="R")
@@ -73,8 +73,13 @@ def test_every_documented_example_holds_against_the_server(serve):
     exchange("", "room", phase="result")
     result = seen["room"]
     exchange("records", "records")
-    other.send("rematch")
-    exchange("rematch", "round")
+    exchange("seats length series lock", "room", locked=True)
+    exchange("companion", "room", lambda room: room["you"]["companions"])
+    exchange("part", "room", lambda room: not room["you"]["companions"])
+    exchange("hold release remove", "error", code="not-now")
+    exchange("start", "round")
+    exchange("leader", "room", leader=2)
+    exchange("rematch", "error", code="not-now")
     client.send("input", steer="north")
     exchange("bye", "error")
     seen |= {"room": result, "frame": client.frames[-1]}
@@ -145,7 +150,7 @@ def test_fuzzed_messages_are_obeyed_or_refused():
             if example["type"] == "hello":
                 people[0].profile = parse_hello(text).profile
             else:
-                kind, value = parse_command(text)
+                kind, value, _ = parse_command(text)
                 if kind in room.room.actions(visitor := rng.choice(people)):
                     room.act(visitor, kind, value)
         except Refusal as refusal:

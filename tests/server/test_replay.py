@@ -8,7 +8,7 @@ import pytest
 
 from fuzz import mangle, scramble
 from game import MODES, BadReplay, verify_replay
-from harness import run_game
+from harness import QUICK, run_game
 from rooms import record
 
 REPLAY = record(4)
@@ -30,6 +30,19 @@ def test_a_replay_is_a_header_ticks_and_a_result_that_verify(mode):
     assert [tick["state"][0] for tick in ticks] == list(range(1, 301))
     assert [player.score for player in verify_replay(text).players] == last["result"]["scores"]
     assert "secret-key" not in text
+
+
+def test_four_players_verify_when_one_leaves_and_the_rest_play_on(serve):
+    server = serve("--round-seconds", 2, rules=QUICK)
+    leader = server.join()
+    leader.send("seats", count=4), leader.send("mode", mode="brawl")
+    leader.expect("room", mode="brawl")
+    _, quitter, _ = (server.join() for _ in range(3))
+    quitter.expect("frame", tick=3)
+    quitter.send("leave")
+    result = leader.result()
+    assert (result["reason"], result["places"], result["headline"]) == ("time", [1, 1, 4, 1], "TIE")
+    assert verify_replay(server.get(f"/replays/{result['replay']}").text).places() == [1, 1, 4, 1]
 
 
 def test_a_released_replay_still_verifies():

@@ -22,8 +22,8 @@ def grid():
         game.DOT: corridors,
         game.BONUS: 1 << at(*BONUS_DOT),
         game.PELLET: sum(1 << at(*pellet) for pellet in PELLETS),
-        "1": 1 << game.STARTS[0],
-        "2": 1 << game.STARTS[1],
+        "1": 1 << game.CORNERS[0],
+        "2": 1 << game.CORNERS[1],
     }
     return game.Maze(game.paint(layers))
 
@@ -70,7 +70,7 @@ def park_ghost(round_, index, x, y):
 
 def run(round_, ticks=1, first=STOP, second=STOP):
     """Steps with these steers held. Returns the kinds of event that happened."""
-    steers = [first, second][: len(round_.players)]
+    steers = [first, second, STOP, STOP][: len(round_.players)]
     return [event.kind for _ in range(ticks) for event in round_.step(steers)]
 
 

@@ -1,6 +1,6 @@
 """A room driven as the server drives one, with no sockets."""
 
-from itertools import count
+from itertools import chain, count
 
 import game
 from game import Cpu, FrameWriter, Profile, Recording, Room, RoomRules, Rules, Save, Saved, Signal
@@ -11,7 +11,11 @@ class Driver:
 
     def __init__(self, length=50, seed=1, **room_rules):
         self.room = Room("main", count(seed), Rules(round_ticks=length), RoomRules(**room_rules))
-        self.roster, self.saves, self.names = self.room.roster, [], iter("ABCDEFGHIJ")
+        self.roster, self.saves, self.names = (
+            self.room.roster,
+            [],
+            chain("ABCDEFGHIJ", map(str, count())),
+        )
 
     @property
     def phase(self):
@@ -44,8 +48,8 @@ class Driver:
         return effects
 
     def enter(self, watch=False):
-        name = next(self.names, "")
-        visitor = self.roster.add(Profile(f"key {name}", name), wants_seat=not watch)
+        name = next(self.names)
+        visitor = self.roster.admit(Profile(f"key {name}", name), wants_seat=not watch)
         self.come_back(visitor)
         return visitor
 

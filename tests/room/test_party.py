@@ -1,0 +1,189 @@
+"""More than two seats, the leader, a series, and several players on one page."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from game import BUSY, Dismiss, Forfeit, Profile, Refusal
+from rooms import room_with
+
+
+def party(people, seats=4, length=50):
+    room, leader = room_with(1, length)
+    room.act(leader, "seats", seats)
+    return room, leader, *(room.enter() for _ in range(people - 1))
+
+
+def test_a_round_starts_when_the_seats_are_full_or_the_leader_says():
+    room, a, b, _ = party(3)
+    room.tick(600)
+    assert (room.phase, room.view["starts_in"]) == ("lobby", None)
+    assert room.you(b)["status"] == "Waiting for more players, or for A to start."
+    with pytest.raises(Refusal, match="leader"):
+        room.act(b, "start")
+    room.act(a, "start")
+    assert room.finish(1, 3, 2)["places"] == [3, 1, 2]
+    room.enter()
+    assert (room.reach("countdown"), len(room.room.playing())) == (61, 4)
+
+
+def test_a_leader_who_never_starts_holds_the_others_up_for_two_minutes():
+    assert party(2)[0].reach("countdown") == 1200
+
+
+def test_cpus_fill_the_free_seats_for_the_rematch_too():
+    room, a, b = party(2)
+    room.act(a, "cpu", "hard")
+    assert room.finish(0, 0, 0, 900)["headline"] == "PLAYER 4 WINS"
+    room.act(a, "rematch"), room.act(b, "rematch")
+    room.tick()
+    names = [seat.name for seat in room.room.play.match.seats]
+    assert names == ["A", "B", "CPU 1 (hard)", "CPU 2 (hard)"]
+
+
+def test_one_who_leaves_is_last_and_the_rest_play_on():
+    room, a, *_ = party(3, seats=3)
+    room.reach("playing")
+    room.act(a, "leave")
+    result = room.finish(99, 1, 2)
+    assert (result["reason"], result["places"], result["earned"]) == ("time", [3, 2, 1], True)
+
+
+@pytest.mark.parametrize("seats", [3, 4])
+@pytest.mark.parametrize("people", [5, 6, 7, 8])
+def test_nobody_sits_out_more_than_two_rounds_running(people, seats):
+    (room, *everyone), rng, sat_out = party(people, seats), random.Random(1), Counter()
+    for _ in range(20):
+        room.reach("playing")
+        playing = room.room.playing()
+        sat_out = Counter({each: sat_out[each] + 1 for each in everyone if each not in playing})
+        assert max(sat_out.values()) <= 2
+        room.finish(*(rng.randrange(3) for _ in playing))
+
+
+def test_the_lowest_placed_make_way():
+    room, *_ = party(6)
+    room.finish(2, 9, 1, 5)
+    assert room.lineup == "FBED CA"
+
+
+def test_a_winners_streak_has_a_cap():
+    room, a, *_ = room_with(3)
+    assert [room.finish(9, 0) and room.lineup for _ in range(3)] == ["AC B", "AB C", "CB A"]
+    assert a.notice == "You have stayed on for 3 rounds, so C takes your seat."
+
+
+def test_fewer_seats_put_the_newest_first_in_the_queue_but_not_during_a_round():
+    room, a, *_ = party(5)
+    room.act(a, "seats", 2)
+    assert room.lineup == "AB CDE"
+    room.reach("playing")
+    room.act(a, "seats", 3)
+    with pytest.raises(Refusal, match="between rounds"):
+        room.act(a, "seats", 2)
+    assert room.lineup == "ABC DE"
+
+
+@pytest.mark.parametrize(
+    "action, value",
+    [
+        ("seats", 3),
+        ("length", 60),
+        ("series", 3),
+        ("lock", True),
+        ("remove", 1),
+        ("leader", 2),
+        ("hold", None),
+    ],
+)
+def test_only_the_leader_leads(action, value):
+    room, _, b, _ = room_with(3)
+    room.finish(0, 1)
+    with pytest.raises(Refusal, match="leader"):
+        room.act(b, action, value)
+
+
+def test_the_lead_survives_a_reload_can_be_passed_on_and_falls_to_the_longest_present():
+    room, a, _, c = party(3)
+    room.close_tab(a)
+    room.tick(40)
+    room.come_back(a)
+    room.act(a, "leader", c.id)
+    assert room.view["leader"] == c.id
+    room.close_tab(c)
+    room.tick(60)
+    assert room.view["leader"] == a.id
+
+
+def test_the_leader_sets_the_length_and_can_hold_a_result_for_two_minutes():
+    room, a, *_ = room_with(3)
+    room.act(a, "length", 30)
+    room.finish(1, 0)
+    assert room.room.play.clock == 300
+    room.act(a, "hold")
+    assert room.reach("lobby") == 1200 + 59
+
+
+def test_someone_removed_is_told_forfeits_and_cannot_come_back():
+    room, a, b = room_with(2, length=900)
+    room.tick(400)
+    (dismissal,) = [effect for effect in room.act(a, "remove", b.id) if isinstance(effect, Dismiss)]
+    assert (dismissal.visitor, str(dismissal.refusal)) == (b, "A has removed you from this room.")
+    assert (room.result["reason"], room.result["earned"]) == ("removed", False)
+    assert room.roster.holder_of(b.ticket) is None
+    with pytest.raises(Refusal, match="removed"):
+        room.roster.admit(b.profile)
+    room.act(a, "lock", True)
+    for stranger in (Profile(), Profile("another key")):
+        with pytest.raises(Refusal, match="locked"):
+            room.roster.admit(stranger)
+    assert room.roster.admit(a.profile)
+
+
+def test_a_series_goes_on_by_itself_and_ends_on_a_champion_with_titles():
+    room, a, b = room_with(2)
+    room.act(a, "series", 3)
+    for scores in [(1, 0), (0, 1), (1, 0), (1, 0)]:
+        room.reach("playing")
+        room.room.play.round.players[1].counts["bite"] = 2
+        result = room.finish(*scores)
+    assert (result["champion"]["name"], room.view["starts_in"]) == ("A", None)
+    assert [(row["name"], row["series"]) for row in room.view["standings"]] == [("A", 3), ("B", 1)]
+    title = result["champion"]["titles"][0]
+    assert (title["title"], title["holder"]["name"], title["for"]) == ("Big Mouth", "B", "bites: 8")
+    room.act(a, "rematch"), room.act(b, "rematch")
+    assert room.finish(0, 1)["champion"] is None
+    assert [(row["wins"], row["series"]) for row in room.view["standings"]] == [(2, 1), (3, 0)]
+
+
+def with_companion(room, page):
+    companion = room.roster.add_companion(page, "Arrows", "S")
+    room.come_back(companion)
+    return companion
+
+
+def test_a_page_with_two_players_takes_its_time_pauses_and_rematches_as_one():
+    room, a = room_with(1)
+    room.room.note_attention(a, BUSY)
+    with_companion(room, a)
+    room.tick(900)
+    assert (room.phase, room.lineup) == ("lobby", "AS")
+    room.room.note_attention(a, "ready")
+    room.reach("playing")
+    room.act(a, "pause"), room.act(a, "resume")
+    room.tick(30)
+    assert room.finish(0, 1)["winner"] == 1
+    room.act(a, "rematch")
+    assert room.reach("countdown") == 1
+
+
+def test_companions_mix_with_others_drop_with_their_page_and_can_part_alone():
+    room, a, b = party(2, seats=3, length=900)
+    companion = with_companion(room, a)
+    room.reach("playing")
+    room.drop(a)
+    assert room.you(b)["status"] == "A and S: Reconnecting… 15 s"
+    room.come_back(a)
+    room.apply(room.room.dismiss(companion, Forfeit("left", True)))
+    assert (room.lineup, room.room.playing(), a.companions) == ("AB-", [a, b], [])
