@@ -76,7 +76,7 @@ from contextlib import closing, contextmanager, suppress
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from enum import Enum, auto
-from functools import partial
+from functools import cached_property, partial
 from http import HTTPStatus
 from itertools import count, cycle, islice, pairwise, permutations, product
 from pathlib import Path
@@ -86,12 +86,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 # Read on import. A developer's localhost can carry more cookies than the default 8 KB.
 os.environ.setdefault("WEBSOCKETS_MAX_LINE_LENGTH", "65536")
 
-from websockets.asyncio.server import ServerConnection, serve
+from websockets.asyncio.server import ServerConnection, broadcast, serve
 from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
-from websockets.frames import DATA_OPCODES, Frame, Opcode
 from websockets.http11 import Request, Response
-from websockets.protocol import State
 
 __version__ = "1.1.0"
 log: Final = logging.getLogger("pacman")
@@ -125,6 +123,8 @@ class Rules:
     ghost_rest_ticks: int = 2 * SECOND  # in the house after a restart
     stuck_ticks: int = 5 * SECOND
     curse_ticks: int = 15 * SECOND
+    lives: int = 3  # in Arcade, which ends at `longest_ticks` if they last
+    longest_ticks: int = 3600 * SECOND
     stumble_ticks: int = 4  # someone running from a big player loses one step in this many
 
 
@@ -169,6 +169,13 @@ BRAWL_POWER_TICKS: Final = 6 * SECOND
 BRAWL_PELLET_TICKS: Final = 20 * SECOND  # until one is back
 BRAWL_BITE_SHARE: Final = 0.25  # of the victim's score
 BRAWL_CATCH_SHARE: Final = 0.1
+# Arcade's ghost speeds and pellets, by level. The last of each holds from then on.
+ARCADE_SPEEDS: Final = (6, 6, 7, 7, 7, 8, 8, 8, 9, 9, 10)
+ARCADE_POWER_TICKS: Final = (80, 70, 60, 50, 45, 40, 35, 30, 25, 20, 15, 10)
+ARCADE_BREAK_TICKS: Final = 2 * SECOND  # between levels, and after the last catch
+ARCADE_EXTRA_LIFE_POINTS: Final = 1000
+PRIZE_POINTS: Final = 50  # times the level
+PRIZE_TICKS: Final = 8 * SECOND
 
 SEAT_COUNTS: Final = (2, 3, 4)
 ROUND_SECONDS: Final = (30, 60, 90, 120, 180)  # what a room's leader may choose from
@@ -195,7 +202,7 @@ MAX_DATABASE_BYTES: Final = 64 * 10**6
 MAX_REPLAYS_BYTES: Final = 500 * 10**6
 MAX_REPLAY_BYTES: Final = 16 * 10**6  # one file; the longest round makes about 5 MB
 MAX_UNSAVED: Final = 2000  # replays, and scores, that wait for the disk
-MAX_ROUND_SECONDS: Final = 3600
+MAX_ROUND_SECONDS: Final = Rules.longest_ticks // SECOND
 PICTURE_SIDE: Final = 32  # pixels, three bytes each
 PING_TICKS: Final = SECOND
 SILENCE_TICKS: Final = 27  # a connection this quiet is dead
@@ -293,6 +300,10 @@ class Maze:
         self._west_mouths: Final = self.walkable & WEST_EDGE
         self._east_mouths: Final = self.walkable & EAST_EDGE
         self._exits: Final = [""] * len(layout)
+
+    @cached_property
+    def bonuses(self) -> int:
+        return self.tiles_of(BONUS)
 
     def rows(self) -> list[str]:
         return [self.layout[start : start + WIDTH] for start in range(0, len(self.layout), WIDTH)]
@@ -680,6 +691,10 @@ class Mode:
     summary: ClassVar[str] = "Eat the most. Dodge the ghosts."
     hints: ClassVar[dict[str, str]] = {}  # what to tell a player, by their page's flag
     fewest_players: ClassVar[int] = 1
+    most_players: ClassVar[int] = len(CORNERS)
+    together: ClassVar[bool] = False  # the players are one team, and nobody wins
+    timed: ClassVar[bool] = True  # by a clock whose length the room chooses
+    daily: ClassVar[bool] = False  # its seed is the date, and each day has records of its own
 
     def __init__(self, round: Round) -> None:
         self.round = round
@@ -721,8 +736,18 @@ class Mode:
         """Those whom ghosts go for, or run from when scared."""
         return [player for player in self.round.players if self.round.tick >= player.safe_until]
 
+    def ghost_points(self, player: Player) -> int:
+        return self.round.rules.ghost_points * self.may_score(player)
+
     def catch_cost(self, player: Player) -> int:
         return self.round.rules.caught_penalty
+
+    def on_last_dot(self) -> None:
+        self.round.dots = self.round.all_dots
+
+    def level(self) -> int:
+        """How far the round has got, for the records. 0 if it has no levels."""
+        return 0
 
     def controls(self) -> dict[str, str]:
         """Where steered directions really lead, if not their own way."""
@@ -872,6 +897,116 @@ class Brawl(Mode):
         return {"power": [0 if p.gone else self.power[p.seat] for p in self.round.players]}
 
 
+class Arcade(Mode):
+    name = "arcade"
+    summary = "Three lives and no clock. Clear the maze to reach the next level."
+    most_players, together, timed = 2, True, False
+    PRIZE_TILE: Final = CENTRE + 3 * WIDTH  # below the house, where every maze has a corridor
+
+    def __init__(self, round: Round) -> None:
+        super().__init__(round)
+        self.stage, self.lives, self.ends_at = 1, round.rules.lives, round.rules.round_ticks
+        self.ghosts_eaten = self.prizes_shown = self.prize_until = 0
+        self.had_extra_life = False
+        self.rows = round.maze.rows()
+
+    @classmethod
+    def adapt(cls, rules: Rules, level: int = 1) -> Rules:
+        return replace(
+            rules,
+            round_ticks=rules.longest_ticks,
+            pellet_return_ticks=rules.longest_ticks,
+            ghost_speed=ARCADE_SPEEDS[:level][-1],
+            power_ticks=ARCADE_POWER_TICKS[:level][-1],
+        )
+
+    @classmethod
+    def legend(cls, rules: Rules) -> dict[str, tuple[str, str]]:
+        return super().legend(rules) | {
+            "edible": (f"+{rules.ghost_points}", "Then each is double"),
+            "ghosts": ("−1 life", "Avoid all of these"),
+            "prize": (
+                f"+{PRIZE_POINTS}",
+                f"A prize, times the level. {ARCADE_EXTRA_LIFE_POINTS} points earn a life",
+            ),
+        }
+
+    def is_over(self) -> bool:
+        return self.round.tick >= self.ends_at
+
+    def level(self) -> int:
+        return self.stage
+
+    def on_pellet(self, player: Player) -> None:
+        super().on_pellet(player)
+        self.ghosts_eaten = 0
+
+    def ghost_points(self, player: Player) -> int:
+        self.ghosts_eaten += 1
+        return self.round.rules.ghost_points << self.ghosts_eaten - 1
+
+    def catch_cost(self, player: Player) -> int:
+        return 0
+
+    def on_last_dot(self) -> None:
+        round, resume_at = self.round, self.round.tick + ARCADE_BREAK_TICKS
+        self.stage, self.prizes_shown, self.prize_until = self.stage + 1, 0, 0
+        round.rules = self.adapt(round.rules, self.stage)
+        round.lay_out(generate_maze(round.rng.getrandbits(48)), release_at=resume_at)
+        self.rows = round.maze.rows()
+        for player in round.players:
+            player.tile = player.previous = player.start
+            player.heading, player.frozen_until = None, resume_at
+        round.events.append(Event("level"))
+
+    def after_tick(self) -> None:
+        if self.lives:
+            self._offer_prize()
+            self._count_lives()
+
+    def _offer_prize(self) -> None:
+        """One appears when a third of the dots have gone, and one at two thirds."""
+        round = self.round
+        thirds_eaten = 3 * (round.all_dots ^ round.dots).bit_count() // round.all_dots.bit_count()
+        if thirds_eaten > self.prizes_shown:
+            self.prizes_shown, self.prize_until = thirds_eaten, round.tick + PRIZE_TICKS
+        for player in round.players:
+            if player.tile == self.PRIZE_TILE and player.out_until <= round.tick < self.prize_until:
+                self.prize_until = 0
+                round.award(player, "prize", PRIZE_POINTS * self.stage)
+
+    def _count_lives(self) -> None:
+        round = self.round
+        score = sum(player.score for player in round.players)
+        if score >= ARCADE_EXTRA_LIFE_POINTS and not self.had_extra_life:
+            self.lives, self.had_extra_life = self.lives + 1, True
+            round.events.append(Event("life"))
+        self.lives = max(0, self.lives - sum(event.kind == "caught" for event in round.events))
+        if not self.lives:
+            self.ends_at = min(self.ends_at, round.tick + ARCADE_BREAK_TICKS)
+            for player in round.players:
+                player.frozen_until = player.safe_until = max(player.safe_until, self.ends_at + 1)
+
+    def status(self) -> dict[str, object]:
+        rules = self.round.rules
+        return {
+            "level": self.stage,
+            "lives": self.lives,
+            "prize": [self.PRIZE_TILE, self.prize_until],
+            "maze": self.rows,
+            "rules": {"ghost_speed": rules.ghost_speed, "power_ticks": rules.power_ticks},
+        }
+
+
+class Daily(Mode):
+    name = "daily"
+    summary = "One maze a day, the same for everyone. Beat the shadow of the best run."
+    most_players, daily = 1, True
+
+    def status(self) -> dict[str, object]:
+        return {"day": self.round.match.seed}
+
+
 MODES: Final = {Mode.name: Mode} | {mode.name: mode for mode in Mode.__subclasses__()}
 
 # ---- The round
@@ -886,21 +1021,24 @@ class Round:
         # Of three players, one has a rival on both sides, so the corners are drawn by lot.
         seats = len(match.seats)
         starts = self.rng.sample(CORNERS, seats) if seats == 3 else CORNERS[:seats]
-        self.maze = generate_maze(match.seed)
-        if seats > 2:
-            self.maze = self.maze.with_starts(starts)
         self.events: list[Event] = []
-        self.all_dots = self.dots = self.maze.tiles_of(DOT + BONUS)
-        # Each pellet's tile, and the tick from which it is there.
-        self.pellets = dict.fromkeys(tiles_in(self.maze.tiles_of(PELLET)), 0)
         self.players = [Player(seat, tile, tile, start=tile) for seat, tile in enumerate(starts)]
         self.corners = self.rng.sample(CORNERS, len(CORNERS))
+        maze = generate_maze(match.seed)
+        self.lay_out(maze.with_starts(starts) if seats > 2 else maze, release_at=0)
+        self.mode = MODES[match.mode](self)
+
+    def lay_out(self, maze: Maze, release_at: int) -> None:
+        """Fill a maze with its dots and pellets, and put the ghosts in its house."""
+        self.maze = maze
+        self.all_dots = self.dots = maze.tiles_of(DOT + BONUS)
+        # Each pellet's tile, and the tick from which it is there.
+        self.pellets = dict.fromkeys(tiles_in(maze.tiles_of(PELLET)), 0)
         spots = cycle(self.rng.sample(HOUSE_SPOTS, len(HOUSE_SPOTS)))
         self.ghosts = [
-            ghost(self, next(spots), home_until=order * self.rules.ghost_release_ticks)
+            ghost(self, next(spots), home_until=release_at + order * self.rules.ghost_release_ticks)
             for order, ghost in enumerate(GHOSTS)
         ]
-        self.mode = MODES[match.mode](self)
 
     @property
     def over(self) -> bool:
@@ -908,6 +1046,8 @@ class Round:
 
     def places(self, forfeited: Collection[int] = ()) -> list[int]:
         """Each seat's place, from 1. Equal scores share one, and seats that forfeited are last."""
+        if self.mode.together:
+            return [1] * len(self.players)
         merits = [-1 if p.gone or p.seat in forfeited else p.score for p in self.players]
         return [sum(other > merit for other in merits) + 1 for merit in merits]
 
@@ -976,8 +1116,8 @@ class Round:
                     self.award(player, "dot", self.rules.dot_points)
         self.dots ^= eaten
         if not self.dots:
-            self.dots = self.all_dots
             self.events.append(Event("refill"))
+            self.mode.on_last_dot()
 
     def _eat_pellets(self, players: list[Player]) -> None:
         for player in [p for p in players if self.pellets.get(p.tile, math.inf) <= self.tick]:
@@ -992,7 +1132,7 @@ class Round:
         eaten: list[Ghost] = []  # restarted last, so that a ghost two reach scores for both
         for player, ghost in meetings:
             if self.tick < self.mode.edible_until(ghost, player):
-                self.award(player, "ghost", self.rules.ghost_points * self.mode.may_score(player))
+                self.award(player, "ghost", self.mode.ghost_points(player))
                 eaten.append(ghost)
             elif self.tick >= player.safe_until:
                 player.tile = ghost.tile  # running head-on into a ghost does not get past it
@@ -1027,7 +1167,12 @@ class Skill:
 
 SKILLS: Final = {
     "easy": Skill(caution=1, ambition=2, ponder_ticks=10, muddle_ticks=20),
+    "casual": Skill(caution=2, ambition=3, ponder_ticks=8, muddle_ticks=17),
+    "keen": Skill(caution=2, ambition=5, ponder_ticks=6, muddle_ticks=13),
     "normal": Skill(caution=3, ambition=6, ponder_ticks=4, muddle_ticks=10),
+    "sharp": Skill(caution=3, ambition=8, ponder_ticks=3, muddle_ticks=8),
+    "tough": Skill(caution=4, ambition=9, ponder_ticks=2, muddle_ticks=6),
+    "fierce": Skill(caution=3, ambition=8, ponder_ticks=1, muddle_ticks=4),
     "hard": Skill(caution=5, ambition=14, ponder_ticks=1, muddle_ticks=3),
 }
 
@@ -1036,7 +1181,6 @@ class Cpu:
     def __init__(self, round: Round, seat: int, level: str) -> None:
         self.round, self.me, self.skill = round, round.players[seat], SKILLS[level]
         self.rng = random.Random(f"rival {round.match.seed} {seat}")  # a replay has only inputs
-        self.bonuses = round.maze.tiles_of(BONUS)
         self.controls = round.mode.controls()  # as it has learnt them
         self.ponder_until = self.muddled_until = 0
 
@@ -1046,12 +1190,20 @@ class Cpu:
             self.controls, self.muddled_until = controls, round.tick + self.skill.muddle_ticks
         if self.me.tile != self.me.previous and len(round.maze.exits(self.me.tile)) > 2:
             self.ponder_until = round.tick + self.rng.randint(0, self.skill.ponder_ticks)
-        if round.mode.may_score(self.me) and round.mode.prey_of(self.me):
-            self.ponder_until = 0  # a chance to hunt is short, unlike being IT
+        if round.tick < self.ponder_until and self._cannot_wait():
+            self.ponder_until = 0
         if round.tick < max(self.me.out_until, self.ponder_until):
             return STOP
         way = self._first_step(self._safe_path())
         return next((key for key, leads in self.controls.items() if leads == way), way)
+
+    def _cannot_wait(self) -> bool:
+        """A chance to hunt is short, unlike being IT. With no clock, a catch costs a life."""
+        mode = self.round.mode
+        if mode.timed:
+            return mode.may_score(self.me) and bool(mode.prey_of(self.me))
+        near = islice(self.round.maze.ripples(1 << self.me.tile), self.skill.caution + 1)
+        return bool(sum(near) & self._threats())
 
     def _safe_path(self) -> list[int]:
         """Rings of tiles that it can reach before any threat. The last holds its goal."""
@@ -1091,7 +1243,7 @@ class Cpu:
             return chase, 0
         edible = tile_set(ghost.tile for ghost in round.ghosts if not self._fears(ghost))
         pellets = tile_set(tile for tile, back in round.pellets.items() if back <= round.tick)
-        return round.dots, round.dots & self.bonuses | (edible or pellets)
+        return round.dots, round.dots & round.maze.bonuses | (edible or pellets)
 
     def _threats(self) -> int:
         round, me = self.round, self.me
@@ -1327,7 +1479,8 @@ class Tallies:
         tally = self.lineups.pop(frozenset(keys), Counter())
         self.lineups = dict(list(self.lineups.items())[-MAX_STANDINGS:]) | {frozenset(keys): tally}
         tally.update([] if winner is None else [keys[winner]])
-        if sum(not seat.level for seat in seats) > 1 or (self.series and len(seats) > 1):
+        counts = sum(not seat.level for seat in seats) > 1 or (self.series and len(seats) > 1)
+        if counts and not round.mode.together:
             for key, seat, player in zip(keys, seats, round.players, strict=True):
                 standing = self.standings.setdefault(key, Standing(seat))
                 standing.seat, standing.points = seat, standing.points + player.score
@@ -1410,8 +1563,8 @@ class Outcome(NamedTuple):
     tally: list[int]
 
 
-def headline_for(places: list[int], reason: str = "time") -> str:
-    if len(places) == 1:
+def headline_for(round: Round, places: list[int], reason: str = "time") -> str:
+    if len(places) == 1 or round.mode.together:
         return "YOUR SCORE"
     if (winner := winner_of(places)) is None:
         return "TIE" if reason == "time" else "NOBODY WINS"
@@ -1441,7 +1594,8 @@ class Play:
         return [visitor for visitor in self.players if visitor not in self.forfeits]
 
     def is_decided(self) -> bool:
-        playing_on = len(self.match.seats) - len(self.forfeits) > 1 and self.remaining()
+        has_rivals = len(self.match.seats) - len(self.forfeits) > 1
+        playing_on = self.remaining() and (has_rivals or self.round.mode.together)
         return self.round.over or (bool(self.forfeits) and not playing_on)
 
     def steer(self, visitor: Visitor, steer: str, stamp: int = AT_ONCE) -> None:
@@ -1489,8 +1643,8 @@ class Play:
     def summary(self, outcome: Outcome) -> str:
         ranked = sorted(self.round.players, key=lambda player: outcome.places[player.seat])
         scores = " to ".join(str(player.score) for player in ranked)
-        if self.kind == "solo":
-            return f"{self.players[0].name} scored {scores}."
+        if self.kind == "solo" or self.round.mode.together:
+            return f"{names_of(self.players)} scored {sum(player.score for player in ranked)}."
         return (
             f"{'Nobody' if outcome.winner is None else self.names()[outcome.winner]} won, {scores}."
         )
@@ -1907,7 +2061,7 @@ class Result(RoomState):
             self.room.state = self._next_round(cpu_level)
 
     def _next_round(self, cpu_level: str | None = None) -> Lobby:
-        level = self.play.match.seats[-1].level
+        level = self.play.match.seats[-1].level if self.room.cpu_action() else None
         return Lobby(self.room, asked=True, cpu_level=level and (cpu_level or level))
 
     def leaders_actions(self) -> list[str]:
@@ -1919,7 +2073,9 @@ class Result(RoomState):
         if not self.saved:
             return []
         offered, alone = self.room.ways_to_start(visitor), len(self.roster.sittings) == 1
-        playable = {"solo": "solo" in offered, "cpu": True, "duel": not alone}[self.play.kind]
+        playable = {"solo": "solo" in offered, "cpu": "cpu" in offered, "duel": not alone}[
+            self.play.kind
+        ]
         again = playable and not self._moves_on() and visitor not in self.rematch
         return ["rematch"] * again + offered
 
@@ -1990,10 +2146,23 @@ class Room:
         """What someone seated may do between rounds."""
         if self.roster.seated() != [visitor]:
             return ["mode"]
-        return ["solo"] * (MODES[self.mode].fewest_players == 1) + ["cpu", "mode"]
+        return ["solo"] * (MODES[self.mode].fewest_players == 1) + self.cpu_action() + ["mode"]
+
+    def cpu_action(self) -> list[str]:
+        return ["cpu"] * (MODES[self.mode].most_players >= len(CORNERS))
+
+    def modes(self) -> list[str]:
+        """Those that have room for everyone who is seated."""
+        return [
+            name for name, mode in MODES.items() if len(self.roster.sittings) <= mode.most_players
+        ]
 
     def leaders_ways_to_start(self) -> list[str]:
-        return ["start", "cpu"] if 1 < len(self.roster.sittings) < len(self.roster.seats) else []
+        return (
+            ["start", *self.cpu_action()]
+            if 1 < len(self.roster.sittings) < len(self.roster.seats)
+            else []
+        )
 
     def status(self, visitor: Visitor) -> str:
         """A page is told about the player of its own who is nearest to playing."""
@@ -2104,6 +2273,8 @@ class Room:
             case "queue", _:
                 visitor.wants_seat = True
                 self.roster.place(visitor)
+            case "mode", _ if value not in self.modes():
+                raise Refusal("not-now", "That mode has no room for everyone who is seated.")
             case "mode", _:
                 self.mode = value
             case "solo" | "cpu" | "start", _:
@@ -2172,12 +2343,16 @@ class Room:
         return [] if state.absent() or not state.play.is_decided() else state.finish()
 
     def _changed(self) -> list[Effect]:
+        if self.mode not in self.modes():
+            for visitor in self.roster.seated():
+                visitor.tell(f"{self.mode.title()} has no room for you all, so Classic is next.")
+            self.mode = Mode.name
         self.state.reconsider()
         return [Signal.CHANGED]
 
     # ---- The server's own calls
 
-    def start(self) -> Play:
+    def start(self, today: int) -> Play:
         """Separate from `tick`, so that the server can spread out the cost of many mazes."""
         players, level = self.roster.close_up(), cast(Lobby, self.state).cpu_level
         seats = [Seat(visitor.id, visitor.profile.name, visitor.profile.bot) for visitor in players]
@@ -2187,7 +2362,11 @@ class Room:
             seats += [Seat(0, f"{name} ({level})", True, level) for name in names[:free]]
         if self.tallies.champion():
             self.tallies.start_series(self.tallies.series)
-        play = Play(Match(next(self.seeds), self.mode, tuple(seats), self.rules), players)
+        mode, rules = MODES[self.mode], self.rules
+        if mode.daily or not mode.timed:  # whatever length the room has chosen
+            rules = replace(rules, round_ticks=self.room_rules.ranked_ticks)
+        seed = today if mode.daily else next(self.seeds)
+        play = Play(Match(seed, self.mode, tuple(seats), rules), players)
         for visitor in players:
             visitor.waits_for_friend, self.roster.sittings[visitor].idle_ticks = False, 0
         self.state = Playing(self, play)
@@ -2441,6 +2620,8 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
                 "hints": mode.hints,
                 "legend": mode.legend(mode.adapt(rules)),
                 "solo": mode.fewest_players == 1,
+                "together": mode.together,
+                "timed": mode.timed,
             }
             for mode in MODES.values()
         ],
@@ -2541,7 +2722,7 @@ def result_view(play: Play, outcome: Outcome) -> Json:
     return {
         "kind": play.kind,
         **outcome._asdict(),
-        "headline": headline_for(outcome.places, outcome.reason),
+        "headline": headline_for(play.round, outcome.places, outcome.reason),
         "ending": play.ending(outcome),
         **score_view(play.round),
     }
@@ -2625,7 +2806,8 @@ def you_view(room: Room, visitor: Visitor) -> Json:
     return {
         "screen": screen,
         "playing": any(each in visitor.party for each in room.playing()),
-        "actions": room.actions(visitor),
+        "actions": (actions := room.actions(visitor)),
+        "modes": room.modes() if "mode" in actions else [],
         "status": room.status(visitor),
         "notice": " ".join(notices).strip(),
         "companions": companions_view(visitor),
@@ -2666,8 +2848,8 @@ def rooms_view(rooms: Iterable[Room]) -> Json:
     return {"type": "rooms", "rooms": listed}
 
 
-def records_view(boards: dict[str, list[Json]], problem: str) -> Json:
-    return {"type": "records", "boards": boards, "problem": problem}
+def records_view(records: Json) -> Json:
+    return {"type": "records", **records}
 
 
 def error_view(refusal: Refusal) -> Json:
@@ -2742,8 +2924,15 @@ def verify_replay(text: str) -> Round:
             "mode": str(mode),
             "length": int(length),
             "players": list(who),
-        } if mode in MODES and MODES[mode].fewest_players <= len(who) <= len(CORNERS):
-            round = Round(Match(seed, mode, (Seat(),) * len(who), Rules(round_ticks=length)))
+        } if mode in MODES and MODES[mode].fewest_players <= len(who) <= MODES[mode].most_players:
+            round = Round(
+                Match(
+                    seed,
+                    mode,
+                    (Seat(),) * len(who),
+                    Rules(round_ticks=length, longest_ticks=length),
+                )
+            )
         case _:
             raise BadReplay(f"line {number} lacks a valid seed, mode, length or players")
     frames = FrameWriter(round)
@@ -2766,7 +2955,10 @@ def verify_result(round: Round, result: object, number: int) -> None:
     if isinstance(result, dict) and result.get("reason") == "time":
         if not round.over:
             raise BadReplay(f"it was cut short: the round goes on after tick {round.tick}")
-        expected |= {"winner": winner_of(round.places()), "headline": headline_for(round.places())}
+        expected |= {
+            "winner": winner_of(round.places()),
+            "headline": headline_for(round, round.places()),
+        }
     for key, value in expected.items():
         if not isinstance(result, dict) or result.get(key, "") != value:
             raise BadReplay(f"line {number} differs: the round gives {key} {encode(value)}")
@@ -2776,32 +2968,82 @@ def verify_result(round: Round, result: object, number: int) -> None:
 # STORE: records and replays on disk. Every call blocks, so the server makes them from a thread.
 # ==================================================================================================
 
-SCHEMA_VERSION: Final = 1
-SCHEMA: Final = (
-    "CREATE TABLE profiles (key TEXT PRIMARY KEY, name TEXT, picture TEXT, bot INTEGER)",
-    """CREATE TABLE records (
+# Each step takes the file from one schema version to the next. A new file takes them all.
+MIGRATIONS: Final = (
+    """
+    CREATE TABLE profiles (key TEXT PRIMARY KEY, name TEXT, picture TEXT, bot INTEGER);
+    CREATE TABLE records (
         key TEXT REFERENCES profiles, mode TEXT, best INTEGER, replay TEXT, wins INTEGER,
         PRIMARY KEY (mode, key)
-    )""",
-    f"PRAGMA user_version = {SCHEMA_VERSION}",
+    )
+    """,
+    # `against` is nobody, people, or a CPU level. Version 1 left that to the replay to say.
+    """
+    CREATE TABLE bests (
+        key TEXT REFERENCES profiles, board TEXT, against TEXT,
+        best INTEGER, level INTEGER, replay TEXT, wins INTEGER,
+        PRIMARY KEY (board, key, against)
+    );
+    INSERT INTO bests
+        SELECT key, mode, against(replay, wins), best, 0, replay, 0
+        FROM records ORDER BY rowid;
+    INSERT INTO bests SELECT key, mode, 'people', 0, 0, NULL, wins FROM records WHERE wins
+        ON CONFLICT (board, key, against) DO UPDATE SET wins = excluded.wins;
+    DROP TABLE records;
+    CREATE TABLE rounds (
+        key TEXT REFERENCES profiles, mode TEXT, against TEXT,
+        points INTEGER, won INTEGER, replay TEXT
+    );
+    CREATE INDEX rounds_by_key ON rounds (key)
+    """,
 )
-ADD_SCORE: Final = """
-    INSERT INTO records VALUES (:key, :mode, :points, :replay, :won)
-    ON CONFLICT (mode, key) DO UPDATE SET
+ADD_BEST: Final = """
+    INSERT INTO bests VALUES (:key, :board, :against, :points, :level, :replay, :won)
+    ON CONFLICT (board, key, against) DO UPDATE SET
         replay = CASE WHEN :points > best THEN :replay ELSE replay END,
         best = max(best, :points),
+        level = max(level, :level),
         wins = wins + :won
 """
-LEADERBOARD: Final = """
-    SELECT rank, name, picture, bot, best, wins, replay, you FROM (
-        SELECT *, row_number() OVER (ORDER BY best DESC, wins DESC, records.rowid) AS rank,
-            substr(key, 1, 64) = :key AND name = :name AS you
-        FROM records JOIN profiles USING (key) WHERE mode = :mode AND best + wins > 0
+ADD_ROUND: Final = "INSERT INTO rounds VALUES (:key, :mode, :against, :points, :won, :replay)"
+TRIM_ROUNDS: Final = """
+    DELETE FROM rounds WHERE rowid IN (
+        SELECT rowid FROM rounds WHERE key = :key ORDER BY rowid DESC LIMIT -1 OFFSET 20
+    )
+"""
+OWN_ROW: Final = "substr(key, 1, 64) = :key AND name = :name"
+# Who is ranked together. Wins against the CPU count only in its own group.
+GROUPS: Final = {
+    "all": "true",
+    "solo": "NOT bot AND against = 'nobody'",
+    "people": "NOT bot AND against = 'people'",
+    "cpu": "NOT bot AND against NOT IN ('nobody', 'people')",
+    "bots": "bot",
+}
+LEADERBOARD: Final = f"""
+    SELECT rank, name, picture, bot, best, level, wins, replay, you FROM (
+        SELECT *, row_number() OVER (ORDER BY best DESC, wins DESC, age) AS rank FROM (
+            SELECT name, picture, bot, max(best) AS best, level, replay, bests.rowid AS age,
+                sum(wins * (against = 'people' OR :group = 'cpu')) AS wins, {OWN_ROW} AS you
+            FROM bests JOIN profiles USING (key) WHERE board = :board AND {{}} GROUP BY key
+        ) WHERE best + wins > 0
     ) WHERE rank <= 10 OR you ORDER BY rank
+"""
+CPU_WINS: Final = f"""
+    SELECT against, sum(wins) FROM bests JOIN profiles USING (key)
+    WHERE {OWN_ROW} AND against NOT IN ('nobody', 'people') GROUP BY against
+"""
+RECENT_ROUNDS: Final = f"""
+    SELECT mode, against, points, won, replay FROM rounds
+    WHERE key IN (SELECT key FROM profiles WHERE {OWN_ROW}) ORDER BY rowid DESC
 """
 LOCK_WAIT_SECONDS: Final = 0.5
 DISK_BLOCK_BYTES: Final = 4096
 REPLAY_NAME: Final = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}\.jsonl")
+
+
+def board_of(mode: str, day: int) -> str:
+    return f"{mode} {day}" if MODES[mode].daily else mode
 
 
 def new_replay_name() -> str:
@@ -2825,6 +3067,8 @@ class Score(NamedTuple):
     won: bool
     round: FinishedRound
     seat: int
+    against: str = "people"
+    level: int = 0
 
 
 class ProfileSeen(NamedTuple):
@@ -2836,113 +3080,6 @@ class ProfileSeen(NamedTuple):
 
 
 Job = FinishedRound | Score | ProfileSeen
-
-
-class RecordBook:
-    """Bests and wins, in SQLite. A file that it cannot use is left exactly as it is.
-
-    The tabs of one browser share a key, and may be different people. So each name that was in
-    use beside another has a row of its own, whose key is the browser's with a suffix.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    def boards(self, profile: Profile, modes: Iterable[str]) -> dict[str, list[Json]]:
-        """Each mode's top ten, and this profile's row."""
-        with self._open() as db:
-            db.row_factory = sqlite3.Row
-            return {
-                mode: [dict(row) for row in db.execute(LEADERBOARD, vars(profile) | {"mode": mode})]
-                for mode in modes
-            }
-
-    @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._open() as db:
-            if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-                raise sqlite3.DatabaseError("the file is damaged")
-            with db:
-                db.execute("BEGIN IMMEDIATE")
-                self._create_tables(db)
-            db.execute("PRAGMA journal_mode = WAL")  # in which no reader blocks a writer
-            page_bytes = db.execute("PRAGMA page_size").fetchone()[0]
-            db.execute(f"PRAGMA max_page_count = {MAX_DATABASE_BYTES // page_bytes}")
-            yield db
-
-    def write(self, db: sqlite3.Connection, job: Score | ProfileSeen) -> None:
-        """In a transaction of its own, so that a failure takes nothing else with it."""
-        try:
-            with db:
-                db.execute("BEGIN IMMEDIATE")
-                if isinstance(job, ProfileSeen):
-                    return self._follow(db, job)
-                best = self._add_score(db, job)
-            job.round.bests[job.seat] = best
-        except sqlite3.OperationalError as error:
-            size = db.execute(
-                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-            )
-            if (
-                error.sqlite_errorcode == sqlite3.SQLITE_FULL
-                and size.fetchone()[0] > MAX_DATABASE_BYTES - 10 * DISK_BLOCK_BYTES
-            ):
-                limit = f"{self.path.name} is at its limit of {MAX_DATABASE_BYTES // 10**6} MB"
-                raise sqlite3.DataError(f"{limit}; move it away to start a new one") from None
-            raise
-
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        db = sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
-        with closing(db):
-            if db.execute("PRAGMA user_version").fetchone()[0] > SCHEMA_VERSION:
-                raise sqlite3.DatabaseError("the file is from a newer version of the game")
-            yield db
-
-    @staticmethod
-    def _create_tables(db: sqlite3.Connection) -> None:
-        if db.execute("PRAGMA user_version").fetchone()[0] == 0:
-            if db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                raise sqlite3.DatabaseError("the file is some other program's database")
-            for statement in SCHEMA:
-                db.execute(statement)
-
-    @staticmethod
-    def _keys_by_name(db: sqlite3.Connection, key: str) -> dict[str, str]:
-        query = "SELECT name, key FROM profiles WHERE key BETWEEN :key AND :key || '0'"
-        return dict(db.execute(query, {"key": key}))
-
-    def _row_for(self, db: sqlite3.Connection, profile: Profile) -> str:
-        """The key of this name's row, which is made if there is none."""
-        keys = self._keys_by_name(db, profile.key)
-        if profile.name not in keys:
-            keys[profile.name] = f"{profile.key}/{len(keys)}" if keys else profile.key
-            row = vars(profile) | {"key": keys[profile.name]}
-            db.execute("INSERT INTO profiles VALUES (:key, :name, :picture, :bot)", row)
-        return keys[profile.name]
-
-    def _follow(self, db: sqlite3.Connection, seen: ProfileSeen) -> None:
-        """A new name renames a row only if it is plain which, and no other tab is using it."""
-        profile, keys = seen.profile, self._keys_by_name(db, seen.profile.key)
-        former = (
-            next(iter(keys)) if seen.former_name is None and len(keys) == 1 else seen.former_name
-        )
-        renamed = None if former is None or former in seen.names_in_use else keys.get(former)
-        if key := keys.get(profile.name, renamed):
-            change = "UPDATE profiles SET name = :name, picture = :picture WHERE key = :key"
-            db.execute(change, vars(profile) | {"key": key})
-        for name in sorted(set(seen.names_in_use) - {profile.name}):
-            self._row_for(db, replace(profile, name=name, picture=""))
-            self._row_for(db, profile)
-
-    def _add_score(self, db: sqlite3.Connection, score: Score) -> int:
-        key, mode = self._row_for(db, score.profile), score.round.match.mode
-        row = score._asdict() | {"key": key, "mode": mode, "replay": score.round.replay}
-        db.execute("UPDATE profiles SET picture = ? WHERE key = ?", (score.profile.picture, key))
-        db.execute(ADD_SCORE, row)
-        best = db.execute("SELECT best FROM records WHERE key = :key AND mode = :mode", row)
-        return int(best.fetchone()[0])
 
 
 class ReplayShelf:
@@ -2980,13 +3117,132 @@ class ReplayShelf:
         return (self.folder / name).read_bytes()
 
 
+class RecordBook:
+    """Bests and wins, in SQLite. A file that it cannot use is left exactly as it is.
+
+    The tabs of one browser share a key, and may be different people. So each name that was in
+    use beside another has a row of its own, whose key is the browser's with a suffix.
+    """
+
+    def __init__(self, path: Path, replays: ReplayShelf) -> None:
+        self.path, self.replays = path, replays
+
+    def read(self, profile: Profile, modes: Iterable[str], group: str, day: int) -> Json:
+        """Each mode's top ten in this group with this profile's row, and its own history."""
+        who, query = {**vars(profile), "group": group}, LEADERBOARD.format(GROUPS[group])
+        with self._open() as db:
+            cpu_wins = dict(db.execute(CPU_WINS, who))
+            db.row_factory = sqlite3.Row
+            boards = {
+                mode: list(map(dict, db.execute(query, who | {"board": board_of(mode, day)})))
+                for mode in modes
+            }
+            recent = list(map(dict, db.execute(RECENT_ROUNDS, who)))
+        return {"boards": boards, "cpu_wins": cpu_wins, "recent": recent}
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._open() as db:
+            if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                raise sqlite3.DatabaseError("the file is damaged")
+            with db:
+                db.execute("BEGIN IMMEDIATE")  # so that a crash leaves the old version whole
+                self._migrate(db)
+            db.execute("PRAGMA journal_mode = WAL")  # in which no reader blocks a writer
+            page_bytes = db.execute("PRAGMA page_size").fetchone()[0]
+            db.execute(f"PRAGMA max_page_count = {MAX_DATABASE_BYTES // page_bytes}")
+            yield db
+
+    def write(self, db: sqlite3.Connection, job: Score | ProfileSeen) -> None:
+        """In a transaction of its own, so that a failure takes nothing else with it."""
+        try:
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                if isinstance(job, ProfileSeen):
+                    return self._follow(db, job)
+                best = self._add_score(db, job)
+            if job.round.bests:
+                job.round.bests[job.seat] = best
+        except sqlite3.OperationalError as error:
+            pages, most = (db.execute(f"PRAGMA {n}page_count").fetchone()[0] for n in ("", "max_"))
+            if error.sqlite_errorcode == sqlite3.SQLITE_FULL and pages > most - 10:
+                limit = f"{self.path.name} is at its limit of {MAX_DATABASE_BYTES // 10**6} MB"
+                raise sqlite3.DataError(f"{limit}; move it away to start a new one") from None
+            raise
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        db = sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+        with closing(db):
+            if db.execute("PRAGMA user_version").fetchone()[0] > len(MIGRATIONS):
+                raise sqlite3.DatabaseError("the file is from a newer version of the game")
+            yield db
+
+    def _migrate(self, db: sqlite3.Connection) -> None:
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version == 0 and db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            raise sqlite3.DatabaseError("the file is some other program's database")
+        db.create_function("against", 2, self._opponent_in)
+        for number, step in enumerate(MIGRATIONS[version:], version + 1):
+            for statement in (*step.split(";"), f"PRAGMA user_version = {number}"):
+                db.execute(statement)
+
+    def _opponent_in(self, replay: str | None, wins: int) -> str:
+        """Whom a version 1 best was scored against. With no replay to say, wins are the clue."""
+        with suppress(OSError, Refusal, LookupError, TypeError):
+            players = Message(self.replays.read(replay or "").partition(b"\n")[0]).fields["players"]
+            cpu = players[-1]["bot"] and re.fullmatch(r"CPU \((\w+)\)", players[-1]["name"])
+            return "nobody" if len(players) == 1 else str(cpu[1]) if cpu else "people"
+        return "people" if wins else "nobody"
+
+    @staticmethod
+    def _keys_by_name(db: sqlite3.Connection, key: str) -> dict[str, str]:
+        query = "SELECT name, key FROM profiles WHERE key BETWEEN :key AND :key || '0'"
+        return dict(db.execute(query, {"key": key}))
+
+    def _row_for(self, db: sqlite3.Connection, profile: Profile) -> str:
+        """The key of this name's row, which is made if there is none."""
+        keys = self._keys_by_name(db, profile.key)
+        if profile.name not in keys:
+            keys[profile.name] = f"{profile.key}/{len(keys)}" if keys else profile.key
+            row = vars(profile) | {"key": keys[profile.name]}
+            db.execute("INSERT INTO profiles VALUES (:key, :name, :picture, :bot)", row)
+        return keys[profile.name]
+
+    def _follow(self, db: sqlite3.Connection, seen: ProfileSeen) -> None:
+        """A new name renames a row only if it is plain which, and no other tab is using it."""
+        profile, keys = seen.profile, self._keys_by_name(db, seen.profile.key)
+        former = (
+            next(iter(keys)) if seen.former_name is None and len(keys) == 1 else seen.former_name
+        )
+        renamed = None if former is None or former in seen.names_in_use else keys.get(former)
+        if key := keys.get(profile.name, renamed):
+            change = "UPDATE profiles SET name = :name, picture = :picture WHERE key = :key"
+            db.execute(change, vars(profile) | {"key": key})
+        for name in sorted(set(seen.names_in_use) - {profile.name}):
+            self._row_for(db, replace(profile, name=name, picture=""))
+            self._row_for(db, profile)
+
+    def _add_score(self, db: sqlite3.Connection, score: Score) -> int | None:
+        """Returns the profile's best on this board, against anyone."""
+        key, match = self._row_for(db, score.profile), score.round.match
+        row = score._asdict() | {"key": key, "mode": match.mode, "replay": score.round.replay}
+        row["board"] = board_of(match.mode, match.seed)
+        db.execute("UPDATE profiles SET picture = ? WHERE key = ?", (score.profile.picture, key))
+        for statement in [ADD_ROUND, TRIM_ROUNDS] + [ADD_BEST] * bool(score.round.bests):
+            db.execute(statement, row)
+        best = db.execute("SELECT max(best) FROM bests WHERE key = :key AND board = :board", row)
+        return cast(int | None, best.fetchone()[0])
+
+
 class Store:
     """Saves what it can, and keeps the rest to try again. A failure becomes a `problem` to show."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.records = RecordBook(folder / "records.sqlite3")
         self.replays = ReplayShelf(folder / "replays")
+        self.records = RecordBook(folder / "records.sqlite3", self.replays)
         self.unsaved_replays: deque[FinishedRound] = deque()
         self.unsaved_records: list[Score | ProfileSeen] = []
         self.problem = ""
@@ -3010,13 +3266,14 @@ class Store:
             for each in rounds
         }
 
-    def leaderboards(
-        self, profile: Profile, modes: Iterable[str] = MODES
-    ) -> tuple[dict[str, list[Json]], str]:
+    def read_records(
+        self, profile: Profile, modes: Iterable[str] = MODES, group: str = "all", day: int = 0
+    ) -> Json:
         try:
-            return self.records.boards(profile, modes), self.problem
+            return {**self.records.read(profile, modes, group, day), "problem": self.problem}
         except sqlite3.Error as error:
-            return {}, f"Records cannot be read: {error}."
+            nothing: Json = {"boards": {}, "cpu_wins": {}, "recent": []}
+            return {**nothing, "problem": f"Records cannot be read: {error}."}
 
     def _save_replays(self) -> None:
         while self.unsaved_replays:
@@ -3096,6 +3353,8 @@ PAGE_HTML: Final = r"""<!doctype html>
   <section id="scoreboard" aria-label="Scoreboard">
     <div class="clock">
       <b id="time" role="timer" aria-label="Time left"></b>
+      <p id="progress" hidden><b id="lives" role="group" aria-label="Lives"></b>
+        <span id="stage-number"></span></p>
       <div id="compass" role="group" aria-label="Where each direction leads" hidden>
         <i id="compassU"></i><i id="compassL"></i><i id="compassR"></i><i id="compassD"></i>
       </div>
@@ -3138,6 +3397,7 @@ PAGE_HTML: Final = r"""<!doctype html>
         <p id="party-text" class="dim"></p>
         <div class="row">
           <button id="watch-last" class="link">Watch replay</button>
+          <button id="boast" class="link">Copy my result</button>
           <button id="add-player" data-opens="sofa" class="link">Add a player here</button>
         </div>
         <p id="problem" class="problem"></p>
@@ -3213,11 +3473,14 @@ PAGE_HTML: Final = r"""<!doctype html>
     </svg>
     <input id="seek" type="range" aria-label="Seek">
     <div class="row">
+      <button id="step-back" aria-label="Back a tick">◂</button>
       <button id="pause-replay">Pause</button>
+      <button id="step-on" aria-label="On a tick">▸</button>
       <select id="speed" aria-label="Speed">
         <option value="0.5">½×</option><option value="1" selected>1×</option>
         <option value="2">2×</option><option value="4">4×</option>
       </select>
+      <button id="link-replay">Link</button>
       <a id="download" class="button">Download</a>
       <button id="close-replay">Close</button>
     </div>
@@ -3291,9 +3554,16 @@ PAGE_HTML: Final = r"""<!doctype html>
   </dialog>
 
   <dialog id="records" aria-label="Records">
-    <select id="board-mode" aria-label="Records for"></select>
+    <div class="row">
+      <select id="board-mode" aria-label="Records for"></select>
+      <select id="board-group" aria-label="Ranking">
+        <option value="solo">Solo</option><option value="people">With people</option>
+        <option value="cpu">Against the CPU</option><option value="bots">Bots</option>
+      </select>
+    </div>
     <div id="boards"></div>
     <p id="records-note" class="dim"></p>
+    <div id="history"></div>
     <button id="choose-replay-file">Open a replay file</button>
     <input id="replay-file" type="file" hidden>
   </dialog>
@@ -3306,6 +3576,7 @@ PAGE_HTML: Final = r"""<!doctype html>
       <button id="drop-picture">Remove</button>
     </div>
     <input id="photo" type="file" accept="image/*" hidden>
+    <label class="row">Volume <input id="volume" type="range" min="0" max="1.5" step="0.1"></label>
     <div data-borrows="switches"></div>
     <label><input id="bigScreen" type="checkbox" role="switch"> Big screen
       <small>For a TV that everyone watches. It takes no seat.</small></label>
@@ -3352,6 +3623,10 @@ GATE_JS: Final = r"""
 const address = new URL(location.href);
 for (const secret of ["pin", "invite"]) address.searchParams.delete(secret);
 history.replaceState(null, "", address);
+for (const [name, value] of address.searchParams) {
+  const field = Object.assign(document.createElement("input"), { type: "hidden", name, value });
+  if (name === "replay" || name === "tick") document.forms[0].append(field);
+}
 
 const cookie = document.getElementById("gate")?.dataset.cookie;
 if (cookie) {
@@ -3550,7 +3825,7 @@ bdi {
 #other-rooms,
 #seats bdi,
 #people li,
-#boards td,
+:is(#boards, #history) td,
 .standings td,
 #members bdi,
 #breakdown :is(th, bdi),
@@ -3706,6 +3981,9 @@ body:has(dialog[open]) :is(#card, #share button) {
   -webkit-box-orient: vertical;
   -webkit-line-clamp: 2;
 }
+.toast bdi {
+  pointer-events: auto;
+}
 #notice .toast {
   padding-block: 0;
 }
@@ -3793,12 +4071,21 @@ body:has(dialog[open]) :is(#card, #share button) {
 .clock {
   justify-content: center;
 }
+#progress {
+  display: grid;
+  font-size: clamp(11px, 1.9vmin, 15px);
+  text-align: center;
+}
+#scoreboard #lives {
+  color: var(--alarm);
+  font-size: clamp(18px, 3.4vmin, 30px);
+}
 .urgent #time {
   color: var(--alarm);
   animation: throb 1s infinite;
 }
 :is(.urgent, .hunted) #walls {
-  filter: hue-rotate(115deg) saturate(1.5);
+  filter: grayscale(1) sepia(1) hue-rotate(-50deg) saturate(7); /* red, from any colour */
 }
 #compass,
 #pad {
@@ -4170,11 +4457,13 @@ body:not(.touch) #by-touch,
 #cpu-row {
   flex: 1 1 auto;
 }
+#modes {
+  gap: 3px;
+}
 #modes button {
-  flex-basis: 0;
   min-height: 34px;
-  padding: 0;
-  font-size: 14px;
+  padding: 0 1px;
+  font-size: clamp(10px, 3.2vmin, 13px);
 }
 button.link {
   min-height: 30px;
@@ -4306,7 +4595,8 @@ input[type="checkbox"] {
 #portrait .face {
   width: 44px;
 }
-#boards {
+#boards,
+#history {
   display: grid;
   gap: 6px;
 }
@@ -4328,11 +4618,18 @@ input[type="checkbox"] {
 #boards th:nth-child(5) {
   width: 4.2em;
 }
-#boards button {
+:is(#boards, #history) button {
   width: 100%;
   min-height: 28px;
   margin: 1px 0;
   font-size: 12px;
+}
+#history td + td {
+  width: 4.2em;
+}
+#records select,
+#volume {
+  flex: 1;
 }
 #boards .you {
   color: var(--yellow);
@@ -4358,6 +4655,12 @@ polyline {
   stroke: currentcolor;
   stroke-width: 2px;
   vector-effect: non-scaling-stroke;
+}
+#replay-bar .row {
+  gap: 4px;
+}
+#replay-bar .row > * {
+  padding: 0 5px;
 }
 #seek {
   min-height: 28px;
@@ -4538,6 +4841,10 @@ polyline {
   }
   #chat {
     width: 100%;
+  }
+  #replay-bar {
+    padding-inline: 4px;
+    font-size: 12px;
   }
   body:not(.steering) nav button:not(.primary, .asking, .unread) {
     padding: 0 clamp(1px, 3vw - 8px, 6px);
@@ -4848,15 +5155,16 @@ CORE_JS: Final = r"""
  * @typedef {{tile: number, score: number, heading: Way | null, moved: boolean}} Player
  * @typedef {{origin: number, tenths: number, route: string}} Ghost
  * @typedef {Record<"out" | "safe" | "frozen" | "scared" | "home" | "pellets", number[]>} Timers
- * @typedef {Timers & {it?: number, power?: number[], curse?: string,
- *   omen?: [number, string] | null}} Status
- * @typedef {{tick: number, players: Player[], ghosts: Ghost[], dots: Uint8Array,
+ * @typedef {Timers & {it?: number, power?: number[], curse?: string, day?: number,
+ *   omen?: [number, string] | null, level?: number, lives?: number, prize?: number[]}} Status
+ * @typedef {{board: Board, rules: Json, tick: number,
+ *   players: Player[], ghosts: Ghost[], dots: Uint8Array,
  *   status: Status, events: GameEvent[]}} State
  * @typedef {Point & {way: Way, moving: boolean, outFor: number | null, safe: boolean,
  *   frozen: boolean, bigFor: number}} PlayerPose
  * @typedef {Point & {way: Way, scaredFor: number}} GhostPose
  * @typedef {{time: number, players: PlayerPose[], ghosts: GhostPose[], dots: Uint8Array,
- *   pellets: number[], status: Status, scores: number[]}} Scene
+ *   board: Board, pellets: number[], status: Status, scores: number[], shadow?: PlayerPose}} Scene
  */
 
 /** @type {Way[]} */
@@ -4883,6 +5191,11 @@ class Board {
     this.pellets = this.marks.flatMap((mark, tile) => (mark === "o" ? [tile] : []));
     this.starts = [..."1234"].map((mark) => this.marks.indexOf(mark));
     this.centre = this.marks.length >> 1;
+    // Any number that the walls alone decide, so that every page gives a maze the same colour.
+    this.fingerprint = this.marks.reduce(
+      (sum, mark) => (sum * 31 + Number(mark === "#")) % 9973,
+      0,
+    );
   }
 
   /** @type {(tile: number, way?: string, distance?: number) => Point} */
@@ -4958,21 +5271,23 @@ class Board {
 
 // ---- States: what the server said, and what it is about to say
 
-/** @type {(board: Board, before: State | undefined, frame: any[]) => State} */
-function applyFrame(board, before, [tick, players, ghosts, eaten, news = {}]) {
-  const { events = [], ...changes } = news;
-  const status = { ...before?.status, ...changes };
-  const dots = (before ?? board).dots.slice();
+/** @type {(before: Pick<State, "board" | "rules"> & Partial<State>, frame: any[]) => State} */
+function applyFrame(before, [tick, players, ghosts, eaten, news = {}]) {
+  const { events = [], maze, rules: newRules, ...changes } = news;
+  const board = maze ? new Board(maze) : before.board;
+  const rules = newRules ? { ...before.rules, ...newRules } : before.rules;
+  const status = { ...before.status, ...changes };
+  const dots = (before.dots ?? board.dots).slice();
   /** @type {State} */
-  const state = { tick, status, dots, events: [...events], players: [], ghosts: [] };
+  const state = { board, rules, tick, status, dots, events: [...events], players: [], ghosts: [] };
   for (const tile of eaten) dots[tile] = 0;
   if (state.events.some(([kind]) => kind === "refill")) dots.set(board.dots);
   for (let seat = 0; seat < players.length / 2; seat++) {
     const [tile, score] = players.slice(2 * seat);
-    const last = tick === status.out[seat] ? undefined : before?.players[seat];
+    const last = tick === status.out[seat] || maze ? undefined : before.players?.[seat];
     const way = last && WAYS.find((way) => board.neighbour(last.tile, way) === tile);
     state.players.push({ tile, score, heading: way ?? last?.heading ?? null, moved: Boolean(way) });
-    const ateDot = before && eaten.includes(tile) && board.marks[tile] === ".";
+    const ateDot = before.players && eaten.includes(tile) && board.marks[tile] === ".";
     if (ateDot) state.events.push(["dot", seat, tile, 0]);
   }
   for (let index = 0; index < ghosts.length; index += 3) {
@@ -5002,8 +5317,8 @@ const isHunted = ({ power = [] }, tick, seat) =>
 const stumbles = (rules, status, tick, seat) =>
   tick % rules.stumble_ticks === 0 && isHunted(status, tick, seat);
 
-/** @type {(board: Board, rules: Json, state: State, seat: number, steer: string) => Player} */
-function advancePlayer(board, rules, { tick, status, players }, seat, steer) {
+/** @type {(state: State, seat: number, steer: string) => Player} */
+function advancePlayer({ board, rules, tick, status, players }, seat, steer) {
   const player = { ...players[seat], moved: false };
   if (tick + 1 === status.out[seat]) return { ...player, tile: board.starts[seat], heading: null };
   if (steer === "stop" || tick + 1 < Math.max(status.out[seat], status.frozen[seat])) return player;
@@ -5023,9 +5338,9 @@ const HUNT_TILES = 6;
 /**
  * A big rival that is near is guessed to come by the shortest way, so that no bite is a surprise.
  * Any other is guessed to carry on.
- * @type {(board: Board, rules: Json, state: State, rival: number, own: number[]) => Steer}
+ * @type {(state: State, rival: number, own: number[]) => Steer}
  */
-function guessSteer(board, rules, { tick, status, players }, rival, own) {
+function guessSteer({ board, rules, tick, status, players }, rival, own) {
   const prey = own.filter((seat) => isHunted(status, tick, seat) && tick >= status.safe[seat]);
   const big = tick < (status.power?.[rival] ?? 0);
   const tiles = big ? prey.map((seat) => players[seat].tile) : [];
@@ -5038,29 +5353,30 @@ function guessSteer(board, rules, { tick, status, players }, rival, own) {
 /**
  * The next state, as far as this page can know it, given the steers of its own seats. Ghosts keep
  * to their routes. Scores are left to the server, whose next frame replaces all of this.
- * @type {(board: Board, rules: Json, before: State, steers: Map<number, Steer>) => State}
+ * @type {(before: State, steers: Map<number, Steer>) => State}
  */
-function predict(board, rules, before, steers) {
+function predict(before, steers) {
+  const { board, rules } = before;
   const [tick, own] = [before.tick + 1, [...steers.keys()]];
   if (tick <= 0) return { ...before, tick };
   const status = structuredClone(before.status);
   const players = before.players.map((_, seat) => {
-    const steer = steers.get(seat) ?? guessSteer(board, rules, before, seat, own);
-    return advancePlayer(board, rules, before, seat, steer);
+    const steer = steers.get(seat) ?? guessSteer(before, seat, own);
+    return advancePlayer(before, seat, steer);
   });
   const ghosts = before.ghosts.map((ghost, index) => {
     const speed = tick < status.scared[index] ? rules.scared_speed : rules.ghost_speed;
     return advanceGhost(board, ghost, tick < status.home[index] ? 0 : speed);
   });
-  const state = { tick, status, players, ghosts, dots: before.dots.slice(), events: [] };
+  const state = { ...before, tick, status, players, ghosts, dots: before.dots.slice(), events: [] };
   const present = own.filter((seat) => tick >= status.out[seat]);
-  for (const seat of present) predictMeal(board, rules, state, seat);
-  for (const seat of present) predictMeetings(board, rules, before, state, seat);
+  for (const seat of present) predictMeal(state, seat);
+  for (const seat of present) predictMeetings(before, state, seat);
   return state;
 }
 
-/** @type {(board: Board, rules: Json, state: State, seat: number) => void} */
-function predictMeal(board, rules, { tick, status, players, ghosts, dots, events }, seat) {
+/** @type {(state: State, seat: number) => void} */
+function predictMeal({ board, rules, tick, status, players, ghosts, dots, events }, seat) {
   const { tile } = players[seat];
   if (dots[tile] && status.it !== seat) {
     const kind = board.marks[tile] === "*" ? "bonus" : "dot";
@@ -5079,8 +5395,8 @@ function predictMeal(board, rules, { tick, status, players, ghosts, dots, events
   }
 }
 
-/** @type {(board: Board, rules: Json, before: State, state: State, seat: number) => void} */
-function predictMeetings(board, rules, before, { tick, status, players, ghosts, events }, seat) {
+/** @type {(before: State, state: State, seat: number) => void} */
+function predictMeetings(before, { board, rules, tick, status, players, ghosts, events }, seat) {
   const me = players[seat];
   const [from, to] = [me.moved ? before.players[seat].tile : me.tile, me.tile];
   ghosts.forEach((ghost, index) => {
@@ -5133,21 +5449,21 @@ class Timeline {
   /** @param {Json} setup @param {Json} rules @param {number[]} seats Those played on this page. */
   constructor(setup, rules, seats = []) {
     this.setup = setup;
-    /** @type {Json} */
-    this.rules = { ...rules, ...setup.rules };
     this.seats = seats;
-    this.board = new Board(setup.maze);
     this.plans = new Map(seats.map((seat) => [seat, new SteeringPlan(rules.input_backlog_ticks)]));
-    this.latest = applyFrame(this.board, undefined, setup.state);
+    const start = { board: new Board(setup.maze), rules: { ...rules, ...setup.rules } };
+    this.latest = applyFrame(start, setup.state);
     this.known = [this.latest];
     /** @type {State[]} */
     this.guesses = [];
     this.announced = new Set();
+    /** @type {Timeline | undefined} An earlier run of the same maze, to race against. */
+    this.shadow = undefined;
   }
 
   /** @param {any[]} frame */
   add(frame) {
-    this.latest = applyFrame(this.board, this.latest, frame);
+    this.latest = applyFrame(this.latest, frame);
     this.known.push(this.latest);
     this.guesses = [];
   }
@@ -5171,7 +5487,7 @@ class Timeline {
     while (this.guesses.length < ahead) {
       const last = this.guesses.at(-1) ?? this.latest;
       const steers = new Map([...this.plans].map(([seat, plan]) => [seat, plan.at(last.tick + 1)]));
-      this.guesses.push(predict(this.board, this.rules, last, steers));
+      this.guesses.push(predict(last, steers));
     }
     return this.guesses[ahead - 1];
   }
@@ -5193,9 +5509,10 @@ class Timeline {
     return {
       time,
       dots,
+      board: nearest.board,
       status: nearest.status,
       scores: confirmed.players.map((player) => player.score),
-      pellets: this.board.pellets.filter(
+      pellets: nearest.board.pellets.filter(
         (_, index) => Math.max(nearest.tick, 0) >= nearest.status.pellets[index],
       ),
       ghosts: nearest.ghosts.map((_, index) => this.ghostPose(index, time)),
@@ -5214,12 +5531,12 @@ class Timeline {
     const { tile } = from.players[seat];
     const moving = from !== to && to.players[seat].moved;
     const way =
-      (moving ? to : from).players[seat].heading ?? (tile % this.board.width > 1 ? "L" : "R");
+      (moving ? to : from).players[seat].heading ?? (tile % from.board.width > 1 ? "L" : "R");
     return {
-      ...this.board.point(tile, way, moving ? time - tick : 0),
+      ...from.board.point(tile, way, moving ? time - tick : 0),
       way,
       moving,
-      outFor: played < out[seat] ? played - out[seat] + this.rules.out_ticks : null,
+      outFor: played < out[seat] ? played - out[seat] + from.rules.out_ticks : null,
       safe: played < safe[seat],
       frozen: played < frozen[seat] - 1,
       bigFor: (power?.[seat] ?? 0) - played,
@@ -5231,15 +5548,16 @@ class Timeline {
     const tick = Math.floor(time);
     const [from, to] = [this.stateAt(tick), this.stateAt(tick + 1)];
     const sentHome = from.status.home[index] !== to.status.home[index];
-    const gain = (to.ghosts[index].tenths - from.ghosts[index].tenths + 10) % 10;
-    const stride = sentHome ? this.rules.scared_speed : gain;
-    const ghost = advanceGhost(this.board, from.ghosts[index], stride * (time - tick));
+    const [was, is] = [from.ghosts[index], to.ghosts[index]];
+    const gain = is.tenths - was.tenths + (is.origin === was.origin ? 0 : 10);
+    const stride = sentHome ? from.rules.scared_speed : gain;
+    const ghost = advanceGhost(from.board, was, stride * (time - tick));
     const way = /** @type {Way} */ (ghost.route[0] ?? "D");
     // Where a pellet is its eater's alone, a ghost looks edible only if it is so for everyone here.
     const own = this.seats.map((seat) => from.status.power?.[seat] ?? 0);
     const until = Math.max(from.status.scared[index], own.length && Math.min(...own));
     const scaredFor = until - Math.max(time, 0);
-    return { ...this.board.point(ghost.origin, way, ghost.tenths / 10), way, scaredFor };
+    return { ...from.board.point(ghost.origin, way, ghost.tenths / 10), way, scaredFor };
   }
 
   /**
@@ -5406,6 +5724,50 @@ class Live {
   }
 }
 
+/** What plays behind the lobby: the page's own guesses, with ghosts that wander. */
+class Demo {
+  /** @param {string[]} maze @param {Rules} rules @param {number} now */
+  constructor(maze, rules, now) {
+    const { starts, centre } = new Board(maze);
+    const ghosts = rules.ghosts.flatMap(() => [centre, 0, ""]);
+    const timers = Object.fromEntries(TIMERS.map((timer) => [timer, Array(9).fill(0)]));
+    const home = rules.ghosts.map((_, index) => index * rules.ghost_release_ticks);
+    const state = [0, [starts[0], 0, starts[1], 0], ghosts, [], { ...timers, home }];
+    this.timeline = new Timeline({ maze, length: Infinity, state }, rules);
+    this.drawn = { now, time: 0 };
+  }
+
+  /** @type {(now: number) => Scene} */
+  view(now) {
+    const { timeline, drawn } = this;
+    const time = drawn.time + Math.min(1, (now - drawn.now) / timeline.latest.rules.tick_ms);
+    this.drawn = { now, time };
+    while (timeline.latest.tick < time + 1) {
+      timeline.latest = this.next(timeline.latest);
+      timeline.known = [...timeline.known.slice(-3), timeline.latest];
+    }
+    return timeline.scene(time, time);
+  }
+
+  /** @type {(state: State) => State} */
+  next(state) {
+    const { board } = state;
+    for (const ghost of state.ghosts) {
+      ghost.route ||= "UUU"; // out of the house
+      if (ghost.route.length > 2) continue;
+      const end = [...ghost.route].reduce((tile, way) => board.neighbour(tile, way), ghost.origin);
+      const back = WAYS[(WAYS.findIndex((way) => ghost.route.endsWith(way)) + 2) % 4];
+      const ways = WAYS.filter((way) => way !== back && board.isOpen(end, way));
+      ghost.route += ways[Math.floor(Math.random() * ways.length)];
+    }
+    const left = [...state.dots.keys()].filter((tile) => state.dots[tile]);
+    const steers = state.players.map(
+      ({ tile }) => board.wayTowards(tile, left, Infinity) ?? "stop",
+    );
+    return predict(left.length ? state : { ...state, dots: board.dots }, new Map(steers.entries()));
+  }
+}
+
 /** Picks which of the display's frames to draw, so that the rate is the same on every screen. */
 class FramePacer {
   /** @param {number} rate */
@@ -5518,13 +5880,15 @@ const isText = (text, pattern) => typeof text === "string" && pattern.test(text)
 const TIMERS = ["out", "safe", "frozen", "scared", "home", "pellets"];
 const CURSE_PATTERN = /^[URDL]{4}$/;
 
+/** @type {(maze: any) => boolean} */
+const isMaze = (maze) =>
+  isListOf(maze, (row) => isText(row, /^[ -~]{3,99}$/) && row.length === maze[0].length) &&
+  clamp(maze.length, 3, 99) === maze.length;
+
 /** @type {(header: Json) => boolean} */
 function isSetup({ maze, players, mode, length, state, rules = {}, ids = [] }) {
-  const isRow = (/** @type {any} */ row) =>
-    isText(row, /^[ -~]{3,99}$/) && row.length === maze[0].length;
   return (
-    isListOf(maze, isRow) &&
-    clamp(maze.length, 3, 99) === maze.length &&
+    isMaze(maze) &&
     isListOf(players, (player) => typeof player?.name === "string") &&
     [1, 2, 3, 4].includes(players.length) &&
     typeof mode === "string" &&
@@ -5544,13 +5908,18 @@ function isFrame(frame, header, tick) {
     index % 3 === 2 ? isText(part, /^[URDL]+$/) : Number.isInteger(part);
   const shapes = isNumbers(players) && isListOf(ghosts, isGhostPart) && isNumbers(eaten);
   if (!shapes || news === null || players.length !== 2 * header.players.length) return false;
-  const { events = [], curse = "URDL" } = news; // a mode may add any flags of its own
+  // Only what the page reads is checked, as a mode may add any flags of its own.
+  const { events = [], curse = "URDL", maze = header.maze, rules = {}, prize = [] } = news;
   return (
     ghosts.length % 3 === 0 &&
     ghosts.length === header.state[2].length &&
     isListOf(ghosts, (part, index) => index % 3 !== 1 || clamp(part, 0, 9) === part) &&
     isListOf(events, (event) => typeof event?.[0] === "string" && isNumbers(event.slice?.(1))) &&
     isText(curse, CURSE_PATTERN) &&
+    isNumbers(prize) &&
+    isNumbers(Object.values(rules ?? [null])) &&
+    (maze === header.maze ||
+      (isMaze(maze) && maze.join("").length === header.maze.join("").length)) &&
     [...TIMERS, "power"].every((timer) => !(timer in Object(news)) || isNumbers(news[timer]))
   );
 }
@@ -5663,7 +6032,9 @@ function toast(...parts) {
   const holder =
     all("dialog[open] .toasts")[0] ?? all(".steering #notice .toasts")[0] ?? $("toasts");
   holder.replaceChildren(note);
-  setTimeout(() => note.remove(), 4500);
+  const expire = () =>
+    getSelection()?.containsNode(note, true) ? setTimeout(expire, 500) : note.remove();
+  setTimeout(expire, 4500);
 }
 
 /**
@@ -5755,6 +6126,11 @@ const TUNES = {
   refill: { notes: [74, 78, 81, 85, 86], step: 0.05, wave: "sine" },
   bite: { notes: [38, 50, 33, 62, 74, 86], step: 0.07, wave: "sawtooth", bend: -5 },
   tag: { notes: [84, 72, 84], step: 0.07, wave: "square" },
+  prize: { notes: [79, 83, 86, 91, 86, 91], step: 0.05, wave: "triangle" },
+  life: { notes: [76, 83, 88, 76, 83, 88, 95], step: 0.08, wave: "sine" },
+  level: { notes: [62, 66, 69, 74, 71, 74, 78, 81], step: 0.1, wave: "square" },
+  pulse: { notes: [43, 50], step: 0.09, wave: "triangle", bend: -2 },
+  chase: { notes: [62, 59, 66], step: 0.05, wave: "sine", bend: 3 },
   omen: { notes: [58, 57, 58, 57], step: 0.16, wave: "sawtooth", bend: -1 },
   curse: { notes: [79, 61, 73, 55], step: 0.08, wave: "square", bend: 6 },
   count: { notes: [62], step: 0.16, wave: "square" },
@@ -5766,14 +6142,16 @@ const TUNES = {
   chat: { notes: [83, 90], step: 0.06, wave: "sine" },
 };
 
-/** @type {(audio: BaseAudioContext, name: string, volume: number) => void} */
-function playTune(audio, name, volume) {
+/** @typedef {{at?: number, raise?: number}} Cue When to play, and how many semitones higher. */
+
+/** @type {(audio: BaseAudioContext, name: string, volume: number, cue?: Cue) => void} */
+function playTune(audio, name, volume, { at = audio.currentTime, raise = 0 } = {}) {
   const { notes, step, wave, bend = 0 } = TUNES[name];
-  const hertz = (/** @type {number} */ note) => 440 * 2 ** ((note - 69) / 12);
+  const hertz = (/** @type {number} */ note) => 440 * 2 ** ((note + raise - 69) / 12);
   const loudness = volume * (["sine", "triangle"].includes(wave) ? 0.16 : 0.06);
   notes.forEach((note, index) => {
     const [voice, level] = [audio.createOscillator(), audio.createGain()];
-    const start = audio.currentTime + index * step;
+    const start = at + index * step;
     voice.type = wave;
     voice.frequency.setValueAtTime(hertz(note), start);
     voice.frequency.exponentialRampToValueAtTime(hertz(note + bend), start + step);
@@ -5789,6 +6167,12 @@ class Speaker {
   constructor() {
     /** @type {AudioContext | undefined} */
     this.audio = undefined;
+    this.beatAt = 0;
+    followPrefs(() => Object.assign($("volume"), { value: prefs.get("volume") ?? 1 }));
+    $("volume").addEventListener("change", () => {
+      prefs.set("volume", input("volume").valueAsNumber);
+      this.play("bonus");
+    });
     onGesture(() => this.wake()); // every one, as a phone call suspends it again
     followPrefs(() => this.followMute());
     $("sound").addEventListener("click", () => {
@@ -5809,16 +6193,37 @@ class Speaker {
     return this.audio.state === "running" || this.audio.resume();
   }
 
-  /** @type {(name: string, volume?: number) => void} */
-  play(name, volume = 1) {
-    if (this.audio?.state !== "running" || prefs.get("muted")) return;
-    if (Object.hasOwn(TUNES, name)) playTune(this.audio, name, volume);
+  /** @type {(name: string, volume?: number, cue?: Cue) => void} */
+  play(name, volume = 1, cue = {}) {
+    const loudness = prefs.get("muted") ? 0 : volume * input("volume").valueAsNumber;
+    if (this.audio?.state !== "running" || !loudness || !Object.hasOwn(TUNES, name)) return;
+    playTune(this.audio, name, loudness, cue);
+  }
+
+  /**
+   * The beat behind a round. It is called for each frame, and books the next beat just ahead.
+   * @type {(tension: number, chasing: boolean) => void} `tension` runs from 0 to 1.
+   */
+  pulse(tension, chasing) {
+    const now = this.audio?.currentTime ?? 0;
+    if (this.beatAt > now + 0.1) return;
+    const at = Math.max(this.beatAt, now);
+    this.play(chasing ? "chase" : "pulse", 0.4, { at, raise: Math.round(10 * tension) });
+    this.beatAt = at + (chasing ? 0.25 : 0.7 - 0.42 * tension);
   }
 }
 
 // ---- Drawing. Units are tiles, and (0, 0) is the middle of the top-left one.
 
-const BACKDROP = new Board(CONFIG.backdrop);
+// Glow, line and fill. None is near a player's colour, or as light as a ghost or a dot.
+const WALL_COLOURS = [
+  ["#3548ff", "#8fa2ff", "#0c1030"],
+  ["#8a24f0", "#c48fff", "#190b2e"],
+  ["#008f86", "#5fd6c8", "#061f1f"],
+  ["#c4168c", "#f277c8", "#280a1f"],
+  ["#148f35", "#66d47e", "#081f0e"],
+];
+const LAST_DOTS = 15; // when this few are left, they are drawn large
 const TURN = 2 * Math.PI;
 const PLAYER_RADIUS = 0.72;
 const DEATH_TICKS = 11;
@@ -5848,6 +6253,9 @@ const SEAT_MARKS = [
   "M-.18 -.18H.18V.18H-.18Z",
   "M-.07 -.25H.07V-.07H.25V.07H.07V.25H-.07V.07H-.25V-.07H-.07Z",
 ].map((path) => new Path2D(path));
+const PRIZE_GEM = new Path2D(
+  "M-.35 -.5H.35L.65 -.15L0 .62L-.65 -.15ZM-.65 -.15H.65M-.2 -.15L0 .6L.2 -.15",
+);
 const BIG_SCALE = 1.55;
 const COIN_MARK = new Path2D("M-.17 0H.17M0 -.17V.17");
 const POWER_COLOUR = "#7dffb0"; // of a pellet, and of the rim of what it makes edible
@@ -5928,6 +6336,13 @@ function drawPellet(pen, beat) {
   pen.fill(PELLET_STAR);
 }
 
+/** @param {Pen} pen */
+function drawPrize(pen) {
+  Object.assign(pen, { fillStyle: "#ff5fb0", strokeStyle: "#fff", lineWidth: 0.07 });
+  pen.fill(PRIZE_GEM);
+  pen.stroke(PRIZE_GEM);
+}
+
 /** @type {(pen: Pen, index: number, way: Way, time: number) => void} */
 function drawGhost(pen, index, way, time) {
   const { colour, eyes, hat } = GHOST_LOOKS[index % GHOST_LOOKS.length];
@@ -6000,7 +6415,8 @@ function icon(draw) {
 /** Draws scenes. The walls have a canvas of their own, as their glow is slow to draw. */
 class Painter {
   constructor() {
-    this.board = BACKDROP;
+    this.board = new Board(CONFIG.backdrop);
+    this.palette = 0;
     this.pen = penOf($("actors"));
     /** @type {(HTMLElement | null)[]} */
     this.faces = [];
@@ -6012,12 +6428,9 @@ class Painter {
       $(id).addEventListener("contextrestored", () => this.fit());
   }
 
-  /** @type {(board: Board, pictures?: string[]) => void} */
-  prepare(board, pictures = []) {
-    this.board = board;
+  /** @param {string[]} pictures */
+  wear(pictures) {
     this.faces = pictures.map(pictureCanvas);
-    this.scene = undefined;
-    this.fit();
   }
 
   fit() {
@@ -6041,12 +6454,13 @@ class Painter {
     const { board } = this;
     const walls = new Path2D();
     for (const corners of board.outlines(0.34)) addRoundedLoop(corners, walls);
-    pen.fillStyle = "#0c1030";
+    const [glow, line, fill] = WALL_COLOURS[this.palette];
+    pen.fillStyle = fill;
     pen.fill(walls, "evenodd");
-    Object.assign(pen, { strokeStyle: "#3548ff", shadowColor: "#3548ff", shadowBlur: scale * 0.6 });
+    Object.assign(pen, { strokeStyle: glow, shadowColor: glow, shadowBlur: scale * 0.6 });
     pen.lineWidth = 0.17;
     pen.stroke(walls);
-    Object.assign(pen, { strokeStyle: "#8fa2ff", lineWidth: 0.06, shadowBlur: 0 });
+    Object.assign(pen, { strokeStyle: line, lineWidth: 0.06, shadowBlur: 0 });
     pen.stroke(walls);
     pen.fillStyle = "#ff8ad8";
     board.marks.forEach((mark, tile) => {
@@ -6058,12 +6472,22 @@ class Painter {
 
   /** @param {Scene} scene */
   draw(scene) {
-    const { pen, board } = this;
+    const { pen } = this;
+    const { board, status, shadow } = scene;
     this.scene = scene;
+    if (board !== this.board) {
+      this.board = board;
+      this.palette =
+        (status.level ? (status.level - 1) >>> 0 : board.fingerprint) % WALL_COLOURS.length;
+      return this.fit();
+    }
     pen.clearRect(-1, -1, board.width + 1, board.height + 1);
     const beat = CALM.matches ? 1 : Math.cos((scene.time / 6) * TURN); // under twice a second
     this.drawDots(scene.dots, beat);
     for (const tile of scene.pellets) this.at(board.point(tile), () => drawPellet(pen, beat));
+    const [prize, until] = status.prize ?? [];
+    if (scene.time < until) this.at(board.point(prize), () => drawPrize(pen));
+    if (shadow?.outFor === null) this.at(shadow, () => this.drawShadow(shadow));
     scene.ghosts.forEach((pose, index) => {
       if (pose.scaredFor > 0) this.at(pose, () => drawScaredGhost(pen, pose.scaredFor));
       else this.at(pose, () => drawGhost(pen, index, pose.way, scene.time));
@@ -6091,6 +6515,8 @@ class Painter {
   drawDots(dots, beat) {
     const { pen, board } = this;
     const small = new Path2D();
+    const few = dots.reduce((count, present) => count + present, 0) <= LAST_DOTS;
+    const radius = few ? 0.27 + beat / 25 : DOT_RADIUS;
     dots.forEach((present, tile) => {
       if (!present) return;
       const { x, y } = board.point(tile);
@@ -6098,7 +6524,7 @@ class Painter {
         this.at({ x, y }, () => drawBonus(pen, beat));
       } else {
         small.moveTo(x, y);
-        small.arc(x, y, DOT_RADIUS, 0, TURN);
+        small.arc(x, y, radius, 0, TURN);
       }
     });
     pen.fillStyle = DOT_COLOUR;
@@ -6123,6 +6549,13 @@ class Painter {
     }
     drawBody(pen, seat, angle, gape, this.faces[seat]);
     if (players.length > 2) drawMark(pen, seat, angle);
+  }
+
+  /** @param {PlayerPose} pose */
+  drawShadow({ way }) {
+    Object.assign(this.pen, { globalAlpha: 0.3 });
+    drawBody(this.pen, 0, Math.atan2(OFFSETS[way].y, OFFSETS[way].x), 0.55);
+    Object.assign(this.pen, { globalAlpha: 0.8, strokeStyle: "#fff", lineWidth: 0.06 }).stroke();
   }
 
   /**
@@ -6186,13 +6619,15 @@ const GO_TICKS = 6;
 const YOU_TICKS = 20;
 
 /** @type {(timeline: Timeline, scene: Scene) => [big: string, small: string]} */
-function bannerFor({ setup, seats }, { time, status: { omen } }) {
+function bannerFor({ setup, seats }, { time, status: { omen, level, lives, frozen } }) {
   const { name, summary } = modeNamed(setup.mode);
   const steering = !seats.length
     ? ""
     : `\n${$(pageState.contains("touch") ? "by-touch" : "by-keys").textContent}`;
   if (time < 0) return [String(secondsOf(-time)), `${name.toUpperCase()}\n${summary}${steering}`];
   if (time < GO_TICKS) return ["GO!", ""];
+  if (lives === 0) return ["", "GAME OVER"];
+  if (level && time < frozen[0]) return ["", `LEVEL ${level}`];
   return ["", omen && omen[0] > time ? `CURSE IN ${secondsOf(omen[0] - time)}` : ""];
 }
 
@@ -6253,7 +6688,8 @@ class Hud {
     pageState.remove("urgent");
     pageState.toggle("crowded", setup.players.length > 2);
     $("pad").style.setProperty("--own", SEAT_COLOURS[own[0]] ?? "");
-    show({ compass: setup.state?.[4].curse });
+    const { curse, level } = setup.state?.[4] ?? {};
+    show({ compass: curse, progress: level, time: !level });
   }
 
   /** @type {(timeline: Timeline, scene: Scene, running: boolean) => void} */
@@ -6272,9 +6708,23 @@ class Hud {
       if (running) this.showLabel(timeline, scene, seat);
       else setText(`label${seat}`, "");
     });
+    const { level, lives = 0 } = scene.status;
+    setText("lives", "♥".repeat(clamp(lives, 0, 9)) || "–");
+    setText("stage-number", `Level ${level}`);
+    if (running && scene.time > 0 && !this.pause) this.keepTheBeat(timeline, scene);
     this.showBanner(running ? bannerFor(timeline, scene) : ["", ""]);
     this.showCurse(running ? scene.status : {});
     setText("hint", modeNamed(timeline.setup.mode).hints[flag] ?? "");
+  }
+
+  /** @type {(timeline: Timeline, scene: Scene) => void} */
+  keepTheBeat({ setup }, { time, dots, board, ghosts, players }) {
+    const count = (/** @type {Uint8Array} */ present) => present.reduce((sum, dot) => sum + dot, 0);
+    // It rises as the dots or the time run out.
+    const tension = Math.max(time / setup.length, 1 - count(dots) / count(board.dots));
+    const chasing =
+      ghosts.some(({ scaredFor }) => scaredFor > 0) || players.some(({ bigFor }) => bigFor > 0);
+    this.speaker.pulse(tension || 0, chasing);
   }
 
   /** @param {Partial<Status>} status */
@@ -6303,7 +6753,7 @@ class Hud {
    * A label shows players where they are, or will be, until they have had time to find themselves.
    * @type {(timeline: Timeline, scene: Scene, seat: number) => void}
    */
-  showLabel({ seats, board, setup }, { players, status, time }, seat) {
+  showLabel({ seats, setup }, { board, players, status, time }, seat) {
     const { outFor, safe } = players[seat];
     const returning = outFor !== null && outFor > DEATH_TICKS;
     const lost = time < YOU_TICKS || this.pause || returning || (safe && outFor === null);
@@ -6326,12 +6776,16 @@ class Hud {
     if (own && ["caught", "bitten"].includes(kind)) optional(() => navigator.vibrate(180));
   }
 
-  /** @type {(timeline: Timeline, event: GameEvent) => void} */
-  popUp({ board }, [kind, seat, tile, points]) {
+  /** @type {(scene: Scene, event: GameEvent) => void} */
+  popUp({ board, status }, [kind, seat, tile, points]) {
     const amount = points > 0 ? `+${points}` : points ? `−${-points}` : "";
-    const word = { refill: "REFILL!", tag: "TAG!", curse: "CURSED!", bite: `CHOMP! ${amount}` }[
-      kind
-    ];
+    const word = {
+      refill: status.level ? "" : "REFILL!",
+      life: "EXTRA LIFE!",
+      tag: "TAG!",
+      curse: "CURSED!",
+      bite: `CHOMP! ${amount}`,
+    }[kind];
     if (kind === "dot" || !(word || amount)) return;
     const float = make(`span.float.seat${seat}`, word ?? amount);
     const { x, y } = board.point(tile);
@@ -6364,14 +6818,15 @@ class Stage {
     this.painter = new Painter();
     this.hud = new Hud(speaker);
     this.pacer = new FramePacer(RULES.frame_rate);
+    this.demo = new Demo(CONFIG.backdrop, RULES, performance.now());
     /** @type {Timeline | undefined} The one that the painter and the scoreboard are set up for. */
     this.timeline = undefined;
   }
 
-  /** @type {(seats: number, length: number) => void} What stands behind the lobby. */
-  showBackdrop(seats, length) {
-    if (this.timeline || this.painter.board !== BACKDROP) this.painter.prepare(BACKDROP);
+  /** @type {(seats: number, length: number) => void} The scoreboard of the lobby. */
+  clear(seats, length) {
     this.timeline = undefined;
+    this.painter.wear([]);
     this.hud.prepare({ players: Array(seats).fill({}), ids: [], length }, []);
   }
 
@@ -6380,20 +6835,21 @@ class Stage {
     this.timeline = undefined;
   }
 
-  /** @type {(source: Live | ReplayPlayer, now: number) => void} */
+  /** @type {(source: Live | ReplayPlayer | undefined, now: number) => void} */
   show(source, now) {
-    if (!this.pacer.isDue(now) && !input("smooth").checked) return;
+    if (!this.pacer.isDue(now) && !(source && input("smooth").checked)) return;
+    if (!source) return this.painter.draw(this.demo.view(CALM.matches ? this.demo.drawn.now : now));
     const { timeline } = source;
     const { scene, cues } = source.view(now);
     if (this.timeline !== timeline) {
       this.timeline = timeline;
-      this.painter.prepare(timeline.board, timeline.setup.pictures);
+      this.painter.wear(timeline.setup.pictures);
       this.hud.prepare(timeline.setup, timeline.seats);
     }
-    this.painter.draw(scene);
+    this.painter.draw({ ...scene, shadow: timeline.shadow?.playerPose(0, scene.time) });
     this.hud.update(timeline, scene, !source.ended);
     for (const event of cues.heard) this.hud.sound(timeline, event);
-    for (const event of cues.shown) this.hud.popUp(timeline, event);
+    for (const event of cues.shown) this.hud.popUp(scene, event);
   }
 }
 
@@ -6786,6 +7242,7 @@ const LEGEND_SPRITES = {
   pellet: [(pen) => drawPellet(pen, 0)],
   edible: [(pen) => drawScaredGhost(pen, Infinity)],
   ghosts: GHOST_LOOKS.map((_, index) => (pen) => drawGhost(pen, index, "D", 0)),
+  prize: [drawPrize],
   big: [
     (pen) => {
       drawMenace(pen, 0);
@@ -6854,17 +7311,18 @@ class Card {
     $("card").classList.toggle("result", Boolean(timeline));
     if (timeline) this.renderResult(room, timeline);
     else setText("headline", "PAC-MAN DUEL");
-    const tied = timeline && result.winner === null && result.kind !== "solo";
+    const tied = timeline && result.winner === null && !isScoreAttack(timeline);
     $("headline").className = tied ? "" : `seat${(timeline && result.winner) ?? 0}`;
     setText("prospect", `${you.notice} ${you.status}`.trim());
     setText("problem", result?.problem || problem);
+    show({ boast: timeline?.latest.status.day && isYou(timeline, 0) });
     show({ "watch-last": timeline && result.replay, "cpu-row": you.actions.includes("cpu") });
     show({
       modes: you.actions.includes("mode") || !timeline,
       "invite-spot": !room.seats.every(Boolean),
     });
     for (const { name } of RULES.modes) {
-      input(`mode-${name}`).disabled = !you.actions.includes("mode");
+      input(`mode-${name}`).disabled = !you.modes.includes(name);
       $(`mode-${name}`).setAttribute("aria-pressed", String(name === room.mode));
     }
     this.renderPeople(room, id);
@@ -6883,7 +7341,12 @@ class Card {
       .join("");
     setText("headline", headlineOf(result, timeline));
     setText("verdict", verdictOf(result, timeline));
-    setText("tally", result.kind === "solo" || result.champion ? "" : counted + race + uncounted);
+    setText(
+      "tally",
+      isScoreAttack(timeline) || result.champion
+        ? leadOverShadow(timeline)
+        : counted + race + uncounted,
+    );
     show({ champion: result.champion, breakdown: !result.champion });
     if (result.champion) $("champion").replaceChildren(...championParts(room));
     else this.renderBreakdown(result, timeline);
@@ -6946,6 +7409,8 @@ class Card {
   }
 }
 
+/** @type {(timeline: Timeline) => string} */
+const boardOf = ({ setup, latest }) => `${setup.mode}${latest.status.day ?? ""}`;
 /** @type {(mode: string, length: number) => string} */
 const bestKey = (mode, length) => `best.${mode}.${length}`;
 /** @type {(mode: string, length: number, other?: number) => number} This browser's, or `other`. */
@@ -6956,19 +7421,30 @@ const bestScore = (mode, length, other) =>
 const isYou = ({ seats }, seat) => seats.length === 1 && seats[0] === seat;
 
 /** @type {(result: Json, timeline: Timeline) => string} "YOUR SCORE" is only for its player. */
-const headlineOf = ({ headline }, { seats, setup }) =>
-  setup.players.length === 1 && !seats.length ? "SOLO SCORE" : headline;
+const headlineOf = ({ headline }, timeline) =>
+  isScoreAttack(timeline) && !timeline.seats.length
+    ? `${timeline.setup.players[1] ? "TEAM" : "SOLO"} SCORE`
+    : headline;
+
+/** @type {(timeline: Timeline) => boolean} Whether there is only a score, and no winner. */
+const isScoreAttack = ({ setup }) => setup.players.length === 1 || modeNamed(setup.mode).together;
+
+/** @type {(timeline: Timeline) => number} */
+const totalScore = ({ latest }) => latest.players.reduce((sum, { score }) => sum + score, 0);
 
 /** @type {(result: Json, timeline: Timeline) => string} Who won, and why the round ended. */
 function verdictOf({ reason, ending, winner, bests }, timeline) {
-  const { setup, latest } = timeline;
-  const { score } = latest.players[0];
+  const { setup, seats, latest } = timeline;
+  const { level } = latest.status;
+  const score = `${totalScore(timeline)}${level ? ` · Level ${level}` : ""}`;
   const cause = reason === "idle" ? "sat idle" : reason; // the oldest replays have no `ending`
   const why = ending ?? (reason === "time" ? "" : `A player ${cause}.`);
-  if (setup.players.length === 1 && isYou(timeline, 0)) {
-    return `${score} · Personal best: ${bestScore(setup.mode, setup.length, bests[0])}`;
+  if (isScoreAttack(timeline) && seats.length) {
+    const best = bestScore(boardOf(timeline), setup.length, bests[seats[0]]);
+    return `${score} · Personal best: ${best}`;
   }
-  if (setup.players.length === 1) return `${playerName(setup, 0)} scored ${score}. ${why}`;
+  const team = latest.players.map((_, seat) => playerName(setup, seat)).join(" and ");
+  if (isScoreAttack(timeline)) return `${team} scored ${score}. ${why}`;
   if (!setup.players[winner]) return why || "Time is up, and the top scores are level.";
   const victor = isYou(timeline, winner) ? "You win" : `${playerName(setup, winner)} wins`;
   return `${why || "Time is up."} ${victor}!`;
@@ -7073,6 +7549,18 @@ function drawQrCode(pen) {
   });
 }
 
+/** @param {string} text */
+async function copyText(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    toast("Copied.");
+  } catch {
+    const words = make("bdi", text); // plain HTTP has no clipboard
+    toast("Copy this: ", words);
+    getSelection()?.selectAllChildren(words);
+  }
+}
+
 /** @param {() => void} onShare */
 function setUpSharing(onShare) {
   const { qr, shared, url, pin, link } = CONFIG;
@@ -7087,15 +7575,7 @@ function setUpSharing(onShare) {
     paint(Object.assign($(id), { width: side, height: side, hidden: !qr.length }), drawQrCode);
   }
   const text = pin && link === url ? `PIN: ${pin}` : "";
-  const copy = async () => {
-    try {
-      await navigator.clipboard.writeText(`${link} ${text}`.trim());
-      toast("Copied.");
-    } catch {
-      getSelection()?.selectAllChildren($(openDialog() ? "invite-text" : "share-text"));
-      toast("Selected: now copy it."); // plain HTTP has no clipboard
-    }
-  };
+  const copy = () => copyText(`${link} ${text}`.trim());
   const share = () => optional(() => navigator.share({ title: "Pac-Man Duel", text, url: link }));
   for (const button of all(".copy-link")) Object.assign(button, { onclick: copy, hidden: !shared });
   for (const button of all(".share-link")) {
@@ -7261,12 +7741,13 @@ function setUpDialog(box, onToggle) {
 
 /** @type {(mode: string, length: number) => void} */
 function renderHelp(mode, length) {
-  const { summary, hints, legend } = modeNamed(mode);
+  const { summary, hints, legend, timed, together } = modeNamed(mode);
   renderLegend(legend);
   setText("goal", summary);
   setText("help-mode", capital(mode));
   const lines = [
-    `A round lasts ${secondsOf(length)} s, and the highest score wins.`,
+    timed && `A round lasts ${secondsOf(length)} s, and the highest score wins.`,
+    together && "Two can play it together, on shared lives.",
     hints.curse,
     "The side tunnels lead across the maze.",
     !pageState.contains("touch") && "Enter starts a round. P pauses one that you play alone.",
@@ -7295,16 +7776,45 @@ function renderRooms(rooms) {
   if (!listed.length) $("room-list").append(make("li", "No other room is open."));
 }
 
-/** @type {(record: Json, loader: ReplayLoader) => HTMLElement} */
-function recordRow({ rank, name, picture, bot, best, wins, replay, you }, loader) {
-  return make(
-    you ? "tr.you" : "tr",
-    make("td", `${rank}`),
-    make("td", pictureCanvas(picture) ?? "", make("bdi", nameOf({ name: name || "Guest", bot }))),
-    make("td", `${best}`),
-    make("td", `${wins}`),
-    make("td", replay ? makeButton("Watch", () => loader.fetch(replay)) : ""),
+/** @type {(replay: string | null, loader: ReplayLoader) => HTMLElement} */
+const watchCell = (replay, loader) =>
+  make("td", replay ? makeButton("Watch", () => loader.fetch(replay)) : "");
+
+/** @type {(records: Json[], loader: ReplayLoader) => HTMLElement} */
+function boardTable(records, loader) {
+  const third = records.some(({ level }) => level) ? "level" : "wins";
+  const head = make(
+    "tr",
+    ...["#", "Name", "Best", capital(third), ""].map((title) => make("th", title)),
   );
+  const rows = records.map((record) => {
+    const { rank, name, picture, bot, best, replay, you } = record;
+    const who = [pictureCanvas(picture) ?? "", make("bdi", nameOf({ name: name || "Guest", bot }))];
+    const cells = [[`${rank}`], who, [`${best}`], [`${record[third]}`]].map((parts) =>
+      make("td", ...parts),
+    );
+    return make(you ? "tr.you" : "tr", ...cells, watchCell(replay, loader));
+  });
+  return make("table", head, ...rows);
+}
+
+/** @type {(records: {cpu_wins: Json, recent: Json[]}, loader: ReplayLoader) => HTMLElement[]} */
+function historyParts({ cpu_wins: wins, recent }, loader) {
+  const beaten = RULES.levels
+    .filter((level) => level in wins)
+    .map((level) => `${capital(level)} ${wins[level]}`);
+  const rows = recent.map(({ mode, against, points, won, replay }) => {
+    const utc = replay.replace(/(....)(..)(..)-(..)(..)(..).*/, "$1-$2-$3T$4:$5:$6Z");
+    const when = new Date(utc).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+    const company = against === "people" ? "with people" : `CPU (${against})`;
+    const whom = against === "nobody" ? "solo" : company;
+    const what = make("td", `${capital(mode)}, ${whom}`, make("br"), make("small", when));
+    return make("tr", what, make("td", `${points}${won ? " ★" : ""}`), watchCell(replay, loader));
+  });
+  return [
+    make("p", beaten.length ? `Your wins against the CPU: ${beaten.join(" · ")}` : ""),
+    ...(rows.length ? [make("h3", "Your recent rounds"), make("table", ...rows)] : []),
+  ];
 }
 
 /** @type {(path: string, query?: Json) => Promise<Response>} Throws the server's reason. */
@@ -7316,23 +7826,23 @@ async function download(path, query = {}) {
 
 /** @type {(id: number, loader: ReplayLoader) => Promise<void>} */
 async function showRecords(id, loader) {
-  const mode = input("board-mode").value;
+  const chosen = () => ({ mode: input("board-mode").value, group: input("board-group").value });
+  const { mode, group } = chosen();
   $("boards").replaceChildren(make("p.dim", "Loading…"));
-  /** @type {{boards?: Record<string, Json[]>, problem: string}} */
-  const { boards, problem } = await download("/records", { id, mode }).then(
+  const records = await download("/records", { id, mode, group }).then(
     (reply) => reply.json(),
-    (error) => ({ problem: error.message }),
+    (error) => ({ problem: error.message, boards: {}, cpu_wins: {}, recent: [] }),
   );
-  if (mode !== input("board-mode").value) return;
-  const records = boards?.[mode] ?? [];
-  const head = make("tr", ...["#", "Name", "Best", "Wins", ""].map((title) => make("th", title)));
-  const rows = records.map((record) => recordRow(record, loader));
-  const best = bestScore(mode, RULES.round_ticks, records.find(({ you }) => you)?.best);
+  if (mode !== chosen().mode || group !== chosen().group) return;
+  /** @type {Json[]} */
+  const rows = records.boards[mode] ?? [];
+  const best = bestScore(mode, RULES.round_ticks, rows.find(({ you }) => you)?.best);
   $("boards").replaceChildren(
-    make("p.problem", problem),
+    make("p.problem", records.problem),
     make("p", best ? `Your best: ${best}` : ""),
-    rows.length ? make("table", head, ...rows) : make("p.dim", boards ? "No scores yet." : ""),
+    rows.length ? boardTable(rows, loader) : make("p.dim", "No scores yet."),
   );
+  $("history").replaceChildren(...historyParts(records, loader));
 }
 
 /** A name and a picture belong to a tab, as two tabs may be two people. New tabs get the latest. */
@@ -7420,6 +7930,40 @@ function onFile(id, handle) {
   });
 }
 
+// ---- The daily maze
+
+/** @param {Timeline} timeline */
+async function fetchShadow(timeline) {
+  const { setup, latest } = timeline;
+  if (latest.tick >= setup.length) return; // by now the best run may be this one
+  try {
+    const reply = await download("/replays/best", {
+      mode: setup.mode,
+      group: "solo",
+      day: latest.status.day,
+    });
+    timeline.shadow = parseReplay(await reply.text(), CONFIG.replay, RULES).timeline;
+  } catch {
+    // Nobody has played today.
+  }
+}
+
+/** @type {(timeline: Timeline) => string} How a run compares with its shadow's. */
+function leadOverShadow({ latest, shadow }) {
+  if (!shadow) return "";
+  const lead = latest.players[0].score - shadow.latest.players[0].score;
+  const gap = lead ? `${Math.abs(lead)} ${lead > 0 ? "ahead of" : "behind"}` : "Level with";
+  return `${gap} the day's best, by ${playerName(shadow.setup, 0)}.`;
+}
+
+/** @type {(timeline: Timeline) => string} */
+function boastOf(timeline) {
+  const { status, players } = timeline.latest;
+  const date = `${status.day}`.replace(/(....)(..)(..)/, "$1-$2-$3");
+  const score = `I scored ${players[0].score} in Pac-Man Duel's daily maze of ${date}.`;
+  return [score, leadOverShadow(timeline), CONFIG.shared && CONFIG.url].filter(Boolean).join(" ");
+}
+
 // ---- Watching a replay
 
 class ReplayPlayer {
@@ -7440,6 +7984,14 @@ class ReplayPlayer {
       this.paused = !this.ended && !this.paused;
       if (this.ended) this.seek(0);
     };
+    $("step-back").onclick = () => this.step(-1);
+    $("step-on").onclick = () => this.step(1);
+    $("link-replay").onclick = () => {
+      const address = new URL(CONFIG.link);
+      address.searchParams.set("replay", name);
+      address.searchParams.set("tick", `${Math.round(this.time)}`);
+      copyText(address.href);
+    };
     this.drawChart(timeline.known);
   }
 
@@ -7451,6 +8003,12 @@ class ReplayPlayer {
   seek(tick) {
     this.time = tick;
     this.timeline.announced.clear();
+  }
+
+  /** @param {number} ticks */
+  step(ticks) {
+    this.paused = true;
+    this.seek(clamp(Math.round(this.time) + ticks, 0, this.timeline.latest.tick));
   }
 
   /** @param {State[]} states */
@@ -7494,16 +8052,18 @@ class ReplayLoader {
     });
   }
 
-  /** @param {string} name */
-  fetch(name) {
-    const text = download(`/replays/${name}`).then((reply) => reply.text());
-    return this.open(text, name);
+  /** @type {(name: string, tick?: number) => Promise<void>} With a tick, it opens paused there. */
+  async fetch(name, tick = 0) {
+    const text = download(`/replays/${encodeURIComponent(name)}`).then((reply) => reply.text());
+    await this.open(text, name, true);
+    if (tick) this.replay?.step(tick);
   }
 
-  /** @type {(text: Promise<string>, name: string) => Promise<void>} */
-  async open(text, name) {
+  /** @type {(text: Promise<string>, name: string, hosted?: boolean) => Promise<void>} */
+  async open(text, name, hosted = false) {
     try {
       const replay = new ReplayPlayer(await text, name);
+      show({ "link-replay": hosted });
       if (pageState.contains("steering"))
         return toast("A replay has to wait until your round is over.");
       dialog("records").close();
@@ -7628,6 +8188,7 @@ class App {
   /** @type {Live | undefined} */
   live;
   screen = "";
+  linked = new URLSearchParams(location.search);
   attention = "";
   isNew = !prefs.get("hasPlayed");
   waitsForFriend = false;
@@ -7657,10 +8218,13 @@ class App {
     all(".scrolls").forEach(pointToTheRest);
     onClick({
       ready: () => this.becomeReady(),
+      boast: () => this.live && copyText(boastOf(this.live.timeline)),
       reload: () => this.connection.reloadWhenAnswered(),
       "watch-last": () => this.replays.fetch(this.room?.result.replay),
     });
-    $("board-mode").addEventListener("change", () => showRecords(this.id, this.replays));
+    $("board-mode").parentElement?.addEventListener("change", () =>
+      showRecords(this.id, this.replays),
+    );
     for (const view of ["bigScreen", "padOnly"]) {
       input(view).checked = Boolean(tabPrefs.get(view));
       $(view).addEventListener("change", () => this.changeView(view, input(view).checked));
@@ -7670,6 +8234,10 @@ class App {
     }
     $("name").addEventListener("blur", () => setTimeout(() => this.update(), SETTLE_MS + 20));
     setInterval(() => this.askForRooms(), ROOM_LIST_MS);
+    if (this.linked.has("replay")) {
+      history.replaceState(null, "", CONFIG.room === CONFIG.main_room ? "/" : `/?${ROOM_QUERY}`);
+      this.replays.fetch(`${this.linked.get("replay")}`, Number(this.linked.get("tick")));
+    }
     this.connection.open();
     this.update();
     this.frame();
@@ -7684,7 +8252,7 @@ class App {
       const seat = this.seatOf(companion);
       controls.update(now, seat >= 0 && this.live?.isHeldStill(seat));
     }
-    if (source) this.stage.show(source, now);
+    this.stage.show(source, now);
   }
 
   // From the player
@@ -7722,6 +8290,8 @@ class App {
     if (dialog("rooms").open) this.askForRooms();
     if (dialog("records").open) {
       input("board-mode").value = this.room?.mode ?? RULES.modes[0].name;
+      const kind = this.room?.result?.kind ?? (this.room?.seats[1] ? "duel" : "solo");
+      input("board-group").value = kind === "duel" ? "people" : kind;
       showRecords(this.id, this.replays);
     }
     this.update();
@@ -7754,7 +8324,8 @@ class App {
   /** @returns {Json} */
   hello() {
     this.attention = this.readAttention();
-    const watch = tabPrefs.get("bigScreen") || this.room?.you.actions.includes("queue");
+    const onlyWatching = this.room?.you.actions.includes("queue") ?? this.linked.has("replay");
+    const watch = tabPrefs.get("bigScreen") || onlyWatching;
     return { ...this.profile.fields, ...readiness(this.attention), watch };
   }
 
@@ -7826,6 +8397,7 @@ class App {
     const own = [this.id, ...this.sofa.companions.map(({ id }) => id)];
     const seats = SEATS.filter((seat) => own.includes(setup.ids[seat]));
     this.live = new Live(new Timeline(setup, RULES, seats), this.clock, now);
+    if (this.live.timeline.latest.status.day) fetchShadow(this.live.timeline);
     if (!seats.length) return;
     this.waitsForFriend = false;
     if (setup.state[0] < 0) this.clearTheWay();
@@ -7877,8 +8449,11 @@ class App {
   /** @type {(result: Json, timeline: Timeline) => void} */
   onResult(result, timeline) {
     const { seats, setup } = timeline;
-    const best = bestScore(setup.mode, setup.length, result.scores[setup.ids.indexOf(this.id)]);
-    prefs.set(bestKey(setup.mode, setup.length), best);
+    const own = isScoreAttack(timeline)
+      ? seats.length && totalScore(timeline)
+      : result.scores[setup.ids.indexOf(this.id)];
+    const board = boardOf(timeline);
+    prefs.set(bestKey(board, setup.length), bestScore(board, setup.length, own));
     this.speaker.play(
       seats.length && seats.every((seat) => result.places[seat] > 1) ? "lose" : "win",
     );
@@ -7926,7 +8501,7 @@ class App {
     pageState.toggle("pad-only", Boolean(tabPrefs.get("padOnly") && room?.you.playing));
     const { mode = RULES.modes[0].name, length = RULES.round_ticks } =
       (screen === "round" ? live?.timeline.setup : room) ?? {};
-    if (!live && screen !== "replay") this.stage.showBackdrop(room?.seats.length ?? 2, length);
+    if (!live && screen !== "replay") this.stage.clear(room?.seats.length ?? 2, length);
     renderHelp(mode, length);
     const here = room && !connection.parting && !connection.wantsReload;
     show({ "replay-bar": screen === "replay", card: menu && here });
@@ -7960,7 +8535,8 @@ class App {
   /** @type {(room: RoomView, menu: boolean) => void} */
   showRoom(room, menu) {
     const { you } = room;
-    const startsAlone = you.actions.includes("cpu") && !you.actions.includes("start");
+    const startsAlone =
+      ["solo", "cpu"].some((it) => you.actions.includes(it)) && !you.actions.includes("start");
     this.leading.render(room, this.id);
     this.sofa.render(room);
     renderSidelines(room);
@@ -8193,85 +8769,84 @@ class Gate:
 
 # WebSockets, and connections that have not become one. Windows can select on only 512 in all.
 MAX_SOCKETS, MAX_HANDSHAKES = (380, 100) if sys.platform == "win32" else (2000, 512)
-READ_BYTES: Final = 128  # at a time, as one large read can hold thousands of tiny frames
-ODD_FRAME_COST: Final = 512  # extra bytes charged for all but whole text, as a ping costs a write
-HEADER_BYTE_COST: Final = 1 / 8
+READ_BYTES: Final = 64  # at a time, as one large read can hold thousands of tiny frames
+HEADER_BYTE_COST: Final = 1 / 8  # headers are cheap to parse, and are read that much faster
 GOODBYE_SECONDS: Final = 0.5
 
 
-def packet(*texts: str) -> bytes:
-    """Messages as they go on the wire. A server's frames are the same bytes for everyone."""
-    return b"".join([Frame(Opcode.TEXT, text.encode()).serialize(mask=False) for text in texts])
-
-
 class Socket(ServerConnection, asyncio.BufferedProtocol):
-    """`handshakes` holds the connections that are not yet WebSockets, oldest first."""
+    """The library's connection, with asyncio's own protocol methods in front of it.
+
+    `handshakes` holds the connections that are not yet WebSockets, oldest first.
+    """
 
     def __init__(self, *args: Any, handshakes: dict[Socket, None], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.handshakes = handshakes
-        self.buffer = bytearray(READ_BYTES)
+        self.buffer = bytearray(int(READ_BYTES / HEADER_BYTE_COST))
         self.intake = Allowance(BYTE_RATE)
-        self.dismissed = False
-        self.on_text: Callable[[str], None] | None = None
+        self.upgraded = False
+        self.goodbye: asyncio.Task[None] | None = None
+
+    @property
+    def dismissed(self) -> bool:
+        return self.goodbye is not None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
+        self.tcp = cast(asyncio.Transport, transport)
         self.handshakes[self] = None
         if len(self.handshakes) > MAX_HANDSHAKES:  # the oldest goes, so idlers keep nobody out
             oldest = next(iter(self.handshakes))
             del self.handshakes[oldest]
-            oldest.transport.abort()
+            oldest.tcp.abort()
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self.handshakes.pop(self, None)
 
+    def note_upgrade(self) -> None:
+        self.upgraded, self.buffer = True, bytearray(READ_BYTES)
+        self.tcp.set_write_buffer_limits(MAX_UNREAD_BYTES)
+
     def get_buffer(self, sizehint: int) -> bytearray:
         return self.buffer
 
     def buffer_updated(self, nbytes: int) -> None:
-        cost = nbytes * HEADER_BYTE_COST if self.request is None else nbytes
-        if self._afford(cost) and not self.dismissed:
+        if self.intake.spend(time.monotonic(), nbytes * (1 if self.upgraded else HEADER_BYTE_COST)):
             self.data_received(bytes(self.buffer[:nbytes]))
-
-    def process_event(self, event: Request | Response | Frame) -> None:
-        """A whole text message goes straight to `on_text`, which spares waking a task for each."""
-        if isinstance(event, Frame) and not (event.opcode is Opcode.TEXT and event.fin):
-            self._afford(ODD_FRAME_COST)
-            if event.opcode in DATA_OPCODES:
-                self.on_text = None  # the library queues this one, and no later one may overtake it
-        if isinstance(event, Frame) and event.opcode is Opcode.TEXT and self.on_text:
-            self.on_text(str(event.data, "utf-8", "replace"))
         else:
-            super().process_event(event)
+            limit = f"{MAX_MESSAGE_BYTES} bytes a message, {BYTE_RATE[1]:.0f} a second"
+            self.dismiss(Refusal("rate", f"Too much data: the limit is {limit}."))
+            self.tcp.pause_reading()
 
-    def _afford(self, cost: float) -> bool:
-        if self.intake.spend(time.monotonic(), cost):
-            return True
-        limit = f"{MAX_MESSAGE_BYTES} bytes a message, {BYTE_RATE[1]:.0f} a second"
-        self.dismiss(Refusal("rate", f"Too much data: the limit is {limit}."))
-        self.transport.pause_reading()
-        return False
+    def pause_writing(self) -> None:
+        """Sending never waits, so a client that lets too much pile up is cut off instead."""
+        super().pause_writing()
+        if self.upgraded:
+            self.tcp.abort()
 
-    def write(self, data: bytes) -> None:
-        """Never waits. A client that lets too much pile up is cut off instead."""
-        if self.protocol.state is State.OPEN and not self.transport.is_closing():
-            self.transport.write(data)
-            if self.transport.get_write_buffer_size() > MAX_UNREAD_BYTES:
-                self.transport.abort()
+    def post(self, text: str) -> None:
+        broadcast([self], text)
 
     def dismiss(self, refusal: Refusal) -> None:
-        """Say why, and close without waiting for an answer."""
-        if self.dismissed:
-            return
-        log.debug("dismissed a connection: %s", refusal.code)
-        self.dismissed = True
-        if self.protocol.state is State.OPEN:
-            self.write(packet(encode(error_view(refusal))))
-            self.protocol.fail(1001 if refusal.code == "stopped" else 1008, refusal.code)
-            self.send_data()
-        self.loop.call_later(GOODBYE_SECONDS, self.transport.abort)
+        """Say why, and close. A client that does not answer is not waited for."""
+        if not self.dismissed:
+            log.debug("dismissed a connection: %s", refusal.code)
+            self.post(encode(error_view(refusal)))
+            self.goodbye = asyncio.create_task(self._close(refusal.code))
+
+    async def _close(self, cause: str) -> None:
+        if self.upgraded:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(GOODBYE_SECONDS):
+                    await self.close(1001 if cause == "stopped" else 1008, cause)
+        self.tcp.abort()
+
+
+def is_worth_logging(record: logging.LogRecord) -> bool:
+    """asyncio warns of each pong that the library sends to a peer that has gone."""
+    return record.getMessage() != "socket.send() raised exception."
 
 
 def query_of(request: Request) -> dict[str, str]:
@@ -8294,6 +8869,11 @@ def random_seed() -> int:
     return secrets.randbits(48)  # small enough for a replay's JSON to hold exactly
 
 
+def today() -> int:
+    """As 20261231, in UTC, so that it is the same on every host."""
+    return int(time.strftime("%Y%m%d", time.gmtime(time.time())))
+
+
 class StoreWriter:
     """Uses the store from threads, and writes a batch at a time, so that no tick is delayed."""
 
@@ -8304,28 +8884,34 @@ class StoreWriter:
         # A thread for each, so that no save waits behind reads or downloads.
         self.writer, self.reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
-    async def records_for(self, profile: Profile, mode: str | None = None) -> Json:
-        reading = self.reader.submit(self.store.leaderboards, profile, [mode] if mode else MODES)
-        return records_view(*await asyncio.wrap_future(reading))
+    async def read_records(
+        self, profile: Profile, modes: Iterable[str], group: str, day: int
+    ) -> Json:
+        reading = self.reader.submit(self.store.read_records, profile, modes, group, day)
+        return records_view(await asyncio.wrap_future(reading))
 
     def submit(self, *jobs: Job) -> None:
         self.jobs += jobs
         self.wanted.set()
 
     def submit_round(self, room: Room, save: Save, recording: Recording) -> None:
-        """Only rounds of standard length set records, and only beating someone else is a win."""
+        """Only rounds of standard length set records, and beating one's own browser is no win."""
         play, outcome = save
         recording.close(result_view(play, outcome))
         finished = FinishedRound(room.name, play.match, recording)
+        if play.match.rules.round_ticks == room.room_rules.ranked_ticks:
+            finished.bests = [None] * len(play.players)
         self.submit(finished)
-        if play.match.rules.round_ticks != room.room_rules.ranked_ticks:
-            return
-        finished.bests = [None] * len(play.players)
-        contested = outcome.earned and len({v.profile.key for v in play.players}) > 1
+        mode, scores = play.round.mode, [player.score for player in play.round.players]
+        against = "people" if play.kind == "duel" else play.match.seats[-1].level or "nobody"
+        contested = play.kind == "cpu" or len({v.profile.key for v in play.players}) > 1
         for seat, visitor in enumerate(play.players):
-            points, won = play.round.players[seat].score, contested and seat == outcome.winner
+            won = outcome.earned and contested and seat == outcome.winner
+            points = sum(scores) if mode.together else scores[seat]
             if visitor.profile.key:
-                self.submit(Score(visitor.profile, points, won, finished, seat))
+                self.submit(
+                    Score(visitor.profile, points, won, finished, seat, against, mode.level())
+                )
 
     async def reports(self) -> AsyncIterator[dict[FinishedRound, Saved]]:
         """Writes whatever is submitted. Once `closing`, it ends after one last attempt."""
@@ -8346,7 +8932,7 @@ class RoomSockets:
         self.room, self.writer = room, writer
         self.connections: dict[Visitor, Connection] = {}
         self.on_air: tuple[Play, FrameWriter, Recording] | None = None
-        self.outbox: list[str] = []  # what a tick has to say, for one write to each socket
+        self.outbox: list[str] = []  # what a tick has to say
         self.owed_a_view: set[Connection] = set()
         self.pings: dict[int, float] = {}  # when the last few were sent
         self.chatter = Allowance(ROOM_CHAT_RATE)
@@ -8388,10 +8974,9 @@ class RoomSockets:
             log.debug("visitor %d dropped from room %a", connection.visitor.id, self.room.name)
 
     def announce(self, *texts: str) -> None:
-        if texts:
-            data = packet(*texts)
-            for connection in self.connections.values():
-                connection.socket.write(data)
+        sockets = [connection.socket for connection in self.connections.values()]
+        for text in texts:
+            broadcast(sockets, text)
 
     def tick(self) -> bool:
         """Returns whether a round should start."""
@@ -8407,7 +8992,7 @@ class RoomSockets:
         return Signal.START in effects
 
     def start_round(self) -> None:
-        play = self.room.start()
+        play = self.room.start(today())
         self.on_air = play, FrameWriter(play.round), Recording(play.round)
         self.announce(encode(round_view(play)))
         self.apply([Signal.CHANGED])
@@ -8469,22 +9054,20 @@ class Connection:
 
     async def listen(self) -> int | None:
         """Returns the code that the client closed with, if it gave one."""
-        self.socket.on_text = self.receive
         try:
             while True:
-                self.receive(await self.socket.recv())  # those that `on_text` did not take
+                self.receive(await self.socket.recv())
         except ConnectionClosed as closed:
             return closed.rcvd.code if closed.rcvd and not self.socket.dismissed else None
         finally:
-            self.socket.on_text = None
             if self.reading:
                 self.reading.cancel()
 
     def post(self, view: Json) -> None:
         """On a slow link, the next ping waits behind a long message."""
-        self.socket.write(data := packet(encode(view)))
+        self.socket.post(text := encode(view))
         longest = self.room.now + self.room.room_rules.outage_ticks
-        self.silent_at = min(self.silent_at + len(data) // SLOWEST_LINK_BYTES, longest)
+        self.silent_at = min(self.silent_at + len(text) // SLOWEST_LINK_BYTES, longest)
 
     def show_room(self, shared: str, essence: object) -> bool:
         """Returns False if only details have changed, and a busy room must send them later."""
@@ -8496,7 +9079,7 @@ class Connection:
             affordable = self.news.spend(time.monotonic(), min(len(text), self.news.burst))
             if not affordable and view[1] == self.last_view[1]:
                 return False
-            self.socket.write(packet(text))
+            self.socket.post(text)
             self.last_view = view
         return True
 
@@ -8585,7 +9168,7 @@ class Connection:
         return [Signal.CHANGED]
 
     async def _read_records(self) -> None:
-        self.post(await self.hub.writer.records_for(self.visitor.profile))
+        self.post(await self.hub.writer.read_records(self.visitor.profile, MODES, "all", today()))
 
 
 class Hub:
@@ -8659,6 +9242,7 @@ class Hub:
 
     async def serve_socket(self, plain: ServerConnection) -> None:
         socket = cast(Socket, plain)
+        socket.note_upgrade()
         try:
             if len(self.sockets) >= MAX_SOCKETS:
                 raise Refusal("full", f"The server is full ({MAX_SOCKETS} connections).")
@@ -8673,7 +9257,7 @@ class Hub:
             pass
         except Exception:
             log.exception("A connection hit an error.")
-            socket.transport.abort()
+            socket.tcp.abort()
         await socket.wait_closed()
         self.sockets.discard(socket)
 
@@ -8718,7 +9302,7 @@ class Hub:
         for established in list(self.sockets):
             established.dismiss(Refusal("stopped", "The host stopped the game."))
         for pending in list(self.handshakes):
-            pending.transport.abort()
+            pending.tcp.abort()
         self.writer.closing = True
         self.writer.submit()
 
@@ -8729,6 +9313,7 @@ class Hub:
 
 STATUS_OF_REFUSAL: Final = {
     "bad-request": HTTPStatus.BAD_REQUEST,
+    "bad-message": HTTPStatus.BAD_REQUEST,
     "bad-room": HTTPStatus.BAD_REQUEST,
     "not-found": HTTPStatus.NOT_FOUND,
     "rate": HTTPStatus.TOO_MANY_REQUESTS,
@@ -8804,13 +9389,15 @@ class Site:
             return await self._deliver(
                 await self._download(path, query_of(request)), request, "application/jsonl"
             )
-        typed = query_of(request).get("room", MAIN_ROOM)
+        query = query_of(request)
+        typed = query.get("room", MAIN_ROOM)
+        kept = {key: query[key] for key in ("replay", "tick") if key in query}
         if caller.pin or caller.invite:
-            return self._give_cookie(caller, typed)
+            return self._give_cookie(caller, typed, kept)
         if path != "/":
             raise Refusal("not-found", "There is no such page.")
         if (room := parse_room_name(typed)) != typed:
-            return self._redirect(room)  # each room has one address
+            return self._redirect(room_path(room, **kept))  # each room has one address
         return await self._deliver(render_page(self._config(room)), request, "text/html")
 
     async def _deliver(self, body: bytes, request: Request, kind: str) -> Response:
@@ -8824,35 +9411,44 @@ class Site:
             headers["Content-Encoding"] = "gzip"
         return self._respond(body, kind, headers=headers)
 
-    def _give_cookie(self, caller: Caller, room: str) -> Response:
+    def _give_cookie(self, caller: Caller, room: str, kept: dict[str, str]) -> Response:
         """A proxy may replay a Set-Cookie header for a stranger, so behind one a script sets it."""
         cookie = f"{self.gate.cookie}; Path=/; SameSite=Lax"
         if caller.forwarded or self.invitation.tunnelled:
             return self._respond(render_gate("Coming in…", room, cookie=cookie))
         with suppress(Refusal):  # the next request says what is wrong with the name
             room = parse_room_name(room)
-        return self._redirect(room, {"Set-Cookie": f"{cookie}; HttpOnly"})
+        return self._redirect(room_path(room, **kept), {"Set-Cookie": f"{cookie}; HttpOnly"})
 
-    def _redirect(self, room: str, headers: dict[str, str] | None = None) -> Response:
-        headers = {"Location": room_path(room), **(headers or {})}
+    def _redirect(self, path: str, headers: dict[str, str] | None = None) -> Response:
+        headers = {"Location": path, **(headers or {})}
         return self._respond(b"", status=HTTPStatus.SEE_OTHER, headers=headers)
 
     async def _download(self, path: str, query: dict[str, str]) -> bytes:
         """Bulk comes this way, where it holds up no frame."""
-        writer = self.hub.writer
         if not self.downloads.spend(time.monotonic()):
             raise Refusal("busy", "The server is busy. Try again in a moment.")
         if path == "/records":
-            sockets = self.hub.rooms.get(query.get("room", MAIN_ROOM))
-            visitors = sockets.room.roster.visitors if sockets else []
-            profile = next((v.profile for v in visitors if str(v.id) == query.get("id")), Profile())
-            return encode(await writer.records_for(profile, query.get("mode"))).encode()
+            return encode(await self._records(query)).encode()
+        name = path.removeprefix("/replays/")
+        if name == "best":
+            rows = [
+                row for board in (await self._records(query))["boards"].values() for row in board
+            ]
+            name = rows[0]["replay"] or "" if rows else ""
         try:
-            return await asyncio.to_thread(
-                writer.store.replays.read, path.removeprefix("/replays/")
-            )
+            return await asyncio.to_thread(self.hub.writer.store.replays.read, name)
         except OSError:
             raise Refusal("not-found", "The host does not have that replay.") from None
+
+    async def _records(self, query: dict[str, str]) -> Json:
+        asked = Message(encode({"group": "all", **query}))
+        mode, group = asked.choice("mode", MODES), asked.choice("group", GROUPS)
+        day = int(asked.matching("day", re.compile("[0-9]{8}"), "a date like 20261231") or today())
+        sockets = self.hub.rooms.get(query.get("room", MAIN_ROOM))
+        visitors = sockets.room.roster.visitors if sockets else []
+        profile = next((v.profile for v in visitors if str(v.id) == query.get("id")), Profile())
+        return await self.hub.writer.read_records(profile, [mode], group, day)
 
     def _config(self, room: str) -> Json:
         invitation, empty = self.invitation, self.hub.new_room(room)
@@ -9079,7 +9675,7 @@ def host(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> No
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     log.setLevel(logging.DEBUG if options.verbose else logging.WARNING)
-    logging.getLogger("asyncio").setLevel(logging.ERROR)  # it warns of each write to a lost peer
+    logging.getLogger("asyncio").addFilter(is_worth_logging)
     allow_many_sockets()
     listener = listen(options.port, options.lan)
     invitation = invite(options, listener.getsockname()[1])

@@ -2,15 +2,16 @@
 
 import argparse
 from collections import Counter
+from itertools import pairwise
 from multiprocessing import Pool
+from statistics import quantiles
 
 from bench.report import report
-from game import Cpu
+from game import SKILLS, Cpu
 from grid import new_round, winner
 
 PAIRINGS = [
-    ("classic", "normal", "easy"),
-    ("classic", "hard", "normal"),
+    *(("classic", stronger, weaker) for weaker, stronger in pairwise(SKILLS)),
     ("classic", "easy", "easy"),
     ("classic", "normal", "normal"),
     ("classic", "hard", "hard"),
@@ -53,6 +54,27 @@ def measure(pool, rounds, mode, *levels):
     return row
 
 
+def arcade_run(seed, level):
+    game = new_round(seed, 1, "arcade")
+    cpu = Cpu(game, 0, level)
+    while not game.over:
+        game.step([cpu.steer()])
+    return game.mode.level(), game.mode.lives > 0
+
+
+def measure_arcade(pool, runs, level):
+    levels, outlasted = zip(
+        *pool.starmap(arcade_run, [(seed, level) for seed in range(runs)]), strict=True
+    )
+    middle = "/".join(f"{quartile:g}" for quartile in quantiles(levels))
+    return {
+        "rounds": runs,
+        "level_quartiles": middle,
+        "top_level": max(levels),
+        "unended": sum(outlasted),
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=1000)
@@ -64,6 +86,8 @@ def main():
             for mode, one, other in PAIRINGS
             if options.mode in (None, mode)
         }
+        for level in ("easy", "normal", "hard") if options.mode in (None, "arcade") else ():
+            rows[f"arcade: {level}"] = measure_arcade(pool, options.rounds // 5, level)
     report(rows)
 
 

@@ -6,7 +6,7 @@ const { test } = require("node:test");
 const { runInThisContext } = require("node:vm");
 
 const read = (name) => readFileSync(`${process.env.SCRATCH}/${name}`, "utf8");
-const { rules, format, plans, replays, released } = JSON.parse(read("vectors.json"));
+const { rules, format, plans, replays, arcade, released } = JSON.parse(read("vectors.json"));
 runInThisContext(read("game.js"), { filename: "game.py" });
 
 const linesOf = (text) => text.trim().split("\n");
@@ -26,14 +26,14 @@ test("the steering plan agrees with the server's", () => {
 
 test("every tick of prediction equals the server's, unless the rival interferes", () => {
   const foreseen = new Set();
-  for (const text of replays) {
+  for (const text of [...replays, arcade]) {
     const records = recordsOf(text);
-    const { board, known, rules: own } = open(text).timeline;
-    for (const seat of [0, 1]) {
+    const { known } = open(text).timeline;
+    for (const seat of known[0].players.keys()) {
       for (let start = 0; start + FURTHEST_GUESS < known.length; start++) {
         let guess = known[start];
         for (const truth of known.slice(start + 1, start + 1 + FURTHEST_GUESS)) {
-          guess = predict(board, own, guess, new Map([[seat, records[truth.tick].inputs[seat]]]));
+          guess = predict(guess, new Map([[seat, records[truth.tick].inputs[seat]]]));
           const unknowable = ([kind, who]) =>
             ["tag", "stuck", "bite", "refill"].includes(kind) ||
             (who !== seat && ["pellet", "ghost"].includes(kind));
@@ -46,7 +46,7 @@ test("every tick of prediction equals the server's, unless the rival interferes"
           const met = [...guess.events, ...truth.events].some(([kind]) =>
             ["caught", "ghost"].includes(kind),
           );
-          if (truth.events.some(unknowable) || (!routed && met)) break;
+          if (truth.events.some(unknowable) || truth.status.lives === 0 || (!routed && met)) break;
           assert.equal(guess.players[seat].tile, truth.players[seat].tile);
           assert.equal(guess.status.out[seat], truth.status.out[seat]);
           assert.deepEqual(guess.status.scared, truth.status.scared);
@@ -69,6 +69,27 @@ test("ghosts are drawn at an even pace, with no stutter", () => {
     if (distance > 0 && distance < 1) paces.add((distance * 4).toFixed(2));
   }
   assert.deepEqual([...paces].sort(), ["0.50", "0.80"]);
+});
+
+test("the demo plays on by itself, with everyone in a corridor or the house", () => {
+  const demo = new Demo(recordsOf(released)[0].maze, rules, 0);
+  let fewestDots = Infinity;
+  for (let now = 0; now < 120000; now += 67) {
+    const { board, ghosts, players, dots } = demo.view(now);
+    fewestDots = Math.min(fewestDots, dots.filter(Boolean).length);
+    for (const { x, y } of [...ghosts, ...players]) assert.ok(!board.isWall(Math.round(x), Math.round(y)));
+  }
+  assert.ok(fewestDots < 100 && demo.timeline.known.length < 9);
+});
+
+test("an Arcade replay seeks across its levels, each with its own maze and pace", () => {
+  const { timeline } = open(arcade);
+  const [first, last] = [timeline.scene(0, 0), timeline.scene(1e6, 1e6)];
+  assert.ok(last.status.level > 2 && first.status.level === 1);
+  assert.notDeepEqual(first.board.marks, last.board.marks);
+  assert.ok(timeline.latest.rules.ghost_speed > timeline.known[0].rules.ghost_speed);
+  const opening = timeline.known.find(({ status }) => status.level === 2);
+  assert.deepEqual([opening.dots, opening.players[0].heading], [opening.board.dots, null]);
 });
 
 test("15 frames a second on every display", () => {
@@ -237,7 +258,7 @@ test("a mangled replay is refused with a message, or can be drawn", () => {
     }
     for (const time of [line - 0.5, line + 0.5]) timeline.scene(time, time);
     timeline.freshEvents(line, line);
-    timeline.board.outlines(0.3);
+    timeline.latest.board.outlines(0.3);
   }
   assert.ok(refused > 500 && refused < 1500);
 });

@@ -17,7 +17,7 @@ def test_a_lan_visitor_types_the_pin_and_can_select_the_link_on_plain_http(serve
     assert tab.page.url == f"http://host.test:{server.port}/?room=den"
     expect(tab.label("QR code of the link")).to_be_visible()
     tab.click("Copy")
-    assert "http://host.test/?room=den" in tab.js("String(getSelection())")
+    tab.until("String(getSelection()).startsWith('http://host.test/?room=den&pin=482913&invite=')")
 
 
 def test_reloading_after_a_wrong_pin_locks_nobody_out(serve, visit):

@@ -28,6 +28,7 @@ def test_the_js_core(tmp_path):
         "format": {"format": game.REPLAY_FORMAT, "version": game.REPLAY_VERSION},
         "plans": list(plan_vectors()),
         "replays": [record(seed, mode, 900) for mode in game.MODES for seed in range(3)],
+        "arcade": record(1, "arcade", 2500),
         "released": (Path(__file__).parents[1] / "stored" / "replay-1.jsonl").read_text(),
     }
     (tmp_path / "vectors.json").write_text(json.dumps(vectors))

@@ -16,7 +16,9 @@ def fill_the_boards(folder):
         picture = base64.b64encode(rng.randbytes(3072)).decode()
         mode = ("classic", "tag", "cursed")[number % 3]
         finished = FinishedRound("main", Match(1, mode), b"", bests=[None])
-        jobs.append(Score(Profile(f"{number:064}", f"P{number}", picture), 9, False, finished, 0))
+        jobs.append(
+            Score(Profile(f"{number:064}", f"P{number}", picture), 9, False, finished, 0, "people")
+        )
     Store(folder).save(jobs)
 
 

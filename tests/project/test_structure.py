@@ -14,7 +14,7 @@ SECTIONS = {
     for banner, end in zip(BANNERS, ENDS, strict=True)
 }
 OUTSIDE_WORLD = {"time", "json", "os", "sys", "Path", "sqlite3", "print", "open", "log", "secrets"}
-SOCKETS = {"asyncio", "socket", "Frame", "serve", "ServerConnection"}
+SOCKETS = {"asyncio", "socket", "broadcast", "serve", "ServerConnection"}
 
 
 def defined_in(section):

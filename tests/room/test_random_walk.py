@@ -1,10 +1,11 @@
 """Whatever up to eight visitors do, in whatever order, the room stays fair."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
-from game import AWAY, BUSY, COMMANDS, MODES, NEW, READY, SKILLS, Forfeit, Refusal, Signal
+from game import AWAY, BUSY, COMMANDS, NEW, READY, SKILLS, Forfeit, Refusal, Signal
 from rooms import Driver
 
 NOT_ACTIONS = {"input", "pong", "ready", "profile", "chat", "rooms", "records", "bye"}
@@ -16,7 +17,8 @@ class Walk(Driver):
     """Checks the room after every single command and tick."""
 
     def __init__(self, seed):
-        super().__init__(LENGTH)
+        super().__init__(LENGTH, ranked_ticks=LENGTH)
+        self.room.rules = replace(self.room.rules, longest_ticks=LENGTH)
         self.rng, self.plays = random.Random(seed), []
 
     def place_of(self, visitor):
@@ -66,7 +68,12 @@ class Walk(Driver):
         action = self.rng.choice(offered if self.rng.random() < 0.6 else ACTIONS)
         others = [other.id for other in self.roster.visitors if other not in visitor.party]
         fewest = len(self.roster.seats) if self.phase in ("countdown", "playing") else 2
-        values = {"mode": MODES, "cpu": SKILLS, "seats": range(fewest, 5), "series": [0, 1, 3]}
+        values = {
+            "mode": self.room.modes(),
+            "cpu": SKILLS,
+            "seats": range(fewest, 5),
+            "series": [0, 1, 3],
+        }
         values |= {"length": [LENGTH // 10], "lock": [False], "leader": others, "remove": others}
         if not (choices := list(values.get(action, [None]))):
             return None
@@ -132,7 +139,8 @@ def test_no_room_is_stuck_and_nobody_is_starved(seed):
     for _ in range(turns * 450 + 2400):
         if newcomer in walk.room.playing():
             return
-        if "solo" in walk.room.actions(newcomer) or "cpu" in walk.room.actions(newcomer):
-            walk.act(newcomer, "cpu", "easy")
+        for action, value in {"cpu": "easy", "solo": None}.items():
+            if action in walk.room.actions(newcomer):
+                walk.act(newcomer, action, value)
         walk.tick(active=[newcomer])
     raise AssertionError(f"stuck in {walk.phase}, with {walk.lineup}")

@@ -132,7 +132,7 @@ def test_the_rival_plays_every_mode_with_ordinary_inputs(mode):
         assert set(inputs) <= set(STEERS)
     for player in game.players:
         assert player.score > 100
-        assert player.counts["pellet"] and player.counts["ghost"]
+        assert player.counts["pellet"] and (player.counts["ghost"] or player.counts["bite"])
         assert player.counts["caught"] < 6
 
 

@@ -169,7 +169,7 @@ def test_back_at_the_start_after_3_s_and_safe_there_for_2_s():
 
 @pytest.mark.parametrize("mode", MODES)
 def test_the_same_seed_and_inputs_give_the_same_round(mode):
-    copy = new_round(5, 2, mode)
+    copy = new_round(5, 2, mode, longest_ticks=900)
     for game, inputs in cpu_round(5, mode):
         assert copy.step(inputs) == game.events
     assert FrameWriter(copy).whole(900) == FrameWriter(game).whole(900)
@@ -178,7 +178,7 @@ def test_the_same_seed_and_inputs_give_the_same_round(mode):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("seed", range(8))
 def test_random_play_keeps_the_invariants(seed, mode):
-    game, rng = new_round(seed, 2 + seed % 3, mode), random.Random(seed)
+    game, rng = new_round(seed, 2 + seed % 3, mode, longest_ticks=900), random.Random(seed)
     steers = ["stop"] * len(game.players)
     while not game.over:
         steers = [rng.choice(STEERS) if rng.random() < 0.3 else steer for steer in steers]

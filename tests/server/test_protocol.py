@@ -26,7 +26,7 @@ CLIENT, SERVER = (
     }
     for part in DOC.split("## From the server")
 )
-ABRIDGED = {"rules", "boards"}  # the doc shows only some of their keys
+ABRIDGED = {"rules", "boards", "cpu_wins"}  # the doc shows only some of their keys
 
 
 def assert_same_shape(example, real, name=""):

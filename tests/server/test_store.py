@@ -1,5 +1,6 @@
 """Records and replays on disk, and every way that saving can fail."""
 
+import json
 import os
 import resource
 import sqlite3
@@ -10,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from game import FinishedRound, Match, Profile, ProfileSeen, Score, Store
+from game import GROUPS, FinishedRound, Match, Profile, ProfileSeen, Score, Store
+from harness import Server
 
+STORED = Path(__file__).parents[1] / "stored"
 ONE, TWO = Profile("a" * 64, "One"), Profile("b" * 64, "Robert'); DROP --")
 
 
@@ -28,12 +31,12 @@ def save(store, *rounds):
     return [report[jobs[0]] for jobs in rounds]
 
 
-def rows(store, profile=ONE, mode="classic"):
-    return store.leaderboards(profile)[0][mode]
+def rows(store, profile=ONE, mode="classic", group="all"):
+    return store.read_records(profile, group=group)["boards"][mode]
 
 
-def board(store, mode="classic"):
-    return [(row["name"], row["best"], row["wins"]) for row in rows(store, mode=mode)]
+def board(store, mode="classic", group="all"):
+    return [(row["name"], row["best"], row["wins"]) for row in rows(store, ONE, mode, group)]
 
 
 def test_bests_and_wins_are_kept_for_each_mode(tmp_path):
@@ -67,14 +70,88 @@ def test_two_names_in_one_browser_keep_their_own_scores_from_then_on(tmp_path):
     assert [row["you"] for row in rows(store)] == [1, 0]
 
 
-def test_a_released_database_still_opens(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "records.sqlite3")) as db:
-        db.executescript((Path(__file__).parents[1] / "stored" / "records-1.sql").read_text())
+def alone(profile, points, against="nobody", won=False, mode="classic", seed=1, ranked=True):
+    finished = FinishedRound("main", Match(seed, mode), b"replay", bests=[None] * ranked)
+    return [finished, Score(profile, points, won, finished, 0, against)]
+
+
+def test_solo_scores_scores_against_people_and_bots_are_ranked_apart(tmp_path):
+    store, bot = Store(tmp_path), Profile("c" * 64, "Bot", bot=True)
+    cpu_wins = [alone(ONE, 30, level, won=True) for level in ("easy", "easy", "hard")]
+    save(store, duel(10, 0), alone(ONE, 50), alone(bot, 99), *cpu_wins)
+    assert {group: board(store, group=group) for group in GROUPS} == {
+        "all": [("Bot", 99, 0), ("One", 50, 1)],
+        "solo": [("One", 50, 0)],
+        "people": [("One", 10, 1)],
+        "cpu": [("One", 30, 3)],
+        "bots": [("Bot", 99, 0)],
+    }
+    assert store.read_records(ONE)["cpu_wins"] == {"easy": 2, "hard": 1}
+
+
+def test_each_day_has_its_own_board(tmp_path):
     store = Store(tmp_path)
+    save(
+        store,
+        alone(ONE, 7, mode="daily", seed=20261230),
+        alone(ONE, 3, mode="daily", seed=20261231),
+    )
+    boards = [
+        store.read_records(ONE, day=day)["boards"]["daily"] for day in (20261230, 20261231, 1)
+    ]
+    assert [[row["best"] for row in rows] for rows in boards] == [[7], [3], []]
+
+
+def test_the_last_20_rounds_are_listed_whatever_their_length(tmp_path):
+    store = Store(tmp_path)
+    *_, last = save(
+        store, *(alone(ONE, points, ranked=False) for points in range(25)), duel(one=TWO)
+    )[:-1]
+    recent = store.read_records(ONE)["recent"]
+    assert [row["points"] for row in recent] == list(range(24, 4, -1))
+    assert (recent[0]["replay"], board(store, group="solo")) == (last.replay, [])
+
+
+def stored(folder, version):
+    with closing(sqlite3.connect(folder / "records.sqlite3")) as db:
+        db.executescript((STORED / f"records-{version}.sql").read_text())
+    return Store(folder)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_database_comes_through_whole(tmp_path, version):
+    store = stored(tmp_path, version)
+    store.save()
     assert board(store) == [("Zoë", 412, 1), ("Greedy", 305, 0)]
-    assert save(store, duel(one=replace(ONE, name="Zoë"), two=replace(TWO, name="Greedy")))[
-        0
-    ].bests == [412, 305]
+    assert {row["replay"] for row in rows(store)} == {"20261231-045120-f2c0e5e1.jsonl"}
+    zoe, greedy = replace(ONE, name="Zoë"), replace(TWO, name="Greedy")
+    assert save(store, duel(one=zoe, two=greedy))[0].bests == [412, 305]
+
+
+@pytest.mark.parametrize(
+    "names, group",
+    [(["Zoë"], "solo"), (["Zoë", "CPU (hard)"], "cpu"), (["Zoë", "Greedy"], "people")],
+)
+def test_a_version_1_best_goes_where_its_replay_says_and_wins_stay_with_people(
+    tmp_path, names, group
+):
+    store = stored(tmp_path, 1)
+    header = {"players": [{"name": name, "bot": name != "Zoë"} for name in names]}
+    store.replays.add("20261231-045120-f2c0e5e1.jsonl", json.dumps(header).encode())
+    store.save()
+    assert board(store, group=group)[0][:2] == ("Zoë", 412)
+    assert (board(store, group="people")[0][2], board(store)[0]) == (1, ("Zoë", 412, 1))
+
+
+def test_a_crash_in_the_migration_leaves_version_1_whole(tmp_path):
+    store = stored(tmp_path, 1)
+    with pytest.raises(AssertionError):
+        Server(tmp_path, fault="crash_while_migrating")
+    with closing(sqlite3.connect(store.records.path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+        assert db.execute("SELECT sum(best) FROM records").fetchone() == (717,)
+    store.save()
+    assert board(store) == [("Zoë", 412, 1), ("Greedy", 305, 0)]
 
 
 @contextmanager
@@ -130,7 +207,7 @@ def test_a_reader_blocks_no_save(tmp_path):
     store.save()
     with closing(sqlite3.connect(store.records.path)) as reader:
         reader.execute("BEGIN")
-        reader.execute("SELECT * FROM records").fetchall()
+        reader.execute("SELECT * FROM profiles").fetchall()
         assert save(store, duel())[0][::2] == ([10, 5], "")
 
 
@@ -145,7 +222,7 @@ def sql(statement):
 @pytest.mark.parametrize(
     "spoil, cause",
     [
-        (sql("PRAGMA user_version = 2"), "newer version"),
+        (sql("PRAGMA user_version = 3"), "newer version"),
         (sql("PRAGMA user_version = 0"), "other program"),
         (lambda path: path.write_text("not a database, but a letter"), "not a database"),
         (
@@ -161,14 +238,14 @@ def test_a_file_that_cannot_be_used_is_left_alone(tmp_path, spoil, cause, caplog
     before = store.records.path.read_bytes()
     for _ in range(2):
         (saved,) = save(store, duel(99))
-        store.leaderboards(ONE)
+        store.read_records(ONE)
     assert any(word in saved.problem for word in cause.split("|"))
     assert store.records.path.read_bytes() == before
     assert saved.replay and len(caplog.records) == 1
 
 
 def test_at_the_size_limit_only_what_does_not_fit_waits_and_the_remedy_works(tmp_path, monkeypatch):
-    monkeypatch.setattr("game.MAX_DATABASE_BYTES", 60_000)
+    monkeypatch.setattr("game.MAX_DATABASE_BYTES", 80_000)
     store = Store(tmp_path)
     crowd = [duel(one=Profile(f"{n:064}", picture="A" * 4096)) for n in range(20)]
     *_, last, regular = save(store, duel(), *crowd, duel(77, 66))

@@ -14,6 +14,18 @@ def crash_while_writing():
     os.fsync = lambda _: os._exit(9)
 
 
+def crash_while_migrating():
+    """After the old table has been dropped."""
+    connect = sqlite3.connect
+
+    def connect_and_crash(*args, **options):
+        db = connect(*args, **options)
+        db.set_trace_callback(lambda statement: "CREATE INDEX" in statement and os._exit(9))
+        return db
+
+    sqlite3.connect = connect_and_crash
+
+
 def slow_disk():
     os.fsync = lambda _: time.sleep(0.7)
 
@@ -23,7 +35,7 @@ def hung_disk():
 
 
 def slow_reads():
-    game.Store.leaderboards = lambda *_: time.sleep(8) or ({}, "")
+    game.Store.read_records = lambda *_: time.sleep(8) or {}
 
 
 def slow_pages():

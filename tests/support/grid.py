@@ -29,7 +29,8 @@ def grid():
 
 
 def new_round(seed, players=2, mode="classic", **rules):
-    return game.Round(game.Match(seed, mode, (game.Seat(),) * players, game.Rules(**rules)))
+    seats = (game.Seat(),) * min(players, game.MODES[mode].most_players)
+    return game.Round(game.Match(seed, mode, seats, game.Rules(**rules)))
 
 
 def winner(round_):
@@ -76,7 +77,8 @@ def run(round_, ticks=1, first=STOP, second=STOP):
 
 def cpu_round(seed, mode="classic", levels=("normal", "normal"), length=900):
     """Yields a real round, and the inputs just played, after each tick."""
-    round_ = new_round(seed, len(levels), mode, round_ticks=length)
+    levels = levels[: game.MODES[mode].most_players]
+    round_ = new_round(seed, len(levels), mode, round_ticks=length, longest_ticks=length)
     rivals = [game.Cpu(round_, seat, level) for seat, level in enumerate(levels)]
     while not round_.over:
         inputs = [rival.steer() for rival in rivals]

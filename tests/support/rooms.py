@@ -1,5 +1,6 @@
 """A room driven as the server drives one, with no sockets."""
 
+from dataclasses import replace
 from itertools import chain, count
 
 import game
@@ -11,6 +12,7 @@ class Driver:
 
     def __init__(self, length=50, seed=1, **room_rules):
         self.room = Room("main", count(seed), Rules(round_ticks=length), RoomRules(**room_rules))
+        self.today = 20261231
         self.roster, self.saves, self.names = (
             self.room.roster,
             [],
@@ -44,7 +46,7 @@ class Driver:
                 self.saves.append(effect)
                 self.room.note_saved(effect.play.match, Saved())
             elif effect is Signal.START:
-                self.room.start()
+                self.room.start(self.today)
         return effects
 
     def enter(self, watch=False):
@@ -100,12 +102,16 @@ def room_with(people, length=50, **room_rules):
 
 
 def record(seed, mode="classic", length=300):
-    """The replay of a CPU duel, in which a hard CPU also plays the person's seat."""
+    """A replay in which a hard CPU plays the person's seat: against a CPU, if the mode has one."""
     driver = Driver(length, seed)
-    visitor = driver.enter()
+    driver.room.rules = replace(driver.room.rules, longest_ticks=length)
+    driver.room.room_rules = RoomRules(ranked_ticks=length)
+    visitor, driver.today = driver.enter(), seed
     visitor.profile = Profile("secret-key", "Zoë")
     driver.act(visitor, "mode", mode)
-    driver.act(visitor, "cpu", "normal")
+    driver.act(
+        visitor, *(("cpu", "normal") if "cpu" in driver.room.actions(visitor) else ("solo",))
+    )
     driver.tick()
     play = driver.room.play
     frames, recording, hands = (
