@@ -78,7 +78,7 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property, partial
 from http import HTTPStatus
-from itertools import count, cycle, islice, pairwise, permutations, product
+from itertools import combinations, count, cycle, islice, pairwise, permutations, product
 from pathlib import Path
 from typing import Any, ClassVar, Final, NamedTuple, NoReturn, SupportsBytes, TypeVar, cast
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -268,6 +268,7 @@ NEIGHBOURS: Final = tuple(
     for y in range(HEIGHT)
     for x in range(WIDTH)
 )
+WAY_SETS: Final = tuple("".join(ways) for n in range(5) for ways in combinations(DIRECTIONS, n))
 WEST_EDGE: Final = sum(1 << y * WIDTH for y in range(HEIGHT))
 EAST_EDGE: Final = WEST_EDGE << WIDTH - 1
 
@@ -299,7 +300,8 @@ class Maze:
         self.walkable: Final = self.tiles_of(FLOOR + DOT + BONUS + PELLET + "1234")
         self._west_mouths: Final = self.walkable & WEST_EDGE
         self._east_mouths: Final = self.walkable & EAST_EDGE
-        self._exits: Final = [""] * len(layout)
+        self._mouths: Final = self._west_mouths | self._east_mouths
+        self._exits: Final = bytearray(len(layout))  # indexes into WAY_SETS; 0 until first asked
 
     @cached_property
     def bonuses(self) -> int:
@@ -324,16 +326,16 @@ class Maze:
     def exits(self, tile: int) -> str:
         """The open ways, as letters. Remembered, since ghosts ask at every step."""
         if not self._exits[tile]:
-            self._exits[tile] = "".join(way for way in DIRECTIONS if self.is_open(tile, way))
-        return self._exits[tile]
+            ways = "".join(way for way in DIRECTIONS if self.is_open(tile, way))
+            self._exits[tile] = WAY_SETS.index(ways)
+        return WAY_SETS[self._exits[tile]]
 
     def spread(self, tiles: int) -> int:
         """The walkable tiles one step away from any of `tiles`."""
-        near = beside(tiles)
-        if west := tiles & self._west_mouths:
-            near |= west << WIDTH - 1
-        if east := tiles & self._east_mouths:
-            near |= east >> WIDTH - 1
+        near = tiles << 1 | tiles >> 1 | tiles << WIDTH | tiles >> WIDTH
+        if tiles & self._mouths:
+            west, east = tiles & self._west_mouths, tiles & self._east_mouths
+            near |= west << WIDTH - 1 | east >> WIDTH - 1
         return near & self.walkable
 
     def ripples(self, source: int, blocked: int = 0) -> Iterator[int]:
@@ -1126,9 +1128,11 @@ class Round:
             self.mode.on_pellet(player)
 
     def _collide(self, players: list[Player]) -> None:
-        meetings = [(p, ghost) for ghost in self.ghosts for p in players if touching(p, ghost)]
-        if not meetings:
+        # Whoever a ghost touches is on its tile or the one before, which is quick to rule out.
+        trails = [tile for ghost in self.ghosts for tile in (ghost.tile, ghost.previous)]
+        if not (players := [player for player in players if player.tile in trails]):
             return
+        meetings = [(p, ghost) for ghost in self.ghosts for p in players if touching(p, ghost)]
         eaten: list[Ghost] = []  # restarted last, so that a ghost two reach scores for both
         for player, ghost in meetings:
             if self.tick < self.mode.edible_until(ghost, player):
@@ -1594,9 +1598,12 @@ class Play:
         return [visitor for visitor in self.players if visitor not in self.forfeits]
 
     def is_decided(self) -> bool:
+        if not self.forfeits:
+            return self.round.over
         has_rivals = len(self.match.seats) - len(self.forfeits) > 1
-        playing_on = self.remaining() and (has_rivals or self.round.mode.together)
-        return self.round.over or (bool(self.forfeits) and not playing_on)
+        return self.round.over or not (
+            self.remaining() and (has_rivals or self.round.mode.together)
+        )
 
     def steer(self, visitor: Visitor, steer: str, stamp: int = AT_ONCE) -> None:
         """However it is stamped, an input only chooses the steer of a tick still to come."""
@@ -1836,7 +1843,7 @@ class InRound(RoomState):
         return self.roster.waiting_for(self.play.players)
 
     def absent(self) -> list[Visitor]:
-        return [visitor for visitor in self.play.remaining() if visitor.absence]
+        return [v for v in self.play.players if v.absence and v not in self.play.forfeits]
 
     def grace_ticks(self, visitor: Visitor) -> int:
         return self.rules.grace_ticks
@@ -1848,14 +1855,17 @@ class InRound(RoomState):
 
     def conclude(self) -> list[Effect]:
         """End the round, if it is time to."""
-        play, absent = self.play, self.absent()
-        self.give_up_on([v for v in absent if self.room.away_ticks(v) >= self.grace_ticks(v)])
+        play = self.play
+        effects: list[Effect] = []
+        if late := [v for v in self.absent() if self.room.away_ticks(v) >= self.grace_ticks(v)]:
+            self.give_up_on(late)
+            effects = [Signal.CHANGED]
         if play.kind == "solo" and not play.steered and (friends := self.waiting()):
             play.players[0].tell(f"{names_of(friends)} came, so your solo round made way.")
             self.room.state = Lobby(self.room)
         elif play.is_decided() and not self.absent():
             return self.finish()
-        return []
+        return effects
 
     def finish(self) -> list[Effect]:
         play, room = self.play, self.room
@@ -2112,6 +2122,7 @@ class Room:
         self.roster, self.tallies = Roster(), Tallies()
         self.chat: deque[ChatLine] = deque(maxlen=CHAT_HISTORY)
         self.state: RoomState = Lobby(self)
+        self._progress: object = None  # as last announced
 
     @property
     def play(self) -> Play | None:
@@ -2386,15 +2397,13 @@ class Room:
         return self.state.finish()
 
     def tick(self) -> list[Effect]:
-        before = self._progress()
         self.now += 1
         effects = self._review_visitors() if self.now % SECOND == 0 else []
         effects += self.state.tick()
-        return effects + [Signal.CHANGED] * (before != self._progress())
-
-    def _progress(self) -> object:
-        """All that a state's tick can change in the room's view."""
-        return self.state, self.state.phase, self.state.count(), self.playing()
+        if (progress := (self.state, self.state.phase, self.state.count())) != self._progress:
+            self._progress = progress
+            effects.append(Signal.CHANGED)
+        return effects
 
     def _review_visitors(self) -> list[Effect]:
         """Once a second, see to those who are absent or idle."""
@@ -2662,13 +2671,16 @@ class FrameWriter:
 
     def latest(self, clock: int) -> str:
         """The frame for the tick just played. Call it once for each tick."""
-        news, happened = {}, self.round.events
+        news: Json = {}
+        eaten = []
         if (status := status_view(self.round)) != self.status:
             news = {key: value for key, value in status.items() if value != self.status.get(key)}
             self.status |= deepcopy(news)
-        if events := [event for event in happened if event.kind != "dot"]:
-            news["events"] = events
-        eaten = [event.tile for event in happened if event.kind in ("dot", "bonus")]
+        for event in self.round.events:
+            if event.kind in ("dot", "bonus"):
+                eaten.append(event.tile)
+            if event.kind != "dot":
+                news.setdefault("events", []).append(event)
         return self._format(clock, eaten, news)
 
     def whole(self, clock: int) -> Any:
@@ -2878,7 +2890,7 @@ class Recording:
         steers = '","'.join(inputs)
         self.lines += f'{{"inputs":["{steers}"],"state":{frame}}}\n'.encode()
         if len(self.lines) > PACK_BYTES:
-            packer = zlib.compressobj(1, wbits=10, memLevel=3)  # the default clears 256 KB first
+            packer = zlib.compressobj(3, wbits=12, memLevel=4)  # the default clears 256 KB first
             self.packed.append(packer.compress(self.lines) + packer.flush())
             self.lines.clear()
 
@@ -5412,7 +5424,6 @@ function predictMeetings(before, { board, rules, tick, status, players, ghosts, 
       players[seat] = { ...me, tile, moved: tile !== from };
       status.out[seat] = tick + rules.out_ticks;
       status.safe[seat] = status.out[seat] + rules.safe_ticks;
-      events.push(["caught", seat, tile, 0]);
     }
   });
 }
@@ -5528,6 +5539,8 @@ class Timeline {
     const [from, to] = [this.stateAt(tick), this.stateAt(tick + 1)];
     const { out, safe, frozen, power } = from.status;
     const played = Math.max(time, 0);
+    // A guessed catch only stops the player, as a rival's pellet may yet undo it.
+    const confirmed = from.tick <= this.latest.tick || out[seat] === this.latest.status.out[seat];
     const { tile } = from.players[seat];
     const moving = from !== to && to.players[seat].moved;
     const way =
@@ -5536,8 +5549,8 @@ class Timeline {
       ...from.board.point(tile, way, moving ? time - tick : 0),
       way,
       moving,
-      outFor: played < out[seat] ? played - out[seat] + from.rules.out_ticks : null,
-      safe: played < safe[seat],
+      outFor: played < out[seat] && confirmed ? played - out[seat] + from.rules.out_ticks : null,
+      safe: played < safe[seat] && confirmed,
       frozen: played < frozen[seat] - 1,
       bigFor: (power?.[seat] ?? 0) - played,
     };
@@ -5590,7 +5603,7 @@ class Timeline {
 
 // ---- Live play: which moment to draw, and which tick a key is meant for (docs/netcode.md)
 
-const STALE_FRAME_TICKS = 0.4; // a key may still change a step this far begun, if it is undrawn
+const STALE_FRAME_TICKS = 0.7; // a key may still change a step this far begun, if it is undrawn
 const SAFETY_MS = 35; // how early an input should reach the server
 const LEAST_LEAD = 0.3; // ticks
 const MOST_LEAD = 6;
@@ -9391,7 +9404,7 @@ class Site:
             )
         query = query_of(request)
         typed = query.get("room", MAIN_ROOM)
-        kept = {key: query[key] for key in ("replay", "tick") if key in query}
+        kept = {key: value for key, value in query.items() if key in ("replay", "tick")}
         if caller.pin or caller.invite:
             return self._give_cookie(caller, typed, kept)
         if path != "/":

@@ -15,9 +15,9 @@ INPUTS = [message("input", steer=way, tick=0) for way in "URDL"]
 class Visitor(asyncio.Protocol):
     """Answers pings, plays up to `rounds` rounds, and steers three times a second."""
 
-    def __init__(self, room, rounds=2, watch=False):
+    def __init__(self, room, rounds=2, watch=False, seats=2):
         self.room, self.rounds, self.watch = room, rounds, watch
-        self.buffer, self.open = b"", False
+        self.seats, self.buffer, self.open = seats, b"", False
         self.gaps, self.last_frame = array("d"), None
         self.bytes = self.frames = self.frame_bytes = 0
         self.replays, self.mazes = set(), set()
@@ -41,7 +41,7 @@ class Visitor(asyncio.Protocol):
         if not self.open:
             self.buffer, self.open = self.buffer.partition(b"\r\n\r\n")[2], True
             hello = message("hello", version=1, token=secrets.token_hex(16), watch=self.watch)
-            self.transport.write(hello)
+            self.transport.write(hello + message("seats", count=self.seats) * (self.seats > 2))
             if not self.watch:
                 asyncio.get_running_loop().call_later(random.random() / 3, self.steer)
         self.bytes += len(data)

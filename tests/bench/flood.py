@@ -2,16 +2,15 @@
 
 import argparse
 import asyncio
-import socket
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import closing, suppress
 from itertools import count
 
 from bench.crowd import Visitor, timing
 from bench.report import report
-from game import allow_many_sockets
+from game import MAX_MESSAGE_BYTES, allow_many_sockets
 from harness import Server
 from wire import frame, message, upgrade_request
 
@@ -26,25 +25,31 @@ FLOODS = {
 }
 
 
+async def keep_flooding(port, script, rooms, end):
+    """One socket at a time, each reconnecting as soon as it is answered, whatever the others do."""
+    while time.monotonic() < end:
+        with suppress(ConnectionError):
+            reader, writer = await asyncio.open_connection("127.0.0.1", port)
+            with closing(writer):
+                for payload in script(next(rooms) // 2):
+                    writer.write(payload)
+                    answer = await reader.read(65536)
+                # A flood is over once it is refused.
+                while len(payload) > MAX_MESSAGE_BYTES and answer and b'"error"' not in answer:
+                    answer = await reader.read(65536)
+
+
 def flood(port, name, at_once):
     """Returns how many connections it made."""
-    script, rooms, end = FLOODS[name], count(), time.monotonic() + SECONDS
-    while time.monotonic() < end:
-        with ExitStack() as stack:
-            opened = (socket.create_connection(("127.0.0.1", port), 20) for _ in range(at_once))
-            sockets = [stack.enter_context(plain) for plain in opened]
-            for step in zip(*(script(next(rooms) // 2) for _ in sockets), strict=True):
-                send_and_await(sockets, step)
+    rooms, end = count(), time.monotonic() + SECONDS
+
+    async def all_at_once():
+        await asyncio.gather(
+            *(keep_flooding(port, FLOODS[name], rooms, end) for _ in range(at_once))
+        )
+
+    asyncio.run(all_at_once())
     return next(rooms)
-
-
-def send_and_await(sockets, payloads):
-    for plain, payload in zip(sockets, payloads, strict=True):
-        with suppress(ConnectionError):
-            plain.sendall(payload)
-    for plain in sockets:
-        with suppress(ConnectionError):
-            plain.recv(65536)
 
 
 async def measure(port, name, at_once):

@@ -1,9 +1,12 @@
 """The floor for load.py: one ticker that takes inputs and sends frames, with no game.
 
+It has the same means as the game: `broadcast`, `recv`, no compression, and a frozen heap.
+
 Arguments: the frames' size in bytes. It prints its port.
 """
 
 import asyncio
+import gc
 import sys
 import time
 from collections import defaultdict
@@ -19,8 +22,8 @@ async def main(frame_bytes):
     async def take_inputs(connection):
         rooms[connection.request.path].add(connection)
         with suppress(ConnectionClosed):
-            async for _ in connection:
-                pass
+            while True:
+                await connection.recv()
 
     options = {"compression": None, "ping_interval": None, "backlog": 512}
     async with serve(take_inputs, "127.0.0.1", 0, **options) as server:
@@ -34,4 +37,5 @@ async def main(frame_bytes):
 
 
 if __name__ == "__main__":
+    gc.freeze()
     asyncio.run(main(int(sys.argv[1])))

@@ -1,4 +1,4 @@
-// Plays from what is drawn, as a person does, and logs every frame and key for lag.py to judge.
+// Plays from what is drawn, as a person does, and logs every frame, key and pop-up for lag.py.
 // It only asks for keys: `pressKey` makes the browser receive real ones, a random moment later.
 
 (plain) => {
@@ -6,9 +6,10 @@
   const opposite = (way) => WAYS[(WAYS.indexOf(way) + 2) % 4];
   const pick = (list) => list[Math.floor(Math.random() * list.length)];
   const wallClock = () => performance.timeOrigin + performance.now();
-  const log = { frames: [], keys: [] };
-  let [plan, busyUntil] = [null, 0];
-  window.takeLog = () => ({ frames: log.frames.splice(0), keys: log.keys.splice(0) });
+  const log = { frames: [], keys: [], popUps: [] };
+  let [plan, busyUntil, purpose] = [null, 0, ""];
+  window.takeLog = () =>
+    Object.fromEntries(Object.entries(log).map(([name, list]) => [name, list.splice(0)]));
 
   if (plain) {
     // The baseline: everything is drawn between frames already received, and nothing is stamped.
@@ -21,75 +22,97 @@
 
   const curse = () => app.stage.painter.scene.status.curse ?? WAYS.join("");
   const exits = (board, tile) => WAYS.filter((way) => board.isOpen(tile, way));
-
-  function towardsPellet(board, tile, ways, pellets) {
-    const queue = ways.map((way) => [board.neighbour(tile, way), way]);
-    const seen = new Set([tile]);
-    for (const [at, first] of queue) {
-      if (pellets.includes(at)) return first;
-      if (seen.has(at)) continue;
-      seen.add(at);
-      queue.push(...exits(board, at).map((way) => [board.neighbour(at, way), first]));
-    }
-    return pick(ways);
-  }
+  const tileOf = (board, { x, y }) =>
+    Math.round(y) * board.width + ((Math.round(x) + board.width) % board.width);
 
   /** The first tile ahead that passes `wanted`, or the last before a wall. */
   function lookAhead(board, { x, y, way }, wanted) {
     const round = "RD".includes(way) ? Math.ceil : Math.floor;
-    const [column, row] = "LR".includes(way)
-      ? [round(x), Math.round(y)]
-      : [Math.round(x), round(y)];
-    let distance = Math.abs(column - x) + Math.abs(row - y);
-    let tile = row * board.width + ((column + board.width) % board.width);
-    while (board.isOpen(tile, way) && !wanted(tile, distance)) {
+    const next = "LR".includes(way) ? { x: round(x), y } : { x, y: round(y) };
+    let [tile, distance] = [tileOf(board, next), Math.abs(next.x - x) + Math.abs(next.y - y)];
+    while (board.isOpen(tile, way) && !wanted(tile)) {
       tile = board.neighbour(tile, way);
       distance++;
     }
-    return { tile, distance };
+    return { tile, distance, through: board.isOpen(tile, way) };
   }
 
-  function press(way, purpose, ticks) {
-    busyUntil = performance.now() + ticks * RULES.tick_ms;
-    window.purpose = purpose;
-    setTimeout(() => pressKey(LETTERS[WAYS[curse().indexOf(way)]]), Math.random() * 60);
+  function press(way, why, ticks) {
+    busyUntil = performance.now() + (plain ? 2 * ticks : ticks) * RULES.tick_ms;
+    purpose = why;
+    setTimeout(() => pressKey(LETTERS[WAYS[curse().indexOf(way)]]), Math.random() * 50);
   }
 
-  function steer(board, pose, scene) {
-    if (pose.outFor !== null || performance.now() < busyUntil) return;
-    if (!pose.moving) {
-      const tile = Math.round(pose.y) * board.width + Math.round(pose.x);
-      return press(pick(exits(board, tile)) ?? "R", "start", plain ? 5 : 3);
+  /** Whether a dangerous ghost is coming head on, two or three steps from meeting. */
+  function mustDodge({ board, ghosts }, me) {
+    const oncoming = ghosts.filter(
+      ({ way, scaredFor }) => way === opposite(me.way) && scaredFor <= 0,
+    );
+    const tiles = oncoming.map((ghost) => tileOf(board, ghost));
+    const { tile, distance } = lookAhead(board, me, (tile) => tiles.includes(tile));
+    return !me.safe && me.bigFor <= 0 && tiles.includes(tile) && distance > 2 && distance < 4.5;
+  }
+
+  function chooseWay({ board, players, pellets }, me, tile) {
+    const ways = exits(board, tile).filter((way) => way !== opposite(me.way));
+    const prey = players.filter((other) => other !== me && me.bigFor > 0);
+    const goals = prey.length ? prey.map((other) => tileOf(board, other)) : pellets;
+    const keen = prey.length || Math.random() < (app.room.mode === "brawl" ? 0.7 : 0.25);
+    const direct = keen && board.wayTowards(tile, goals, 99);
+    return ways.includes(direct) ? direct : pick(ways);
+  }
+
+  function steer(scene, me) {
+    const { board } = scene;
+    if (me.outFor !== null || performance.now() < busyUntil) return;
+    if (!me.moving) {
+      const stumbling = isHunted(scene.status, scene.time, scene.players.indexOf(me));
+      const here = tileOf(board, me);
+      if (!(stumbling && board.isOpen(here, me.way)))
+        press(chooseWay(scene, me, here) ?? "R", "start", 3);
+      return;
     }
-    const sideways = (way) => way !== pose.way && way !== opposite(pose.way);
-    const isJunction = (tile, distance) => distance >= 0.5 && exits(board, tile).some(sideways);
-    const { tile, distance } = lookAhead(board, pose, isJunction);
-    if (distance > 2 && Math.random() < 0.06)
-      return press(opposite(pose.way), "reverse", plain ? 5 : 2.5);
-    if (plan?.tile !== tile || plan.from !== pose.way) {
-      const ways = exits(board, tile).filter((way) => way !== opposite(pose.way));
-      const way =
-        Math.random() < 0.25 ? towardsPellet(board, tile, ways, scene.pellets) : pick(ways);
-      plan = { tile, way, from: pose.way, within: 1.17 + Math.random() / 3 };
+    if (mustDodge(scene, me) && Math.random() < 0.3) return press(opposite(me.way), "dodge", 3);
+    const sideways = (way) => way !== me.way && way !== opposite(me.way);
+    const { tile, distance } = lookAhead(board, me, (tile) => exits(board, tile).some(sideways));
+    const idle = distance > 2 && me.bigFor <= 0;
+    if (idle && Math.random() < 0.06) return press(opposite(me.way), "reverse", 2.5);
+    if (plan?.tile !== tile || plan.from !== me.way) {
+      const within = me.bigFor > 0 ? 1.7 : 0.67 + Math.random();
+      plan = { tile, way: chooseWay(scene, me, tile), from: me.way, within };
     }
-    if (plan.way && plan.way !== pose.way && distance <= plan.within) press(plan.way, "turn", 1.9);
+    if (plan.way && plan.way !== me.way && distance <= plan.within) press(plan.way, "turn", 1.9);
   }
 
-  const draw = Painter.prototype.draw;
+  const { draw } = Painter.prototype;
   Painter.prototype.draw = function (scene) {
     draw.call(this, scene);
-    const { board, seat } = app.live.timeline;
+    const [seat] = app.live?.timeline.seats ?? [];
     if (scene.time < 0) takeLog(); // the last round's final frames may trail its result
-    if (app.live.ended || scene.time < 0 || seat === WATCHER) return;
-    const me = scene.players[seat];
-    log.frames.push({ at: wallClock(), time: scene.time, me, ghosts: scene.ghosts });
-    steer(board, me, scene);
+    if (seat === undefined || app.live.ended || scene.time < 0) return;
+    const { time, players, ghosts, status } = scene;
+    const stopped = time < status.out[seat] ? status.out[seat] : null;
+    log.frames.push({
+      at: wallClock(),
+      time,
+      me: players[seat],
+      rival: players[1 - seat],
+      ghosts,
+      stopped,
+    });
+    steer(scene, players[seat]);
+  };
+
+  const { popUp } = Hud.prototype;
+  Hud.prototype.popUp = function (scene, event) {
+    popUp.call(this, scene, event);
+    if (event[3]) log.popUps.push(event);
   };
 
   addEventListener("keydown", ({ code }) => {
     const frame = log.frames.at(-1);
     if (!frame) return;
-    const { board } = app.live.timeline;
+    const { board } = app.stage.painter;
     const way = curse()[WAYS.indexOf(KEYS[code])];
     const junction = lookAhead(board, frame.me, (tile) => board.isOpen(tile, way));
     log.keys.push({ at: wallClock(), way, purpose, frame: log.frames.length - 1, ...junction });

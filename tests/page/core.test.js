@@ -57,7 +57,7 @@ test("every tick of prediction equals the server's, unless the rival interferes"
       }
     }
   }
-  assert.deepEqual([...foreseen].sort(), ["bonus", "caught", "dot", "ghost", "pellet"]);
+  assert.deepEqual([...foreseen].sort(), ["bonus", "dot", "ghost", "pellet"]);
 });
 
 test("ghosts are drawn at an even pace, with no stutter", () => {
@@ -77,7 +77,8 @@ test("the demo plays on by itself, with everyone in a corridor or the house", ()
   for (let now = 0; now < 120000; now += 67) {
     const { board, ghosts, players, dots } = demo.view(now);
     fewestDots = Math.min(fewestDots, dots.filter(Boolean).length);
-    for (const { x, y } of [...ghosts, ...players]) assert.ok(!board.isWall(Math.round(x), Math.round(y)));
+    for (const { x, y } of [...ghosts, ...players])
+      assert.ok(!board.isWall(Math.round(x), Math.round(y)));
   }
   assert.ok(fewestDots < 100 && demo.timeline.known.length < 9);
 });
@@ -143,6 +144,18 @@ test("points are shown only once confirmed, and two ghosts in one tick are shown
   assert.deepEqual([guessed.heard.includes(ghost), guessed.shown], [true, []]);
   timeline.add([...records[21].state.slice(0, 3), [], { events: [ghost, ghost] }]);
   assert.deepEqual(timeline.freshEvents(21, 19), { heard: [], shown: [ghost, ghost] });
+});
+
+test("a guessed catch stops the player, and is shown only once confirmed", () => {
+  const records = recordsOf(replays.find((text) => text.includes('["caught",0')));
+  const caught = records.findIndex((record) => JSON.stringify(record).includes('["caught",0'));
+  const timeline = new Timeline(records[0], rules, [0]);
+  for (const { state } of records.slice(1, caught)) timeline.add(state);
+  timeline.steer(0, records[caught].inputs[0], caught);
+  const { moving, outFor } = timeline.playerPose(0, caught + 1.5);
+  assert.deepEqual([moving, outFor], [false, null]);
+  timeline.add(records[caught].state);
+  assert.equal(timeline.playerPose(0, caught + 1.5).outFor, 1.5);
 });
 
 test("through a stall the picture waits, then recovers", () => {

@@ -34,6 +34,9 @@ class Proxy:
         """Hold everything, then deliver it all."""
         self.stalled_until = time.monotonic() + seconds
 
+    def set_round_trip(self, ms):
+        self.delay = ms / 2000
+
     def change_network(self):
         """Open connections go dead, with no close. New ones work."""
         self.era += 1
