@@ -72,7 +72,7 @@
         press(chooseWay(scene, me, here) ?? "R", "start", 3);
       return;
     }
-    if (mustDodge(scene, me) && Math.random() < 0.3) return press(opposite(me.way), "dodge", 3);
+    if (mustDodge(scene, me) && Math.random() < 0.6) return press(opposite(me.way), "dodge", 3);
     const sideways = (way) => way !== me.way && way !== opposite(me.way);
     const { tile, distance } = lookAhead(board, me, (tile) => exits(board, tile).some(sideways));
     const idle = distance > 2 && me.bigFor <= 0;

@@ -50,11 +50,13 @@ class Proxy:
         self.server.close()
         self.cut()
         others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
         await asyncio.gather(*others, return_exceptions=True)
 
     async def _link(self, reader, writer):
         self.writers.append(writer)
-        with suppress(OSError):
+        with suppress(OSError, asyncio.CancelledError):
             far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.target)
             self.writers.append(far_writer)
             await asyncio.gather(
