@@ -8,28 +8,26 @@ or from Python, `play(policy, URL, pin=PIN)`. docs/clients.md has the rest.
 """
 
 import math
-import operator
-import runpy
+import secrets
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Final, SupportsIndex
+from typing import Final
 
 if not __package__:  # run as a file, from any folder
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from clients.address import AddressParser, Problem, parse_address
-from clients.extras import needs
+from clients.extras import MissingPackage, needs
 from clients.identity import token_for
-from clients.observation import ACTIONS, NEIGHBOURS, ONWARD, STOP, Json, Observation
+from clients.observation import NEIGHBOURS, STOP, Json, Observation
+from clients.policies import Controller, Policy, controller_for, load_policy
 from clients.visit import Visit
 
 with needs(as_program=__name__ == "__main__"):
     from clients.connection import Connection
-
-Policy = Callable[[Any], str | SupportsIndex]
 
 # ---- The example
 
@@ -108,49 +106,46 @@ def play(
 
     `policy` gets an Observation, or with `arrays` what clients.env would give it. It runs in this
     thread, always on the newest tick. While no opponent is there the bot waits, or plays `against`
-    "easy", "normal", "hard" or "nobody"; that is also when it chooses `mode`.
+    a CPU level or "nobody"; that is also when it chooses `mode`. A bot that asks for either
+    leaves a room that is taken, for one of its own.
     """
-    if arrays:
-        policy = on_arrays(policy)
-    address = parse_address(url, pin, room)
+    controller, address = controller_for(policy, arrays), parse_address(url, pin, room)
     token = token_for(address, f"bot {name}") if records else ""
-    with Connection(address, name=name, bot=True, token=token) as connection:
-        bot = Bot(connection, policy, against, mode)
-        with suppress(KeyboardInterrupt):
-            while rounds is None or len(bot.results) < rounds:
-                bot.take_turn(last=len(bot.results) + 1 == rounds)
-    return bot.results
+    hello = {"name": name, "bot": True, "token": token, "watch": bool(against)}
+    while True:
+        with suppress(RoomTaken), Connection(address, **hello) as connection:
+            return Bot(connection, controller, against, mode).play(rounds)
+        address = address._replace(room=f"practice-{secrets.token_hex(3)}")
+        print("That room is taken. Moving to one of my own.", flush=True)
 
 
-def on_arrays(policy: Policy) -> Policy:
-    with needs("env", as_program=__name__ == "__main__"):
-        from clients.arrays import to_arrays
-    return lambda seen: policy(to_arrays(seen))
-
-
-def steer_of(answer: Any) -> str:
-    if isinstance(answer, str) and answer in (*ACTIONS, ONWARD):
-        return answer
-    with suppress(TypeError):
-        if 0 <= operator.index(answer) < len(ACTIONS):
-            return ACTIONS[operator.index(answer)]
-    raise ValueError(f"a policy returns U, R, D, L, stop, onward or 0 to 4, not {answer!r}")
+class RoomTaken(Exception):
+    """A bot that came to practise would have to play another bot, or queue."""
 
 
 class Bot:
     def __init__(
-        self, connection: Connection, policy: Policy, against: str | None, mode: str | None
+        self, connection: Connection, controller: Controller, against: str | None, mode: str | None
     ) -> None:
         self.send, self.receive = connection.send, connection.receive
-        self.policy, self.against, self.mode = policy, against, mode
+        self.controller, self.against, self.mode = controller, against, mode
         self.visit = Visit()
         self.results: list[Json] = []
         self.owed_result = False
+        self.looking = False  # to practise, it comes as a watcher and disturbs nobody's round
+
+    def play(self, rounds: int | None) -> list[Json]:
+        with suppress(KeyboardInterrupt):
+            while rounds is None or len(self.results) < rounds:
+                self.take_turn(last=len(self.results) + 1 == rounds)
+        return self.results
 
     def take_turn(self, last: bool) -> None:
         """Catch up with everything that has happened, then act once."""
         messages, finished = self.receive(), len(self.results)
         for message in messages:
+            if message["type"] == "welcome" and message["id"] != self.visit.id:
+                self.looking = bool(self.against)  # again if a restarted game has forgotten it
             self.visit.hear(message)
             self._note(message)
         kinds = {message["type"] for message in messages}
@@ -158,7 +153,7 @@ class Bot:
             self._arrange_next_round()
         seen = self.visit.observe() if kinds & {"frame", "round"} and self.visit.playing else None
         if seen and 0 <= seen.tick < seen.length:
-            self.send("input", steer=steer_of(self.policy(seen)))
+            self.send("input", steer=self.controller(seen))
 
     def _note(self, message: Json) -> None:
         match message:
@@ -172,10 +167,26 @@ class Bot:
                 self.owed_result = False
                 if (seat := self.visit.seat) is not None:
                     self.results.append({**result, "seat": seat})
-                    scores = " to ".join(map(str, result["scores"]))
-                    scores += "" if result["reason"] == "time" else ", cut short"
-                    print(f"{result['headline']}: {scores}. I was player {seat + 1}.", flush=True)
+                    print(self._report(result, seat), flush=True)
         self.owed_result |= self.visit.playing
+
+    def _report(self, result: Json, seat: int) -> str:
+        assert self.visit.tracker
+        setup = self.visit.tracker.setup
+        scores = " to ".join(map(str, result["scores"]))
+        scores += "" if result["reason"] == "time" else ", cut short"
+        names = [p["name"] or f"Guest {setup['ids'][n]}" for n, p in enumerate(setup["players"])]
+        rivals = ", ".join(names[:seat] + names[seat + 1 :]) or "nobody"
+        part = f"I was player {seat + 1}, against {rivals}, in {setup['mode']}."
+        return f"{result['headline']}: {scores}. {part}"
+
+    def _room_is_taken(self) -> bool:
+        """Ids go up, so of bots that come together, all agree on which was first."""
+        room, me = self.visit.room, self.visit.id
+        bots = [p["id"] for p in room["people"] if p["bot"] and p["connected"]]
+        seated_bots = [p for p in room["people"] if p["bot"] and p["id"] in room["seats"]]
+        unlisted = me not in bots  # in a crowd, it cannot tell who else has come
+        return unlisted or min(bots) < me or bool(seated_bots) or all(room["seats"])
 
     def _check_choices(self) -> None:
         """The server says which modes and levels there are."""
@@ -189,9 +200,14 @@ class Bot:
     def _arrange_next_round(self) -> None:
         room, offered = self.visit.room, self.visit.actions
         alone = "cpu" in offered and "start" not in offered
-        if "queue" in offered:
+        self.looking &= "queue" in offered
+        if self.looking and self._room_is_taken():
+            raise RoomTaken
+        if self.looking:
+            self.send("queue")
+        elif "queue" in offered:
             raise Problem(f"The bot is out of the game. {room['you']['notice']}")
-        if "duel" in offered:
+        elif "duel" in offered:
             self.send("duel")  # nobody should have to wait for a program's practice
         elif alone and self.mode not in (None, room["mode"]):
             self.send("mode", mode=self.mode)
@@ -206,27 +222,15 @@ class Bot:
 # ---- The program
 
 
-def load_policy(source: str) -> Policy:
-    """From `FILE` or `FILE:FUNCTION`."""
-    path, _, function = source.rpartition(":")
-    if not (path and function.isidentifier()):
-        path, function = source, "policy"
-    if not Path(path).is_file():
-        raise Problem(f"There is no file {path!r}.")
-    sys.path.insert(0, str(Path(path).resolve().parent))  # for the modules beside it
-    policy: Policy | None = runpy.run_path(path).get(function)
-    if not callable(policy):
-        raise Problem(f"{path!r} has no function named {function}.")
-    return policy
-
-
 def main() -> None:
     parser = AddressParser("Let a program play Pac-Man Duel.")
     add = parser.add_argument
     add("--name", default="Bot", help="default %(default)s")
     add("--policy", metavar="FILE[:FUNCTION]", help="the function is `policy` unless named")
     add("--arrays", action="store_true", help="the policy was written for clients.env")
-    add("--against", metavar="WHOM", help="easy, normal, hard or nobody, until someone comes")
+    add(
+        "--against", metavar="WHOM", help="a CPU level such as easy, or nobody, until someone comes"
+    )
     add("--mode", help="such as classic or brawl; chosen whenever the bot is alone")
     add("--rounds", type=int, metavar="N", help="leave after this many")
     add("--records", action="store_true", help="keep this name's records on the leaderboard")
@@ -236,7 +240,7 @@ def main() -> None:
     try:
         source = options.pop("policy")
         play(load_policy(source) if source else greedy, **options)
-    except Problem as problem:
+    except (Problem, MissingPackage) as problem:
         sys.exit(str(problem))
     except KeyboardInterrupt:
         sys.exit(130)

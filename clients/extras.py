@@ -4,6 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
+class MissingPackage(ModuleNotFoundError):
+    """The message says what to install."""
+
+
 @contextmanager
 def needs(extra: str = "", *, as_program: bool = False) -> Iterator[None]:
     """Wraps imports. A program exits with one line; an importer gets it as an ImportError."""
@@ -12,4 +16,5 @@ def needs(extra: str = "", *, as_program: bool = False) -> Iterator[None]:
     except ModuleNotFoundError as error:
         target = f'".[{extra}]"' if extra else "."
         advice = f"{error.name} is not installed. In the game's folder, run: pip install {target}"
-        raise (SystemExit if as_program else ModuleNotFoundError)(advice) from None
+        advice = str(error) if isinstance(error, MissingPackage) else advice
+        raise (SystemExit if as_program else MissingPackage)(advice) from None

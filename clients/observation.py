@@ -1,28 +1,25 @@
 """A round as a player sees it, built from the frames of docs/protocol.md. Plain Python, no I/O."""
 
+import math
 import re
+from collections.abc import Container, Iterable
 from typing import Any, Final, NamedTuple
+
+from clients import paths
+from clients.paths import HEIGHT as HEIGHT
+from clients.paths import NEIGHBOURS as NEIGHBOURS
+from clients.paths import WIDTH as WIDTH
 
 Json = dict[str, Any]
 
-WIDTH: Final = 31
-HEIGHT: Final = 27
 DIRECTIONS: Final = "URDL"
 STOP: Final = "stop"
 ONWARD: Final = "onward"
 ACTIONS: Final = (*DIRECTIONS, STOP)  # the environments number them in this order
 STUMBLE_TICKS: Final = 4
+GHOST_SPEEDS: Final = {"ghost_speed": 8, "scared_speed": 5}  # for a replay that has no `rules`
 WALL, HOUSE, FLOOR, DOT, BONUS, PELLET = "#- .*o"
 
-# NEIGHBOURS[tile][direction], walls included. Stepping off one side leads to the other.
-NEIGHBOURS: Final = tuple(
-    {
-        way: (row + down) % HEIGHT * WIDTH + (column + right) % WIDTH
-        for way, down, right in (("U", -1, 0), ("R", 0, 1), ("D", 1, 0), ("L", 0, -1))
-    }
-    for row in range(HEIGHT)
-    for column in range(WIDTH)
-)
 HEADINGS: Final = tuple({to: way for way, to in near.items()} for near in NEIGHBOURS)
 
 
@@ -63,6 +60,7 @@ class Observation(NamedTuple):
     pellet_waits: dict[int, int]  # tile: ticks until it is back, or 0
     curse: str  # where U, R, D and L really lead
     omen: tuple[int, str] | None  # ticks until the next curse, and that curse
+    ghost_speeds: tuple[int, ...] = tuple(GHOST_SPEEDS.values())  # tenths a tick: usual, scared
 
     @property
     def me(self) -> Player:
@@ -115,11 +113,32 @@ class Observation(NamedTuple):
     def exits(self, tile: int) -> dict[str, int]:
         """The open directions from a tile, and the tiles that they lead to."""
         maze = self.maze
-        return {way: to for way, to in NEIGHBOURS[tile].items() if maze[to] not in "#-"}
+        return {way: to for way, to in NEIGHBOURS[tile].items() if maze[to] not in paths.SOLID}
 
     def action_for(self, way: str) -> str:
         """What to steer in order to really go that way, whatever the curse."""
-        return DIRECTIONS[self.curse.index(way)]
+        return way if way in (STOP, ONWARD) else DIRECTIONS[self.curse.index(way)]
+
+    def distance(self, start: int, end: int) -> float:
+        """The steps along corridors and tunnels. Infinite for a wall, or a ghost in the house."""
+        return paths.distances(paths.bare(self.maze), start).get(end, math.inf)
+
+    def first_step(self, goals: int | Iterable[int], avoid: Container[int] = ()) -> str:
+        """The way from my tile to the nearest other one of `goals`, or `stop` if there is none."""
+        wanted = set(goals) if isinstance(goals, Iterable) else {goals}
+        reachable = paths.walk(self.maze, self.me.tile, avoid)
+        return next((way for tile, _, way in reachable if tile in wanted), STOP)
+
+    def ghost_tile(self, ghost: Ghost, ticks: int) -> int:
+        """Where it will be in that many ticks, or the end of its route if that comes first."""
+        usual, slow = self.ghost_speeds
+        slow_until = 0 if self.me.power else ghost.scared  # a big player slows no ghost
+        moving = range(max(ghost.home, 1), ticks + 1)
+        tenths = ghost.tenths + sum(slow if tick < slow_until else usual for tick in moving)
+        tile = ghost.origin
+        for way in ghost.route[: (tenths + 5) // 10]:
+            tile = NEIGHBOURS[tile][way]
+        return tile
 
 
 class Tracker:
@@ -127,6 +146,8 @@ class Tracker:
 
     def __init__(self, setup: Json) -> None:
         self.setup = setup
+        rules = GHOST_SPEEDS | setup.get("rules", {})
+        self._ghost_speeds = tuple(rules[name] for name in GHOST_SPEEDS)
         self._full_maze = re.sub("[1-4]", FLOOR, "".join(setup["maze"])).encode()
         self._maze = bytearray(self._full_maze)
         self._pellets = [tile for tile, mark in enumerate(self._maze) if mark == ord(PELLET)]
@@ -169,6 +190,7 @@ class Tracker:
             waits,
             status["curse"],
             status["omen"] and (status["omen"][0] - now, status["omen"][1]),
+            self._ghost_speeds,
         )
 
     def _players(self, now: int) -> tuple[Player, ...]:

@@ -13,10 +13,11 @@ import pytest
 import game
 from clients import connection
 from clients.address import Problem, parse_address
-from clients.agent import greedy, play, steer_of
+from clients.agent import greedy, play
 from clients.env import CpuEnv
 from clients.identity import token_for
 from clients.observation import ACTIONS
+from clients.policies import steer_of
 from harness import PATIENCE, QUICK, ROOT, WEBSOCKETS_13
 from proxy import Proxy
 
@@ -99,8 +100,10 @@ def test_the_example_beats_the_normal_cpu(mode):
     env = CpuEnv(mode, round_seconds=40)
     env.reset(seed=1)
     for _ in range(400):
-        action = greedy(env.arena.seen)
-        assert action in env.arena.seen.valid_actions or env.arena.seen.valid_actions == ["stop"]
+        action = greedy(env.episodes.seen)
+        assert action in env.episodes.seen.valid_actions or env.episodes.seen.valid_actions == [
+            "stop"
+        ]
         *_, info = env.step(ACTIONS.index(action))
     assert info["won"]
 
@@ -125,7 +128,8 @@ def test_it_waits_plays_comes_back_and_accepts_a_rematch(serve, agent, version, 
     person.expect("room", lambda room: not room["people"][0]["connected"])
     person.expect("room", lambda room: room["people"][0]["connected"], seats=[2, 1])
     output, errors = bot.communicate(timeout=PATIENCE)
-    assert (bot.returncode, errors, output.count("I was player 1")) == (0, "", 2)
+    reports = output.count("I was player 1, against Guest 1, in classic.")
+    assert (bot.returncode, errors, reports) == (0, "", 2)
 
 
 def test_a_slow_policy_keeps_its_seat_and_skips_to_the_present(serve):
@@ -170,6 +174,24 @@ def test_it_drops_its_practice_for_a_person_and_leaves_on_ctrl_c(serve, agent):
     bot.send_signal(signal.SIGINT)
     assert person.result()["reason"] == "left"
     assert bot.communicate(timeout=PATIENCE)[1] == ""
+
+
+def test_agents_that_ask_for_the_cpu_are_not_paired_with_each_other(serve, agent):
+    server = serve("--round-seconds", 2, rules=QUICK)
+    bots = [agent(server.url, "--against", "easy", "--rounds", 2) for _ in range(3)]
+    for bot in bots:
+        output, errors = bot.communicate(timeout=PATIENCE)
+        assert (errors, output.count("I was player 1, against CPU (easy), in classic.")) == ("", 2)
+        assert "cut short" not in output
+
+
+def test_an_agent_that_came_to_practise_leaves_a_full_room_alone(serve, agent):
+    server = serve("--round-seconds", 1, rules=QUICK)
+    server.join(), server.join()
+    bot = agent(server.url, "--against", "nobody", "--rounds", 1)
+    output, _ = bot.communicate(timeout=PATIENCE)
+    assert "Joined room practice-" in output
+    assert output.endswith("against nobody, in classic.\n")
 
 
 @both_versions
