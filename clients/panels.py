@@ -31,6 +31,7 @@ ACTION_KEYS: Final = {
     "queue": ("j", "Join in"),
     "leave": ("l", "Leave"),
 }
+LEVEL_KEYS: Final = {"easy": "7", "normal": "8", "hard": "9"}
 SOURCES: Final = {
     "dot": "Dots",
     "bonus": "Bonus dots",
@@ -46,15 +47,20 @@ class Choice(NamedTuple):
     fields: Mapping[str, object] = {}
 
 
+def level_keys(levels: list[str]) -> dict[str, str]:
+    """In the server's order. Levels with no key of their own take the other digits in turn."""
+    spare = iter("1234560")
+    keys = {level: LEVEL_KEYS.get(level) or next(spare, "") for level in levels}
+    return {level: key for level, key in keys.items() if key}
+
+
 def choices(visit: Visit) -> list[Choice]:
     """A key for each action that the server offers."""
     offered = []
     for action in visit.actions:
         if action == "cpu":
-            levels = zip("789", visit.rules["levels"], strict=False)
-            offered += [
-                Choice(key, f"CPU {level}", "cpu", {"level": level}) for key, level in levels
-            ]
+            levels = level_keys(visit.rules["levels"]).items()
+            offered += [Choice(key, f"CPU {name}", "cpu", {"level": name}) for name, key in levels]
         elif action == "mode":
             modes = [mode["name"] for mode in visit.rules["modes"]]
             following = modes[(modes.index(visit.room["mode"]) + 1) % len(modes)]

@@ -14,6 +14,7 @@ from clients.address import parse_address
 from clients.connection import Connection
 from clients.drawing import COLUMNS, SHORT, TALL, draw_maze
 from clients.observation import Tracker
+from clients.panels import level_keys
 from clients.terminal import Steering, Terminal
 from grid import new_round
 from harness import NO_GHOSTS, PATIENCE, QUICK, ROOT
@@ -285,3 +286,8 @@ def test_problems_are_one_plain_line(serve, tmp_path):
         )
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
         assert expected in done.stderr
+
+
+def test_the_first_three_levels_keep_their_keys_among_others():
+    keys = level_keys(["easy", "fair", "normal", "tough", "hard"])
+    assert "".join(keys.values()) == "71829"
