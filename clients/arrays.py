@@ -18,12 +18,14 @@ MARK_TABLES: Final = [
     bytes(chr(code) in marks for code in range(256)) for marks in ("#-", ".", "*", "o")
 ]
 ROUTE_STEPS: Final = 4
+CROP: Final = 9  # the side of the centred view
+WARNING_TICKS: Final = 2
 WAY_NUMBERS: Final[dict[str | None, int]] = {None: 4} | {w: n for n, w in enumerate(DIRECTIONS)}
 NO_PLAYER: Final = Player(0, None, 0, 0, 0, 0, False)
 
 
 def to_arrays(seen: Observation) -> Arrays:
-    """What an environment would give the player in `seen.seat`. docs/clients.md has the layout."""
+    """What an environment would give the player in `seen.seat`. docs/training.md has the layout."""
     omen_in, next_curse = seen.omen or (0, seen.curse)
     timers = [seen.length - seen.tick, omen_in, *seen.pellet_waits.values()]
     players = (seen.me, *(seen.rivals or [NO_PLAYER]))
@@ -42,6 +44,31 @@ def to_arrays(seen: Observation) -> Arrays:
     if seen.mode == "brawl":
         arrays["power"] = np.array([player.power for player in players], np.int32)
     return arrays
+
+
+def flat(seen: Observation) -> NDArray[np.float32]:
+    """Every array end to end, in the order of their names."""
+    parts = [array.ravel() for _, array in sorted(to_arrays(seen).items())]
+    return np.concatenate(parts, dtype=np.float32)
+
+
+def centred(seen: Observation) -> NDArray[np.float32]:
+    """The planes around the player. Its own would say nothing, so it shows where ghosts go."""
+    planes = planes_of(seen).reshape(len(PLANES), TILES)
+    ahead = planes[PLANES.index("me")]
+    ahead[seen.me.tile] = 0
+    for ghost in seen.ghosts:
+        if ghost.scared <= WARNING_TICKS:
+            ahead[seen.ghost_tile(ghost, WARNING_TICKS)] = 1
+    return planes.take(tiles_around(seen.me.tile), axis=1).astype(np.float32)
+
+
+@cache
+def tiles_around(tile: int) -> NDArray[np.intp]:
+    """The edges wrap, as the tunnel does."""
+    offsets = np.arange(CROP) - CROP // 2
+    rows, columns = (tile // WIDTH + offsets) % HEIGHT, (tile + offsets) % WIDTH
+    return np.add.outer(rows * WIDTH, columns)
 
 
 def planes_of(seen: Observation) -> NDArray[np.uint8]:

@@ -3,136 +3,37 @@
     from clients.env import parallel_env, CpuEnv
 
 Both step game.py's own Round, and read it through the frames that the server would send. A policy
-therefore sees the same arrays here as it does live, through `agent.py --arrays`.
-docs/clients.md describes the arrays, the actions and the rewards.
+therefore sees the same arrays here as it does live and in the arena.
+docs/training.md describes the arrays, the actions and the rewards.
 """
 
-import json
 import random
-from collections.abc import Collection, Sequence
 from typing import Any, Final, SupportsIndex
 
+from clients.address import Problem
 from clients.extras import needs
-from clients.observation import ACTIONS, HEIGHT, WIDTH, Json, Observation, Tracker
+from clients.observation import ACTIONS, Json
+from clients.policies import Controller, Policy, controller_for, load_policy
 
 with needs("env"):
     import gymnasium
     import numpy as np
     from gymnasium import spaces
+    from numpy.typing import NDArray
     from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
-    import game
-    from clients.arrays import PLANES, ROUTE_STEPS, Arrays, to_arrays
+    from clients.arrays import action_mask, flat
+    from clients.engine import game
+    from clients.episodes import RENDER_MODES, Episodes, FilePath
+    from clients.offline import ROUND_SECONDS, require, seat_for
 
-METADATA: Final = {"render_modes": ["ansi", "human"], "render_fps": game.SECOND}
+METADATA: Final = {"render_modes": list(RENDER_MODES), "render_fps": game.SECOND}
 SEEDS: Final = 2**48
-MOST_POINTS: Final = 10**6
-
-
-def make_observation_space(length: int, mode: str, players: int) -> spaces.Dict:
-    def table(highest: Sequence[object]) -> spaces.Box:
-        return spaces.Box(0, np.array(highest, np.int32), dtype=np.int32)
-
-    place, ticks = [HEIGHT - 1, WIDTH - 1], game.Rules.pellet_return_ticks  # the longest timer
-    rows = max(players, 2)
-    space = spaces.Dict(
-        observation=spaces.Box(0, 1, (len(PLANES), HEIGHT, WIDTH), np.uint8),
-        players=table([[*place, 4, MOST_POINTS, ticks, ticks, ticks, 1]] * rows),
-        ghosts=table([[*place, 9, ticks, ticks, *[3] * ROUTE_STEPS]] * len(game.GHOSTS)),
-        timers=table([length, *[ticks] * 5]),
-        curse=table([[3] * 4] * 2),
-        action_mask=spaces.Box(0, 1, (len(ACTIONS),), np.int8),
-    )
-    if mode == "brawl":
-        space["power"] = table([ticks] * rows)
-    return space
-
-
-def require(name: str, value: object, options: Collection[object]) -> None:
-    if value not in options:
-        raise ValueError(f"{name} must be one of {list(options)}, not {value!r}")
 
 
 def steer_of(action: SupportsIndex) -> str:
     require("an action", action, range(len(ACTIONS)))
     return ACTIONS[action]
-
-
-def as_text(seen: Observation) -> str:
-    """The marks of --print-maze, with 1 to 4 for players, G for ghosts and g for scared ones."""
-    marks = list(seen.maze)
-    for ghost in seen.ghosts:
-        marks[ghost.tile] = "g" if ghost.scared else "G"
-    heading = [f"tick {seen.tick}/{seen.length}"]
-    for number, player in enumerate(seen.players, 1):
-        heading.append(f"P{number} {player.score}" + " IT" * player.it + " out" * bool(player.out))
-        if not player.out:
-            marks[player.tile] = str(number)
-    if seen.mode == "cursed":
-        heading.append(f"URDL lead {seen.curse}")
-    rows = ("".join(marks[start : start + WIDTH]) for start in range(0, len(marks), WIDTH))
-    return "\n".join(["  ".join(heading), *rows])
-
-
-class Arena:
-    """What the two environments share: one round after another, as arrays, rewards and text."""
-
-    def __init__(
-        self, mode: str, players: int, seconds: int, reward: str, render_mode: str | None
-    ) -> None:
-        require("mode", mode, game.MODES)
-        require(f"players in {mode}", players, range(game.MODES[mode].fewest_players, 5))
-        require("reward", reward, ("score", "lead"))
-        require("render_mode", render_mode, (None, "ansi", "human"))
-        if not 1 <= seconds <= game.MAX_ROUND_SECONDS:
-            raise ValueError(f"round_seconds must be from 1 to {game.MAX_ROUND_SECONDS}")
-        self.mode, self.players, self.length = mode, players, round(seconds * game.SECOND)
-        self.reward, self.render_mode = reward, render_mode
-        self.running = False
-
-    def start(self, seed: int) -> None:
-        seats, rules = (game.Seat(),) * self.players, game.Rules(round_ticks=self.length)
-        self.round = game.Round(game.Match(seed, self.mode, seats, rules))
-        self.frames = game.FrameWriter(self.round)
-        self.tracker = Tracker(game.setup_view(self.round, 0))
-        self._look()
-
-    def step(self, steers: Sequence[str]) -> list[float]:
-        """Returns each seat's reward."""
-        gains = [0.0] * self.players
-        for event in self.round.step(steers):
-            gains[event.seat] += event.points
-        self.tracker.advance(json.loads(self.frames.latest(self.round.tick)))
-        self._look()
-        if self.reward == "score" or self.players == 1:
-            return gains
-        return [gain - (sum(gains) - gain) / (self.players - 1) for gain in gains]
-
-    def observation_space(self) -> spaces.Dict:
-        return make_observation_space(self.length, self.mode, self.players)
-
-    def arrays(self, seat: int) -> Arrays:
-        return to_arrays(self.seen.from_seat(seat))
-
-    def require_round(self) -> None:
-        if not self.running:
-            raise gymnasium.error.ResetNeeded("No round is in play. Call reset() first.")
-
-    def info(self, seat: int) -> Json:
-        info = {"score": self.seen.players[seat].score}
-        return (
-            info if self.running else {**info, "won": game.winner_of(self.round.places()) == seat}
-        )
-
-    def render(self) -> str | None:
-        if self.render_mode == "human":
-            print(as_text(self.seen))
-        return as_text(self.seen) if self.render_mode == "ansi" else None
-
-    def _look(self) -> None:
-        self.seen, self.running = self.tracker.observe(), not self.round.over
-        if self.render_mode == "human":
-            self.render()
 
 
 class DuelEnv(ParallelEnv):  # type: ignore[misc]
@@ -143,20 +44,23 @@ class DuelEnv(ParallelEnv):  # type: ignore[misc]
         mode: str = "classic",
         *,
         players: int = 2,
-        round_seconds: int = game.Rules.round_ticks // game.SECOND,
+        round_seconds: int = ROUND_SECONDS,
         reward: str = "score",
+        view: str = "dict",
         render_mode: str | None = None,
+        replays: FilePath | None = None,
     ) -> None:
-        self.arena = Arena(mode, players, round_seconds, reward, render_mode)
+        self.episodes = Episodes(mode, players, round_seconds, reward, view, render_mode, replays)
         self.metadata = {**METADATA, "name": "pacman_duel_v0", "is_parallelizable": True}
         self.render_mode = render_mode
         self.possible_agents = names = [f"player_{seat}" for seat in range(players)]
         self.agents: list[str] = []
-        self.observation_spaces = {n: self.arena.observation_space() for n in names}
+        self.observation_spaces = {name: self.episodes.space() for name in names}
         self.action_spaces = {name: spaces.Discrete(len(ACTIONS)) for name in names}
+        self.state_space = self.episodes.space("flat")
         self._seeds = random.Random()
 
-    def observation_space(self, agent: str) -> spaces.Dict:
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
@@ -164,24 +68,24 @@ class DuelEnv(ParallelEnv):  # type: ignore[misc]
 
     def reset(
         self, seed: int | None = None, options: Json | None = None
-    ) -> tuple[dict[str, Arrays], dict[str, Json]]:
+    ) -> tuple[dict[str, Any], dict[str, Json]]:
         """A seed gives the round of `game.py --seed`, and fixes those of later resets."""
         if seed is not None:
             self._seeds.seed(int(seed))
-        self.arena.start(self._seeds.randrange(SEEDS) if seed is None else int(seed))
+        seed = self._seeds.randrange(SEEDS) if seed is None else int(seed)
+        seats = [seat_for(number, name) for number, name in enumerate(self.possible_agents)]
+        self.episodes.start(seed, seats, options or {})
         self.agents = list(self.possible_agents)
         return self._observations(), self._infos()
 
     def step(
         self, actions: dict[str, SupportsIndex]
-    ) -> tuple[
-        dict[str, Arrays], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Json]
-    ]:
+    ) -> tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Json]]:
         """Time running out terminates, not truncates: the clock is a rule, and is observed."""
-        self.arena.require_round()
+        self.episodes.require_round()
         names = self.possible_agents
-        rewards = self.arena.step([steer_of(actions[name]) for name in names])
-        if not self.arena.running:
+        rewards = self.episodes.step({n: steer_of(actions[name]) for n, name in enumerate(names)})
+        if not self.episodes.running:
             self.agents = []
         return (
             self._observations(),
@@ -191,21 +95,46 @@ class DuelEnv(ParallelEnv):  # type: ignore[misc]
             self._infos(),
         )
 
-    def render(self) -> str | None:
-        return self.arena.render()
+    def state(self) -> NDArray[np.float32]:
+        """Nothing is hidden from any player, so the first one's flat view is the whole state."""
+        return flat(self.episodes.seen_by(0))
 
-    def _observations(self) -> dict[str, Arrays]:
-        return {name: self.arena.arrays(seat) for seat, name in enumerate(self.possible_agents)}
+    def render(self) -> Any:
+        return self.episodes.render()
+
+    def save_replay(self, path: FilePath) -> None:
+        self.episodes.save_replay(path)
+
+    def _observations(self) -> dict[str, Any]:
+        return {name: self.episodes.observation(n) for n, name in enumerate(self.possible_agents)}
 
     def _infos(self) -> dict[str, Json]:
-        return {name: self.arena.info(seat) for seat, name in enumerate(self.possible_agents)}
+        infos = {name: self.episodes.info(n) for n, name in enumerate(self.possible_agents)}
+        if self.episodes.view != "dict":  # where PettingZoo looks if the observation has no mask
+            for seat, info in enumerate(infos.values()):
+                info["action_mask"] = action_mask(*self.episodes.seen_by(seat).valid_actions).copy()
+        return infos
 
 
 parallel_env = DuelEnv
 
 
+def as_rival(opponent: str | Policy) -> str | Controller:
+    """A CPU level stays a name. A policy, or the file of one, becomes a controller."""
+    if callable(opponent):
+        return controller_for(opponent)
+    try:
+        return opponent if opponent in game.SKILLS else controller_for(load_policy(str(opponent)))
+    except Problem as problem:
+        wanted = f"a policy, its file, or one of {list(game.SKILLS)}"
+        raise ValueError(f"opponent must be {wanted}. {problem}") from None
+
+
 class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
-    """Gymnasium: one player against the CPU rival. Also `gymnasium.make("PacmanDuel-v0")`."""
+    """Gymnasium: one player, against the CPU, an `opponent` policy, or with `players=1` nobody.
+
+    Also `gymnasium.make("PacmanDuel-v0")`.
+    """
 
     metadata = METADATA
 
@@ -214,36 +143,63 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
         mode: str = "classic",
         *,
         level: str = "normal",
+        opponent: str | Policy | None = None,
+        players: int = 2,
         seat: int = 0,
-        round_seconds: int = game.Rules.round_ticks // game.SECOND,
+        round_seconds: int = ROUND_SECONDS,
         reward: str = "score",
+        view: str = "dict",
         render_mode: str | None = None,
+        replays: FilePath | None = None,
     ) -> None:
-        require("level", level, game.SKILLS)
-        require("seat", seat, (0, 1))
-        self.arena = Arena(mode, 2, round_seconds, reward, render_mode)
-        self.level, self.seat, self.render_mode = level, seat, render_mode
-        self.observation_space = self.arena.observation_space()
+        self.episodes = Episodes(mode, players, round_seconds, reward, view, render_mode, replays)
+        self._usual = self._line_up({"level": level, "opponent": opponent}, seat, level)
+        self.seat, self._rival = self._usual
+        self.render_mode = render_mode
+        self.observation_space = self.episodes.space()
         self.action_space = spaces.Discrete(len(ACTIONS))
 
-    def reset(self, *, seed: int | None = None, options: Json | None = None) -> tuple[Arrays, Json]:
+    def reset(self, *, seed: int | None = None, options: Json | None = None) -> tuple[Any, Json]:
         super().reset(seed=seed)
-        self.arena.start(int(self.np_random.integers(SEEDS)) if seed is None else seed)
-        self.cpu = game.Cpu(self.arena.round, 1 - self.seat, self.level)
-        return self._observation(), self.arena.info(self.seat)
+        seat, rival = self._line_up(options or {}, *self._usual)
+        level = rival if isinstance(rival, str) else None
+        name = f"CPU ({level})" if level else "Opponent"
+        seats = [seat_for(number, name, level) for number in range(self.episodes.players)]
+        seats[seat] = seat_for(seat, "Agent")
+        seed = int(self.np_random.integers(SEEDS)) if seed is None else seed
+        self.episodes.start(seed, seats, options or {})
+        self.seat, self._rival = seat, rival
+        return self.episodes.observation(seat), self.episodes.info(seat)
 
-    def step(self, action: SupportsIndex) -> tuple[Arrays, float, bool, bool, Json]:
-        arena = self.arena
-        arena.require_round()
-        steers = [steer_of(action), self.cpu.steer()]
-        reward = arena.step(steers[::-1] if self.seat else steers)[self.seat]
-        return self._observation(), reward, not arena.running, False, arena.info(self.seat)
+    def step(self, action: SupportsIndex) -> tuple[Any, float, bool, bool, Json]:
+        episodes, seat = self.episodes, self.seat
+        episodes.require_round()
+        steers = {seat: steer_of(action)}
+        if callable(self._rival):
+            others = (number for number in range(episodes.players) if number != seat)
+            steers |= {number: self._rival(episodes.seen_by(number)) for number in others}
+        reward = episodes.step(steers)[seat]
+        return episodes.observation(seat), reward, not episodes.running, False, episodes.info(seat)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """The name that sb3-contrib's MaskablePPO calls."""
+        return action_mask(*self.episodes.seen_by(self.seat).valid_actions).astype(bool)
 
     def render(self) -> Any:
-        return self.arena.render()
+        return self.episodes.render(self.seat)
 
-    def _observation(self) -> Arrays:
-        return self.arena.arrays(self.seat)
+    def save_replay(self, path: FilePath) -> None:
+        self.episodes.save_replay(path)
+
+    def _line_up(
+        self, options: Json, seat: int, rival: str | Controller
+    ) -> tuple[int, str | Controller]:
+        """The seat and the rival, as `options` change them."""
+        seat = options.get("seat", seat)
+        require("seat", seat, range(self.episodes.players))
+        if "level" in options:
+            require("level", rival := options["level"], game.SKILLS)
+        return seat, rival if options.get("opponent") is None else as_rival(options["opponent"])
 
 
 gymnasium.register("PacmanDuel-v0", "clients.env:CpuEnv")

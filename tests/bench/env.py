@@ -3,6 +3,7 @@
 import argparse
 import random
 import time
+from itertools import cycle
 
 from bench.report import report
 from clients.env import CpuEnv, parallel_env
@@ -23,11 +24,11 @@ def play_cpu(env, seed, actions):
 
 def measure(play, env, rounds):
     """Random directions, drawn beforehand. CPU time, so that other programs matter less."""
-    steps = rounds * env.arena.length
-    actions = iter(random.Random(0).choices(range(4), k=2 * steps))
+    steps, actions = 0, cycle(random.Random(0).choices(range(4), k=10**5))
     started = time.process_time()
     for seed in range(rounds):
         play(env, seed, actions)
+        steps += env.episodes.round.tick
     seconds = time.process_time() - started
     return {
         "steps": steps,

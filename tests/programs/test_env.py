@@ -53,7 +53,7 @@ def test_pettingzoo_accepts_up_to_four_who_each_come_first_in_their_own_arrays(p
     env = parallel_env("brawl", players=players, round_seconds=20, reward="lead")
     parallel_api_test(env)
     observations, _ = env.reset(seed=1)
-    for arrays, player in zip(observations.values(), env.arena.round.players, strict=True):
+    for arrays, player in zip(observations.values(), env.episodes.round.players, strict=True):
         assert arrays["players"].shape == (players, 8)
         assert (plane(arrays, "me"), len(plane(arrays, "rival"))) == ({player.tile}, players - 1)
     assert sum(env.step(dict.fromkeys(env.agents, 1))[1].values()) == pytest.approx(0)
@@ -146,11 +146,11 @@ def test_the_mask_allows_exactly_the_actions_that_go_their_own_way(mode):
     env, rng = CpuEnv(mode, level="hard", round_seconds=60), random.Random(1)
     before, _ = env.reset(seed=1)
     for _ in range(600):
-        action, start = rng.randrange(4), env.arena.round.players[0].tile
+        action, start = rng.randrange(4), env.episodes.round.players[0].tile
         after, *_ = env.step(action)
         way = "URDL"[before["curse"][0][action]]
         if after["players"][0, 4] != game.Rules.out_ticks:  # being caught head-on undoes a step
-            went = env.arena.round.players[0].tile == game.NEIGHBOURS[start][way]
+            went = env.episodes.round.players[0].tile == game.NEIGHBOURS[start][way]
             assert before["action_mask"][action] == (went and not before["players"][0, 4])
         assert after["action_mask"][4]
         before = after
@@ -225,13 +225,18 @@ def test_a_missing_extra_says_what_to_install():
     assert errors.endswith('pip install ".[env]"\n')
 
 
-def test_the_manuals_examples_run(tmp_path):
-    manual = (ROOT / "docs/clients.md").read_text()
-    for name, source in zip(
-        ("mine", "train"), re.findall(r"(?s)```python\n(.*?)```", manual), strict=True
-    ):
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    manual = (ROOT / "docs/clients.md").read_text() + (ROOT / "docs/training.md").read_text()
+    sources = re.findall(r"(?s)```python\n(.*?)```", manual)
+    for name, source in zip(("mine", "wary", "walker", "learner"), sources, strict=True):
         (tmp_path / f"{name}.py").write_text(source)
+    monkeypatch.chdir(tmp_path)
     env = CpuEnv()
     env.reset(seed=1)
-    assert runpy.run_path(tmp_path / "mine.py")["policy"](env.arena.seen) in ("R", "D")
-    assert runpy.run_path(tmp_path / "train.py", run_name="__main__")["info"]["score"] in (0, 1)
+    for name in "mine.py", "wary.py":
+        assert runpy.run_path(name)["policy"](env.episodes.seen) in ("R", "D")
+    assert runpy.run_path("walker.py", run_name="__main__")["info"]["score"] in (0, 1)
+    env.step(1)
+    env.save_replay("round.jsonl")
+    [(view, action)] = runpy.run_path("learner.py")["examples"]
+    assert (view.shape, action) == ((8, 9, 9), 1)

@@ -1,0 +1,69 @@
+"""game.py's own round with no server and no clock, for the arena and the environments."""
+
+from collections.abc import Collection, Sequence
+from copy import deepcopy
+from typing import Final
+
+from clients.engine import game
+
+ROUND_SECONDS: Final = game.Rules.round_ticks // game.SECOND
+
+
+def require(name: str, value: object, options: Collection[object]) -> None:
+    if value not in options:
+        raise ValueError(f"{name} must be one of {list(options)}, not {value!r}")
+
+
+def rules_for(mode: str, players: int, seconds: float) -> game.Rules:
+    """Raises ValueError for a round that the game does not have."""
+    require("mode", mode, game.MODES)
+    allowed = range(game.MODES[mode].fewest_players, len(game.CORNERS) + 1)
+    require(f"players in {mode}", players, allowed)
+    if not 1 <= seconds <= game.MAX_ROUND_SECONDS:
+        raise ValueError(f"round_seconds must be from 1 to {game.MAX_ROUND_SECONDS}")
+    return game.Rules(round_ticks=round(seconds * game.SECOND))
+
+
+def seat_for(number: int, name: str, level: str | None = None) -> game.Seat:
+    """For a program, or with `level` for the CPU. A long path is best known by its end."""
+    return game.Seat(0 if level else number + 1, name[-game.MAX_NAME_LENGTH :], True, level)
+
+
+class OfflineRound:
+    """Gives the `setup` and the frames that a server would send, and keeps them as a replay."""
+
+    def __init__(self, match: game.Match) -> None:
+        self.round = game.Round(match)
+        self.setup = game.setup_view(self.round, 0)
+        levels = {number: seat.level for number, seat in enumerate(match.seats) if seat.level}
+        self.cpus = {n: game.Cpu(self.round, n, level) for n, level in levels.items()}
+        self._frames, self._recording = game.FrameWriter(self.round), game.Recording(self.round)
+
+    def step(self, steers: dict[int, str]) -> str:
+        """Takes a steer for each seat that is not the CPU's, and returns the frame."""
+        round, cpus = self.round, self.cpus
+        inputs = [cpus[n].steer() if n in cpus else steers[n] for n in range(len(round.players))]
+        round.step(inputs)
+        frame = self._frames.latest(round.tick)
+        self._recording.add(inputs, frame)
+        return frame
+
+    def replay(self, forfeits: Sequence[str] = ()) -> bytes:
+        """The round so far. `forfeits` has a sentence for each seat that gave up."""
+        recording = deepcopy(self._recording)
+        recording.close(self._result(" ".join(forfeits)))
+        return bytes(recording)
+
+    def _result(self, ending: str) -> game.Json:
+        round, seats = self.round, range(len(self.round.players))
+        reason = "time" if round.over else "left" if ending else "stopped"
+        places = round.places(seats if reason == "stopped" else ())
+        winner, people = game.winner_of(places), len(seats) - len(self.cpus)
+        tally = [int(seat == winner) for seat in seats]
+        return {
+            "kind": "duel" if people > 1 else "cpu" if self.cpus else "solo",
+            **game.Outcome(reason, places, winner, reason != "stopped", tally)._asdict(),
+            "headline": game.headline_for(places, reason),
+            "ending": "The round was saved before its end." if reason == "stopped" else ending,
+            **game.score_view(round),
+        }
