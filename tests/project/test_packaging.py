@@ -1,5 +1,6 @@
-"""Each way of installing gives a `pacman-duel` command that serves the game from any folder."""
+"""Each way of installing gives commands that work from any folder, even beside another game.py."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import venv
 
 import pytest
 
+from game import __version__
 from launcher import OFFLINE_PIP, PATIENCE, ROOT, fetch, free_port, wait_until
 
 
@@ -15,6 +17,7 @@ def run(*command, cwd, home):
     env = {"PATH": os.environ["PATH"], "HOME": str(home), **OFFLINE_PIP}
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, timeout=PATIENCE)
     assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode()
 
 
 def from_folder(source):
@@ -34,20 +37,45 @@ def from_git(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("requirement", [from_folder, from_wheel, from_git])
-def test_the_installed_command_serves_the_game(tmp_path, requirement):
+@pytest.fixture(scope="module", params=[from_folder, from_wheel, from_git])
+def commands(request, tmp_path_factory):
+    """The bin folder of a new venv that has the game, and no source beside it."""
+    tmp_path, requirement = tmp_path_factory.mktemp("installed"), request.param
     source, prefix = tmp_path / "source", tmp_path / "venv"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
     venv.create(prefix, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", prefix / "bin/python"]
     run(*pip, "install", "--no-compile", requirement(source), cwd=source, home=tmp_path)
     shutil.rmtree(source)
+    return prefix / "bin"
 
+
+def test_the_installed_command_serves_the_game(commands, tmp_path):
+    assert __version__ in run(commands / "pacman-duel", "--version", cwd=tmp_path, home=tmp_path)
     port = free_port()
-    command = [prefix / "bin/pacman-duel", "--port", str(port)]
+    command = [commands / "pacman-duel", "--port", str(port)]
     with subprocess.Popen(command, cwd=tmp_path, env={"HOME": str(tmp_path)}) as game:
         try:
             wait_until(lambda: game.poll() is not None or fetch(f"http://127.0.0.1:{port}/healthz"))
             assert "Pac-Man Duel" in fetch(f"http://127.0.0.1:{port}/")
         finally:
             game.terminate()
+
+
+def test_the_arena_plays_a_bot_that_has_a_game_py_of_its_own(commands, tmp_path):
+    (tmp_path / "game.py").write_text("MOVE = 'R'\n")
+    (tmp_path / "mine.py").write_text("import game\n\npolicy = lambda seen: game.MOVE\n")
+    league = ["mine.py", "greedy", "--games", "2", "--round-seconds", "3", "--json"]
+    for program in [commands / "pacman-duel-arena"], [commands / "python", "-m", "clients.arena"]:
+        table = json.loads(run(*program, *league, cwd=tmp_path, home=tmp_path))["table"]
+        assert [(row["name"], row["forfeits"]) for row in table] == [("greedy", 0), ("mine.py", 0)]
+
+
+def test_the_other_commands_start_or_name_their_extra(commands, tmp_path):
+    for name in "agent", "watch":
+        usage = run(commands / f"pacman-duel-{name}", "--help", cwd=tmp_path, home=tmp_path)
+        assert usage.startswith(f"usage: pacman-duel-{name}")
+    done = subprocess.run(commands / "pacman-duel-terminal", capture_output=True, text=True, env={})
+    assert done.stderr.splitlines() == [
+        'textual is not installed. In the game\'s folder, run: pip install ".[terminal]"'
+    ]
