@@ -102,6 +102,8 @@ class Observation(NamedTuple):
 
     def from_seat(self, seat: int) -> "Observation":
         """The same tick as another player sees it."""
+        if seat == self.seat:
+            return self
         power, ghosts = self.players[seat].power, self.ghosts
         if power != self.me.power:
             ghosts = tuple(ghost._replace(scared=power) for ghost in ghosts)

@@ -1,7 +1,6 @@
 """game.py's own round with no server and no clock, for the arena and the environments."""
 
 from collections.abc import Collection, Sequence
-from copy import deepcopy
 from typing import Final
 
 from clients.engine import game
@@ -37,7 +36,8 @@ class OfflineRound:
         self.setup = game.setup_view(self.round, 0)
         levels = {number: seat.level for number, seat in enumerate(match.seats) if seat.level}
         self.cpus = {n: game.Cpu(self.round, n, level) for n, level in levels.items()}
-        self._frames, self._recording = game.FrameWriter(self.round), game.Recording(self.round)
+        self._frames = game.FrameWriter(self.round)
+        self._ticks: list[tuple[list[str], str]] = []  # most rounds are never made into a replay
 
     def step(self, steers: dict[int, str]) -> str:
         """Takes a steer for each seat that is not the CPU's, and returns the frame."""
@@ -45,12 +45,14 @@ class OfflineRound:
         inputs = [cpus[n].steer() if n in cpus else steers[n] for n in range(len(round.players))]
         round.step(inputs)
         frame = self._frames.latest(round.tick)
-        self._recording.add(inputs, frame)
+        self._ticks.append((inputs, frame))
         return frame
 
     def replay(self, forfeits: Sequence[str] = ()) -> bytes:
         """The round so far. `forfeits` has a sentence for each seat that gave up."""
-        recording = deepcopy(self._recording)
+        recording = game.Recording(game.Round(self.round.match))
+        for inputs, frame in self._ticks:
+            recording.add(inputs, frame)
         recording.close(self._result(" ".join(forfeits)))
         return bytes(recording)
 
