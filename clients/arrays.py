@@ -6,11 +6,14 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from clients.observation import ACTIONS, DIRECTIONS, HEIGHT, WIDTH, Ghost, Observation, Player
+from clients.observation import ACTIONS, BONUS, DIRECTIONS, DOT, Ghost, Observation, Player
+from clients.paths import HEIGHT, NEIGHBOURS, WIDTH, walk
 
 Arrays = dict[str, NDArray[Any]]
 
 PLANES: Final = ("wall", "dot", "bonus", "pellet", "ghost", "scared ghost", "me", "rival")
+OTHER_PLANES: Final = [index for index, name in enumerate(PLANES) if name != "me"]
+CENTRED_PLANES: Final = (*(PLANES[index] for index in OTHER_PLANES), "ghost soon", "way to a dot")
 TILES: Final = WIDTH * HEIGHT
 GHOST_PLANE, SCARED_PLANE, MY_PLANE, RIVAL_PLANE = (index * TILES for index in range(4, 8))
 # For bytes.translate, which turns a maze into one plane faster than numpy can.
@@ -53,13 +56,16 @@ def flat(seen: Observation) -> NDArray[np.float32]:
 
 
 def centred(seen: Observation) -> NDArray[np.float32]:
-    """The planes around the player. Its own would say nothing, so it shows where ghosts go."""
-    planes = planes_of(seen).reshape(len(PLANES), TILES)
-    ahead = planes[PLANES.index("me")]
-    ahead[seen.me.tile] = 0
+    """The planes around the player, in the order of CENTRED_PLANES."""
+    planes = np.zeros((len(CENTRED_PLANES), TILES), np.uint8)
+    planes[:-2] = planes_of(seen).reshape(len(PLANES), TILES)[OTHER_PLANES]
     for ghost in seen.ghosts:
         if ghost.scared <= WARNING_TICKS:
-            ahead[seen.ghost_tile(ghost, WARNING_TICKS)] = 1
+            planes[-2, seen.ghost_tile(ghost, WARNING_TICKS)] = 1
+    # Without this, a player with no dot in sight could only wander.
+    ways = (way for tile, _, way in walk(seen.maze, seen.me.tile) if seen.maze[tile] in DOT + BONUS)
+    if way := next(ways, None):
+        planes[-1, NEIGHBOURS[seen.me.tile][way]] = 1
     return planes.take(tiles_around(seen.me.tile), axis=1).astype(np.float32)
 
 

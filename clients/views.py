@@ -6,7 +6,16 @@ from typing import Any, Final
 import numpy as np
 from gymnasium import spaces
 
-from clients.arrays import CROP, PLANES, ROUTE_STEPS, centred, flat, planes_of, to_arrays
+from clients.arrays import (
+    CENTRED_PLANES,
+    CROP,
+    PLANES,
+    ROUTE_STEPS,
+    centred,
+    flat,
+    planes_of,
+    to_arrays,
+)
 from clients.engine import game
 from clients.observation import ACTIONS, HEIGHT, WIDTH, Observation
 
@@ -21,7 +30,7 @@ MOST_POINTS: Final = 10**6
 
 def space_of(view: str, length: int, mode: str, players: int) -> spaces.Space[Any]:
     if view == "centred":
-        return spaces.Box(0, 1, (len(PLANES), CROP, CROP), np.float32)
+        return spaces.Box(0, 1, (len(CENTRED_PLANES), CROP, CROP), np.float32)
     whole = dict_space(length, mode, players)
     if view == "flat":
         highest = [box.high.ravel() for _, box in sorted(whole.items())]

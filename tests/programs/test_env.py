@@ -239,4 +239,4 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     env.step(1)
     env.save_replay("round.jsonl")
     [(view, action)] = runpy.run_path("learner.py")["examples"]
-    assert (view.shape, action) == ((8, 9, 9), 1)
+    assert (view.shape, action) == ((9, 9, 9), 1)

@@ -59,14 +59,14 @@ def test_the_centred_view_is_the_planes_around_the_player():
         view, *_ = env.step(rng.randrange(4))
         seen, own = env.episodes.seen, PLANES.index("me")
         row, column = divmod(seen.me.tile, game.WIDTH)
-        expected = np.roll(planes_of(seen), (4 - row, 4 - column), axis=(1, 2))[:, :9, :9]
-        assert np.array_equal(np.delete(view, own, 0), np.delete(expected, own, 0))
-        ahead = {
-            (row + down - 4) % 27 * 31 + (column + right - 4) % 31
-            for down, right in np.argwhere(view[own])
-        }
-        assert ahead <= {seen.ghost_tile(ghost, 2) for ghost in seen.ghosts}
-        warned += bool(ahead)
+        shift = 4 - row, 4 - column
+        expected = np.roll(planes_of(seen), shift, axis=(1, 2))[:, :9, :9]
+        assert np.array_equal(view[:-2], np.delete(expected, own, 0))
+        tiles = np.roll(np.arange(27 * 31).reshape(27, 31), shift, axis=(0, 1))[:9, :9]
+        soon = {seen.ghost_tile(ghost, 2) for ghost in seen.ghosts if ghost.scared <= 2}
+        assert set(tiles[view[-2] == 1]) == soon & set(tiles.ravel())
+        assert tiles[view[-1] == 1] == [seen.exits(seen.me.tile)[seen.first_step(seen.dots)]]
+        warned += view[-2].any()
     assert warned
     assert np.array_equal(view, centred(seen))
 
