@@ -695,7 +695,7 @@ class Mode:
     fewest_players: ClassVar[int] = 1
     most_players: ClassVar[int] = len(CORNERS)
     together: ClassVar[bool] = False  # the players are one team, and nobody wins
-    timed: ClassVar[bool] = True  # by a clock whose length the room chooses
+    timed: ClassVar[bool] = True  # by a clock that players see
     daily: ClassVar[bool] = False  # its seed is the date, and each day has records of its own
 
     def __init__(self, round: Round) -> None:
@@ -703,6 +703,16 @@ class Mode:
 
     def is_over(self) -> bool:
         return self.round.tick >= self.round.rules.round_ticks
+
+    @classmethod
+    def has_any_length(cls) -> bool:
+        """Whether the room chooses how long it lasts."""
+        return cls.timed and not cls.daily
+
+    @classmethod
+    def allows_cpus(cls) -> bool:
+        """They are rivals, and fill however many seats the room has."""
+        return cls.most_players == len(CORNERS)
 
     @classmethod
     def adapt(cls, rules: Rules) -> Rules:
@@ -1901,8 +1911,9 @@ class InRound(RoomState):
     def status(self, visitor: Visitor) -> str:
         if absent := self.absent():
             return f"{names_of(absent)}: Reconnecting…"
-        if visitor not in self.play.remaining() or not (waiting := self.waiting()):
+        if not self.calls(visitor):
             return ""
+        waiting = self.waiting()
         return f"Waiting to play: {waiting[0].name}" + " and others" * (len(waiting) > 1)
 
 
@@ -2160,7 +2171,7 @@ class Room:
         return ["solo"] * (MODES[self.mode].fewest_players == 1) + self.cpu_action() + ["mode"]
 
     def cpu_action(self) -> list[str]:
-        return ["cpu"] * (MODES[self.mode].most_players >= len(CORNERS))
+        return ["cpu"] * MODES[self.mode].allows_cpus()
 
     def modes(self) -> list[str]:
         """Those that have room for everyone who is seated."""
@@ -2374,7 +2385,7 @@ class Room:
         if self.tallies.champion():
             self.tallies.start_series(self.tallies.series)
         mode, rules = MODES[self.mode], self.rules
-        if mode.daily or not mode.timed:  # whatever length the room has chosen
+        if not mode.has_any_length():
             rules = replace(rules, round_ticks=self.room_rules.ranked_ticks)
         seed = today if mode.daily else next(self.seeds)
         play = Play(Match(seed, self.mode, tuple(seats), rules), players)
@@ -2629,8 +2640,10 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
                 "hints": mode.hints,
                 "legend": mode.legend(mode.adapt(rules)),
                 "solo": mode.fewest_players == 1,
+                "cpu": mode.allows_cpus(),
                 "together": mode.together,
                 "timed": mode.timed,
+                "any_length": mode.has_any_length(),
             }
             for mode in MODES.values()
         ],
@@ -3427,11 +3440,11 @@ PAGE_HTML: Final = r"""<!doctype html>
           <label><input id="smooth" type="checkbox" role="switch"> Smooth
             <small>Draw at the display's full rate.</small></label>
         </div>
-      </div>
-      <div id="invite-spot" class="on-lobby">
-        <div id="invitation">
-          <canvas id="qr" role="img" aria-label="QR code of the link"></canvas>
-          <p id="invite-hint" class="dim"></p>
+        <div id="invite-spot">
+          <div id="invitation">
+            <canvas id="qr" role="img" aria-label="QR code of the link"></canvas>
+            <p id="invite-hint" class="dim"></p>
+          </div>
         </div>
       </div>
     </div>
@@ -4708,9 +4721,6 @@ polyline {
   #lessons {
     grid-area: 1 / 2 / 3;
   }
-  #invite-spot {
-    grid-column: 1 / -1;
-  }
 }
 @media (min-width: 760px) and (min-height: 620px) {
   #card.result {
@@ -5126,6 +5136,13 @@ polyline {
     padding: 0 1.2vw;
     overflow: hidden;
     font-size: min(2.8vh, 1.5vw);
+  }
+  #sidelines th {
+    width: 4.4em;
+    font-size: 0.65em;
+  }
+  #sidelines th:first-child {
+    width: auto;
   }
   #big-qr {
     justify-self: center;
@@ -7378,12 +7395,12 @@ class Card {
       return make("tr", make("th", SOURCES[kind] ?? capital(kind)), ...cells);
     });
     const names = scores.map((_, seat) => {
-      const remarks = [
-        scores.length > 2 && PLACES[places[seat] - 1],
-        isYou(timeline, seat) && "(you)",
-      ];
-      const remark = make("small", remarks.filter(Boolean).join(" "));
-      return make(`th.seat${seat}`, remark, make("bdi", playerName(timeline.setup, seat)));
+      return make(
+        `th.seat${seat}`,
+        make("small", isYou(timeline, seat) ? "(you)" : ""),
+        make("small", scores.length > 2 ? PLACES[places[seat] - 1] : ""),
+        make("bdi", playerName(timeline.setup, seat)),
+      );
     });
     const totals = scores.map((score, seat) => make(`td.seat${seat}`, `${score}`));
     $("breakdown").replaceChildren(
@@ -7394,7 +7411,7 @@ class Card {
   }
 
   /** @type {(room: RoomView, id: number) => void} */
-  renderPeople({ seats, people, crowd }, id) {
+  renderPeople({ seats, people, crowd, phase }, id) {
     const places = seats.map((seated, seat) => {
       const person = people.find((person) => person.id === seated);
       const state = !person?.connected ? "reconnecting" : person.ready ? "ready" : "not ready";
@@ -7414,9 +7431,10 @@ class Card {
       );
     });
     $("seats").replaceChildren(...places);
-    const chips = people.map((who) =>
-      make("li", make("bdi", nameOf(who)), who.wins ? ` ★${who.wins}` : ""),
-    );
+    const hasCard = (/** @type {Json} */ who) => phase === "lobby" && seats.includes(who.id);
+    const chips = people
+      .filter((who) => !hasCard(who))
+      .map((who) => make("li", make("bdi", nameOf(who)), who.wins ? ` ★${who.wins}` : ""));
     if (crowd > people.length) chips.push(make("li", `+${crowd - people.length}`));
     $("people").replaceChildren(...(crowd > seats.filter(Boolean).length ? chips : []));
   }
@@ -7511,9 +7529,11 @@ class Leading {
     }
     input("lock").checked = locked;
     const leader = people.find((person) => person.id === room.leader);
+    const { any_length, cpu: hasRivals } = modeNamed(room.mode);
+    show({ length: any_length, series: hasRivals });
     const facts = [
-      `${seconds} s`,
-      series && `First to ${series}`,
+      any_length && `${seconds} s`,
+      hasRivals && series && `First to ${series}`,
       locked && "Locked",
       leader && `${nameOf(leader)} leads`,
     ];
@@ -7841,6 +7861,8 @@ async function download(path, query = {}) {
 async function showRecords(id, loader) {
   const chosen = () => ({ mode: input("board-mode").value, group: input("board-group").value });
   const { mode, group } = chosen();
+  const proviso = `Only rounds of ${secondsOf(RULES.round_ticks)} s set records.`;
+  setText("records-note", modeNamed(mode).any_length ? proviso : "");
   $("boards").replaceChildren(make("p.dim", "Loading…"));
   const records = await download("/records", { id, mode, group }).then(
     (reply) => reply.json(),
@@ -7925,7 +7947,6 @@ function pointToTheRest(part) {
 
 function setUpSettings() {
   setText("room-name", CONFIG.room);
-  setText("records-note", `Only rounds of ${secondsOf(RULES.round_ticks)} s set records.`);
   input("new-room").maxLength = RULES.room_name_length;
   $("board-mode").append(...RULES.modes.map(({ name }) => new Option(capital(name), name)));
   for (const key of ["smooth", "keepGoing"]) {

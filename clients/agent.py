@@ -191,7 +191,8 @@ class Bot:
     def _check_choices(self) -> None:
         """The server says which modes and levels there are."""
         rules = self.visit.rules
-        modes = [m["name"] for m in rules["modes"] if m["solo"] or self.against != "nobody"]
+        way = "solo" if self.against == "nobody" else "cpu"
+        modes = [mode["name"] for mode in rules["modes"] if not self.against or mode[way]]
         if self.mode not in (None, *modes):
             raise Problem(f"The mode must be one of: {', '.join(modes)}.")
         if self.against not in (None, "nobody", *rules["levels"]):
@@ -199,7 +200,7 @@ class Bot:
 
     def _arrange_next_round(self) -> None:
         room, offered = self.visit.room, self.visit.actions
-        alone = "cpu" in offered and "start" not in offered
+        alone = ("solo" in offered or "cpu" in offered) and "start" not in offered
         self.looking &= "queue" in offered
         if self.looking and self._room_is_taken():
             raise RoomTaken

@@ -30,7 +30,7 @@ with needs(as_program=__name__ == "__main__"):
     from clients import standings
     from clients.engine import game
     from clients.league import Entrant, Played, Settings, play_all, schedule
-    from clients.offline import ROUND_SECONDS, rules_for
+    from clients.offline import MODES, ROUND_SECONDS, rules_for
 
 BUILT_IN: Final = {"greedy": f"{Path(__file__).with_name('agent.py')}:greedy"}
 MOST_GAMES: Final = 10**6
@@ -52,7 +52,7 @@ def parse_options() -> argparse.Namespace:
     names = ", ".join([*game.SKILLS, *BUILT_IN])
     add("bots", nargs="+", metavar="BOT", help=f"a policy's FILE[:FUNCTION], or one of {names}")
     add("--games", type=between(1, MOST_GAMES), default=20, help="in all; default 20, rounded up")
-    add("--mode", choices=game.MODES, default=game.Mode.name, help="default %(default)s")
+    add("--mode", choices=MODES, default=game.Mode.name, help="default %(default)s")
     add("--seats", type=int, choices=game.SEAT_COUNTS, default=2, help="in a game; default 2")
     add("--seed", type=between(0, 2**48), default=0, help="of the first maze; default 0")
     add("--round-seconds", type=between(1, game.MAX_ROUND_SECONDS), default=ROUND_SECONDS)

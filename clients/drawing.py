@@ -42,6 +42,7 @@ ITEMS: Final = {
     BONUS: ("◆ ", f"bold #00ffff on {BLACK}"),
     PELLET: ("● ", f"bold {WHITE} on {BLACK}"),
 }
+PRIZE: Final = ("$$", f"bold {BLACK} on #ff87ff")
 DOTS: Final = {(True, True): ": ", (True, False): "˙ ", (False, True): ". "}
 DOT_STYLE: Final = f"#ffd7af on {BLACK}"
 SCARED: Final = ("~~", f"bold #000087 on {WHITE}")
@@ -99,6 +100,8 @@ def sprites(seen: Observation, rules: Json) -> list[tuple[int, Cell]]:
             found.append((player.tile, (face, f"bold {BLACK} on {colour}{blink}")))
     for ghost, look in zip(seen.ghosts, rules["ghosts"], strict=True):
         found.append((ghost.tile, ghost_cell(ghost, look["colour"], rules["power_warning_ticks"])))
+    if seen.prize is not None:
+        found.append((seen.prize, PRIZE))
     return sorted(found, key=lambda sprite: sprite[1][0] == "xx")
 
 

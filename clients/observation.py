@@ -61,6 +61,9 @@ class Observation(NamedTuple):
     curse: str  # where U, R, D and L really lead
     omen: tuple[int, str] | None  # ticks until the next curse, and that curse
     ghost_speeds: tuple[int, ...] = tuple(GHOST_SPEEDS.values())  # tenths a tick: usual, scared
+    level: int = 0  # these three are Arcade's
+    lives: int | None = None
+    prize: int | None = None  # its tile, while it shows
 
     @property
     def me(self) -> Player:
@@ -148,27 +151,33 @@ class Tracker:
 
     def __init__(self, setup: Json) -> None:
         self.setup = setup
-        rules = GHOST_SPEEDS | setup.get("rules", {})
-        self._ghost_speeds = tuple(rules[name] for name in GHOST_SPEEDS)
-        self._full_maze = re.sub("[1-4]", FLOOR, "".join(setup["maze"])).encode()
-        self._maze = bytearray(self._full_maze)
-        self._pellets = [tile for tile, mark in enumerate(self._maze) if mark == ord(PELLET)]
+        self._rules: Json = GHOST_SPEEDS | setup.get("rules", {})
+        self._lay_out(setup["maze"])
         self._status: Json = {"it": None, "curse": DIRECTIONS, "omen": None}
         self._frame: list[Any] = setup["state"]
         self._status["power"] = [0] * (len(self._frame[1]) // 2)
         self._headings: list[str | None] = [None] * (len(self._frame[1]) // 2)
         self.advance(setup["state"])
 
+    def _lay_out(self, rows: list[str]) -> None:
+        self._full_maze = re.sub("[1-4]", FLOOR, "".join(rows)).encode()
+        self._maze = bytearray(self._full_maze)
+        self._pellets = [tile for tile, mark in enumerate(self._maze) if mark == ord(PELLET)]
+
     def advance(self, frame: list[Any]) -> None:
+        news = frame[4] if len(frame) > 4 else {}
+        events = {event[0] for event in news.get("events", ())}
+        self._status.update(news)
+        self._rules.update(news.get("rules", {}))
+        if "maze" in news:
+            self._lay_out(news["maze"])
         for tile in frame[3]:
             self._maze[tile] = ord(FLOOR)
-        if len(frame) > 4:
-            self._status.update(frame[4])
-            if any(event[0] == "refill" for event in frame[4].get("events", ())):
-                self._maze[:] = self._full_maze
+        if "refill" in events:
+            self._maze[:] = self._full_maze
         for seat, out_until in enumerate(self._status["out"]):
             was, now = self._frame[1][2 * seat], frame[1][2 * seat]
-            if frame[0] <= out_until:
+            if frame[0] <= out_until or "level" in events:
                 self._headings[seat] = None
             elif was != now:
                 self._headings[seat] = HEADINGS[was].get(now)
@@ -177,6 +186,7 @@ class Tracker:
     def observe(self, seat: int = 0) -> Observation:
         tick, status = self._frame[0], self._status
         now = max(tick, 0)  # timers stand still in the countdown
+        prize, prize_until = status.get("prize", (None, 0))
         waits = {}
         for tile, back in zip(self._pellets, status["pellets"], strict=True):
             waits[tile] = back - now if back > now else 0
@@ -192,7 +202,10 @@ class Tracker:
             waits,
             status["curse"],
             status["omen"] and (status["omen"][0] - now, status["omen"][1]),
-            self._ghost_speeds,
+            tuple(self._rules[name] for name in GHOST_SPEEDS),
+            status.get("level", 0),
+            status.get("lives"),
+            prize if now < prize_until else None,
         )
 
     def _players(self, now: int) -> tuple[Player, ...]:

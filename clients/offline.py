@@ -6,6 +6,7 @@ from typing import Final
 from clients.engine import game
 
 ROUND_SECONDS: Final = game.Rules.round_ticks // game.SECOND
+MODES: Final = [name for name, mode in game.MODES.items() if mode.allows_cpus()]
 
 
 def require(name: str, value: object, options: Collection[object]) -> None:
@@ -15,8 +16,8 @@ def require(name: str, value: object, options: Collection[object]) -> None:
 
 def rules_for(mode: str, players: int, seconds: float) -> game.Rules:
     """Raises ValueError for a round that the game does not have."""
-    require("mode", mode, game.MODES)
-    allowed = range(game.MODES[mode].fewest_players, len(game.CORNERS) + 1)
+    require("mode", mode, MODES)
+    allowed = range(game.MODES[mode].fewest_players, game.MODES[mode].most_players + 1)
     require(f"players in {mode}", players, allowed)
     if not 1 <= seconds <= game.MAX_ROUND_SECONDS:
         raise ValueError(f"round_seconds must be from 1 to {game.MAX_ROUND_SECONDS}")
@@ -65,7 +66,7 @@ class OfflineRound:
         return {
             "kind": "duel" if people > 1 else "cpu" if self.cpus else "solo",
             **game.Outcome(reason, places, winner, reason != "stopped", tally)._asdict(),
-            "headline": game.headline_for(places, reason),
+            "headline": game.headline_for(round, places, reason),
             "ending": "The round was saved before its end." if reason == "stopped" else ending,
             **game.score_view(round),
         }

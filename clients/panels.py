@@ -62,7 +62,7 @@ def choices(visit: Visit) -> list[Choice]:
             levels = level_keys(visit.rules["levels"]).items()
             offered += [Choice(key, f"CPU {name}", "cpu", {"level": name}) for name, key in levels]
         elif action == "mode":
-            modes = [mode["name"] for mode in visit.rules["modes"]]
+            modes = visit.room["you"]["modes"]
             following = modes[(modes.index(visit.room["mode"]) + 1) % len(modes)]
             offered.append(Choice("m", f"Mode: {visit.room['mode']}", "mode", {"mode": following}))
         elif action == "seats" and visit.phase in ("lobby", "result"):
@@ -114,11 +114,17 @@ def scoreboard(visit: Visit, seen: Observation | None) -> Text:
         parts, right = [score, *flags, player_name(visit, seat, width // 2)], 2 * seat >= len(sides)
         sides[seat] = Text(" ").join(parts[::-1] if right and width > 18 else parts)
         sides[seat].align("right" if right and width > 18 else "left", width)
+    return Text.assemble(*sides[: len(sides) // 2], clock(visit, seen), *sides[len(sides) // 2 :])
+
+
+def clock(visit: Visit, seen: Observation) -> Text:
+    """Where there are lives, they and the level stand in its place."""
+    if seen.lives is not None:
+        return Text(f"L{seen.level} ♥{seen.lives}".center(6), "bold")
     left = seen.length - max(seen.tick, 0)
     minutes, rest = divmod(seconds(visit, left), 60)
-    clock = Text(f"{minutes}:{rest:02}".center(6), "bold")
-    clock.stylize(ALERT if left <= visit.rules["urgent_ticks"] else "")
-    return Text.assemble(*sides[: len(sides) // 2], clock, *sides[len(sides) // 2 :])
+    style = ALERT if left <= visit.rules["urgent_ticks"] else "bold"
+    return Text(f"{minutes}:{rest:02}".center(6), style)
 
 
 def lobby(visit: Visit) -> Text:

@@ -7,7 +7,7 @@ from itertools import cycle
 
 from bench.report import report
 from clients.env import CpuEnv, parallel_env
-from game import MODES
+from clients.offline import MODES
 
 
 def play_parallel(env, seed, actions):

@@ -6,15 +6,12 @@ with no delay. docs/netcode.md defines them.
 
 import argparse
 import asyncio
-import json
 import random
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
 
 from playwright.async_api import async_playwright
-from websockets.asyncio.client import connect
 
 from bench.judge import figures, judge
 from bench.report import report
@@ -55,20 +52,13 @@ async def open_player(browser, url, plain):
     return page
 
 
-async def watch_round(server, room):
-    """One round's frames, each with its time of arrival in ms, and how the round ended."""
-    frames = []
-    async with connect(f"ws://127.0.0.1:{server.port}/ws?room={room}", proxy=None) as watcher:
-        await watcher.send(json.dumps({"type": "hello", "version": 1, "watch": True}))
-        async for text in watcher:
-            message = json.loads(text)
-            if isinstance(message, list):
-                frames.append((time.time() * 1000, message))
-            elif message["type"] == "ping":
-                await watcher.send(json.dumps({"type": "pong", "id": message["id"]}))
-            elif message.get("result") and frames:
-                return frames, message["result"]["reason"]
-    raise ConnectionError("the watcher was dropped")
+def watch_round(watcher):
+    """The next round's frames, each with its time of arrival in ms, and how the round ended."""
+    watcher.expect("room", phase="playing", patience=60)
+    reason = watcher.result(patience=120)["reason"]
+    frames = list(zip([1000 * at for at in watcher.arrivals], watcher.frames, strict=True))
+    watcher.arrivals.clear(), watcher.frames.clear()
+    return frames, reason
 
 
 async def play_room(
@@ -77,15 +67,17 @@ async def play_room(
     pages = [await open_player(browser, f"{proxy.url}/?room={room}", plain)]
     await pages[0].get_by_role("button", name=mode).click()
     await pages[0].get_by_role("button", name=mode, pressed=True).wait_for()
+    watcher = server.join(f"room={room}", watch=True)
     pages.append(await open_player(browser, f"{proxy.url}/?room={room}", plain))
     for played in range(rounds):
         for page in pages if played else []:
             await page.get_by_role("button", name="Rematch").click()
-        frames, reason = await watch_round(server, room)
+        frames, reason = await asyncio.to_thread(watch_round, watcher)
         samples["forfeits"].append(reason != "time")
         for page in pages:
             log, seat = await page.evaluate("[takeLog(), app.live.timeline.seats[0]]")
             judge(log, frames, seat, samples)
+    watcher.close()
     for page in pages:
         await page.close()
 

@@ -10,6 +10,20 @@ import game
 from assets import padded
 from rooms import record
 
+# None is the default, so a value that the page has of its own shows as a wrong prediction.
+ODD_RULES = {
+    "out_ticks": 17,
+    "safe_ticks": 7,
+    "pellet_return_ticks": 110,
+    "power_ticks": 37,
+    "ghost_speed": 7,
+    "scared_speed": 3,
+    "ghost_release_ticks": 6,
+    "ghost_rest_ticks": 13,
+    "curse_ticks": 90,
+    "stumble_ticks": 3,
+}
+
 
 def plan_vectors():
     """Bursts of stamped inputs, and the steers that the server takes from them."""
@@ -27,7 +41,10 @@ def test_the_js_core(tmp_path):
         "rules": game.rules_view(game.Rules(), game.RoomRules()),
         "format": {"format": game.REPLAY_FORMAT, "version": game.REPLAY_VERSION},
         "plans": list(plan_vectors()),
-        "replays": [record(seed, mode, 900) for mode in game.MODES for seed in range(3)],
+        "replays": [
+            *(record(seed, mode, 900) for mode in game.MODES for seed in range(3)),
+            *(record(3, mode, 900, **ODD_RULES) for mode in game.MODES),
+        ],
         "arcade": record(1, "arcade", 2500),
         "released": (Path(__file__).parents[1] / "stored" / "replay-1.jsonl").read_text(),
     }

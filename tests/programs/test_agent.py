@@ -17,6 +17,7 @@ from clients.agent import greedy, play
 from clients.env import CpuEnv
 from clients.identity import token_for
 from clients.observation import ACTIONS
+from clients.offline import MODES
 from clients.policies import steer_of
 from harness import PATIENCE, QUICK, ROOT, WEBSOCKETS_13
 from proxy import Proxy
@@ -95,7 +96,7 @@ def test_a_policy_must_return_a_move(answer):
         steer_of(answer)
 
 
-@pytest.mark.parametrize("mode", game.MODES)
+@pytest.mark.parametrize("mode", MODES)
 def test_the_example_beats_the_normal_cpu(mode):
     env = CpuEnv(mode, round_seconds=40)
     env.reset(seed=1)

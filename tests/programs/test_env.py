@@ -22,10 +22,11 @@ from clients.agent import play
 from clients.arrays import PLANES, to_arrays
 from clients.env import CpuEnv, parallel_env
 from clients.observation import ACTIONS, Tracker
+from clients.offline import MODES
 from grid import new_round
 from harness import QUICK, ROOT
 
-every_mode = pytest.mark.parametrize("mode", game.MODES)
+every_mode = pytest.mark.parametrize("mode", MODES)
 
 
 @pytest.fixture

@@ -18,6 +18,25 @@ def seen():
     return env.episodes.seen
 
 
+def test_an_observation_follows_arcade_from_level_to_level():
+    offline = OfflineRound(game.Match(3, "arcade", (seat_for(0, "", "hard"),)))
+    tracker, round_, prizes = Tracker(offline.setup), offline.round, set()
+    while round_.mode.stage < 4:
+        tracker.advance(json.loads(offline.step({})))
+        seen = tracker.observe()
+        assert seen.dots == set(game.tiles_in(round_.dots))
+        assert seen.pellets == {t for t, back in round_.pellets.items() if back <= round_.tick}
+        assert set(game.tiles_in(round_.maze.walkable)) == seen.tiles_of(" .*o")
+        assert (seen.level, seen.lives) == (round_.mode.stage, round_.mode.lives)
+        assert (seen.me.heading, seen.ghost_speeds[0]) == (
+            None if seen.me.out else round_.players[0].heading,
+            round_.rules.ghost_speed,
+        )
+        prizes.add(seen.prize)
+        assert not round_.over
+    assert prizes == {None, game.Arcade.PRIZE_TILE}
+
+
 def test_distances_are_the_games_own_tunnel_included(seen):
     maze = game.generate_maze(4)
     mouth = next(game.tiles_in(maze.walkable & game.WEST_EDGE))

@@ -58,9 +58,17 @@ def test_only_the_last_four_sections_are_async_or_have_sockets():
         assert not any(isinstance(node, ast.Await) for node in ast.walk(SECTIONS[section]))
 
 
-def test_the_store_knows_no_room_and_the_page_no_game_value():
+def test_the_store_knows_no_room():
     assert not used_in("store") & {"Room", "Visitor", "Play"}
-    assert not used_in("page") & (defined_in("rules") | defined_in("round"))
+
+
+def test_the_page_names_no_mode_level_or_ghost():
+    """That it has no numbers of its own is shown by the odd rules of page/test_core.py."""
+    assets = game.PAGE_HTML + game.PAGE_CSS + game.CORE_JS + game.SHELL_JS
+    quoted = set(re.findall(r"""["'`>](\w+)["'`<]""", assets.lower()))
+    names = {*game.MODES, *game.SKILLS, *(ghost.name.lower() for ghost in game.GHOSTS)}
+    assert "lobby" in quoted
+    assert not quoted & names
 
 
 def test_no_global_is_rebound():

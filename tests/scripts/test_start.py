@@ -1,46 +1,28 @@
 """start.sh when all goes well: through the tunnel, on the LAN and on one machine."""
 
-import asyncio
-import json
 import re
 import signal
 
 import pytest
 import segno
-from websockets.asyncio.client import connect
 
-from launcher import fetch, wait_until
-
-
-async def play_to_rematch(url, **headers):
-    """Plays a duel, asks for a rematch, and returns the duel's result once the rematch begins."""
-    result, steers = None, "LURD"
-    address = url.replace("http", "ws") + "/ws"
-    async with connect(address, additional_headers=headers, proxy=None) as socket:
-
-        async def send(kind, **fields):
-            await socket.send(json.dumps({"type": kind, **fields}))
-
-        await send("hello", version=1)
-        async for text in socket:
-            match json.loads(text):
-                case [tick, *_] if tick % 3 == 0:
-                    await send("input", steer=steers[tick // 3 % 4])
-                case {"type": "ping", "id": number}:
-                    await send("pong", id=number)
-                case {"type": "room", "phase": "result"} as room if not result:
-                    result = room["result"]
-                    await send("rematch")
-                case {"type": "room", "phase": "countdown"} if result:
-                    await asyncio.sleep(0.5)  # leaving at once could call it off for the other
-                    return result
-    raise AssertionError("the socket closed before the rematch")
+from launcher import PATIENCE, fetch, join, wait_until
 
 
-async def duel(host, relay):
-    async with asyncio.timeout(60):
-        friend = play_to_rematch(relay.visitor_url, Cookie=relay.cookie)
-        return await asyncio.gather(play_to_rematch(host.url), friend)
+def duel(host, relay):
+    """Plays a duel and begins a rematch. Returns the result as each player was told it."""
+    players = join(host.url), join(relay.visitor_url, relay.cookie)
+    for player, steer in zip(players, "RL", strict=True):
+        player.expect("round", patience=PATIENCE)
+        player.send("input", steer=steer)
+    results = [player.result(PATIENCE) for player in players]
+    for player in players:
+        player.send("rematch")
+    for player in players:
+        player.expect("round", patience=PATIENCE)
+    for player in players:
+        player.close()
+    return results
 
 
 def test_a_friend_plays_through_the_tunnel(host, relay):
@@ -60,7 +42,7 @@ def test_a_friend_plays_through_the_tunnel(host, relay):
     page = fetch(relay.visitor_url, Cookie=relay.cookie)
     assert "Pac-Man Duel" in page
     assert relay.pin in page
-    at_home, away = asyncio.run(duel(host, relay))
+    at_home, away = duel(host, relay)
     assert at_home["scores"] == away["scores"]
     assert min(away["scores"]) > 0
 

@@ -1,4 +1,4 @@
-"""Bad clients and limits. Beside each fault a duel is in play, and must not miss a frame.
+"""Bad clients and limits. Beside each fault a duel is in play, and must not miss a frame or freeze.
 
 How evenly those frames arrive under such clients is measured by `tests/run bench flood`.
 """
@@ -10,10 +10,12 @@ import struct
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import pairwise
 
 import psutil
 import pytest
 
+import game
 from fuzz import scramble
 from harness import QUICK, WEBSOCKETS_13, Server, until
 from wire import frame, raw_socket, read_to_end
@@ -30,12 +32,15 @@ def busy_server(request, tmp_path_factory):
 
 @pytest.fixture
 def server(busy_server):
+    first = len(busy_server.duel[0].arrivals)
     yield busy_server
     for player in busy_server.duel:
         seen = len(player.frames)
         until(lambda player=player, seen=seen: len(player.frames) > seen)
         ticks = [state[0] for state in player.frames]
         assert ticks == list(range(-29, len(ticks) - 29))
+        gaps = [after - before for before, after in pairwise(player.arrivals[max(first - 1, 0) :])]
+        assert max(gaps, default=0) < game.SILENCE_TICKS / game.SECOND, "a page would give up"
     until(lambda: busy_server.health()["sockets"] == 2)
     assert busy_server.errors == ""
 

@@ -102,10 +102,7 @@ class Server:
 
     def join(self, query="", **hello):
         """A client that has been welcomed."""
-        client = self.connect(query)
-        client.send("hello", **{"version": 1, **hello})
-        client.welcome = client.expect("welcome")
-        return client
+        return self.connect(query).greet(**hello)
 
     def connect(self, query="", **options):
         self.clients.append(Client(f"ws://127.0.0.1:{self.port}/ws?{query}", **options))
@@ -126,7 +123,8 @@ class Client:
 
     def __init__(self, url, **options):
         self.socket = connect(url, proxy=None, close_timeout=1, **options).__enter__()
-        self.inbox, self.frames, self.answers_pings = queue.Queue(), [], True
+        self.inbox, self.answers_pings = queue.Queue(), True
+        self.frames, self.arrivals = [], []  # each frame, and the time at which it came
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self):
@@ -134,6 +132,7 @@ class Client:
             for text in self.socket:
                 message = json.loads(text)
                 if isinstance(message, list):
+                    self.arrivals.append(time.time())
                     self.frames.append(message)
                     message = {"type": "frame", "tick": message[0], "frame": message}
                 elif message["type"] == "ping" and self.answers_pings:
@@ -141,6 +140,11 @@ class Client:
                         self.send("pong", id=message["id"])
                 self.inbox.put(message)
         self.inbox.put({"type": "closed", "code": self.socket.protocol.close_code})
+
+    def greet(self, **hello):
+        self.send("hello", **{"version": 1, **hello})
+        self.welcome = self.expect("welcome")
+        return self
 
     def send(self, kind, **fields):
         self.socket.send(json.dumps({"type": kind, **fields}))

@@ -70,10 +70,8 @@ def tunnel_to(port, relay, home, **env):
 def join(url, cookie=None, query="", **hello):
     """A client that the game at this http URL has welcomed."""
     headers = {"Cookie": cookie} if cookie else None
-    client = Client(f"{url.replace('http', 'ws', 1)}/ws?{query}", additional_headers=headers)
-    client.send("hello", version=1, **hello)
-    client.welcome = client.expect("welcome")
-    return client
+    address = f"{url.replace('http', 'ws', 1)}/ws?{query}"
+    return Client(address, additional_headers=headers).greet(**hello)
 
 
 def output_of_failed_share(host):

@@ -101,10 +101,10 @@ def room_with(people, length=50, **room_rules):
     return driver, *(driver.enter() for _ in range(people))
 
 
-def record(seed, mode="classic", length=300):
+def record(seed, mode="classic", length=300, **rules):
     """A replay in which a hard CPU plays the person's seat: against a CPU, if the mode has one."""
     driver = Driver(length, seed)
-    driver.room.rules = replace(driver.room.rules, longest_ticks=length)
+    driver.room.rules = replace(driver.room.rules, longest_ticks=length, **rules)
     driver.room.room_rules = RoomRules(ranked_ticks=length)
     visitor, driver.today = driver.enter(), seed
     visitor.profile = Profile("secret-key", "Zoë")
