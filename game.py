@@ -912,6 +912,7 @@ class Brawl(Mode):
 class Arcade(Mode):
     name = "arcade"
     summary = "Three lives and no clock. Clear the maze to reach the next level."
+    hints: ClassVar = {"together": "Two can play it together, on shared lives."}
     most_players, together, timed = 2, True, False
     PRIZE_TILE: Final = CENTRE + 3 * WIDTH  # below the house, where every maze has a corridor
 
@@ -2293,8 +2294,9 @@ class Room:
             case "leave", _:
                 return self._stand_down(visitor.party, Forfeit("left", on_purpose=True))
             case "queue", _:
-                visitor.wants_seat = True
-                self.roster.place(visitor)
+                for each in [each for each in visitor.party if not each.wants_seat]:
+                    each.wants_seat = True
+                    self.roster.place(each)
             case "mode", _ if value not in self.modes():
                 raise Refusal("not-now", "That mode has no room for everyone who is seated.")
             case "mode", _:
@@ -2808,6 +2810,7 @@ def person_view(room: Room, visitor: Visitor) -> Json:
         "id": visitor.id,
         "name": visitor.profile.name,
         "bot": visitor.profile.bot,
+        "page": (visitor.owner or visitor).id,
         "wins": standing.wins if standing else 0,
         "connected": not visitor.absence,
         "ready": visitor.attention == READY,
@@ -3379,7 +3382,7 @@ PAGE_HTML: Final = r"""<!doctype html>
     <div class="clock">
       <b id="time" role="timer" aria-label="Time left"></b>
       <p id="progress" hidden><b id="lives" role="group" aria-label="Lives"></b>
-        <span id="stage-number"></span></p>
+        <span id="level-number"></span></p>
       <div id="compass" role="group" aria-label="Where each direction leads" hidden>
         <i id="compassU"></i><i id="compassL"></i><i id="compassR"></i><i id="compassD"></i>
       </div>
@@ -3414,12 +3417,12 @@ PAGE_HTML: Final = r"""<!doctype html>
       <div>
         <div id="modes" class="row" role="group" aria-label="Mode"></div>
         <p id="goal"></p>
-        <div id="party" class="row">
+        <div id="settings" class="row">
           <select id="seat-count" aria-label="Seats"></select>
           <select id="length" aria-label="Round length"></select>
           <select id="series" aria-label="Series"></select>
         </div>
-        <p id="party-text" class="dim"></p>
+        <p id="settings-text" class="dim"></p>
         <div class="row">
           <button id="watch-last" class="link">Watch replay</button>
           <button id="boast" class="link">Copy my result</button>
@@ -3455,13 +3458,13 @@ PAGE_HTML: Final = r"""<!doctype html>
         <button data-action="rematch" class="primary">Rematch</button>
         <button data-action="solo" class="primary">Start Solo</button>
         <button data-action="start" class="primary">Start now</button>
-        <button id="sit" data-action="queue" class="primary">Join in</button>
+        <button data-action="queue" class="primary">Join in</button>
         <button data-action="hold">Hold</button>
         <button data-action="release" class="primary">Carry on</button>
         <button data-action="wait">Wait for a friend</button>
         <span id="cpu-row" class="row">
           <button id="cpu" data-action="cpu">Play the CPU</button>
-          <select id="level" aria-label="CPU level"></select>
+          <select id="cpu-level" aria-label="CPU level"></select>
         </span>
       </div>
     </footer>
@@ -3560,7 +3563,7 @@ PAGE_HTML: Final = r"""<!doctype html>
 
   <dialog id="rooms" aria-label="Rooms">
     <p>You are in <b><bdi id="room-name"></bdi></b>.</p>
-    <div data-borrows="party party-text"></div>
+    <div data-borrows="settings settings-text"></div>
     <label id="lock-field"><input id="lock" type="checkbox" role="switch"> Lock the room</label>
     <ul id="members"></ul>
     <h3>Other rooms</h3>
@@ -3575,7 +3578,7 @@ PAGE_HTML: Final = r"""<!doctype html>
   <dialog id="sofa" aria-label="Players here">
     <p>Each player presses a key or a button to join: WASD, the arrows, or a gamepad.</p>
     <ul id="sofa-players"></ul>
-    <div data-borrows="party"></div>
+    <div data-borrows="settings"></div>
   </dialog>
 
   <dialog id="records" aria-label="Records">
@@ -4060,7 +4063,7 @@ body:has(dialog[open]) :is(#card, #share button) {
   gap: 0 8px;
   align-items: baseline;
 }
-/* Each score stands on the side where its player starts. */
+/* Each score stands on the side where its player starts, unless three draw lots. */
 .seat:is(.seat0, .seat3) {
   order: -1;
 }
@@ -4358,7 +4361,7 @@ body:has(dialog[open]) :is(#card, #share button) {
 #name-field {
   white-space: nowrap;
 }
-#party select {
+#settings select {
   flex: auto;
   min-height: 32px;
   padding: 0 4px;
@@ -6025,7 +6028,7 @@ function make(selector, ...children) {
 const makeButton = (label, onclick) => Object.assign(make("button", label), { onclick });
 /** @type {(side: number) => HTMLElement} */
 const makeCanvas = (side) => Object.assign(make("canvas.face"), { width: side, height: side });
-/** The body's classes, which the style sheet lists. */
+/** The body's classes: flags that the style sheet lists, and "starting" (see App.clearTheWay). */
 const pageState = document.body.classList;
 
 /**
@@ -6092,7 +6095,13 @@ function playerName({ players, ids }, seat) {
 }
 /** @type {(name: string) => Json} A replay may be of a mode that this host lacks. */
 const modeNamed = (name) =>
-  RULES.modes.find((mode) => mode.name === name) ?? { name, summary: "", hints: {} };
+  RULES.modes.find((mode) => mode.name === name) ?? {
+    name,
+    summary: "",
+    hints: {},
+    legend: {},
+    timed: true,
+  };
 /** @type {(word: string) => string} */
 const capital = (word) => word.charAt(0).toUpperCase() + word.slice(1);
 
@@ -6264,12 +6273,8 @@ const GHOST_HEMS = [
 ];
 const GHOST_FANGS = new Path2D("M-.3 .19H.3L.2 .44L.08 .26H-.08L-.2 .44Z");
 const GHOST_SHAPES = GHOST_HEMS.map((hem) => new Path2D(GHOST_BODY + hem));
-/** @type {{colour: string, eyes: number[], hat: Path2D}[]} */
-const GHOST_LOOKS = RULES.ghosts.map(({ colour, eyes, hat }) => ({
-  colour,
-  eyes,
-  hat: new Path2D(hat),
-}));
+/** @type {Json[]} */
+const GHOST_LOOKS = RULES.ghosts.map((ghost) => ({ ...ghost, hat: new Path2D(ghost.hat) }));
 const SCARED_BODY = new Path2D(
   "M-.75 .62Q-.72 -.55 0 -.55Q.72 -.55 .75 .62Q.37 .42 0 .62Q-.37 .42 -.75 .62Z",
 );
@@ -6696,7 +6701,7 @@ class Hud {
   /** @param {Speaker} speaker */
   constructor(speaker) {
     this.speaker = speaker;
-    this.seconds = this.chomps = 0;
+    this.time = this.seconds = this.chomps = 0;
     /** @type {Json | null} The room's pause, if it is in one. */
     this.pause = null;
     SEATS.forEach(addScoreboardSeat);
@@ -6706,7 +6711,7 @@ class Hud {
   prepare(setup, own) {
     for (const seat of SEATS) {
       const player = setup.players[seat];
-      show({ [`seat${seat}`]: player || seat < 2 });
+      show({ [`seat${seat}`]: seat < 2 || setup.players.length > 2 });
       $(`seat${seat}`).classList.toggle("empty", !player);
       $(`seat${seat}`).classList.toggle("mine", own.includes(seat));
       setText(`name${seat}`, playerName(setup, seat));
@@ -6715,11 +6720,11 @@ class Hud {
     }
     setText("time", secondsOf(setup.length));
     for (const id of ["count", "briefing", "hint"]) setText(id, "");
-    pageState.remove("urgent");
+    pageState.remove("urgent", "hunted");
     pageState.toggle("crowded", setup.players.length > 2);
     $("pad").style.setProperty("--own", SEAT_COLOURS[own[0]] ?? "");
     const { curse, level } = setup.state?.[4] ?? {};
-    show({ compass: curse, progress: level, time: !level });
+    show({ compass: curse, progress: level, time: modeNamed(setup.mode).timed });
   }
 
   /** @type {(timeline: Timeline, scene: Scene, running: boolean) => void} */
@@ -6740,8 +6745,9 @@ class Hud {
     });
     const { level, lives = 0 } = scene.status;
     setText("lives", "♥".repeat(clamp(lives, 0, 9)) || "–");
-    setText("stage-number", `Level ${level}`);
-    if (running && scene.time > 0 && !this.pause) this.keepTheBeat(timeline, scene);
+    setText("level-number", `Level ${level}`);
+    if (running && scene.time > Math.max(this.time, 0)) this.keepTheBeat(timeline, scene);
+    this.time = scene.time;
     this.showBanner(running ? bannerFor(timeline, scene) : ["", ""]);
     this.showCurse(running ? scene.status : {});
     setText("hint", modeNamed(timeline.setup.mode).hints[flag] ?? "");
@@ -6853,11 +6859,11 @@ class Stage {
     this.timeline = undefined;
   }
 
-  /** @type {(seats: number, length: number) => void} The scoreboard of the lobby. */
-  clear(seats, length) {
+  /** @type {(seats: number, mode: string, length: number) => void} The scoreboard of the lobby. */
+  clear(seats, mode, length) {
     this.timeline = undefined;
     this.painter.wear([]);
-    this.hud.prepare({ players: Array(seats).fill({}), ids: [], length }, []);
+    this.hud.prepare({ players: Array(seats).fill({}), ids: [], mode, length }, []);
   }
 
   /** Set up again for the same timeline, whose names or pictures have changed. */
@@ -7168,8 +7174,10 @@ class Connection {
       this.lose();
     });
     // A hidden page's own timers may run only once a minute. A worker's are not held back.
-    const pulse = new Blob(["setInterval(() => postMessage(0), 100)"], { type: "text/javascript" });
-    this.timer = new Worker(URL.createObjectURL(pulse));
+    const ticking = new Blob(["setInterval(() => postMessage(0), 100)"], {
+      type: "text/javascript",
+    });
+    this.timer = new Worker(URL.createObjectURL(ticking));
     this.timer.onmessage = () => {
       if (performance.now() > this.deadline) this.socket ? this.lose() : this.open();
     };
@@ -7327,10 +7335,10 @@ class Card {
       const choice = makeButton(capital(mode), () => connection.send("mode", { mode }));
       $("modes").append(Object.assign(choice, { id: `mode-${mode}` }));
     }
-    $("level").append(...RULES.levels.map((level) => new Option(capital(level), level)));
-    $("level").addEventListener("change", () => prefs.set("level", input("level").value));
+    $("cpu-level").append(...RULES.levels.map((level) => new Option(capital(level), level)));
+    $("cpu-level").addEventListener("change", () => prefs.set("level", input("cpu-level").value));
     followPrefs(() => {
-      input("level").value =
+      input("cpu-level").value =
         RULES.levels.find((it) => it === prefs.get("level")) ?? RULES.levels[0];
     });
   }
@@ -7343,7 +7351,7 @@ class Card {
     else setText("headline", "PAC-MAN DUEL");
     const tied = timeline && result.winner === null && !isScoreAttack(timeline);
     $("headline").className = tied ? "" : `seat${(timeline && result.winner) ?? 0}`;
-    setText("prospect", `${you.notice} ${you.status}`.trim());
+    setText("prospect", newsFor(you));
     setText("problem", result?.problem || problem);
     show({ boast: timeline?.latest.status.day && isYou(timeline, 0) });
     show({ "watch-last": timeline && result.replay, "cpu-row": you.actions.includes("cpu") });
@@ -7440,8 +7448,10 @@ class Card {
   }
 }
 
+/** @type {(you: Json) => string} */
+const newsFor = ({ notice, status }) => `${notice} ${status}`.trim();
 /** @type {(timeline: Timeline) => string} */
-const boardOf = ({ setup, latest }) => `${setup.mode}${latest.status.day ?? ""}`;
+const leaderboardOf = ({ setup, latest }) => `${setup.mode}${latest.status.day ?? ""}`;
 /** @type {(mode: string, length: number) => string} */
 const bestKey = (mode, length) => `best.${mode}.${length}`;
 /** @type {(mode: string, length: number, other?: number) => number} This browser's, or `other`. */
@@ -7471,7 +7481,7 @@ function verdictOf({ reason, ending, winner, bests }, timeline) {
   const cause = reason === "idle" ? "sat idle" : reason; // the oldest replays have no `ending`
   const why = ending ?? (reason === "time" ? "" : `A player ${cause}.`);
   if (isScoreAttack(timeline) && seats.length) {
-    const best = bestScore(boardOf(timeline), setup.length, bests[seats[0]]);
+    const best = bestScore(leaderboardOf(timeline), setup.length, bests[seats[0]]);
     return `${score} · Personal best: ${best}`;
   }
   const team = latest.players.map((_, seat) => playerName(setup, seat)).join(" and ");
@@ -7513,7 +7523,7 @@ class Leading {
 
   /** @type {(room: RoomView, id: number) => void} */
   render(room, id) {
-    const { seats, length, series, locked, people, you } = room;
+    const { seats, length, series, locked, people } = room;
     const [leads, seconds] = [room.leader === id, secondsOf(length)];
     if (!RULES.round_seconds.includes(seconds) && isStale("length", seconds)) {
       $("length").append(
@@ -7537,24 +7547,41 @@ class Leading {
       locked && "Locked",
       leader && `${nameOf(leader)} leads`,
     ];
-    setText("party-text", leads ? "" : facts.filter(Boolean).join(" · "));
-    show({ party: leads, "lock-field": leads });
-    const own = [id, ...you.companions.map((/** @type {Json} */ companion) => companion.id)];
-    const others = people.filter((person) => !own.includes(person.id));
-    if (!isStale("members", [leads, others.map(nameOf)])) return;
-    $("members").replaceChildren(...others.map((person) => this.rowFor(person, leads)));
+    setText("settings-text", leads ? "" : facts.filter(Boolean).join(" · "));
+    show({ settings: leads, "lock-field": leads });
+    this.renderMembers(
+      people.filter(({ page }) => page !== id),
+      leads,
+    );
   }
 
-  /** @type {(person: Json, leads: boolean) => HTMLElement} */
-  rowFor(person, leads) {
-    const send = (/** @type {string} */ type) => this.connection.send(type, { id: person.id });
+  /**
+   * A row for each page, since those who share one lead or leave together.
+   * @type {(others: Json[], leads: boolean) => void}
+   */
+  renderMembers(others, leads) {
+    const pages = [...new Set(others.map(({ page }) => page))];
+    const names = pages.map((id) =>
+      others
+        .filter(({ page }) => page === id)
+        .map(nameOf)
+        .join(", "),
+    );
+    if (!isStale("members", [leads, pages, names])) return;
+    $("members").replaceChildren(...pages.map((id, at) => this.rowFor(id, names[at], leads)));
+  }
+
+  /** @type {(id: number, names: string, leads: boolean) => HTMLElement} */
+  rowFor(id, names, leads) {
+    const send = (/** @type {string} */ type) => this.connection.send(type, { id });
     const promote = makeButton("Make leader", () => send("leader"));
     const remove = make("button", "Remove");
     remove.addEventListener("click", ({ detail: clicks }) => {
       if (remove.classList.contains("asking") && clicks < 2) send("remove");
       Object.assign(remove, { className: "asking", textContent: "Sure?" });
+      setTimeout(() => Object.assign(remove, { className: "", textContent: "Remove" }), CONFIRM_MS);
     });
-    return make("li.row", make("bdi", nameOf(person)), ...(leads ? [promote, remove] : []));
+    return make("li.row", make("bdi", names), ...(leads ? [promote, remove] : []));
   }
 }
 
@@ -7729,7 +7756,7 @@ class Chat {
   }
 }
 
-// ---- The dialogs: help, invite, rooms, records and options
+// ---- The dialogs: help, invite, rooms, records, options and the sofa
 
 /** The browser's own `close` event comes later, and the next dialog may borrow the same parts. */
 function closeDialog() {
@@ -7774,13 +7801,13 @@ function setUpDialog(box, onToggle) {
 
 /** @type {(mode: string, length: number) => void} */
 function renderHelp(mode, length) {
-  const { summary, hints, legend, timed, together } = modeNamed(mode);
+  const { summary, hints, legend, timed } = modeNamed(mode);
   renderLegend(legend);
   setText("goal", summary);
   setText("help-mode", capital(mode));
   const lines = [
     timed && `A round lasts ${secondsOf(length)} s, and the highest score wins.`,
-    together && "Two can play it together, on shared lives.",
+    hints.together,
     hints.curse,
     "The side tunnels lead across the maze.",
     !pageState.contains("touch") && "Enter starts a round. P pauses one that you play alone.",
@@ -7871,10 +7898,11 @@ async function showRecords(id, loader) {
   if (mode !== chosen().mode || group !== chosen().group) return;
   /** @type {Json[]} */
   const rows = records.boards[mode] ?? [];
-  const best = bestScore(mode, RULES.round_ticks, rows.find(({ you }) => you)?.best);
+  const [ranked, local] = [rows.find(({ you }) => you), bestScore(mode, RULES.round_ticks)];
+  const unranked = local ? `Your best in this browser: ${local}` : "";
   $("boards").replaceChildren(
     make("p.problem", records.problem),
-    make("p", best ? `Your best: ${best}` : ""),
+    make("p", ranked ? `Your best: ${ranked.best}` : unranked),
     rows.length ? boardTable(rows, loader) : make("p.dim", "No scores yet."),
   );
   $("history").replaceChildren(...historyParts(records, loader));
@@ -8048,7 +8076,7 @@ class ReplayPlayer {
   /** @param {State[]} states */
   drawChart(states) {
     const scores = states.map(({ players }) => players.map(({ score }) => score));
-    const top = scores.reduce((most, both) => Math.max(most, ...both), 1);
+    const top = scores.reduce((most, row) => Math.max(most, ...row), 1);
     for (const seat of SEATS) {
       const line = scores.filter((both) => seat in both).map((both) => both[seat]);
       const points = line.map(
@@ -8314,6 +8342,7 @@ class App {
   /** @type {(view: string, on: boolean) => void} */
   changeView(view, on) {
     tabPrefs.set(view, on);
+    this.update(); // a big screen is offered no seat
     if (view === "bigScreen") this.actions.take(on ? "leave" : "queue");
     if (view === "bigScreen" && on) optional(() => document.documentElement.requestFullscreen());
     closeDialog();
@@ -8337,7 +8366,8 @@ class App {
   act(action) {
     this.waitsForFriend ||= action === "wait";
     if (this.isNew && action !== "stay") this.becomeReady();
-    this.connection.send(action, { level: input("level").value });
+    const choosesLevel = this.actions.offered.includes("cpu");
+    this.connection.send(action, choosesLevel ? { level: input("cpu-level").value } : {});
   }
 
   /** @type {(companion: number) => number} In the round being played, or -1. */
@@ -8379,7 +8409,9 @@ class App {
     else this.pausedByPage &&= !this.actions.take("resume") && this.screen === "round";
     const { called, playing } = this.room?.you ?? {};
     const wanted = called || (playing && !this.room?.pause && !document.hasFocus());
-    document.title = wanted ? "▶ Your duel is starting!" : "Pac-Man Duel";
+    const underWay = !called && this.room?.phase === "playing";
+    const call = underWay ? "▶ You are playing!" : "▶ Your duel is starting!";
+    document.title = wanted ? call : "Pac-Man Duel";
   }
 
   askForRooms() {
@@ -8410,6 +8442,7 @@ class App {
         return renderRooms(message.rooms);
       case "error":
         if (message.code === "chat-rate") this.chat.restore();
+        this.update(); // puts back a setting that was refused
         return toast(message.message);
     }
   }
@@ -8476,7 +8509,7 @@ class App {
       you?.called || you?.actions.includes("stay");
     if (wanted(room.you) && !wanted(before?.you)) this.speaker.play("call");
     const told = room.you.notice && room.you.notice !== before?.you.notice;
-    if (openDialog() && (wanted(room.you) || told)) toast(`${room.you.notice} ${room.you.status}`);
+    if (openDialog() && (wanted(room.you) || told)) toast(newsFor(room.you));
     this.update();
   }
 
@@ -8486,7 +8519,7 @@ class App {
     const own = isScoreAttack(timeline)
       ? seats.length && totalScore(timeline)
       : result.scores[setup.ids.indexOf(this.id)];
-    const board = boardOf(timeline);
+    const board = leaderboardOf(timeline);
     prefs.set(bestKey(board, setup.length), bestScore(board, setup.length, own));
     this.speaker.play(
       seats.length && seats.every((seat) => result.places[seat] > 1) ? "lose" : "win",
@@ -8516,6 +8549,15 @@ class App {
     return !you || (reading && !you.playing) ? "lobby" : you.screen;
   }
 
+  /** @returns {Json} The mode and length of the round that is showing, or else of the next. */
+  subject() {
+    const showing = this.replays.replay ?? (this.screen === "round" ? this.live : undefined);
+    if (showing) return showing.timeline.setup;
+    const mode = this.room?.mode ?? RULES.modes[0].name;
+    const chosen = modeNamed(mode).any_length && this.room?.length;
+    return { mode, length: chosen || RULES.round_ticks };
+  }
+
   /** Everything that changes with the room, the connection or the visitor's attention. */
   update() {
     const { room, live, connection } = this;
@@ -8533,9 +8575,8 @@ class App {
     this.stage.hud.pause = screen === "round" ? room?.pause : null;
     pageState.toggle("big-screen", Boolean(tabPrefs.get("bigScreen")));
     pageState.toggle("pad-only", Boolean(tabPrefs.get("padOnly") && room?.you.playing));
-    const { mode = RULES.modes[0].name, length = RULES.round_ticks } =
-      (screen === "round" ? live?.timeline.setup : room) ?? {};
-    if (!live && screen !== "replay") this.stage.clear(room?.seats.length ?? 2, length);
+    const { mode, length } = this.subject();
+    if (!live && screen !== "replay") this.stage.clear(room?.seats.length ?? 2, mode, length);
     renderHelp(mode, length);
     const here = room && !connection.parting && !connection.wantsReload;
     show({ "replay-bar": screen === "replay", card: menu && here });
@@ -8582,8 +8623,7 @@ class App {
     });
     const watching = you.playing && room.crowd - room.seats.filter(Boolean).length;
     const status =
-      `${you.notice} ${you.status}`.trim() ||
-      (watching && !$("hint").textContent ? `${watching} watching` : "");
+      newsFor(you) || (watching && !$("hint").textContent ? `${watching} watching` : "");
     setText("notice-text", menu || !this.connection.online ? "" : status);
     if (menu)
       this.card.render(
@@ -8592,7 +8632,8 @@ class App {
         this.screen === "result" && room.result ? this.live?.timeline : undefined,
       );
     else setText("announcer", "");
-    this.screenLock.update(this.connection.online && !this.actions.offered.includes("queue"));
+    const looking = tabPrefs.get("bigScreen") || !you.actions.includes("queue");
+    this.screenLock.update(this.connection.online && looking);
   }
 }
 

@@ -188,11 +188,13 @@ class Bot:
         unlisted = me not in bots  # in a crowd, it cannot tell who else has come
         return unlisted or min(bots) < me or bool(seated_bots) or all(room["seats"])
 
+    def _suitable_modes(self) -> list[str]:
+        way = "solo" if self.against == "nobody" else "cpu"
+        return [mode["name"] for mode in self.visit.rules["modes"] if not self.against or mode[way]]
+
     def _check_choices(self) -> None:
         """The server says which modes and levels there are."""
-        rules = self.visit.rules
-        way = "solo" if self.against == "nobody" else "cpu"
-        modes = [mode["name"] for mode in rules["modes"] if not self.against or mode[way]]
+        rules, modes = self.visit.rules, self._suitable_modes()
         if self.mode not in (None, *modes):
             raise Problem(f"The mode must be one of: {', '.join(modes)}.")
         if self.against not in (None, "nobody", *rules["levels"]):
@@ -201,6 +203,7 @@ class Bot:
     def _arrange_next_round(self) -> None:
         room, offered = self.visit.room, self.visit.actions
         alone = ("solo" in offered or "cpu" in offered) and "start" not in offered
+        modes = [self.mode] if self.mode else self._suitable_modes()
         self.looking &= "queue" in offered
         if self.looking and self._room_is_taken():
             raise RoomTaken
@@ -210,8 +213,8 @@ class Bot:
             raise Problem(f"The bot is out of the game. {room['you']['notice']}")
         elif "duel" in offered:
             self.send("duel")  # nobody should have to wait for a program's practice
-        elif alone and self.mode not in (None, room["mode"]):
-            self.send("mode", mode=self.mode)
+        elif alone and room["mode"] not in modes:
+            self.send("mode", mode=modes[0])
         elif alone and self.against == "nobody":
             self.send("solo")
         elif alone and self.against:

@@ -85,3 +85,9 @@ def test_the_beat_rises_as_time_runs_out_at_the_chosen_volume(serve, visit):
     volumes, pitches = map(list, zip(*tab.js("beats"), strict=True))
     assert set(volumes) == {0.2}
     assert pitches == sorted(pitches) and pitches[-1] > pitches[0]
+    tab.click("Watch replay", "Pause")
+    tab.label("Seek").fill("20")
+    tab.until("app.stage.hud.time === 20")
+    tab.js("beats.length = app.speaker.beatAt = 0")
+    tab.js("new Promise((done) => setTimeout(done, 300))")
+    assert tab.js("beats") == [], "a paused replay has no beat"

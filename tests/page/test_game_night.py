@@ -127,9 +127,12 @@ def test_a_profile_is_worn_and_its_record_is_kept(serve, visit):
     tab.sees("Personal best: 9")
     tab.js("prefs.set('best.classic.20', 77)")
     tab.click("Records")
-    tab.sees("Your best: 77"), tab.sees("Only rounds of 2 s set records")
+    tab.label("Ranking").select_option("bots")
+    tab.sees("Your best in this browser: 77")
+    tab.label("Ranking").select_option("solo")
+    tab.sees("Your best: 9"), tab.sees("Only rounds of 2 s set records")
     expect(tab.page.get_by_role("row", name="1 Zoë <i> 9 0")).to_be_visible()
-    tab.click("Watch")
+    tab.button("Watch").first.click()
     tab.sees("Replay · classic")
 
 

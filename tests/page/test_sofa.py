@@ -58,6 +58,22 @@ def test_a_big_screen_takes_no_seat_and_a_phone_can_be_only_a_pad(serve, visit):
     expect(tv.page.locator("#big-qr")).to_be_visible()
     pad.touch(pad.middle("#padR"))
     expect(tv.page.get_by_role("row", name="Guest 2 1 9")).to_be_visible()
+    tv.click("Options")
+    tv.page.get_by_role("switch", name="Big screen").click()
+    tv.until("app.room.queue.includes(app.id)")
+
+
+def test_a_guests_rematch_keeps_the_cpu_level_that_the_leader_chose(serve, visit):
+    server = serve("--round-seconds", 1, rules=QUICK)
+    leader = server.join()
+    leader.send("seats", count=3)
+    guest = visit(server.url)
+    leader.expect("room", seats=[1, 2, None])
+    leader.send("cpu", level="hard")
+    leader.result(), leader.send("rematch")
+    leader.expect("room", lambda room: room["people"][0]["rematch"])
+    guest.click("Rematch")
+    assert leader.expect("round")["players"][2]["name"] == "CPU (hard)"
 
 
 def test_the_leader_locks_the_room_removes_a_visitor_and_passes_the_lead_on(serve, visit):

@@ -177,6 +177,15 @@ def test_it_drops_its_practice_for_a_person_and_leaves_on_ctrl_c(serve, agent):
     assert bot.communicate(timeout=PATIENCE)[1] == ""
 
 
+@pytest.mark.parametrize(("left_on", "against"), [("arcade", "easy"), ("tag", "nobody")])
+def test_it_changes_a_mode_that_has_no_place_for_its_opponent(serve, agent, left_on, against):
+    person = (server := serve(rules=QUICK)).join()
+    person.send("mode", mode=left_on), person.send("leave")
+    person.expect("room", mode=left_on, seats=[None, None])
+    agent(server.url, "--against", against)
+    assert person.expect("round")["mode"] == "classic"
+
+
 def test_agents_that_ask_for_the_cpu_are_not_paired_with_each_other(serve, agent):
     server = serve("--round-seconds", 2, rules=QUICK)
     bots = [agent(server.url, "--against", "easy", "--rounds", 2) for _ in range(3)]

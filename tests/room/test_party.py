@@ -178,6 +178,24 @@ def test_a_page_with_two_players_takes_its_time_pauses_and_rematches_as_one():
     assert room.reach("countdown") == 1
 
 
+def test_a_page_that_only_watched_joins_in_again_with_all_its_players():
+    room, a = room_with(1)
+    with_companion(room, a)
+    room.act(a, "leave")
+    assert room.lineup == "--"
+    room.act(a, "queue")
+    assert room.lineup == "AS"
+    assert [person["page"] for person in room.view["people"]] == [a.id, a.id]
+
+
+def test_a_lock_keeps_out_a_program_that_has_no_token_as_nobody_inside_has():
+    room, a = room_with(1)
+    a.profile = Profile()
+    room.act(a, "lock", True)
+    with pytest.raises(Refusal, match="locked"):
+        room.roster.admit(Profile())
+
+
 def test_companions_mix_with_others_drop_with_their_page_and_can_part_alone():
     room, a, b = party(2, seats=3, length=900)
     companion = with_companion(room, a)

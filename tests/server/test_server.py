@@ -253,3 +253,10 @@ def test_the_link_and_qr_code_follow_the_room(serve):
     assert (main["link"], main["pin"]) == ("https://pacman-1.hle.world", "123456")
     assert other["link"] == "https://pacman-1.hle.world/?room=game-night"
     assert main["qr"] and other["qr"] != main["qr"]
+
+
+def test_a_page_speaks_only_for_its_own_players(serve):
+    server = serve()
+    one, two = server.join(name="One"), server.join(name="Two")
+    one.send("profile", name="Taken over", **{"as": two.welcome["id"]})
+    assert one.expect("error")["message"] == "That player is not on this page."
