@@ -1064,6 +1064,12 @@ class Round:
         merits = [-1 if p.gone or p.seat in forfeited else p.score for p in self.players]
         return [sum(other > merit for other in merits) + 1 for merit in merits]
 
+    def achieved_by(self, seat: int) -> tuple[int, int]:
+        """Its score and level for the records. A team's are only for those who stayed with it."""
+        if self.players[seat].gone or not self.mode.together:
+            return self.players[seat].score, 0
+        return sum(player.score for player in self.players), self.mode.level()
+
     def step(self, inputs: Sequence[str]) -> list[Event]:
         """Advance one tick, given a steer for each player."""
         self.tick += 1
@@ -1375,6 +1381,11 @@ class Roster:
         """Those who are here to play, and are not among these players."""
         return [v for v in (*self.sittings, *self.queue) if not v.absence and v not in players]
 
+    def kept_waiting_by(self, players: Collection[Visitor]) -> list[Visitor]:
+        """The same, less those at the players' own pages, who can speak for themselves."""
+        pages = {visitor.owner or visitor for visitor in players}
+        return [v for v in self.waiting_for(players) if (v.owner or v) not in pages]
+
     def holder_of(self, ticket: str) -> Visitor | None:
         return next((v for v in self.visitors if secrets.compare_digest(v.ticket, ticket)), None)
 
@@ -1484,8 +1495,15 @@ class Tallies:
 
     def __init__(self) -> None:
         self.series = 0  # the wins that it takes, or 0 for no series
+        self.among_people = False
         self.standings: dict[int | str, Standing] = {}
         self.lineups: dict[frozenset[int | str], Counter[int | str]] = {}
+
+    def begin_round(self, among_people: bool) -> None:
+        """Wins from playing alone and wins over people never meet in one series."""
+        if self.champion() or among_people != self.among_people:
+            self.start_series(self.series)
+        self.among_people = among_people
 
     def add(self, round: Round, winner: int | None) -> list[int]:
         """Returns this line-up's tally, by seat."""
@@ -1641,7 +1659,7 @@ class Play:
         else:
             reason = forfeits[-1].reason if self.is_decided() else "stopped"
         places = self.round.places(range(len(self.match.seats)) if reason == "stopped" else losers)
-        given_up = self.clock >= earned_win_ticks and all(each.on_purpose for each in forfeits)
+        given_up = self.clock >= earned_win_ticks and all(last.on_purpose for last in forfeits[-1:])
         winner, earned = winner_of(places), self.round.over or given_up
         tally = tallies.add(self.round, winner if earned else None)
         return Outcome(reason, places, winner, earned, tally)
@@ -1826,9 +1844,8 @@ class Lobby(RoomState):
     def holding_up(self) -> list[Visitor]:
         """The count sees to the rest, but it does not run while every page is hidden."""
         hidden = not self._anyone(READY, NEW, BUSY)
-        return (
-            self.roster.seated() if hidden and self.roster.waiting_for(self.roster.sittings) else []
-        )
+        seated = self.roster.seated()
+        return seated if hidden and self.roster.kept_waiting_by(seated) else []
 
     def calls(self, visitor: Visitor) -> bool:
         return not share_a_page(self.roster.sittings) and self.count() is not None
@@ -1851,7 +1868,12 @@ class InRound(RoomState):
         return "countdown" if self.play.clock < 0 else "playing"
 
     def waiting(self) -> list[Visitor]:
-        return self.roster.waiting_for(self.play.players)
+        return self.roster.waiting_for(self.play.remaining())
+
+    def pause_is_limited(self) -> bool:
+        """One page has the round to itself, while someone elsewhere wants to play."""
+        players = self.play.remaining()
+        return share_a_page(players) and bool(self.roster.kept_waiting_by(players))
 
     def absent(self) -> list[Visitor]:
         return [v for v in self.play.players if v.absence and v not in self.play.forfeits]
@@ -1891,20 +1913,19 @@ class InRound(RoomState):
         return [Save(play, outcome)] if play.clock > 0 else []
 
     def make_way(self) -> list[Effect]:
-        """Give up a round played alone, for those who have arrived. Its score is kept."""
-        self.play.forfeits |= dict.fromkeys(self.play.players, Forfeit("left", on_purpose=True))
+        """Give up one page's round for those who wait. Its scores are kept, and it earns no win."""
+        self.play.forfeits |= dict.fromkeys(self.play.remaining(), Forfeit("left", False))
         effects = self.finish()
         self.room.state = Lobby(self.room, asked=True)
         return effects
 
     def actions(self, visitor: Visitor) -> list[str]:
-        play = self.play
-        if visitor not in play.remaining() or play.is_decided() or not share_a_page(play.players):
+        play, players = self.play, self.play.remaining()
+        if visitor not in players or play.is_decided() or not share_a_page(players):
             return []
-        if not self.waiting():
-            return ["pause"]
         time_to_warn = self.rules.pause_ticks - play.kept_waiting_ticks > self.rules.resume_ticks
-        return ["pause"] * time_to_warn + ["duel"] * (play.kind != "duel")
+        may_pause = time_to_warn or not self.pause_is_limited()
+        return ["pause"] * may_pause + ["duel"] * (len(players) == 1 and bool(self.waiting()))
 
     def calls(self, visitor: Visitor) -> bool:
         return "duel" in self.actions(visitor)
@@ -1954,19 +1975,19 @@ class Paused(InRound):
 
     def ticks_left(self) -> int | None:
         if self.asked:
-            return self.rules.pause_ticks - self.play.kept_waiting_ticks if self.waiting() else None
+            left = self.rules.pause_ticks - self.play.kept_waiting_ticks
+            return left if self.pause_is_limited() else None
         waits = [self.rules.outage_ticks - self.room.away_ticks(each) for each in self.awaited]
         return max(waits, default=self.resumes_in)
 
     def tick(self) -> list[Effect]:
         play = self.play
-        if share_a_page(play.players) and self.waiting():
+        if self.pause_is_limited():
             play.kept_waiting_ticks += 1
             if self.asked and play.kept_waiting_ticks >= self.rules.pause_ticks:
-                play.players[0].tell(
-                    "Others were waiting, so your paused round was saved and ended."
-                )
-                return self.make_way()
+                pauser, effects = play.remaining()[0], self.make_way()
+                pauser.tell("Others were waiting, so your paused round was saved and ended.")
+                return effects
         self.resumes_in = (
             self.rules.resume_ticks if self.asked or self.awaited else self.resumes_in - 1
         )
@@ -2062,7 +2083,8 @@ class Result(RoomState):
 
     def _continues_the_series(self) -> bool:
         enough = len(self.roster.sittings) > (not self.play.match.seats[-1].level)
-        return bool(self.series_goes_on and self.room.tallies.series and enough)
+        winnable = self.room.tallies.series and MODES[self.room.mode].allows_cpus()
+        return bool(self.series_goes_on and winnable and enough)
 
     def tick(self) -> list[Effect]:
         self.unsaved_ticks += not self.saved
@@ -2353,12 +2375,15 @@ class Room:
         return self.state
 
     def _stand_down(self, visitors: list[Visitor], forfeit: Forfeit) -> list[Effect]:
-        """They forfeit together, so that no seat is favoured, and then only watch."""
+        """They forfeit together, so that no seat is favoured, and then only watch. With nobody
+        else there, leaving only ends the round."""
         state, players = self.state, [v for v in visitors if v in self.playing()]
-        only_ends_the_round = (
-            players and set(players) == set(self.roster.sittings) and forfeit.on_purpose
+        sittings = self.roster.sittings
+        alone = (
+            players and set(players) == set(sittings) and not self.roster.kept_waiting_by(players)
         )
-        for visitor in [] if only_ends_the_round else visitors:
+        queued_first = sorted(visitors, key=sittings.__contains__)  # or they would be promoted
+        for visitor in [] if alone and forfeit.on_purpose else queued_first:
             visitor.wants_seat = False
             self.roster.vacate(visitor)
         if not (players and isinstance(state, InRound)):
@@ -2384,8 +2409,7 @@ class Room:
             free = self.roster.seats.count(None)
             names = [f"CPU {number + 1}" for number in range(free)] if free > 1 else ["CPU"]
             seats += [Seat(0, f"{name} ({level})", True, level) for name in names[:free]]
-        if self.tallies.champion():
-            self.tallies.start_series(self.tallies.series)
+        self.tallies.begin_round(among_people=len(players) > 1)
         mode, rules = MODES[self.mode], self.rules
         if not mode.has_any_length():
             rules = replace(rules, round_ticks=self.room_rules.ranked_ticks)
@@ -8977,16 +9001,13 @@ class StoreWriter:
         if play.match.rules.round_ticks == room.room_rules.ranked_ticks:
             finished.bests = [None] * len(play.players)
         self.submit(finished)
-        mode, scores = play.round.mode, [player.score for player in play.round.players]
         against = "people" if play.kind == "duel" else play.match.seats[-1].level or "nobody"
         contested = play.kind == "cpu" or len({v.profile.key for v in play.players}) > 1
         for seat, visitor in enumerate(play.players):
             won = outcome.earned and contested and seat == outcome.winner
-            points = sum(scores) if mode.together else scores[seat]
+            points, level = play.round.achieved_by(seat)
             if visitor.profile.key:
-                self.submit(
-                    Score(visitor.profile, points, won, finished, seat, against, mode.level())
-                )
+                self.submit(Score(visitor.profile, points, won, finished, seat, against, level))
 
     async def reports(self) -> AsyncIterator[dict[FinishedRound, Saved]]:
         """Writes whatever is submitted. Once `closing`, it ends after one last attempt."""
@@ -9409,7 +9430,9 @@ def caller_of(connection: ServerConnection, request: Request) -> Caller:
         address=(connection.remote_address or ("",))[0],
         host="".join(hosts),
         forwarded=any(map(FORWARDING_HEADER.fullmatch, request.headers)),
-        origin=origins[0] if origins else query.get("origin"),  # see Connection.diagnose
+        origin=origins[0]
+        if origins
+        else query.get("origin"),  # the page's `diagnose` has no header
         cookies=";".join(request.headers.get_all("Cookie")),
         pin=query.get("pin", ""),
         invite=query.get("invite", ""),
@@ -9460,11 +9483,10 @@ class Site:
                 cause = "a proxy or firewall on the way does not pass WebSockets"
                 raise Refusal("bad-request", f"The game cannot connect: {cause}.")
             return None
-        if is_download(path):
-            return await self._deliver(
-                await self._download(path, query_of(request)), request, "application/jsonl"
-            )
         query = query_of(request)
+        if is_download(path):
+            body = await self._download(path, query)
+            return await self._deliver(body, request, "application/jsonl")
         typed = query.get("room", MAIN_ROOM)
         kept = {key: value for key, value in query.items() if key in ("replay", "tick")}
         if caller.pin or caller.invite:

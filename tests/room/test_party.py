@@ -178,6 +178,72 @@ def test_a_page_with_two_players_takes_its_time_pauses_and_rematches_as_one():
     assert room.reach("countdown") == 1
 
 
+def test_a_pages_own_queued_player_does_not_limit_its_pause():
+    room, a = room_with(1, length=900)
+    with_companion(room, a), with_companion(room, a)
+    room.reach("playing")
+    room.act(a, "pause")
+    room.tick(600)
+    assert (room.you(a)["status"], room.saves) == ("Paused.", [])
+
+
+def test_a_page_that_leaves_while_someone_is_queued_gives_up_its_seats():
+    room, a = room_with(1, length=900)
+    with_companion(room, a), with_companion(room, a)
+    room.reach("playing")
+    room.enter()
+    room.act(a, "leave")
+    assert room.lineup == "B-"
+    assert not any(each.notice for each in a.party)
+
+
+def test_whoever_plays_on_alone_may_pause_and_make_way_and_has_the_teams_score_alone():
+    room, a = room_with(1)
+    room.act(a, "mode", "arcade")
+    b = room.enter()
+    room.reach("playing")
+    room.act(b, "leave")
+    room.tick()
+    assert "pause" in room.you(a)["actions"]
+    round_ = room.room.play.round
+    round_.players[0].score, round_.players[1].score = 500, 7
+    assert [round_.achieved_by(seat) for seat in (0, 1)] == [(507, 1), (7, 0)]
+    room.act(b, "queue")
+    room.act(a, "duel")
+    room.reach("countdown")
+    assert room.room.playing() == [a, b]
+
+
+def test_playing_the_cpu_alone_counts_for_nothing_in_a_series_between_people():
+    room, a = room_with(1, length=200)
+    room.act(a, "series", 3), room.act(a, "cpu", "easy")
+    room.finish(1, 0), room.finish(1, 0)
+    room.reach("playing"), room.tick(160, active=[a])
+    room.enter()
+    room.act(a, "duel")
+    assert [each.wins for each in room.room.tallies.ranked()] == [2, 0]
+    assert room.finish(1, 0)["champion"] is None
+    assert room.view["standings"][0]["series"] == 1
+
+
+def test_a_series_does_not_go_on_into_a_mode_that_nobody_can_win():
+    room, a = room_with(1)
+    room.act(a, "series", 3), room.act(a, "cpu", "easy")
+    room.finish(1, 0)
+    room.act(a, "mode", "daily")
+    room.tick(200)
+    assert room.phase == "result"
+
+
+def test_an_earlier_accident_does_not_spoil_a_win_that_is_given_up_on_purpose():
+    room, a, b, c = party(3, seats=3, length=900)
+    room.reach("playing")
+    room.drop(c)
+    room.tick(400, active=[a, b])
+    room.act(b, "leave")
+    assert (room.result["winner"], room.result["earned"]) == (0, True)
+
+
 def test_a_page_that_only_watched_joins_in_again_with_all_its_players():
     room, a = room_with(1)
     with_companion(room, a)
