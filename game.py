@@ -7806,6 +7806,8 @@ function setUpDialog(box, onToggle) {
     (spot.dataset.borrows ?? "").split(" ").map((id) => ({ part: $(id), spot, home: new Text() })),
   );
   box.addEventListener("close", () => {
+    // WebKit goes on sending keys to a closed dialog until it next draws.
+    for (const focused of all("dialog:not([open]) :focus")) focused.blur();
     for (const { part, home } of box.open ? [] : loans)
       if (home.isConnected) home.replaceWith(part);
     onToggle();

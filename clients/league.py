@@ -7,7 +7,7 @@ import random
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -79,7 +79,9 @@ def play_all(fixtures: Sequence[Fixture], settings: Settings, jobs: int) -> Iter
     """In the order given, however many are played at once."""
     with ProcessPoolExecutor(min(jobs, len(fixtures)), SPAWN, prepare_worker) as pool:
         try:
-            yield from pool.map(partial(play, settings=settings), fixtures)
+            # Not `map`, which cancels what is left: a pool that then breaks prints a traceback.
+            for future in [pool.submit(play, fixture, settings) for fixture in fixtures]:
+                yield future.result()
         except BaseException:
             for worker in multiprocessing.active_children():  # or Ctrl+C would wait for the games
                 worker.terminate()

@@ -41,5 +41,6 @@ def test_one_class_adds_a_ghost_and_one_adds_a_mode(serve, visit, tmp_path):
     tab.sees("20 · Personal best: 20"), tab.sees("Salary")
     shifts = tab.js("app.live.timeline.known.slice(-7).map(({ status }) => status.shift)")
     assert shifts == [1, 1, 2, 2, 2, 3, 3]
-    tab.click("Records", "Watch")
+    tab.click("Records")
+    tab.button("Watch").first.click()
     tab.sees("Replay · wages")

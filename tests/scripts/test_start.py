@@ -44,7 +44,7 @@ def test_a_friend_plays_through_the_tunnel(host, relay):
     assert relay.pin in page
     at_home, away = duel(host, relay)
     assert at_home["scores"] == away["scores"]
-    assert min(away["scores"]) > 0
+    assert [points["dot"] for points in away["breakdown"]] == [[3, 3], [3, 3]]
 
     assert run.finish(signal.SIGINT) == 130
     wait_until(lambda: not relay.tunnel)
