@@ -78,7 +78,8 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property, partial
 from http import HTTPStatus
-from itertools import combinations, count, cycle, islice, pairwise, permutations, product
+from itertools import compress, count, cycle, islice, pairwise, permutations, product
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, Final, NamedTuple, NoReturn, SupportsBytes, TypeVar, cast
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -242,9 +243,10 @@ class Allowance:
         return max(0.0, self.full_at - now - (self.burst - cost) / self.per_second)
 
     def spend(self, now: float, cost: float = 1) -> bool:
-        if self.wait(now, cost):
+        owed = self.full_at - now if self.full_at > now else 0
+        if owed and owed > (self.burst - cost) / self.per_second:
             return False
-        self.full_at = max(self.full_at, now) + cost / self.per_second
+        self.full_at = now + owed + cost / self.per_second
         return True
 
 
@@ -268,7 +270,12 @@ NEIGHBOURS: Final = tuple(
     for y in range(HEIGHT)
     for x in range(WIDTH)
 )
-WAY_SETS: Final = tuple("".join(ways) for n in range(5) for ways in combinations(DIRECTIONS, n))
+# The letters of the open ways, by whether each of the four is open.
+OPEN_WAYS: Final = {
+    sides: "".join(compress(DIRECTIONS, sides)) for sides in product((0, 1), repeat=4)
+}
+# Each takes a list by tile, and gives what it holds for every tile's neighbour in one direction.
+SHIFTS: Final = tuple(itemgetter(*(near[way] for near in NEIGHBOURS)) for way in DIRECTIONS)
 WEST_EDGE: Final = sum(1 << y * WIDTH for y in range(HEIGHT))
 EAST_EDGE: Final = WEST_EDGE << WIDTH - 1
 
@@ -284,12 +291,20 @@ def tiles_in(tiles: int) -> Iterator[int]:
 
 
 def tile_set(tiles: Iterable[int]) -> int:
-    return sum({1 << tile for tile in tiles})
+    members = 0
+    for tile in tiles:
+        members |= 1 << tile
+    return members
 
 
 def beside(tiles: int) -> int:
     """The tiles next to any of `tiles`, walls included and tunnels ignored."""
     return tiles << 1 | tiles >> 1 | tiles << WIDTH | tiles >> WIDTH
+
+
+def through_tunnels(tiles: int) -> int:
+    """Where those of `tiles` that are on a side of the maze come out on the other."""
+    return (tiles & WEST_EDGE) << WIDTH - 1 | (tiles & EAST_EDGE) >> WIDTH - 1
 
 
 class Maze:
@@ -298,14 +313,18 @@ class Maze:
     def __init__(self, layout: str) -> None:
         self.layout: Final = layout
         self.walkable: Final = self.tiles_of(FLOOR + DOT + BONUS + PELLET + "1234")
-        self._west_mouths: Final = self.walkable & WEST_EDGE
-        self._east_mouths: Final = self.walkable & EAST_EDGE
-        self._mouths: Final = self._west_mouths | self._east_mouths
-        self._exits: Final = bytearray(len(layout))  # indexes into WAY_SETS; 0 until first asked
+        self._mouths: Final = self.walkable & (WEST_EDGE | EAST_EDGE)
 
     @cached_property
     def bonuses(self) -> int:
         return self.tiles_of(BONUS)
+
+    @cached_property
+    def exits(self) -> tuple[str, ...]:
+        """Each tile's open ways, as letters."""
+        is_open = [mark not in (WALL, HOUSE) for mark in self.layout]
+        sides = zip(*(shift(is_open) for shift in SHIFTS), strict=True)
+        return tuple(OPEN_WAYS[each] for each in sides)
 
     def rows(self) -> list[str]:
         return [self.layout[start : start + WIDTH] for start in range(0, len(self.layout), WIDTH)]
@@ -320,38 +339,30 @@ class Maze:
         bits = {ord(mark): "01"[mark in marks] for mark in set(self.layout)}
         return int(self.layout.translate(bits)[::-1], 2)
 
-    def is_open(self, tile: int, way: str) -> bool:
-        return self.layout[NEIGHBOURS[tile][way]] not in (WALL, HOUSE)
-
-    def exits(self, tile: int) -> str:
-        """The open ways, as letters. Remembered, since ghosts ask at every step."""
-        if not self._exits[tile]:
-            ways = "".join(way for way in DIRECTIONS if self.is_open(tile, way))
-            self._exits[tile] = WAY_SETS.index(ways)
-        return WAY_SETS[self._exits[tile]]
-
     def spread(self, tiles: int) -> int:
         """The walkable tiles one step away from any of `tiles`."""
-        near = tiles << 1 | tiles >> 1 | tiles << WIDTH | tiles >> WIDTH
-        if tiles & self._mouths:
-            west, east = tiles & self._west_mouths, tiles & self._east_mouths
-            near |= west << WIDTH - 1 | east >> WIDTH - 1
-        return near & self.walkable
+        return (beside(tiles) | through_tunnels(tiles & self._mouths)) & self.walkable
 
     def ripples(self, source: int, blocked: int = 0) -> Iterator[int]:
-        """The sets of tiles 0, 1, 2... steps along corridors from the set `source`."""
-        unseen, ring = self.walkable & ~(source | blocked), source
+        """The sets of tiles 0, 1, 2... steps along corridors from the set `source`.
+
+        This is `spread` again and again, written out because it is the server's busiest loop.
+        """
+        unseen, mouths, ring = self.walkable & ~(source | blocked), self._mouths, source
         while ring:
             yield ring
-            ring = self.spread(ring) & unseen
+            near = ring << 1 | ring >> 1 | ring << WIDTH | ring >> WIDTH
+            ring = (near | through_tunnels(ring) if ring & mouths else near) & unseen
             unseen ^= ring
 
     def ways_towards(self, target: int, tile: int, ways: str) -> str:
         """Those of `ways` out of `tile` that reach the set `target` soonest, never turning back."""
-        doors = sum(1 << NEIGHBOURS[tile][way] for way in ways)
+        doors, near = 0, NEIGHBOURS[tile]
+        for way in ways:
+            doors |= 1 << near[way]
         for ring in self.ripples(target, blocked=1 << tile):
             if ring & doors:
-                return "".join(way for way in ways if ring >> NEIGHBOURS[tile][way] & 1)
+                return "".join([way for way in ways if ring >> near[way] & 1])
         return ways
 
 
@@ -539,19 +550,18 @@ class Player:
 
     def move(self, maze: Maze, steer: str) -> None:
         """One tile: the steered way if it is open, else onward if that is."""
-        if steer == STOP:
-            return
-        for way in (steer, self.heading):
-            if way in OFFSETS and maze.is_open(self.tile, way):
-                self.tile, self.heading = NEIGHBOURS[self.tile][way], way
-                return
+        exits = maze.exits[self.tile]
+        way = steer if steer in exits else self.heading
+        if steer != STOP and way and way in exits:
+            self.tile, self.heading = NEIGHBOURS[self.tile][way], way
 
     def ahead(self, maze: Maze, steps: int) -> int:
         """The tile that many steps onward, or the last before a wall."""
-        scout = Player(self.seat, self.tile, self.tile, heading=self.heading)
+        tile = self.tile
         for _ in range(steps):
-            scout.move(maze, ONWARD)
-        return scout.tile
+            if self.heading and self.heading in maze.exits[tile]:
+                tile = NEIGHBOURS[tile][self.heading]
+        return tile
 
 
 def touching(one: Player, other: Player | Ghost) -> bool:
@@ -598,42 +608,40 @@ class Ghost:
         self.tile = self.previous = self.origin = self.route_end = spot
         self.tenths = self.scared_until = 0
         self.home_until = self.lingering_since = home_until
-        self.recent_tiles = {spot}  # the few tiles it has kept to since `lingering_since`
+        self.recent_tiles: tuple[int, ...] = (spot,)  # all it has visited since `lingering_since`
         self.route = ""
         to_the_door = "R" * (CENTRE - spot) + "L" * (spot - CENTRE)
         for way in to_the_door + round.rng.choice("UD") * 3 + round.rng.choice("LR"):
             self._commit(way)
 
     def move(self, round: Round) -> None:
-        self.previous = self.tile
-        if round.tick < self.home_until:
+        self.previous, tick, rules = self.tile, round.tick, round.rules
+        if tick < self.home_until:
             return
-        rules = round.rules
-        self.tenths += rules.scared_speed if round.tick < self.scared_until else rules.ghost_speed
+        self.tenths += rules.scared_speed if tick < self.scared_until else rules.ghost_speed
         if self.tenths >= TILE_TENTHS:
             self.tenths -= TILE_TENTHS
             self.origin, self.route = NEIGHBOURS[self.origin][self.route[0]], self.route[1:]
         past_halfway = 2 * self.tenths >= TILE_TENTHS
         self.tile = NEIGHBOURS[self.origin][self.route[0]] if past_halfway else self.origin
-        if len(self.route) < GHOST_ROUTE_STEPS:
-            self._commit(self._choose(round))
-        self.recent_tiles.add(self.tile)
-        if len(self.recent_tiles) > STUCK_TILES:
-            self.recent_tiles, self.lingering_since = {self.tile}, round.tick
+        if len(self.route) < GHOST_ROUTE_STEPS:  # ghosts never turn back
+            ways = round.maze.exits[self.route_end].replace(OPPOSITE[self.route[-1]], "")
+            self._commit(ways if len(ways) == 1 else self._choose(round, ways))
+        if self.tile not in self.recent_tiles:
+            self.recent_tiles += (self.tile,)
+            if len(self.recent_tiles) > STUCK_TILES:
+                self.recent_tiles, self.lingering_since = (self.tile,), tick
 
     def _commit(self, way: str) -> None:
         self.route += way
         self.route_end = NEIGHBOURS[self.route_end][way]
 
-    def _choose(self, round: Round) -> str:
-        """The step after the last committed one. Ghosts never turn back."""
-        ways = round.maze.exits(self.route_end).replace(OPPOSITE[self.route[-1]], "")
-        if len(ways) == 1:
-            return ways
+    def _choose(self, round: Round, ways: str) -> str:
+        """One of the ways on from a junction at the end of its route."""
         scared = round.tick < self.scared_until
         if target := round.prey_tiles() if scared else self.target(round):
             closer = round.maze.ways_towards(target, self.route_end, ways)
-            away = "".join(way for way in ways if way not in closer)
+            away = "".join([way for way in ways if way not in closer])
             ways = (away or ways) if scared else closer
         return round.rng.choice(ways)
 
@@ -1039,7 +1047,7 @@ class Round:
         self.corners = self.rng.sample(CORNERS, len(CORNERS))
         maze = generate_maze(match.seed)
         self.lay_out(maze.with_starts(starts) if seats > 2 else maze, release_at=0)
-        self.mode = MODES[match.mode](self)
+        self.mode, self.over = MODES[match.mode](self), False
 
     def lay_out(self, maze: Maze, release_at: int) -> None:
         """Fill a maze with its dots and pellets, and put the ghosts in its house."""
@@ -1052,10 +1060,6 @@ class Round:
             ghost(self, next(spots), home_until=release_at + order * self.rules.ghost_release_ticks)
             for order, ghost in enumerate(GHOSTS)
         ]
-
-    @property
-    def over(self) -> bool:
-        return self.mode.is_over()
 
     def places(self, forfeited: Collection[int] = ()) -> list[int]:
         """Each seat's place, from 1. Equal scores share one, and seats that forfeited are last."""
@@ -1075,7 +1079,8 @@ class Round:
         self.tick += 1
         self.events = []
         controls = self.mode.controls()
-        for player, steer in zip(self.players, inputs, strict=True):
+        for player in self.players:
+            steer = inputs[player.seat]
             self._move(player, controls.get(steer, steer))
         for ghost in self.ghosts:
             ghost.move(self)
@@ -1085,6 +1090,7 @@ class Round:
         self._collide(present)
         self._restart_stuck_ghosts()
         self.mode.after_tick()
+        self.over = self.mode.is_over()
         return self.events
 
     def award(self, player: Player, kind: str, points: int) -> None:
@@ -1103,7 +1109,7 @@ class Round:
         return [other for other in self.players if other is not player and not other.gone]
 
     def prey_tiles(self) -> int:
-        return tile_set(player.tile for player in self.mode.ghost_prey())
+        return tile_set([player.tile for player in self.mode.ghost_prey()])
 
     def nearest_prey(self, tile: int) -> Player | None:
         prey = self.mode.ghost_prey()
@@ -1139,17 +1145,21 @@ class Round:
             self.mode.on_last_dot()
 
     def _eat_pellets(self, players: list[Player]) -> None:
-        for player in [p for p in players if self.pellets.get(p.tile, math.inf) <= self.tick]:
+        for player in [p for p in players if self.pellets.get(p.tile, FOREVER) <= self.tick]:
             self.pellets[player.tile] = self.tick + self.rules.pellet_return_ticks
             self.award(player, "pellet", 0)
             self.mode.on_pellet(player)
 
     def _collide(self, players: list[Player]) -> None:
-        # Whoever a ghost touches is on its tile or the one before, which is quick to rule out.
-        trails = [tile for ghost in self.ghosts for tile in (ghost.tile, ghost.previous)]
-        if not (players := [player for player in players if player.tile in trails]):
+        meetings = [
+            (player, ghost)
+            for ghost in self.ghosts
+            for player in players
+            if (player.tile == ghost.tile or player.tile == ghost.previous)
+            and touching(player, ghost)
+        ]
+        if not meetings:
             return
-        meetings = [(p, ghost) for ghost in self.ghosts for p in players if touching(p, ghost)]
         eaten: list[Ghost] = []  # restarted last, so that a ghost two reach scores for both
         for player, ghost in meetings:
             if self.tick < self.mode.edible_until(ghost, player):
@@ -1209,7 +1219,7 @@ class Cpu:
         round = self.round
         if (controls := round.mode.controls()) == self.controls or round.tick > self.muddled_until:
             self.controls, self.muddled_until = controls, round.tick + self.skill.muddle_ticks
-        if self.me.tile != self.me.previous and len(round.maze.exits(self.me.tile)) > 2:
+        if self.me.tile != self.me.previous and len(round.maze.exits[self.me.tile]) > 2:
             self.ponder_until = round.tick + self.rng.randint(0, self.skill.ponder_ticks)
         if round.tick < self.ponder_until and self._cannot_wait():
             self.ponder_until = 0
@@ -1568,13 +1578,16 @@ class SteeringPlan:
         self.changes = [(-math.inf, -math.inf, STOP)]  # stamp, the tick it falls due, steer
 
     def add(self, steer: str, stamp: int) -> None:
-        changes = [change for change in self.changes if change[0] <= stamp]
+        changes = self.changes
+        while changes[-1][0] > stamp:
+            changes.pop()
         _, last_due, last_steer = changes[-1]
         if steer != last_steer:
             free = last_due + (last_steer in DIRECTIONS)
             due = min(max(stamp, free), stamp + INPUT_BACKLOG_TICKS)
-            changes = [*(change for change in changes if change[1] < due), (stamp, due, steer)]
-        self.changes = changes
+            while changes and changes[-1][1] >= due:
+                changes.pop()
+            changes.append((stamp, due, steer))
 
     def take(self, tick: int) -> str:
         """The steer for this tick. Earlier ticks are forgotten."""
@@ -1610,12 +1623,10 @@ class Play:
     def __init__(self, match: Match, players: list[Visitor]) -> None:
         self.match, self.players, self.round = match, players, Round(match)
         self.plans = {visitor: SteeringPlan() for visitor in players}
-        cpus = [Cpu(self.round, n, seat.level) for n, seat in enumerate(match.seats) if seat.level]
-        self.controllers: list[Callable[[], str]] = [
-            *(partial(self._steer_of, visitor) for visitor in players),
-            *(cpu.steer for cpu in cpus),
+        self.cpus = [
+            Cpu(self.round, n, seat.level) for n, seat in enumerate(match.seats) if seat.level
         ]
-        self.kind = "duel" if len(players) > 1 else "cpu" if cpus else "solo"
+        self.kind = "duel" if len(players) > 1 else "cpu" if self.cpus else "solo"
         self.clock = -match.rules.countdown_ticks  # the round's tick, once it is past zero
         self.inputs: list[str] = []
         self.steered = False
@@ -1644,11 +1655,12 @@ class Play:
     def step(self) -> None:
         self.clock += 1
         if self.clock > 0:
-            self.inputs = [controller() for controller in self.controllers]
+            self.inputs = []
+            for visitor, plan in self.plans.items():
+                self.inputs.append(GONE if visitor in self.forfeits else plan.take(self.clock))
+            for cpu in self.cpus:
+                self.inputs.append(cpu.steer())
             self.round.step(self.inputs)
-
-    def _steer_of(self, visitor: Visitor) -> str:
-        return GONE if visitor in self.forfeits else self.plans[visitor].take(self.clock)
 
     def outcome(self, tallies: Tallies, earned_win_ticks: int) -> Outcome:
         """Those who forfeit lose, whatever the score. An undecided round has no winner."""
@@ -1881,6 +1893,10 @@ class InRound(RoomState):
     def grace_ticks(self, visitor: Visitor) -> int:
         return self.rules.grace_ticks
 
+    def is_overdue(self, visitor: Visitor) -> bool:
+        late = self.room.away_ticks(visitor) >= self.grace_ticks(visitor)
+        return late and visitor not in self.play.forfeits
+
     def give_up_on(self, visitors: Iterable[Visitor]) -> None:
         for visitor in visitors:
             self.play.forfeits[visitor] = Forfeit("dropped", visitor.left_on_purpose)
@@ -1890,9 +1906,10 @@ class InRound(RoomState):
         """End the round, if it is time to."""
         play = self.play
         effects: list[Effect] = []
-        if late := [v for v in self.absent() if self.room.away_ticks(v) >= self.grace_ticks(v)]:
-            self.give_up_on(late)
-            effects = [Signal.CHANGED]
+        for visitor in play.players:
+            if visitor.absence and self.is_overdue(visitor):
+                self.give_up_on([visitor])
+                effects = [Signal.CHANGED]
         if play.kind == "solo" and not play.steered and (friends := self.waiting()):
             play.players[0].tell(f"{names_of(friends)} came, so your solo round made way.")
             self.room.state = Lobby(self.room)
@@ -2272,9 +2289,10 @@ class Room:
             self.state.play.steer(visitor, steer, stamp)
 
     def note_activity(self, visitor: Visitor) -> list[Effect]:
-        warned = self._idle_ticks_left(visitor) is not None
-        if sitting := self.roster.sittings.get(visitor):
-            sitting.idle_ticks = 0
+        sitting = self.roster.sittings.get(visitor)
+        if not (sitting and sitting.idle_ticks):
+            return []
+        warned, sitting.idle_ticks = self._idle_ticks_left(visitor) is not None, 0
         return [Signal.CHANGED] * warned
 
     def note_attention(self, visitor: Visitor, attention: str) -> list[Effect]:
@@ -2914,7 +2932,7 @@ def error_view(refusal: Refusal) -> Json:
 
 REPLAY_FORMAT: Final = "pacman-duel-replay"
 REPLAY_VERSION: Final = 1
-PACK_BYTES: Final = 8192
+PACK_LINES: Final = 40
 
 
 class Recording:
@@ -2923,22 +2941,27 @@ class Recording:
 
     def __init__(self, round: Round) -> None:
         header = {"format": REPLAY_FORMAT, "version": REPLAY_VERSION, "seed": round.match.seed}
-        self.lines = bytearray(f"{encode(header | setup_view(round, 0))}\n".encode())
+        self.lines = [f"{encode(header | setup_view(round, 0))}\n"]
         self.packed: list[bytes] = []
 
     def add(self, inputs: Sequence[str], frame: str) -> None:
         steers = '","'.join(inputs)
-        self.lines += f'{{"inputs":["{steers}"],"state":{frame}}}\n'.encode()
-        if len(self.lines) > PACK_BYTES:
-            packer = zlib.compressobj(3, wbits=12, memLevel=4)  # the default clears 256 KB first
-            self.packed.append(packer.compress(self.lines) + packer.flush())
-            self.lines.clear()
+        self.lines.append(f'{{"inputs":["{steers}"],"state":{frame}}}\n')
+        if len(self.lines) >= PACK_LINES:
+            self._pack()
 
     def close(self, result: Json) -> None:
-        self.lines += f"{encode({'result': result})}\n".encode()
+        self.lines.append(f"{encode({'result': result})}\n")
+        self._pack()
+
+    def _pack(self) -> None:
+        packer = zlib.compressobj(1, wbits=12, memLevel=4)  # the default clears 256 KB first
+        self.packed.append(packer.compress("".join(self.lines).encode()) + packer.flush())
+        self.lines = []
 
     def __bytes__(self) -> bytes:
-        return b"".join([*map(zlib.decompress, self.packed), self.lines])
+        """The file, once it is closed."""
+        return b"".join(map(zlib.decompress, self.packed))
 
 
 class BadReplay(Exception):

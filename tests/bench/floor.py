@@ -1,6 +1,7 @@
 """The floor for load.py: one ticker that takes inputs and sends frames, with no game.
 
-It has the same means as the game: `broadcast`, `recv`, no compression, and a frozen heap.
+It has the same means as the game: `broadcast`, `recv`, a small read buffer that is used again,
+no compression, and a frozen heap.
 
 Arguments: the frames' size in bytes. It prints its port.
 """
@@ -12,8 +13,20 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
-from websockets.asyncio.server import broadcast, serve
+from websockets.asyncio.server import ServerConnection, broadcast, serve
 from websockets.exceptions import ConnectionClosed
+
+
+class Socket(ServerConnection, asyncio.BufferedProtocol):
+    """Without this, asyncio allocates 256 KB for every read, which is a quarter of the floor."""
+
+    buffer = bytearray(64)
+
+    def get_buffer(self, sizehint):
+        return self.buffer
+
+    def buffer_updated(self, nbytes):
+        self.data_received(bytes(self.buffer[:nbytes]))
 
 
 async def main(frame_bytes):
@@ -26,7 +39,7 @@ async def main(frame_bytes):
                 await connection.recv()
 
     options = {"compression": None, "ping_interval": None, "backlog": 512}
-    async with serve(take_inputs, "127.0.0.1", 0, **options) as server:
+    async with serve(take_inputs, "127.0.0.1", 0, create_connection=Socket, **options) as server:
         print(server.sockets[0].getsockname()[1], flush=True)
         due = time.monotonic()
         for _ in range(6000):
