@@ -19,7 +19,7 @@ The file reads like a small package. Each section has one job and uses only thos
     protocol   every message, parsed and built
     replay     the replay format, and checking a file against the rules
     store      records and replays on disk, written off the tick
-    page       HTML, CSS, a pure JS core and a JS shell, as plain strings; over half the file
+    page       a pure JS core, then each part's HTML, CSS and JS, as strings; half the file
     access     who gets in
     wire       one WebSocket, metered; from here down the code is async
     server     joins sockets to rooms; one ticker drives them all
@@ -2543,13 +2543,8 @@ class Message:
             raise Refusal("bad-message", f'"{name}" must be {wanted[kind.__name__]}.')
         return value
 
-    def choice(self, name: str, options: Collection[str]) -> str:
-        if (value := self.get(name, str)) not in options:
-            raise Refusal("bad-message", f'"{name}" must be one of: {", ".join(options)}.')
-        return value
-
-    def number(self, name: str, options: Collection[int]) -> int:
-        if (value := self.get(name, int)) not in options:
+    def choice(self, name: str, options: Collection[Value]) -> Value:
+        if (value := self.get(name, type(next(iter(options))))) not in options:
             raise Refusal(
                 "bad-message", f'"{name}" must be one of: {", ".join(map(str, options))}.'
             )
@@ -2643,9 +2638,9 @@ COMMANDS: Final[dict[str, Callable[[Message], object]]] = {
         message.words("device", MAX_NAME_LENGTH),
         message.words("name", MAX_NAME_LENGTH),
     ),
-    "seats": lambda message: message.number("count", SEAT_COUNTS),
-    "length": lambda message: message.number("seconds", ROUND_SECONDS),
-    "series": lambda message: message.number("wins", SERIES_WINS),
+    "seats": lambda message: message.choice("count", SEAT_COUNTS),
+    "length": lambda message: message.choice("seconds", ROUND_SECONDS),
+    "series": lambda message: message.choice("wins", SERIES_WINS),
     "lock": lambda message: message.get("locked", bool),
     **dict.fromkeys(("leader", "remove"), lambda message: message.get("id", int)),
     **dict.fromkeys(("start", "hold", "release", "part"), lambda _: None),
@@ -2667,6 +2662,7 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
         "power_warning_ticks": POWER_WARNING_TICKS,
         "input_backlog_ticks": INPUT_BACKLOG_TICKS,
         "silence_ticks": SILENCE_TICKS,
+        "outage_ticks": room_rules.outage_ticks,
         "points": {
             "dot": rules.dot_points,
             "bonus": rules.bonus_points,
@@ -3397,10 +3393,10 @@ class Store:
 
 
 # ==================================================================================================
-# PAGE: HTML, CSS, a pure JS core and a JS shell. Python adds nothing but one JSON config.
+# PAGE: its parts, each with markup, style and script together. Python adds only a JSON config.
 # ==================================================================================================
 
-# ---- HTML
+# ---- The frame that holds the parts, and the style that they share
 
 PAGE_HTML: Final = r"""<!doctype html>
 <html lang="en">
@@ -3414,255 +3410,17 @@ PAGE_HTML: Final = r"""<!doctype html>
   <style>{{css}}</style>
 </head>
 <body class="game menu">
-  <header id="share">
-    <p id="share-text">
-      <span id="url-text" class="url">Share this URL: <b id="url"></b></span>
-      <span id="unshared">Only this computer can join.</span>
-      <span id="pin-text">PIN: <b id="pin"></b></span>
-    </p>
-    <button class="copy-link">Copy</button>
-    <button class="share-link">Share</button>
-    <button data-opens="invite">Invite</button>
-  </header>
-
-  <section id="scoreboard" aria-label="Scoreboard">
-    <div class="clock">
-      <b id="time" role="timer" aria-label="Time left"></b>
-      <p id="progress" hidden><b id="lives" role="group" aria-label="Lives"></b>
-        <span id="level-number"></span></p>
-      <div id="compass" role="group" aria-label="Where each direction leads" hidden>
-        <i id="compassU"></i><i id="compassL"></i><i id="compassR"></i><i id="compassD"></i>
-      </div>
-    </div>
-  </section>
-
-  <main id="stage">
-    <div id="field">
-      <canvas id="walls" aria-hidden="true"></canvas>
-      <canvas id="actors" role="img" aria-label="The maze"></canvas>
-      <div id="marks" aria-hidden="true"></div>
-      <div id="banner"><b id="count"></b><p id="briefing"></p></div>
-    </div>
-  </main>
-
-  <section id="card" class="panel" aria-labelledby="headline" hidden>
-    <div id="card-body" class="scrolls">
-      <div>
-        <h1 id="headline"></h1>
-        <p id="verdict" class="on-result"></p>
-        <div id="champion" class="on-result"></div>
-        <table id="breakdown" class="on-result" aria-label="Where the points came from"></table>
-        <p id="tally" class="on-result dim"></p>
-        <ul id="seats" class="on-lobby" aria-label="Players"></ul>
-        <ul id="people" aria-label="In this room, with rounds won"></ul>
-        <div class="on-lobby">
-          <label id="name-field" class="row">Name
-            <input id="name" placeholder="Your name" autocomplete="nickname" enterkeyhint="done"
-              dir="auto"></label>
-        </div>
-      </div>
-      <div>
-        <div id="modes" class="row" role="group" aria-label="Mode"></div>
-        <p id="goal"></p>
-        <div id="settings" class="row">
-          <select id="seat-count" aria-label="Seats"></select>
-          <select id="length" aria-label="Round length"></select>
-          <select id="series" aria-label="Series"></select>
-        </div>
-        <p id="settings-text" class="dim"></p>
-        <div class="row">
-          <button id="watch-last" class="link">Watch replay</button>
-          <button id="boast" class="link">Copy my result</button>
-          <button id="add-player" data-opens="sofa" class="link">Add a player here</button>
-        </div>
-        <p id="problem" class="problem"></p>
-        <p id="other-rooms" class="dim on-lobby"></p>
-      </div>
-      <div id="lessons" class="on-lobby">
-        <ul id="legend" aria-label="What to eat, and what to avoid"></ul>
-        <p id="steering">
-          <span id="by-touch"><b>Swipe</b> the maze, or <b>hold</b> the d&#8209;pad.</span>
-          <span id="by-keys"><b>Hold</b> WASD or an arrow key to move.</span>
-        </p>
-        <div id="switches">
-          <label><input id="keepGoing" type="checkbox" role="switch"> Keep going
-            <small>Run on after you let go.</small></label>
-          <label><input id="smooth" type="checkbox" role="switch"> Smooth
-            <small>Draw at the display's full rate.</small></label>
-        </div>
-        <div id="invite-spot">
-          <div id="invitation">
-            <canvas id="qr" role="img" aria-label="QR code of the link"></canvas>
-            <p id="invite-hint" class="dim"></p>
-          </div>
-        </div>
-      </div>
-    </div>
-    <footer>
-      <p id="prospect" role="status"></p>
-      <div class="row actions">
-        <button id="ready" class="primary">Ready</button>
-        <button data-action="rematch" class="primary">Rematch</button>
-        <button data-action="solo" class="primary">Start Solo</button>
-        <button data-action="start" class="primary">Start now</button>
-        <button data-action="queue" class="primary">Join in</button>
-        <button data-action="hold">Hold</button>
-        <button data-action="release" class="primary">Carry on</button>
-        <button data-action="wait">Wait for a friend</button>
-        <span id="cpu-row" class="row">
-          <button id="cpu" data-action="cpu">Play the CPU</button>
-          <select id="cpu-level" aria-label="CPU level"></select>
-        </span>
-      </div>
-    </footer>
-  </section>
-
-  <aside id="sidelines" aria-label="The evening">
-    <p id="next-up"></p>
-    <div id="big-standings"></div>
-    <canvas id="big-qr" aria-hidden="true"></canvas>
-  </aside>
-
-  <div id="outage" class="panel" role="alert" hidden>
-    <p id="outage-text"></p>
-    <a id="elsewhere">Open a room of your own</a>
-    <button id="reload">Reload</button>
-  </div>
-
-  <div id="notice">
-    <div id="notice-lines">
-      <div class="toasts" role="status"></div>
-      <p id="notice-text" role="status"></p>
-      <p id="replay-title" class="dim"></p>
-      <p id="hint" role="status"></p>
-    </div>
-    <button data-action="duel" class="primary" hidden>Start duel now</button>
-    <button data-action="stop-waiting" hidden>Stop waiting</button>
-    <button data-action="stay" class="primary" hidden>I'm here</button>
-  </div>
-
-  <section id="replay-bar" aria-labelledby="replay-title" hidden>
-    <svg viewBox="0 0 1 1" preserveAspectRatio="none" role="img" aria-label="Scores over time">
-      <polyline id="line0" class="seat0"/><polyline id="line1" class="seat1"/>
-      <polyline id="line2" class="seat2"/><polyline id="line3" class="seat3"/>
-    </svg>
-    <input id="seek" type="range" aria-label="Seek">
-    <div class="row">
-      <button id="step-back" aria-label="Back a tick">◂</button>
-      <button id="pause-replay">Pause</button>
-      <button id="step-on" aria-label="On a tick">▸</button>
-      <select id="speed" aria-label="Speed">
-        <option value="0.5">½×</option><option value="1" selected>1×</option>
-        <option value="2">2×</option><option value="4">4×</option>
-      </select>
-      <button id="link-replay">Link</button>
-      <a id="download" class="button">Download</a>
-      <button id="close-replay">Close</button>
-    </div>
-  </section>
-
-  <nav id="tools" aria-label="Tools">
-    <button data-opens="help">Help</button>
-    <button data-opens="options">Options</button>
-    <button id="sound"></button>
-    <button data-opens="rooms" class="seldom">Rooms</button>
-    <button data-opens="records" class="seldom">Records</button>
-  </nav>
-  <p id="keys" class="dim">Hold WASD or an arrow key</p>
-  <div id="pad" role="group" aria-label="D-pad">
-    <button id="padU" aria-label="Up">▲</button>
-    <button id="padL" aria-label="Left">◀&#xfe0e;</button>
-    <button id="padR" aria-label="Right">▶&#xfe0e;</button>
-    <button id="padD" aria-label="Down">▼</button>
-  </div>
-  <nav id="company" aria-label="Company">
-    <button id="open-chat" aria-expanded="false">Chat</button>
-    <button data-action="pause" hidden>Pause</button>
-    <button data-action="resume" class="primary" hidden>Resume</button>
-    <button id="join" data-action="queue" class="primary" hidden>Join in</button>
-    <button id="leave" data-action="leave" hidden>Leave</button>
-  </nav>
-
-  <aside id="chat" class="panel" aria-label="Chat" hidden>
-    <header><h2>Chat</h2><button id="close-chat">Close</button></header>
-    <ul id="chat-log"></ul>
-    <div id="emotes" class="row"></div>
-    <form id="chat-form" class="row">
-      <input id="chat-text" aria-label="Chat message" autocomplete="off" enterkeyhint="send">
-      <button>Send</button>
-    </form>
-  </aside>
-
-  <!-- A dialog borrows the parts of the lobby that it names, for as long as it is open. -->
-  <dialog id="help" aria-label="Help">
-    <h3 id="help-mode"></h3>
-    <div data-borrows="goal legend steering"></div>
-    <p id="help-text"></p>
-  </dialog>
-
-  <dialog id="invite" aria-label="Invite">
-    <div data-borrows="invitation"></div>
-    <p id="invite-text"></p>
-    <div class="row">
-      <button class="copy-link">Copy</button><button class="share-link">Share</button>
-    </div>
-  </dialog>
-
-  <dialog id="rooms" aria-label="Rooms">
-    <p>You are in <b><bdi id="room-name"></bdi></b>.</p>
-    <div data-borrows="settings settings-text"></div>
-    <label id="lock-field"><input id="lock" type="checkbox" role="switch"> Lock the room</label>
-    <ul id="members"></ul>
-    <h3>Other rooms</h3>
-    <ul id="room-list"></ul>
-    <form class="row" action="/">
-      <input id="new-room" name="room" aria-label="Room name" placeholder="New room" required
-        pattern="[\p{L}\p{M}\p{N} _\-]+" title="Letters, digits, spaces, - and _">
-      <button class="primary">Open</button>
-    </form>
-  </dialog>
-
-  <dialog id="sofa" aria-label="Players here">
-    <p>Each player presses a key or a button to join: WASD, the arrows, or a gamepad.</p>
-    <ul id="sofa-players"></ul>
-    <div data-borrows="settings"></div>
-  </dialog>
-
-  <dialog id="records" aria-label="Records">
-    <div class="row">
-      <select id="board-mode" aria-label="Records for"></select>
-      <select id="board-group" aria-label="Ranking">
-        <option value="solo">Solo</option><option value="people">With people</option>
-        <option value="cpu">Against the CPU</option><option value="bots">Bots</option>
-      </select>
-    </div>
-    <div id="boards"></div>
-    <p id="records-note" class="dim"></p>
-    <div id="history"></div>
-    <button id="choose-replay-file">Open a replay file</button>
-    <input id="replay-file" type="file" hidden>
-  </dialog>
-
-  <dialog id="options" aria-label="Options">
-    <div data-borrows="name-field"></div>
-    <div class="row">
-      <span id="portrait"></span>
-      <button id="choose-photo">Choose a picture</button>
-      <button id="drop-picture">Remove</button>
-    </div>
-    <input id="photo" type="file" accept="image/*" hidden>
-    <label class="row">Volume <input id="volume" type="range" min="0" max="1.5" step="0.1"></label>
-    <div data-borrows="switches"></div>
-    <label><input id="bigScreen" type="checkbox" role="switch"> Big screen
-      <small>For a TV that everyone watches. It takes no seat.</small></label>
-    <label id="pad-only-field"><input id="padOnly" type="checkbox" role="switch"> Pad only
-      <small>Steer from this screen, and watch a big one.</small></label>
-    <div class="row"><button data-opens="sofa">Players here</button></div>
-    <div id="more" class="row">
-      <button data-opens="rooms">Rooms</button><button data-opens="records">Records</button>
-    </div>
-  </dialog>
-
+  {{sharing}}
+  {{stage}}
+  {{card}}
+  {{connection}}
+  {{notice}}
+  {{replay}}
+  {{tools}}
+  {{steering}}
+  {{company}}
+  {{chat}}
+  {{dialogs}}
   <div id="toasts" class="toasts" role="status"></div>
   <p id="announcer" role="alert"></p>
   <script id="config" type="application/json">{{config}}</script>
@@ -3671,49 +3429,7 @@ PAGE_HTML: Final = r"""<!doctype html>
 </html>
 """
 
-GATE_HTML: Final = r"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Pac-Man Duel</title>
-<link rel="icon" href="data:,">
-<style>{{css}}</style>
-<main id="gate" class="panel" data-cookie="{{cookie}}">
-  <h1 class="seat0">PAC-MAN DUEL</h1>
-  <p role="alert">{{message}}</p>
-  <form class="row" action="/" {{form}}>
-    <input name="room" type="hidden" value="{{room}}">
-    <input name="pin" aria-label="PIN" placeholder="PIN" inputmode="numeric" autocomplete="off"
-      required autofocus>
-    <button class="primary">Play</button>
-  </form>
-  <p {{home}}><a href="/">Go to the main room</a></p>
-</main>
-<script>{{script}}</script>
-</html>
-"""
-
-GATE_JS: Final = r"""
-// A PIN leaves the address bar, right or wrong, so that a reload does not try it again.
-const address = new URL(location.href);
-for (const secret of ["pin", "invite"]) address.searchParams.delete(secret);
-history.replaceState(null, "", address);
-for (const [name, value] of address.searchParams) {
-  const field = Object.assign(document.createElement("input"), { type: "hidden", name, value });
-  if (name === "replay" || name === "tick") document.forms[0].append(field);
-}
-
-const cookie = document.getElementById("gate")?.dataset.cookie;
-if (cookie) {
-  // biome-ignore lint/suspicious/noDocumentCookie: plain HTTP has no Cookie Store API
-  document.cookie = cookie;
-  location.reload();
-}
-"""
-
-# ---- CSS
-
-PAGE_CSS: Final = r"""
+BASIC_CSS: Final = r"""
 /* The script sets these classes on the body:
      menu       a lobby or a result is showing, not a round or a replay
      replay     a replay is showing
@@ -3725,8 +3441,6 @@ PAGE_CSS: Final = r"""
      urgent     the round is nearly over
      settling   the screen has just changed under a thumb
      offline    the game has gone, or will not let this page in */
-
-/* ---- Basics */
 
 :root {
   color-scheme: dark;
@@ -3945,17 +3659,7 @@ table {
   overflow: hidden;
   clip-path: inset(50%);
 }
-#gate {
-  display: grid;
-  gap: 16px;
-  width: min(92vw, 380px);
-  margin: 0 auto;
-  translate: 0 18vh;
-  text-align: center;
-}
-
-/* ---- The frame: one screen that never scrolls */
-
+/* One screen that never scrolls. */
 .game {
   display: grid;
   grid-template:
@@ -3971,100 +3675,12 @@ table {
     env(safe-area-inset-left);
   overflow: hidden;
 }
-#share {
-  grid-area: share;
-  justify-content: center;
-  padding: 5px 8px;
-  border-bottom: 1px solid var(--neon);
-  background: #11153a;
-}
-#share button {
-  flex: none;
-  min-height: 30px;
-  font-size: 13px;
-}
-#share-text {
-  display: flex;
-  gap: 0 1.2em;
-  white-space: nowrap;
-}
-#share-text span:not(.url) {
-  flex: none;
-}
-#url {
-  color: var(--cyan);
-}
-#pin {
-  color: var(--yellow);
-}
-nav {
-  min-width: max-content;
-  padding: 0 8px 8px;
-  font-size: 13px;
-}
-nav button {
-  flex: none;
-  min-height: 34px;
-}
-#tools {
-  grid-area: tools;
-}
-#company {
-  grid-area: company;
-  justify-content: end;
-}
-#leave {
-  margin-left: 16px;
-}
 button.asking {
   border-color: var(--alarm);
   background: #6b141c;
 }
-#open-chat.unread {
-  border-color: var(--cyan);
-  box-shadow: 0 0 10px var(--cyan);
-}
-#keys {
-  grid-area: pad;
-  place-self: center;
-  padding-bottom: 8px;
-}
-body:not(.steering) #keys,
-body:has(dialog[open]) :is(#card, #share button) {
-  visibility: hidden;
-}
-#notice {
-  grid-area: notice;
-  justify-content: center;
-  min-height: 38px;
-  padding: 0 8px;
-  font-size: 14px;
-  line-height: 1.2;
-  text-align: center;
-  overflow-wrap: anywhere;
-}
-#notice button {
-  flex: none;
-  min-height: 32px;
-}
-.steering #notice {
-  height: 38px; /* or the maze would change size in play */
-}
-.steering #notice-text {
-  display: -webkit-box;
-  overflow: hidden;
-  -webkit-box-orient: vertical;
-  -webkit-line-clamp: 2;
-}
 .toast bdi {
   pointer-events: auto;
-}
-#notice .toast {
-  padding-block: 0;
-}
-#hint {
-  color: #ffe9a8;
-  font-weight: 600;
 }
 #toasts {
   z-index: 3;
@@ -4084,9 +3700,1564 @@ body:has(dialog[open]) :is(#card, #share button) {
   background: #2b3170f0;
   font-size: 14px;
 }
+@media (prefers-reduced-motion: reduce) {
+  * {
+    animation: none !important;
+  }
+}
+#card,
+#outage {
+  z-index: 1;
+  display: flex;
+  flex-direction: column;
+  grid-area: stage;
+  place-self: center;
+  gap: 12px;
+  max-height: 100%;
+  text-align: center;
+  overflow-wrap: anywhere;
+}
+button.link {
+  min-height: 30px;
+  padding: 0;
+  border: 0;
+  background: none;
+  color: #b9c1ff;
+  font-size: 14px;
+  text-decoration: underline;
+}
+label small {
+  display: block;
+  margin-left: 28px;
+}
+input[type="checkbox"] {
+  width: 20px;
+  height: 20px;
+  min-height: 0;
+  margin-right: 4px;
+  vertical-align: -4px;
+  accent-color: var(--cyan);
+}
+"""
 
-/* ---- Scoreboard */
+# ---- The core: what to draw, and what a key means
 
+CORE_JS: Final = r"""
+"use strict";
+
+// The core knows no DOM, socket or clock: every time is passed in. Times in ticks have
+// fractions: at time 7.25 a player is a quarter of the way from tick 7's tile to tick 8's.
+
+/**
+ * @typedef {"U" | "R" | "D" | "L"} Way
+ * @typedef {Way | "stop" | "onward"} Steer
+ * @typedef {Record<string, any>} Json  As docs/protocol.md describes it.
+ * @typedef {Json & {modes: Json[], ghosts: Json[], levels: string[]}} Rules
+ * @typedef {[kind: string, seat: number, tile: number, points: number]} GameEvent
+ * @typedef {{heard: GameEvent[], shown: GameEvent[]}} Cues
+ * @typedef {{x: number, y: number}} Point
+ * @typedef {{tile: number, score: number, heading: Way | null, moved: boolean}} Player
+ * @typedef {{origin: number, tenths: number, route: string}} Ghost
+ * @typedef {Record<"out" | "safe" | "frozen" | "scared" | "home" | "pellets", number[]>} Timers
+ * @typedef {Timers & {it?: number, power?: number[], curse?: string, day?: number,
+ *   omen?: [number, string] | null, level?: number, lives?: number, prize?: number[]}} Status
+ * @typedef {{board: Board, rules: Json, tick: number,
+ *   players: Player[], ghosts: Ghost[], dots: Uint8Array,
+ *   status: Status, events: GameEvent[]}} State
+ * @typedef {Point & {way: Way, moving: boolean, outFor: number | null, safe: boolean,
+ *   frozen: boolean, bigFor: number}} PlayerPose
+ * @typedef {Point & {way: Way, scaredFor: number}} GhostPose
+ * @typedef {{time: number, players: PlayerPose[], ghosts: GhostPose[], dots: Uint8Array,
+ *   board: Board, pellets: number[], status: Status, scores: number[], shadow?: PlayerPose}} Scene
+ */
+
+/** @type {Way[]} */
+const WAYS = ["U", "R", "D", "L"];
+const TILE_TENTHS = 10;
+/** @type {Record<string, Point>} */
+const OFFSETS = { U: { x: 0, y: -1 }, R: { x: 1, y: 0 }, D: { x: 0, y: 1 }, L: { x: -1, y: 0 } };
+
+/** @type {(value: number, lowest: number, highest: number) => number} */
+const clamp = (value, lowest, highest) => Math.min(Math.max(value, lowest), highest);
+/** @type {(values: number[]) => number} */
+const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1] ?? 0;
+/** @param {string} steer @returns {steer is Way} */
+const isWay = (steer) => steer in OFFSETS;
+
+// ---- The maze
+
+class Board {
+  /** @param {string[]} rows */
+  constructor(rows) {
+    this.width = rows[0].length;
+    this.height = rows.length;
+    this.marks = [...rows.join("")];
+    this.dots = Uint8Array.from(this.marks, (mark) => Number(mark === "." || mark === "*"));
+    this.pellets = this.marks.flatMap((mark, tile) => (mark === "o" ? [tile] : []));
+    this.starts = [..."1234"].map((mark) => this.marks.indexOf(mark));
+    this.centre = this.marks.length >> 1;
+    // Any number that the walls alone decide, so that every page gives a maze the same colour.
+    this.fingerprint = this.marks.reduce(
+      (sum, mark) => (sum * 31 + Number(mark === "#")) % 9973,
+      0,
+    );
+  }
+
+  /** @type {(tile: number, way?: string, distance?: number) => Point} */
+  point(tile, way = "R", distance = 0) {
+    const x = (tile % this.width) + OFFSETS[way].x * distance;
+    return { x, y: Math.floor(tile / this.width) + OFFSETS[way].y * distance };
+  }
+
+  /** @type {(tile: number, way: string) => number} */
+  neighbour(tile, way) {
+    const { x, y } = this.point(tile, way, 1);
+    return y * this.width + ((x + this.width) % this.width);
+  }
+
+  /** @type {(tile: number, way: string) => boolean} */
+  isOpen(tile, way) {
+    return !"#-".includes(this.marks[this.neighbour(tile, way)]);
+  }
+
+  /**
+   * The first step of the shortest way to any of `goals`, if one is within `reach` steps.
+   * @type {(from: number, goals: number[], reach: number) => Way | undefined}
+   */
+  wayTowards(from, goals, reach) {
+    /** @type {Map<number, {first?: Way, steps: number}>} */
+    const seen = new Map([[from, { steps: 0 }]]);
+    for (const [tile, { first, steps }] of goals.length ? seen : []) {
+      if (goals.includes(tile)) return first;
+      for (const way of WAYS.filter((way) => steps < reach && this.isOpen(tile, way))) {
+        const next = this.neighbour(tile, way);
+        if (!seen.has(next)) seen.set(next, { first: first ?? way, steps: steps + 1 });
+      }
+    }
+    return undefined;
+  }
+
+  /** @type {(x: number, y: number) => boolean} */
+  isWall(x, y) {
+    return x >= 0 && x < this.width && this.marks[y * this.width + x] === "#";
+  }
+
+  /**
+   * The corners of each wall's outline, clockwise, moved `inset` tiles into the wall.
+   * @type {(inset: number) => Point[][]}
+   */
+  outlines(inset) {
+    const traced = new Set();
+    return this.marks.flatMap((mark, tile) => {
+      let { x, y } = this.point(tile);
+      if (mark !== "#" || this.isWall(x, y - 1)) return [];
+      const corners = [];
+      // Walk along the top of this tile and on round the wall, keeping it on the right.
+      for (let facing = 1; !traced.has(`${x},${y},${facing}`); ) {
+        traced.add(`${x},${y},${facing}`);
+        const [ahead, left] = [OFFSETS[WAYS[facing]], OFFSETS[WAYS[(facing + 3) % 4]]];
+        const convex = !this.isWall(x + ahead.x, y + ahead.y);
+        const concave = !convex && this.isWall(x + ahead.x + left.x, y + ahead.y + left.y);
+        if (convex || concave) {
+          const [along, out] = [convex ? 0.5 - inset : 0.5 + inset, 0.5 - inset];
+          corners.push({
+            x: x + ahead.x * along + left.x * out,
+            y: y + ahead.y * along + left.y * out,
+          });
+          facing = (facing + (convex ? 1 : 3)) % 4;
+        }
+        if (!convex) [x, y] = [x + ahead.x, y + ahead.y];
+        if (concave) [x, y] = [x + left.x, y + left.y];
+      }
+      return corners.length ? [corners] : [];
+    });
+  }
+}
+
+// ---- States: what the server said, and what it is about to say
+
+/** @type {(before: Pick<State, "board" | "rules"> & Partial<State>, frame: any[]) => State} */
+function applyFrame(before, [tick, players, ghosts, eaten, news = {}]) {
+  const { events = [], maze, rules: newRules, ...changes } = news;
+  const board = maze ? new Board(maze) : before.board;
+  const rules = newRules ? { ...before.rules, ...newRules } : before.rules;
+  const status = { ...before.status, ...changes };
+  const dots = (before.dots ?? board.dots).slice();
+  /** @type {State} */
+  const state = { board, rules, tick, status, dots, events: [...events], players: [], ghosts: [] };
+  for (const tile of eaten) dots[tile] = 0;
+  if (state.events.some(([kind]) => kind === "refill")) dots.set(board.dots);
+  for (let seat = 0; seat < players.length / 2; seat++) {
+    const [tile, score] = players.slice(2 * seat);
+    const last = tick === status.out[seat] || maze ? undefined : before.players?.[seat];
+    const way = last && WAYS.find((way) => board.neighbour(last.tile, way) === tile);
+    state.players.push({ tile, score, heading: way ?? last?.heading ?? null, moved: Boolean(way) });
+    const ateDot = before.players && eaten.includes(tile) && board.marks[tile] === ".";
+    if (ateDot) state.events.push(["dot", seat, tile, 0]);
+  }
+  for (let index = 0; index < ghosts.length; index += 3) {
+    const [origin, tenths, route] = ghosts.slice(index);
+    state.ghosts.push({ origin, tenths, route });
+  }
+  return state;
+}
+
+/** @type {(board: Board, ghost: Ghost, tenths: number) => Ghost} */
+function advanceGhost(board, { origin, tenths: past, route }, tenths) {
+  if (past + tenths < TILE_TENTHS) return { origin, tenths: route ? past + tenths : 0, route };
+  const next = { origin: board.neighbour(origin, route[0]), tenths: 0, route: route.slice(1) };
+  return advanceGhost(board, next, past + tenths - TILE_TENTHS);
+}
+
+/** @type {(board: Board, ghost: Ghost) => number} */
+function ghostTile(board, { origin, tenths, route }) {
+  return tenths < TILE_TENTHS / 2 ? origin : board.neighbour(origin, route[0]);
+}
+
+/** @type {(status: Status, tick: number, seat: number) => boolean} By a big rival. */
+const isHunted = ({ power = [] }, tick, seat) =>
+  tick >= power[seat] && power.some((until) => tick < until);
+
+/** @type {(rules: Json, status: Status, tick: number, seat: number) => boolean} */
+const stumbles = (rules, status, tick, seat) =>
+  tick % rules.stumble_ticks === 0 && isHunted(status, tick, seat);
+
+/** @type {(state: State, seat: number, steer: string) => Player} */
+function advancePlayer({ board, rules, tick, status, players }, seat, steer) {
+  const player = { ...players[seat], moved: false };
+  if (tick + 1 === status.out[seat]) return { ...player, tile: board.starts[seat], heading: null };
+  if (steer === "stop" || tick + 1 < Math.max(status.out[seat], status.frozen[seat])) return player;
+  if (stumbles(rules, status, tick + 1, seat)) return player;
+  const curse = status.omen && tick >= status.omen[0] ? status.omen[1] : status.curse;
+  const wanted = isWay(steer) && curse ? curse[WAYS.indexOf(steer)] : steer;
+  for (const way of [wanted, player.heading ?? ""]) {
+    if (isWay(way) && board.isOpen(player.tile, way)) {
+      return { ...player, tile: board.neighbour(player.tile, way), heading: way, moved: true };
+    }
+  }
+  return player;
+}
+
+const HUNT_TILES = 6;
+
+/**
+ * A big rival that is near is guessed to come by the shortest way, so that no bite is a surprise.
+ * Any other is guessed to carry on.
+ * @type {(state: State, rival: number, own: number[]) => Steer}
+ */
+function guessSteer({ board, rules, tick, status, players }, rival, own) {
+  const prey = own.filter((seat) => isHunted(status, tick, seat) && tick >= status.safe[seat]);
+  const big = tick < (status.power?.[rival] ?? 0);
+  const tiles = big ? prey.map((seat) => players[seat].tile) : [];
+  const carriesOn = players[rival].moved || stumbles(rules, status, tick, rival);
+  return (
+    board.wayTowards(players[rival].tile, tiles, HUNT_TILES) ?? (carriesOn ? "onward" : "stop")
+  );
+}
+
+/**
+ * The next state, as far as this page can know it, given the steers of its own seats. Ghosts keep
+ * to their routes. Scores are left to the server, whose next frame replaces all of this.
+ * @type {(before: State, steers: Map<number, Steer>) => State}
+ */
+function predict(before, steers) {
+  const { board, rules } = before;
+  const [tick, own] = [before.tick + 1, [...steers.keys()]];
+  if (tick <= 0) return { ...before, tick };
+  const status = structuredClone(before.status);
+  const players = before.players.map((_, seat) => {
+    const steer = steers.get(seat) ?? guessSteer(before, seat, own);
+    return advancePlayer(before, seat, steer);
+  });
+  const ghosts = before.ghosts.map((ghost, index) => {
+    const speed = tick < status.scared[index] ? rules.scared_speed : rules.ghost_speed;
+    return advanceGhost(board, ghost, tick < status.home[index] ? 0 : speed);
+  });
+  const state = { ...before, tick, status, players, ghosts, dots: before.dots.slice(), events: [] };
+  const present = own.filter((seat) => tick >= status.out[seat]);
+  for (const seat of present) predictMeal(state, seat);
+  for (const seat of present) predictMeetings(before, state, seat);
+  return state;
+}
+
+/** @type {(state: State, seat: number) => void} */
+function predictMeal({ board, rules, tick, status, players, ghosts, dots, events }, seat) {
+  const { tile } = players[seat];
+  if (dots[tile] && status.it !== seat) {
+    const kind = board.marks[tile] === "*" ? "bonus" : "dot";
+    dots[tile] = 0;
+    events.push([kind, seat, tile, 0]);
+  }
+  const pellet = board.pellets.indexOf(tile);
+  if (pellet >= 0 && tick >= status.pellets[pellet]) {
+    status.pellets[pellet] = tick + rules.pellet_return_ticks;
+    const resting = ghosts.map(
+      ({ origin }, at) => origin === board.centre && tick < status.home[at],
+    );
+    if (status.power) status.power[seat] = tick + rules.power_ticks;
+    else status.scared = resting.map((spared) => (spared ? 0 : tick + rules.power_ticks));
+    events.push(["pellet", seat, tile, 0]);
+  }
+}
+
+/** @type {(before: State, state: State, seat: number) => void} */
+function predictMeetings(before, { board, rules, tick, status, players, ghosts, events }, seat) {
+  const me = players[seat];
+  const [from, to] = [me.moved ? before.players[seat].tile : me.tile, me.tile];
+  ghosts.forEach((ghost, index) => {
+    if (!ghost.route) return; // past the end of its route, it could be anywhere
+    const tile = ghostTile(board, ghost);
+    if (tile !== to && (tile !== from || ghostTile(board, before.ghosts[index]) !== to)) return;
+    if (tick < (status.power?.[seat] ?? status.scared[index])) {
+      ghosts[index] = { origin: board.centre, tenths: 0, route: "" };
+      status.scared[index] = 0;
+      status.home[index] = tick + rules.ghost_rest_ticks;
+      events.push(["ghost", seat, to, 0]);
+    } else if (tick >= status.safe[seat]) {
+      players[seat] = { ...me, tile, moved: tile !== from };
+      status.out[seat] = tick + rules.out_ticks;
+      status.safe[seat] = status.out[seat] + rules.safe_ticks;
+    }
+  });
+}
+
+/** The twin of the server's SteeringPlan. */
+class SteeringPlan {
+  /** @param {number} backlog */
+  constructor(backlog) {
+    this.backlog = backlog;
+    /** @type {{stamp: number, due: number, steer: Steer}[]} */
+    this.changes = [{ stamp: -Infinity, due: -Infinity, steer: "stop" }];
+  }
+
+  /** @type {(steer: Steer, stamp: number) => void} */
+  add(steer, stamp) {
+    this.changes = this.changes.filter((change) => change.stamp <= stamp);
+    const last = this.changes[this.changes.length - 1];
+    if (steer === last.steer) return;
+    const due = clamp(last.due + Number(isWay(last.steer)), stamp, stamp + this.backlog);
+    this.changes = [...this.changes.filter((change) => change.due < due), { stamp, due, steer }];
+  }
+
+  /** @type {(tick: number) => Steer} */
+  at(tick) {
+    return this.changes.findLast((change) => change.due <= tick)?.steer ?? "stop";
+  }
+}
+
+const FURTHEST_GUESS = 8; // ticks past the last frame; then the picture waits
+const EVENT_SHELF_LIFE = 3; // ticks; older events pass in silence
+
+/** One round, tick by tick: frames so far, then guesses. It can be drawn at any time. */
+class Timeline {
+  /** @param {Json} setup @param {Json} rules @param {number[]} seats Those played on this page. */
+  constructor(setup, rules, seats = []) {
+    this.setup = setup;
+    this.seats = seats;
+    this.plans = new Map(seats.map((seat) => [seat, new SteeringPlan(rules.input_backlog_ticks)]));
+    const start = { board: new Board(setup.maze), rules: { ...rules, ...setup.rules } };
+    this.latest = applyFrame(start, setup.state);
+    this.known = [this.latest];
+    /** @type {State[]} */
+    this.guesses = [];
+    this.announced = new Set();
+    /** @type {Timeline | undefined} An earlier run of the same maze, to race against. */
+    this.shadow = undefined;
+  }
+
+  /** @param {any[]} frame */
+  add(frame) {
+    this.latest = applyFrame(this.latest, frame);
+    this.known.push(this.latest);
+    this.guesses = [];
+  }
+
+  /** @type {(seat: number, steer: Steer, stamp: number) => void} */
+  steer(seat, steer, stamp) {
+    this.plans.get(seat)?.add(steer, stamp);
+    this.guesses = [];
+  }
+
+  /** The last tick that can be drawn. */
+  get horizon() {
+    const reach = this.seats.length ? FURTHEST_GUESS : 0;
+    return Math.min(this.latest.tick + reach, this.setup.length);
+  }
+
+  /** @type {(tick: number) => State} */
+  stateAt(tick) {
+    const ahead = Math.min(tick, this.horizon) - this.latest.tick;
+    if (ahead <= 0) return this.known[Math.max(0, this.known.length - 1 + ahead)];
+    while (this.guesses.length < ahead) {
+      const last = this.guesses.at(-1) ?? this.latest;
+      const steers = new Map([...this.plans].map(([seat, plan]) => [seat, plan.at(last.tick + 1)]));
+      this.guesses.push(predict(last, steers));
+    }
+    return this.guesses[ahead - 1];
+  }
+
+  /**
+   * What to draw. Ghosts and the own player stand at `time`; a rival stands at `rivalTime`.
+   * @type {(time: number, rivalTime: number) => Scene}
+   */
+  scene(time, rivalTime) {
+    const nearest = this.stateAt(Math.round(time));
+    const dots = nearest.dots.slice();
+    // A dot stays until the rival, who is drawn in the past, is seen to reach it.
+    for (let tick = Math.round(rivalTime) + 1; tick <= nearest.tick; tick++) {
+      for (const [kind, seat, tile] of this.stateAt(tick).events) {
+        if (!this.plans.has(seat) && (kind === "dot" || kind === "bonus")) dots[tile] = 1;
+      }
+    }
+    const confirmed = this.stateAt(Math.min(nearest.tick, this.latest.tick));
+    return {
+      time,
+      dots,
+      board: nearest.board,
+      status: nearest.status,
+      scores: confirmed.players.map((player) => player.score),
+      pellets: nearest.board.pellets.filter(
+        (_, index) => Math.max(nearest.tick, 0) >= nearest.status.pellets[index],
+      ),
+      ghosts: nearest.ghosts.map((_, index) => this.ghostPose(index, time)),
+      players: nearest.players.map((_, seat) =>
+        this.playerPose(seat, this.plans.has(seat) ? time : rivalTime),
+      ),
+    };
+  }
+
+  /** @type {(seat: number, time: number) => PlayerPose} */
+  playerPose(seat, time) {
+    const tick = Math.floor(time);
+    const [from, to] = [this.stateAt(tick), this.stateAt(tick + 1)];
+    const { out, safe, frozen, power } = from.status;
+    const played = Math.max(time, 0);
+    // A guessed catch only stops the player, as a rival's pellet may yet undo it.
+    const confirmed = from.tick <= this.latest.tick || out[seat] === this.latest.status.out[seat];
+    const { tile } = from.players[seat];
+    const moving = from !== to && to.players[seat].moved;
+    const way =
+      (moving ? to : from).players[seat].heading ?? (tile % from.board.width > 1 ? "L" : "R");
+    return {
+      ...from.board.point(tile, way, moving ? time - tick : 0),
+      way,
+      moving,
+      outFor: played < out[seat] && confirmed ? played - out[seat] + from.rules.out_ticks : null,
+      safe: played < safe[seat] && confirmed,
+      frozen: played < frozen[seat] - 1,
+      bigFor: (power?.[seat] ?? 0) - played,
+    };
+  }
+
+  /** @type {(index: number, time: number) => GhostPose} */
+  ghostPose(index, time) {
+    const tick = Math.floor(time);
+    const [from, to] = [this.stateAt(tick), this.stateAt(tick + 1)];
+    const sentHome = from.status.home[index] !== to.status.home[index];
+    const [was, is] = [from.ghosts[index], to.ghosts[index]];
+    const gain = is.tenths - was.tenths + (is.origin === was.origin ? 0 : TILE_TENTHS);
+    const stride = sentHome ? from.rules.scared_speed : gain;
+    const ghost = advanceGhost(from.board, was, stride * (time - tick));
+    const way = /** @type {Way} */ (ghost.route[0] ?? "D");
+    // Where a pellet is its eater's alone, a ghost looks edible only if it is so for everyone here.
+    const own = this.seats.map((seat) => from.status.power?.[seat] ?? 0);
+    const until = Math.max(from.status.scared[index], own.length && Math.min(...own));
+    const scaredFor = until - Math.max(time, 0);
+    return { ...from.board.point(ghost.origin, way, ghost.tenths / TILE_TENTHS), way, scaredFor };
+  }
+
+  /**
+   * Events that have just come into view. Each is heard once, as soon as it is guessed, and shown
+   * once, when the server has confirmed it.
+   * @type {(time: number, rivalTime: number) => Cues}
+   */
+  freshEvents(time, rivalTime) {
+    /** @type {Cues} */
+    const cues = { heard: [], shown: [] };
+    const oldest = Math.min(Math.round(rivalTime), this.latest.tick) - EVENT_SHELF_LIFE;
+    for (let tick = oldest; tick <= time + 0.5; tick++) {
+      const state = this.stateAt(tick);
+      state.events.forEach((event, index) => {
+        const [kind, seat] = event;
+        if (!this.plans.has(seat) && tick > rivalTime + 0.5) return;
+        if (this.isNews(`heard ${state.tick} ${kind} ${seat}`)) cues.heard.push(event);
+        const confirmed = state.tick <= this.latest.tick;
+        if (confirmed && this.isNews(`shown ${state.tick} ${index}`)) cues.shown.push(event);
+      });
+    }
+    return cues;
+  }
+
+  /** @param {string} key */
+  isNews(key) {
+    return !this.announced.has(key) && Boolean(this.announced.add(key));
+  }
+}
+
+// ---- Live play: which moment to draw, and which tick a key is meant for (docs/netcode.md)
+
+const STALE_FRAME_TICKS = 0.7; // a key may still change a step this far begun, if it is undrawn
+const SAFETY_MS = 35; // how early an input should reach the server
+const LEAST_LEAD = 0.3; // ticks
+const MOST_LEAD = 6;
+const GLIDE_RATE = 0.15; // the most that the game's pace bends while the clock adjusts
+const JUMP_TICKS = 3; // further off than this, the clock jumps
+const BLEND_MS = 70; // time constant for easing a sprite out of a wrong guess
+const BLEND_TILES = 4; // further off than this, the sprite jumps
+
+class Clock {
+  /** @param {number} tickMs */
+  constructor(tickMs) {
+    this.tickMs = tickMs;
+    /** @type {number[]} When tick 0 arrived, going by each recent frame. */
+    this.origins = [];
+    /** @type {number[]} */
+    this.roundTrips = [];
+    this.offsets = { ahead: Infinity, behind: Infinity };
+    this.readAt = 0;
+  }
+
+  /** @type {(tick: number, now: number) => void} */
+  noteFrame(tick, now) {
+    this.origins = [...this.origins.slice(-14), now - tick * this.tickMs];
+  }
+
+  /** @param {number} ms */
+  noteRoundTrip(ms) {
+    this.roundTrips = [...this.roundTrips.slice(-4), ms];
+  }
+
+  restart() {
+    this.origins = [];
+    this.offsets = { ahead: Infinity, behind: Infinity };
+  }
+
+  /**
+   * `ahead` is far enough on that an input sent now arrives in time. `behind` is far enough
+   * back that the frames on both sides of it have come.
+   * @type {(now: number) => {ahead: number, behind: number}}
+   */
+  read(now) {
+    const origin = Math.min(...this.origins); // the least delayed frame tells the most
+    const jitter = Math.min(2 * (median(this.origins) - origin), this.tickMs);
+    const travel = (median(this.roundTrips) + jitter + SAFETY_MS) / this.tickMs;
+    const lead = clamp(travel + STALE_FRAME_TICKS - 1, LEAST_LEAD, MOST_LEAD);
+    const leeway = (GLIDE_RATE * (now - this.readAt)) / this.tickMs;
+    /** @type {(key: "ahead" | "behind", shift: number) => number} */
+    const glide = (key, shift) => {
+      const [offset, target] = [this.offsets[key], shift - origin / this.tickMs];
+      const close = Math.abs(target - offset) < JUMP_TICKS;
+      this.offsets[key] = close ? clamp(target, offset - leeway, offset + leeway) : target;
+      return now / this.tickMs + this.offsets[key];
+    };
+    this.readAt = now;
+    return { ahead: glide("ahead", lead), behind: glide("behind", -1.2 - jitter / this.tickMs) };
+  }
+}
+
+/** A round as it arrives from the server. */
+class Live {
+  /** @param {Timeline} timeline @param {Clock} clock @param {number} now */
+  constructor(timeline, clock, now) {
+    this.timeline = timeline;
+    this.clock = clock;
+    this.ended = false;
+    this.paused = false; // until the next frame
+    this.drawn = { now, time: timeline.latest.tick, rivalTime: timeline.latest.tick };
+    this.errors = timeline.latest.players.map(() => ({ x: 0, y: 0 }));
+    clock.restart();
+    clock.noteFrame(timeline.latest.tick, now);
+  }
+
+  /** @type {(now: number) => {time: number, rivalTime: number}} */
+  times(now) {
+    const { seats, horizon, known, latest } = this.timeline;
+    const { ahead, behind } = this.clock.read(now);
+    const end = this.ended || this.paused ? latest.tick : horizon;
+    const time = clamp(seats.length ? ahead : behind, known[0].tick, end);
+    // A guessed rival swerves. That is worth it only where touching them matters.
+    const contact = "it" in latest.status || "power" in latest.status;
+    return { time, rivalTime: contact ? time : Math.min(behind, latest.tick, time) };
+  }
+
+  /**
+   * File a frame. Where it proves the last picture wrong, note by how much, to ease across.
+   * @type {(frame: any[], now: number) => void}
+   */
+  receive(frame, now) {
+    const poses = () => this.timeline.scene(this.drawn.time, this.drawn.rivalTime).players;
+    const guessed = poses();
+    this.timeline.add(frame);
+    if (this.paused) this.clock.restart();
+    this.paused = false;
+    this.clock.noteFrame(frame[0], now);
+    this.errors = poses().map((pose, seat) => {
+      const x = this.errors[seat].x + guessed[seat].x - pose.x;
+      const y = this.errors[seat].y + guessed[seat].y - pose.y;
+      return Math.hypot(x, y) < BLEND_TILES ? { x, y } : { x: 0, y: 0 };
+    });
+  }
+
+  /** @type {(seat: number) => boolean} By the countdown, a pause, a catch or a tag. */
+  isHeldStill(seat) {
+    const { out, frozen } = this.timeline.stateAt(Math.ceil(this.drawn.time)).status;
+    return this.paused || this.timeline.latest.tick < Math.max(0, out[seat], frozen[seat]);
+  }
+
+  /**
+   * Plan a steer for the first step that the player has not yet seen begin. Returns its tick.
+   * @type {(seat: number, steer: Steer, now: number) => number}
+   */
+  steer(seat, steer, now) {
+    const { time } = this.times(now);
+    const stamp = Math.floor(clamp(this.drawn.time, time - STALE_FRAME_TICKS, time)) + 2;
+    this.timeline.steer(seat, steer, stamp);
+    return stamp;
+  }
+
+  /** @type {(now: number) => {scene: Scene, cues: Cues}} */
+  view(now) {
+    const { time, rivalTime } = this.times(now);
+    const scene = this.timeline.scene(time, rivalTime);
+    const fade = Math.exp((this.drawn.now - now) / BLEND_MS);
+    this.errors = this.errors.map(({ x, y }) => ({ x: x * fade, y: y * fade }));
+    scene.players.forEach((pose, seat) => {
+      pose.x += this.errors[seat].x;
+      pose.y += this.errors[seat].y;
+    });
+    this.drawn = { now, time, rivalTime };
+    return { scene, cues: this.timeline.freshEvents(time, rivalTime) };
+  }
+}
+
+/** What plays behind the lobby: the page's own guesses, with ghosts that wander. */
+class Demo {
+  /** @param {string[]} maze @param {Rules} rules @param {number} now */
+  constructor(maze, rules, now) {
+    const { starts, centre } = new Board(maze);
+    const ghosts = rules.ghosts.flatMap(() => [centre, 0, ""]);
+    const timers = Object.fromEntries(TIMERS.map((timer) => [timer, Array(9).fill(0)]));
+    const home = rules.ghosts.map((_, index) => index * rules.ghost_release_ticks);
+    const state = [0, [starts[0], 0, starts[1], 0], ghosts, [], { ...timers, home }];
+    this.timeline = new Timeline({ maze, length: Infinity, state }, rules);
+    this.drawn = { now, time: 0 };
+  }
+
+  /** @type {(now: number) => Scene} */
+  view(now) {
+    const { timeline, drawn } = this;
+    const time = drawn.time + Math.min(1, (now - drawn.now) / timeline.latest.rules.tick_ms);
+    this.drawn = { now, time };
+    while (timeline.latest.tick < time + 1) {
+      timeline.latest = this.next(timeline.latest);
+      timeline.known = [...timeline.known.slice(-3), timeline.latest];
+    }
+    return timeline.scene(time, time);
+  }
+
+  /** @type {(state: State) => State} */
+  next(state) {
+    const { board } = state;
+    for (const ghost of state.ghosts) {
+      ghost.route ||= "UUU"; // out of the house
+      if (ghost.route.length > 2) continue;
+      const end = [...ghost.route].reduce((tile, way) => board.neighbour(tile, way), ghost.origin);
+      const back = WAYS[(WAYS.findIndex((way) => ghost.route.endsWith(way)) + 2) % 4];
+      const ways = WAYS.filter((way) => way !== back && board.isOpen(end, way));
+      ghost.route += ways[Math.floor(Math.random() * ways.length)];
+    }
+    const left = [...state.dots.keys()].filter((tile) => state.dots[tile]);
+    const steers = state.players.map(
+      ({ tile }) => board.wayTowards(tile, left, Infinity) ?? "stop",
+    );
+    return predict(left.length ? state : { ...state, dots: board.dots }, new Map(steers.entries()));
+  }
+}
+
+/** Picks which of the display's frames to draw, so that the rate is the same on every screen. */
+class FramePacer {
+  /** @param {number} rate */
+  constructor(rate) {
+    this.interval = 1000 / rate;
+    this.dueAt = 0;
+  }
+
+  /** @type {(now: number) => boolean} */
+  isDue(now) {
+    if (now < this.dueAt - 3) return false; // display frames come a little early or late
+    this.dueAt = (now - this.dueAt > this.interval ? now : this.dueAt) + this.interval;
+    return true;
+  }
+}
+
+// ---- Input
+
+const TURN_MEMORY_MS = 500; // how long a swiped turn waits for an opening
+
+/** Turns keys, thumbs and sticks into one steer. The newest that is still held wins. */
+class Controls {
+  /** @param {(steer: Steer) => void} onSteer */
+  constructor(onSteer) {
+    this.onSteer = onSteer;
+    /** @type {Map<string, Way>} */
+    this.held = new Map();
+    /** @type {Steer} */
+    this.steer = "stop";
+    this.coastAt = Infinity;
+  }
+
+  /** @type {(source: string, way: Way) => void} */
+  press(source, way) {
+    if (this.held.get(source) === way) return;
+    this.held.delete(source);
+    this.held.set(source, way);
+    this.change(way);
+  }
+
+  /** @type {(source: string, keepGoing: boolean, now: number) => void} */
+  release(source, keepGoing, now) {
+    if (!this.held.delete(source)) return;
+    const newest = [...this.held.values()].at(-1);
+    if (newest || !keepGoing) this.change(newest ?? "stop");
+    else this.coastAt = now + TURN_MEMORY_MS;
+  }
+
+  /**
+   * A swipe's time starts to run only once the player can move.
+   * @type {(now: number, waiting?: boolean) => void}
+   */
+  update(now, waiting = false) {
+    if (waiting) this.coastAt = Math.max(this.coastAt, now + TURN_MEMORY_MS);
+    if (now >= this.coastAt) this.change("onward");
+  }
+
+  /** @param {Steer} steer */
+  change(steer) {
+    this.coastAt = Infinity;
+    if (steer === this.steer) return;
+    this.steer = steer;
+    this.onSteer(steer);
+  }
+}
+
+/** @type {(x: number, y: number, deadZone: number) => Way | null} */
+function wayOf(x, y, deadZone) {
+  if (Math.hypot(x, y) < deadZone) return null;
+  if (Math.abs(x) > Math.abs(y)) return x > 0 ? "R" : "L";
+  return y > 0 ? "D" : "U";
+}
+
+const DEAD_ZONE = 0.5;
+const HAT_AXIS = 9; // of a pad with no standard mapping: eight positions from -1 to 1, up first
+
+/** Reads one gamepad. Pedals and throttles rest off centre, so an axis counts once it has moved. */
+class PadReader {
+  /** @param {readonly number[]} axes */
+  constructor(axes) {
+    this.rest = [...axes];
+    this.moved = axes.map(() => false);
+  }
+
+  /** @type {(pad: {axes: readonly number[], mapping: string}, buttons: boolean[]) => Way[]} */
+  ways({ axes: raw, mapping }, buttons) {
+    this.moved = raw.map((at, axis) => this.moved[axis] || Math.abs(at - this.rest[axis]) > 0.1);
+    const axes = raw.map((at, axis) => (this.moved[axis] ? at : 0));
+    const found = [wayOf(axes[0] ?? 0, axes[1] ?? 0, DEAD_ZONE)];
+    found.push(...WAYS.filter((_, index) => buttons[[12, 15, 13, 14][index]]));
+    if (mapping !== "standard" && raw.length > HAT_AXIS) {
+      const tilted = this.moved[HAT_AXIS] && Math.abs(raw[HAT_AXIS]) < 1.05;
+      if (tilted) found.push(WAYS[Math.round((raw[HAT_AXIS] + 1) * 3.5) >> 1]);
+    } else if (mapping !== "standard" && raw.length > 5) {
+      const [x, y] = axes.slice(-2); // elsewhere, the d-pad is the last two axes
+      found.push(wayOf(x, y, DEAD_ZONE));
+    }
+    return found.filter((way) => way !== null);
+  }
+}
+
+// ---- Replays
+
+/** @type {(list: unknown, test: (item: any, index: number) => boolean) => boolean} */
+const isListOf = (list, test) => Array.isArray(list) && list.every(test);
+/** @type {(list: unknown) => boolean} */
+const isNumbers = (list) => isListOf(list, Number.isInteger);
+/** @type {(text: unknown, pattern: RegExp) => boolean} */
+const isText = (text, pattern) => typeof text === "string" && pattern.test(text);
+const TIMERS = ["out", "safe", "frozen", "scared", "home", "pellets"];
+const CURSE_PATTERN = /^[URDL]{4}$/;
+
+/** @type {(maze: any) => boolean} */
+const isMaze = (maze) =>
+  isListOf(maze, (row) => isText(row, /^[ -~]{3,99}$/) && row.length === maze[0].length) &&
+  clamp(maze.length, 3, 99) === maze.length;
+
+/** @type {(header: Json) => boolean} */
+function isSetup({ maze, players, mode, length, state, rules = {}, ids = [] }) {
+  return (
+    isMaze(maze) &&
+    isListOf(players, (player) => typeof player?.name === "string") &&
+    [1, 2, 3, 4].includes(players.length) &&
+    typeof mode === "string" &&
+    Number.isInteger(length) &&
+    isNumbers(ids) &&
+    isNumbers(Object.values(rules ?? [null])) &&
+    TIMERS.every((timer) => isNumbers(state?.[4]?.[timer]))
+  );
+}
+
+/** @type {(frame: any, header: Json, tick: number) => boolean} */
+function isFrame(frame, header, tick) {
+  if (!Array.isArray(frame) || frame[0] !== tick || tick > header.length) return false;
+  const [, players, ghosts, eaten, news = {}] = frame;
+  /** @type {(part: any, index: number) => boolean} */
+  const isGhostPart = (part, index) =>
+    index % 3 === 2 ? isText(part, /^[URDL]+$/) : Number.isInteger(part);
+  const shapes = isNumbers(players) && isListOf(ghosts, isGhostPart) && isNumbers(eaten);
+  if (!shapes || news === null || players.length !== 2 * header.players.length) return false;
+  // Only what the page reads is checked, as a mode may add any flags of its own.
+  const { events = [], curse = "URDL", maze = header.maze, rules = {}, prize = [] } = news;
+  return (
+    ghosts.length % 3 === 0 &&
+    ghosts.length === header.state[2].length &&
+    isListOf(ghosts, (part, index) => index % 3 !== 1 || clamp(part, 0, 9) === part) &&
+    isListOf(events, (event) => typeof event?.[0] === "string" && isNumbers(event.slice?.(1))) &&
+    isText(curse, CURSE_PATTERN) &&
+    isNumbers(prize) &&
+    isNumbers(Object.values(rules ?? [null])) &&
+    (maze === header.maze ||
+      (isMaze(maze) && maze.join("").length === header.maze.join("").length)) &&
+    [...TIMERS, "power"].every((timer) => !(timer in Object(news)) || isNumbers(news[timer]))
+  );
+}
+
+/**
+ * Throws an Error whose message says what is wrong with the file.
+ * @type {(text: string, expected: Json, rules: Json) => {timeline: Timeline, result: Json}}
+ */
+function parseReplay(text, expected, rules) {
+  const lines = text.split("\n").flatMap((line, index) => {
+    try {
+      return line.trim() ? [{ number: index + 1, record: JSON.parse(line.trim()) }] : [];
+    } catch {
+      return [{ number: index + 1, record: null }];
+    }
+  });
+  const [header, result] = [lines[0]?.record, lines.at(-1)?.record?.result];
+  if (!(header ? header.format === expected.format : text.slice(0, 40).includes(expected.format))) {
+    throw new Error("That file is not a Pac-Man Duel replay.");
+  }
+  if (header && header.version !== expected.version) {
+    throw new Error("That replay is in another format version. A newer game may open it.");
+  }
+  if (typeof result?.headline !== "string") throw new Error("That replay was cut short.");
+  const damaged = lines.slice(0, -1).find(({ record }, tick) => {
+    return (tick === 0 && !isSetup(record ?? {})) || !isFrame(record?.state, header, tick);
+  });
+  if (damaged || lines.length < 2) {
+    throw new Error(`That replay is damaged at line ${(damaged ?? lines[0]).number}.`);
+  }
+  const timeline = new Timeline({ ids: [], ...header, pictures: [] }, rules);
+  for (const { record } of lines.slice(1, -1)) timeline.add(record.state);
+  return { timeline, result };
+}
+"""
+
+# ---- Helpers for every part
+
+HELPERS_JS: Final = r"""
+// From here on, scripts tie the core to a browser. Other people's text is only ever set as text.
+
+/** @type {(id: string) => HTMLElement} */
+const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @type {(selector: string) => HTMLElement[]} */
+const all = (selector) => /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);
+const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ ($(id));
+const dialog = (/** @type {string} */ id) => /** @type {HTMLDialogElement} */ ($(id));
+const openDialog = () => /** @type {HTMLDialogElement | undefined} */ (all("dialog[open]")[0]);
+
+/** @type {Json & {rules: Rules, qr: string[]}} */
+const CONFIG = JSON.parse($("config").textContent ?? "");
+const RULES = CONFIG.rules;
+// On every request, so that a proxy can send all of a room's traffic to one process.
+const ROOM_QUERY = new URLSearchParams({ room: CONFIG.room });
+const SEATS = [...Array(Math.max(...RULES.seat_counts)).keys()];
+const SEAT_COLOURS = SEATS.map((seat) =>
+  getComputedStyle(document.body).getPropertyValue(`--seat${seat}`),
+);
+const CALM = matchMedia("(prefers-reduced-motion: reduce)");
+
+/**
+ * `make("p.dim", "Hi")` is a paragraph of the class "dim". Strings become text, never markup.
+ * @type {(selector: string, ...children: (Node | string)[]) => HTMLElement}
+ */
+function make(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = Object.assign(document.createElement(tag), { className: classes.join(" ") });
+  element.append(...children);
+  return element;
+}
+
+/** @type {(label: string, onclick: () => unknown) => HTMLElement} */
+const makeButton = (label, onclick) => Object.assign(make("button", label), { onclick });
+/** @type {(side: number) => HTMLElement} */
+const makeCanvas = (side) => Object.assign(make("canvas.face"), { width: side, height: side });
+/** The body's classes: flags that the style sheet lists, and "starting" (see App.clearTheWay). */
+const pageState = document.body.classList;
+
+/**
+ * Unchanged text is left alone, so it stays selected and is not read aloud again.
+ * @type {(id: string, text: string | number) => void}
+ */
+function setText(id, text) {
+  if ($(id).textContent !== String(text)) $(id).textContent = String(text);
+}
+
+/** @type {(visibility: Record<string, unknown>) => void} */
+function show(visibility) {
+  for (const [id, visible] of Object.entries(visibility)) $(id).hidden = !visible;
+}
+
+/**
+ * Whether a list shows other data than this. Rebuilding it needlessly would lose the focus.
+ * @type {(id: string, data: unknown) => boolean}
+ */
+function isStale(id, data) {
+  const [before, after] = [$(id).dataset.shown, JSON.stringify(data)];
+  $(id).dataset.shown = after;
+  return before !== after;
+}
+
+/** @type {(handlers: Record<string, () => unknown>) => void} */
+function onClick(handlers) {
+  for (const [id, handler] of Object.entries(handlers)) $(id).addEventListener("click", handler);
+}
+
+/** @param {HTMLElement} field */
+function leaveOnEnter(field) {
+  field.addEventListener("keydown", ({ key, isComposing }) => {
+    if (key === "Enter" && !isComposing) field.blur();
+  });
+}
+
+/** @type {(...parts: (Node | string)[]) => void} */
+function toast(...parts) {
+  const note = make("p.toast", ...parts);
+  const holder =
+    all("dialog[open] .toasts")[0] ?? all(".steering #notice .toasts")[0] ?? $("toasts");
+  holder.replaceChildren(note);
+  const expire = () =>
+    getSelection()?.containsNode(note, true) ? setTimeout(expire, 500) : note.remove();
+  setTimeout(expire, 4500);
+}
+
+/**
+ * For what a browser may lack or block: the game plays on without it.
+ * @type {<T>(feature: () => T) => T | undefined}
+ */
+function optional(feature) {
+  try {
+    const result = feature();
+    if (result instanceof Promise) result.catch(() => {});
+    return result;
+  } catch {
+    return undefined;
+  }
+}
+
+/** @type {(ticks: number) => number} */
+const secondsOf = (ticks) => Math.ceil((ticks * RULES.tick_ms) / 1000);
+/** @type {(person: Json) => string} */
+const nameOf = ({ name, id, bot }) => `${name || `Guest ${id}`}${bot ? " 🤖" : ""}`;
+/** @type {(setup: Json, seat: number) => string} */
+function playerName({ players, ids }, seat) {
+  const unnamed = ids[seat] ? "" : `Player ${seat + 1}`; // the oldest replays have no ids
+  return nameOf({ ...players[seat], id: ids[seat], name: players[seat]?.name || unnamed });
+}
+/** @type {(name: string) => Json} A replay may be of a mode that this host lacks. */
+const modeNamed = (name) =>
+  RULES.modes.find((mode) => mode.name === name) ?? {
+    name,
+    summary: "",
+    hints: {},
+    legend: {},
+    timed: true,
+  };
+/** @type {(word: string) => string} */
+const capital = (word) => word.charAt(0).toUpperCase() + word.slice(1);
+
+/** What a browser or a tab remembers. Without storage it lasts for the visit. */
+class Memory {
+  spare = new Map();
+
+  /** @param {() => Storage} storage */
+  constructor(storage) {
+    this.storage = storage;
+  }
+
+  /** @type {(key: string) => any} */
+  get(key) {
+    const stored = optional(() => JSON.parse(this.storage().getItem(`pacman.${key}`) ?? ""));
+    return stored ?? this.spare.get(key);
+  }
+
+  /** @type {(key: string, value: unknown) => void} */
+  set(key, value) {
+    optional(() => this.storage().setItem(`pacman.${key}`, JSON.stringify(value)));
+    this.spare.set(key, value);
+  }
+}
+
+const prefs = new Memory(() => localStorage);
+const tabPrefs = new Memory(() => sessionStorage);
+
+/**
+ * Runs `apply` now, and whenever another tab changes a setting.
+ * @param {() => void} apply
+ */
+function followPrefs(apply) {
+  addEventListener("storage", apply);
+  apply();
+}
+
+/**
+ * Only a gesture may start sound or, on iOS, take a wake lock.
+ * @param {() => unknown} feature
+ */
+function onGesture(feature) {
+  for (const gesture of ["pointerdown", "pointerup", "touchend", "keydown"]) {
+    addEventListener(gesture, () => optional(feature), { capture: true });
+  }
+}
+"""
+
+# ---- Sound
+
+SOUND_JS: Final = r"""
+/**
+ * Notes are MIDI numbers, played `step` seconds apart, each bending by `bend` semitones.
+ * @type {Record<string, {notes: number[], step: number, wave: OscillatorType, bend?: number}>}
+ */
+const TUNES = {
+  dot: { notes: [69], step: 0.07, wave: "triangle", bend: 5 },
+  otherDot: { notes: [74], step: 0.07, wave: "triangle", bend: -7 },
+  bonus: { notes: [81, 88, 93], step: 0.05, wave: "triangle" },
+  pellet: { notes: [45, 52, 57, 64], step: 0.08, wave: "sawtooth", bend: 7 },
+  ghost: { notes: [62, 69, 74, 86], step: 0.06, wave: "square", bend: 5 },
+  caught: { notes: [76, 70, 71, 65, 66, 53, 41], step: 0.11, wave: "sawtooth", bend: -3 },
+  refill: { notes: [74, 78, 81, 85, 86], step: 0.05, wave: "sine" },
+  bite: { notes: [38, 50, 33, 62, 74, 86], step: 0.07, wave: "sawtooth", bend: -5 },
+  tag: { notes: [84, 72, 84], step: 0.07, wave: "square" },
+  prize: { notes: [79, 83, 86, 91, 86, 91], step: 0.05, wave: "triangle" },
+  life: { notes: [76, 83, 88, 76, 83, 88, 95], step: 0.08, wave: "sine" },
+  level: { notes: [62, 66, 69, 74, 71, 74, 78, 81], step: 0.1, wave: "square" },
+  pulse: { notes: [43, 50], step: 0.09, wave: "triangle", bend: -2 },
+  chase: { notes: [62, 59, 66], step: 0.05, wave: "sine", bend: 3 },
+  omen: { notes: [58, 57, 58, 57], step: 0.16, wave: "sawtooth", bend: -1 },
+  curse: { notes: [79, 61, 73, 55], step: 0.08, wave: "square", bend: 6 },
+  count: { notes: [62], step: 0.16, wave: "square" },
+  start: { notes: [74, 69, 74, 78, 76, 81, 86], step: 0.075, wave: "square" },
+  urgent: { notes: [88], step: 0.06, wave: "square" },
+  win: { notes: [67, 71, 74, 79, 76, 79, 83, 86], step: 0.11, wave: "square" },
+  lose: { notes: [69, 65, 67, 62, 64, 57], step: 0.16, wave: "triangle" },
+  call: { notes: [81, 76, 88, 81, 76, 88], step: 0.18, wave: "sine" },
+  chat: { notes: [83, 90], step: 0.06, wave: "sine" },
+};
+
+/** @typedef {{at?: number, raise?: number}} Cue When to play, and how many semitones higher. */
+
+/** @type {(audio: BaseAudioContext, name: string, volume: number, cue?: Cue) => void} */
+function playTune(audio, name, volume, { at = audio.currentTime, raise = 0 } = {}) {
+  const { notes, step, wave, bend = 0 } = TUNES[name];
+  const hertz = (/** @type {number} */ note) => 440 * 2 ** ((note + raise - 69) / 12);
+  const loudness = volume * (["sine", "triangle"].includes(wave) ? 0.16 : 0.06);
+  notes.forEach((note, index) => {
+    const [voice, level] = [audio.createOscillator(), audio.createGain()];
+    const start = at + index * step;
+    voice.type = wave;
+    voice.frequency.setValueAtTime(hertz(note), start);
+    voice.frequency.exponentialRampToValueAtTime(hertz(note + bend), start + step);
+    level.gain.setValueAtTime(loudness, start);
+    level.gain.linearRampToValueAtTime(0, start + step * 1.3);
+    voice.connect(level).connect(audio.destination);
+    voice.start(start);
+    voice.stop(start + step * 1.3);
+  });
+}
+
+class Speaker {
+  constructor() {
+    /** @type {AudioContext | undefined} */
+    this.audio = undefined;
+    this.beatAt = 0;
+    followPrefs(() => Object.assign($("volume"), { value: prefs.get("volume") ?? 1 }));
+    $("volume").addEventListener("change", () => {
+      prefs.set("volume", input("volume").valueAsNumber);
+      this.play("bonus");
+    });
+    onGesture(() => this.wake()); // every one, as a phone call suspends it again
+    followPrefs(() => this.followMute());
+    $("sound").addEventListener("click", () => {
+      prefs.set("muted", !prefs.get("muted"));
+      this.followMute();
+    });
+  }
+
+  /** On iOS, "playback" is heard through the silent switch, and "ambient" leaves music playing. */
+  followMute() {
+    const { audioSession = {} } = /** @type {Json} */ (navigator);
+    audioSession.type = prefs.get("muted") ? "ambient" : "playback";
+    setText("sound", prefs.get("muted") ? "Unmute" : "Mute");
+  }
+
+  wake() {
+    this.audio ??= new AudioContext();
+    return this.audio.state === "running" || this.audio.resume();
+  }
+
+  /** @type {(name: string, volume?: number, cue?: Cue) => void} */
+  play(name, volume = 1, cue = {}) {
+    const loudness = prefs.get("muted") ? 0 : volume * input("volume").valueAsNumber;
+    if (this.audio?.state !== "running" || !loudness || !Object.hasOwn(TUNES, name)) return;
+    playTune(this.audio, name, loudness, cue);
+  }
+
+  /**
+   * The beat behind a round. It is called for each frame, and books the next beat just ahead.
+   * @type {(tension: number, chasing: boolean) => void} `tension` runs from 0 to 1.
+   */
+  pulse(tension, chasing) {
+    const now = this.audio?.currentTime ?? 0;
+    if (this.beatAt > now + 0.1) return;
+    const at = Math.max(this.beatAt, now);
+    this.play(chasing ? "chase" : "pulse", 0.4, { at, raise: Math.round(10 * tension) });
+    this.beatAt = at + (chasing ? 0.25 : 0.7 - 0.42 * tension);
+  }
+}
+"""
+
+# ---- Drawing
+
+DRAWING_JS: Final = r"""
+// Units are tiles, and (0, 0) is the middle of the top-left one.
+
+// Glow, line and fill. None is near a player's colour, or as light as a ghost or a dot.
+const WALL_COLOURS = [
+  ["#3548ff", "#8fa2ff", "#0c1030"],
+  ["#8a24f0", "#c48fff", "#190b2e"],
+  ["#008f86", "#5fd6c8", "#061f1f"],
+  ["#c4168c", "#f277c8", "#280a1f"],
+  ["#148f35", "#66d47e", "#081f0e"],
+];
+const LAST_DOTS = 15; // when this few are left, they are drawn large
+const TURN = 2 * Math.PI;
+const PLAYER_RADIUS = 0.72;
+const DEATH_TICKS = 11;
+const GHOST_BODY = "M-.7 .7V-.02A.7 .7 0 0 1 .7 -.02V.7";
+const GHOST_HEMS = [
+  "Q.47 .3 .23 .7Q0 .3 -.23 .7Q-.47 .3 -.7 .7Z",
+  "Q.6 .4 .47 .72Q.23 .3 0 .72Q-.23 .3 -.47 .72Q-.6 .4 -.7 .7Z",
+];
+const GHOST_FANGS = new Path2D("M-.3 .19H.3L.2 .44L.08 .26H-.08L-.2 .44Z");
+const GHOST_SHAPES = GHOST_HEMS.map((hem) => new Path2D(GHOST_BODY + hem));
+/** @type {Json[]} */
+const GHOST_LOOKS = RULES.ghosts.map((ghost) => ({ ...ghost, hat: new Path2D(ghost.hat) }));
+const SCARED_BODY = new Path2D(
+  "M-.75 .62Q-.72 -.55 0 -.55Q.72 -.55 .75 .62Q.37 .42 0 .62Q-.37 .42 -.75 .62Z",
+);
+const SCARED_FACE = new Path2D(
+  "M-.38 -.22L-.14 -.1L-.38 .02M.38 -.22L.14 -.1L.38 .02M-.2 .3Q0 .1 .2 .3",
+);
+// With more than two in a maze, each wears a shape too, which the style sheet repeats by its name.
+const SEAT_MARKS = [
+  "M-.2 0A.2 .2 0 0 0 .2 0A.2 .2 0 0 0 -.2 0",
+  "M0 -.26L.25 .18H-.25Z",
+  "M-.18 -.18H.18V.18H-.18Z",
+  "M-.07 -.25H.07V-.07H.25V.07H.07V.25H-.07V.07H-.25V-.07H-.07Z",
+].map((path) => new Path2D(path));
+const PRIZE_GEM = new Path2D(
+  "M-.35 -.5H.35L.65 -.15L0 .62L-.65 -.15ZM-.65 -.15H.65M-.2 -.15L0 .6L.2 -.15",
+);
+const BIG_SCALE = 1.55;
+const COIN_MARK = new Path2D("M-.17 0H.17M0 -.17V.17");
+const POWER_COLOUR = "#7dffb0"; // of a pellet, and of the rim of what it makes edible
+const PELLET_STAR = new Path2D(
+  "M0 -.66Q.12 -.12 .66 0Q.12 .12 0 .66Q-.12 .12 -.66 0Q-.12 -.12 0 -.66Z",
+);
+
+/** @typedef {CanvasRenderingContext2D} Pen */
+
+/** @type {(canvas: HTMLElement) => Pen} */
+const penOf = (canvas) =>
+  /** @type {Pen} */ (/** @type {HTMLCanvasElement} */ (canvas).getContext("2d"));
+
+/**
+ * Draws now, and again if the browser drops the canvas, as a phone short of memory does.
+ * @type {(canvas: HTMLElement, draw: (pen: Pen) => void) => HTMLElement}
+ */
+function paint(canvas, draw) {
+  canvas.addEventListener("contextrestored", () => draw(penOf(canvas)));
+  draw(penOf(canvas));
+  return canvas;
+}
+
+/** @type {(pen: Pen, scale: number, x: number, y: number) => void} */
+function measureInTiles(pen, scale, x, y) {
+  pen.setTransform(scale, 0, 0, scale, x, y);
+  Object.assign(pen, { lineWidth: 0.11, lineCap: "round", lineJoin: "round" });
+}
+
+/** @type {(pen: Pen, colour: string, x: number, y: number, radius: number) => void} */
+function disc(pen, colour, x, y, radius) {
+  pen.fillStyle = colour;
+  pen.beginPath();
+  pen.arc(x, y, radius, 0, TURN);
+  pen.fill();
+}
+
+/** @type {(pen: Pen, colour: string, radius: number, dashes?: number[]) => void} */
+function ring(pen, colour, radius, dashes = []) {
+  pen.strokeStyle = colour;
+  pen.setLineDash(dashes);
+  pen.beginPath();
+  pen.arc(0, 0, radius, 0, TURN);
+  pen.stroke();
+  pen.setLineDash([]);
+}
+
+/** @type {(corners: Point[], path: Path2D) => void} */
+function addRoundedLoop(corners, path) {
+  const last = corners[corners.length - 1];
+  path.moveTo((last.x + corners[0].x) / 2, (last.y + corners[0].y) / 2);
+  corners.forEach((corner, index) => {
+    const ends = [corners.at(index - 1) ?? last, corners[(index + 1) % corners.length]];
+    const sides = ends.map(({ x, y }) => Math.hypot(x - corner.x, y - corner.y));
+    path.arcTo(corner.x, corner.y, ends[1].x, ends[1].y, Math.min(0.5, sides[0] / 2, sides[1] / 2));
+  });
+  path.closePath();
+}
+
+// Sprites, each drawn around (0, 0). The maze and the legend share them.
+
+const DOT_COLOUR = "#ffdcc0";
+const DOT_RADIUS = 0.125;
+
+/** @type {(pen: Pen, beat: number) => void} A coin, so that nobody takes it for a pellet. */
+function drawBonus(pen, beat) {
+  disc(pen, beat > -0.3 ? "#ffb81f" : "#c98a14", 0, 0, 0.42);
+  Object.assign(pen, { strokeStyle: "#5c3a00", lineWidth: 0.1 }).stroke(COIN_MARK);
+  pen.lineWidth = 0.04;
+  ring(pen, "#5c3a00", 0.32);
+}
+
+/** @type {(pen: Pen, beat: number) => void} */
+function drawPellet(pen, beat) {
+  pen.scale(1.1 + beat / 10, 1.1 + beat / 10);
+  disc(pen, "#5cff9d38", 0, 0, 0.55);
+  pen.fillStyle = POWER_COLOUR;
+  pen.fill(PELLET_STAR);
+}
+
+/** @param {Pen} pen */
+function drawPrize(pen) {
+  Object.assign(pen, { fillStyle: "#ff5fb0", strokeStyle: "#fff", lineWidth: 0.07 });
+  pen.fill(PRIZE_GEM);
+  pen.stroke(PRIZE_GEM);
+}
+
+/** @type {(pen: Pen, index: number, way: Way, time: number) => void} */
+function drawGhost(pen, index, way, time) {
+  const { colour, eyes, hat } = GHOST_LOOKS[index % GHOST_LOOKS.length];
+  const [gaze, size] = [OFFSETS[way], eyes.length === 1 ? 0.33 : 0.22];
+  pen.fillStyle = colour;
+  pen.fill(GHOST_SHAPES[CALM.matches ? 0 : Math.floor(time / 2) & 1]);
+  pen.fill(hat);
+  Object.assign(pen, { fillStyle: "#fff" }).fill(GHOST_FANGS);
+  pen.translate(gaze.x * 0.08, gaze.y * 0.05 - 0.18);
+  for (const x of eyes) {
+    disc(pen, "#fff", x, 0, size);
+    disc(pen, "#14143c", x + (gaze.x * size) / 2, (gaze.y * size) / 2, size / 1.9);
+  }
+}
+
+/** @type {(pen: Pen, scaredFor: number) => void} */
+function drawScaredGhost(pen, scaredFor) {
+  const pale = scaredFor <= RULES.power_warning_ticks && (CALM.matches || scaredFor % 5 > 2.5);
+  pen.scale(0.9, 0.9);
+  pen.fillStyle = pale ? "#f2f4ff" : "#1219a8";
+  pen.strokeStyle = pale ? "#e0203c" : POWER_COLOUR;
+  pen.fill(SCARED_BODY);
+  pen.stroke(SCARED_FACE);
+  pen.stroke(SCARED_BODY);
+}
+
+/** @type {(pen: Pen, seat: number, angle: number, gape: number, face?: any) => void} */
+function drawBody(pen, seat, angle, gape, face) {
+  pen.beginPath();
+  pen.moveTo(-0.15 * Math.cos(angle), -0.15 * Math.sin(angle));
+  pen.arc(0, 0, PLAYER_RADIUS, angle + gape, angle + TURN - gape);
+  pen.closePath();
+  pen.fillStyle = SEAT_COLOURS[seat];
+  pen.fill();
+  if (!face) return;
+  pen.save();
+  pen.clip();
+  pen.drawImage(face, -PLAYER_RADIUS, -PLAYER_RADIUS, 2 * PLAYER_RADIUS, 2 * PLAYER_RADIUS);
+  pen.restore();
+  Object.assign(pen, { strokeStyle: SEAT_COLOURS[seat], lineWidth: 0.2 }).stroke();
+}
+
+/** @type {(pen: Pen, seat: number, angle: number) => void} */
+function drawMark(pen, seat, angle) {
+  pen.save();
+  pen.translate(-0.4 * Math.cos(angle), -0.4 * Math.sin(angle));
+  Object.assign(pen, { fillStyle: "#0a0a0a" }).fill(SEAT_MARKS[seat]);
+  pen.restore();
+}
+
+/** @type {(pen: Pen, spin: number) => void} The spikes around a player who can bite. */
+function drawMenace(pen, spin) {
+  pen.beginPath();
+  for (let corner = 0; corner < 24; corner++) {
+    const [angle, radius] = [spin + (corner * TURN) / 24, corner % 2 ? 0.72 : 0.98];
+    pen.lineTo(radius * Math.cos(angle), radius * Math.sin(angle));
+  }
+  Object.assign(pen, { fillStyle: "#ff2b3a" }).fill();
+}
+
+/** @type {(draw: (pen: Pen) => void) => HTMLElement} A sprite to stand beside some words. */
+function icon(draw) {
+  const canvas = Object.assign(make("canvas.icon"), { width: 88, height: 88, ariaHidden: "true" });
+  return paint(canvas, (pen) => {
+    measureInTiles(pen, 44, 44, 48);
+    draw(pen);
+  });
+}
+
+/** Draws scenes. The walls have a canvas of their own, as their glow is slow to draw. */
+class Painter {
+  constructor() {
+    this.board = new Board(CONFIG.backdrop);
+    this.palette = 0;
+    this.pen = penOf($("actors"));
+    /** @type {(HTMLElement | null)[]} */
+    this.faces = [];
+    /** @type {Scene | undefined} The last one drawn. */
+    this.scene = undefined;
+    new ResizeObserver(() => this.fit()).observe($("stage"));
+    addEventListener("resize", () => this.fit()); // zooming changes density but not always size
+    for (const id of ["walls", "actors"])
+      $(id).addEventListener("contextrestored", () => this.fit());
+  }
+
+  /** @param {string[]} pictures */
+  wear(pictures) {
+    this.faces = pictures.map(pictureCanvas);
+  }
+
+  fit() {
+    const { board } = this;
+    const { clientWidth, clientHeight } = $("stage");
+    const size = Math.min(clientWidth / board.width, clientHeight / board.height);
+    const scale = Math.max(1, Math.ceil(size * devicePixelRatio));
+    $("field").style.setProperty("--tile", `${size}px`);
+    $("field").style.width = `${size * board.width}px`;
+    $("field").style.height = `${size * board.height}px`;
+    for (const pen of [penOf($("walls")), this.pen]) {
+      Object.assign(pen.canvas, { width: board.width * scale, height: board.height * scale });
+      measureInTiles(pen, scale, scale / 2, scale / 2);
+    }
+    this.drawWalls(penOf($("walls")), scale);
+    if (this.scene) this.draw(this.scene);
+  }
+
+  /** @type {(pen: Pen, scale: number) => void} */
+  drawWalls(pen, scale) {
+    const { board } = this;
+    const walls = new Path2D();
+    for (const corners of board.outlines(0.34)) addRoundedLoop(corners, walls);
+    const [glow, line, fill] = WALL_COLOURS[this.palette];
+    pen.fillStyle = fill;
+    pen.fill(walls, "evenodd");
+    Object.assign(pen, { strokeStyle: glow, shadowColor: glow, shadowBlur: scale * 0.6 });
+    pen.lineWidth = 0.17;
+    pen.stroke(walls);
+    Object.assign(pen, { strokeStyle: line, lineWidth: 0.06, shadowBlur: 0 });
+    pen.stroke(walls);
+    pen.fillStyle = "#ff8ad8";
+    board.marks.forEach((mark, tile) => {
+      const { x, y } = board.point(tile);
+      const door = mark === "-" && board.isWall(x - 1, y) && board.isWall(x + 1, y);
+      if (door) pen.fillRect(x - 0.7, y - 0.06, 1.4, 0.12);
+    });
+  }
+
+  /** @param {Scene} scene */
+  draw(scene) {
+    const { pen } = this;
+    const { board, status, shadow } = scene;
+    this.scene = scene;
+    if (board !== this.board) {
+      this.board = board;
+      this.palette =
+        (status.level ? (status.level - 1) >>> 0 : board.fingerprint) % WALL_COLOURS.length;
+      return this.fit();
+    }
+    pen.clearRect(-1, -1, board.width + 1, board.height + 1);
+    const beat = CALM.matches ? 1 : Math.cos((scene.time / 6) * TURN); // under twice a second
+    this.drawDots(scene.dots, beat);
+    for (const tile of scene.pellets) this.at(board.point(tile), () => drawPellet(pen, beat));
+    const [prize, until] = status.prize ?? [];
+    if (scene.time < until) this.at(board.point(prize), () => drawPrize(pen));
+    if (shadow?.outFor === null) this.at(shadow, () => this.drawShadow(shadow));
+    scene.ghosts.forEach((pose, index) => {
+      if (pose.scaredFor > 0) this.at(pose, () => drawScaredGhost(pen, pose.scaredFor));
+      else this.at(pose, () => drawGhost(pen, index, pose.way, scene.time));
+    });
+    scene.players.forEach((pose, seat) => {
+      this.at(pose, () => this.drawPlayer(pose, seat, scene));
+    });
+  }
+
+  /**
+   * Draw at a point, and again at the far mouth if it is in a tunnel.
+   * @type {(point: Point, draw: () => void) => void}
+   */
+  at({ x, y }, draw) {
+    const { width } = this.board;
+    for (const copy of [x - width, x, x + width].filter((at) => at > -1.3 && at < width + 0.3)) {
+      this.pen.save();
+      this.pen.translate(copy, y);
+      draw();
+      this.pen.restore();
+    }
+  }
+
+  /** @type {(dots: Uint8Array, beat: number) => void} */
+  drawDots(dots, beat) {
+    const { pen, board } = this;
+    const small = new Path2D();
+    const few = dots.reduce((count, present) => count + present, 0) <= LAST_DOTS;
+    const radius = few ? 0.27 + beat / 25 : DOT_RADIUS;
+    dots.forEach((present, tile) => {
+      if (!present) return;
+      const { x, y } = board.point(tile);
+      if (board.marks[tile] === "*") {
+        this.at({ x, y }, () => drawBonus(pen, beat));
+      } else {
+        small.moveTo(x, y);
+        small.arc(x, y, radius, 0, TURN);
+      }
+    });
+    pen.fillStyle = DOT_COLOUR;
+    pen.fill(small);
+  }
+
+  /** @type {(pose: PlayerPose, seat: number, scene: Scene) => void} */
+  drawPlayer({ way, moving, outFor, safe, frozen, bigFor }, seat, { time, status, players }) {
+    const { pen } = this;
+    const angle = Math.atan2(OFFSETS[way].y, OFFSETS[way].x);
+    if (outFor !== null) return this.drawDeath(seat, angle, outFor / DEATH_TICKS);
+    if (safe) ring(pen, "#fff", 0.98, [0.2, 0.24]);
+    if (status.it === seat) {
+      disc(pen, frozen ? "#bfe9ff70" : "#ff3b4550", 0, 0, 1.05);
+      ring(pen, frozen ? "#bfe9ff" : "#ff3b45", 1.05);
+    }
+    const gape = moving ? 0.08 + 0.8 * Math.abs(Math.sin((time / 2.7) * Math.PI)) : 0.55;
+    if (bigFor > 0) {
+      const scale = 1 + (BIG_SCALE - 1) * Math.min(1, bigFor / RULES.power_warning_ticks);
+      pen.scale(scale, scale);
+      drawMenace(pen, CALM.matches ? 0 : time / 4);
+    }
+    drawBody(pen, seat, angle, gape, this.faces[seat]);
+    if (players.length > 2) drawMark(pen, seat, angle);
+  }
+
+  /** @param {PlayerPose} pose */
+  drawShadow({ way }) {
+    Object.assign(this.pen, { globalAlpha: 0.3 });
+    drawBody(this.pen, 0, Math.atan2(OFFSETS[way].y, OFFSETS[way].x), 0.55);
+    Object.assign(this.pen, { globalAlpha: 0.8, strokeStyle: "#fff", lineWidth: 0.06 }).stroke();
+  }
+
+  /**
+   * The player spins and shrinks inside a ring of sparks.
+   * @type {(seat: number, angle: number, progress: number) => void}
+   */
+  drawDeath(seat, angle, progress) {
+    if (!(progress >= 0 && progress < 1)) return;
+    const { pen } = this;
+    const spin = CALM.matches ? 0 : 1.5 * TURN * progress;
+    pen.globalAlpha = 1 - progress ** 3;
+    if (!CALM.matches) ring(pen, SEAT_COLOURS[seat], 0.8 + progress * 1.2, [0.12, 0.45]);
+    pen.scale(1 - progress, 1 - progress);
+    drawBody(pen, seat, angle + spin, 0.6 + progress, this.faces[seat]);
+  }
+}
+
+// ---- Players' pictures
+
+const CLEAR_PIXEL = "\xff\xe1\x36"; // pictures have no alpha, so one yellow stands for "clear"
+
+/** @type {(picture: string) => HTMLElement | null} */
+function pictureCanvas(picture) {
+  const side = RULES.picture_side;
+  const colours = optional(() => atob(picture).match(/.../gs));
+  if (colours?.length !== side * side) return null;
+  const bytes = colours.map((colour) => colour + (colour === CLEAR_PIXEL ? "\0" : "\xff")).join("");
+  const pixels = Uint8ClampedArray.from(bytes, (byte) => byte.charCodeAt(0));
+  return paint(makeCanvas(side), (pen) => pen.putImageData(new ImageData(pixels, side), 0, 0));
+}
+
+/**
+ * The middle square of a photo, as raw pixels. The browser applies its rotation.
+ * @type {(file: File) => Promise<string>}
+ */
+async function shrinkPhoto(file) {
+  const photo = Object.assign(new Image(), { src: URL.createObjectURL(file) });
+  await photo.decode().finally(() => URL.revokeObjectURL(photo.src));
+  /** @type {HTMLImageElement | HTMLCanvasElement} */
+  let source = photo;
+  const side = RULES.picture_side;
+  for (const size of [16 * side, 4 * side, side]) {
+    const pen = penOf(makeCanvas(size)); // in steps, or it aliases
+    const zoom = size / Math.min(source.width, source.height);
+    const [width, height] = [source.width * zoom, source.height * zoom];
+    pen.imageSmoothingQuality = "high";
+    pen.drawImage(source, (size - width) / 2, (size - height) / 2, width, height);
+    source = pen.canvas;
+  }
+  const { data } = penOf(source).getImageData(0, 0, side, side);
+  const flatten = (/** @type {string} */ pixel) =>
+    pixel.charCodeAt(3) < 128 ? CLEAR_PIXEL : pixel.slice(0, 3);
+  return btoa(String.fromCharCode(...data).replace(/..../gs, flatten));
+}
+"""
+
+# ---- The stage: the scoreboard, the maze and the words on it
+
+STAGE_HTML: Final = r"""
+<section id="scoreboard" aria-label="Scoreboard">
+  <div class="clock">
+    <b id="time" role="timer" aria-label="Time left"></b>
+    <p id="progress" hidden><b id="lives" role="group" aria-label="Lives"></b>
+      <span id="level-number"></span></p>
+    <div id="compass" role="group" aria-label="Where each direction leads" hidden>
+      <i id="compassU"></i><i id="compassL"></i><i id="compassR"></i><i id="compassD"></i>
+    </div>
+  </div>
+</section>
+
+<main id="stage">
+  <div id="field">
+    <canvas id="walls" aria-hidden="true"></canvas>
+    <canvas id="actors" role="img" aria-label="The maze"></canvas>
+    <div id="marks" aria-hidden="true"></div>
+    <div id="banner"><b id="count"></b><p id="briefing"></p></div>
+  </div>
+</main>
+"""
+
+STAGE_CSS: Final = r"""
 #scoreboard {
   display: grid;
   grid-area: score;
@@ -4200,9 +5371,6 @@ body:has(dialog[open]) :is(#card, #share button) {
 #padD {
   grid-area: D;
 }
-
-/* ---- The maze, and the words on it */
-
 #stage,
 #pad {
   touch-action: none;
@@ -4280,6 +5448,286 @@ body:has(dialog[open]) :is(#card, #share button) {
   color: var(--yellow);
   font: bold 1.4em var(--arcade);
 }
+@keyframes throb {
+  30% {
+    scale: 1.25;
+  }
+}
+@keyframes rise {
+  60% {
+    opacity: 1;
+  }
+  to {
+    transform: translateY(-1.6em) scale(1.3);
+    opacity: 0;
+  }
+}
+"""
+
+STAGE_JS: Final = r"""
+/** @type {Record<string, string>} */
+const ARROWS = { U: "▲", R: "▶\ufe0e", D: "▼", L: "◀\ufe0e" };
+const GO_TICKS = 6;
+const YOU_TICKS = 20;
+
+/** @type {(timeline: Timeline, scene: Scene) => [big: string, small: string]} */
+function bannerFor({ setup, seats }, { time, status: { omen, level, lives, frozen } }) {
+  const { name, summary } = modeNamed(setup.mode);
+  const steering = !seats.length
+    ? ""
+    : `\n${$(pageState.contains("touch") ? "by-touch" : "by-keys").textContent}`;
+  if (time < 0) return [String(secondsOf(-time)), `${name.toUpperCase()}\n${summary}${steering}`];
+  if (time < GO_TICKS) return ["GO!", ""];
+  if (lives === 0) return ["", "GAME OVER"];
+  if (level && time < frozen[0]) return ["", `LEVEL ${level}`];
+  return ["", omen && omen[0] > time ? `CURSE IN ${secondsOf(omen[0] - time)}` : ""];
+}
+
+/** @type {(scene: Scene, seat: number) => Record<string, unknown>} What a mode has raised. */
+function flagsOf({ status, time, players }, seat) {
+  const hunted = isHunted(status, Math.max(time, 0), seat) && players[seat].outFor === null;
+  const chased = status.it !== undefined;
+  return {
+    big: players[seat].bigFor > 0,
+    hunted,
+    it: status.it === seat,
+    chased,
+    curse: status.curse,
+  };
+}
+
+/** @type {(timeline: Timeline, scene: Scene) => string} The first flag of a page's one player. */
+function ownFlag({ seats }, scene) {
+  const flags =
+    seats.length === 1 ? flagsOf(scene, seats[0]) : { curse: seats.length && scene.status.curse };
+  return Object.keys(flags).find((flag) => flags[flag]) ?? "";
+}
+
+/** @param {number} seat */
+function addScoreboardSeat(seat) {
+  const part = (/** @type {string} */ selector, /** @type {string} */ name, more = {}) =>
+    Object.assign(make(selector), { id: `${name}${seat}` }, more);
+  const box = part(`div.seat.seat${seat}`, "seat");
+  const score = part("b", "score", { role: "group", ariaLabel: `Player ${seat + 1} score` });
+  box.append(part("bdi.name", "name"), score, part("small", "ping", { title: "Ping" }));
+  $("scoreboard").append(box);
+  $("marks").append(part(`span.label.seat${seat}`, "label"));
+}
+
+class Hud {
+  /** @param {Speaker} speaker */
+  constructor(speaker) {
+    this.speaker = speaker;
+    this.time = this.seconds = this.chomps = 0;
+    /** @type {Json | null} The room's pause, if it is in one. */
+    this.pause = null;
+    SEATS.forEach(addScoreboardSeat);
+  }
+
+  /** @type {(setup: Json, own: number[]) => void} */
+  prepare(setup, own) {
+    for (const seat of SEATS) {
+      const player = setup.players[seat];
+      show({ [`seat${seat}`]: seat < 2 || setup.players.length > 2 });
+      $(`seat${seat}`).classList.toggle("empty", !player);
+      $(`seat${seat}`).classList.toggle("mine", own.includes(seat));
+      setText(`name${seat}`, playerName(setup, seat));
+      setText(`score${seat}`, player ? 0 : "–");
+      for (const id of [`ping${seat}`, `label${seat}`]) setText(id, "");
+    }
+    setText("time", secondsOf(setup.length));
+    for (const id of ["count", "briefing", "hint"]) setText(id, "");
+    pageState.remove("urgent", "hunted");
+    pageState.toggle("crowded", setup.players.length > 2);
+    $("pad").style.setProperty("--own", SEAT_COLOURS[own[0]] ?? "");
+    const { curse, level } = setup.state?.[4] ?? {};
+    show({ compass: curse, progress: level, time: modeNamed(setup.mode).timed });
+  }
+
+  /** @type {(timeline: Timeline, scene: Scene, running: boolean) => void} */
+  update(timeline, scene, running) {
+    const left = timeline.setup.length - Math.max(scene.time, 0);
+    const seconds = secondsOf(left);
+    const urgent = running && scene.time > 0 && left <= RULES.urgent_ticks;
+    if (urgent && seconds && seconds !== this.seconds) this.speaker.play("urgent");
+    this.seconds = seconds;
+    setText("time", seconds);
+    const flag = running ? ownFlag(timeline, scene) : "";
+    pageState.toggle("urgent", urgent);
+    pageState.toggle("hunted", flag === "hunted");
+    scene.scores.forEach((score, seat) => {
+      setText(`score${seat}`, score);
+      if (running) this.showLabel(timeline, scene, seat);
+      else setText(`label${seat}`, "");
+    });
+    const { level, lives = 0 } = scene.status;
+    setText("lives", "♥".repeat(clamp(lives, 0, 9)) || "–");
+    setText("level-number", `Level ${level}`);
+    if (running && scene.time > Math.max(this.time, 0)) this.keepTheBeat(timeline, scene);
+    this.time = scene.time;
+    this.showBanner(running ? bannerFor(timeline, scene) : ["", ""]);
+    this.showCurse(running ? scene.status : {});
+    setText("hint", modeNamed(timeline.setup.mode).hints[flag] ?? "");
+  }
+
+  /** @type {(timeline: Timeline, scene: Scene) => void} */
+  keepTheBeat({ setup }, { time, dots, board, ghosts, players }) {
+    const count = (/** @type {Uint8Array} */ present) => present.reduce((sum, dot) => sum + dot, 0);
+    // It rises as the dots or the time run out.
+    const tension = Math.max(time / setup.length, 1 - count(dots) / count(board.dots));
+    const chasing =
+      ghosts.some(({ scaredFor }) => scaredFor > 0) || players.some(({ bigFor }) => bigFor > 0);
+    this.speaker.pulse(tension || 0, chasing);
+  }
+
+  /** @param {Partial<Status>} status */
+  showCurse({ curse = WAYS.join(""), omen }) {
+    WAYS.forEach((key, index) => {
+      for (const id of [`compass${key}`, `pad${key}`]) setText(id, ARROWS[curse[index]]);
+    });
+    $("compass").classList.toggle("warning", Boolean(omen));
+  }
+
+  /** @param {string[]} banner A pause has the last word. */
+  showBanner(banner) {
+    const { cause, seconds } = this.pause ?? {};
+    const [big, small] = !cause
+      ? banner
+      : cause === "resuming"
+        ? [`${seconds}`, ""]
+        : ["", "PAUSED"];
+    const changed = big + small !== $("banner").textContent;
+    if (changed && big + small) this.speaker.play(big === "GO!" ? "start" : "count");
+    setText("count", big);
+    setText("briefing", small);
+  }
+
+  /**
+   * A label shows players where they are, or will be, until they have had time to find themselves.
+   * @type {(timeline: Timeline, scene: Scene, seat: number) => void}
+   */
+  showLabel({ seats, setup }, { board, players, status, time }, seat) {
+    const { outFor, safe } = players[seat];
+    const returning = outFor !== null && outFor > DEATH_TICKS;
+    const lost = time < YOU_TICKS || this.pause || returning || (safe && outFor === null);
+    const own = seats.includes(seat);
+    const name = seats.length === 1 ? own && "YOU" : playerName(setup, seat).slice(0, 10);
+    const words = [lost && name, status.it === seat && "IT"].filter(Boolean).join(" · ");
+    setText(`label${seat}`, outFor !== null && outFor < 0 ? "" : words); // below 0: gone for good
+    if (!words) return;
+    const { x, y } = returning ? board.point(board.starts[seat]) : players[seat];
+    const margin = words.length / 2.5;
+    place($(`label${seat}`), clamp(x, margin, board.width - 1 - margin), y + (y < 3 ? 1.7 : -1.7));
+  }
+
+  /** @type {(timeline: Timeline, event: GameEvent) => void} */
+  sound({ seats }, [kind, seat]) {
+    const own = seats.includes(seat);
+    const theirs = seats.length && seat >= 0 && !own && kind !== "bite";
+    if (kind !== "dot") this.speaker.play(kind, theirs ? 0.45 : 1);
+    else if (!theirs) this.speaker.play(this.chomps++ % 2 ? "dot" : "otherDot", 0.6);
+    if (own && ["caught", "bitten"].includes(kind)) optional(() => navigator.vibrate(180));
+  }
+
+  /** @type {(scene: Scene, event: GameEvent) => void} */
+  popUp({ board, status }, [kind, seat, tile, points]) {
+    const amount = points > 0 ? `+${points}` : points ? `−${-points}` : "";
+    const word = {
+      refill: status.level ? "" : "REFILL!",
+      life: "EXTRA LIFE!",
+      tag: "TAG!",
+      curse: "CURSED!",
+      bite: `CHOMP! ${amount}`,
+    }[kind];
+    if (kind === "dot" || !(word || amount)) return;
+    const float = make(`span.float.seat${seat}`, word ?? amount);
+    const { x, y } = board.point(tile);
+    const below = all(`#marks [data-tile="${tile}"]`).length; // so that two at once are both seen
+    const margin = kind === "bite" ? 6 : 1.5;
+    Object.assign(float.dataset, { kind, tile });
+    place(
+      float,
+      clamp(x, margin, board.width - 1 - margin),
+      clamp(y, 2, board.height - 3) + 1.5 * below,
+    );
+    $("marks").append(float);
+    setTimeout(() => float.remove(), 1100);
+    if (kind !== "bite" || CALM.matches) return;
+    const jolts = ["0 0", "-1.2% .8%", "1.2% -.8%", "-.6% -.6%", "0 0"];
+    $("field").animate({ translate: jolts }, 280);
+  }
+}
+
+/** @type {(element: HTMLElement, x: number, y: number) => void} */
+function place(element, x, y) {
+  const offset = (/** @type {number} */ tiles) => `calc(${tiles + 0.5} * var(--tile) - 50%)`;
+  element.style.translate = `${offset(x)} ${offset(y)}`;
+}
+
+/** Shows a live round or a replay, at the frame rate. */
+class Stage {
+  /** @param {Speaker} speaker */
+  constructor(speaker) {
+    this.painter = new Painter();
+    this.hud = new Hud(speaker);
+    this.pacer = new FramePacer(RULES.frame_rate);
+    this.demo = new Demo(CONFIG.backdrop, RULES, performance.now());
+    /** @type {Timeline | undefined} The one that the painter and the scoreboard are set up for. */
+    this.timeline = undefined;
+  }
+
+  /** @type {(seats: number, mode: string, length: number) => void} The scoreboard of the lobby. */
+  clear(seats, mode, length) {
+    this.timeline = undefined;
+    this.painter.wear([]);
+    this.hud.prepare({ players: Array(seats).fill({}), ids: [], mode, length }, []);
+  }
+
+  /** Set up again for the same timeline, whose names or pictures have changed. */
+  refresh() {
+    this.timeline = undefined;
+  }
+
+  /** @type {(source: Live | ReplayPlayer | undefined, now: number) => void} */
+  show(source, now) {
+    if (!this.pacer.isDue(now) && !(source && input("smooth").checked)) return;
+    if (!source) return this.painter.draw(this.demo.view(CALM.matches ? this.demo.drawn.now : now));
+    const { timeline } = source;
+    const { scene, cues } = source.view(now);
+    if (this.timeline !== timeline) {
+      this.timeline = timeline;
+      this.painter.wear(timeline.setup.pictures);
+      this.hud.prepare(timeline.setup, timeline.seats);
+    }
+    this.painter.draw({ ...scene, shadow: timeline.shadow?.playerPose(0, scene.time) });
+    this.hud.update(timeline, scene, !source.ended);
+    for (const event of cues.heard) this.hud.sound(timeline, event);
+    for (const event of cues.shown) this.hud.popUp(scene, event);
+  }
+}
+"""
+
+# ---- Steering: keys, d-pad, swipes and gamepads
+
+STEERING_HTML: Final = r"""
+<p id="keys" class="dim">Hold WASD or an arrow key</p>
+<div id="pad" role="group" aria-label="D-pad">
+  <button id="padU" aria-label="Up">▲</button>
+  <button id="padL" aria-label="Left">◀&#xfe0e;</button>
+  <button id="padR" aria-label="Right">▶&#xfe0e;</button>
+  <button id="padD" aria-label="Down">▼</button>
+</div>
+"""
+
+STEERING_CSS: Final = r"""
+#keys {
+  grid-area: pad;
+  place-self: center;
+  padding-bottom: 8px;
+}
+body:not(.steering) #keys {
+  visibility: hidden;
+}
 #pad {
   display: none;
   grid-area: pad;
@@ -4303,40 +5751,481 @@ body:has(dialog[open]) :is(#card, #share button) {
   background: var(--neon);
   color: #fff;
 }
-@keyframes throb {
-  30% {
-    scale: 1.25;
+"""
+
+STEERING_JS: Final = r"""
+/** @type {Record<string, Way>} By position, so that every keyboard layout works. */
+const KEYS = {
+  KeyW: "U",
+  KeyA: "L",
+  KeyS: "D",
+  KeyD: "R",
+  ArrowUp: "U",
+  ArrowLeft: "L",
+  ArrowDown: "D",
+  ArrowRight: "R",
+};
+const SWIPE_PIXELS = 18;
+
+class Devices {
+  /**
+   * @param {Sofa} sofa
+   * @param {(wish: "confirm" | "steer" | "pause" | "back") => void} onWish
+   */
+  constructor(sofa, onWish) {
+    this.sofa = sofa;
+    this.onWish = onWish;
+    /** @type {Set<string>} The gamepads on which a button is down. */
+    this.pressing = new Set();
+    /** @type {Map<string, PadReader>} */
+    this.pads = new Map();
+    this.listenToKeys();
+    this.listenToFingers();
   }
-}
-@keyframes rise {
-  60% {
-    opacity: 1;
+
+  listenToKeys() {
+    addEventListener("keydown", (event) => this.keyDown(event));
+    addEventListener("keyup", (event) => {
+      if (event.key === "Meta") this.releaseAll(); // macOS hides key-ups while it is held
+      this.release(event.code);
+    });
+    addEventListener("blur", () => this.releaseAll());
+    document.addEventListener("visibilitychange", () => this.releaseAll());
   }
-  to {
-    transform: translateY(-1.6em) scale(1.3);
-    opacity: 0;
+
+  listenToFingers() {
+    addEventListener("touchstart", () => pageState.add("touch"));
+    pageState.toggle("touch", matchMedia("(pointer: coarse)").matches);
+    this.track($("pad"), false, (event) => {
+      const { left, top, width, height } = $("pad").getBoundingClientRect();
+      return wayOf(event.clientX - left - width / 2, event.clientY - top - height / 2, width / 12);
+    });
+    this.track($("stage"), true, (event, anchor) => {
+      const way = wayOf(event.clientX - anchor.x, event.clientY - anchor.y, SWIPE_PIXELS);
+      if (way) Object.assign(anchor, { x: event.clientX, y: event.clientY });
+      return way;
+    });
+    for (const way of WAYS) {
+      // A screen reader or a keyboard clicks with no pointer.
+      $(`pad${way}`).addEventListener("click", (event) => {
+        if (event.detail) return;
+        this.press(TOUCH, "click", way);
+        this.release("click");
+      });
+    }
   }
-}
-@media (prefers-reduced-motion: reduce) {
-  * {
-    animation: none !important;
+
+  /** @type {(device: string, source: string, way: Way) => void} */
+  press(device, source, way) {
+    if (!this.sofa.isHeld(source) && this.sofa.join(device)) return;
+    if (openDialog()) return;
+    if (!this.sofa.isHeld(source)) this.onWish("steer");
+    this.sofa.controlsOf(device).press(source, way);
+    this.lightThePad();
+  }
+
+  /** @type {(source: string, keepGoing?: boolean) => void} */
+  release(source, keepGoing = false) {
+    for (const controls of this.sofa.controls.values()) {
+      controls.release(source, keepGoing || prefs.get("keepGoing"), performance.now());
+    }
+    this.lightThePad();
+  }
+
+  releaseAll() {
+    for (const { held } of this.sofa.controls.values()) {
+      for (const source of [...held.keys()]) this.release(source);
+    }
+  }
+
+  lightThePad() {
+    const held = [...this.sofa.controlsOf(TOUCH).held.values()];
+    for (const key of WAYS) $(`pad${key}`).classList.toggle("held", held.includes(key));
+  }
+
+  /** @param {KeyboardEvent} event */
+  keyDown(event) {
+    const target = event.target instanceof Element ? event.target : document.body;
+    if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
+    const typing = target.closest("input:not([type=checkbox]), select");
+    if (event.code in KEYS && !typing) {
+      if (!pageState.contains("menu") && !openDialog()) event.preventDefault();
+      this.press(event.code.startsWith("Arrow") ? "Arrows" : "WASD", event.code, KEYS[event.code]);
+    }
+    if (openDialog() || event.repeat) return;
+    if (event.key === "Escape") this.onWish("back");
+    else if (event.key?.toLowerCase() === "p" && !typing) this.onWish("pause");
+    else if (event.key === "Enter" && !typing && !target.closest("button, a"))
+      this.onWish("confirm");
+  }
+
+  /**
+   * Follow each finger on a surface. It steers until it is lifted, wherever it slides.
+   * @param {HTMLElement} surface
+   * @param {boolean} keepGoing
+   * @param {(event: PointerEvent, anchor: Point) => Way | null} read
+   */
+  track(surface, keepGoing, read) {
+    /** @type {Map<number, Point>} */
+    const anchors = new Map();
+    const move = (/** @type {PointerEvent} */ event) => {
+      const anchor = anchors.get(event.pointerId);
+      const way = anchor && read(event, anchor);
+      if (way) this.press(TOUCH, `pointer${event.pointerId}`, way);
+    };
+    const lift = (/** @type {PointerEvent} */ event) => {
+      if (anchors.delete(event.pointerId)) this.release(`pointer${event.pointerId}`, keepGoing);
+    };
+    surface.addEventListener("pointerdown", (event) => {
+      anchors.set(event.pointerId, { x: event.clientX, y: event.clientY });
+      move(event);
+    });
+    addEventListener("pointermove", move);
+    addEventListener("pointerup", lift);
+    addEventListener("pointercancel", lift);
+    for (const nuisance of ["contextmenu", "touchstart"]) {
+      surface.addEventListener(nuisance, (event) => event.preventDefault()); // zoom, menu, loupe
+    }
+  }
+
+  pollGamepads() {
+    const pads = [...(optional(() => navigator.getGamepads()) ?? [])];
+    pads.forEach((pad, index) => {
+      const device = `Gamepad ${index + 1}`;
+      const buttons = pad?.buttons.map((button) => button.pressed) ?? [];
+      if (!pad) this.pads.delete(device);
+      else if (!this.pads.has(device)) this.pads.set(device, new PadReader(pad.axes));
+      const ways = (pad && this.pads.get(device)?.ways(pad, buttons)) ?? [];
+      for (const way of WAYS) {
+        const [source, down] = [`${device} ${way}`, ways.includes(way)];
+        if (down && !this.sofa.isHeld(source)) this.press(device, source, way);
+        else if (!down && this.sofa.isHeld(source)) this.release(source);
+      }
+      const pressed = buttons.slice(0, 12).includes(true); // the rest are the d-pad
+      const fresh = pressed && !this.pressing.has(device);
+      this.pressing[pressed ? "add" : "delete"](device);
+      if (fresh && !this.sofa.join(device) && buttons[0] && !openDialog()) this.onWish("confirm");
+    });
   }
 }
 
-/* ---- Lobby and result */
+// ---- The sofa: several players on one page
 
-#card,
+const TOUCH = "Touch";
+const OWNER = 0; // in place of a companion's id
+
+/** Knows who steers with what. A device that no companion has taken is the page's own player's. */
+class Sofa {
+  /** @type {Json[]} */
+  companions = [];
+  /** @type {Map<number, Controls>} */
+  controls = new Map();
+  /** @type {RoomView | undefined} */
+  room;
+  asked = new Set();
+
+  /**
+   * @param {Connection} connection
+   * @param {(companion: number, steer: Steer) => void} onSteer
+   */
+  constructor(connection, onSteer) {
+    this.connection = connection;
+    this.onSteer = onSteer;
+  }
+
+  /** @type {(device: string) => Controls} */
+  controlsOf(device) {
+    const id = this.companions.find((companion) => companion.device === device)?.id ?? OWNER;
+    const controls = this.controls.get(id) ?? new Controls((steer) => this.onSteer(id, steer));
+    this.controls.set(id, controls);
+    return controls;
+  }
+
+  /** @param {string} source */
+  isHeld(source) {
+    return [...this.controls.values()].some(({ held }) => held.has(source));
+  }
+
+  /** @type {(device: string) => boolean} Whether this press was taken as asking to play. */
+  join(device) {
+    const { room } = this;
+    const inviting = dialog("sofa").open || (tabPrefs.get("bigScreen") && !openDialog());
+    if (!room || !inviting || device === TOUCH || this.asked.has(device)) return false;
+    const companion = this.companions.find((companion) => companion.device === device);
+    const ownerPlays = !room.you.actions.includes("queue");
+    if (companion && [...room.seats, ...room.queue].includes(companion.id)) return false;
+    if (companion) this.connection.send("queue", { as: companion.id });
+    else if (ownerPlays && (tabPrefs.get("device") ?? device) === device)
+      tabPrefs.set("device", device);
+    else this.connection.send("companion", { device, name: prefs.get(`name.${device}`) });
+    this.asked.add(device);
+    setTimeout(() => this.asked.delete(device), 1000); // until the server has answered
+    this.render(room);
+    return true;
+  }
+
+  /** @param {RoomView} room */
+  render(room) {
+    Object.assign(this, { room, companions: room.you.companions });
+    const own = room.you.actions.includes("queue") ? "" : tabPrefs.get("device");
+    if (!isStale("sofa-players", [own, this.companions.map(({ id }) => id)])) return;
+    const first = own ? [make("li.row", make("b", own), "You")] : [];
+    $("sofa-players").replaceChildren(
+      ...first,
+      ...this.companions.map((each) => this.rowFor(each)),
+    );
+  }
+
+  /** @param {Json} companion */
+  rowFor({ id, name, device }) {
+    const field = document.createElement("input");
+    Object.assign(field, { value: name, placeholder: `Guest ${id}`, maxLength: RULES.name_length });
+    field.ariaLabel = `Name for ${device}`;
+    leaveOnEnter(field);
+    field.onchange = () => {
+      if (pageState.contains("starting")) return; // half a name
+      prefs.set(`name.${device}`, field.value);
+      this.connection.send("profile", { name: field.value, as: id });
+    };
+    const remove = makeButton("Remove", () => this.connection.send("part", { as: id }));
+    return make("li.row", make("b", device), field, remove);
+  }
+}
+"""
+
+# ---- The connection, and the panel that says it is lost
+
+CONNECTION_HTML: Final = r"""
+<div id="outage" class="panel" role="alert" hidden>
+  <p id="outage-text"></p>
+  <a id="elsewhere">Open a room of your own</a>
+  <button id="reload">Reload</button>
+</div>
+"""
+
+CONNECTION_CSS: Final = r"""
 #outage {
-  z-index: 1;
-  display: flex;
-  flex-direction: column;
-  grid-area: stage;
-  place-self: center;
-  gap: 12px;
-  max-height: 100%;
-  text-align: center;
-  overflow-wrap: anywhere;
+  max-width: 90%;
+  font-size: 18px;
 }
+"""
+
+CONNECTION_JS: Final = r"""
+const TICKET_KEY = `ticket.${CONFIG.room}`;
+const SOCKET_PATH = `/ws?${ROOM_QUERY}&key=${CONFIG.key}`;
+const FINAL_ERRORS = ["replaced", "version", "bad-room", "removed"];
+const PARTING_ERRORS = [...FINAL_ERRORS, "stopped", "full", "locked"];
+const HURRY_MS = RULES.outage_ticks * RULES.tick_ms + 5000; // after a drop, while a seat may wait
+
+/** Stays connected: notices silence, retries, and reloads when the server has restarted. */
+class Connection {
+  /** @type {WebSocket | null} */
+  socket = null;
+  /** @type {Json | null} Why the server sent this page away, or will not let it in. */
+  parting = null;
+  online = false;
+  isNewcomer = true; // to the room, at the last welcome
+  wantsReload = false;
+  diagnosing = false;
+  failures = 0;
+  refusals = 0;
+  deadline = 0;
+  helloAt = 0;
+  roundTrip = 0; // of the last hello
+  lostAt = -Infinity;
+
+  /**
+   * @param {() => Json} hello
+   * @param {(message: any) => void} onMessage
+   * @param {() => void} onChange
+   */
+  constructor(hello, onMessage, onChange) {
+    this.hello = hello;
+    this.onMessage = onMessage;
+    this.onChange = onChange;
+    // The ticket is in storage only between a page and its reload, so a duplicated tab has none.
+    this.ticket = tabPrefs.get(TICKET_KEY) ?? "";
+    tabPrefs.set(TICKET_KEY, "");
+    addEventListener("pageshow", () => tabPrefs.set(TICKET_KEY, ""));
+    addEventListener("pagehide", () => {
+      tabPrefs.set(TICKET_KEY, this.ticket);
+      this.send("bye");
+      this.lose();
+    });
+    // A hidden page's own timers may run only once a minute. A worker's are not held back.
+    const ticking = new Blob(["setInterval(() => postMessage(0), 100)"], {
+      type: "text/javascript",
+    });
+    this.timer = new Worker(URL.createObjectURL(ticking));
+    this.timer.onmessage = () => {
+      if (performance.now() > this.deadline) this.socket ? this.lose() : this.open();
+    };
+  }
+
+  get hurrying() {
+    return performance.now() - this.lostAt < HURRY_MS;
+  }
+
+  open() {
+    if (FINAL_ERRORS.includes(this.parting?.code)) return;
+    this.socket = new WebSocket(location.origin.replace("http", "ws") + SOCKET_PATH);
+    this.deadline = performance.now() + (this.hurrying ? 1700 + 3 * this.roundTrip : 8000);
+    this.socket.onopen = () => {
+      this.helloAt = performance.now();
+      this.deadline = this.helloAt + 5000;
+      this.send("hello", { ...this.hello(), version: CONFIG.version, ticket: this.ticket });
+    };
+    this.socket.onmessage = ({ data }) => this.receive(JSON.parse(data));
+    this.socket.onclose = () => this.lose();
+  }
+
+  /** @type {(type: string, fields?: Json) => void} */
+  send(type, fields = {}) {
+    if (this.socket?.readyState !== WebSocket.OPEN) return;
+    this.socket.send(JSON.stringify({ type, ...fields }));
+  }
+
+  /** @param {any} message */
+  receive(message) {
+    this.deadline = performance.now() + RULES.silence_ticks * RULES.tick_ms;
+    if (message.type === "ping") this.send("pong", { id: message.id });
+    if (message.type === "welcome") {
+      Object.assign(this, { online: true, failures: 0, refusals: 0, parting: null });
+      this.roundTrip = performance.now() - this.helloAt;
+      this.isNewcomer = this.ticket !== message.ticket;
+      Object.assign(this, { wantsReload: false, ticket: message.ticket });
+    }
+    if (message.type === "error" && PARTING_ERRORS.includes(message.code)) this.parting = message;
+    else if (message.code !== "silent") this.onMessage(message);
+  }
+
+  lose() {
+    if (this.socket) Object.assign(this.socket, { onopen: null, onmessage: null, onclose: null });
+    this.socket?.close(4000); // not 1000 or 1001, which would mean leaving on purpose
+    if (this.online) this.lostAt = performance.now();
+    Object.assign(this, { socket: null, online: false });
+    this.deadline = performance.now() + (this.failures++ && (this.hurrying ? 300 : 2000));
+    this.onChange();
+    if (this.failures > 1) this.diagnose();
+  }
+
+  /** A reload while the game is down would end on the browser's own error page. */
+  reloadWhenAnswered() {
+    Object.assign(this, {
+      wantsReload: true,
+      parting: null,
+      ticket: this.parting ? "" : this.ticket,
+    });
+    this.onChange();
+    this.diagnose();
+  }
+
+  async diagnose() {
+    if (this.diagnosing) return;
+    this.diagnosing = true;
+    await this.askWhy().catch(() => {}); // no answer is the usual one
+    this.diagnosing = false;
+  }
+
+  /** A browser hides why a socket failed, so ask the same server over HTTP. */
+  async askWhy() {
+    const ask = (/** @type {string} */ path) =>
+      fetch(path, { redirect: "manual", signal: AbortSignal.timeout(3000) });
+    const health = await ask(`/healthz?${ROOM_QUERY}`);
+    if (health.status >= 400 && ![401, 403].includes(health.status)) return;
+    // A new run has a new page key, and perhaps a new PIN that a tunnel's gate now asks for.
+    if (this.wantsReload || !(await health.text()).includes(CONFIG.run)) return location.reload();
+    const refusal = await (await ask(`${SOCKET_PATH}&origin=${location.origin}`)).json();
+    if (this.online || ++this.refusals < 3) return; // the network may only just have come back
+    this.parting ??= refusal;
+    this.onChange();
+  }
+}
+"""
+
+# ---- The card: lobby and result
+
+CARD_HTML: Final = r"""
+<section id="card" class="panel" aria-labelledby="headline" hidden>
+  <div id="card-body" class="scrolls">
+    <div>
+      <h1 id="headline"></h1>
+      <p id="verdict" class="on-result"></p>
+      <div id="champion" class="on-result"></div>
+      <table id="breakdown" class="on-result" aria-label="Where the points came from"></table>
+      <p id="tally" class="on-result dim"></p>
+      <ul id="seats" class="on-lobby" aria-label="Players"></ul>
+      <ul id="people" aria-label="In this room, with rounds won"></ul>
+      <div class="on-lobby">
+        <label id="name-field" class="row">Name
+          <input id="name" placeholder="Your name" autocomplete="nickname" enterkeyhint="done"
+            dir="auto"></label>
+      </div>
+    </div>
+    <div>
+      <div id="modes" class="row" role="group" aria-label="Mode"></div>
+      <p id="goal"></p>
+      <div id="settings" class="row">
+        <select id="seat-count" aria-label="Seats"></select>
+        <select id="length" aria-label="Round length"></select>
+        <select id="series" aria-label="Series"></select>
+      </div>
+      <p id="settings-text" class="dim"></p>
+      <div class="row">
+        <button id="watch-last" class="link">Watch replay</button>
+        <button id="boast" class="link">Copy my result</button>
+        <button id="add-player" data-opens="sofa" class="link">Add a player here</button>
+      </div>
+      <p id="problem" class="problem"></p>
+      <p id="other-rooms" class="dim on-lobby"></p>
+    </div>
+    <div id="lessons" class="on-lobby">
+      <ul id="legend" aria-label="What to eat, and what to avoid"></ul>
+      <p id="steering">
+        <span id="by-touch"><b>Swipe</b> the maze, or <b>hold</b> the d&#8209;pad.</span>
+        <span id="by-keys"><b>Hold</b> WASD or an arrow key to move.</span>
+      </p>
+      <div id="switches">
+        <label><input id="keepGoing" type="checkbox" role="switch"> Keep going
+          <small>Run on after you let go.</small></label>
+        <label><input id="smooth" type="checkbox" role="switch"> Smooth
+          <small>Draw at the display's full rate.</small></label>
+      </div>
+      <div id="invite-spot">
+        <div id="invitation">
+          <canvas id="qr" role="img" aria-label="QR code of the link"></canvas>
+          <p id="invite-hint" class="dim"></p>
+        </div>
+      </div>
+    </div>
+  </div>
+  <footer>
+    <p id="prospect" role="status"></p>
+    <div class="row actions">
+      <button id="ready" class="primary">Ready</button>
+      <button data-action="rematch" class="primary">Rematch</button>
+      <button data-action="solo" class="primary">Start Solo</button>
+      <button data-action="start" class="primary">Start now</button>
+      <button data-action="queue" class="primary">Join in</button>
+      <button data-action="hold">Hold</button>
+      <button data-action="release" class="primary">Carry on</button>
+      <button data-action="wait">Wait for a friend</button>
+      <span id="cpu-row" class="row">
+        <button id="cpu" data-action="cpu">Play the CPU</button>
+        <select id="cpu-level" aria-label="CPU level"></select>
+      </span>
+    </div>
+  </footer>
+</section>
+
+<aside id="sidelines" aria-label="The evening">
+  <p id="next-up"></p>
+  <div id="big-standings"></div>
+  <canvas id="big-qr" aria-hidden="true"></canvas>
+</aside>
+"""
+
+CARD_CSS: Final = r"""
 #card {
   width: min(100% - 12px, 440px);
 }
@@ -4346,10 +6235,6 @@ body:has(dialog[open]) :is(#card, #share button) {
   display: grid;
   gap: var(--gap, 10px);
   align-content: start;
-}
-#outage {
-  max-width: 90%;
-  font-size: 18px;
 }
 #verdict,
 #goal,
@@ -4479,20 +6364,6 @@ body:not(.touch) #by-touch,
   border-radius: 10px;
   background: #1b2157;
 }
-#invitation {
-  gap: 14px;
-  justify-content: center;
-}
-#qr {
-  flex: none;
-  width: clamp(116px, 24vh, 164px);
-  border-radius: 6px;
-  image-rendering: pixelated;
-}
-#qr:not([hidden]) + p {
-  max-width: 10em;
-  text-align: left;
-}
 #breakdown {
   text-align: right;
 }
@@ -4540,21 +6411,476 @@ body:not(.touch) #by-touch,
   padding: 0 1px;
   font-size: clamp(10px, 3.2vmin, 13px);
 }
-button.link {
-  min-height: 30px;
-  padding: 0;
-  border: 0;
-  background: none;
-  color: #b9c1ff;
-  font-size: 14px;
-  text-decoration: underline;
-}
 #other-rooms a {
   margin-left: 0.7em;
 }
+"""
 
-/* ---- Chat, dialogs and replays */
+CARD_JS: Final = r"""
+/**
+ * @typedef {Json & {seats: number[], people: Json[], you: Json}} RoomView A `room` message.
+ * @typedef {{breakdown: Json[], scores: number[], places: number[]}} Result
+ */
 
+/** @type {Record<string, string>} Rows that every result has. A mode's own awards follow them. */
+const SOURCES = { dot: "Dots", bonus: "Bonus dots", ghost: "Ghosts", caught: "Caught" };
+
+/** @type {Record<string, ((pen: Pen) => void)[]>} */
+const LEGEND_SPRITES = {
+  dot: [(pen) => disc(pen, DOT_COLOUR, 0, 0, DOT_RADIUS)],
+  bonus: [(pen) => drawBonus(pen, 1)],
+  pellet: [(pen) => drawPellet(pen, 0)],
+  edible: [(pen) => drawScaredGhost(pen, Infinity)],
+  ghosts: GHOST_LOOKS.map((_, index) => (pen) => drawGhost(pen, index, "D", 0)),
+  prize: [drawPrize],
+  big: [
+    (pen) => {
+      drawMenace(pen, 0);
+      drawBody(pen, 1, 0, 0.55);
+    },
+  ],
+};
+
+/** @param {Record<string, string[]>} legend */
+function renderLegend(legend) {
+  if (!isStale("legend", legend)) return;
+  const items = Object.entries(legend).map(([sprite, [worth, words]]) => {
+    const icons = (LEGEND_SPRITES[sprite] ?? []).map(icon);
+    return make(
+      worth.startsWith("−") ? "li.danger" : "li",
+      ...icons,
+      make("p", make("b", worth), " ", words),
+    );
+  });
+  $("legend").replaceChildren(...items);
+}
+
+/** @type {(room: RoomView) => HTMLElement | string} */
+function standingsTable({ standings, series }) {
+  const columns = ["name", ...(series ? ["series"] : []), "wins", "points"];
+  const rows = standings.map((/** @type {Json} */ standing) => {
+    const cells = columns.slice(1).map((column) => make("td", `${standing[column]}`));
+    return make("tr", make("td", make("bdi", nameOf(standing))), ...cells);
+  });
+  const titles = columns.map((column) =>
+    make("th", column === "name" ? "Tonight" : capital(column)),
+  );
+  return rows.length ? make("table.standings", make("tr", ...titles), ...rows) : "";
+}
+
+/** @type {(room: RoomView) => (HTMLElement | string)[]} */
+function championParts(room) {
+  const { champion } = room.result;
+  const titles = champion.titles.map((/** @type {Json} */ { title, holder, for: feat }) =>
+    make("li", make("b", title), " ", make("bdi", nameOf(holder)), " ", make("small", feat)),
+  );
+  const heading = make("h2", "★ ", make("bdi", nameOf(champion)), " is the champion ★");
+  return [heading, standingsTable(room), make("ul", ...titles)];
+}
+
+const PLACES = ["1st", "2nd", "3rd", "4th"];
+
+class Card {
+  /** @param {Connection} connection */
+  constructor(connection) {
+    for (const { name: mode } of RULES.modes) {
+      const choice = makeButton(capital(mode), () => connection.send("mode", { mode }));
+      $("modes").append(Object.assign(choice, { id: `mode-${mode}` }));
+    }
+    $("cpu-level").append(...RULES.levels.map((level) => new Option(capital(level), level)));
+    $("cpu-level").addEventListener("change", () => prefs.set("level", input("cpu-level").value));
+    followPrefs(() => {
+      input("cpu-level").value =
+        RULES.levels.find((it) => it === prefs.get("level")) ?? RULES.levels[0];
+    });
+  }
+
+  /** @type {(room: RoomView, id: number, timeline: Timeline | undefined) => void} */
+  render(room, id, timeline) {
+    const { result, problem, you } = room;
+    $("card").classList.toggle("result", Boolean(timeline));
+    if (timeline) this.renderResult(room, timeline);
+    else setText("headline", "PAC-MAN DUEL");
+    const tied = timeline && result.winner === null && !isScoreAttack(timeline);
+    $("headline").className = tied ? "" : `seat${(timeline && result.winner) ?? 0}`;
+    setText("prospect", newsFor(you));
+    setText("problem", result?.problem || problem);
+    show({ boast: timeline?.latest.status.day && isYou(timeline, 0) });
+    show({ "watch-last": timeline && result.replay, "cpu-row": you.actions.includes("cpu") });
+    show({
+      modes: you.actions.includes("mode") || !timeline,
+      "invite-spot": !room.seats.every(Boolean),
+    });
+    for (const { name } of RULES.modes) {
+      input(`mode-${name}`).disabled = !you.modes.includes(name);
+      $(`mode-${name}`).setAttribute("aria-pressed", String(name === room.mode));
+    }
+    this.renderPeople(room, id);
+  }
+
+  /** @type {(room: RoomView, timeline: Timeline) => void} */
+  renderResult(room, timeline) {
+    const { result, series } = room;
+    const counted = series
+      ? `First to ${series} wins the series`
+      : `Rounds won: ${result.tally.join(" – ")}`;
+    const leaders = room.standings.filter((/** @type {Json} */ standing) => standing.series);
+    const uncounted = result.winner !== null && !result.earned ? ". This one does not count." : "";
+    const race = leaders
+      .map((/** @type {Json} */ who) => ` · ${nameOf(who)} ${who.series}`)
+      .join("");
+    setText("headline", headlineOf(result, timeline));
+    setText("verdict", verdictOf(result, timeline));
+    setText(
+      "tally",
+      isScoreAttack(timeline) || result.champion
+        ? leadOverShadow(timeline)
+        : counted + race + uncounted,
+    );
+    show({ champion: result.champion, breakdown: !result.champion });
+    if (result.champion) $("champion").replaceChildren(...championParts(room));
+    else this.renderBreakdown(result, timeline);
+  }
+
+  /** @type {(result: Result, timeline: Timeline) => void} */
+  renderBreakdown({ breakdown, scores, places }, timeline) {
+    const paid = breakdown.flatMap((earned) =>
+      Object.keys(earned).filter((kind) => earned[kind][1]),
+    );
+    const sources = [...new Set([...Object.keys(SOURCES), ...paid])].map((kind) => {
+      const cells = breakdown.map(({ [kind]: [times, points] = [0, 0] }, seat) => {
+        const counted = times && kind in SOURCES && kind !== "dot" && scores.length <= 2;
+        return make(`td.seat${seat}`, make("small", counted ? `×${times} ` : ""), `${points}`);
+      });
+      return make("tr", make("th", SOURCES[kind] ?? capital(kind)), ...cells);
+    });
+    const names = scores.map((_, seat) => {
+      return make(
+        `th.seat${seat}`,
+        make("small", isYou(timeline, seat) ? "(you)" : ""),
+        make("small", scores.length > 2 ? PLACES[places[seat] - 1] : ""),
+        make("bdi", playerName(timeline.setup, seat)),
+      );
+    });
+    const totals = scores.map((score, seat) => make(`td.seat${seat}`, `${score}`));
+    $("breakdown").replaceChildren(
+      make("tr", make("th"), ...names),
+      make("tr", make("th", "Score"), ...totals),
+      ...sources,
+    );
+  }
+
+  /** @type {(room: RoomView, id: number) => void} */
+  renderPeople({ seats, people, crowd, phase }, id) {
+    const places = seats.map((seated, seat) => {
+      const person = people.find((person) => person.id === seated);
+      const state = !person?.connected ? "reconnecting" : person.ready ? "ready" : "not ready";
+      const remark = person?.id === id ? " (you)" : person ? ` · ${state}` : "";
+      const words = make(
+        "p",
+        make("bdi", person ? nameOf(person) : "Free seat"),
+        make("small", `Player ${seat + 1}${remark}`),
+      );
+      return make(
+        `li.seat${seat}${person ? "" : ".empty"}`,
+        icon((pen) => {
+          drawBody(pen, seat, 0, 0.55);
+          if (seats.length > 2) drawMark(pen, seat, 0);
+        }),
+        words,
+      );
+    });
+    $("seats").replaceChildren(...places);
+    const hasCard = (/** @type {Json} */ who) => phase === "lobby" && seats.includes(who.id);
+    const chips = people
+      .filter((who) => !hasCard(who))
+      .map((who) => make("li", make("bdi", nameOf(who)), who.wins ? ` ★${who.wins}` : ""));
+    if (crowd > people.length) chips.push(make("li", `+${crowd - people.length}`));
+    $("people").replaceChildren(...(crowd > seats.filter(Boolean).length ? chips : []));
+  }
+}
+
+/** @type {(you: Json) => string} */
+const newsFor = ({ notice, status }) => `${notice} ${status}`.trim();
+/** @type {(timeline: Timeline) => string} */
+const leaderboardOf = ({ setup, latest }) => `${setup.mode}${latest.status.day ?? ""}`;
+/** @type {(mode: string, length: number) => string} */
+const bestKey = (mode, length) => `best.${mode}.${length}`;
+/** @type {(mode: string, length: number, other?: number) => number} This browser's, or `other`. */
+const bestScore = (mode, length, other) =>
+  Math.max(prefs.get(bestKey(mode, length)) ?? 0, other ?? 0);
+
+/** @type {(timeline: Timeline, seat: number) => boolean} On a shared page, nobody is "you". */
+const isYou = ({ seats }, seat) => seats.length === 1 && seats[0] === seat;
+
+/** @type {(result: Json, timeline: Timeline) => string} "YOUR SCORE" is only for its player. */
+const headlineOf = ({ headline }, timeline) =>
+  isScoreAttack(timeline) && !timeline.seats.length
+    ? `${timeline.setup.players[1] ? "TEAM" : "SOLO"} SCORE`
+    : headline;
+
+/** @type {(timeline: Timeline) => boolean} Whether there is only a score, and no winner. */
+const isScoreAttack = ({ setup }) => setup.players.length === 1 || modeNamed(setup.mode).together;
+
+/** @type {(timeline: Timeline) => number} */
+const totalScore = ({ latest }) => latest.players.reduce((sum, { score }) => sum + score, 0);
+
+/** @type {(result: Json, timeline: Timeline) => string} Who won, and why the round ended. */
+function verdictOf({ reason, ending, winner, bests }, timeline) {
+  const { setup, seats, latest } = timeline;
+  const { level } = latest.status;
+  const score = `${totalScore(timeline)}${level ? ` · Level ${level}` : ""}`;
+  const cause = reason === "idle" ? "sat idle" : reason; // the oldest replays have no `ending`
+  const why = ending ?? (reason === "time" ? "" : `A player ${cause}.`);
+  if (isScoreAttack(timeline) && seats.length) {
+    const best = bestScore(leaderboardOf(timeline), setup.length, bests[seats[0]]);
+    return `${score} · Personal best: ${best}`;
+  }
+  const team = latest.players.map((_, seat) => playerName(setup, seat)).join(" and ");
+  if (isScoreAttack(timeline)) return `${team} scored ${score}. ${why}`;
+  if (!setup.players[winner]) return why || "Time is up, and the top scores are level.";
+  const victor = isYou(timeline, winner) ? "You win" : `${playerName(setup, winner)} wins`;
+  return `${why || "Time is up."} ${victor}!`;
+}
+
+// ---- The leader's controls, and what a big screen shows beside the maze
+
+class Leading {
+  /** @param {Connection} connection */
+  constructor(connection) {
+    this.connection = connection;
+    /** @type {[string, string, string, number[], (value: number) => string][]} */
+    const settings = [
+      ["seat-count", "seats", "count", RULES.seat_counts, (count) => `${count} seats`],
+      ["length", "length", "seconds", RULES.round_seconds, (seconds) => `${seconds} s`],
+      [
+        "series",
+        "series",
+        "wins",
+        RULES.series_wins,
+        (wins) => (wins ? `First to ${wins}` : "No series"),
+      ],
+    ];
+    for (const [id, type, field, values, label] of settings) {
+      $(id).append(...values.map((value) => new Option(label(value), `${value}`)));
+      $(id).addEventListener("change", () => {
+        connection.send(type, { [field]: Number(input(id).value) });
+        if (!$(id).matches(":focus-visible")) $(id).blur(); // or the arrows would change it again
+      });
+    }
+    $("lock").addEventListener("change", () =>
+      connection.send("lock", { locked: input("lock").checked }),
+    );
+  }
+
+  /** @type {(room: RoomView, id: number) => void} */
+  render(room, id) {
+    const { seats, length, series, locked, people } = room;
+    const [leads, seconds] = [room.leader === id, secondsOf(length)];
+    if (!RULES.round_seconds.includes(seconds) && isStale("length", seconds)) {
+      $("length").append(
+        Object.assign(new Option(`${seconds} s`, `${seconds}`), { disabled: true }),
+      );
+    }
+    for (const [id, value] of Object.entries({
+      "seat-count": seats.length,
+      length: seconds,
+      series,
+    })) {
+      input(id).value = `${value}`;
+    }
+    input("lock").checked = locked;
+    const leader = people.find((person) => person.id === room.leader);
+    const { any_length, cpu: hasRivals } = modeNamed(room.mode);
+    show({ length: any_length, series: hasRivals });
+    const facts = [
+      any_length && `${seconds} s`,
+      hasRivals && series && `First to ${series}`,
+      locked && "Locked",
+      leader && `${nameOf(leader)} leads`,
+    ];
+    setText("settings-text", leads ? "" : facts.filter(Boolean).join(" · "));
+    show({ settings: leads, "lock-field": leads });
+    this.renderMembers(
+      people.filter(({ page }) => page !== id),
+      leads,
+    );
+  }
+
+  /**
+   * A row for each page, since those who share one lead or leave together.
+   * @type {(others: Json[], leads: boolean) => void}
+   */
+  renderMembers(others, leads) {
+    const pages = [...new Set(others.map(({ page }) => page))];
+    const names = pages.map((id) =>
+      others
+        .filter(({ page }) => page === id)
+        .map(nameOf)
+        .join(", "),
+    );
+    if (!isStale("members", [leads, pages, names])) return;
+    $("members").replaceChildren(...pages.map((id, at) => this.rowFor(id, names[at], leads)));
+  }
+
+  /** @type {(id: number, names: string, leads: boolean) => HTMLElement} */
+  rowFor(id, names, leads) {
+    const send = (/** @type {string} */ type) => this.connection.send(type, { id });
+    const promote = makeButton("Make leader", () => send("leader"));
+    const remove = make("button", "Remove");
+    remove.addEventListener("click", ({ detail: clicks }) => {
+      if (remove.classList.contains("asking") && clicks < 2) send("remove");
+      Object.assign(remove, { className: "asking", textContent: "Sure?" });
+      setTimeout(() => Object.assign(remove, { className: "", textContent: "Remove" }), CONFIRM_MS);
+    });
+    return make("li.row", make("bdi", names), ...(leads ? [promote, remove] : []));
+  }
+}
+
+/** @param {RoomView} room */
+function renderSidelines(room) {
+  const named = room.queue.flatMap((/** @type {number} */ id) =>
+    room.people.filter((person) => person.id === id),
+  );
+  setText("next-up", named.length ? `Next up: ${named.slice(0, 4).map(nameOf).join(", ")}` : "");
+  $("big-standings").replaceChildren(standingsTable(room));
+}
+"""
+
+# ---- Sharing
+
+SHARING_HTML: Final = r"""
+<header id="share">
+  <p id="share-text">
+    <span id="url-text" class="url">Share this URL: <b id="url"></b></span>
+    <span id="unshared">Only this computer can join.</span>
+    <span id="pin-text">PIN: <b id="pin"></b></span>
+  </p>
+  <button class="copy-link">Copy</button>
+  <button class="share-link">Share</button>
+  <button data-opens="invite">Invite</button>
+</header>
+"""
+
+SHARING_CSS: Final = r"""
+#share {
+  grid-area: share;
+  justify-content: center;
+  padding: 5px 8px;
+  border-bottom: 1px solid var(--neon);
+  background: #11153a;
+}
+#share button {
+  flex: none;
+  min-height: 30px;
+  font-size: 13px;
+}
+#share-text {
+  display: flex;
+  gap: 0 1.2em;
+  white-space: nowrap;
+}
+#share-text span:not(.url) {
+  flex: none;
+}
+#url {
+  color: var(--cyan);
+}
+#pin {
+  color: var(--yellow);
+}
+#invitation {
+  gap: 14px;
+  justify-content: center;
+}
+#qr {
+  flex: none;
+  width: clamp(116px, 24vh, 164px);
+  border-radius: 6px;
+  image-rendering: pixelated;
+}
+#qr:not([hidden]) + p {
+  max-width: 10em;
+  text-align: left;
+}
+#invite-text {
+  font-weight: bold;
+  text-align: center;
+  white-space: pre-line;
+  overflow-wrap: anywhere;
+}
+"""
+
+SHARING_JS: Final = r"""
+const NOT_SHARED =
+  "To invite a friend, host with ./start.sh. A second tab on this computer is a second player.";
+
+/** @param {Pen} pen */
+function drawQrCode(pen) {
+  pen.fillStyle = "#fff";
+  pen.fillRect(0, 0, pen.canvas.width, pen.canvas.height);
+  pen.fillStyle = "#000";
+  CONFIG.qr.forEach((row, y) => {
+    for (const { index } of row.matchAll(/1/g)) pen.fillRect(index + 3, y + 3, 1, 1);
+  });
+}
+
+/** @param {string} text */
+async function copyText(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    toast("Copied.");
+  } catch {
+    const words = make("bdi", text); // plain HTTP has no clipboard
+    toast("Copy this: ", words);
+    getSelection()?.selectAllChildren(words);
+  }
+}
+
+/** @param {() => void} onShare */
+function setUpSharing(onShare) {
+  const { qr, shared, url, pin, link } = CONFIG;
+  const hint = qr.length ? "Scan to join, or send a friend the link." : "Send a friend the link.";
+  setText("url", shared ? url : "");
+  setText("pin", pin);
+  setText("invite-hint", shared ? hint : NOT_SHARED);
+  setText("invite-text", shared ? `${url}${pin && `\nPIN: ${pin}`}` : "");
+  show({ "url-text": shared, unshared: !shared, "pin-text": pin });
+  for (const id of ["qr", "big-qr"]) {
+    const side = qr.length + 6;
+    paint(Object.assign($(id), { width: side, height: side, hidden: !qr.length }), drawQrCode);
+  }
+  const text = pin && link === url ? `PIN: ${pin}` : "";
+  const copy = () => copyText(`${link} ${text}`.trim());
+  const share = () => optional(() => navigator.share({ title: "Pac-Man Duel", text, url: link }));
+  for (const button of all(".copy-link")) Object.assign(button, { onclick: copy, hidden: !shared });
+  for (const button of all(".share-link")) {
+    Object.assign(button, { onclick: share, hidden: !(shared && "share" in navigator) });
+  }
+  for (const part of all("#share button, #invite button")) part.addEventListener("click", onShare);
+  $("share").addEventListener("copy", onShare);
+}
+"""
+
+# ---- Chat
+
+CHAT_HTML: Final = r"""
+<aside id="chat" class="panel" aria-label="Chat" hidden>
+  <header><h2>Chat</h2><button id="close-chat">Close</button></header>
+  <ul id="chat-log"></ul>
+  <div id="emotes" class="row"></div>
+  <form id="chat-form" class="row">
+    <input id="chat-text" aria-label="Chat message" autocomplete="off" enterkeyhint="send">
+    <button>Send</button>
+  </form>
+</aside>
+"""
+
+CHAT_CSS: Final = r"""
+#open-chat.unread {
+  border-color: var(--cyan);
+  box-shadow: 0 0 10px var(--cyan);
+}
 #chat {
   z-index: 2;
   display: flex;
@@ -4597,8 +6923,196 @@ button.link {
 #emotes button {
   padding: 0;
 }
-form.row > button {
-  flex: none;
+"""
+
+CHAT_JS: Final = r"""
+const EMOTES = ["👋", "😂", "😱", "😎", "👏", "GG"];
+const CHAT_LINES = 100;
+
+class Chat {
+  /** @param {Connection} connection @param {Speaker} speaker */
+  constructor(connection, speaker) {
+    this.speaker = speaker;
+    this.id = 0;
+    /** @type {Json[]} */
+    this.lines = [];
+    /** @type {Map<Json, HTMLElement>} */
+    this.items = new Map();
+    this.draft = "";
+    for (const text of EMOTES) {
+      const send = () => {
+        this.draft = "";
+        connection.send("chat", { text });
+        if (document.body.matches(".touch.steering")) this.toggle(false); // it covers the d-pad
+      };
+      $("emotes").append(makeButton(text, send));
+    }
+    input("chat-text").maxLength = RULES.chat_length;
+    $("chat-form").addEventListener("submit", (event) => {
+      event.preventDefault();
+      if (!connection.online) return toast("Not connected: your message was not sent.");
+      this.draft = input("chat-text").value;
+      connection.send("chat", { text: this.draft });
+      input("chat-text").value = "";
+      if (pageState.contains("steering")) $("chat-text").blur();
+      else $("chat-text").focus();
+    });
+    onClick({
+      "open-chat": () => this.toggle(Boolean($("chat").hidden)),
+      "close-chat": () => this.toggle(false),
+    });
+  }
+
+  get typing() {
+    return document.activeElement === $("chat-text") && Boolean(input("chat-text").value);
+  }
+
+  /** @param {boolean} open */
+  toggle(open) {
+    show({ chat: open });
+    $("open-chat").setAttribute("aria-expanded", String(open));
+    if (!open) return;
+    $("open-chat").classList.remove("unread");
+    for (const note of document.querySelectorAll(".toast")) note.remove();
+    $("chat-log").scrollTop = $("chat-log").scrollHeight;
+    if (!pageState.contains("touch")) $("chat-text").focus();
+  }
+
+  /** Give back a line that the server refused. */
+  restore() {
+    input("chat-text").value ||= this.draft;
+  }
+
+  /** @param {Json} line */
+  add(line) {
+    this.render([...this.lines, line].slice(-CHAT_LINES), line.id === this.id);
+    if (line.id === this.id || this.mutedLines().includes(line)) return;
+    this.speaker.play("chat", 0.5);
+    if (!$("chat").hidden) return;
+    $("open-chat").classList.add("unread");
+    toast(make("bdi", nameOf(line)), ": ", make("bdi", line.text));
+  }
+
+  mutedLines() {
+    const voices = new Set(prefs.get("mutedVoices"));
+    return this.lines.filter(({ id, voice }) => id !== this.id && voices.has(voice));
+  }
+
+  /** @param {string} voice */
+  toggleMute(voice) {
+    const muted = new Set(prefs.get("mutedVoices"));
+    if (!muted.delete(voice)) muted.add(voice);
+    prefs.set("mutedVoices", [...muted]);
+    this.render(this.lines);
+  }
+
+  /**
+   * A muted voice keeps one line, with no words on it, to be unmuted from.
+   * @type {(lines: Json[], toTheEnd?: boolean) => void}
+   */
+  render(lines, toTheEnd = false) {
+    const log = $("chat-log");
+    const following = toTheEnd || log.scrollHeight - log.scrollTop - log.clientHeight < 8;
+    const topOf = (/** @type {Json} */ line) => this.items.get(line)?.offsetTop ?? 0;
+    const anchor = lines.find((line) => topOf(line) >= log.scrollTop) ?? {};
+    const offset = topOf(anchor) - log.scrollTop;
+    this.lines = lines;
+    const muted = this.mutedLines();
+    const shown = lines.filter((line) => {
+      return !muted.includes(line) || line === muted.find(({ voice }) => voice === line.voice);
+    });
+    this.items = new Map(shown.map((line) => [line, this.itemFor(line, muted.includes(line))]));
+    log.replaceChildren(...this.items.values());
+    log.scrollTop = following ? log.scrollHeight : topOf(anchor) - offset;
+  }
+
+  /** @type {(line: Json, muted: boolean) => HTMLElement} */
+  itemFor(line, muted) {
+    const [action, words] = muted ? ["Unmute", "(muted)"] : ["Mute", line.text];
+    const button = makeButton(action, () => this.toggleMute(line.voice));
+    Object.assign(button, { ariaLabel: `${action} ${nameOf(line)}`, hidden: line.id === this.id });
+    return make("li", make("p", make("bdi.author", nameOf(line)), " ", make("bdi", words)), button);
+  }
+}
+"""
+
+# ---- The dialogs: help, invite, rooms, the sofa, records and options
+
+DIALOGS_HTML: Final = r"""
+<!-- A dialog borrows the parts of the lobby that it names, for as long as it is open. -->
+<dialog id="help" aria-label="Help">
+  <h3 id="help-mode"></h3>
+  <div data-borrows="goal legend steering"></div>
+  <p id="help-text"></p>
+</dialog>
+
+<dialog id="invite" aria-label="Invite">
+  <div data-borrows="invitation"></div>
+  <p id="invite-text"></p>
+  <div class="row">
+    <button class="copy-link">Copy</button><button class="share-link">Share</button>
+  </div>
+</dialog>
+
+<dialog id="rooms" aria-label="Rooms">
+  <p>You are in <b><bdi id="room-name"></bdi></b>.</p>
+  <div data-borrows="settings settings-text"></div>
+  <label id="lock-field"><input id="lock" type="checkbox" role="switch"> Lock the room</label>
+  <ul id="members"></ul>
+  <h3>Other rooms</h3>
+  <ul id="room-list"></ul>
+  <form class="row" action="/">
+    <input id="new-room" name="room" aria-label="Room name" placeholder="New room" required
+      pattern="[\p{L}\p{M}\p{N} _\-]+" title="Letters, digits, spaces, - and _">
+    <button class="primary">Open</button>
+  </form>
+</dialog>
+
+<dialog id="sofa" aria-label="Players here">
+  <p>Each player presses a key or a button to join: WASD, the arrows, or a gamepad.</p>
+  <ul id="sofa-players"></ul>
+  <div data-borrows="settings"></div>
+</dialog>
+
+<dialog id="records" aria-label="Records">
+  <div class="row">
+    <select id="board-mode" aria-label="Records for"></select>
+    <select id="board-group" aria-label="Ranking">
+      <option value="solo">Solo</option><option value="people">With people</option>
+      <option value="cpu">Against the CPU</option><option value="bots">Bots</option>
+    </select>
+  </div>
+  <div id="boards"></div>
+  <p id="records-note" class="dim"></p>
+  <div id="history"></div>
+  <button id="choose-replay-file">Open a replay file</button>
+  <input id="replay-file" type="file" hidden>
+</dialog>
+
+<dialog id="options" aria-label="Options">
+  <div data-borrows="name-field"></div>
+  <div class="row">
+    <span id="portrait"></span>
+    <button id="choose-photo">Choose a picture</button>
+    <button id="drop-picture">Remove</button>
+  </div>
+  <input id="photo" type="file" accept="image/*" hidden>
+  <label class="row">Volume <input id="volume" type="range" min="0" max="1.5" step="0.1"></label>
+  <div data-borrows="switches"></div>
+  <label><input id="bigScreen" type="checkbox" role="switch"> Big screen
+    <small>For a TV that everyone watches. It takes no seat.</small></label>
+  <label id="pad-only-field"><input id="padOnly" type="checkbox" role="switch"> Pad only
+    <small>Steer from this screen, and watch a big one.</small></label>
+  <div class="row"><button data-opens="sofa">Players here</button></div>
+  <div id="more" class="row">
+    <button data-opens="rooms">Rooms</button><button data-opens="records">Records</button>
+  </div>
+</dialog>
+"""
+
+DIALOGS_CSS: Final = r"""
+body:has(dialog[open]) :is(#card, #share button) {
+  visibility: hidden;
 }
 dialog.panel {
   width: min(100% - 12px, 460px);
@@ -4623,26 +7137,8 @@ dialog label:not(.row) {
 dialog::backdrop {
   background: #000a;
 }
-label small {
-  display: block;
-  margin-left: 28px;
-}
-#invite-text {
-  font-weight: bold;
-  text-align: center;
-  white-space: pre-line;
-  overflow-wrap: anywhere;
-}
 #more {
   display: none;
-}
-input[type="checkbox"] {
-  width: 20px;
-  height: 20px;
-  min-height: 0;
-  margin-right: 4px;
-  vertical-align: -4px;
-  accent-color: var(--cyan);
 }
 #members bdi {
   flex: 1;
@@ -4709,6 +7205,269 @@ input[type="checkbox"] {
 #boards .you {
   color: var(--yellow);
 }
+"""
+
+DIALOGS_JS: Final = r"""
+/** The browser's own `close` event comes later, and the next dialog may borrow the same parts. */
+function closeDialog() {
+  const box = openDialog();
+  box?.close();
+  box?.dispatchEvent(new Event("close"));
+}
+
+/**
+ * Gives a dialog its frame: a title, Close and messages stay in sight while the rest scrolls.
+ * @type {(box: HTMLDialogElement, onToggle: () => void) => void}
+ */
+function setUpDialog(box, onToggle) {
+  const header = make(
+    "header",
+    make("h2", box.ariaLabel ?? ""),
+    makeButton("Close", () => box.close()),
+  );
+  const toasts = Object.assign(make("div.toasts"), { role: "status" });
+  box.append(header, make("div.scrolls", ...box.children), toasts);
+  box.classList.add("panel");
+  const loans = all(`#${box.id} [data-borrows]`).flatMap((spot) =>
+    (spot.dataset.borrows ?? "").split(" ").map((id) => ({ part: $(id), spot, home: new Text() })),
+  );
+  box.addEventListener("close", () => {
+    // WebKit goes on sending keys to a closed dialog until it next draws.
+    for (const focused of all("dialog:not([open]) :focus")) focused.blur();
+    for (const { part, home } of box.open ? [] : loans)
+      if (home.isConnected) home.replaceWith(part);
+    onToggle();
+  });
+  for (const button of all(`[data-opens=${box.id}]`)) {
+    button.addEventListener("click", () => {
+      closeDialog();
+      for (const { part, spot, home } of loans) {
+        part.replaceWith(home);
+        spot.append(part);
+      }
+      box.showModal();
+      onToggle();
+    });
+  }
+}
+
+/** @type {(mode: string, length: number) => void} */
+function renderHelp(mode, length) {
+  const { summary, hints, legend, timed } = modeNamed(mode);
+  renderLegend(legend);
+  setText("goal", summary);
+  setText("help-mode", capital(mode));
+  const lines = [
+    timed && `A round lasts ${secondsOf(length)} s, and the highest score wins.`,
+    hints.together,
+    hints.curse,
+    "The side tunnels lead across the maze.",
+    !pageState.contains("touch") && "Enter starts a round. P pauses one that you play alone.",
+  ];
+  setText("help-text", lines.filter(Boolean).join(" "));
+}
+
+/** @type {(room: Json) => HTMLElement} */
+function roomLink({ name, crowd }) {
+  const href = name === CONFIG.main_room ? "/" : `/?${new URLSearchParams({ room: name })}`;
+  return Object.assign(make("a", make("bdi", name), ` (${crowd})`), { href });
+}
+
+/** @param {Json[]} rooms */
+function renderRooms(rooms) {
+  const others = rooms.filter(({ name }) => name !== CONFIG.room);
+  if (!isStale("room-list", others)) return;
+  const mainIsListed = [CONFIG.room, ...others.map(({ name }) => name)].includes(CONFIG.main_room);
+  const listed = mainIsListed
+    ? others
+    : [{ name: CONFIG.main_room, crowd: 0, mode: "" }, ...others];
+  const items = listed.map((room) => make("li", roomLink(room), make("small", ` ${room.mode}`)));
+  $("room-list").replaceChildren(...items);
+  $("other-rooms").replaceChildren(...others.slice(0, 3).map(roomLink));
+  if (others.length) $("other-rooms").prepend("Also open:");
+  if (!listed.length) $("room-list").append(make("li", "No other room is open."));
+}
+
+/** @type {(replay: string | null, loader: ReplayLoader) => HTMLElement} */
+const watchCell = (replay, loader) =>
+  make("td", replay ? makeButton("Watch", () => loader.fetch(replay)) : "");
+
+/** @type {(records: Json[], loader: ReplayLoader) => HTMLElement} */
+function boardTable(records, loader) {
+  const third = records.some(({ level }) => level) ? "level" : "wins";
+  const head = make(
+    "tr",
+    ...["#", "Name", "Best", capital(third), ""].map((title) => make("th", title)),
+  );
+  const rows = records.map((record) => {
+    const { rank, name, picture, bot, best, replay, you } = record;
+    const who = [pictureCanvas(picture) ?? "", make("bdi", nameOf({ name: name || "Guest", bot }))];
+    const cells = [[`${rank}`], who, [`${best}`], [`${record[third]}`]].map((parts) =>
+      make("td", ...parts),
+    );
+    return make(you ? "tr.you" : "tr", ...cells, watchCell(replay, loader));
+  });
+  return make("table", head, ...rows);
+}
+
+/** @type {(records: {cpu_wins: Json, recent: Json[]}, loader: ReplayLoader) => HTMLElement[]} */
+function historyParts({ cpu_wins: wins, recent }, loader) {
+  const beaten = RULES.levels
+    .filter((level) => level in wins)
+    .map((level) => `${capital(level)} ${wins[level]}`);
+  const rows = recent.map(({ mode, against, points, won, replay }) => {
+    const utc = replay.replace(/(....)(..)(..)-(..)(..)(..).*/, "$1-$2-$3T$4:$5:$6Z");
+    const when = new Date(utc).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+    const company = against === "people" ? "with people" : `CPU (${against})`;
+    const whom = against === "nobody" ? "solo" : company;
+    const what = make("td", `${capital(mode)}, ${whom}`, make("br"), make("small", when));
+    return make("tr", what, make("td", `${points}${won ? " ★" : ""}`), watchCell(replay, loader));
+  });
+  return [
+    make("p", beaten.length ? `Your wins against the CPU: ${beaten.join(" · ")}` : ""),
+    ...(rows.length ? [make("h3", "Your recent rounds"), make("table", ...rows)] : []),
+  ];
+}
+
+/** @type {(path: string, query?: Json) => Promise<Response>} Throws the server's reason. */
+async function download(path, query = {}) {
+  const reply = await fetch(`${path}?${ROOM_QUERY}&${new URLSearchParams(query)}`);
+  if (!reply.ok) throw new Error((await reply.json()).message);
+  return reply;
+}
+
+/** @type {(id: number, loader: ReplayLoader) => Promise<void>} */
+async function showRecords(id, loader) {
+  const chosen = () => ({ mode: input("board-mode").value, group: input("board-group").value });
+  const { mode, group } = chosen();
+  const proviso = `Only rounds of ${secondsOf(RULES.round_ticks)} s set records.`;
+  setText("records-note", modeNamed(mode).any_length ? proviso : "");
+  $("boards").replaceChildren(make("p.dim", "Loading…"));
+  const records = await download("/records", { id, mode, group }).then(
+    (reply) => reply.json(),
+    (error) => ({ problem: error.message, boards: {}, cpu_wins: {}, recent: [] }),
+  );
+  if (mode !== chosen().mode || group !== chosen().group) return;
+  /** @type {Json[]} */
+  const rows = records.boards[mode] ?? [];
+  const [ranked, local] = [rows.find(({ you }) => you), bestScore(mode, RULES.round_ticks)];
+  const unranked = local ? `Your best in this browser: ${local}` : "";
+  $("boards").replaceChildren(
+    make("p.problem", records.problem),
+    make("p", ranked ? `Your best: ${ranked.best}` : unranked),
+    rows.length ? boardTable(rows, loader) : make("p.dim", "No scores yet."),
+  );
+  $("history").replaceChildren(...historyParts(records, loader));
+}
+
+/** A name and a picture belong to a tab, as two tabs may be two people. New tabs get the latest. */
+class OwnProfile {
+  lingersUntil = 0; // the click that leaves the name field must land before a round can start
+
+  /** @param {Connection} connection */
+  constructor(connection) {
+    this.connection = connection;
+    if (!prefs.get("token"))
+      prefs.set("token", crypto.getRandomValues(new Uint32Array(6)).join("-"));
+    for (const key of ["name", "picture"])
+      tabPrefs.set(key, tabPrefs.get(key) ?? prefs.get(key) ?? "");
+    Object.assign(input("name"), { value: this.fields.name, maxLength: RULES.name_length });
+    leaveOnEnter($("name"));
+    $("name").addEventListener("blur", () => {
+      this.lingersUntil = performance.now() + SETTLE_MS;
+      if (document.hasFocus() && !pageState.contains("starting"))
+        this.change("name", input("name").value);
+    });
+    onClick({ "drop-picture": () => this.change("picture", "") });
+    onFile("photo", (file) =>
+      shrinkPhoto(file).then(
+        (picture) => this.change("picture", picture),
+        () => toast("This browser cannot open that file as a picture."),
+      ),
+    );
+    this.preview();
+  }
+
+  get fields() {
+    return {
+      token: prefs.get("token"),
+      name: tabPrefs.get("name"),
+      picture: tabPrefs.get("picture"),
+    };
+  }
+
+  get typing() {
+    return document.activeElement === $("name") || performance.now() < this.lingersUntil;
+  }
+
+  /** @type {(key: string, value: string) => void} */
+  change(key, value) {
+    if (value === tabPrefs.get(key)) return;
+    for (const memory of [prefs, tabPrefs]) memory.set(key, value);
+    this.connection.send("profile", { ...this.fields, token: undefined });
+    this.preview();
+  }
+
+  preview() {
+    $("portrait").replaceChildren(pictureCanvas(this.fields.picture) ?? "");
+    show({ "drop-picture": this.fields.picture });
+  }
+}
+
+/** @param {HTMLElement} part */
+function pointToTheRest(part) {
+  const check = () =>
+    part.classList.toggle("has-more", part.scrollHeight - part.scrollTop - part.clientHeight > 12);
+  const observer = new ResizeObserver(check);
+  for (const each of [part, ...part.children]) observer.observe(each);
+  part.addEventListener("scroll", check);
+}
+
+function setUpSettings() {
+  setText("room-name", CONFIG.room);
+  input("new-room").maxLength = RULES.room_name_length;
+  $("board-mode").append(...RULES.modes.map(({ name }) => new Option(capital(name), name)));
+  for (const key of ["smooth", "keepGoing"]) {
+    followPrefs(() => Object.assign($(key), { checked: Boolean(prefs.get(key)) }));
+    $(key).addEventListener("change", () => prefs.set(key, input(key).checked));
+  }
+}
+
+/** @type {(id: string, handle: (file: File) => Promise<unknown>) => void} */
+function onFile(id, handle) {
+  $(`choose-${id}`).addEventListener("click", () => $(id).click());
+  $(id).addEventListener("change", async () => {
+    for (const file of input(id).files ?? []) await handle(file);
+    input(id).value = ""; // so that the same file can be chosen again
+  });
+}
+"""
+
+# ---- Replays: watching one, and racing the day's best
+
+REPLAY_HTML: Final = r"""
+<section id="replay-bar" aria-labelledby="replay-title" hidden>
+  <svg viewBox="0 0 1 1" preserveAspectRatio="none" role="img" aria-label="Scores over time">
+    <polyline id="line0" class="seat0"/><polyline id="line1" class="seat1"/>
+    <polyline id="line2" class="seat2"/><polyline id="line3" class="seat3"/>
+  </svg>
+  <input id="seek" type="range" aria-label="Seek">
+  <div class="row">
+    <button id="step-back" aria-label="Back a tick">◂</button>
+    <button id="pause-replay">Pause</button>
+    <button id="step-on" aria-label="On a tick">▸</button>
+    <select id="speed" aria-label="Speed">
+      <option value="0.5">½×</option><option value="1" selected>1×</option>
+      <option value="2">2×</option><option value="4">4×</option>
+    </select>
+    <button id="link-replay">Link</button>
+    <a id="download" class="button">Download</a>
+    <button id="close-replay">Close</button>
+  </div>
+</section>
+"""
+
+REPLAY_CSS: Final = r"""
 #replay-bar {
   display: grid;
   grid-area: replay;
@@ -4742,7 +7501,756 @@ polyline {
   padding: 0;
   accent-color: var(--neon);
 }
+"""
 
+REPLAY_JS: Final = r"""
+class ReplayPlayer {
+  /** @param {string} text @param {string} name */
+  constructor(text, name) {
+    const { timeline, result } = parseReplay(text, CONFIG.replay, RULES);
+    this.timeline = timeline;
+    this.ending = `${headlineOf(result, timeline)} · ${verdictOf(result, timeline)}`;
+    this.time = 0;
+    this.paused = false;
+    this.viewedAt = performance.now();
+    const link = /** @type {HTMLAnchorElement} */ ($("download"));
+    URL.revokeObjectURL(link.href);
+    Object.assign(link, { href: URL.createObjectURL(new Blob([text])), download: name });
+    input("seek").max = String(timeline.latest.tick);
+    $("seek").oninput = () => this.seek(input("seek").valueAsNumber);
+    $("pause-replay").onclick = () => {
+      this.paused = !this.ended && !this.paused;
+      if (this.ended) this.seek(0);
+    };
+    $("step-back").onclick = () => this.step(-1);
+    $("step-on").onclick = () => this.step(1);
+    $("link-replay").onclick = () => {
+      const address = new URL(CONFIG.link);
+      address.searchParams.set("replay", name);
+      address.searchParams.set("tick", `${Math.round(this.time)}`);
+      copyText(address.href);
+    };
+    this.drawChart(timeline.known);
+  }
+
+  get ended() {
+    return this.time >= this.timeline.latest.tick;
+  }
+
+  /** @param {number} tick */
+  seek(tick) {
+    this.time = tick;
+    this.timeline.announced.clear();
+  }
+
+  /** @param {number} ticks */
+  step(ticks) {
+    this.paused = true;
+    this.seek(clamp(Math.round(this.time) + ticks, 0, this.timeline.latest.tick));
+  }
+
+  /** @param {State[]} states */
+  drawChart(states) {
+    const scores = states.map(({ players }) => players.map(({ score }) => score));
+    const top = scores.reduce((most, row) => Math.max(most, ...row), 1);
+    for (const seat of SEATS) {
+      const line = scores.filter((both) => seat in both).map((both) => both[seat]);
+      const points = line.map(
+        (score, tick) => `${tick / (line.length - 1 || 1)},${1 - score / top}`,
+      );
+      $(`line${seat}`).setAttribute("points", points.join(" "));
+    }
+  }
+
+  /** @type {(now: number) => {scene: Scene, cues: Cues}} */
+  view(now) {
+    const speed = this.paused ? 0 : Number(input("speed").value);
+    const elapsed = clamp(now - this.viewedAt, 0, 250); // a hidden tab resumes where it was
+    this.time = Math.min(this.time + (speed * elapsed) / RULES.tick_ms, this.timeline.latest.tick);
+    this.viewedAt = now;
+    input("seek").value = String(this.time);
+    setText("pause-replay", this.ended ? "Again" : this.paused ? "Play" : "Pause");
+    setText("replay-title", this.ended ? this.ending : `Replay · ${this.timeline.setup.mode}`);
+    const cues = speed ? this.timeline.freshEvents(this.time, this.time) : { heard: [], shown: [] };
+    return { scene: this.timeline.scene(this.time, this.time), cues };
+  }
+}
+
+/** Opens and closes replays, from the host or from a file. */
+class ReplayLoader {
+  /** @param {() => void} onChange */
+  constructor(onChange) {
+    this.onChange = onChange;
+    /** @type {ReplayPlayer | undefined} */
+    this.replay = undefined;
+    onClick({ "close-replay": () => this.close() });
+    onFile("replay-file", async (file) => {
+      if (file.size > RULES.replay_bytes) toast("That file is too large to be a replay.");
+      else await this.open(file.text(), file.name);
+    });
+  }
+
+  /** @type {(name: string, tick?: number) => Promise<void>} With a tick, it opens paused there. */
+  async fetch(name, tick = 0) {
+    const text = download(`/replays/${encodeURIComponent(name)}`).then((reply) => reply.text());
+    await this.open(text, name, true);
+    if (tick) this.replay?.step(tick);
+  }
+
+  /** @type {(text: Promise<string>, name: string, hosted?: boolean) => Promise<void>} */
+  async open(text, name, hosted = false) {
+    try {
+      const replay = new ReplayPlayer(await text, name);
+      show({ "link-replay": hosted });
+      if (pageState.contains("steering"))
+        return toast("A replay has to wait until your round is over.");
+      dialog("records").close();
+      this.replay = replay;
+      this.onChange();
+      $("pause-replay").focus();
+    } catch (error) {
+      toast(/** @type {Error} */ (error).message);
+    }
+  }
+
+  close() {
+    if (!this.replay) return;
+    this.replay = undefined;
+    this.onChange();
+  }
+}
+
+// ---- The daily maze
+
+/** @param {Timeline} timeline */
+async function fetchShadow(timeline) {
+  const { setup, latest } = timeline;
+  if (latest.tick >= setup.length) return; // by now the best run may be this one
+  try {
+    const reply = await download("/replays/best", {
+      mode: setup.mode,
+      group: "solo",
+      day: latest.status.day,
+    });
+    timeline.shadow = parseReplay(await reply.text(), CONFIG.replay, RULES).timeline;
+  } catch {
+    // Nobody has played today.
+  }
+}
+
+/** @type {(timeline: Timeline) => string} How a run compares with its shadow's. */
+function leadOverShadow({ latest, shadow }) {
+  if (!shadow) return "";
+  const lead = latest.players[0].score - shadow.latest.players[0].score;
+  const gap = lead ? `${Math.abs(lead)} ${lead > 0 ? "ahead of" : "behind"}` : "Level with";
+  return `${gap} the day's best, by ${playerName(shadow.setup, 0)}.`;
+}
+
+/** @type {(timeline: Timeline) => string} */
+function boastOf(timeline) {
+  const { status, players } = timeline.latest;
+  const date = `${status.day}`.replace(/(....)(..)(..)/, "$1-$2-$3");
+  const score = `I scored ${players[0].score} in Pac-Man Duel's daily maze of ${date}.`;
+  return [score, leadOverShadow(timeline), CONFIG.shared && CONFIG.url].filter(Boolean).join(" ");
+}
+"""
+
+# ---- The notice line, and the buttons that ask the room for something
+
+NOTICE_HTML: Final = r"""
+<div id="notice">
+  <div id="notice-lines">
+    <div class="toasts" role="status"></div>
+    <p id="notice-text" role="status"></p>
+    <p id="replay-title" class="dim"></p>
+    <p id="hint" role="status"></p>
+  </div>
+  <button data-action="duel" class="primary" hidden>Start duel now</button>
+  <button data-action="stop-waiting" hidden>Stop waiting</button>
+  <button data-action="stay" class="primary" hidden>I'm here</button>
+</div>
+"""
+
+TOOLS_HTML: Final = r"""
+<nav id="tools" aria-label="Tools">
+  <button data-opens="help">Help</button>
+  <button data-opens="options">Options</button>
+  <button id="sound"></button>
+  <button data-opens="rooms" class="seldom">Rooms</button>
+  <button data-opens="records" class="seldom">Records</button>
+</nav>
+"""
+
+COMPANY_HTML: Final = r"""
+<nav id="company" aria-label="Company">
+  <button id="open-chat" aria-expanded="false">Chat</button>
+  <button data-action="pause" hidden>Pause</button>
+  <button data-action="resume" class="primary" hidden>Resume</button>
+  <button id="join" data-action="queue" class="primary" hidden>Join in</button>
+  <button id="leave" data-action="leave" hidden>Leave</button>
+</nav>
+"""
+
+BUTTONS_CSS: Final = r"""
+nav {
+  min-width: max-content;
+  padding: 0 8px 8px;
+  font-size: 13px;
+}
+nav button {
+  flex: none;
+  min-height: 34px;
+}
+#tools {
+  grid-area: tools;
+}
+#company {
+  grid-area: company;
+  justify-content: end;
+}
+#leave {
+  margin-left: 16px;
+}
+#notice {
+  grid-area: notice;
+  justify-content: center;
+  min-height: 38px;
+  padding: 0 8px;
+  font-size: 14px;
+  line-height: 1.2;
+  text-align: center;
+  overflow-wrap: anywhere;
+}
+#notice button {
+  flex: none;
+  min-height: 32px;
+}
+.steering #notice {
+  height: 38px; /* or the maze would change size in play */
+}
+.steering #notice-text {
+  display: -webkit-box;
+  overflow: hidden;
+  -webkit-box-orient: vertical;
+  -webkit-line-clamp: 2;
+}
+#notice .toast {
+  padding-block: 0;
+}
+#hint {
+  color: #ffe9a8;
+  font-weight: 600;
+}
+"""
+
+BUTTONS_JS: Final = r"""
+const SETTLE_MS = 800; // a tap this soon after the screen changes was aimed at the one before
+const CONFIRM_MS = 3000;
+
+/** Shows the actions that the server offers, and sends the one that is pressed. */
+class Actions {
+  /** @type {string[]} */
+  offered = [];
+  leaveLabel = "Leave";
+  leaveTappedAt = -Infinity;
+
+  /** @param {(action: string) => void} send */
+  constructor(send) {
+    this.send = send;
+    let byTouch = false;
+    addEventListener("pointerdown", ({ pointerType }) => {
+      byTouch = pointerType !== "mouse";
+    });
+    for (const button of all("[data-action]")) {
+      const { action = "" } = button.dataset;
+      button.addEventListener("click", ({ detail: clicks }) => {
+        if (action === "leave" && clicks && byTouch) this.tapLeave();
+        else if (clicks < 2) this.take(action); // a second click may land on another button
+      });
+    }
+    // Enter should start a round, not press again whatever the mouse last clicked.
+    const dropFocus = (/** @type {MouseEvent} */ { detail, target }) => {
+      if (detail && target instanceof HTMLButtonElement && !target.closest("dialog")) target.blur();
+    };
+    addEventListener("click", dropFocus, { capture: true });
+    onGesture(() => this.take("stay"));
+  }
+
+  /** @type {(offered: string[], seated: boolean) => void} */
+  offer(offered, seated) {
+    this.offered = offered;
+    this.leaveLabel = seated ? "Leave" : "Only watch";
+    for (const button of all("[data-action]"))
+      button.hidden = !offered.includes(button.dataset.action ?? "");
+    this.labelLeave();
+  }
+
+  /** @type {(...actions: string[]) => boolean} Takes the first of them that is on offer. */
+  take(...actions) {
+    const action = actions.find((action) => this.offered.includes(action));
+    if (action) this.send(action);
+    return Boolean(action);
+  }
+
+  /** A thumb strays, so on a touch screen it takes a second, separate tap. */
+  tapLeave() {
+    const since = performance.now() - this.leaveTappedAt;
+    if (since < SETTLE_MS / 2) return;
+    if (since < CONFIRM_MS) this.take("leave");
+    this.leaveTappedAt = since < CONFIRM_MS ? -Infinity : performance.now();
+    this.labelLeave();
+    setTimeout(() => this.labelLeave(), CONFIRM_MS + 50);
+  }
+
+  labelLeave() {
+    const asking = performance.now() - this.leaveTappedAt < CONFIRM_MS;
+    $("leave").classList.toggle("asking", asking);
+    setText("leave", asking ? "Sure?" : this.leaveLabel);
+  }
+}
+
+/** Keeps the screen on. The browser lets go of the lock whenever the page is hidden. */
+class ScreenLock {
+  wanted = false;
+  /** @type {Promise<WakeLockSentinel | undefined> | undefined} */
+  lock;
+
+  constructor() {
+    onGesture(() => this.update());
+    document.addEventListener("visibilitychange", () => this.update());
+  }
+
+  /** @param {boolean} wanted */
+  update(wanted = this.wanted) {
+    this.wanted = wanted;
+    if (wanted && !document.hidden) {
+      this.lock ??= optional(() => navigator.wakeLock.request("screen").catch(() => this.forget()));
+    } else {
+      optional(() => this.lock?.then((lock) => lock?.release()));
+      this.forget();
+    }
+  }
+
+  forget() {
+    this.lock = undefined;
+    return undefined;
+  }
+}
+"""
+
+# ---- The app: it hands each message and each steer to the parts above
+
+APP_JS: Final = r"""
+const ROOM_LIST_MS = 2500;
+
+class App {
+  id = 0;
+  /** @type {RoomView | undefined} */
+  room;
+  /** @type {Live | undefined} */
+  live;
+  screen = "";
+  linked = new URLSearchParams(location.search);
+  attention = "";
+  isNew = !prefs.get("hasPlayed");
+  waitsForFriend = false;
+  pausedByPage = false;
+  clock = new Clock(RULES.tick_ms);
+  speaker = new Speaker();
+  stage = new Stage(this.speaker);
+  replays = new ReplayLoader(() => this.update());
+  connection = new Connection(
+    () => this.hello(),
+    (message) => this.receive(message),
+    () => this.update(),
+  );
+  profile = new OwnProfile(this.connection);
+  card = new Card(this.connection);
+  chat = new Chat(this.connection, this.speaker);
+  actions = new Actions((action) => this.act(action));
+  screenLock = new ScreenLock();
+  leading = new Leading(this.connection);
+  sofa = new Sofa(this.connection, (companion, steer) => this.steer(companion, steer));
+  devices = new Devices(this.sofa, (wish) => this.grant(wish));
+
+  start() {
+    setUpSharing(() => this.actions.take("wait"));
+    setUpSettings();
+    for (const { id } of all("dialog")) setUpDialog(dialog(id), () => this.onDialog());
+    all(".scrolls").forEach(pointToTheRest);
+    onClick({
+      ready: () => this.becomeReady(),
+      boast: () => this.live && copyText(boastOf(this.live.timeline)),
+      reload: () => this.connection.reloadWhenAnswered(),
+      "watch-last": () => this.replays.fetch(this.room?.result.replay),
+    });
+    $("board-mode").parentElement?.addEventListener("change", () =>
+      showRecords(this.id, this.replays),
+    );
+    for (const view of ["bigScreen", "padOnly"]) {
+      input(view).checked = Boolean(tabPrefs.get(view));
+      $(view).addEventListener("change", () => this.changeView(view, input(view).checked));
+    }
+    for (const change of ["visibilitychange", "focus", "focusin", "focusout", "input", "submit"]) {
+      addEventListener(change, () => this.reportAttention());
+    }
+    $("name").addEventListener("blur", () => setTimeout(() => this.update(), SETTLE_MS + 20));
+    setInterval(() => this.askForRooms(), ROOM_LIST_MS);
+    if (this.linked.has("replay")) {
+      history.replaceState(null, "", CONFIG.room === CONFIG.main_room ? "/" : `/?${ROOM_QUERY}`);
+      this.replays.fetch(`${this.linked.get("replay")}`, Number(this.linked.get("tick")));
+    }
+    this.connection.open();
+    this.update();
+    this.frame();
+  }
+
+  /** Runs at the display's rate, so that input is read at once however seldom the stage draws. */
+  frame() {
+    requestAnimationFrame(() => this.frame());
+    const [source, now] = [this.replays.replay ?? this.live, performance.now()];
+    this.devices.pollGamepads();
+    for (const [companion, controls] of this.sofa.controls) {
+      const seat = this.seatOf(companion);
+      controls.update(now, seat >= 0 && this.live?.isHeldStill(seat));
+    }
+    this.stage.show(source, now);
+  }
+
+  // From the player
+
+  /** @param {"confirm" | "steer" | "pause" | "back"} wish */
+  grant(wish) {
+    const { actions } = this;
+    if (wish === "back" && !$("chat").hidden) this.chat.toggle(false);
+    else if (wish === "back" && this.replays.replay) this.replays.close();
+    else if (wish === "back" || wish === "pause") actions.take("pause", "resume");
+    else if (this.replays.replay) return;
+    else if (!$("ready").hidden && this.screen === "lobby") this.becomeReady();
+    else if (wish === "steer") actions.take("resume");
+    else actions.take("duel", "resume", "release", "rematch", "start", "solo", "cpu", "queue");
+  }
+
+  becomeReady() {
+    this.isNew = false;
+    prefs.set("hasPlayed", true);
+    $("name").blur();
+    this.profile.lingersUntil = 0;
+    this.update();
+  }
+
+  /** @type {(view: string, on: boolean) => void} */
+  changeView(view, on) {
+    tabPrefs.set(view, on);
+    this.update(); // a big screen is offered no seat
+    if (view === "bigScreen") this.actions.take(on ? "leave" : "queue");
+    if (view === "bigScreen" && on) optional(() => document.documentElement.requestFullscreen());
+    closeDialog();
+    this.becomeReady();
+  }
+
+  onDialog() {
+    if (dialog("rooms").open) this.askForRooms();
+    if (dialog("records").open) {
+      input("board-mode").value = this.room?.mode ?? RULES.modes[0].name;
+      const kind = this.room?.result?.kind ?? (this.room?.seats[1] ? "duel" : "solo");
+      input("board-group").value = kind === "duel" ? "people" : kind;
+      showRecords(this.id, this.replays);
+    }
+    this.update();
+  }
+
+  // To the server
+
+  /** @param {string} action */
+  act(action) {
+    this.waitsForFriend ||= action === "wait";
+    if (this.isNew && action !== "stay") this.becomeReady();
+    const choosesLevel = this.actions.offered.includes("cpu");
+    this.connection.send(action, choosesLevel ? { level: input("cpu-level").value } : {});
+  }
+
+  /** @type {(companion: number) => number} In the round being played, or -1. */
+  seatOf(companion) {
+    return this.live?.ended === false
+      ? this.live.timeline.setup.ids.indexOf(companion || this.id)
+      : -1;
+  }
+
+  /** @type {(companion: number, steer: Steer) => void} */
+  steer(companion, steer) {
+    const seat = this.seatOf(companion);
+    if (seat < 0) return;
+    const tick = this.live?.steer(seat, steer, performance.now());
+    this.connection.send("input", { steer, tick, as: companion || undefined });
+  }
+
+  /** @returns {Json} */
+  hello() {
+    this.attention = this.readAttention();
+    const onlyWatching = this.room?.you.actions.includes("queue") ?? this.linked.has("replay");
+    const watch = tabPrefs.get("bigScreen") || onlyWatching;
+    return { ...this.profile.fields, ...readiness(this.attention), watch };
+  }
+
+  readAttention() {
+    if (document.hidden) return "away";
+    if (openDialog() || this.replays.replay || this.profile.typing || this.chat.typing)
+      return "busy";
+    return this.isNew ? "new" : "ready";
+  }
+
+  reportAttention() {
+    const attention = this.readAttention();
+    if (attention !== this.attention) this.connection.send("ready", readiness(attention));
+    this.attention = attention;
+    const covered = document.hidden || openDialog();
+    if (covered) this.pausedByPage = this.actions.take("pause") || this.pausedByPage;
+    else this.pausedByPage &&= !this.actions.take("resume") && this.screen === "round";
+    const { called, playing } = this.room?.you ?? {};
+    const wanted = called || (playing && !this.room?.pause && !document.hasFocus());
+    const underWay = !called && this.room?.phase === "playing";
+    const call = underWay ? "▶ You are playing!" : "▶ Your duel is starting!";
+    document.title = wanted ? call : "Pac-Man Duel";
+  }
+
+  askForRooms() {
+    const wanted = dialog("rooms").open || this.screen === "lobby";
+    if (wanted && !document.hidden) this.connection.send("rooms");
+  }
+
+  // From the server
+
+  /** @param {any} message */
+  receive(message) {
+    const now = performance.now();
+    if (Array.isArray(message)) return this.live?.receive(message, now);
+    switch (message.type) {
+      case "welcome":
+        return this.onWelcome(message);
+      case "round":
+        return this.onRound(message, now);
+      case "player":
+        return this.onPlayer(message);
+      case "room":
+        return this.onRoom(message);
+      case "ping":
+        return this.onPing(message.ms);
+      case "chat":
+        return this.chat.add(message);
+      case "rooms":
+        return renderRooms(message.rooms);
+      case "error":
+        if (message.code === "chat-rate") this.chat.restore();
+        this.update(); // puts back a setting that was refused
+        return toast(message.message);
+    }
+  }
+
+  /** @param {Json} welcome */
+  onWelcome({ id, chat, companions }) {
+    this.sofa.companions = companions;
+    const forgotten = this.room?.you.playing && this.connection.isNewcomer;
+    if (forgotten) toast("You were away for so long that your round ended. Records has its score.");
+    this.id = this.chat.id = id;
+    this.chat.render(chat);
+    this.clock.noteRoundTrip(this.connection.roundTrip);
+    if (this.waitsForFriend) this.connection.send("wait");
+    this.connection.send("rooms");
+  }
+
+  /** @type {(setup: Json, now: number) => void} */
+  onRound(setup, now) {
+    const own = [this.id, ...this.sofa.companions.map(({ id }) => id)];
+    const seats = SEATS.filter((seat) => own.includes(setup.ids[seat]));
+    this.live = new Live(new Timeline(setup, RULES, seats), this.clock, now);
+    if (this.live.timeline.latest.status.day) fetchShadow(this.live.timeline);
+    if (!seats.length) return;
+    this.waitsForFriend = false;
+    if (setup.state[0] < 0) this.clearTheWay();
+    for (const [companion, { steer }] of this.sofa.controls) {
+      if (steer !== "stop") this.steer(companion, steer);
+    }
+  }
+
+  /** A player's round is starting: nothing may cover the maze or keep the keys. Drafts are kept. */
+  clearTheWay() {
+    pageState.add("starting"); // so that half a name is not saved as its field is left
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    pageState.remove("starting");
+    closeDialog();
+    this.replays.close();
+    if (getComputedStyle($("chat")).gridColumnStart !== "chat") this.chat.toggle(false);
+    for (const controls of this.sofa.controls.values())
+      if (!controls.held.size) controls.change("stop");
+    if (!document.hasFocus()) this.speaker.play("call");
+    this.becomeReady();
+  }
+
+  /** @param {Json} player */
+  onPlayer({ seat, name, picture }) {
+    if (!this.live) return;
+    this.live.timeline.setup.players[seat].name = name;
+    this.live.timeline.setup.pictures[seat] = picture;
+    this.stage.refresh();
+  }
+
+  /** @param {RoomView} room */
+  onRoom(room) {
+    const before = this.room;
+    this.room = room;
+    if (room.you.screen === "lobby") this.live = undefined;
+    if (this.live) {
+      this.live.ended = !["countdown", "playing"].includes(room.phase);
+      this.live.paused ||= Boolean(room.pause);
+      if (room.result && !before?.result) this.onResult(room.result, this.live.timeline);
+    }
+    const wanted = (/** @type {Json | undefined} */ you) =>
+      you?.called || you?.actions.includes("stay");
+    if (wanted(room.you) && !wanted(before?.you)) this.speaker.play("call");
+    const told = room.you.notice && room.you.notice !== before?.you.notice;
+    if (openDialog() && (wanted(room.you) || told)) toast(newsFor(room.you));
+    this.update();
+  }
+
+  /** @type {(result: Json, timeline: Timeline) => void} */
+  onResult(result, timeline) {
+    const { seats, setup } = timeline;
+    const seat = setup.ids.indexOf(this.id);
+    const scored = isScoreAttack(timeline)
+      ? seats.length && totalScore(timeline)
+      : result.scores[seat];
+    const own = result.bests[seat] ?? scored; // the server knows who left a team early
+    const board = leaderboardOf(timeline);
+    prefs.set(bestKey(board, setup.length), bestScore(board, setup.length, own));
+    this.speaker.play(
+      seats.length && seats.every((seat) => result.places[seat] > 1) ? "lose" : "win",
+    );
+    const scores = result.scores.join(" to ");
+    setText(
+      "announcer",
+      `${headlineOf(result, timeline)}. ${scores}. ${verdictOf(result, timeline)}`,
+    );
+  }
+
+  /** @param {(number | null)[]} roundTrips */
+  onPing(roundTrips) {
+    roundTrips.forEach((ms, seat) => {
+      if (ms === null || !this.live) return;
+      if (seat === this.live.timeline.seats[0]) this.clock.noteRoundTrip(ms);
+      if (!this.replays.replay) setText(`ping${seat}`, `${ms} ms`);
+    });
+  }
+
+  // The page around the maze
+
+  chooseScreen() {
+    const you = this.room?.you;
+    if (this.replays.replay) return "replay";
+    const reading = this.isNew || (this.profile.typing && !openDialog());
+    return !you || (reading && !you.playing) ? "lobby" : you.screen;
+  }
+
+  /** @returns {Json} The mode and length of the round that is showing, or else of the next. */
+  subject() {
+    const showing = this.replays.replay ?? (this.screen === "round" ? this.live : undefined);
+    if (showing) return showing.timeline.setup;
+    const mode = this.room?.mode ?? RULES.modes[0].name;
+    const chosen = modeNamed(mode).any_length && this.room?.length;
+    return { mode, length: chosen || RULES.round_ticks };
+  }
+
+  /** Everything that changes with the room, the connection or the visitor's attention. */
+  update() {
+    const { room, live, connection } = this;
+    const [before, screen] = [this.screen, this.chooseScreen()];
+    this.screen = screen;
+    const menu = screen === "lobby" || screen === "result";
+    if (menu && screen !== before) $("card-body").scrollTop = 0;
+    if (screen !== before && ["round", "replay"].includes(before)) {
+      pageState.add("settling");
+      setTimeout(() => pageState.remove("settling"), SETTLE_MS);
+    }
+    pageState.toggle("menu", menu);
+    pageState.toggle("replay", screen === "replay");
+    pageState.toggle("steering", Boolean(room?.you.playing));
+    this.stage.hud.pause = screen === "round" ? room?.pause : null;
+    pageState.toggle("big-screen", Boolean(tabPrefs.get("bigScreen")));
+    pageState.toggle("pad-only", Boolean(tabPrefs.get("padOnly") && room?.you.playing));
+    const { mode, length } = this.subject();
+    if (!live && screen !== "replay") this.stage.clear(room?.seats.length ?? 2, mode, length);
+    renderHelp(mode, length);
+    const here = room && !connection.parting && !connection.wantsReload;
+    show({ "replay-bar": screen === "replay", card: menu && here });
+    this.showOutage();
+    const barred = tabPrefs.get("bigScreen") ? "queue" : "";
+    const offered = connection.online ? (room?.you.actions ?? []) : [];
+    const seated = Boolean(room?.seats.includes(this.id) || this.sofa.companions.length);
+    this.actions.offer(
+      offered.filter((/** @type {string} */ action) => action !== barred),
+      seated,
+    );
+    if (room) this.showRoom(room, menu);
+    this.reportAttention();
+  }
+
+  showOutage() {
+    const { online, parting, failures, wantsReload, hurrying } = this.connection;
+    const waiting = wantsReload
+      ? "Waiting for the game. This page reloads once it answers."
+      : "Reconnecting…";
+    setText("outage-text", parting?.message ?? waiting);
+    show({
+      outage: !online && failures && this.screen !== "replay",
+      reload: !wantsReload && (parting || (!hurrying && failures > 2)),
+    });
+    show({ elsewhere: ["removed", "locked", "full"].includes(parting?.code) });
+    $("elsewhere").setAttribute("href", `/?room=room-${Math.floor(Math.random() * 1e6)}`);
+    pageState.toggle("offline", Boolean(parting) || wantsReload);
+  }
+
+  /** @type {(room: RoomView, menu: boolean) => void} */
+  showRoom(room, menu) {
+    const { you } = room;
+    const startsAlone =
+      ["solo", "cpu"].some((it) => you.actions.includes(it)) && !you.actions.includes("start");
+    this.leading.render(room, this.id);
+    this.sofa.render(room);
+    renderSidelines(room);
+    input("bigScreen").disabled = you.playing;
+    setText("cpu", you.actions.includes("start") ? "Fill with CPUs" : "Play the CPU");
+    show({
+      ready: (this.isNew || this.profile.typing) && !startsAlone,
+      join: !menu && this.actions.offered.includes("queue"),
+    });
+    const watching = you.playing && room.crowd - room.seats.filter(Boolean).length;
+    const status =
+      newsFor(you) || (watching && !$("hint").textContent ? `${watching} watching` : "");
+    setText("notice-text", menu || !this.connection.online ? "" : status);
+    if (menu)
+      this.card.render(
+        room,
+        this.id,
+        this.screen === "result" && room.result ? this.live?.timeline : undefined,
+      );
+    else setText("announcer", "");
+    const looking = tabPrefs.get("bigScreen") || !you.actions.includes("queue");
+    this.screenLock.update(this.connection.online && looking);
+  }
+}
+
+/** @type {(attention: string) => Json} */
+function readiness(attention) {
+  return attention === "ready" ? { ready: true } : { ready: false, why: attention };
+}
+
+const app = new App();
+app.start();
+"""
+
+# ---- Layouts: how each kind of screen rearranges the parts. They overrule the styles above.
+
+LAYOUTS_CSS: Final = r"""
 @media (forced-colors: active) {
   #stage,
   #scoreboard,
@@ -5215,3489 +8723,105 @@ polyline {
 }
 """
 
-# ---- The JS core
-
-CORE_JS: Final = r"""
-"use strict";
-
-// The core knows no DOM, socket or clock: every time is passed in. Times in ticks have
-// fractions: at time 7.25 a player is a quarter of the way from tick 7's tile to tick 8's.
-
-/**
- * @typedef {"U" | "R" | "D" | "L"} Way
- * @typedef {Way | "stop" | "onward"} Steer
- * @typedef {Record<string, any>} Json  As docs/protocol.md describes it.
- * @typedef {Json & {modes: Json[], ghosts: Json[], levels: string[]}} Rules
- * @typedef {[kind: string, seat: number, tile: number, points: number]} GameEvent
- * @typedef {{heard: GameEvent[], shown: GameEvent[]}} Cues
- * @typedef {{x: number, y: number}} Point
- * @typedef {{tile: number, score: number, heading: Way | null, moved: boolean}} Player
- * @typedef {{origin: number, tenths: number, route: string}} Ghost
- * @typedef {Record<"out" | "safe" | "frozen" | "scared" | "home" | "pellets", number[]>} Timers
- * @typedef {Timers & {it?: number, power?: number[], curse?: string, day?: number,
- *   omen?: [number, string] | null, level?: number, lives?: number, prize?: number[]}} Status
- * @typedef {{board: Board, rules: Json, tick: number,
- *   players: Player[], ghosts: Ghost[], dots: Uint8Array,
- *   status: Status, events: GameEvent[]}} State
- * @typedef {Point & {way: Way, moving: boolean, outFor: number | null, safe: boolean,
- *   frozen: boolean, bigFor: number}} PlayerPose
- * @typedef {Point & {way: Way, scaredFor: number}} GhostPose
- * @typedef {{time: number, players: PlayerPose[], ghosts: GhostPose[], dots: Uint8Array,
- *   board: Board, pellets: number[], status: Status, scores: number[], shadow?: PlayerPose}} Scene
- */
-
-/** @type {Way[]} */
-const WAYS = ["U", "R", "D", "L"];
-/** @type {Record<string, Point>} */
-const OFFSETS = { U: { x: 0, y: -1 }, R: { x: 1, y: 0 }, D: { x: 0, y: 1 }, L: { x: -1, y: 0 } };
-
-/** @type {(value: number, lowest: number, highest: number) => number} */
-const clamp = (value, lowest, highest) => Math.min(Math.max(value, lowest), highest);
-/** @type {(values: number[]) => number} */
-const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1] ?? 0;
-/** @param {string} steer @returns {steer is Way} */
-const isWay = (steer) => steer in OFFSETS;
-
-// ---- The maze
-
-class Board {
-  /** @param {string[]} rows */
-  constructor(rows) {
-    this.width = rows[0].length;
-    this.height = rows.length;
-    this.marks = [...rows.join("")];
-    this.dots = Uint8Array.from(this.marks, (mark) => Number(mark === "." || mark === "*"));
-    this.pellets = this.marks.flatMap((mark, tile) => (mark === "o" ? [tile] : []));
-    this.starts = [..."1234"].map((mark) => this.marks.indexOf(mark));
-    this.centre = this.marks.length >> 1;
-    // Any number that the walls alone decide, so that every page gives a maze the same colour.
-    this.fingerprint = this.marks.reduce(
-      (sum, mark) => (sum * 31 + Number(mark === "#")) % 9973,
-      0,
-    );
-  }
-
-  /** @type {(tile: number, way?: string, distance?: number) => Point} */
-  point(tile, way = "R", distance = 0) {
-    const x = (tile % this.width) + OFFSETS[way].x * distance;
-    return { x, y: Math.floor(tile / this.width) + OFFSETS[way].y * distance };
-  }
-
-  /** @type {(tile: number, way: string) => number} */
-  neighbour(tile, way) {
-    const { x, y } = this.point(tile, way, 1);
-    return y * this.width + ((x + this.width) % this.width);
-  }
-
-  /** @type {(tile: number, way: string) => boolean} */
-  isOpen(tile, way) {
-    return !"#-".includes(this.marks[this.neighbour(tile, way)]);
-  }
-
-  /**
-   * The first step of the shortest way to any of `goals`, if one is within `reach` steps.
-   * @type {(from: number, goals: number[], reach: number) => Way | undefined}
-   */
-  wayTowards(from, goals, reach) {
-    /** @type {Map<number, {first?: Way, steps: number}>} */
-    const seen = new Map([[from, { steps: 0 }]]);
-    for (const [tile, { first, steps }] of goals.length ? seen : []) {
-      if (goals.includes(tile)) return first;
-      for (const way of WAYS.filter((way) => steps < reach && this.isOpen(tile, way))) {
-        const next = this.neighbour(tile, way);
-        if (!seen.has(next)) seen.set(next, { first: first ?? way, steps: steps + 1 });
-      }
-    }
-    return undefined;
-  }
-
-  /** @type {(x: number, y: number) => boolean} */
-  isWall(x, y) {
-    return x >= 0 && x < this.width && this.marks[y * this.width + x] === "#";
-  }
-
-  /**
-   * The corners of each wall's outline, clockwise, moved `inset` tiles into the wall.
-   * @type {(inset: number) => Point[][]}
-   */
-  outlines(inset) {
-    const traced = new Set();
-    return this.marks.flatMap((mark, tile) => {
-      let { x, y } = this.point(tile);
-      if (mark !== "#" || this.isWall(x, y - 1)) return [];
-      const corners = [];
-      // Walk along the top of this tile and on round the wall, keeping it on the right.
-      for (let facing = 1; !traced.has(`${x},${y},${facing}`); ) {
-        traced.add(`${x},${y},${facing}`);
-        const [ahead, left] = [OFFSETS[WAYS[facing]], OFFSETS[WAYS[(facing + 3) % 4]]];
-        const convex = !this.isWall(x + ahead.x, y + ahead.y);
-        const concave = !convex && this.isWall(x + ahead.x + left.x, y + ahead.y + left.y);
-        if (convex || concave) {
-          const [along, out] = [convex ? 0.5 - inset : 0.5 + inset, 0.5 - inset];
-          corners.push({
-            x: x + ahead.x * along + left.x * out,
-            y: y + ahead.y * along + left.y * out,
-          });
-          facing = (facing + (convex ? 1 : 3)) % 4;
-        }
-        if (!convex) [x, y] = [x + ahead.x, y + ahead.y];
-        if (concave) [x, y] = [x + left.x, y + left.y];
-      }
-      return corners.length ? [corners] : [];
-    });
-  }
-}
-
-// ---- States: what the server said, and what it is about to say
-
-/** @type {(before: Pick<State, "board" | "rules"> & Partial<State>, frame: any[]) => State} */
-function applyFrame(before, [tick, players, ghosts, eaten, news = {}]) {
-  const { events = [], maze, rules: newRules, ...changes } = news;
-  const board = maze ? new Board(maze) : before.board;
-  const rules = newRules ? { ...before.rules, ...newRules } : before.rules;
-  const status = { ...before.status, ...changes };
-  const dots = (before.dots ?? board.dots).slice();
-  /** @type {State} */
-  const state = { board, rules, tick, status, dots, events: [...events], players: [], ghosts: [] };
-  for (const tile of eaten) dots[tile] = 0;
-  if (state.events.some(([kind]) => kind === "refill")) dots.set(board.dots);
-  for (let seat = 0; seat < players.length / 2; seat++) {
-    const [tile, score] = players.slice(2 * seat);
-    const last = tick === status.out[seat] || maze ? undefined : before.players?.[seat];
-    const way = last && WAYS.find((way) => board.neighbour(last.tile, way) === tile);
-    state.players.push({ tile, score, heading: way ?? last?.heading ?? null, moved: Boolean(way) });
-    const ateDot = before.players && eaten.includes(tile) && board.marks[tile] === ".";
-    if (ateDot) state.events.push(["dot", seat, tile, 0]);
-  }
-  for (let index = 0; index < ghosts.length; index += 3) {
-    const [origin, tenths, route] = ghosts.slice(index);
-    state.ghosts.push({ origin, tenths, route });
-  }
-  return state;
-}
-
-/** @type {(board: Board, ghost: Ghost, tenths: number) => Ghost} */
-function advanceGhost(board, { origin, tenths: past, route }, tenths) {
-  if (past + tenths < 10) return { origin, tenths: route ? past + tenths : 0, route };
-  const next = { origin: board.neighbour(origin, route[0]), tenths: 0, route: route.slice(1) };
-  return advanceGhost(board, next, past + tenths - 10);
-}
-
-/** @type {(board: Board, ghost: Ghost) => number} */
-function ghostTile(board, { origin, tenths, route }) {
-  return tenths < 5 ? origin : board.neighbour(origin, route[0]);
-}
-
-/** @type {(status: Status, tick: number, seat: number) => boolean} By a big rival. */
-const isHunted = ({ power = [] }, tick, seat) =>
-  tick >= power[seat] && power.some((until) => tick < until);
-
-/** @type {(rules: Json, status: Status, tick: number, seat: number) => boolean} */
-const stumbles = (rules, status, tick, seat) =>
-  tick % rules.stumble_ticks === 0 && isHunted(status, tick, seat);
-
-/** @type {(state: State, seat: number, steer: string) => Player} */
-function advancePlayer({ board, rules, tick, status, players }, seat, steer) {
-  const player = { ...players[seat], moved: false };
-  if (tick + 1 === status.out[seat]) return { ...player, tile: board.starts[seat], heading: null };
-  if (steer === "stop" || tick + 1 < Math.max(status.out[seat], status.frozen[seat])) return player;
-  if (stumbles(rules, status, tick + 1, seat)) return player;
-  const curse = status.omen && tick >= status.omen[0] ? status.omen[1] : status.curse;
-  const wanted = isWay(steer) && curse ? curse[WAYS.indexOf(steer)] : steer;
-  for (const way of [wanted, player.heading ?? ""]) {
-    if (isWay(way) && board.isOpen(player.tile, way)) {
-      return { ...player, tile: board.neighbour(player.tile, way), heading: way, moved: true };
-    }
-  }
-  return player;
-}
-
-const HUNT_TILES = 6;
-
-/**
- * A big rival that is near is guessed to come by the shortest way, so that no bite is a surprise.
- * Any other is guessed to carry on.
- * @type {(state: State, rival: number, own: number[]) => Steer}
- */
-function guessSteer({ board, rules, tick, status, players }, rival, own) {
-  const prey = own.filter((seat) => isHunted(status, tick, seat) && tick >= status.safe[seat]);
-  const big = tick < (status.power?.[rival] ?? 0);
-  const tiles = big ? prey.map((seat) => players[seat].tile) : [];
-  const carriesOn = players[rival].moved || stumbles(rules, status, tick, rival);
-  return (
-    board.wayTowards(players[rival].tile, tiles, HUNT_TILES) ?? (carriesOn ? "onward" : "stop")
-  );
-}
-
-/**
- * The next state, as far as this page can know it, given the steers of its own seats. Ghosts keep
- * to their routes. Scores are left to the server, whose next frame replaces all of this.
- * @type {(before: State, steers: Map<number, Steer>) => State}
- */
-function predict(before, steers) {
-  const { board, rules } = before;
-  const [tick, own] = [before.tick + 1, [...steers.keys()]];
-  if (tick <= 0) return { ...before, tick };
-  const status = structuredClone(before.status);
-  const players = before.players.map((_, seat) => {
-    const steer = steers.get(seat) ?? guessSteer(before, seat, own);
-    return advancePlayer(before, seat, steer);
-  });
-  const ghosts = before.ghosts.map((ghost, index) => {
-    const speed = tick < status.scared[index] ? rules.scared_speed : rules.ghost_speed;
-    return advanceGhost(board, ghost, tick < status.home[index] ? 0 : speed);
-  });
-  const state = { ...before, tick, status, players, ghosts, dots: before.dots.slice(), events: [] };
-  const present = own.filter((seat) => tick >= status.out[seat]);
-  for (const seat of present) predictMeal(state, seat);
-  for (const seat of present) predictMeetings(before, state, seat);
-  return state;
-}
-
-/** @type {(state: State, seat: number) => void} */
-function predictMeal({ board, rules, tick, status, players, ghosts, dots, events }, seat) {
-  const { tile } = players[seat];
-  if (dots[tile] && status.it !== seat) {
-    const kind = board.marks[tile] === "*" ? "bonus" : "dot";
-    dots[tile] = 0;
-    events.push([kind, seat, tile, 0]);
-  }
-  const pellet = board.pellets.indexOf(tile);
-  if (pellet >= 0 && tick >= status.pellets[pellet]) {
-    status.pellets[pellet] = tick + rules.pellet_return_ticks;
-    const resting = ghosts.map(
-      ({ origin }, at) => origin === board.centre && tick < status.home[at],
-    );
-    if (status.power) status.power[seat] = tick + rules.power_ticks;
-    else status.scared = resting.map((spared) => (spared ? 0 : tick + rules.power_ticks));
-    events.push(["pellet", seat, tile, 0]);
-  }
-}
-
-/** @type {(before: State, state: State, seat: number) => void} */
-function predictMeetings(before, { board, rules, tick, status, players, ghosts, events }, seat) {
-  const me = players[seat];
-  const [from, to] = [me.moved ? before.players[seat].tile : me.tile, me.tile];
-  ghosts.forEach((ghost, index) => {
-    if (!ghost.route) return; // past the end of its route, it could be anywhere
-    const tile = ghostTile(board, ghost);
-    if (tile !== to && (tile !== from || ghostTile(board, before.ghosts[index]) !== to)) return;
-    if (tick < (status.power?.[seat] ?? status.scared[index])) {
-      ghosts[index] = { origin: board.centre, tenths: 0, route: "" };
-      status.scared[index] = 0;
-      status.home[index] = tick + rules.ghost_rest_ticks;
-      events.push(["ghost", seat, to, 0]);
-    } else if (tick >= status.safe[seat]) {
-      players[seat] = { ...me, tile, moved: tile !== from };
-      status.out[seat] = tick + rules.out_ticks;
-      status.safe[seat] = status.out[seat] + rules.safe_ticks;
-    }
-  });
-}
-
-/** The twin of the server's SteeringPlan. */
-class SteeringPlan {
-  /** @param {number} backlog */
-  constructor(backlog) {
-    this.backlog = backlog;
-    /** @type {{stamp: number, due: number, steer: Steer}[]} */
-    this.changes = [{ stamp: -Infinity, due: -Infinity, steer: "stop" }];
-  }
-
-  /** @type {(steer: Steer, stamp: number) => void} */
-  add(steer, stamp) {
-    this.changes = this.changes.filter((change) => change.stamp <= stamp);
-    const last = this.changes[this.changes.length - 1];
-    if (steer === last.steer) return;
-    const due = clamp(last.due + Number(isWay(last.steer)), stamp, stamp + this.backlog);
-    this.changes = [...this.changes.filter((change) => change.due < due), { stamp, due, steer }];
-  }
-
-  /** @type {(tick: number) => Steer} */
-  at(tick) {
-    return this.changes.findLast((change) => change.due <= tick)?.steer ?? "stop";
-  }
-}
-
-const FURTHEST_GUESS = 8; // ticks past the last frame; then the picture waits
-const EVENT_SHELF_LIFE = 3; // ticks; older events pass in silence
-
-/** One round, tick by tick: frames so far, then guesses. It can be drawn at any time. */
-class Timeline {
-  /** @param {Json} setup @param {Json} rules @param {number[]} seats Those played on this page. */
-  constructor(setup, rules, seats = []) {
-    this.setup = setup;
-    this.seats = seats;
-    this.plans = new Map(seats.map((seat) => [seat, new SteeringPlan(rules.input_backlog_ticks)]));
-    const start = { board: new Board(setup.maze), rules: { ...rules, ...setup.rules } };
-    this.latest = applyFrame(start, setup.state);
-    this.known = [this.latest];
-    /** @type {State[]} */
-    this.guesses = [];
-    this.announced = new Set();
-    /** @type {Timeline | undefined} An earlier run of the same maze, to race against. */
-    this.shadow = undefined;
-  }
-
-  /** @param {any[]} frame */
-  add(frame) {
-    this.latest = applyFrame(this.latest, frame);
-    this.known.push(this.latest);
-    this.guesses = [];
-  }
-
-  /** @type {(seat: number, steer: Steer, stamp: number) => void} */
-  steer(seat, steer, stamp) {
-    this.plans.get(seat)?.add(steer, stamp);
-    this.guesses = [];
-  }
-
-  /** The last tick that can be drawn. */
-  get horizon() {
-    const reach = this.seats.length ? FURTHEST_GUESS : 0;
-    return Math.min(this.latest.tick + reach, this.setup.length);
-  }
-
-  /** @type {(tick: number) => State} */
-  stateAt(tick) {
-    const ahead = Math.min(tick, this.horizon) - this.latest.tick;
-    if (ahead <= 0) return this.known[Math.max(0, this.known.length - 1 + ahead)];
-    while (this.guesses.length < ahead) {
-      const last = this.guesses.at(-1) ?? this.latest;
-      const steers = new Map([...this.plans].map(([seat, plan]) => [seat, plan.at(last.tick + 1)]));
-      this.guesses.push(predict(last, steers));
-    }
-    return this.guesses[ahead - 1];
-  }
-
-  /**
-   * What to draw. Ghosts and the own player stand at `time`; a rival stands at `rivalTime`.
-   * @type {(time: number, rivalTime: number) => Scene}
-   */
-  scene(time, rivalTime) {
-    const nearest = this.stateAt(Math.round(time));
-    const dots = nearest.dots.slice();
-    // A dot stays until the rival, who is drawn in the past, is seen to reach it.
-    for (let tick = Math.round(rivalTime) + 1; tick <= nearest.tick; tick++) {
-      for (const [kind, seat, tile] of this.stateAt(tick).events) {
-        if (!this.plans.has(seat) && (kind === "dot" || kind === "bonus")) dots[tile] = 1;
-      }
-    }
-    const confirmed = this.stateAt(Math.min(nearest.tick, this.latest.tick));
-    return {
-      time,
-      dots,
-      board: nearest.board,
-      status: nearest.status,
-      scores: confirmed.players.map((player) => player.score),
-      pellets: nearest.board.pellets.filter(
-        (_, index) => Math.max(nearest.tick, 0) >= nearest.status.pellets[index],
-      ),
-      ghosts: nearest.ghosts.map((_, index) => this.ghostPose(index, time)),
-      players: nearest.players.map((_, seat) =>
-        this.playerPose(seat, this.plans.has(seat) ? time : rivalTime),
-      ),
-    };
-  }
-
-  /** @type {(seat: number, time: number) => PlayerPose} */
-  playerPose(seat, time) {
-    const tick = Math.floor(time);
-    const [from, to] = [this.stateAt(tick), this.stateAt(tick + 1)];
-    const { out, safe, frozen, power } = from.status;
-    const played = Math.max(time, 0);
-    // A guessed catch only stops the player, as a rival's pellet may yet undo it.
-    const confirmed = from.tick <= this.latest.tick || out[seat] === this.latest.status.out[seat];
-    const { tile } = from.players[seat];
-    const moving = from !== to && to.players[seat].moved;
-    const way =
-      (moving ? to : from).players[seat].heading ?? (tile % from.board.width > 1 ? "L" : "R");
-    return {
-      ...from.board.point(tile, way, moving ? time - tick : 0),
-      way,
-      moving,
-      outFor: played < out[seat] && confirmed ? played - out[seat] + from.rules.out_ticks : null,
-      safe: played < safe[seat] && confirmed,
-      frozen: played < frozen[seat] - 1,
-      bigFor: (power?.[seat] ?? 0) - played,
-    };
-  }
-
-  /** @type {(index: number, time: number) => GhostPose} */
-  ghostPose(index, time) {
-    const tick = Math.floor(time);
-    const [from, to] = [this.stateAt(tick), this.stateAt(tick + 1)];
-    const sentHome = from.status.home[index] !== to.status.home[index];
-    const [was, is] = [from.ghosts[index], to.ghosts[index]];
-    const gain = is.tenths - was.tenths + (is.origin === was.origin ? 0 : 10);
-    const stride = sentHome ? from.rules.scared_speed : gain;
-    const ghost = advanceGhost(from.board, was, stride * (time - tick));
-    const way = /** @type {Way} */ (ghost.route[0] ?? "D");
-    // Where a pellet is its eater's alone, a ghost looks edible only if it is so for everyone here.
-    const own = this.seats.map((seat) => from.status.power?.[seat] ?? 0);
-    const until = Math.max(from.status.scared[index], own.length && Math.min(...own));
-    const scaredFor = until - Math.max(time, 0);
-    return { ...from.board.point(ghost.origin, way, ghost.tenths / 10), way, scaredFor };
-  }
-
-  /**
-   * Events that have just come into view. Each is heard once, as soon as it is guessed, and shown
-   * once, when the server has confirmed it.
-   * @type {(time: number, rivalTime: number) => Cues}
-   */
-  freshEvents(time, rivalTime) {
-    /** @type {Cues} */
-    const cues = { heard: [], shown: [] };
-    const oldest = Math.min(Math.round(rivalTime), this.latest.tick) - EVENT_SHELF_LIFE;
-    for (let tick = oldest; tick <= time + 0.5; tick++) {
-      const state = this.stateAt(tick);
-      state.events.forEach((event, index) => {
-        const [kind, seat] = event;
-        if (!this.plans.has(seat) && tick > rivalTime + 0.5) return;
-        if (this.isNews(`heard ${state.tick} ${kind} ${seat}`)) cues.heard.push(event);
-        const confirmed = state.tick <= this.latest.tick;
-        if (confirmed && this.isNews(`shown ${state.tick} ${index}`)) cues.shown.push(event);
-      });
-    }
-    return cues;
-  }
-
-  /** @param {string} key */
-  isNews(key) {
-    return !this.announced.has(key) && Boolean(this.announced.add(key));
-  }
-}
-
-// ---- Live play: which moment to draw, and which tick a key is meant for (docs/netcode.md)
-
-const STALE_FRAME_TICKS = 0.7; // a key may still change a step this far begun, if it is undrawn
-const SAFETY_MS = 35; // how early an input should reach the server
-const LEAST_LEAD = 0.3; // ticks
-const MOST_LEAD = 6;
-const GLIDE_RATE = 0.15; // the most that the game's pace bends while the clock adjusts
-const JUMP_TICKS = 3; // further off than this, the clock jumps
-const BLEND_MS = 70; // time constant for easing a sprite out of a wrong guess
-const BLEND_TILES = 4; // further off than this, the sprite jumps
-
-class Clock {
-  /** @param {number} tickMs */
-  constructor(tickMs) {
-    this.tickMs = tickMs;
-    /** @type {number[]} When tick 0 arrived, going by each recent frame. */
-    this.origins = [];
-    /** @type {number[]} */
-    this.roundTrips = [];
-    this.offsets = { ahead: Infinity, behind: Infinity };
-    this.readAt = 0;
-  }
-
-  /** @type {(tick: number, now: number) => void} */
-  noteFrame(tick, now) {
-    this.origins = [...this.origins.slice(-14), now - tick * this.tickMs];
-  }
-
-  /** @param {number} ms */
-  noteRoundTrip(ms) {
-    this.roundTrips = [...this.roundTrips.slice(-4), ms];
-  }
-
-  restart() {
-    this.origins = [];
-    this.offsets = { ahead: Infinity, behind: Infinity };
-  }
-
-  /**
-   * `ahead` is far enough on that an input sent now arrives in time. `behind` is far enough
-   * back that the frames on both sides of it have come.
-   * @type {(now: number) => {ahead: number, behind: number}}
-   */
-  read(now) {
-    const origin = Math.min(...this.origins); // the least delayed frame tells the most
-    const jitter = Math.min(2 * (median(this.origins) - origin), this.tickMs);
-    const travel = (median(this.roundTrips) + jitter + SAFETY_MS) / this.tickMs;
-    const lead = clamp(travel + STALE_FRAME_TICKS - 1, LEAST_LEAD, MOST_LEAD);
-    const leeway = (GLIDE_RATE * (now - this.readAt)) / this.tickMs;
-    /** @type {(key: "ahead" | "behind", shift: number) => number} */
-    const glide = (key, shift) => {
-      const [offset, target] = [this.offsets[key], shift - origin / this.tickMs];
-      const close = Math.abs(target - offset) < JUMP_TICKS;
-      this.offsets[key] = close ? clamp(target, offset - leeway, offset + leeway) : target;
-      return now / this.tickMs + this.offsets[key];
-    };
-    this.readAt = now;
-    return { ahead: glide("ahead", lead), behind: glide("behind", -1.2 - jitter / this.tickMs) };
-  }
-}
-
-/** A round as it arrives from the server. */
-class Live {
-  /** @param {Timeline} timeline @param {Clock} clock @param {number} now */
-  constructor(timeline, clock, now) {
-    this.timeline = timeline;
-    this.clock = clock;
-    this.ended = false;
-    this.paused = false; // until the next frame
-    this.drawn = { now, time: timeline.latest.tick, rivalTime: timeline.latest.tick };
-    this.errors = timeline.latest.players.map(() => ({ x: 0, y: 0 }));
-    clock.restart();
-    clock.noteFrame(timeline.latest.tick, now);
-  }
-
-  /** @type {(now: number) => {time: number, rivalTime: number}} */
-  times(now) {
-    const { seats, horizon, known, latest } = this.timeline;
-    const { ahead, behind } = this.clock.read(now);
-    const end = this.ended || this.paused ? latest.tick : horizon;
-    const time = clamp(seats.length ? ahead : behind, known[0].tick, end);
-    // A guessed rival swerves. That is worth it only where touching them matters.
-    const contact = "it" in latest.status || "power" in latest.status;
-    return { time, rivalTime: contact ? time : Math.min(behind, latest.tick, time) };
-  }
-
-  /**
-   * File a frame. Where it proves the last picture wrong, note by how much, to ease across.
-   * @type {(frame: any[], now: number) => void}
-   */
-  receive(frame, now) {
-    const poses = () => this.timeline.scene(this.drawn.time, this.drawn.rivalTime).players;
-    const guessed = poses();
-    this.timeline.add(frame);
-    if (this.paused) this.clock.restart();
-    this.paused = false;
-    this.clock.noteFrame(frame[0], now);
-    this.errors = poses().map((pose, seat) => {
-      const x = this.errors[seat].x + guessed[seat].x - pose.x;
-      const y = this.errors[seat].y + guessed[seat].y - pose.y;
-      return Math.hypot(x, y) < BLEND_TILES ? { x, y } : { x: 0, y: 0 };
-    });
-  }
-
-  /** @type {(seat: number) => boolean} By the countdown, a pause, a catch or a tag. */
-  isHeldStill(seat) {
-    const { out, frozen } = this.timeline.stateAt(Math.ceil(this.drawn.time)).status;
-    return this.paused || this.timeline.latest.tick < Math.max(0, out[seat], frozen[seat]);
-  }
-
-  /**
-   * Plan a steer for the first step that the player has not yet seen begin. Returns its tick.
-   * @type {(seat: number, steer: Steer, now: number) => number}
-   */
-  steer(seat, steer, now) {
-    const { time } = this.times(now);
-    const stamp = Math.floor(clamp(this.drawn.time, time - STALE_FRAME_TICKS, time)) + 2;
-    this.timeline.steer(seat, steer, stamp);
-    return stamp;
-  }
-
-  /** @type {(now: number) => {scene: Scene, cues: Cues}} */
-  view(now) {
-    const { time, rivalTime } = this.times(now);
-    const scene = this.timeline.scene(time, rivalTime);
-    const fade = Math.exp((this.drawn.now - now) / BLEND_MS);
-    this.errors = this.errors.map(({ x, y }) => ({ x: x * fade, y: y * fade }));
-    scene.players.forEach((pose, seat) => {
-      pose.x += this.errors[seat].x;
-      pose.y += this.errors[seat].y;
-    });
-    this.drawn = { now, time, rivalTime };
-    return { scene, cues: this.timeline.freshEvents(time, rivalTime) };
-  }
-}
-
-/** What plays behind the lobby: the page's own guesses, with ghosts that wander. */
-class Demo {
-  /** @param {string[]} maze @param {Rules} rules @param {number} now */
-  constructor(maze, rules, now) {
-    const { starts, centre } = new Board(maze);
-    const ghosts = rules.ghosts.flatMap(() => [centre, 0, ""]);
-    const timers = Object.fromEntries(TIMERS.map((timer) => [timer, Array(9).fill(0)]));
-    const home = rules.ghosts.map((_, index) => index * rules.ghost_release_ticks);
-    const state = [0, [starts[0], 0, starts[1], 0], ghosts, [], { ...timers, home }];
-    this.timeline = new Timeline({ maze, length: Infinity, state }, rules);
-    this.drawn = { now, time: 0 };
-  }
-
-  /** @type {(now: number) => Scene} */
-  view(now) {
-    const { timeline, drawn } = this;
-    const time = drawn.time + Math.min(1, (now - drawn.now) / timeline.latest.rules.tick_ms);
-    this.drawn = { now, time };
-    while (timeline.latest.tick < time + 1) {
-      timeline.latest = this.next(timeline.latest);
-      timeline.known = [...timeline.known.slice(-3), timeline.latest];
-    }
-    return timeline.scene(time, time);
-  }
-
-  /** @type {(state: State) => State} */
-  next(state) {
-    const { board } = state;
-    for (const ghost of state.ghosts) {
-      ghost.route ||= "UUU"; // out of the house
-      if (ghost.route.length > 2) continue;
-      const end = [...ghost.route].reduce((tile, way) => board.neighbour(tile, way), ghost.origin);
-      const back = WAYS[(WAYS.findIndex((way) => ghost.route.endsWith(way)) + 2) % 4];
-      const ways = WAYS.filter((way) => way !== back && board.isOpen(end, way));
-      ghost.route += ways[Math.floor(Math.random() * ways.length)];
-    }
-    const left = [...state.dots.keys()].filter((tile) => state.dots[tile]);
-    const steers = state.players.map(
-      ({ tile }) => board.wayTowards(tile, left, Infinity) ?? "stop",
-    );
-    return predict(left.length ? state : { ...state, dots: board.dots }, new Map(steers.entries()));
-  }
-}
-
-/** Picks which of the display's frames to draw, so that the rate is the same on every screen. */
-class FramePacer {
-  /** @param {number} rate */
-  constructor(rate) {
-    this.interval = 1000 / rate;
-    this.dueAt = 0;
-  }
-
-  /** @type {(now: number) => boolean} */
-  isDue(now) {
-    if (now < this.dueAt - 3) return false; // display frames come a little early or late
-    this.dueAt = (now - this.dueAt > this.interval ? now : this.dueAt) + this.interval;
-    return true;
-  }
-}
-
-// ---- Input
-
-const TURN_MEMORY_MS = 500; // how long a swiped turn waits for an opening
-
-/** Turns keys, thumbs and sticks into one steer. The newest that is still held wins. */
-class Controls {
-  /** @param {(steer: Steer) => void} onSteer */
-  constructor(onSteer) {
-    this.onSteer = onSteer;
-    /** @type {Map<string, Way>} */
-    this.held = new Map();
-    /** @type {Steer} */
-    this.steer = "stop";
-    this.coastAt = Infinity;
-  }
-
-  /** @type {(source: string, way: Way) => void} */
-  press(source, way) {
-    if (this.held.get(source) === way) return;
-    this.held.delete(source);
-    this.held.set(source, way);
-    this.change(way);
-  }
-
-  /** @type {(source: string, keepGoing: boolean, now: number) => void} */
-  release(source, keepGoing, now) {
-    if (!this.held.delete(source)) return;
-    const newest = [...this.held.values()].at(-1);
-    if (newest || !keepGoing) this.change(newest ?? "stop");
-    else this.coastAt = now + TURN_MEMORY_MS;
-  }
-
-  /**
-   * A swipe's time starts to run only once the player can move.
-   * @type {(now: number, waiting?: boolean) => void}
-   */
-  update(now, waiting = false) {
-    if (waiting) this.coastAt = Math.max(this.coastAt, now + TURN_MEMORY_MS);
-    if (now >= this.coastAt) this.change("onward");
-  }
-
-  /** @param {Steer} steer */
-  change(steer) {
-    this.coastAt = Infinity;
-    if (steer === this.steer) return;
-    this.steer = steer;
-    this.onSteer(steer);
-  }
-}
-
-/** @type {(x: number, y: number, deadZone: number) => Way | null} */
-function wayOf(x, y, deadZone) {
-  if (Math.hypot(x, y) < deadZone) return null;
-  if (Math.abs(x) > Math.abs(y)) return x > 0 ? "R" : "L";
-  return y > 0 ? "D" : "U";
-}
-
-const DEAD_ZONE = 0.5;
-const HAT_AXIS = 9; // of a pad with no standard mapping: eight positions from -1 to 1, up first
-
-/** Reads one gamepad. Pedals and throttles rest off centre, so an axis counts once it has moved. */
-class PadReader {
-  /** @param {readonly number[]} axes */
-  constructor(axes) {
-    this.rest = [...axes];
-    this.moved = axes.map(() => false);
-  }
-
-  /** @type {(pad: {axes: readonly number[], mapping: string}, buttons: boolean[]) => Way[]} */
-  ways({ axes: raw, mapping }, buttons) {
-    this.moved = raw.map((at, axis) => this.moved[axis] || Math.abs(at - this.rest[axis]) > 0.1);
-    const axes = raw.map((at, axis) => (this.moved[axis] ? at : 0));
-    const found = [wayOf(axes[0] ?? 0, axes[1] ?? 0, DEAD_ZONE)];
-    found.push(...WAYS.filter((_, index) => buttons[[12, 15, 13, 14][index]]));
-    if (mapping !== "standard" && raw.length > HAT_AXIS) {
-      const tilted = this.moved[HAT_AXIS] && Math.abs(raw[HAT_AXIS]) < 1.05;
-      if (tilted) found.push(WAYS[Math.round((raw[HAT_AXIS] + 1) * 3.5) >> 1]);
-    } else if (mapping !== "standard" && raw.length > 5) {
-      const [x, y] = axes.slice(-2); // elsewhere, the d-pad is the last two axes
-      found.push(wayOf(x, y, DEAD_ZONE));
-    }
-    return found.filter((way) => way !== null);
-  }
-}
-
-// ---- Replays
-
-/** @type {(list: unknown, test: (item: any, index: number) => boolean) => boolean} */
-const isListOf = (list, test) => Array.isArray(list) && list.every(test);
-/** @type {(list: unknown) => boolean} */
-const isNumbers = (list) => isListOf(list, Number.isInteger);
-/** @type {(text: unknown, pattern: RegExp) => boolean} */
-const isText = (text, pattern) => typeof text === "string" && pattern.test(text);
-const TIMERS = ["out", "safe", "frozen", "scared", "home", "pellets"];
-const CURSE_PATTERN = /^[URDL]{4}$/;
-
-/** @type {(maze: any) => boolean} */
-const isMaze = (maze) =>
-  isListOf(maze, (row) => isText(row, /^[ -~]{3,99}$/) && row.length === maze[0].length) &&
-  clamp(maze.length, 3, 99) === maze.length;
-
-/** @type {(header: Json) => boolean} */
-function isSetup({ maze, players, mode, length, state, rules = {}, ids = [] }) {
-  return (
-    isMaze(maze) &&
-    isListOf(players, (player) => typeof player?.name === "string") &&
-    [1, 2, 3, 4].includes(players.length) &&
-    typeof mode === "string" &&
-    Number.isInteger(length) &&
-    isNumbers(ids) &&
-    isNumbers(Object.values(rules ?? [null])) &&
-    TIMERS.every((timer) => isNumbers(state?.[4]?.[timer]))
-  );
-}
-
-/** @type {(frame: any, header: Json, tick: number) => boolean} */
-function isFrame(frame, header, tick) {
-  if (!Array.isArray(frame) || frame[0] !== tick || tick > header.length) return false;
-  const [, players, ghosts, eaten, news = {}] = frame;
-  /** @type {(part: any, index: number) => boolean} */
-  const isGhostPart = (part, index) =>
-    index % 3 === 2 ? isText(part, /^[URDL]+$/) : Number.isInteger(part);
-  const shapes = isNumbers(players) && isListOf(ghosts, isGhostPart) && isNumbers(eaten);
-  if (!shapes || news === null || players.length !== 2 * header.players.length) return false;
-  // Only what the page reads is checked, as a mode may add any flags of its own.
-  const { events = [], curse = "URDL", maze = header.maze, rules = {}, prize = [] } = news;
-  return (
-    ghosts.length % 3 === 0 &&
-    ghosts.length === header.state[2].length &&
-    isListOf(ghosts, (part, index) => index % 3 !== 1 || clamp(part, 0, 9) === part) &&
-    isListOf(events, (event) => typeof event?.[0] === "string" && isNumbers(event.slice?.(1))) &&
-    isText(curse, CURSE_PATTERN) &&
-    isNumbers(prize) &&
-    isNumbers(Object.values(rules ?? [null])) &&
-    (maze === header.maze ||
-      (isMaze(maze) && maze.join("").length === header.maze.join("").length)) &&
-    [...TIMERS, "power"].every((timer) => !(timer in Object(news)) || isNumbers(news[timer]))
-  );
-}
-
-/**
- * Throws an Error whose message says what is wrong with the file.
- * @type {(text: string, expected: Json, rules: Json) => {timeline: Timeline, result: Json}}
- */
-function parseReplay(text, expected, rules) {
-  const lines = text.split("\n").flatMap((line, index) => {
-    try {
-      return line.trim() ? [{ number: index + 1, record: JSON.parse(line.trim()) }] : [];
-    } catch {
-      return [{ number: index + 1, record: null }];
-    }
-  });
-  const [header, result] = [lines[0]?.record, lines.at(-1)?.record?.result];
-  if (!(header ? header.format === expected.format : text.slice(0, 40).includes(expected.format))) {
-    throw new Error("That file is not a Pac-Man Duel replay.");
-  }
-  if (header && header.version !== expected.version) {
-    throw new Error("That replay is in another format version. A newer game may open it.");
-  }
-  if (typeof result?.headline !== "string") throw new Error("That replay was cut short.");
-  const damaged = lines.slice(0, -1).find(({ record }, tick) => {
-    return (tick === 0 && !isSetup(record ?? {})) || !isFrame(record?.state, header, tick);
-  });
-  if (damaged || lines.length < 2) {
-    throw new Error(`That replay is damaged at line ${(damaged ?? lines[0]).number}.`);
-  }
-  const timeline = new Timeline({ ids: [], ...header, pictures: [] }, rules);
-  for (const { record } of lines.slice(1, -1)) timeline.add(record.state);
-  return { timeline, result };
+# ---- The gate: a small page of its own, which asks for the PIN
+
+GATE_HTML: Final = r"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Pac-Man Duel</title>
+<link rel="icon" href="data:,">
+<style>{{css}}</style>
+<main id="gate" class="panel" data-cookie="{{cookie}}">
+  <h1 class="seat0">PAC-MAN DUEL</h1>
+  <p role="alert">{{message}}</p>
+  <form class="row" action="/" {{form}}>
+    <input name="room" type="hidden" value="{{room}}">
+    <input name="pin" aria-label="PIN" placeholder="PIN" inputmode="numeric" autocomplete="off"
+      required autofocus>
+    <button class="primary">Play</button>
+  </form>
+  <p {{home}}><a href="/">Go to the main room</a></p>
+</main>
+<script>{{script}}</script>
+</html>
+"""
+
+GATE_CSS: Final = r"""
+#gate {
+  display: grid;
+  gap: 16px;
+  width: min(92vw, 380px);
+  margin: 0 auto;
+  translate: 0 18vh;
+  text-align: center;
 }
 """
 
-# ---- The JS shell
-
-SHELL_JS: Final = r"""
-// The shell ties the core to a browser. Other people's text is only ever set as text.
-
-/** @type {(id: string) => HTMLElement} */
-const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-/** @type {(selector: string) => HTMLElement[]} */
-const all = (selector) => /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);
-const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ ($(id));
-const dialog = (/** @type {string} */ id) => /** @type {HTMLDialogElement} */ ($(id));
-const openDialog = () => /** @type {HTMLDialogElement | undefined} */ (all("dialog[open]")[0]);
-
-/** @type {Json & {rules: Rules, qr: string[]}} */
-const CONFIG = JSON.parse($("config").textContent ?? "");
-const RULES = CONFIG.rules;
-// On every request, so that a proxy can send all of a room's traffic to one process.
-const ROOM_QUERY = new URLSearchParams({ room: CONFIG.room });
-const SEATS = [0, 1, 2, 3];
-const SEAT_COLOURS = SEATS.map((seat) =>
-  getComputedStyle(document.body).getPropertyValue(`--seat${seat}`),
-);
-const CALM = matchMedia("(prefers-reduced-motion: reduce)");
-
-/**
- * `make("p.dim", "Hi")` is a paragraph of the class "dim". Strings become text, never markup.
- * @type {(selector: string, ...children: (Node | string)[]) => HTMLElement}
- */
-function make(selector, ...children) {
-  const [tag, ...classes] = selector.split(".");
-  const element = Object.assign(document.createElement(tag), { className: classes.join(" ") });
-  element.append(...children);
-  return element;
-}
-
-/** @type {(label: string, onclick: () => unknown) => HTMLElement} */
-const makeButton = (label, onclick) => Object.assign(make("button", label), { onclick });
-/** @type {(side: number) => HTMLElement} */
-const makeCanvas = (side) => Object.assign(make("canvas.face"), { width: side, height: side });
-/** The body's classes: flags that the style sheet lists, and "starting" (see App.clearTheWay). */
-const pageState = document.body.classList;
-
-/**
- * Unchanged text is left alone, so it stays selected and is not read aloud again.
- * @type {(id: string, text: string | number) => void}
- */
-function setText(id, text) {
-  if ($(id).textContent !== String(text)) $(id).textContent = String(text);
-}
-
-/** @type {(visibility: Record<string, unknown>) => void} */
-function show(visibility) {
-  for (const [id, visible] of Object.entries(visibility)) $(id).hidden = !visible;
-}
-
-/**
- * Whether a list shows other data than this. Rebuilding it needlessly would lose the focus.
- * @type {(id: string, data: unknown) => boolean}
- */
-function isStale(id, data) {
-  const [before, after] = [$(id).dataset.shown, JSON.stringify(data)];
-  $(id).dataset.shown = after;
-  return before !== after;
-}
-
-/** @type {(handlers: Record<string, () => unknown>) => void} */
-function onClick(handlers) {
-  for (const [id, handler] of Object.entries(handlers)) $(id).addEventListener("click", handler);
-}
-
-/** @type {(...parts: (Node | string)[]) => void} */
-function toast(...parts) {
-  const note = make("p.toast", ...parts);
-  const holder =
-    all("dialog[open] .toasts")[0] ?? all(".steering #notice .toasts")[0] ?? $("toasts");
-  holder.replaceChildren(note);
-  const expire = () =>
-    getSelection()?.containsNode(note, true) ? setTimeout(expire, 500) : note.remove();
-  setTimeout(expire, 4500);
-}
-
-/**
- * For what a browser may lack or block: the game plays on without it.
- * @type {<T>(feature: () => T) => T | undefined}
- */
-function optional(feature) {
-  try {
-    const result = feature();
-    if (result instanceof Promise) result.catch(() => {});
-    return result;
-  } catch {
-    return undefined;
-  }
-}
-
-/** @type {(ticks: number) => number} */
-const secondsOf = (ticks) => Math.ceil((ticks * RULES.tick_ms) / 1000);
-/** @type {(person: Json) => string} */
-const nameOf = ({ name, id, bot }) => `${name || `Guest ${id}`}${bot ? " 🤖" : ""}`;
-/** @type {(setup: Json, seat: number) => string} */
-function playerName({ players, ids }, seat) {
-  const unnamed = ids[seat] ? "" : `Player ${seat + 1}`; // the oldest replays have no ids
-  return nameOf({ ...players[seat], id: ids[seat], name: players[seat]?.name || unnamed });
-}
-/** @type {(name: string) => Json} A replay may be of a mode that this host lacks. */
-const modeNamed = (name) =>
-  RULES.modes.find((mode) => mode.name === name) ?? {
-    name,
-    summary: "",
-    hints: {},
-    legend: {},
-    timed: true,
-  };
-/** @type {(word: string) => string} */
-const capital = (word) => word.charAt(0).toUpperCase() + word.slice(1);
-
-/** What a browser or a tab remembers. Without storage it lasts for the visit. */
-class Memory {
-  spare = new Map();
-
-  /** @param {() => Storage} storage */
-  constructor(storage) {
-    this.storage = storage;
-  }
-
-  /** @type {(key: string) => any} */
-  get(key) {
-    const stored = optional(() => JSON.parse(this.storage().getItem(`pacman.${key}`) ?? ""));
-    return stored ?? this.spare.get(key);
-  }
-
-  /** @type {(key: string, value: unknown) => void} */
-  set(key, value) {
-    optional(() => this.storage().setItem(`pacman.${key}`, JSON.stringify(value)));
-    this.spare.set(key, value);
-  }
-}
-
-const prefs = new Memory(() => localStorage);
-const tabPrefs = new Memory(() => sessionStorage);
-
-/**
- * Runs `apply` now, and whenever another tab changes a setting.
- * @param {() => void} apply
- */
-function followPrefs(apply) {
-  addEventListener("storage", apply);
-  apply();
-}
-
-/**
- * Only a gesture may start sound or, on iOS, take a wake lock.
- * @param {() => unknown} feature
- */
-function onGesture(feature) {
-  for (const gesture of ["pointerdown", "pointerup", "touchend", "keydown"]) {
-    addEventListener(gesture, () => optional(feature), { capture: true });
-  }
-}
-
-// ---- Sound
-
-/**
- * Notes are MIDI numbers, played `step` seconds apart, each bending by `bend` semitones.
- * @type {Record<string, {notes: number[], step: number, wave: OscillatorType, bend?: number}>}
- */
-const TUNES = {
-  dot: { notes: [69], step: 0.07, wave: "triangle", bend: 5 },
-  otherDot: { notes: [74], step: 0.07, wave: "triangle", bend: -7 },
-  bonus: { notes: [81, 88, 93], step: 0.05, wave: "triangle" },
-  pellet: { notes: [45, 52, 57, 64], step: 0.08, wave: "sawtooth", bend: 7 },
-  ghost: { notes: [62, 69, 74, 86], step: 0.06, wave: "square", bend: 5 },
-  caught: { notes: [76, 70, 71, 65, 66, 53, 41], step: 0.11, wave: "sawtooth", bend: -3 },
-  refill: { notes: [74, 78, 81, 85, 86], step: 0.05, wave: "sine" },
-  bite: { notes: [38, 50, 33, 62, 74, 86], step: 0.07, wave: "sawtooth", bend: -5 },
-  tag: { notes: [84, 72, 84], step: 0.07, wave: "square" },
-  prize: { notes: [79, 83, 86, 91, 86, 91], step: 0.05, wave: "triangle" },
-  life: { notes: [76, 83, 88, 76, 83, 88, 95], step: 0.08, wave: "sine" },
-  level: { notes: [62, 66, 69, 74, 71, 74, 78, 81], step: 0.1, wave: "square" },
-  pulse: { notes: [43, 50], step: 0.09, wave: "triangle", bend: -2 },
-  chase: { notes: [62, 59, 66], step: 0.05, wave: "sine", bend: 3 },
-  omen: { notes: [58, 57, 58, 57], step: 0.16, wave: "sawtooth", bend: -1 },
-  curse: { notes: [79, 61, 73, 55], step: 0.08, wave: "square", bend: 6 },
-  count: { notes: [62], step: 0.16, wave: "square" },
-  start: { notes: [74, 69, 74, 78, 76, 81, 86], step: 0.075, wave: "square" },
-  urgent: { notes: [88], step: 0.06, wave: "square" },
-  win: { notes: [67, 71, 74, 79, 76, 79, 83, 86], step: 0.11, wave: "square" },
-  lose: { notes: [69, 65, 67, 62, 64, 57], step: 0.16, wave: "triangle" },
-  call: { notes: [81, 76, 88, 81, 76, 88], step: 0.18, wave: "sine" },
-  chat: { notes: [83, 90], step: 0.06, wave: "sine" },
-};
-
-/** @typedef {{at?: number, raise?: number}} Cue When to play, and how many semitones higher. */
-
-/** @type {(audio: BaseAudioContext, name: string, volume: number, cue?: Cue) => void} */
-function playTune(audio, name, volume, { at = audio.currentTime, raise = 0 } = {}) {
-  const { notes, step, wave, bend = 0 } = TUNES[name];
-  const hertz = (/** @type {number} */ note) => 440 * 2 ** ((note + raise - 69) / 12);
-  const loudness = volume * (["sine", "triangle"].includes(wave) ? 0.16 : 0.06);
-  notes.forEach((note, index) => {
-    const [voice, level] = [audio.createOscillator(), audio.createGain()];
-    const start = at + index * step;
-    voice.type = wave;
-    voice.frequency.setValueAtTime(hertz(note), start);
-    voice.frequency.exponentialRampToValueAtTime(hertz(note + bend), start + step);
-    level.gain.setValueAtTime(loudness, start);
-    level.gain.linearRampToValueAtTime(0, start + step * 1.3);
-    voice.connect(level).connect(audio.destination);
-    voice.start(start);
-    voice.stop(start + step * 1.3);
-  });
-}
-
-class Speaker {
-  constructor() {
-    /** @type {AudioContext | undefined} */
-    this.audio = undefined;
-    this.beatAt = 0;
-    followPrefs(() => Object.assign($("volume"), { value: prefs.get("volume") ?? 1 }));
-    $("volume").addEventListener("change", () => {
-      prefs.set("volume", input("volume").valueAsNumber);
-      this.play("bonus");
-    });
-    onGesture(() => this.wake()); // every one, as a phone call suspends it again
-    followPrefs(() => this.followMute());
-    $("sound").addEventListener("click", () => {
-      prefs.set("muted", !prefs.get("muted"));
-      this.followMute();
-    });
-  }
-
-  /** On iOS, "playback" is heard through the silent switch, and "ambient" leaves music playing. */
-  followMute() {
-    const { audioSession = {} } = /** @type {Json} */ (navigator);
-    audioSession.type = prefs.get("muted") ? "ambient" : "playback";
-    setText("sound", prefs.get("muted") ? "Unmute" : "Mute");
-  }
-
-  wake() {
-    this.audio ??= new AudioContext();
-    return this.audio.state === "running" || this.audio.resume();
-  }
-
-  /** @type {(name: string, volume?: number, cue?: Cue) => void} */
-  play(name, volume = 1, cue = {}) {
-    const loudness = prefs.get("muted") ? 0 : volume * input("volume").valueAsNumber;
-    if (this.audio?.state !== "running" || !loudness || !Object.hasOwn(TUNES, name)) return;
-    playTune(this.audio, name, loudness, cue);
-  }
-
-  /**
-   * The beat behind a round. It is called for each frame, and books the next beat just ahead.
-   * @type {(tension: number, chasing: boolean) => void} `tension` runs from 0 to 1.
-   */
-  pulse(tension, chasing) {
-    const now = this.audio?.currentTime ?? 0;
-    if (this.beatAt > now + 0.1) return;
-    const at = Math.max(this.beatAt, now);
-    this.play(chasing ? "chase" : "pulse", 0.4, { at, raise: Math.round(10 * tension) });
-    this.beatAt = at + (chasing ? 0.25 : 0.7 - 0.42 * tension);
-  }
-}
-
-// ---- Drawing. Units are tiles, and (0, 0) is the middle of the top-left one.
-
-// Glow, line and fill. None is near a player's colour, or as light as a ghost or a dot.
-const WALL_COLOURS = [
-  ["#3548ff", "#8fa2ff", "#0c1030"],
-  ["#8a24f0", "#c48fff", "#190b2e"],
-  ["#008f86", "#5fd6c8", "#061f1f"],
-  ["#c4168c", "#f277c8", "#280a1f"],
-  ["#148f35", "#66d47e", "#081f0e"],
-];
-const LAST_DOTS = 15; // when this few are left, they are drawn large
-const TURN = 2 * Math.PI;
-const PLAYER_RADIUS = 0.72;
-const DEATH_TICKS = 11;
-const GHOST_BODY = "M-.7 .7V-.02A.7 .7 0 0 1 .7 -.02V.7";
-const GHOST_HEMS = [
-  "Q.47 .3 .23 .7Q0 .3 -.23 .7Q-.47 .3 -.7 .7Z",
-  "Q.6 .4 .47 .72Q.23 .3 0 .72Q-.23 .3 -.47 .72Q-.6 .4 -.7 .7Z",
-];
-const GHOST_FANGS = new Path2D("M-.3 .19H.3L.2 .44L.08 .26H-.08L-.2 .44Z");
-const GHOST_SHAPES = GHOST_HEMS.map((hem) => new Path2D(GHOST_BODY + hem));
-/** @type {Json[]} */
-const GHOST_LOOKS = RULES.ghosts.map((ghost) => ({ ...ghost, hat: new Path2D(ghost.hat) }));
-const SCARED_BODY = new Path2D(
-  "M-.75 .62Q-.72 -.55 0 -.55Q.72 -.55 .75 .62Q.37 .42 0 .62Q-.37 .42 -.75 .62Z",
-);
-const SCARED_FACE = new Path2D(
-  "M-.38 -.22L-.14 -.1L-.38 .02M.38 -.22L.14 -.1L.38 .02M-.2 .3Q0 .1 .2 .3",
-);
-// With more than two in a maze, each wears a shape too, which the style sheet repeats by its name.
-const SEAT_MARKS = [
-  "M-.2 0A.2 .2 0 0 0 .2 0A.2 .2 0 0 0 -.2 0",
-  "M0 -.26L.25 .18H-.25Z",
-  "M-.18 -.18H.18V.18H-.18Z",
-  "M-.07 -.25H.07V-.07H.25V.07H.07V.25H-.07V.07H-.25V-.07H-.07Z",
-].map((path) => new Path2D(path));
-const PRIZE_GEM = new Path2D(
-  "M-.35 -.5H.35L.65 -.15L0 .62L-.65 -.15ZM-.65 -.15H.65M-.2 -.15L0 .6L.2 -.15",
-);
-const BIG_SCALE = 1.55;
-const COIN_MARK = new Path2D("M-.17 0H.17M0 -.17V.17");
-const POWER_COLOUR = "#7dffb0"; // of a pellet, and of the rim of what it makes edible
-const PELLET_STAR = new Path2D(
-  "M0 -.66Q.12 -.12 .66 0Q.12 .12 0 .66Q-.12 .12 -.66 0Q-.12 -.12 0 -.66Z",
-);
-
-/** @typedef {CanvasRenderingContext2D} Pen */
-
-/** @type {(canvas: HTMLElement) => Pen} */
-const penOf = (canvas) =>
-  /** @type {Pen} */ (/** @type {HTMLCanvasElement} */ (canvas).getContext("2d"));
-
-/**
- * Draws now, and again if the browser drops the canvas, as a phone short of memory does.
- * @type {(canvas: HTMLElement, draw: (pen: Pen) => void) => HTMLElement}
- */
-function paint(canvas, draw) {
-  canvas.addEventListener("contextrestored", () => draw(penOf(canvas)));
-  draw(penOf(canvas));
-  return canvas;
-}
-
-/** @type {(pen: Pen, scale: number, x: number, y: number) => void} */
-function measureInTiles(pen, scale, x, y) {
-  pen.setTransform(scale, 0, 0, scale, x, y);
-  Object.assign(pen, { lineWidth: 0.11, lineCap: "round", lineJoin: "round" });
-}
-
-/** @type {(pen: Pen, colour: string, x: number, y: number, radius: number) => void} */
-function disc(pen, colour, x, y, radius) {
-  pen.fillStyle = colour;
-  pen.beginPath();
-  pen.arc(x, y, radius, 0, TURN);
-  pen.fill();
-}
-
-/** @type {(pen: Pen, colour: string, radius: number, dashes?: number[]) => void} */
-function ring(pen, colour, radius, dashes = []) {
-  pen.strokeStyle = colour;
-  pen.setLineDash(dashes);
-  pen.beginPath();
-  pen.arc(0, 0, radius, 0, TURN);
-  pen.stroke();
-  pen.setLineDash([]);
-}
-
-/** @type {(corners: Point[], path: Path2D) => void} */
-function addRoundedLoop(corners, path) {
-  const last = corners[corners.length - 1];
-  path.moveTo((last.x + corners[0].x) / 2, (last.y + corners[0].y) / 2);
-  corners.forEach((corner, index) => {
-    const ends = [corners.at(index - 1) ?? last, corners[(index + 1) % corners.length]];
-    const sides = ends.map(({ x, y }) => Math.hypot(x - corner.x, y - corner.y));
-    path.arcTo(corner.x, corner.y, ends[1].x, ends[1].y, Math.min(0.5, sides[0] / 2, sides[1] / 2));
-  });
-  path.closePath();
-}
-
-// Sprites, each drawn around (0, 0). The maze and the legend share them.
-
-const DOT_COLOUR = "#ffdcc0";
-const DOT_RADIUS = 0.125;
-
-/** @type {(pen: Pen, beat: number) => void} A coin, so that nobody takes it for a pellet. */
-function drawBonus(pen, beat) {
-  disc(pen, beat > -0.3 ? "#ffb81f" : "#c98a14", 0, 0, 0.42);
-  Object.assign(pen, { strokeStyle: "#5c3a00", lineWidth: 0.1 }).stroke(COIN_MARK);
-  pen.lineWidth = 0.04;
-  ring(pen, "#5c3a00", 0.32);
-}
-
-/** @type {(pen: Pen, beat: number) => void} */
-function drawPellet(pen, beat) {
-  pen.scale(1.1 + beat / 10, 1.1 + beat / 10);
-  disc(pen, "#5cff9d38", 0, 0, 0.55);
-  pen.fillStyle = POWER_COLOUR;
-  pen.fill(PELLET_STAR);
-}
-
-/** @param {Pen} pen */
-function drawPrize(pen) {
-  Object.assign(pen, { fillStyle: "#ff5fb0", strokeStyle: "#fff", lineWidth: 0.07 });
-  pen.fill(PRIZE_GEM);
-  pen.stroke(PRIZE_GEM);
-}
-
-/** @type {(pen: Pen, index: number, way: Way, time: number) => void} */
-function drawGhost(pen, index, way, time) {
-  const { colour, eyes, hat } = GHOST_LOOKS[index % GHOST_LOOKS.length];
-  const [gaze, size] = [OFFSETS[way], eyes.length === 1 ? 0.33 : 0.22];
-  pen.fillStyle = colour;
-  pen.fill(GHOST_SHAPES[CALM.matches ? 0 : Math.floor(time / 2) & 1]);
-  pen.fill(hat);
-  Object.assign(pen, { fillStyle: "#fff" }).fill(GHOST_FANGS);
-  pen.translate(gaze.x * 0.08, gaze.y * 0.05 - 0.18);
-  for (const x of eyes) {
-    disc(pen, "#fff", x, 0, size);
-    disc(pen, "#14143c", x + (gaze.x * size) / 2, (gaze.y * size) / 2, size / 1.9);
-  }
-}
-
-/** @type {(pen: Pen, scaredFor: number) => void} */
-function drawScaredGhost(pen, scaredFor) {
-  const pale = scaredFor <= RULES.power_warning_ticks && (CALM.matches || scaredFor % 5 > 2.5);
-  pen.scale(0.9, 0.9);
-  pen.fillStyle = pale ? "#f2f4ff" : "#1219a8";
-  pen.strokeStyle = pale ? "#e0203c" : POWER_COLOUR;
-  pen.fill(SCARED_BODY);
-  pen.stroke(SCARED_FACE);
-  pen.stroke(SCARED_BODY);
-}
-
-/** @type {(pen: Pen, seat: number, angle: number, gape: number, face?: any) => void} */
-function drawBody(pen, seat, angle, gape, face) {
-  pen.beginPath();
-  pen.moveTo(-0.15 * Math.cos(angle), -0.15 * Math.sin(angle));
-  pen.arc(0, 0, PLAYER_RADIUS, angle + gape, angle + TURN - gape);
-  pen.closePath();
-  pen.fillStyle = SEAT_COLOURS[seat];
-  pen.fill();
-  if (!face) return;
-  pen.save();
-  pen.clip();
-  pen.drawImage(face, -PLAYER_RADIUS, -PLAYER_RADIUS, 2 * PLAYER_RADIUS, 2 * PLAYER_RADIUS);
-  pen.restore();
-  Object.assign(pen, { strokeStyle: SEAT_COLOURS[seat], lineWidth: 0.2 }).stroke();
-}
-
-/** @type {(pen: Pen, seat: number, angle: number) => void} */
-function drawMark(pen, seat, angle) {
-  pen.save();
-  pen.translate(-0.4 * Math.cos(angle), -0.4 * Math.sin(angle));
-  Object.assign(pen, { fillStyle: "#0a0a0a" }).fill(SEAT_MARKS[seat]);
-  pen.restore();
-}
-
-/** @type {(pen: Pen, spin: number) => void} The spikes around a player who can bite. */
-function drawMenace(pen, spin) {
-  pen.beginPath();
-  for (let corner = 0; corner < 24; corner++) {
-    const [angle, radius] = [spin + (corner * TURN) / 24, corner % 2 ? 0.72 : 0.98];
-    pen.lineTo(radius * Math.cos(angle), radius * Math.sin(angle));
-  }
-  Object.assign(pen, { fillStyle: "#ff2b3a" }).fill();
-}
-
-/** @type {(draw: (pen: Pen) => void) => HTMLElement} A sprite to stand beside some words. */
-function icon(draw) {
-  const canvas = Object.assign(make("canvas.icon"), { width: 88, height: 88, ariaHidden: "true" });
-  return paint(canvas, (pen) => {
-    measureInTiles(pen, 44, 44, 48);
-    draw(pen);
-  });
-}
-
-/** Draws scenes. The walls have a canvas of their own, as their glow is slow to draw. */
-class Painter {
-  constructor() {
-    this.board = new Board(CONFIG.backdrop);
-    this.palette = 0;
-    this.pen = penOf($("actors"));
-    /** @type {(HTMLElement | null)[]} */
-    this.faces = [];
-    /** @type {Scene | undefined} The last one drawn. */
-    this.scene = undefined;
-    new ResizeObserver(() => this.fit()).observe($("stage"));
-    addEventListener("resize", () => this.fit()); // zooming changes density but not always size
-    for (const id of ["walls", "actors"])
-      $(id).addEventListener("contextrestored", () => this.fit());
-  }
-
-  /** @param {string[]} pictures */
-  wear(pictures) {
-    this.faces = pictures.map(pictureCanvas);
-  }
-
-  fit() {
-    const { board } = this;
-    const { clientWidth, clientHeight } = $("stage");
-    const size = Math.min(clientWidth / board.width, clientHeight / board.height);
-    const scale = Math.max(1, Math.ceil(size * devicePixelRatio));
-    $("field").style.setProperty("--tile", `${size}px`);
-    $("field").style.width = `${size * board.width}px`;
-    $("field").style.height = `${size * board.height}px`;
-    for (const pen of [penOf($("walls")), this.pen]) {
-      Object.assign(pen.canvas, { width: board.width * scale, height: board.height * scale });
-      measureInTiles(pen, scale, scale / 2, scale / 2);
-    }
-    this.drawWalls(penOf($("walls")), scale);
-    if (this.scene) this.draw(this.scene);
-  }
-
-  /** @type {(pen: Pen, scale: number) => void} */
-  drawWalls(pen, scale) {
-    const { board } = this;
-    const walls = new Path2D();
-    for (const corners of board.outlines(0.34)) addRoundedLoop(corners, walls);
-    const [glow, line, fill] = WALL_COLOURS[this.palette];
-    pen.fillStyle = fill;
-    pen.fill(walls, "evenodd");
-    Object.assign(pen, { strokeStyle: glow, shadowColor: glow, shadowBlur: scale * 0.6 });
-    pen.lineWidth = 0.17;
-    pen.stroke(walls);
-    Object.assign(pen, { strokeStyle: line, lineWidth: 0.06, shadowBlur: 0 });
-    pen.stroke(walls);
-    pen.fillStyle = "#ff8ad8";
-    board.marks.forEach((mark, tile) => {
-      const { x, y } = board.point(tile);
-      const door = mark === "-" && board.isWall(x - 1, y) && board.isWall(x + 1, y);
-      if (door) pen.fillRect(x - 0.7, y - 0.06, 1.4, 0.12);
-    });
-  }
-
-  /** @param {Scene} scene */
-  draw(scene) {
-    const { pen } = this;
-    const { board, status, shadow } = scene;
-    this.scene = scene;
-    if (board !== this.board) {
-      this.board = board;
-      this.palette =
-        (status.level ? (status.level - 1) >>> 0 : board.fingerprint) % WALL_COLOURS.length;
-      return this.fit();
-    }
-    pen.clearRect(-1, -1, board.width + 1, board.height + 1);
-    const beat = CALM.matches ? 1 : Math.cos((scene.time / 6) * TURN); // under twice a second
-    this.drawDots(scene.dots, beat);
-    for (const tile of scene.pellets) this.at(board.point(tile), () => drawPellet(pen, beat));
-    const [prize, until] = status.prize ?? [];
-    if (scene.time < until) this.at(board.point(prize), () => drawPrize(pen));
-    if (shadow?.outFor === null) this.at(shadow, () => this.drawShadow(shadow));
-    scene.ghosts.forEach((pose, index) => {
-      if (pose.scaredFor > 0) this.at(pose, () => drawScaredGhost(pen, pose.scaredFor));
-      else this.at(pose, () => drawGhost(pen, index, pose.way, scene.time));
-    });
-    scene.players.forEach((pose, seat) => {
-      this.at(pose, () => this.drawPlayer(pose, seat, scene));
-    });
-  }
-
-  /**
-   * Draw at a point, and again at the far mouth if it is in a tunnel.
-   * @type {(point: Point, draw: () => void) => void}
-   */
-  at({ x, y }, draw) {
-    const { width } = this.board;
-    for (const copy of [x - width, x, x + width].filter((at) => at > -1.3 && at < width + 0.3)) {
-      this.pen.save();
-      this.pen.translate(copy, y);
-      draw();
-      this.pen.restore();
-    }
-  }
-
-  /** @type {(dots: Uint8Array, beat: number) => void} */
-  drawDots(dots, beat) {
-    const { pen, board } = this;
-    const small = new Path2D();
-    const few = dots.reduce((count, present) => count + present, 0) <= LAST_DOTS;
-    const radius = few ? 0.27 + beat / 25 : DOT_RADIUS;
-    dots.forEach((present, tile) => {
-      if (!present) return;
-      const { x, y } = board.point(tile);
-      if (board.marks[tile] === "*") {
-        this.at({ x, y }, () => drawBonus(pen, beat));
-      } else {
-        small.moveTo(x, y);
-        small.arc(x, y, radius, 0, TURN);
-      }
-    });
-    pen.fillStyle = DOT_COLOUR;
-    pen.fill(small);
-  }
-
-  /** @type {(pose: PlayerPose, seat: number, scene: Scene) => void} */
-  drawPlayer({ way, moving, outFor, safe, frozen, bigFor }, seat, { time, status, players }) {
-    const { pen } = this;
-    const angle = Math.atan2(OFFSETS[way].y, OFFSETS[way].x);
-    if (outFor !== null) return this.drawDeath(seat, angle, outFor / DEATH_TICKS);
-    if (safe) ring(pen, "#fff", 0.98, [0.2, 0.24]);
-    if (status.it === seat) {
-      disc(pen, frozen ? "#bfe9ff70" : "#ff3b4550", 0, 0, 1.05);
-      ring(pen, frozen ? "#bfe9ff" : "#ff3b45", 1.05);
-    }
-    const gape = moving ? 0.08 + 0.8 * Math.abs(Math.sin((time / 2.7) * Math.PI)) : 0.55;
-    if (bigFor > 0) {
-      const scale = 1 + (BIG_SCALE - 1) * Math.min(1, bigFor / RULES.power_warning_ticks);
-      pen.scale(scale, scale);
-      drawMenace(pen, CALM.matches ? 0 : time / 4);
-    }
-    drawBody(pen, seat, angle, gape, this.faces[seat]);
-    if (players.length > 2) drawMark(pen, seat, angle);
-  }
-
-  /** @param {PlayerPose} pose */
-  drawShadow({ way }) {
-    Object.assign(this.pen, { globalAlpha: 0.3 });
-    drawBody(this.pen, 0, Math.atan2(OFFSETS[way].y, OFFSETS[way].x), 0.55);
-    Object.assign(this.pen, { globalAlpha: 0.8, strokeStyle: "#fff", lineWidth: 0.06 }).stroke();
-  }
-
-  /**
-   * The player spins and shrinks inside a ring of sparks.
-   * @type {(seat: number, angle: number, progress: number) => void}
-   */
-  drawDeath(seat, angle, progress) {
-    if (!(progress >= 0 && progress < 1)) return;
-    const { pen } = this;
-    const spin = CALM.matches ? 0 : 1.5 * TURN * progress;
-    pen.globalAlpha = 1 - progress ** 3;
-    if (!CALM.matches) ring(pen, SEAT_COLOURS[seat], 0.8 + progress * 1.2, [0.12, 0.45]);
-    pen.scale(1 - progress, 1 - progress);
-    drawBody(pen, seat, angle + spin, 0.6 + progress, this.faces[seat]);
-  }
-}
-
-// ---- Players' pictures
-
-const CLEAR_PIXEL = "\xff\xe1\x36"; // pictures have no alpha, so one yellow stands for "clear"
-
-/** @type {(picture: string) => HTMLElement | null} */
-function pictureCanvas(picture) {
-  const side = RULES.picture_side;
-  const colours = optional(() => atob(picture).match(/.../gs));
-  if (colours?.length !== side * side) return null;
-  const bytes = colours.map((colour) => colour + (colour === CLEAR_PIXEL ? "\0" : "\xff")).join("");
-  const pixels = Uint8ClampedArray.from(bytes, (byte) => byte.charCodeAt(0));
-  return paint(makeCanvas(side), (pen) => pen.putImageData(new ImageData(pixels, side), 0, 0));
-}
-
-/**
- * The middle square of a photo, as raw pixels. The browser applies its rotation.
- * @type {(file: File) => Promise<string>}
- */
-async function shrinkPhoto(file) {
-  const photo = Object.assign(new Image(), { src: URL.createObjectURL(file) });
-  await photo.decode().finally(() => URL.revokeObjectURL(photo.src));
-  /** @type {HTMLImageElement | HTMLCanvasElement} */
-  let source = photo;
-  const side = RULES.picture_side;
-  for (const size of [16 * side, 4 * side, side]) {
-    const pen = penOf(makeCanvas(size)); // in steps, or it aliases
-    const zoom = size / Math.min(source.width, source.height);
-    const [width, height] = [source.width * zoom, source.height * zoom];
-    pen.imageSmoothingQuality = "high";
-    pen.drawImage(source, (size - width) / 2, (size - height) / 2, width, height);
-    source = pen.canvas;
-  }
-  const { data } = penOf(source).getImageData(0, 0, side, side);
-  const flatten = (/** @type {string} */ pixel) =>
-    pixel.charCodeAt(3) < 128 ? CLEAR_PIXEL : pixel.slice(0, 3);
-  return btoa(String.fromCharCode(...data).replace(/..../gs, flatten));
-}
-
-// ---- Scoreboard, labels and effects: the text around and on top of the maze
-
-/** @type {Record<string, string>} */
-const ARROWS = { U: "▲", R: "▶\ufe0e", D: "▼", L: "◀\ufe0e" };
-const GO_TICKS = 6;
-const YOU_TICKS = 20;
-
-/** @type {(timeline: Timeline, scene: Scene) => [big: string, small: string]} */
-function bannerFor({ setup, seats }, { time, status: { omen, level, lives, frozen } }) {
-  const { name, summary } = modeNamed(setup.mode);
-  const steering = !seats.length
-    ? ""
-    : `\n${$(pageState.contains("touch") ? "by-touch" : "by-keys").textContent}`;
-  if (time < 0) return [String(secondsOf(-time)), `${name.toUpperCase()}\n${summary}${steering}`];
-  if (time < GO_TICKS) return ["GO!", ""];
-  if (lives === 0) return ["", "GAME OVER"];
-  if (level && time < frozen[0]) return ["", `LEVEL ${level}`];
-  return ["", omen && omen[0] > time ? `CURSE IN ${secondsOf(omen[0] - time)}` : ""];
-}
-
-/** @type {(scene: Scene, seat: number) => Record<string, unknown>} What a mode has raised. */
-function flagsOf({ status, time, players }, seat) {
-  const hunted = isHunted(status, Math.max(time, 0), seat) && players[seat].outFor === null;
-  const chased = status.it !== undefined;
-  return {
-    big: players[seat].bigFor > 0,
-    hunted,
-    it: status.it === seat,
-    chased,
-    curse: status.curse,
-  };
-}
-
-/** @type {(timeline: Timeline, scene: Scene) => string} The first flag of a page's one player. */
-function ownFlag({ seats }, scene) {
-  const flags =
-    seats.length === 1 ? flagsOf(scene, seats[0]) : { curse: seats.length && scene.status.curse };
-  return Object.keys(flags).find((flag) => flags[flag]) ?? "";
-}
-
-/** @param {number} seat */
-function addScoreboardSeat(seat) {
-  const part = (/** @type {string} */ selector, /** @type {string} */ name, more = {}) =>
-    Object.assign(make(selector), { id: `${name}${seat}` }, more);
-  const box = part(`div.seat.seat${seat}`, "seat");
-  const score = part("b", "score", { role: "group", ariaLabel: `Player ${seat + 1} score` });
-  box.append(part("bdi.name", "name"), score, part("small", "ping", { title: "Ping" }));
-  $("scoreboard").append(box);
-  $("marks").append(part(`span.label.seat${seat}`, "label"));
-}
-
-class Hud {
-  /** @param {Speaker} speaker */
-  constructor(speaker) {
-    this.speaker = speaker;
-    this.time = this.seconds = this.chomps = 0;
-    /** @type {Json | null} The room's pause, if it is in one. */
-    this.pause = null;
-    SEATS.forEach(addScoreboardSeat);
-  }
-
-  /** @type {(setup: Json, own: number[]) => void} */
-  prepare(setup, own) {
-    for (const seat of SEATS) {
-      const player = setup.players[seat];
-      show({ [`seat${seat}`]: seat < 2 || setup.players.length > 2 });
-      $(`seat${seat}`).classList.toggle("empty", !player);
-      $(`seat${seat}`).classList.toggle("mine", own.includes(seat));
-      setText(`name${seat}`, playerName(setup, seat));
-      setText(`score${seat}`, player ? 0 : "–");
-      for (const id of [`ping${seat}`, `label${seat}`]) setText(id, "");
-    }
-    setText("time", secondsOf(setup.length));
-    for (const id of ["count", "briefing", "hint"]) setText(id, "");
-    pageState.remove("urgent", "hunted");
-    pageState.toggle("crowded", setup.players.length > 2);
-    $("pad").style.setProperty("--own", SEAT_COLOURS[own[0]] ?? "");
-    const { curse, level } = setup.state?.[4] ?? {};
-    show({ compass: curse, progress: level, time: modeNamed(setup.mode).timed });
-  }
-
-  /** @type {(timeline: Timeline, scene: Scene, running: boolean) => void} */
-  update(timeline, scene, running) {
-    const left = timeline.setup.length - Math.max(scene.time, 0);
-    const seconds = secondsOf(left);
-    const urgent = running && scene.time > 0 && left <= RULES.urgent_ticks;
-    if (urgent && seconds && seconds !== this.seconds) this.speaker.play("urgent");
-    this.seconds = seconds;
-    setText("time", seconds);
-    const flag = running ? ownFlag(timeline, scene) : "";
-    pageState.toggle("urgent", urgent);
-    pageState.toggle("hunted", flag === "hunted");
-    scene.scores.forEach((score, seat) => {
-      setText(`score${seat}`, score);
-      if (running) this.showLabel(timeline, scene, seat);
-      else setText(`label${seat}`, "");
-    });
-    const { level, lives = 0 } = scene.status;
-    setText("lives", "♥".repeat(clamp(lives, 0, 9)) || "–");
-    setText("level-number", `Level ${level}`);
-    if (running && scene.time > Math.max(this.time, 0)) this.keepTheBeat(timeline, scene);
-    this.time = scene.time;
-    this.showBanner(running ? bannerFor(timeline, scene) : ["", ""]);
-    this.showCurse(running ? scene.status : {});
-    setText("hint", modeNamed(timeline.setup.mode).hints[flag] ?? "");
-  }
-
-  /** @type {(timeline: Timeline, scene: Scene) => void} */
-  keepTheBeat({ setup }, { time, dots, board, ghosts, players }) {
-    const count = (/** @type {Uint8Array} */ present) => present.reduce((sum, dot) => sum + dot, 0);
-    // It rises as the dots or the time run out.
-    const tension = Math.max(time / setup.length, 1 - count(dots) / count(board.dots));
-    const chasing =
-      ghosts.some(({ scaredFor }) => scaredFor > 0) || players.some(({ bigFor }) => bigFor > 0);
-    this.speaker.pulse(tension || 0, chasing);
-  }
-
-  /** @param {Partial<Status>} status */
-  showCurse({ curse = WAYS.join(""), omen }) {
-    WAYS.forEach((key, index) => {
-      for (const id of [`compass${key}`, `pad${key}`]) setText(id, ARROWS[curse[index]]);
-    });
-    $("compass").classList.toggle("warning", Boolean(omen));
-  }
-
-  /** @param {string[]} banner A pause has the last word. */
-  showBanner(banner) {
-    const { cause, seconds } = this.pause ?? {};
-    const [big, small] = !cause
-      ? banner
-      : cause === "resuming"
-        ? [`${seconds}`, ""]
-        : ["", "PAUSED"];
-    const changed = big + small !== $("banner").textContent;
-    if (changed && big + small) this.speaker.play(big === "GO!" ? "start" : "count");
-    setText("count", big);
-    setText("briefing", small);
-  }
-
-  /**
-   * A label shows players where they are, or will be, until they have had time to find themselves.
-   * @type {(timeline: Timeline, scene: Scene, seat: number) => void}
-   */
-  showLabel({ seats, setup }, { board, players, status, time }, seat) {
-    const { outFor, safe } = players[seat];
-    const returning = outFor !== null && outFor > DEATH_TICKS;
-    const lost = time < YOU_TICKS || this.pause || returning || (safe && outFor === null);
-    const own = seats.includes(seat);
-    const name = seats.length === 1 ? own && "YOU" : playerName(setup, seat).slice(0, 10);
-    const words = [lost && name, status.it === seat && "IT"].filter(Boolean).join(" · ");
-    setText(`label${seat}`, outFor !== null && outFor < 0 ? "" : words); // below 0: gone for good
-    if (!words) return;
-    const { x, y } = returning ? board.point(board.starts[seat]) : players[seat];
-    const margin = words.length / 2.5;
-    place($(`label${seat}`), clamp(x, margin, board.width - 1 - margin), y + (y < 3 ? 1.7 : -1.7));
-  }
-
-  /** @type {(timeline: Timeline, event: GameEvent) => void} */
-  sound({ seats }, [kind, seat]) {
-    const own = seats.includes(seat);
-    const theirs = seats.length && seat >= 0 && !own && kind !== "bite";
-    if (kind !== "dot") this.speaker.play(kind, theirs ? 0.45 : 1);
-    else if (!theirs) this.speaker.play(this.chomps++ % 2 ? "dot" : "otherDot", 0.6);
-    if (own && ["caught", "bitten"].includes(kind)) optional(() => navigator.vibrate(180));
-  }
-
-  /** @type {(scene: Scene, event: GameEvent) => void} */
-  popUp({ board, status }, [kind, seat, tile, points]) {
-    const amount = points > 0 ? `+${points}` : points ? `−${-points}` : "";
-    const word = {
-      refill: status.level ? "" : "REFILL!",
-      life: "EXTRA LIFE!",
-      tag: "TAG!",
-      curse: "CURSED!",
-      bite: `CHOMP! ${amount}`,
-    }[kind];
-    if (kind === "dot" || !(word || amount)) return;
-    const float = make(`span.float.seat${seat}`, word ?? amount);
-    const { x, y } = board.point(tile);
-    const below = all(`#marks [data-tile="${tile}"]`).length; // so that two at once are both seen
-    const margin = kind === "bite" ? 6 : 1.5;
-    Object.assign(float.dataset, { kind, tile });
-    place(
-      float,
-      clamp(x, margin, board.width - 1 - margin),
-      clamp(y, 2, board.height - 3) + 1.5 * below,
-    );
-    $("marks").append(float);
-    setTimeout(() => float.remove(), 1100);
-    if (kind !== "bite" || CALM.matches) return;
-    const jolts = ["0 0", "-1.2% .8%", "1.2% -.8%", "-.6% -.6%", "0 0"];
-    $("field").animate({ translate: jolts }, 280);
-  }
-}
-
-/** @type {(element: HTMLElement, x: number, y: number) => void} */
-function place(element, x, y) {
-  const offset = (/** @type {number} */ tiles) => `calc(${tiles + 0.5} * var(--tile) - 50%)`;
-  element.style.translate = `${offset(x)} ${offset(y)}`;
-}
-
-/** Shows a live round or a replay, at the frame rate. */
-class Stage {
-  /** @param {Speaker} speaker */
-  constructor(speaker) {
-    this.painter = new Painter();
-    this.hud = new Hud(speaker);
-    this.pacer = new FramePacer(RULES.frame_rate);
-    this.demo = new Demo(CONFIG.backdrop, RULES, performance.now());
-    /** @type {Timeline | undefined} The one that the painter and the scoreboard are set up for. */
-    this.timeline = undefined;
-  }
-
-  /** @type {(seats: number, mode: string, length: number) => void} The scoreboard of the lobby. */
-  clear(seats, mode, length) {
-    this.timeline = undefined;
-    this.painter.wear([]);
-    this.hud.prepare({ players: Array(seats).fill({}), ids: [], mode, length }, []);
-  }
-
-  /** Set up again for the same timeline, whose names or pictures have changed. */
-  refresh() {
-    this.timeline = undefined;
-  }
-
-  /** @type {(source: Live | ReplayPlayer | undefined, now: number) => void} */
-  show(source, now) {
-    if (!this.pacer.isDue(now) && !(source && input("smooth").checked)) return;
-    if (!source) return this.painter.draw(this.demo.view(CALM.matches ? this.demo.drawn.now : now));
-    const { timeline } = source;
-    const { scene, cues } = source.view(now);
-    if (this.timeline !== timeline) {
-      this.timeline = timeline;
-      this.painter.wear(timeline.setup.pictures);
-      this.hud.prepare(timeline.setup, timeline.seats);
-    }
-    this.painter.draw({ ...scene, shadow: timeline.shadow?.playerPose(0, scene.time) });
-    this.hud.update(timeline, scene, !source.ended);
-    for (const event of cues.heard) this.hud.sound(timeline, event);
-    for (const event of cues.shown) this.hud.popUp(scene, event);
-  }
-}
-
-// ---- Keys, d-pad, swipes and gamepads
-
-/** @type {Record<string, Way>} By position, so that every keyboard layout works. */
-const KEYS = {
-  KeyW: "U",
-  KeyA: "L",
-  KeyS: "D",
-  KeyD: "R",
-  ArrowUp: "U",
-  ArrowLeft: "L",
-  ArrowDown: "D",
-  ArrowRight: "R",
-};
-const SWIPE_PIXELS = 18;
-
-class Devices {
-  /**
-   * @param {Sofa} sofa
-   * @param {(wish: "confirm" | "steer" | "pause" | "back") => void} onWish
-   */
-  constructor(sofa, onWish) {
-    this.sofa = sofa;
-    this.onWish = onWish;
-    /** @type {Set<string>} The gamepads on which a button is down. */
-    this.pressing = new Set();
-    /** @type {Map<string, PadReader>} */
-    this.pads = new Map();
-    this.listenToKeys();
-    this.listenToFingers();
-  }
-
-  listenToKeys() {
-    addEventListener("keydown", (event) => this.keyDown(event));
-    addEventListener("keyup", (event) => {
-      if (event.key === "Meta") this.releaseAll(); // macOS hides key-ups while it is held
-      this.release(event.code);
-    });
-    addEventListener("blur", () => this.releaseAll());
-    document.addEventListener("visibilitychange", () => this.releaseAll());
-  }
-
-  listenToFingers() {
-    addEventListener("touchstart", () => pageState.add("touch"));
-    pageState.toggle("touch", matchMedia("(pointer: coarse)").matches);
-    this.track($("pad"), false, (event) => {
-      const { left, top, width, height } = $("pad").getBoundingClientRect();
-      return wayOf(event.clientX - left - width / 2, event.clientY - top - height / 2, width / 12);
-    });
-    this.track($("stage"), true, (event, anchor) => {
-      const way = wayOf(event.clientX - anchor.x, event.clientY - anchor.y, SWIPE_PIXELS);
-      if (way) Object.assign(anchor, { x: event.clientX, y: event.clientY });
-      return way;
-    });
-    for (const way of WAYS) {
-      // A screen reader or a keyboard clicks with no pointer.
-      $(`pad${way}`).addEventListener("click", (event) => {
-        if (event.detail) return;
-        this.press(TOUCH, "click", way);
-        this.release("click");
-      });
-    }
-  }
-
-  /** @type {(device: string, source: string, way: Way) => void} */
-  press(device, source, way) {
-    if (!this.sofa.isHeld(source) && this.sofa.join(device)) return;
-    if (openDialog()) return;
-    if (!this.sofa.isHeld(source)) this.onWish("steer");
-    this.sofa.controlsOf(device).press(source, way);
-    this.lightThePad();
-  }
-
-  /** @type {(source: string, keepGoing?: boolean) => void} */
-  release(source, keepGoing = false) {
-    for (const controls of this.sofa.controls.values()) {
-      controls.release(source, keepGoing || prefs.get("keepGoing"), performance.now());
-    }
-    this.lightThePad();
-  }
-
-  releaseAll() {
-    for (const { held } of this.sofa.controls.values()) {
-      for (const source of [...held.keys()]) this.release(source);
-    }
-  }
-
-  lightThePad() {
-    const held = [...this.sofa.controlsOf(TOUCH).held.values()];
-    for (const key of WAYS) $(`pad${key}`).classList.toggle("held", held.includes(key));
-  }
-
-  /** @param {KeyboardEvent} event */
-  keyDown(event) {
-    const target = event.target instanceof Element ? event.target : document.body;
-    if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
-    const typing = target.closest("input:not([type=checkbox]), select");
-    if (event.code in KEYS && !typing) {
-      if (!pageState.contains("menu") && !openDialog()) event.preventDefault();
-      this.press(event.code.startsWith("Arrow") ? "Arrows" : "WASD", event.code, KEYS[event.code]);
-    }
-    if (openDialog() || event.repeat) return;
-    if (event.key === "Escape") this.onWish("back");
-    else if (event.key?.toLowerCase() === "p" && !typing) this.onWish("pause");
-    else if (event.key === "Enter" && !typing && !target.closest("button, a"))
-      this.onWish("confirm");
-  }
-
-  /**
-   * Follow each finger on a surface. It steers until it is lifted, wherever it slides.
-   * @param {HTMLElement} surface
-   * @param {boolean} keepGoing
-   * @param {(event: PointerEvent, anchor: Point) => Way | null} read
-   */
-  track(surface, keepGoing, read) {
-    /** @type {Map<number, Point>} */
-    const anchors = new Map();
-    const move = (/** @type {PointerEvent} */ event) => {
-      const anchor = anchors.get(event.pointerId);
-      const way = anchor && read(event, anchor);
-      if (way) this.press(TOUCH, `pointer${event.pointerId}`, way);
-    };
-    const lift = (/** @type {PointerEvent} */ event) => {
-      if (anchors.delete(event.pointerId)) this.release(`pointer${event.pointerId}`, keepGoing);
-    };
-    surface.addEventListener("pointerdown", (event) => {
-      anchors.set(event.pointerId, { x: event.clientX, y: event.clientY });
-      move(event);
-    });
-    addEventListener("pointermove", move);
-    addEventListener("pointerup", lift);
-    addEventListener("pointercancel", lift);
-    for (const nuisance of ["contextmenu", "touchstart"]) {
-      surface.addEventListener(nuisance, (event) => event.preventDefault()); // zoom, menu, loupe
-    }
-  }
-
-  pollGamepads() {
-    const pads = [...(optional(() => navigator.getGamepads()) ?? [])];
-    pads.forEach((pad, index) => {
-      const device = `Gamepad ${index + 1}`;
-      const buttons = pad?.buttons.map((button) => button.pressed) ?? [];
-      if (!pad) this.pads.delete(device);
-      else if (!this.pads.has(device)) this.pads.set(device, new PadReader(pad.axes));
-      const ways = (pad && this.pads.get(device)?.ways(pad, buttons)) ?? [];
-      for (const way of WAYS) {
-        const [source, down] = [`${device} ${way}`, ways.includes(way)];
-        if (down && !this.sofa.isHeld(source)) this.press(device, source, way);
-        else if (!down && this.sofa.isHeld(source)) this.release(source);
-      }
-      const pressed = buttons.slice(0, 12).includes(true); // the rest are the d-pad
-      const fresh = pressed && !this.pressing.has(device);
-      this.pressing[pressed ? "add" : "delete"](device);
-      if (fresh && !this.sofa.join(device) && buttons[0] && !openDialog()) this.onWish("confirm");
-    });
-  }
-}
-
-// ---- The sofa: several players on one page
-
-const TOUCH = "Touch";
-const OWNER = 0; // in place of a companion's id
-
-/** Knows who steers with what. A device that no companion has taken is the page's own player's. */
-class Sofa {
-  /** @type {Json[]} */
-  companions = [];
-  /** @type {Map<number, Controls>} */
-  controls = new Map();
-  /** @type {RoomView | undefined} */
-  room;
-  asked = new Set();
-
-  /**
-   * @param {Connection} connection
-   * @param {(companion: number, steer: Steer) => void} onSteer
-   */
-  constructor(connection, onSteer) {
-    this.connection = connection;
-    this.onSteer = onSteer;
-  }
-
-  /** @type {(device: string) => Controls} */
-  controlsOf(device) {
-    const id = this.companions.find((companion) => companion.device === device)?.id ?? OWNER;
-    const controls = this.controls.get(id) ?? new Controls((steer) => this.onSteer(id, steer));
-    this.controls.set(id, controls);
-    return controls;
-  }
-
-  /** @param {string} source */
-  isHeld(source) {
-    return [...this.controls.values()].some(({ held }) => held.has(source));
-  }
-
-  /** @type {(device: string) => boolean} Whether this press was taken as asking to play. */
-  join(device) {
-    const { room } = this;
-    const inviting = dialog("sofa").open || (tabPrefs.get("bigScreen") && !openDialog());
-    if (!room || !inviting || device === TOUCH || this.asked.has(device)) return false;
-    const companion = this.companions.find((companion) => companion.device === device);
-    const ownerPlays = !room.you.actions.includes("queue");
-    if (companion && [...room.seats, ...room.queue].includes(companion.id)) return false;
-    if (companion) this.connection.send("queue", { as: companion.id });
-    else if (ownerPlays && (tabPrefs.get("device") ?? device) === device)
-      tabPrefs.set("device", device);
-    else this.connection.send("companion", { device, name: prefs.get(`name.${device}`) });
-    this.asked.add(device);
-    setTimeout(() => this.asked.delete(device), 1000); // until the server has answered
-    this.render(room);
-    return true;
-  }
-
-  /** @param {RoomView} room */
-  render(room) {
-    Object.assign(this, { room, companions: room.you.companions });
-    const own = room.you.actions.includes("queue") ? "" : tabPrefs.get("device");
-    if (!isStale("sofa-players", [own, this.companions.map(({ id }) => id)])) return;
-    const first = own ? [make("li.row", make("b", own), "You")] : [];
-    $("sofa-players").replaceChildren(
-      ...first,
-      ...this.companions.map((each) => this.rowFor(each)),
-    );
-  }
-
-  /** @param {Json} companion */
-  rowFor({ id, name, device }) {
-    const field = document.createElement("input");
-    Object.assign(field, { value: name, placeholder: `Guest ${id}`, maxLength: RULES.name_length });
-    field.ariaLabel = `Name for ${device}`;
-    field.onkeydown = ({ key, isComposing }) =>
-      void (key === "Enter" && !isComposing && field.blur());
-    field.onchange = () => {
-      if (pageState.contains("starting")) return; // half a name
-      prefs.set(`name.${device}`, field.value);
-      this.connection.send("profile", { name: field.value, as: id });
-    };
-    const remove = makeButton("Remove", () => this.connection.send("part", { as: id }));
-    return make("li.row", make("b", device), field, remove);
-  }
-}
-
-// ---- The connection
-
-const TICKET_KEY = `ticket.${CONFIG.room}`;
-const SOCKET_PATH = `/ws?${ROOM_QUERY}&key=${CONFIG.key}`;
-const FINAL_ERRORS = ["replaced", "version", "bad-room", "removed"];
-const PARTING_ERRORS = [...FINAL_ERRORS, "stopped", "full", "locked"];
-const HURRY_MS = 20000; // after a drop, while a seat may still be waiting
-
-/** Stays connected: notices silence, retries, and reloads when the server has restarted. */
-class Connection {
-  /** @type {WebSocket | null} */
-  socket = null;
-  /** @type {Json | null} Why the server sent this page away, or will not let it in. */
-  parting = null;
-  online = false;
-  isNewcomer = true; // to the room, at the last welcome
-  wantsReload = false;
-  diagnosing = false;
-  failures = 0;
-  refusals = 0;
-  deadline = 0;
-  helloAt = 0;
-  roundTrip = 0; // of the last hello
-  lostAt = -Infinity;
-
-  /**
-   * @param {() => Json} hello
-   * @param {(message: any) => void} onMessage
-   * @param {() => void} onChange
-   */
-  constructor(hello, onMessage, onChange) {
-    this.hello = hello;
-    this.onMessage = onMessage;
-    this.onChange = onChange;
-    // The ticket is in storage only between a page and its reload, so a duplicated tab has none.
-    this.ticket = tabPrefs.get(TICKET_KEY) ?? "";
-    tabPrefs.set(TICKET_KEY, "");
-    addEventListener("pageshow", () => tabPrefs.set(TICKET_KEY, ""));
-    addEventListener("pagehide", () => {
-      tabPrefs.set(TICKET_KEY, this.ticket);
-      this.send("bye");
-      this.lose();
-    });
-    // A hidden page's own timers may run only once a minute. A worker's are not held back.
-    const ticking = new Blob(["setInterval(() => postMessage(0), 100)"], {
-      type: "text/javascript",
-    });
-    this.timer = new Worker(URL.createObjectURL(ticking));
-    this.timer.onmessage = () => {
-      if (performance.now() > this.deadline) this.socket ? this.lose() : this.open();
-    };
-  }
-
-  get hurrying() {
-    return performance.now() - this.lostAt < HURRY_MS;
-  }
-
-  open() {
-    if (FINAL_ERRORS.includes(this.parting?.code)) return;
-    this.socket = new WebSocket(location.origin.replace("http", "ws") + SOCKET_PATH);
-    this.deadline = performance.now() + (this.hurrying ? 1700 + 3 * this.roundTrip : 8000);
-    this.socket.onopen = () => {
-      this.helloAt = performance.now();
-      this.deadline = this.helloAt + 5000;
-      this.send("hello", { ...this.hello(), version: CONFIG.version, ticket: this.ticket });
-    };
-    this.socket.onmessage = ({ data }) => this.receive(JSON.parse(data));
-    this.socket.onclose = () => this.lose();
-  }
-
-  /** @type {(type: string, fields?: Json) => void} */
-  send(type, fields = {}) {
-    if (this.socket?.readyState !== WebSocket.OPEN) return;
-    this.socket.send(JSON.stringify({ type, ...fields }));
-  }
-
-  /** @param {any} message */
-  receive(message) {
-    this.deadline = performance.now() + RULES.silence_ticks * RULES.tick_ms;
-    if (message.type === "ping") this.send("pong", { id: message.id });
-    if (message.type === "welcome") {
-      Object.assign(this, { online: true, failures: 0, refusals: 0, parting: null });
-      this.roundTrip = performance.now() - this.helloAt;
-      this.isNewcomer = this.ticket !== message.ticket;
-      Object.assign(this, { wantsReload: false, ticket: message.ticket });
-    }
-    if (message.type === "error" && PARTING_ERRORS.includes(message.code)) this.parting = message;
-    else if (message.code !== "silent") this.onMessage(message);
-  }
-
-  lose() {
-    if (this.socket) Object.assign(this.socket, { onopen: null, onmessage: null, onclose: null });
-    this.socket?.close(4000); // not 1000 or 1001, which would mean leaving on purpose
-    if (this.online) this.lostAt = performance.now();
-    Object.assign(this, { socket: null, online: false });
-    this.deadline = performance.now() + (this.failures++ && (this.hurrying ? 300 : 2000));
-    this.onChange();
-    if (this.failures > 1) this.diagnose();
-  }
-
-  /** A reload while the game is down would end on the browser's own error page. */
-  reloadWhenAnswered() {
-    Object.assign(this, {
-      wantsReload: true,
-      parting: null,
-      ticket: this.parting ? "" : this.ticket,
-    });
-    this.onChange();
-    this.diagnose();
-  }
-
-  async diagnose() {
-    if (this.diagnosing) return;
-    this.diagnosing = true;
-    await this.askWhy().catch(() => {}); // no answer is the usual one
-    this.diagnosing = false;
-  }
-
-  /** A browser hides why a socket failed, so ask the same server over HTTP. */
-  async askWhy() {
-    const ask = (/** @type {string} */ path) =>
-      fetch(path, { redirect: "manual", signal: AbortSignal.timeout(3000) });
-    const health = await ask(`/healthz?${ROOM_QUERY}`);
-    if (health.status >= 400 && ![401, 403].includes(health.status)) return;
-    // A new run has a new page key, and perhaps a new PIN that a tunnel's gate now asks for.
-    if (this.wantsReload || !(await health.text()).includes(CONFIG.run)) return location.reload();
-    const refusal = await (await ask(`${SOCKET_PATH}&origin=${location.origin}`)).json();
-    if (this.online || ++this.refusals < 3) return; // the network may only just have come back
-    this.parting ??= refusal;
-    this.onChange();
-  }
-}
-
-// ---- The card: lobby and result
-
-/**
- * @typedef {Json & {seats: number[], people: Json[], you: Json}} RoomView A `room` message.
- * @typedef {{breakdown: Json[], scores: number[], places: number[]}} Result
- */
-
-/** @type {Record<string, string>} Rows that every result has. A mode's own awards follow them. */
-const SOURCES = { dot: "Dots", bonus: "Bonus dots", ghost: "Ghosts", caught: "Caught" };
-
-/** @type {Record<string, ((pen: Pen) => void)[]>} */
-const LEGEND_SPRITES = {
-  dot: [(pen) => disc(pen, DOT_COLOUR, 0, 0, DOT_RADIUS)],
-  bonus: [(pen) => drawBonus(pen, 1)],
-  pellet: [(pen) => drawPellet(pen, 0)],
-  edible: [(pen) => drawScaredGhost(pen, Infinity)],
-  ghosts: GHOST_LOOKS.map((_, index) => (pen) => drawGhost(pen, index, "D", 0)),
-  prize: [drawPrize],
-  big: [
-    (pen) => {
-      drawMenace(pen, 0);
-      drawBody(pen, 1, 0, 0.55);
-    },
-  ],
-};
-
-/** @param {Record<string, string[]>} legend */
-function renderLegend(legend) {
-  if (!isStale("legend", legend)) return;
-  const items = Object.entries(legend).map(([sprite, [worth, words]]) => {
-    const icons = (LEGEND_SPRITES[sprite] ?? []).map(icon);
-    return make(
-      worth.startsWith("−") ? "li.danger" : "li",
-      ...icons,
-      make("p", make("b", worth), " ", words),
-    );
-  });
-  $("legend").replaceChildren(...items);
-}
-
-/** @type {(room: RoomView) => HTMLElement | string} */
-function standingsTable({ standings, series }) {
-  const columns = ["name", ...(series ? ["series"] : []), "wins", "points"];
-  const rows = standings.map((/** @type {Json} */ standing) => {
-    const cells = columns.slice(1).map((column) => make("td", `${standing[column]}`));
-    return make("tr", make("td", make("bdi", nameOf(standing))), ...cells);
-  });
-  const titles = columns.map((column) =>
-    make("th", column === "name" ? "Tonight" : capital(column)),
-  );
-  return rows.length ? make("table.standings", make("tr", ...titles), ...rows) : "";
-}
-
-/** @type {(room: RoomView) => (HTMLElement | string)[]} */
-function championParts(room) {
-  const { champion } = room.result;
-  const titles = champion.titles.map((/** @type {Json} */ { title, holder, for: feat }) =>
-    make("li", make("b", title), " ", make("bdi", nameOf(holder)), " ", make("small", feat)),
-  );
-  const heading = make("h2", "★ ", make("bdi", nameOf(champion)), " is the champion ★");
-  return [heading, standingsTable(room), make("ul", ...titles)];
-}
-
-const PLACES = ["1st", "2nd", "3rd", "4th"];
-
-class Card {
-  /** @param {Connection} connection */
-  constructor(connection) {
-    for (const { name: mode } of RULES.modes) {
-      const choice = makeButton(capital(mode), () => connection.send("mode", { mode }));
-      $("modes").append(Object.assign(choice, { id: `mode-${mode}` }));
-    }
-    $("cpu-level").append(...RULES.levels.map((level) => new Option(capital(level), level)));
-    $("cpu-level").addEventListener("change", () => prefs.set("level", input("cpu-level").value));
-    followPrefs(() => {
-      input("cpu-level").value =
-        RULES.levels.find((it) => it === prefs.get("level")) ?? RULES.levels[0];
-    });
-  }
-
-  /** @type {(room: RoomView, id: number, timeline: Timeline | undefined) => void} */
-  render(room, id, timeline) {
-    const { result, problem, you } = room;
-    $("card").classList.toggle("result", Boolean(timeline));
-    if (timeline) this.renderResult(room, timeline);
-    else setText("headline", "PAC-MAN DUEL");
-    const tied = timeline && result.winner === null && !isScoreAttack(timeline);
-    $("headline").className = tied ? "" : `seat${(timeline && result.winner) ?? 0}`;
-    setText("prospect", newsFor(you));
-    setText("problem", result?.problem || problem);
-    show({ boast: timeline?.latest.status.day && isYou(timeline, 0) });
-    show({ "watch-last": timeline && result.replay, "cpu-row": you.actions.includes("cpu") });
-    show({
-      modes: you.actions.includes("mode") || !timeline,
-      "invite-spot": !room.seats.every(Boolean),
-    });
-    for (const { name } of RULES.modes) {
-      input(`mode-${name}`).disabled = !you.modes.includes(name);
-      $(`mode-${name}`).setAttribute("aria-pressed", String(name === room.mode));
-    }
-    this.renderPeople(room, id);
-  }
-
-  /** @type {(room: RoomView, timeline: Timeline) => void} */
-  renderResult(room, timeline) {
-    const { result, series } = room;
-    const counted = series
-      ? `First to ${series} wins the series`
-      : `Rounds won: ${result.tally.join(" – ")}`;
-    const leaders = room.standings.filter((/** @type {Json} */ standing) => standing.series);
-    const uncounted = result.winner !== null && !result.earned ? ". This one does not count." : "";
-    const race = leaders
-      .map((/** @type {Json} */ who) => ` · ${nameOf(who)} ${who.series}`)
-      .join("");
-    setText("headline", headlineOf(result, timeline));
-    setText("verdict", verdictOf(result, timeline));
-    setText(
-      "tally",
-      isScoreAttack(timeline) || result.champion
-        ? leadOverShadow(timeline)
-        : counted + race + uncounted,
-    );
-    show({ champion: result.champion, breakdown: !result.champion });
-    if (result.champion) $("champion").replaceChildren(...championParts(room));
-    else this.renderBreakdown(result, timeline);
-  }
-
-  /** @type {(result: Result, timeline: Timeline) => void} */
-  renderBreakdown({ breakdown, scores, places }, timeline) {
-    const paid = breakdown.flatMap((earned) =>
-      Object.keys(earned).filter((kind) => earned[kind][1]),
-    );
-    const sources = [...new Set([...Object.keys(SOURCES), ...paid])].map((kind) => {
-      const cells = breakdown.map(({ [kind]: [times, points] = [0, 0] }, seat) => {
-        const counted = times && kind in SOURCES && kind !== "dot" && scores.length <= 2;
-        return make(`td.seat${seat}`, make("small", counted ? `×${times} ` : ""), `${points}`);
-      });
-      return make("tr", make("th", SOURCES[kind] ?? capital(kind)), ...cells);
-    });
-    const names = scores.map((_, seat) => {
-      return make(
-        `th.seat${seat}`,
-        make("small", isYou(timeline, seat) ? "(you)" : ""),
-        make("small", scores.length > 2 ? PLACES[places[seat] - 1] : ""),
-        make("bdi", playerName(timeline.setup, seat)),
-      );
-    });
-    const totals = scores.map((score, seat) => make(`td.seat${seat}`, `${score}`));
-    $("breakdown").replaceChildren(
-      make("tr", make("th"), ...names),
-      make("tr", make("th", "Score"), ...totals),
-      ...sources,
-    );
-  }
-
-  /** @type {(room: RoomView, id: number) => void} */
-  renderPeople({ seats, people, crowd, phase }, id) {
-    const places = seats.map((seated, seat) => {
-      const person = people.find((person) => person.id === seated);
-      const state = !person?.connected ? "reconnecting" : person.ready ? "ready" : "not ready";
-      const remark = person?.id === id ? " (you)" : person ? ` · ${state}` : "";
-      const words = make(
-        "p",
-        make("bdi", person ? nameOf(person) : "Free seat"),
-        make("small", `Player ${seat + 1}${remark}`),
-      );
-      return make(
-        `li.seat${seat}${person ? "" : ".empty"}`,
-        icon((pen) => {
-          drawBody(pen, seat, 0, 0.55);
-          if (seats.length > 2) drawMark(pen, seat, 0);
-        }),
-        words,
-      );
-    });
-    $("seats").replaceChildren(...places);
-    const hasCard = (/** @type {Json} */ who) => phase === "lobby" && seats.includes(who.id);
-    const chips = people
-      .filter((who) => !hasCard(who))
-      .map((who) => make("li", make("bdi", nameOf(who)), who.wins ? ` ★${who.wins}` : ""));
-    if (crowd > people.length) chips.push(make("li", `+${crowd - people.length}`));
-    $("people").replaceChildren(...(crowd > seats.filter(Boolean).length ? chips : []));
-  }
-}
-
-/** @type {(you: Json) => string} */
-const newsFor = ({ notice, status }) => `${notice} ${status}`.trim();
-/** @type {(timeline: Timeline) => string} */
-const leaderboardOf = ({ setup, latest }) => `${setup.mode}${latest.status.day ?? ""}`;
-/** @type {(mode: string, length: number) => string} */
-const bestKey = (mode, length) => `best.${mode}.${length}`;
-/** @type {(mode: string, length: number, other?: number) => number} This browser's, or `other`. */
-const bestScore = (mode, length, other) =>
-  Math.max(prefs.get(bestKey(mode, length)) ?? 0, other ?? 0);
-
-/** @type {(timeline: Timeline, seat: number) => boolean} On a shared page, nobody is "you". */
-const isYou = ({ seats }, seat) => seats.length === 1 && seats[0] === seat;
-
-/** @type {(result: Json, timeline: Timeline) => string} "YOUR SCORE" is only for its player. */
-const headlineOf = ({ headline }, timeline) =>
-  isScoreAttack(timeline) && !timeline.seats.length
-    ? `${timeline.setup.players[1] ? "TEAM" : "SOLO"} SCORE`
-    : headline;
-
-/** @type {(timeline: Timeline) => boolean} Whether there is only a score, and no winner. */
-const isScoreAttack = ({ setup }) => setup.players.length === 1 || modeNamed(setup.mode).together;
-
-/** @type {(timeline: Timeline) => number} */
-const totalScore = ({ latest }) => latest.players.reduce((sum, { score }) => sum + score, 0);
-
-/** @type {(result: Json, timeline: Timeline) => string} Who won, and why the round ended. */
-function verdictOf({ reason, ending, winner, bests }, timeline) {
-  const { setup, seats, latest } = timeline;
-  const { level } = latest.status;
-  const score = `${totalScore(timeline)}${level ? ` · Level ${level}` : ""}`;
-  const cause = reason === "idle" ? "sat idle" : reason; // the oldest replays have no `ending`
-  const why = ending ?? (reason === "time" ? "" : `A player ${cause}.`);
-  if (isScoreAttack(timeline) && seats.length) {
-    const best = bestScore(leaderboardOf(timeline), setup.length, bests[seats[0]]);
-    return `${score} · Personal best: ${best}`;
-  }
-  const team = latest.players.map((_, seat) => playerName(setup, seat)).join(" and ");
-  if (isScoreAttack(timeline)) return `${team} scored ${score}. ${why}`;
-  if (!setup.players[winner]) return why || "Time is up, and the top scores are level.";
-  const victor = isYou(timeline, winner) ? "You win" : `${playerName(setup, winner)} wins`;
-  return `${why || "Time is up."} ${victor}!`;
-}
-
-// ---- The leader's controls, and what a big screen shows beside the maze
-
-class Leading {
-  /** @param {Connection} connection */
-  constructor(connection) {
-    this.connection = connection;
-    /** @type {[string, string, string, number[], (value: number) => string][]} */
-    const settings = [
-      ["seat-count", "seats", "count", RULES.seat_counts, (count) => `${count} seats`],
-      ["length", "length", "seconds", RULES.round_seconds, (seconds) => `${seconds} s`],
-      [
-        "series",
-        "series",
-        "wins",
-        RULES.series_wins,
-        (wins) => (wins ? `First to ${wins}` : "No series"),
-      ],
-    ];
-    for (const [id, type, field, values, label] of settings) {
-      $(id).append(...values.map((value) => new Option(label(value), `${value}`)));
-      $(id).addEventListener("change", () => {
-        connection.send(type, { [field]: Number(input(id).value) });
-        if (!$(id).matches(":focus-visible")) $(id).blur(); // or the arrows would change it again
-      });
-    }
-    $("lock").addEventListener("change", () =>
-      connection.send("lock", { locked: input("lock").checked }),
-    );
-  }
-
-  /** @type {(room: RoomView, id: number) => void} */
-  render(room, id) {
-    const { seats, length, series, locked, people } = room;
-    const [leads, seconds] = [room.leader === id, secondsOf(length)];
-    if (!RULES.round_seconds.includes(seconds) && isStale("length", seconds)) {
-      $("length").append(
-        Object.assign(new Option(`${seconds} s`, `${seconds}`), { disabled: true }),
-      );
-    }
-    for (const [id, value] of Object.entries({
-      "seat-count": seats.length,
-      length: seconds,
-      series,
-    })) {
-      input(id).value = `${value}`;
-    }
-    input("lock").checked = locked;
-    const leader = people.find((person) => person.id === room.leader);
-    const { any_length, cpu: hasRivals } = modeNamed(room.mode);
-    show({ length: any_length, series: hasRivals });
-    const facts = [
-      any_length && `${seconds} s`,
-      hasRivals && series && `First to ${series}`,
-      locked && "Locked",
-      leader && `${nameOf(leader)} leads`,
-    ];
-    setText("settings-text", leads ? "" : facts.filter(Boolean).join(" · "));
-    show({ settings: leads, "lock-field": leads });
-    this.renderMembers(
-      people.filter(({ page }) => page !== id),
-      leads,
-    );
-  }
-
-  /**
-   * A row for each page, since those who share one lead or leave together.
-   * @type {(others: Json[], leads: boolean) => void}
-   */
-  renderMembers(others, leads) {
-    const pages = [...new Set(others.map(({ page }) => page))];
-    const names = pages.map((id) =>
-      others
-        .filter(({ page }) => page === id)
-        .map(nameOf)
-        .join(", "),
-    );
-    if (!isStale("members", [leads, pages, names])) return;
-    $("members").replaceChildren(...pages.map((id, at) => this.rowFor(id, names[at], leads)));
-  }
-
-  /** @type {(id: number, names: string, leads: boolean) => HTMLElement} */
-  rowFor(id, names, leads) {
-    const send = (/** @type {string} */ type) => this.connection.send(type, { id });
-    const promote = makeButton("Make leader", () => send("leader"));
-    const remove = make("button", "Remove");
-    remove.addEventListener("click", ({ detail: clicks }) => {
-      if (remove.classList.contains("asking") && clicks < 2) send("remove");
-      Object.assign(remove, { className: "asking", textContent: "Sure?" });
-      setTimeout(() => Object.assign(remove, { className: "", textContent: "Remove" }), CONFIRM_MS);
-    });
-    return make("li.row", make("bdi", names), ...(leads ? [promote, remove] : []));
-  }
-}
-
-/** @param {RoomView} room */
-function renderSidelines(room) {
-  const named = room.queue.flatMap((/** @type {number} */ id) =>
-    room.people.filter((person) => person.id === id),
-  );
-  setText("next-up", named.length ? `Next up: ${named.slice(0, 4).map(nameOf).join(", ")}` : "");
-  $("big-standings").replaceChildren(standingsTable(room));
-}
-
-// ---- Sharing
-
-const NOT_SHARED =
-  "To invite a friend, host with ./start.sh. A second tab on this computer is a second player.";
-
-/** @param {Pen} pen */
-function drawQrCode(pen) {
-  pen.fillStyle = "#fff";
-  pen.fillRect(0, 0, pen.canvas.width, pen.canvas.height);
-  pen.fillStyle = "#000";
-  CONFIG.qr.forEach((row, y) => {
-    for (const { index } of row.matchAll(/1/g)) pen.fillRect(index + 3, y + 3, 1, 1);
-  });
-}
-
-/** @param {string} text */
-async function copyText(text) {
-  try {
-    await navigator.clipboard.writeText(text);
-    toast("Copied.");
-  } catch {
-    const words = make("bdi", text); // plain HTTP has no clipboard
-    toast("Copy this: ", words);
-    getSelection()?.selectAllChildren(words);
-  }
-}
-
-/** @param {() => void} onShare */
-function setUpSharing(onShare) {
-  const { qr, shared, url, pin, link } = CONFIG;
-  const hint = qr.length ? "Scan to join, or send a friend the link." : "Send a friend the link.";
-  setText("url", shared ? url : "");
-  setText("pin", pin);
-  setText("invite-hint", shared ? hint : NOT_SHARED);
-  setText("invite-text", shared ? `${url}${pin && `\nPIN: ${pin}`}` : "");
-  show({ "url-text": shared, unshared: !shared, "pin-text": pin });
-  for (const id of ["qr", "big-qr"]) {
-    const side = qr.length + 6;
-    paint(Object.assign($(id), { width: side, height: side, hidden: !qr.length }), drawQrCode);
-  }
-  const text = pin && link === url ? `PIN: ${pin}` : "";
-  const copy = () => copyText(`${link} ${text}`.trim());
-  const share = () => optional(() => navigator.share({ title: "Pac-Man Duel", text, url: link }));
-  for (const button of all(".copy-link")) Object.assign(button, { onclick: copy, hidden: !shared });
-  for (const button of all(".share-link")) {
-    Object.assign(button, { onclick: share, hidden: !(shared && "share" in navigator) });
-  }
-  for (const part of all("#share button, #invite button")) part.addEventListener("click", onShare);
-  $("share").addEventListener("copy", onShare);
-}
-
-// ---- Chat
-
-const EMOTES = ["👋", "😂", "😱", "😎", "👏", "GG"];
-const CHAT_LINES = 100;
-
-class Chat {
-  /** @param {Connection} connection @param {Speaker} speaker */
-  constructor(connection, speaker) {
-    this.speaker = speaker;
-    this.id = 0;
-    /** @type {Json[]} */
-    this.lines = [];
-    /** @type {Map<Json, HTMLElement>} */
-    this.items = new Map();
-    this.draft = "";
-    for (const text of EMOTES) {
-      const send = () => {
-        this.draft = "";
-        connection.send("chat", { text });
-        if (document.body.matches(".touch.steering")) this.toggle(false); // it covers the d-pad
-      };
-      $("emotes").append(makeButton(text, send));
-    }
-    input("chat-text").maxLength = RULES.chat_length;
-    $("chat-form").addEventListener("submit", (event) => {
-      event.preventDefault();
-      if (!connection.online) return toast("Not connected: your message was not sent.");
-      this.draft = input("chat-text").value;
-      connection.send("chat", { text: this.draft });
-      input("chat-text").value = "";
-      if (pageState.contains("steering")) $("chat-text").blur();
-      else $("chat-text").focus();
-    });
-    onClick({
-      "open-chat": () => this.toggle(Boolean($("chat").hidden)),
-      "close-chat": () => this.toggle(false),
-    });
-  }
-
-  get typing() {
-    return document.activeElement === $("chat-text") && Boolean(input("chat-text").value);
-  }
-
-  /** @param {boolean} open */
-  toggle(open) {
-    show({ chat: open });
-    $("open-chat").setAttribute("aria-expanded", String(open));
-    if (!open) return;
-    $("open-chat").classList.remove("unread");
-    for (const note of document.querySelectorAll(".toast")) note.remove();
-    $("chat-log").scrollTop = $("chat-log").scrollHeight;
-    if (!pageState.contains("touch")) $("chat-text").focus();
-  }
-
-  /** Give back a line that the server refused. */
-  restore() {
-    input("chat-text").value ||= this.draft;
-  }
-
-  /** @param {Json} line */
-  add(line) {
-    this.render([...this.lines, line].slice(-CHAT_LINES), line.id === this.id);
-    if (line.id === this.id || this.mutedLines().includes(line)) return;
-    this.speaker.play("chat", 0.5);
-    if (!$("chat").hidden) return;
-    $("open-chat").classList.add("unread");
-    toast(make("bdi", nameOf(line)), ": ", make("bdi", line.text));
-  }
-
-  mutedLines() {
-    const voices = new Set(prefs.get("mutedVoices"));
-    return this.lines.filter(({ id, voice }) => id !== this.id && voices.has(voice));
-  }
-
-  /** @param {string} voice */
-  toggleMute(voice) {
-    const muted = new Set(prefs.get("mutedVoices"));
-    if (!muted.delete(voice)) muted.add(voice);
-    prefs.set("mutedVoices", [...muted]);
-    this.render(this.lines);
-  }
-
-  /**
-   * A muted voice keeps one line, with no words on it, to be unmuted from.
-   * @type {(lines: Json[], toTheEnd?: boolean) => void}
-   */
-  render(lines, toTheEnd = false) {
-    const log = $("chat-log");
-    const following = toTheEnd || log.scrollHeight - log.scrollTop - log.clientHeight < 8;
-    const topOf = (/** @type {Json} */ line) => this.items.get(line)?.offsetTop ?? 0;
-    const anchor = lines.find((line) => topOf(line) >= log.scrollTop) ?? {};
-    const offset = topOf(anchor) - log.scrollTop;
-    this.lines = lines;
-    const muted = this.mutedLines();
-    const shown = lines.filter((line) => {
-      return !muted.includes(line) || line === muted.find(({ voice }) => voice === line.voice);
-    });
-    this.items = new Map(shown.map((line) => [line, this.itemFor(line, muted.includes(line))]));
-    log.replaceChildren(...this.items.values());
-    log.scrollTop = following ? log.scrollHeight : topOf(anchor) - offset;
-  }
-
-  /** @type {(line: Json, muted: boolean) => HTMLElement} */
-  itemFor(line, muted) {
-    const [action, words] = muted ? ["Unmute", "(muted)"] : ["Mute", line.text];
-    const button = makeButton(action, () => this.toggleMute(line.voice));
-    Object.assign(button, { ariaLabel: `${action} ${nameOf(line)}`, hidden: line.id === this.id });
-    return make("li", make("p", make("bdi.author", nameOf(line)), " ", make("bdi", words)), button);
-  }
-}
-
-// ---- The dialogs: help, invite, rooms, records, options and the sofa
-
-/** The browser's own `close` event comes later, and the next dialog may borrow the same parts. */
-function closeDialog() {
-  const box = openDialog();
-  box?.close();
-  box?.dispatchEvent(new Event("close"));
-}
-
-/**
- * Gives a dialog its frame: a title, Close and messages stay in sight while the rest scrolls.
- * @type {(box: HTMLDialogElement, onToggle: () => void) => void}
- */
-function setUpDialog(box, onToggle) {
-  const header = make(
-    "header",
-    make("h2", box.ariaLabel ?? ""),
-    makeButton("Close", () => box.close()),
-  );
-  const toasts = Object.assign(make("div.toasts"), { role: "status" });
-  box.append(header, make("div.scrolls", ...box.children), toasts);
-  box.classList.add("panel");
-  const loans = all(`#${box.id} [data-borrows]`).flatMap((spot) =>
-    (spot.dataset.borrows ?? "").split(" ").map((id) => ({ part: $(id), spot, home: new Text() })),
-  );
-  box.addEventListener("close", () => {
-    // WebKit goes on sending keys to a closed dialog until it next draws.
-    for (const focused of all("dialog:not([open]) :focus")) focused.blur();
-    for (const { part, home } of box.open ? [] : loans)
-      if (home.isConnected) home.replaceWith(part);
-    onToggle();
-  });
-  for (const button of all(`[data-opens=${box.id}]`)) {
-    button.addEventListener("click", () => {
-      closeDialog();
-      for (const { part, spot, home } of loans) {
-        part.replaceWith(home);
-        spot.append(part);
-      }
-      box.showModal();
-      onToggle();
-    });
-  }
-}
-
-/** @type {(mode: string, length: number) => void} */
-function renderHelp(mode, length) {
-  const { summary, hints, legend, timed } = modeNamed(mode);
-  renderLegend(legend);
-  setText("goal", summary);
-  setText("help-mode", capital(mode));
-  const lines = [
-    timed && `A round lasts ${secondsOf(length)} s, and the highest score wins.`,
-    hints.together,
-    hints.curse,
-    "The side tunnels lead across the maze.",
-    !pageState.contains("touch") && "Enter starts a round. P pauses one that you play alone.",
-  ];
-  setText("help-text", lines.filter(Boolean).join(" "));
-}
-
-/** @type {(room: Json) => HTMLElement} */
-function roomLink({ name, crowd }) {
-  const href = name === CONFIG.main_room ? "/" : `/?${new URLSearchParams({ room: name })}`;
-  return Object.assign(make("a", make("bdi", name), ` (${crowd})`), { href });
-}
-
-/** @param {Json[]} rooms */
-function renderRooms(rooms) {
-  const others = rooms.filter(({ name }) => name !== CONFIG.room);
-  if (!isStale("room-list", others)) return;
-  const mainIsListed = [CONFIG.room, ...others.map(({ name }) => name)].includes(CONFIG.main_room);
-  const listed = mainIsListed
-    ? others
-    : [{ name: CONFIG.main_room, crowd: 0, mode: "" }, ...others];
-  const items = listed.map((room) => make("li", roomLink(room), make("small", ` ${room.mode}`)));
-  $("room-list").replaceChildren(...items);
-  $("other-rooms").replaceChildren(...others.slice(0, 3).map(roomLink));
-  if (others.length) $("other-rooms").prepend("Also open:");
-  if (!listed.length) $("room-list").append(make("li", "No other room is open."));
-}
-
-/** @type {(replay: string | null, loader: ReplayLoader) => HTMLElement} */
-const watchCell = (replay, loader) =>
-  make("td", replay ? makeButton("Watch", () => loader.fetch(replay)) : "");
-
-/** @type {(records: Json[], loader: ReplayLoader) => HTMLElement} */
-function boardTable(records, loader) {
-  const third = records.some(({ level }) => level) ? "level" : "wins";
-  const head = make(
-    "tr",
-    ...["#", "Name", "Best", capital(third), ""].map((title) => make("th", title)),
-  );
-  const rows = records.map((record) => {
-    const { rank, name, picture, bot, best, replay, you } = record;
-    const who = [pictureCanvas(picture) ?? "", make("bdi", nameOf({ name: name || "Guest", bot }))];
-    const cells = [[`${rank}`], who, [`${best}`], [`${record[third]}`]].map((parts) =>
-      make("td", ...parts),
-    );
-    return make(you ? "tr.you" : "tr", ...cells, watchCell(replay, loader));
-  });
-  return make("table", head, ...rows);
-}
-
-/** @type {(records: {cpu_wins: Json, recent: Json[]}, loader: ReplayLoader) => HTMLElement[]} */
-function historyParts({ cpu_wins: wins, recent }, loader) {
-  const beaten = RULES.levels
-    .filter((level) => level in wins)
-    .map((level) => `${capital(level)} ${wins[level]}`);
-  const rows = recent.map(({ mode, against, points, won, replay }) => {
-    const utc = replay.replace(/(....)(..)(..)-(..)(..)(..).*/, "$1-$2-$3T$4:$5:$6Z");
-    const when = new Date(utc).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
-    const company = against === "people" ? "with people" : `CPU (${against})`;
-    const whom = against === "nobody" ? "solo" : company;
-    const what = make("td", `${capital(mode)}, ${whom}`, make("br"), make("small", when));
-    return make("tr", what, make("td", `${points}${won ? " ★" : ""}`), watchCell(replay, loader));
-  });
-  return [
-    make("p", beaten.length ? `Your wins against the CPU: ${beaten.join(" · ")}` : ""),
-    ...(rows.length ? [make("h3", "Your recent rounds"), make("table", ...rows)] : []),
-  ];
-}
-
-/** @type {(path: string, query?: Json) => Promise<Response>} Throws the server's reason. */
-async function download(path, query = {}) {
-  const reply = await fetch(`${path}?${ROOM_QUERY}&${new URLSearchParams(query)}`);
-  if (!reply.ok) throw new Error((await reply.json()).message);
-  return reply;
-}
-
-/** @type {(id: number, loader: ReplayLoader) => Promise<void>} */
-async function showRecords(id, loader) {
-  const chosen = () => ({ mode: input("board-mode").value, group: input("board-group").value });
-  const { mode, group } = chosen();
-  const proviso = `Only rounds of ${secondsOf(RULES.round_ticks)} s set records.`;
-  setText("records-note", modeNamed(mode).any_length ? proviso : "");
-  $("boards").replaceChildren(make("p.dim", "Loading…"));
-  const records = await download("/records", { id, mode, group }).then(
-    (reply) => reply.json(),
-    (error) => ({ problem: error.message, boards: {}, cpu_wins: {}, recent: [] }),
-  );
-  if (mode !== chosen().mode || group !== chosen().group) return;
-  /** @type {Json[]} */
-  const rows = records.boards[mode] ?? [];
-  const [ranked, local] = [rows.find(({ you }) => you), bestScore(mode, RULES.round_ticks)];
-  const unranked = local ? `Your best in this browser: ${local}` : "";
-  $("boards").replaceChildren(
-    make("p.problem", records.problem),
-    make("p", ranked ? `Your best: ${ranked.best}` : unranked),
-    rows.length ? boardTable(rows, loader) : make("p.dim", "No scores yet."),
-  );
-  $("history").replaceChildren(...historyParts(records, loader));
-}
-
-/** A name and a picture belong to a tab, as two tabs may be two people. New tabs get the latest. */
-class OwnProfile {
-  lingersUntil = 0; // the click that leaves the name field must land before a round can start
-
-  /** @param {Connection} connection */
-  constructor(connection) {
-    this.connection = connection;
-    if (!prefs.get("token"))
-      prefs.set("token", crypto.getRandomValues(new Uint32Array(6)).join("-"));
-    for (const key of ["name", "picture"])
-      tabPrefs.set(key, tabPrefs.get(key) ?? prefs.get(key) ?? "");
-    Object.assign(input("name"), { value: this.fields.name, maxLength: RULES.name_length });
-    $("name").addEventListener("keydown", ({ key, isComposing }) => {
-      if (key === "Enter" && !isComposing) $("name").blur();
-    });
-    $("name").addEventListener("blur", () => {
-      this.lingersUntil = performance.now() + SETTLE_MS;
-      if (document.hasFocus() && !pageState.contains("starting"))
-        this.change("name", input("name").value);
-    });
-    onClick({ "drop-picture": () => this.change("picture", "") });
-    onFile("photo", (file) =>
-      shrinkPhoto(file).then(
-        (picture) => this.change("picture", picture),
-        () => toast("This browser cannot open that file as a picture."),
-      ),
-    );
-    this.preview();
-  }
-
-  get fields() {
-    return {
-      token: prefs.get("token"),
-      name: tabPrefs.get("name"),
-      picture: tabPrefs.get("picture"),
-    };
-  }
-
-  get typing() {
-    return document.activeElement === $("name") || performance.now() < this.lingersUntil;
-  }
-
-  /** @type {(key: string, value: string) => void} */
-  change(key, value) {
-    if (value === tabPrefs.get(key)) return;
-    for (const memory of [prefs, tabPrefs]) memory.set(key, value);
-    this.connection.send("profile", { ...this.fields, token: undefined });
-    this.preview();
-  }
-
-  preview() {
-    $("portrait").replaceChildren(pictureCanvas(this.fields.picture) ?? "");
-    show({ "drop-picture": this.fields.picture });
-  }
-}
-
-/** @param {HTMLElement} part */
-function pointToTheRest(part) {
-  const check = () =>
-    part.classList.toggle("has-more", part.scrollHeight - part.scrollTop - part.clientHeight > 12);
-  const observer = new ResizeObserver(check);
-  for (const each of [part, ...part.children]) observer.observe(each);
-  part.addEventListener("scroll", check);
-}
-
-function setUpSettings() {
-  setText("room-name", CONFIG.room);
-  input("new-room").maxLength = RULES.room_name_length;
-  $("board-mode").append(...RULES.modes.map(({ name }) => new Option(capital(name), name)));
-  for (const key of ["smooth", "keepGoing"]) {
-    followPrefs(() => Object.assign($(key), { checked: Boolean(prefs.get(key)) }));
-    $(key).addEventListener("change", () => prefs.set(key, input(key).checked));
-  }
-}
-
-/** @type {(id: string, handle: (file: File) => Promise<unknown>) => void} */
-function onFile(id, handle) {
-  $(`choose-${id}`).addEventListener("click", () => $(id).click());
-  $(id).addEventListener("change", async () => {
-    for (const file of input(id).files ?? []) await handle(file);
-    input(id).value = ""; // so that the same file can be chosen again
-  });
-}
-
-// ---- The daily maze
-
-/** @param {Timeline} timeline */
-async function fetchShadow(timeline) {
-  const { setup, latest } = timeline;
-  if (latest.tick >= setup.length) return; // by now the best run may be this one
-  try {
-    const reply = await download("/replays/best", {
-      mode: setup.mode,
-      group: "solo",
-      day: latest.status.day,
-    });
-    timeline.shadow = parseReplay(await reply.text(), CONFIG.replay, RULES).timeline;
-  } catch {
-    // Nobody has played today.
-  }
-}
-
-/** @type {(timeline: Timeline) => string} How a run compares with its shadow's. */
-function leadOverShadow({ latest, shadow }) {
-  if (!shadow) return "";
-  const lead = latest.players[0].score - shadow.latest.players[0].score;
-  const gap = lead ? `${Math.abs(lead)} ${lead > 0 ? "ahead of" : "behind"}` : "Level with";
-  return `${gap} the day's best, by ${playerName(shadow.setup, 0)}.`;
-}
-
-/** @type {(timeline: Timeline) => string} */
-function boastOf(timeline) {
-  const { status, players } = timeline.latest;
-  const date = `${status.day}`.replace(/(....)(..)(..)/, "$1-$2-$3");
-  const score = `I scored ${players[0].score} in Pac-Man Duel's daily maze of ${date}.`;
-  return [score, leadOverShadow(timeline), CONFIG.shared && CONFIG.url].filter(Boolean).join(" ");
-}
-
-// ---- Watching a replay
-
-class ReplayPlayer {
-  /** @param {string} text @param {string} name */
-  constructor(text, name) {
-    const { timeline, result } = parseReplay(text, CONFIG.replay, RULES);
-    this.timeline = timeline;
-    this.ending = `${headlineOf(result, timeline)} · ${verdictOf(result, timeline)}`;
-    this.time = 0;
-    this.paused = false;
-    this.viewedAt = performance.now();
-    const link = /** @type {HTMLAnchorElement} */ ($("download"));
-    URL.revokeObjectURL(link.href);
-    Object.assign(link, { href: URL.createObjectURL(new Blob([text])), download: name });
-    input("seek").max = String(timeline.latest.tick);
-    $("seek").oninput = () => this.seek(input("seek").valueAsNumber);
-    $("pause-replay").onclick = () => {
-      this.paused = !this.ended && !this.paused;
-      if (this.ended) this.seek(0);
-    };
-    $("step-back").onclick = () => this.step(-1);
-    $("step-on").onclick = () => this.step(1);
-    $("link-replay").onclick = () => {
-      const address = new URL(CONFIG.link);
-      address.searchParams.set("replay", name);
-      address.searchParams.set("tick", `${Math.round(this.time)}`);
-      copyText(address.href);
-    };
-    this.drawChart(timeline.known);
-  }
-
-  get ended() {
-    return this.time >= this.timeline.latest.tick;
-  }
-
-  /** @param {number} tick */
-  seek(tick) {
-    this.time = tick;
-    this.timeline.announced.clear();
-  }
-
-  /** @param {number} ticks */
-  step(ticks) {
-    this.paused = true;
-    this.seek(clamp(Math.round(this.time) + ticks, 0, this.timeline.latest.tick));
-  }
-
-  /** @param {State[]} states */
-  drawChart(states) {
-    const scores = states.map(({ players }) => players.map(({ score }) => score));
-    const top = scores.reduce((most, row) => Math.max(most, ...row), 1);
-    for (const seat of SEATS) {
-      const line = scores.filter((both) => seat in both).map((both) => both[seat]);
-      const points = line.map(
-        (score, tick) => `${tick / (line.length - 1 || 1)},${1 - score / top}`,
-      );
-      $(`line${seat}`).setAttribute("points", points.join(" "));
-    }
-  }
-
-  /** @type {(now: number) => {scene: Scene, cues: Cues}} */
-  view(now) {
-    const speed = this.paused ? 0 : Number(input("speed").value);
-    const elapsed = clamp(now - this.viewedAt, 0, 250); // a hidden tab resumes where it was
-    this.time = Math.min(this.time + (speed * elapsed) / RULES.tick_ms, this.timeline.latest.tick);
-    this.viewedAt = now;
-    input("seek").value = String(this.time);
-    setText("pause-replay", this.ended ? "Again" : this.paused ? "Play" : "Pause");
-    setText("replay-title", this.ended ? this.ending : `Replay · ${this.timeline.setup.mode}`);
-    const cues = speed ? this.timeline.freshEvents(this.time, this.time) : { heard: [], shown: [] };
-    return { scene: this.timeline.scene(this.time, this.time), cues };
-  }
-}
-
-/** Opens and closes replays, from the host or from a file. */
-class ReplayLoader {
-  /** @param {() => void} onChange */
-  constructor(onChange) {
-    this.onChange = onChange;
-    /** @type {ReplayPlayer | undefined} */
-    this.replay = undefined;
-    onClick({ "close-replay": () => this.close() });
-    onFile("replay-file", async (file) => {
-      if (file.size > RULES.replay_bytes) toast("That file is too large to be a replay.");
-      else await this.open(file.text(), file.name);
-    });
-  }
-
-  /** @type {(name: string, tick?: number) => Promise<void>} With a tick, it opens paused there. */
-  async fetch(name, tick = 0) {
-    const text = download(`/replays/${encodeURIComponent(name)}`).then((reply) => reply.text());
-    await this.open(text, name, true);
-    if (tick) this.replay?.step(tick);
-  }
-
-  /** @type {(text: Promise<string>, name: string, hosted?: boolean) => Promise<void>} */
-  async open(text, name, hosted = false) {
-    try {
-      const replay = new ReplayPlayer(await text, name);
-      show({ "link-replay": hosted });
-      if (pageState.contains("steering"))
-        return toast("A replay has to wait until your round is over.");
-      dialog("records").close();
-      this.replay = replay;
-      this.onChange();
-      $("pause-replay").focus();
-    } catch (error) {
-      toast(/** @type {Error} */ (error).message);
-    }
-  }
-
-  close() {
-    if (!this.replay) return;
-    this.replay = undefined;
-    this.onChange();
-  }
-}
-
-// ---- The buttons that ask the room for something
-
-const SETTLE_MS = 800; // a tap this soon after the screen changes was aimed at the one before
-const CONFIRM_MS = 3000;
-
-/** Shows the actions that the server offers, and sends the one that is pressed. */
-class Actions {
-  /** @type {string[]} */
-  offered = [];
-  leaveLabel = "Leave";
-  leaveTappedAt = -Infinity;
-
-  /** @param {(action: string) => void} send */
-  constructor(send) {
-    this.send = send;
-    let byTouch = false;
-    addEventListener("pointerdown", ({ pointerType }) => {
-      byTouch = pointerType !== "mouse";
-    });
-    for (const button of all("[data-action]")) {
-      const { action = "" } = button.dataset;
-      button.addEventListener("click", ({ detail: clicks }) => {
-        if (action === "leave" && clicks && byTouch) this.tapLeave();
-        else if (clicks < 2) this.take(action); // a second click may land on another button
-      });
-    }
-    // Enter should start a round, not press again whatever the mouse last clicked.
-    const dropFocus = (/** @type {MouseEvent} */ { detail, target }) => {
-      if (detail && target instanceof HTMLButtonElement && !target.closest("dialog")) target.blur();
-    };
-    addEventListener("click", dropFocus, { capture: true });
-    onGesture(() => this.take("stay"));
-  }
-
-  /** @type {(offered: string[], seated: boolean) => void} */
-  offer(offered, seated) {
-    this.offered = offered;
-    this.leaveLabel = seated ? "Leave" : "Only watch";
-    for (const button of all("[data-action]"))
-      button.hidden = !offered.includes(button.dataset.action ?? "");
-    this.labelLeave();
-  }
-
-  /** @type {(...actions: string[]) => boolean} Takes the first of them that is on offer. */
-  take(...actions) {
-    const action = actions.find((action) => this.offered.includes(action));
-    if (action) this.send(action);
-    return Boolean(action);
-  }
-
-  /** A thumb strays, so on a touch screen it takes a second, separate tap. */
-  tapLeave() {
-    const since = performance.now() - this.leaveTappedAt;
-    if (since < SETTLE_MS / 2) return;
-    if (since < CONFIRM_MS) this.take("leave");
-    this.leaveTappedAt = since < CONFIRM_MS ? -Infinity : performance.now();
-    this.labelLeave();
-    setTimeout(() => this.labelLeave(), CONFIRM_MS + 50);
-  }
-
-  labelLeave() {
-    const asking = performance.now() - this.leaveTappedAt < CONFIRM_MS;
-    $("leave").classList.toggle("asking", asking);
-    setText("leave", asking ? "Sure?" : this.leaveLabel);
-  }
-}
-
-/** Keeps the screen on. The browser lets go of the lock whenever the page is hidden. */
-class ScreenLock {
-  wanted = false;
-  /** @type {Promise<WakeLockSentinel | undefined> | undefined} */
-  lock;
-
-  constructor() {
-    onGesture(() => this.update());
-    document.addEventListener("visibilitychange", () => this.update());
-  }
-
-  /** @param {boolean} wanted */
-  update(wanted = this.wanted) {
-    this.wanted = wanted;
-    if (wanted && !document.hidden) {
-      this.lock ??= optional(() => navigator.wakeLock.request("screen").catch(() => this.forget()));
-    } else {
-      optional(() => this.lock?.then((lock) => lock?.release()));
-      this.forget();
-    }
-  }
-
-  forget() {
-    this.lock = undefined;
-    return undefined;
-  }
-}
-
-// ---- The page: it hands each message and each steer to the parts above
-
-const ROOM_LIST_MS = 2500;
-
-class App {
-  id = 0;
-  /** @type {RoomView | undefined} */
-  room;
-  /** @type {Live | undefined} */
-  live;
-  screen = "";
-  linked = new URLSearchParams(location.search);
-  attention = "";
-  isNew = !prefs.get("hasPlayed");
-  waitsForFriend = false;
-  pausedByPage = false;
-  clock = new Clock(RULES.tick_ms);
-  speaker = new Speaker();
-  stage = new Stage(this.speaker);
-  replays = new ReplayLoader(() => this.update());
-  connection = new Connection(
-    () => this.hello(),
-    (message) => this.receive(message),
-    () => this.update(),
-  );
-  profile = new OwnProfile(this.connection);
-  card = new Card(this.connection);
-  chat = new Chat(this.connection, this.speaker);
-  actions = new Actions((action) => this.act(action));
-  screenLock = new ScreenLock();
-  leading = new Leading(this.connection);
-  sofa = new Sofa(this.connection, (companion, steer) => this.steer(companion, steer));
-  devices = new Devices(this.sofa, (wish) => this.grant(wish));
-
-  start() {
-    setUpSharing(() => this.actions.take("wait"));
-    setUpSettings();
-    for (const { id } of all("dialog")) setUpDialog(dialog(id), () => this.onDialog());
-    all(".scrolls").forEach(pointToTheRest);
-    onClick({
-      ready: () => this.becomeReady(),
-      boast: () => this.live && copyText(boastOf(this.live.timeline)),
-      reload: () => this.connection.reloadWhenAnswered(),
-      "watch-last": () => this.replays.fetch(this.room?.result.replay),
-    });
-    $("board-mode").parentElement?.addEventListener("change", () =>
-      showRecords(this.id, this.replays),
-    );
-    for (const view of ["bigScreen", "padOnly"]) {
-      input(view).checked = Boolean(tabPrefs.get(view));
-      $(view).addEventListener("change", () => this.changeView(view, input(view).checked));
-    }
-    for (const change of ["visibilitychange", "focus", "focusin", "focusout", "input", "submit"]) {
-      addEventListener(change, () => this.reportAttention());
-    }
-    $("name").addEventListener("blur", () => setTimeout(() => this.update(), SETTLE_MS + 20));
-    setInterval(() => this.askForRooms(), ROOM_LIST_MS);
-    if (this.linked.has("replay")) {
-      history.replaceState(null, "", CONFIG.room === CONFIG.main_room ? "/" : `/?${ROOM_QUERY}`);
-      this.replays.fetch(`${this.linked.get("replay")}`, Number(this.linked.get("tick")));
-    }
-    this.connection.open();
-    this.update();
-    this.frame();
-  }
-
-  /** Runs at the display's rate, so that input is read at once however seldom the stage draws. */
-  frame() {
-    requestAnimationFrame(() => this.frame());
-    const [source, now] = [this.replays.replay ?? this.live, performance.now()];
-    this.devices.pollGamepads();
-    for (const [companion, controls] of this.sofa.controls) {
-      const seat = this.seatOf(companion);
-      controls.update(now, seat >= 0 && this.live?.isHeldStill(seat));
-    }
-    this.stage.show(source, now);
-  }
-
-  // From the player
-
-  /** @param {"confirm" | "steer" | "pause" | "back"} wish */
-  grant(wish) {
-    const { actions } = this;
-    if (wish === "back" && !$("chat").hidden) this.chat.toggle(false);
-    else if (wish === "back" && this.replays.replay) this.replays.close();
-    else if (wish === "back" || wish === "pause") actions.take("pause", "resume");
-    else if (this.replays.replay) return;
-    else if (!$("ready").hidden && this.screen === "lobby") this.becomeReady();
-    else if (wish === "steer") actions.take("resume");
-    else actions.take("duel", "resume", "release", "rematch", "start", "solo", "cpu", "queue");
-  }
-
-  becomeReady() {
-    this.isNew = false;
-    prefs.set("hasPlayed", true);
-    $("name").blur();
-    this.profile.lingersUntil = 0;
-    this.update();
-  }
-
-  /** @type {(view: string, on: boolean) => void} */
-  changeView(view, on) {
-    tabPrefs.set(view, on);
-    this.update(); // a big screen is offered no seat
-    if (view === "bigScreen") this.actions.take(on ? "leave" : "queue");
-    if (view === "bigScreen" && on) optional(() => document.documentElement.requestFullscreen());
-    closeDialog();
-    this.becomeReady();
-  }
-
-  onDialog() {
-    if (dialog("rooms").open) this.askForRooms();
-    if (dialog("records").open) {
-      input("board-mode").value = this.room?.mode ?? RULES.modes[0].name;
-      const kind = this.room?.result?.kind ?? (this.room?.seats[1] ? "duel" : "solo");
-      input("board-group").value = kind === "duel" ? "people" : kind;
-      showRecords(this.id, this.replays);
-    }
-    this.update();
-  }
-
-  // To the server
-
-  /** @param {string} action */
-  act(action) {
-    this.waitsForFriend ||= action === "wait";
-    if (this.isNew && action !== "stay") this.becomeReady();
-    const choosesLevel = this.actions.offered.includes("cpu");
-    this.connection.send(action, choosesLevel ? { level: input("cpu-level").value } : {});
-  }
-
-  /** @type {(companion: number) => number} In the round being played, or -1. */
-  seatOf(companion) {
-    return this.live?.ended === false
-      ? this.live.timeline.setup.ids.indexOf(companion || this.id)
-      : -1;
-  }
-
-  /** @type {(companion: number, steer: Steer) => void} */
-  steer(companion, steer) {
-    const seat = this.seatOf(companion);
-    if (seat < 0) return;
-    const tick = this.live?.steer(seat, steer, performance.now());
-    this.connection.send("input", { steer, tick, as: companion || undefined });
-  }
-
-  /** @returns {Json} */
-  hello() {
-    this.attention = this.readAttention();
-    const onlyWatching = this.room?.you.actions.includes("queue") ?? this.linked.has("replay");
-    const watch = tabPrefs.get("bigScreen") || onlyWatching;
-    return { ...this.profile.fields, ...readiness(this.attention), watch };
-  }
-
-  readAttention() {
-    if (document.hidden) return "away";
-    if (openDialog() || this.replays.replay || this.profile.typing || this.chat.typing)
-      return "busy";
-    return this.isNew ? "new" : "ready";
-  }
-
-  reportAttention() {
-    const attention = this.readAttention();
-    if (attention !== this.attention) this.connection.send("ready", readiness(attention));
-    this.attention = attention;
-    const covered = document.hidden || openDialog();
-    if (covered) this.pausedByPage = this.actions.take("pause") || this.pausedByPage;
-    else this.pausedByPage &&= !this.actions.take("resume") && this.screen === "round";
-    const { called, playing } = this.room?.you ?? {};
-    const wanted = called || (playing && !this.room?.pause && !document.hasFocus());
-    const underWay = !called && this.room?.phase === "playing";
-    const call = underWay ? "▶ You are playing!" : "▶ Your duel is starting!";
-    document.title = wanted ? call : "Pac-Man Duel";
-  }
-
-  askForRooms() {
-    const wanted = dialog("rooms").open || this.screen === "lobby";
-    if (wanted && !document.hidden) this.connection.send("rooms");
-  }
-
-  // From the server
-
-  /** @param {any} message */
-  receive(message) {
-    const now = performance.now();
-    if (Array.isArray(message)) return this.live?.receive(message, now);
-    switch (message.type) {
-      case "welcome":
-        return this.onWelcome(message);
-      case "round":
-        return this.onRound(message, now);
-      case "player":
-        return this.onPlayer(message);
-      case "room":
-        return this.onRoom(message);
-      case "ping":
-        return this.onPing(message.ms);
-      case "chat":
-        return this.chat.add(message);
-      case "rooms":
-        return renderRooms(message.rooms);
-      case "error":
-        if (message.code === "chat-rate") this.chat.restore();
-        this.update(); // puts back a setting that was refused
-        return toast(message.message);
-    }
-  }
-
-  /** @param {Json} welcome */
-  onWelcome({ id, chat, companions }) {
-    this.sofa.companions = companions;
-    const forgotten = this.room?.you.playing && this.connection.isNewcomer;
-    if (forgotten) toast("You were away for so long that your round ended. Records has its score.");
-    this.id = this.chat.id = id;
-    this.chat.render(chat);
-    this.clock.noteRoundTrip(this.connection.roundTrip);
-    if (this.waitsForFriend) this.connection.send("wait");
-    this.connection.send("rooms");
-  }
-
-  /** @type {(setup: Json, now: number) => void} */
-  onRound(setup, now) {
-    const own = [this.id, ...this.sofa.companions.map(({ id }) => id)];
-    const seats = SEATS.filter((seat) => own.includes(setup.ids[seat]));
-    this.live = new Live(new Timeline(setup, RULES, seats), this.clock, now);
-    if (this.live.timeline.latest.status.day) fetchShadow(this.live.timeline);
-    if (!seats.length) return;
-    this.waitsForFriend = false;
-    if (setup.state[0] < 0) this.clearTheWay();
-    for (const [companion, { steer }] of this.sofa.controls) {
-      if (steer !== "stop") this.steer(companion, steer);
-    }
-  }
-
-  /** A player's round is starting: nothing may cover the maze or keep the keys. Drafts are kept. */
-  clearTheWay() {
-    pageState.add("starting"); // so that half a name is not saved as its field is left
-    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
-    pageState.remove("starting");
-    closeDialog();
-    this.replays.close();
-    if (getComputedStyle($("chat")).gridColumnStart !== "chat") this.chat.toggle(false);
-    for (const controls of this.sofa.controls.values())
-      if (!controls.held.size) controls.change("stop");
-    if (!document.hasFocus()) this.speaker.play("call");
-    this.becomeReady();
-  }
-
-  /** @param {Json} player */
-  onPlayer({ seat, name, picture }) {
-    if (!this.live) return;
-    this.live.timeline.setup.players[seat].name = name;
-    this.live.timeline.setup.pictures[seat] = picture;
-    this.stage.refresh();
-  }
-
-  /** @param {RoomView} room */
-  onRoom(room) {
-    const before = this.room;
-    this.room = room;
-    if (room.you.screen === "lobby") this.live = undefined;
-    if (this.live) {
-      this.live.ended = !["countdown", "playing"].includes(room.phase);
-      this.live.paused ||= Boolean(room.pause);
-      if (room.result && !before?.result) this.onResult(room.result, this.live.timeline);
-    }
-    const wanted = (/** @type {Json | undefined} */ you) =>
-      you?.called || you?.actions.includes("stay");
-    if (wanted(room.you) && !wanted(before?.you)) this.speaker.play("call");
-    const told = room.you.notice && room.you.notice !== before?.you.notice;
-    if (openDialog() && (wanted(room.you) || told)) toast(newsFor(room.you));
-    this.update();
-  }
-
-  /** @type {(result: Json, timeline: Timeline) => void} */
-  onResult(result, timeline) {
-    const { seats, setup } = timeline;
-    const own = isScoreAttack(timeline)
-      ? seats.length && totalScore(timeline)
-      : result.scores[setup.ids.indexOf(this.id)];
-    const board = leaderboardOf(timeline);
-    prefs.set(bestKey(board, setup.length), bestScore(board, setup.length, own));
-    this.speaker.play(
-      seats.length && seats.every((seat) => result.places[seat] > 1) ? "lose" : "win",
-    );
-    const scores = result.scores.join(" to ");
-    setText(
-      "announcer",
-      `${headlineOf(result, timeline)}. ${scores}. ${verdictOf(result, timeline)}`,
-    );
-  }
-
-  /** @param {(number | null)[]} roundTrips */
-  onPing(roundTrips) {
-    roundTrips.forEach((ms, seat) => {
-      if (ms === null || !this.live) return;
-      if (seat === this.live.timeline.seats[0]) this.clock.noteRoundTrip(ms);
-      if (!this.replays.replay) setText(`ping${seat}`, `${ms} ms`);
-    });
-  }
-
-  // The page around the maze
-
-  chooseScreen() {
-    const you = this.room?.you;
-    if (this.replays.replay) return "replay";
-    const reading = this.isNew || (this.profile.typing && !openDialog());
-    return !you || (reading && !you.playing) ? "lobby" : you.screen;
-  }
-
-  /** @returns {Json} The mode and length of the round that is showing, or else of the next. */
-  subject() {
-    const showing = this.replays.replay ?? (this.screen === "round" ? this.live : undefined);
-    if (showing) return showing.timeline.setup;
-    const mode = this.room?.mode ?? RULES.modes[0].name;
-    const chosen = modeNamed(mode).any_length && this.room?.length;
-    return { mode, length: chosen || RULES.round_ticks };
-  }
-
-  /** Everything that changes with the room, the connection or the visitor's attention. */
-  update() {
-    const { room, live, connection } = this;
-    const [before, screen] = [this.screen, this.chooseScreen()];
-    this.screen = screen;
-    const menu = screen === "lobby" || screen === "result";
-    if (menu && screen !== before) $("card-body").scrollTop = 0;
-    if (screen !== before && ["round", "replay"].includes(before)) {
-      pageState.add("settling");
-      setTimeout(() => pageState.remove("settling"), SETTLE_MS);
-    }
-    pageState.toggle("menu", menu);
-    pageState.toggle("replay", screen === "replay");
-    pageState.toggle("steering", Boolean(room?.you.playing));
-    this.stage.hud.pause = screen === "round" ? room?.pause : null;
-    pageState.toggle("big-screen", Boolean(tabPrefs.get("bigScreen")));
-    pageState.toggle("pad-only", Boolean(tabPrefs.get("padOnly") && room?.you.playing));
-    const { mode, length } = this.subject();
-    if (!live && screen !== "replay") this.stage.clear(room?.seats.length ?? 2, mode, length);
-    renderHelp(mode, length);
-    const here = room && !connection.parting && !connection.wantsReload;
-    show({ "replay-bar": screen === "replay", card: menu && here });
-    this.showOutage();
-    const barred = tabPrefs.get("bigScreen") ? "queue" : "";
-    const offered = connection.online ? (room?.you.actions ?? []) : [];
-    const seated = Boolean(room?.seats.includes(this.id) || this.sofa.companions.length);
-    this.actions.offer(
-      offered.filter((/** @type {string} */ action) => action !== barred),
-      seated,
-    );
-    if (room) this.showRoom(room, menu);
-    this.reportAttention();
-  }
-
-  showOutage() {
-    const { online, parting, failures, wantsReload, hurrying } = this.connection;
-    const waiting = wantsReload
-      ? "Waiting for the game. This page reloads once it answers."
-      : "Reconnecting…";
-    setText("outage-text", parting?.message ?? waiting);
-    show({
-      outage: !online && failures && this.screen !== "replay",
-      reload: !wantsReload && (parting || (!hurrying && failures > 2)),
-    });
-    show({ elsewhere: ["removed", "locked", "full"].includes(parting?.code) });
-    $("elsewhere").setAttribute("href", `/?room=room-${Math.floor(Math.random() * 1e6)}`);
-    pageState.toggle("offline", Boolean(parting) || wantsReload);
-  }
-
-  /** @type {(room: RoomView, menu: boolean) => void} */
-  showRoom(room, menu) {
-    const { you } = room;
-    const startsAlone =
-      ["solo", "cpu"].some((it) => you.actions.includes(it)) && !you.actions.includes("start");
-    this.leading.render(room, this.id);
-    this.sofa.render(room);
-    renderSidelines(room);
-    input("bigScreen").disabled = you.playing;
-    setText("cpu", you.actions.includes("start") ? "Fill with CPUs" : "Play the CPU");
-    show({
-      ready: (this.isNew || this.profile.typing) && !startsAlone,
-      join: !menu && this.actions.offered.includes("queue"),
-    });
-    const watching = you.playing && room.crowd - room.seats.filter(Boolean).length;
-    const status =
-      newsFor(you) || (watching && !$("hint").textContent ? `${watching} watching` : "");
-    setText("notice-text", menu || !this.connection.online ? "" : status);
-    if (menu)
-      this.card.render(
-        room,
-        this.id,
-        this.screen === "result" && room.result ? this.live?.timeline : undefined,
-      );
-    else setText("announcer", "");
-    const looking = tabPrefs.get("bigScreen") || !you.actions.includes("queue");
-    this.screenLock.update(this.connection.online && looking);
-  }
+GATE_JS: Final = r"""
+// A PIN leaves the address bar, right or wrong, so that a reload does not try it again.
+const address = new URL(location.href);
+for (const secret of ["pin", "invite"]) address.searchParams.delete(secret);
+history.replaceState(null, "", address);
+for (const [name, value] of address.searchParams) {
+  const field = Object.assign(document.createElement("input"), { type: "hidden", name, value });
+  if (name === "replay" || name === "tick") document.forms[0].append(field);
+}
+
+const cookie = document.getElementById("gate")?.dataset.cookie;
+if (cookie) {
+  // biome-ignore lint/suspicious/noDocumentCookie: plain HTTP has no Cookie Store API
+  document.cookie = cookie;
+  location.reload();
 }
-
-/** @type {(attention: string) => Json} */
-function readiness(attention) {
-  return attention === "ready" ? { ready: true } : { ready: false, why: attention };
-}
-
-const app = new App();
-app.start();
 """
 
 # ---- Putting the page together
 
-PAGE_SCRIPT: Final = CORE_JS + SHELL_JS
+PAGE_PARTS: Final = {
+    "sharing": SHARING_HTML,
+    "stage": STAGE_HTML,
+    "card": CARD_HTML,
+    "connection": CONNECTION_HTML,
+    "notice": NOTICE_HTML,
+    "replay": REPLAY_HTML,
+    "tools": TOOLS_HTML,
+    "steering": STEERING_HTML,
+    "company": COMPANY_HTML,
+    "chat": CHAT_HTML,
+    "dialogs": DIALOGS_HTML,
+}
+# Both are in the order written above.
+PAGE_STYLE: Final = (
+    BASIC_CSS
+    + STAGE_CSS
+    + STEERING_CSS
+    + CONNECTION_CSS
+    + CARD_CSS
+    + SHARING_CSS
+    + CHAT_CSS
+    + DIALOGS_CSS
+    + REPLAY_CSS
+    + BUTTONS_CSS
+    + LAYOUTS_CSS
+    + GATE_CSS
+)
+PAGE_SCRIPT: Final = (
+    CORE_JS
+    + HELPERS_JS
+    + SOUND_JS
+    + DRAWING_JS
+    + STAGE_JS
+    + STEERING_JS
+    + CONNECTION_JS
+    + CARD_JS
+    + SHARING_JS
+    + CHAT_JS
+    + DIALOGS_JS
+    + REPLAY_JS
+    + BUTTONS_JS
+    + APP_JS
+)
 
 
 def fill(template: str, **slots: str) -> bytes:
@@ -8707,14 +8831,14 @@ def fill(template: str, **slots: str) -> bytes:
 
 def render_page(config: Json) -> bytes:
     escaped = json.dumps(config).replace("<", r"\u003c")
-    return fill(PAGE_HTML, css=PAGE_CSS, script=PAGE_SCRIPT, config=escaped)
+    return fill(PAGE_HTML, css=PAGE_STYLE, script=PAGE_SCRIPT, config=escaped, **PAGE_PARTS)
 
 
 def render_gate(message: str, room: str, asks_pin: bool = False, cookie: str = "") -> bytes:
     """The small page for a visitor who is not in the game yet. It sets `cookie`, if given one."""
     return fill(
         GATE_HTML,
-        css=PAGE_CSS,
+        css=PAGE_STYLE,
         script=GATE_JS,
         message=html.escape(message),
         room=html.escape(room),
@@ -8728,7 +8852,7 @@ def content_security_policy() -> str:
     """Nothing runs or loads but the pages' own scripts and style."""
     page, gate, style = (
         f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
-        for source in (PAGE_SCRIPT, GATE_JS, PAGE_CSS)
+        for source in (PAGE_SCRIPT, GATE_JS, PAGE_STYLE)
     )
     return (
         f"default-src 'none'; script-src {page} {gate}; style-src {style}; connect-src 'self'; "

@@ -6,15 +6,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from assets import GAME, literals, padded
+from assets import GAME, literals, named, padded
 
 HERE = Path(__file__).resolve().parent
 BIN = GAME.parent / ".tools" / "node" / "node_modules" / ".bin"
 TSC = [BIN / "tsc", "--noEmit", "--allowJs", "--checkJs", "--strict", "--target", "es2023"]
 
 
-def is_formatted(name, suffix, folder, fix):
-    source = literals()[name].value
+def is_formatted(name, folder, fix):
+    source, suffix = literals()[name].value, name.rpartition("_")[2].lower()
     command = [BIN / "biome", "format", f"--stdin-file-path=page.{suffix}"]
     run = subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, cwd=folder)
     run.check_returncode()
@@ -30,10 +30,10 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         shutil.copy(HERE / "biome.json", folder)
-        assets = {"PAGE_CSS": "css", "CORE_JS": "js", "SHELL_JS": "js", "GATE_JS": "js"}
-        passed = [is_formatted(*asset, folder, "--fix" in sys.argv) for asset in assets.items()]
-        (folder / "game.css").write_text(padded("PAGE_CSS"))
-        (folder / "game.js").write_text(padded("CORE_JS", "SHELL_JS"))
+        styles, scripts = (named(suffix) for suffix in ("_CSS", "_JS"))
+        passed = [is_formatted(name, folder, "--fix" in sys.argv) for name in styles + scripts]
+        (folder / "game.css").write_text(padded(*styles))
+        (folder / "game.js").write_text(padded(*(name for name in scripts if name != "GATE_JS")))
         (folder / "gate.js").write_text(padded("GATE_JS"))
         (folder / "core.js").write_text(
             padded("CORE_JS") + "\n/** @type {any} */ var structuredClone;"

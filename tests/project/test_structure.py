@@ -4,7 +4,7 @@ import ast
 import re
 
 import game
-from assets import GAME
+from assets import GAME, named
 
 SOURCE = GAME.read_text()
 BANNERS = list(re.finditer(r"^# =+\n# ([A-Z]+):", SOURCE, re.MULTILINE))
@@ -64,11 +64,18 @@ def test_the_store_knows_no_room():
 
 def test_the_page_names_no_mode_level_or_ghost():
     """That it has no numbers of its own is shown by the odd rules of page/test_core.py."""
-    assets = game.PAGE_HTML + game.PAGE_CSS + game.CORE_JS + game.SHELL_JS
+    assets = game.render_page({}).decode()
     quoted = set(re.findall(r"""["'`>](\w+)["'`<]""", assets.lower()))
     names = {*game.MODES, *game.SKILLS, *(ghost.name.lower() for ghost in game.GHOSTS)}
     assert "lobby" in quoted
     assert not quoted & names
+
+
+def test_the_page_has_its_parts_in_the_order_that_the_linters_read():
+    styles, scripts = (named(suffix) for suffix in ("_CSS", "_JS"))
+    scripts.remove("GATE_JS")
+    assert "".join(getattr(game, name) for name in styles) == game.PAGE_STYLE
+    assert "".join(getattr(game, name) for name in scripts) == game.PAGE_SCRIPT
 
 
 def test_no_global_is_rebound():

@@ -12,6 +12,11 @@ def literals():
     return {n.target.id: n.value for n in assignments if isinstance(n.value, ast.Constant)}
 
 
+def named(suffix):
+    """The names of those that end so, such as "_CSS", in the order written."""
+    return [name for name in literals() if name.endswith(suffix)]
+
+
 def padded(*names):
     """These strings in one text, each on the lines that it has in game.py."""
     text, nodes = "", literals()
