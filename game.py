@@ -270,10 +270,8 @@ NEIGHBOURS: Final = tuple(
     for y in range(HEIGHT)
     for x in range(WIDTH)
 )
-# The letters of the open ways, by whether each of the four is open.
-OPEN_WAYS: Final = {
-    sides: "".join(compress(DIRECTIONS, sides)) for sides in product((0, 1), repeat=4)
-}
+# The letters of the open ways, by a number that has a bit for each direction.
+OPEN_WAYS: Final = tuple("".join(compress(DIRECTIONS, bits)) for bits in product((0, 1), repeat=4))
 # Each takes a list by tile, and gives what it holds for every tile's neighbour in one direction.
 SHIFTS: Final = tuple(itemgetter(*(near[way] for near in NEIGHBOURS)) for way in DIRECTIONS)
 WEST_EDGE: Final = sum(1 << y * WIDTH for y in range(HEIGHT))
@@ -320,11 +318,15 @@ class Maze:
         return self.tiles_of(BONUS)
 
     @cached_property
-    def exits(self) -> tuple[str, ...]:
-        """Each tile's open ways, as letters."""
+    def _openings(self) -> bytes:
+        """Each tile's index in OPEN_WAYS."""
         is_open = [mark not in (WALL, HOUSE) for mark in self.layout]
         sides = zip(*(shift(is_open) for shift in SHIFTS), strict=True)
-        return tuple(OPEN_WAYS[each] for each in sides)
+        return bytes([8 * up + 4 * right + 2 * down + left for up, right, down, left in sides])
+
+    def exits(self, tile: int) -> str:
+        """The open ways, as letters."""
+        return OPEN_WAYS[self._openings[tile]]
 
     def rows(self) -> list[str]:
         return [self.layout[start : start + WIDTH] for start in range(0, len(self.layout), WIDTH)]
@@ -550,7 +552,7 @@ class Player:
 
     def move(self, maze: Maze, steer: str) -> None:
         """One tile: the steered way if it is open, else onward if that is."""
-        exits = maze.exits[self.tile]
+        exits = maze.exits(self.tile)
         way = steer if steer in exits else self.heading
         if steer != STOP and way and way in exits:
             self.tile, self.heading = NEIGHBOURS[self.tile][way], way
@@ -559,7 +561,7 @@ class Player:
         """The tile that many steps onward, or the last before a wall."""
         tile = self.tile
         for _ in range(steps):
-            if self.heading and self.heading in maze.exits[tile]:
+            if self.heading and self.heading in maze.exits(tile):
                 tile = NEIGHBOURS[tile][self.heading]
         return tile
 
@@ -625,7 +627,7 @@ class Ghost:
         past_halfway = 2 * self.tenths >= TILE_TENTHS
         self.tile = NEIGHBOURS[self.origin][self.route[0]] if past_halfway else self.origin
         if len(self.route) < GHOST_ROUTE_STEPS:  # ghosts never turn back
-            ways = round.maze.exits[self.route_end].replace(OPPOSITE[self.route[-1]], "")
+            ways = round.maze.exits(self.route_end).replace(OPPOSITE[self.route[-1]], "")
             self._commit(ways if len(ways) == 1 else self._choose(round, ways))
         if self.tile not in self.recent_tiles:
             self.recent_tiles += (self.tile,)
@@ -1219,7 +1221,7 @@ class Cpu:
         round = self.round
         if (controls := round.mode.controls()) == self.controls or round.tick > self.muddled_until:
             self.controls, self.muddled_until = controls, round.tick + self.skill.muddle_ticks
-        if self.me.tile != self.me.previous and len(round.maze.exits[self.me.tile]) > 2:
+        if self.me.tile != self.me.previous and len(round.maze.exits(self.me.tile)) > 2:
             self.ponder_until = round.tick + self.rng.randint(0, self.skill.ponder_ticks)
         if round.tick < self.ponder_until and self._cannot_wait():
             self.ponder_until = 0
@@ -2951,7 +2953,7 @@ class Recording:
         self._pack()
 
     def _pack(self) -> None:
-        packer = zlib.compressobj(1, wbits=12, memLevel=4)  # the default clears 256 KB first
+        packer = zlib.compressobj(wbits=12, memLevel=4)  # the default clears 256 KB first
         self.packed.append(packer.compress("".join(self.lines).encode()) + packer.flush())
         self.lines = []
 
@@ -9028,6 +9030,8 @@ class Socket(ServerConnection, asyncio.BufferedProtocol):
     `handshakes` holds the connections that are not yet WebSockets, oldest first.
     """
 
+    __slots__ = ("buffer", "goodbye", "handshakes", "intake", "tcp", "upgraded")  # saves 1 KB each
+
     def __init__(self, *args: Any, handshakes: dict[Socket, None], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.handshakes = handshakes
@@ -9056,6 +9060,9 @@ class Socket(ServerConnection, asyncio.BufferedProtocol):
     def note_upgrade(self) -> None:
         self.upgraded, self.buffer = True, bytearray(READ_BYTES)
         self.tcp.set_write_buffer_limits(MAX_UNREAD_BYTES)
+        if self.request and self.response:  # kilobytes that nobody reads again
+            self.request.headers.clear()
+            self.response.headers.clear()
 
     def get_buffer(self, sizehint: int) -> bytearray:
         return self.buffer

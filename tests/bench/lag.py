@@ -24,7 +24,7 @@ ROOMS = 2
 CONDITIONS = {
     "0 ms": {"round_trip": 0},
     "150 ms": {"round_trip": 150, "rounds": 3},
-    "300 ms": {"round_trip": 300},
+    "300 ms": {"round_trip": 300, "rounds": 3},
     "mobile": {"round_trip": 150, "trouble": "wander"},
     "stalls": {"round_trip": 150, "trouble": "stall"},
     "plain": {"round_trip": 150, "plain": True},
