@@ -1847,6 +1847,8 @@ class Lobby(RoomState):
         if absent := [other for other in seated if other.absence]:
             return f"Waiting for {names_of(absent)} to come back…"
         if count is None and len(seated) > 1 and leader:
+            if share_a_page([leader, visitor]):
+                return "Start now, or wait for more players."
             return f"Waiting for more players, or for {leader.name} to start."
         if count is None:
             return "Waiting for a friend…" if visitor in seated else ""
@@ -3822,6 +3824,12 @@ class Board {
     return !"#-".includes(this.marks[this.neighbour(tile, way)]);
   }
 
+  /** @type {(tile: number, cameBy: string) => Way[]} For a ghost, which never turns back. */
+  waysOn(tile, cameBy) {
+    const back = WAYS[(WAYS.indexOf(/** @type {Way} */ (cameBy)) + 2) % WAYS.length];
+    return WAYS.filter((way) => way !== back && this.isOpen(tile, way));
+  }
+
   /**
    * The first step of the shortest way to any of `goals`, if one is within `reach` steps.
    * @type {(from: number, goals: number[], reach: number) => Way | undefined}
@@ -3907,7 +3915,10 @@ function applyFrame(before, [tick, players, ghosts, eaten, news = {}]) {
 /** @type {(board: Board, ghost: Ghost, tenths: number) => Ghost} */
 function advanceGhost(board, { origin, tenths: past, route }, tenths) {
   if (past + tenths < TILE_TENTHS) return { origin, tenths: route ? past + tenths : 0, route };
-  const next = { origin: board.neighbour(origin, route[0]), tenths: 0, route: route.slice(1) };
+  const tile = board.neighbour(origin, route[0]);
+  // Past its route, a ghost still has no choice until it comes to a junction.
+  const ways = route.length > 1 ? [route.slice(1)] : board.waysOn(tile, route);
+  const next = { origin: tile, tenths: 0, route: ways.length === 1 ? ways[0] : "" };
   return advanceGhost(board, next, past + tenths - TILE_TENTHS);
 }
 
@@ -4007,7 +4018,7 @@ function predictMeetings(before, { board, rules, tick, status, players, ghosts, 
   const me = players[seat];
   const [from, to] = [me.moved ? before.players[seat].tile : me.tile, me.tile];
   ghosts.forEach((ghost, index) => {
-    if (!ghost.route) return; // past the end of its route, it could be anywhere
+    if (!ghost.route) return; // it has come to a junction, and could be anywhere
     const tile = ghostTile(board, ghost);
     if (tile !== to && (tile !== from || ghostTile(board, before.ghosts[index]) !== to)) return;
     if (tick < (status.power?.[seat] ?? status.scared[index])) {
@@ -4364,8 +4375,7 @@ class Demo {
       ghost.route ||= "UUU"; // out of the house
       if (ghost.route.length > 2) continue;
       const end = [...ghost.route].reduce((tile, way) => board.neighbour(tile, way), ghost.origin);
-      const back = WAYS[(WAYS.findIndex((way) => ghost.route.endsWith(way)) + 2) % 4];
-      const ways = WAYS.filter((way) => way !== back && board.isOpen(end, way));
+      const ways = board.waysOn(end, ghost.route.slice(-1));
       ghost.route += ways[Math.floor(Math.random() * ways.length)];
     }
     const left = [...state.dots.keys()].filter((tile) => state.dots[tile]);

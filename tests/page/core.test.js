@@ -1,4 +1,4 @@
-// The page's JS core. test_page_core.py puts the core and the vectors in $SCRATCH.
+// The page's JS core. test_core.py puts the core and the vectors in $SCRATCH.
 
 const assert = require("node:assert/strict");
 const { readFileSync } = require("node:fs");
@@ -39,7 +39,7 @@ test("every tick of prediction equals the server's, unless the rival interferes"
             (who !== seat && ["pellet", "ghost"].includes(kind));
           // Ghosts in the house, and one just eaten, are routed by the server alone.
           const housebound = truth.status.home.some((until) => truth.tick <= until + 3);
-          // Past the end of its route a ghost waits, so only the player's own path still holds.
+          // At a junction past its route a ghost waits, so only the player's own path still holds.
           const routed = guess.ghosts.every(
             ({ route }, at) => route || truth.tick < guess.status.home[at],
           );
@@ -58,6 +58,13 @@ test("every tick of prediction equals the server's, unless the rival interferes"
     }
   }
   assert.deepEqual([...foreseen].sort(), ["bonus", "dot", "ghost", "pellet"]);
+});
+
+test("past its route, a ghost follows the corridor, and waits at the next junction", () => {
+  const board = new Board(["#######", "#    ##", "#### ##", "###   #", "#######"]);
+  const after = (tenths) => advanceGhost(board, { origin: 8, tenths: 0, route: "R" }, tenths);
+  assert.deepEqual(after(35), { origin: 11, tenths: 5, route: "D" });
+  assert.deepEqual(after(90), { origin: 25, tenths: 0, route: "" });
 });
 
 test("ghosts are drawn at an even pace, with no stutter", () => {

@@ -20,6 +20,7 @@ def test_a_round_starts_when_the_seats_are_full_or_the_leader_says():
     room.tick(600)
     assert (room.phase, room.view["starts_in"]) == ("lobby", None)
     assert room.you(b)["status"] == "Waiting for more players, or for A to start."
+    assert room.you(a)["status"] == "Start now, or wait for more players."
     with pytest.raises(Refusal, match="leader"):
         room.act(b, "start")
     room.act(a, "start")
