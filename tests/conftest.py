@@ -10,11 +10,12 @@ from relay import Relay
 
 @pytest.fixture
 def serve(tmp_path):
-    """Starts servers that share one data folder. None may print a traceback."""
+    """Starts servers that share one data folder, and have the same mazes in every run unless a
+    test chooses a seed. None may print a traceback."""
     servers = []
 
     def start(*options, **settings):
-        servers.append(Server(tmp_path / "data", *options, **settings))
+        servers.append(Server(tmp_path / "data", "--seed", 1, *options, **settings))
         return servers[-1]
 
     yield start

@@ -127,4 +127,5 @@ def test_forced_colours_and_a_lost_canvas_spoil_nothing(serve, visit):
     }
     assert sorted(colours["qr"]) == ["000000", "ffffff"]
     assert {"35e1ff", "f5e422"} < set(colours["actors"])  # yellow and cyan, blue first
-    assert "30100c" in colours["walls"]
+    fill = tab.js("WALL_COLOURS[app.stage.painter.palette][2]")
+    assert bytes.fromhex(fill[1:])[::-1].hex() in colours["walls"]
