@@ -3914,7 +3914,8 @@ function applyFrame(before, [tick, players, ghosts, eaten, news = {}]) {
 
 /** @type {(board: Board, ghost: Ghost, tenths: number) => Ghost} */
 function advanceGhost(board, { origin, tenths: past, route }, tenths) {
-  if (past + tenths < TILE_TENTHS) return { origin, tenths: route ? past + tenths : 0, route };
+  if (!route) return { origin, tenths: 0, route };
+  if (past + tenths < TILE_TENTHS) return { origin, tenths: past + tenths, route };
   const tile = board.neighbour(origin, route[0]);
   // Past its route, a ghost still has no choice until it comes to a junction.
   const ways = route.length > 1 ? [route.slice(1)] : board.waysOn(tile, route);

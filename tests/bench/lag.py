@@ -7,6 +7,7 @@ with no delay. docs/netcode.md defines them.
 import argparse
 import asyncio
 import random
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -133,6 +134,7 @@ async def main():
                 row = rows[name] = await measure(browser, server, number, condition | briefly)
                 row["added_key_ms"] = row["key_ms"] - rows["0 ms"]["key_ms"]
                 row["late_turns"] = round(row["near_turns"] / rows["0 ms"]["near_turns"], 3)
+                print(f"Measured {name}: {row}", file=sys.stderr)
     report(rows, sideways=True, **rows[options.only or "150 ms"])
 
 

@@ -25,12 +25,12 @@
   const tileOf = (board, { x, y }) =>
     Math.round(y) * board.width + ((Math.round(x) + board.width) % board.width);
 
-  /** The first tile ahead that passes `wanted`, or the last before a wall. */
+  /** The first tile ahead that passes `wanted`, or the last before a wall. A tunnel may have none. */
   function lookAhead(board, { x, y, way }, wanted) {
     const round = "RD".includes(way) ? Math.ceil : Math.floor;
     const next = "LR".includes(way) ? { x: round(x), y } : { x, y: round(y) };
     let [tile, distance] = [tileOf(board, next), Math.abs(next.x - x) + Math.abs(next.y - y)];
-    while (board.isOpen(tile, way) && !wanted(tile)) {
+    while (distance < board.width && board.isOpen(tile, way) && !wanted(tile)) {
       tile = board.neighbour(tile, way);
       distance++;
     }

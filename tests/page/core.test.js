@@ -65,6 +65,7 @@ test("past its route, a ghost follows the corridor, and waits at the next juncti
   const after = (tenths) => advanceGhost(board, { origin: 8, tenths: 0, route: "R" }, tenths);
   assert.deepEqual(after(35), { origin: 11, tenths: 5, route: "D" });
   assert.deepEqual(after(90), { origin: 25, tenths: 0, route: "" });
+  assert.deepEqual(advanceGhost(board, after(90), 10), after(90));
 });
 
 test("ghosts are drawn at an even pace, with no stutter", () => {

@@ -13,7 +13,7 @@ from itertools import takewhile
 import pytest
 
 from game import generate_maze, verify_replay
-from harness import QUICK, ROOT, WEBSOCKETS_13, run_game, until
+from harness import QUICK, ROOT, WEBSOCKETS_13, Server, run_game, until
 
 BEHIND_HLE = ("--url", "https://pacman-1.hle.world")
 
@@ -243,6 +243,13 @@ def test_a_busy_port_gives_one_clear_line(serve, tmp_path):
 
 def test_print_maze():
     assert run_game("--print-maze", "--seed", 7).stdout.splitlines() == generate_maze(7).rows()
+
+
+@pytest.mark.parametrize(("options", "different"), [((), 2), (("--seed", 7), 1)])
+def test_rooms_have_mazes_of_their_own_unless_there_is_a_seed(tmp_path, options, different):
+    with Server(tmp_path, *options) as server:
+        players = [server.join(f"room={room}") for room in "aabb"]
+        assert len({tuple(player.expect("round")["maze"]) for player in players}) == different
 
 
 def test_the_link_and_qr_code_follow_the_room(serve):
