@@ -243,10 +243,9 @@ class Allowance:
         return max(0.0, self.full_at - now - (self.burst - cost) / self.per_second)
 
     def spend(self, now: float, cost: float = 1) -> bool:
-        owed = self.full_at - now if self.full_at > now else 0
-        if owed and owed > (self.burst - cost) / self.per_second:
+        if self.wait(now, cost):
             return False
-        self.full_at = now + owed + cost / self.per_second
+        self.full_at = max(self.full_at, now) + cost / self.per_second
         return True
 
 
@@ -1081,8 +1080,7 @@ class Round:
         self.tick += 1
         self.events = []
         controls = self.mode.controls()
-        for player in self.players:
-            steer = inputs[player.seat]
+        for player, steer in zip(self.players, inputs, strict=True):
             self._move(player, controls.get(steer, steer))
         for ghost in self.ghosts:
             ghost.move(self)
