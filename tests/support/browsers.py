@@ -3,7 +3,7 @@
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from harness import PATIENCE, until
 
@@ -68,8 +68,19 @@ class Tab:
         expect(found).to_be_visible(timeout=patience * 1000)
 
     def until(self, expression, patience=PATIENCE):
-        """Polled from outside: the page's policy forbids the eval that Playwright's wait uses."""
-        return until(lambda: self.js(expression), patience)
+        """Polled from outside: the page's policy forbids the eval that Playwright's wait uses.
+
+        An expression throws while a page loads, or a round is not there, which means "not yet".
+        """
+        errors = []
+
+        def holds():
+            try:
+                return self.js(expression)
+            except Error as error:
+                errors.append(error.message)
+
+        return until(holds, patience, lambda: "\n".join([expression, *errors[-1:]]))
 
     def playing(self):
         self.until("app.live && !app.live.ended && app.live.timeline.latest.tick > 0")
