@@ -2046,9 +2046,9 @@ class Result(RoomState):
         self.rematch: set[Visitor] = set()
         self.lineup = room.lineup()
         self.champion = room.tallies.champion()
-        self.series_goes_on = (
-            room.tallies.series and not self.champion and outcome.winner is not None
-        )
+        # Or two pages that were left open would tie for ever.
+        contested = outcome.winner is not None or (play.round.over and play.steered)
+        self.series_goes_on = room.tallies.series and not self.champion and contested
         self.yielders = self._choose_yielders()
 
     def _choose_yielders(self) -> dict[Visitor, str]:

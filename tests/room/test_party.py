@@ -158,6 +158,15 @@ def test_a_series_goes_on_by_itself_and_ends_on_a_champion_with_titles():
     assert [(row["wins"], row["series"]) for row in room.view["standings"]] == [(2, 1), (3, 0)]
 
 
+@pytest.mark.parametrize("steer, starts_in", [("R", 6), ("stop", None)])
+def test_a_series_goes_on_after_a_tie_unless_nobody_played(steer, starts_in):
+    room, a, _ = room_with(2)
+    room.act(a, "series", 3)
+    room.reach("playing")
+    room.room.steer(a, steer)
+    assert (room.finish(4, 4)["headline"], room.view["starts_in"]) == ("TIE", starts_in)
+
+
 def with_companion(room, page):
     companion = room.roster.add_companion(page, "Arrows", "S")
     room.come_back(companion)
