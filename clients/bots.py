@@ -12,11 +12,11 @@ import signal
 import sys
 import threading
 import traceback
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from itertools import dropwhile
 from multiprocessing.connection import Connection
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Final, NamedTuple
 
 from clients.observation import Json, Tracker
@@ -114,9 +114,22 @@ class Printed(BaseException):
     """Not an Exception, so that the policy's own handlers let it through."""
 
 
-class NoPrinting(io.TextIOBase):
+class NoPrinting(io.TextIOWrapper):
+    """A bot's stdout. It is one real stream throughout, as a logger keeps the one that it found."""
+
+    loading = False  # libraries greet whoever imports them
+
     def write(self, text: str) -> int:
-        raise Printed("a policy must not print during a move; use print(..., file=sys.stderr)")
+        if not self.loading:
+            raise Printed("a policy must not print during a move; use print(..., file=sys.stderr)")
+        return len(text)
+
+
+def lies_in(folder: Path, module: ModuleType) -> bool:
+    """Directly, as a file or a package. A library in a venv inside the folder does not."""
+    spec = getattr(module, "__spec__", None)
+    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    return any(place and Path(place).parent == folder for place in places)
 
 
 class Player:
@@ -126,6 +139,7 @@ class Player:
         self.tracker: Tracker
         self.controller: Controller
         self.seat = 0
+        self.stdout = NoPrinting(sys.stderr.buffer)
 
     def answer(self, request: NewGame | str | None) -> str:
         if isinstance(request, str):
@@ -142,12 +156,15 @@ class Player:
         """Nothing is remembered from an earlier game, so no result depends on their order."""
         os.chdir(self.home)
         folder = self.path.resolve().parent
-        for name, module in list(sys.modules.items()):
-            top, file = name.partition(".")[0], str(vars(module).get("__file__") if module else "")
-            if top != __package__ and file.startswith(str(folder / top)):
-                del sys.modules[name]
-        with redirect_stdout(io.StringIO()):  # libraries greet whoever imports them
+        tops = [name for name in sys.modules if "." not in name and name != __package__]
+        own = {name for name in tops if lies_in(folder, sys.modules[name])}
+        for name in [name for name in sys.modules if name.partition(".")[0] in own]:
+            del sys.modules[name]
+        self.stdout.loading = True
+        try:
             return controller_for(load_policy(self.source), self.arrays)
+        finally:
+            self.stdout.loading = False
 
     def trace(self, stack: traceback.StackSummary) -> str:
         """Without the arena's own frames."""
@@ -195,7 +212,7 @@ def serve(pipe: Connection, source: str, arrays: bool) -> None:
     follow_parent()
     signal.signal(signal.SIGTERM, say_where)
     os.dup2(2, 1)  # so that not even native code can spoil the league's output
-    sys.stdout = NoPrinting()
+    sys.stdout = player.stdout
     with suppress(EOFError, OSError):
         while True:
             request = pipe.recv()

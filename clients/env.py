@@ -29,6 +29,7 @@ with needs("env"):
 
 METADATA: Final = {"render_modes": list(RENDER_MODES), "render_fps": game.SECOND}
 SEEDS: Final = 2**48
+Rival = str | list[Controller]  # a CPU level, or what plays each of the other seats
 
 
 def steer_of(action: SupportsIndex) -> str:
@@ -119,12 +120,14 @@ class DuelEnv(ParallelEnv):  # type: ignore[misc]
 parallel_env = DuelEnv
 
 
-def as_rival(opponent: str | Policy) -> str | Controller:
-    """A CPU level stays a name. A policy, or the file of one, becomes a controller."""
+def as_rival(opponent: str | Policy, seats: int) -> Rival:
+    """A CPU level stays a name. A file is loaded for each seat, so that they share no memory."""
     if callable(opponent):
-        return controller_for(opponent)
+        return [controller_for(opponent)] * seats
+    if opponent in game.SKILLS:
+        return opponent
     try:
-        return opponent if opponent in game.SKILLS else controller_for(load_policy(str(opponent)))
+        return [controller_for(load_policy(str(opponent))) for _ in range(seats)]
     except Problem as problem:
         wanted = f"a policy, its file, or one of {list(game.SKILLS)}"
         raise ValueError(f"opponent must be {wanted}. {problem}") from None
@@ -175,9 +178,10 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
         episodes, seat = self.episodes, self.seat
         episodes.require_round()
         steers = {seat: steer_of(action)}
-        if callable(self._rival):
+        if isinstance(self._rival, list):
             others = (number for number in range(episodes.players) if number != seat)
-            steers |= {number: self._rival(episodes.seen_by(number)) for number in others}
+            for number, controller in zip(others, self._rival, strict=True):
+                steers[number] = controller(episodes.seen_by(number))
         reward = episodes.step(steers)[seat]
         return episodes.observation(seat), reward, not episodes.running, False, episodes.info(seat)
 
@@ -191,15 +195,15 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
     def save_replay(self, path: FilePath) -> None:
         self.episodes.save_replay(path)
 
-    def _line_up(
-        self, options: Json, seat: int, rival: str | Controller
-    ) -> tuple[int, str | Controller]:
+    def _line_up(self, options: Json, seat: int, rival: Rival) -> tuple[int, Rival]:
         """The seat and the rival, as `options` change them."""
         seat = options.get("seat", seat)
         require("seat", seat, range(self.episodes.players))
         if "level" in options:
             require("level", rival := options["level"], game.SKILLS)
-        return seat, rival if options.get("opponent") is None else as_rival(options["opponent"])
+        if options.get("opponent") is not None:
+            rival = as_rival(options["opponent"], self.episodes.players - 1)
+        return seat, rival
 
 
 gymnasium.register("PacmanDuel-v0", "clients.env:CpuEnv")

@@ -1,13 +1,15 @@
 """A policy is one function, from an observation to a move. This finds one, and reads its answer."""
 
+import importlib.machinery
+import importlib.util
 import inspect
 import operator
 import reprlib
-import runpy
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any, SupportsIndex
 
 from clients.address import Problem
@@ -28,11 +30,24 @@ def locate(source: str) -> tuple[Path, str]:
     return Path(path), function
 
 
+def import_afresh(path: Path) -> ModuleType:
+    """It goes by its file's name, where pickle will look for it, unless a library has that name."""
+    owner = sys.modules.get(path.stem)
+    is_taken = owner and Path(getattr(owner, "__file__", None) or "").resolve() != path.resolve()
+    name = f"{path.stem}_policy" if is_taken else path.stem
+    loader = importlib.machinery.SourceFileLoader(name, str(path))
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    assert spec
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
 def load_policy(source: str) -> Policy:
     path, function = locate(source)
     if (folder := str(path.resolve().parent)) not in sys.path[:1]:
         sys.path.insert(0, folder)  # for the modules beside it
-    policy: Policy | None = runpy.run_path(str(path)).get(function)
+    policy: Policy | None = getattr(import_afresh(path), function, None)
     if not callable(policy):
         raise Problem(f"{str(path)!r} has no function named {function}.")
     return policy

@@ -28,8 +28,8 @@ def policy(seen):
     return ways[(memory.moves + random.randrange(4) + np.random.randint(4)) % len(ways)]
 """
 FAULTY = """
-import os, sys
-
+import logging, os, sys
+sys.stdout.reconfigure(encoding="utf-8"), logging.basicConfig(stream=sys.stdout)
 print("Loading is no move, so this is allowed.")
 
 def policy(seen):
@@ -104,6 +104,18 @@ def test_a_league_is_the_same_on_any_number_of_cores(league, tmp_path):
     assert best["mean_score"] == round(total / 8, 1)
 
 
+def test_a_library_in_a_venv_beside_the_bot_is_imported_once(start, tmp_path):
+    packages = tmp_path / "fragile-env"
+    packages.mkdir()
+    once = "import sys\nassert not hasattr(sys, 'fragile')\nsys.fragile = True\n"
+    (packages / "fragile.py").write_text(once)
+    (tmp_path / "mine.py").write_text("import fragile\npolicy = lambda seen: 'stop'\n")
+    options = "--games", 2, "--round-seconds", 1, "--json"
+    arena = start("arena", "mine.py", "easy", *options, PYTHONPATH=f"{ROOT}{os.pathsep}{packages}")
+    output, errors = arena.communicate(timeout=PATIENCE)
+    assert [row["forfeits"] for row in json.loads(output)["table"]] == [0, 0], errors
+
+
 @pytest.mark.parametrize(
     ("mistake", "cause", "shown"),
     [
@@ -112,6 +124,7 @@ def test_a_league_is_the_same_on_any_number_of_cores(league, tmp_path):
         ("sys.exit()", "exited", 'bad.py", line 8'),
         ("os._exit(7)", "exited with code 7", "exited with code 7"),
         ("print('hello')", "printed", 'bad.py", line 8'),
+        ("logging.error('hello')", "printed", 'bad.py", line 8'),
         ("return 'left'", "raised ValueError", "not 'left'"),
     ],
 )

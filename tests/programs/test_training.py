@@ -137,6 +137,21 @@ def test_any_policy_can_be_the_opponent(tmp_path, monkeypatch):
     assert (arrays["players"][:, 3] > 0).tolist() == [False, True, True]
 
 
+def test_each_seat_has_its_own_copy_of_a_file_whose_classes_can_be_pickled(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    (tmp_path / "counter.py").write_text(
+        "import pickle\n"
+        "class Memory: moves = 0\n"
+        "memory = pickle.loads(pickle.dumps(Memory()))\n"
+        "def policy(seen):\n"
+        "    assert memory.moves == seen.tick\n"
+        "    memory.moves += 1\n"
+        "    return seen.first_step(seen.dots)\n"
+    )
+    arrays = play_out(CpuEnv(opponent=tmp_path / "counter.py", players=3, round_seconds=1))
+    assert (arrays["players"][:, 3] > 0).tolist() == [False, True, True]
+
+
 def test_it_plays_solo_with_a_mask():
     env = CpuEnv(players=1, round_seconds=1)
     check_env(gymnasium.make("PacmanDuel-v0", players=1).unwrapped)

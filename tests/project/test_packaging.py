@@ -77,5 +77,5 @@ def test_the_other_commands_start_or_name_their_extra(commands, tmp_path):
         assert usage.startswith(f"usage: pacman-duel-{name}")
     done = subprocess.run(commands / "pacman-duel-terminal", capture_output=True, text=True, env={})
     assert done.stderr.splitlines() == [
-        'textual is not installed. In the game\'s folder, run: pip install ".[terminal]"'
+        'textual is not installed. Run: pip install "pacman-duel[terminal]"'
     ]
