@@ -29,7 +29,8 @@ def sees(browser, words, name):
 
 @pytest.mark.parametrize("engine", [Firefox, WebKit])
 def test_a_first_visit_a_duel_and_a_rematch(serve, stack, tmp_path, engine):
-    server = serve("--seed", 3, "--round-seconds", 4, rules=NO_GHOSTS | {"ready_wait_ticks": 300})
+    rules = NO_GHOSTS | {"ready_wait_ticks": 300, "countdown_ticks": 70}  # time to look at each
+    server = serve("--seed", 3, "--round-seconds", 2, rules=rules)
     browser, rival = engine(stack, tmp_path), server.join(name="Ann")
     browser.goto(server.url)
     sees(browser, "Ghosts turn edible", "lobby")
@@ -39,7 +40,7 @@ def test_a_first_visit_a_duel_and_a_rematch(serve, stack, tmp_path, engine):
     sees(browser, "PLAYER 2 WINS", "result")
     browser.key("keyUp", "a")
     browser.js("all('[data-opens=help]')[0].click()")
-    sees(browser, "A round lasts 4 s", "help")
+    sees(browser, "A round lasts 2 s", "help")
     assert browser.js("openDialog().offsetHeight < innerHeight - 20")
     browser.js("openDialog().close()")
     rival.send("rematch")

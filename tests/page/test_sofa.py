@@ -40,9 +40,8 @@ def test_two_keyboards_and_a_gamepad_share_a_page_with_a_remote_player(serve, vi
 
 
 def test_a_big_screen_takes_no_seat_and_a_phone_can_be_only_a_pad(serve, visit):
-    server = serve(
-        "--seed", 3, "--url", "https://p.hle.world", "--round-seconds", 4, rules=QUICK | NO_GHOSTS
-    )
+    rules = QUICK | NO_GHOSTS | {"earned_win_ticks": 0, "idle_ticks": 900}
+    server = serve("--seed", 3, "--url", "https://p.hle.world", rules=rules)
     tv = visit(server.url, TV)
     tv.click("Options")
     tv.page.get_by_role("switch", name="Big screen").click()
@@ -51,12 +50,14 @@ def test_a_big_screen_takes_no_seat_and_a_phone_can_be_only_a_pad(serve, visit):
     pad = visit(server.url, phone())
     pad.tap("Options")
     pad.page.get_by_role("switch", name="Pad only").tap()
-    server.join(name="Far"), server.join(name="Cy")
+    far, _ = server.join(name="Far"), server.join(name="Cy")
     pad.playing(), tv.sees("Next up: Cy")
     assert pad.page.locator("#pad").bounding_box()["width"] > 350
     assert tv.page.locator("#field").bounding_box()["height"] > 900
     expect(tv.page.locator("#big-qr")).to_be_visible()
     pad.touch(pad.middle("#padR"))
+    expect(tv.label("Player 1 score")).to_have_text("9")
+    far.send("leave")
     expect(tv.page.get_by_role("row", name="Guest 2 1 9")).to_be_visible()
     tv.click("Options")
     tv.page.get_by_role("switch", name="Big screen").click()
