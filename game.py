@@ -78,7 +78,7 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property, partial
 from http import HTTPStatus
-from itertools import compress, count, cycle, islice, pairwise, permutations, product
+from itertools import combinations, compress, count, cycle, islice, pairwise, permutations, product
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, Final, NamedTuple, NoReturn, SupportsBytes, TypeVar, cast
@@ -1321,6 +1321,7 @@ class Visitor:
     attention: str = READY
     waits_for_friend: bool = False
     notice: str = ""  # why something happened to them that they did not ask for
+    alias: str = ""  # its name in the records, if it has played beside a tab of the same name
     # Several people may play from one page. Its visitor has the ticket, and speaks for them all.
     owner: Visitor | None = None
     companions: list[Visitor] = field(default_factory=list)
@@ -1333,6 +1334,10 @@ class Visitor:
     @property
     def name(self) -> str:
         return self.profile.name or f"Guest {self.id}"
+
+    @property
+    def in_records(self) -> Profile:
+        return replace(self.profile, name=self.alias or self.profile.name)
 
     @property
     def ready(self) -> bool:
@@ -1350,6 +1355,13 @@ class Visitor:
 
 def share_a_page(visitors: Iterable[Visitor]) -> bool:
     return len({visitor.owner or visitor for visitor in visitors}) == 1
+
+
+def tell_apart(players: Iterable[Visitor]) -> None:
+    """Two players are two people, even with one browser and one name."""
+    for first, later in combinations(sorted(players, key=lambda visitor: visitor.id), 2):
+        if (first.profile.key, first.in_records.name) == (later.profile.key, later.in_records.name):
+            later.alias = f"{later.name} ({later.id})" if later.profile.name else later.name
 
 
 def names_of(visitors: Iterable[Visitor]) -> str:
@@ -2587,6 +2599,7 @@ class Hello(NamedTuple):
     ticket: str
     wants_seat: bool
     attention: str
+    former_name: str | None
 
 
 def parse_hello(text: str | bytes) -> Hello:
@@ -2601,11 +2614,13 @@ def parse_hello(text: str | bytes) -> Hello:
         )
     token = message.secret("token")
     key = token and hashlib.sha256(token.encode()).hexdigest()
+    renamed = message.fields.get("former_name") is not None
     return Hello(
         message.profile(key, message.get("bot", bool, False)),
         message.secret("ticket"),
         wants_seat=not message.get("watch", bool, False),
         attention=message.attention(default=True),
+        former_name=message.words("former_name", MAX_NAME_LENGTH) if renamed else None,
     )
 
 
@@ -7414,6 +7429,8 @@ class OwnProfile {
   /** @type {(key: string, value: string) => void} */
   change(key, value) {
     if (value === tabPrefs.get(key)) return;
+    if (key === "name" && !this.connection.online)
+      tabPrefs.set("formerName", tabPrefs.get("formerName") ?? this.fields.name);
     for (const memory of [prefs, tabPrefs]) memory.set(key, value);
     this.connection.send("profile", { ...this.fields, token: undefined });
     this.preview();
@@ -8001,7 +8018,8 @@ class App {
     this.attention = this.readAttention();
     const onlyWatching = this.room?.you.actions.includes("queue") ?? this.linked.has("replay");
     const watch = tabPrefs.get("bigScreen") || onlyWatching;
-    return { ...this.profile.fields, ...readiness(this.attention), watch };
+    const former_name = tabPrefs.get("formerName"); // so that its records can follow
+    return { ...this.profile.fields, former_name, ...readiness(this.attention), watch };
   }
 
   readAttention() {
@@ -8060,6 +8078,7 @@ class App {
 
   /** @param {Json} welcome */
   onWelcome({ id, chat, companions }) {
+    tabPrefs.set("formerName", null);
     this.sofa.companions = companions;
     const forgotten = this.room?.you.playing && this.connection.isNewcomer;
     if (forgotten) toast("You were away for so long that your round ended. Records has its score.");
@@ -9168,11 +9187,12 @@ class StoreWriter:
         self.submit(finished)
         against = "people" if play.kind == "duel" else play.match.seats[-1].level or "nobody"
         contested = play.kind == "cpu" or len({v.profile.key for v in play.players}) > 1
+        tell_apart(play.players)
         for seat, visitor in enumerate(play.players):
             won = outcome.earned and contested and seat == outcome.winner
             points, level = play.round.achieved_by(seat)
             if visitor.profile.key:
-                self.submit(Score(visitor.profile, points, won, finished, seat, against, level))
+                self.submit(Score(visitor.in_records, points, won, finished, seat, against, level))
 
     async def reports(self) -> AsyncIterator[dict[FinishedRound, Saved]]:
         """Writes whatever is submitted. Once `closing`, it ends after one last attempt."""
@@ -9399,7 +9419,7 @@ class Connection:
                 return self._say(value, now) if value else []
             case "profile":
                 profile = replace(speaker.profile, name=value.name, picture=value.picture)
-                return self.change_profile(speaker, profile, speaker.profile.name)
+                return self.change_profile(speaker, profile, speaker.in_records.name)
             case "companion":
                 return room.connect(room.roster.add_companion(self.visitor, *value))
             case "part":
@@ -9421,15 +9441,18 @@ class Connection:
         play = self.room.play
         if play and visitor in play.players and profile != visitor.profile:
             self.sockets.announce(encode(player_view(play.players.index(visitor), profile)))
+        visitor.alias = visitor.alias if profile.name == visitor.profile.name else ""
         visitor.profile = profile
         if profile.key:
             self.hub.writer.submit(
-                ProfileSeen(profile, former_name, self.hub.names_beside(visitor))
+                ProfileSeen(visitor.in_records, former_name, self.hub.names_beside(visitor))
             )
         return [Signal.CHANGED]
 
     async def _read_records(self) -> None:
-        self.post(await self.hub.writer.read_records(self.visitor.profile, MODES, "all", today()))
+        self.post(
+            await self.hub.writer.read_records(self.visitor.in_records, MODES, "all", today())
+        )
 
 
 class Hub:
@@ -9491,7 +9514,7 @@ class Hub:
         )
         key = visitor.profile.key
         return {
-            other.profile.name
+            other.in_records.name
             for other in others
             if other.profile.key == key and other is not visitor
         }
@@ -9534,9 +9557,8 @@ class Hub:
         room.note_attention(visitor, hello.attention)
         try:
             connection.post(welcome_view(room, visitor, self.invitation.key))
-            connection.change_profile(
-                visitor, hello.profile, returning.profile.name if returning else None
-            )
+            former_name = returning.in_records.name if returning else hello.former_name
+            connection.change_profile(visitor, hello.profile, former_name)
             sockets.attach(connection)
             code = await connection.listen()
             # 1001 is a tab closing. A tunnel that loses its relay closes everyone with 1000.
@@ -9629,7 +9651,7 @@ class Site:
             response = await self._route(path, caller_of(connection, request), request)
         except Refusal as refusal:
             log.debug("refused %.40a: %s", path, refusal.code)
-            response = self._refusal(refusal, path, query_of(request).get("room", ""))
+            response = self._refusal(refusal, path, request)
         except Exception:
             log.exception("A request hit an error.")  # the library's own log is switched off
             raise
@@ -9709,7 +9731,7 @@ class Site:
         day = int(asked.matching("day", re.compile("[0-9]{8}"), "a date like 20261231") or today())
         sockets = self.hub.rooms.get(query.get("room", MAIN_ROOM))
         visitors = sockets.room.roster.visitors if sockets else []
-        profile = next((v.profile for v in visitors if str(v.id) == query.get("id")), Profile())
+        profile = next((v.in_records for v in visitors if str(v.id) == query.get("id")), Profile())
         return await self.hub.writer.read_records(profile, [mode], group, day)
 
     def _config(self, room: str) -> Json:
@@ -9747,11 +9769,12 @@ class Site:
             "worst_tick_ms": round(1000 * max(hub.tick_seconds), 2),
         }
 
-    def _refusal(self, refusal: Refusal, path: str, room: str) -> Response:
+    def _refusal(self, refusal: Refusal, path: str, request: Request) -> Response:
         status = STATUS_OF_REFUSAL.get(refusal.code, HTTPStatus.FORBIDDEN)
-        if path == "/ws" or is_download(path):
+        for_a_person = "text/html" in "".join(request.headers.get_all("Accept"))
+        if (path == "/ws" or is_download(path)) and not for_a_person:
             return self._respond(encode(error_view(refusal)).encode(), "application/json", status)
-        asks_pin = refusal.code in ("pin", "rate")
+        asks_pin, room = refusal.code in ("pin", "rate"), query_of(request).get("room", "")
         return self._respond(render_gate(str(refusal), room, asks_pin), status=status)
 
     def _respond(
@@ -9894,11 +9917,18 @@ def print_banner(invitation: Invitation) -> None:
     sys.stdout.flush()
 
 
+def stop_signals() -> list[int]:
+    """Ctrl+C, kill, and a terminal that closes, unless nohup has said to outlive it."""
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        return [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+    return [signal.SIGINT, signal.SIGTERM]
+
+
 async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[], None]) -> None:
-    """Serve until SIGINT or SIGTERM."""
+    """Serve until told to stop, and then save the rounds in play."""
     hub, loop = site.hub, asyncio.get_running_loop()
     ticker, writer = asyncio.create_task(hub.run_ticker()), asyncio.create_task(hub.run_writer())
-    for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no loop.add_signal_handler
+    for number in stop_signals():  # Windows has no loop.add_signal_handler
         signal.signal(
             number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(ticker.cancel)
         )

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from grid import at
-from harness import NO_GHOSTS, QUICK
+from harness import NO_GHOSTS, QUICK, ranked, until
 from proxy import Proxy
 
 
@@ -118,6 +118,21 @@ def test_the_page_says_when_the_host_stops_and_finds_the_game_again(serve, visit
     tab.sees("Waiting for the game")
     serve(port=server.port)
     tab.sees("Start Solo")
+
+
+def test_records_follow_a_name_changed_while_the_game_was_down_in_a_shared_browser(serve, visit):
+    server = serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(1))
+    tab = visit(server.url, script="sessionStorage['pacman.name'] ??= '\"Ann\"'")
+    tab.page.keyboard.down("d")
+    tab.click("Start Solo")
+    tab.sees("9 · Personal best")
+    server.join(token=tab.js("prefs.get('token')"), name="Bob", watch=True)
+    server.stop()
+    tab.sees("The host stopped the game.")
+    tab.js("app.profile.change('name', 'Annie')")
+    tab.click("Reload")
+    again = serve(port=server.port)
+    until(lambda: '"Annie"' in again.get("/records?mode=classic").text)
 
 
 def test_a_hidden_page_spends_no_solo_round_and_is_called_to_a_duel(serve, visit):

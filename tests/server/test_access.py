@@ -227,3 +227,10 @@ def test_the_right_pin_holds_at_a_wrong_address_which_gets_a_page_for_people(ser
     reply = server.get(f"{path}{'&' if '?' in path else '?'}pin={PIN}", STRANGER)
     page = server.get(path, STRANGER | {"Cookie": reply.headers["Set-Cookie"].split(";")[0]}).text
     assert words in page and '<p ><a href="/">' in page
+
+
+def test_a_missing_replay_is_a_page_for_a_person_and_json_for_a_program(serve):
+    server = serve()
+    page = server.get("/replays/", {"Accept": "text/html,*/*"}).text
+    assert "that replay" in page and '<a href="/">' in page
+    assert '"code":"not-found"' in server.get("/replays/").text

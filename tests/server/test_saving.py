@@ -32,17 +32,18 @@ def entries(client):
     return [(row["name"], row["best"], row["wins"]) for row in board(client)]
 
 
-@pytest.mark.parametrize("ending", ["duel", "leave", "close", "stop"])
+@pytest.mark.parametrize("ending", ["duel", "leave", "close", signal.SIGTERM, signal.SIGHUP])
 def test_a_round_keeps_its_best_and_replay_however_it_ends(serve, ending):
     server = serve("--seed", 3, rules=QUICK | {"grace_ticks": 1})
     player = scores_9(server)
-    if ending == "close":
+    if isinstance(ending, signal.Signals):
+        server.stop(ending)
+    elif ending == "close":
         player.close()
-    elif ending != "stop":
+    else:
         server.join()
         player.send(ending)
-    if ending != "stop":
-        until(lambda: list(server.data.glob("replays/*.jsonl")))
+    until(lambda: list(server.data.glob("replays/*.jsonl")))
     server.stop()
     again = serve()
     (row,) = board(again.join())
@@ -88,6 +89,24 @@ def test_a_score_is_under_its_own_name_and_beating_your_own_browser_is_no_win(
     ann.send("input", steer="R")
     assert ann.result()["bests"] == [9, 0]
     assert entries(bob) == [("Ann", 9, wins)]
+
+
+@pytest.mark.parametrize("name", ["", "Sam"])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("winner, steer, expected", [(0, "R", "Ann"), (1, "L", "Bob")])
+def test_tabs_that_played_under_one_name_keep_their_own_scores_when_they_take_two(
+    serve, name, order, winner, steer, expected
+):
+    server = serve("--seed", 3, rules=SHORT)
+    tabs = [server.join(token=TOKEN, name=name) for _ in range(2)]
+    tabs[winner].expect("round")
+    tabs[winner].send("input", steer=steer)
+    assert tabs[winner].result()["bests"][winner] == 9
+    for tab, own in [*zip(tabs, ["Ann", "Bob"], strict=True)][::order]:
+        tab.send("profile", name=own)
+        tab.expect("player", name=own)
+    server.stop()
+    assert entries(serve().join()) == [(expected, 9, 0)]
 
 
 def test_a_forfeit_in_the_first_seconds_is_no_win_and_other_lengths_set_no_records(serve):
