@@ -920,8 +920,7 @@ class Brawl(Mode):
 
 class Arcade(Mode):
     name = "arcade"
-    summary = "Three lives and no clock. Clear the maze to reach the next level."
-    hints: ClassVar = {"together": "Two can play it together, on shared lives."}
+    summary = "Clear maze after maze on three lives. Two players share them."
     most_players, together, timed = 2, True, False
     PRIZE_TILE: Final = CENTRE + 3 * WIDTH  # below the house, where every maze has a corridor
 
@@ -945,7 +944,7 @@ class Arcade(Mode):
     @classmethod
     def legend(cls, rules: Rules) -> dict[str, tuple[str, str]]:
         return super().legend(rules) | {
-            "edible": (f"+{rules.ghost_points}", "Then each is double"),
+            "edible": (f"+{rules.ghost_points}", "Edible ghost, then double"),
             "ghosts": ("−1 life", "Avoid all of these"),
             "prize": (
                 f"+{PRIZE_POINTS}",
@@ -1309,6 +1308,10 @@ class Absence(NamedTuple):
 READY, NEW, BUSY, AWAY = "ready", "new", "busy", "away"
 
 
+def new_ticket() -> str:
+    return secrets.token_urlsafe(16)
+
+
 @dataclass(eq=False)
 class Visitor:
     """One tab or program. Whoever shows its ticket is this visitor, on any connection."""
@@ -1316,7 +1319,7 @@ class Visitor:
     id: int
     profile: Profile
     wants_seat: bool
-    ticket: str = field(default_factory=lambda: secrets.token_urlsafe(16))
+    ticket: str = field(default_factory=new_ticket)
     absence: Absence | None = None
     attention: str = READY
     waits_for_friend: bool = False
@@ -1411,6 +1414,15 @@ class Roster:
     def holder_of(self, ticket: str) -> Visitor | None:
         return next((v for v in self.visitors if secrets.compare_digest(v.ticket, ticket)), None)
 
+    def take_over(self, profile: Profile) -> Visitor | None:
+        """Someone who opens the link afresh is the absent visitor of their browser and name."""
+        for visitor in self.visitors:
+            same = (visitor.profile.key, visitor.profile.name) == (profile.key, profile.name)
+            if same and profile.key and visitor.absence and not visitor.owner:
+                visitor.ticket, visitor.wants_seat = new_ticket(), True  # the old tab may wake
+                return visitor
+        return None
+
     def admit(self, profile: Profile, wants_seat: bool = True) -> Visitor:
         """A new visitor. A lock spares a browser that is already known here."""
         if profile.key in self.removed_keys:
@@ -1449,7 +1461,11 @@ class Roster:
 
     def appoint_leader(self) -> None:
         """Whoever has been here longest."""
+        former = self.leader
         self.leader = next((visitor for visitor in self.present() if not visitor.owner), None)
+        if former and self.leader:
+            self.leader.tell(f"{former.name} has gone, so you lead the room.")
+            former.tell(f"{self.leader.name} leads the room now.")
 
     def resize(self, seats: int) -> None:
         """Those who sat down last make way, and are first in the queue."""
@@ -1508,6 +1524,7 @@ class Standing:
     seat: Seat
     wins: int = 0
     series_wins: int = 0
+    set_aside: int = 0  # wins in the other series: among people, or alone against CPUs
     points: int = 0
     counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
 
@@ -1521,11 +1538,16 @@ class Tallies:
         self.standings: dict[int | str, Standing] = {}
         self.lineups: dict[frozenset[int | str], Counter[int | str]] = {}
 
-    def begin_round(self, among_people: bool) -> None:
-        """Wins from playing alone and wins over people never meet in one series."""
-        if self.champion() or among_people != self.among_people:
-            self.start_series(self.series)
-        self.among_people = among_people
+    def begin_round(self, seats: Sequence[Seat]) -> None:
+        """Wins over CPUs alone and wins over people are two series. Each waits for the other."""
+        if self.champion():
+            for each in self.standings.values():
+                each.series_wins = 0
+        among_people = sum(not seat.level for seat in seats) > 1
+        if len(seats) > 1 and among_people != self.among_people:
+            self.among_people = among_people
+            for each in self.standings.values():
+                each.series_wins, each.set_aside = each.set_aside, each.series_wins
 
     def add(self, round: Round, winner: int | None) -> list[int]:
         """Returns this line-up's tally, by seat."""
@@ -1547,10 +1569,12 @@ class Tallies:
             }
         return [tally[key] for key in keys]
 
-    def start_series(self, wins: int) -> None:
-        self.series = wins
-        for standing in self.standings.values():
-            standing.series_wins = 0
+    def set_series(self, wins: int) -> None:
+        """The wins so far are kept, unless someone has that many already."""
+        self.series, standings = wins, self.standings.values()
+        if any(max(each.series_wins, each.set_aside) >= wins for each in standings):
+            for each in standings:
+                each.series_wins = each.set_aside = 0
 
     def ranked(self) -> list[Standing]:
         return sorted(self.standings.values(), key=lambda s: (-s.series_wins, -s.wins, -s.points))
@@ -1696,7 +1720,7 @@ class Play:
         """Why the round was cut short, if it was."""
         by_cause = defaultdict(list)
         for visitor, forfeit in self.forfeits.items():
-            by_cause[forfeit.reason].append(visitor)
+            by_cause["left" if forfeit.on_purpose else forfeit.reason].append(visitor)
         reasons = [f"{names_of(who)} {ENDINGS[cause]}." for cause, who in by_cause.items()]
         return "The game was stopped." if outcome.reason == "stopped" else " ".join(reasons)
 
@@ -1941,7 +1965,13 @@ class InRound(RoomState):
                 visitor.tell(play.summary(outcome))
         room.state = Result(room, play, outcome, None if play.clock > 0 else Saved())
         room.state.reconsider()
+        self._suggest_more_seats()
         return [Save(play, outcome)] if play.clock > 0 else []
+
+    def _suggest_more_seats(self) -> None:
+        roster = self.roster
+        if roster.leader and len(roster.queue) > len(roster.seats) < max(SEAT_COUNTS):
+            roster.leader.tell("The queue is long: with more seats, more can play.")
 
     def make_way(self) -> list[Effect]:
         """Give up one page's round for those who wait. Its scores are kept, and it earns no win."""
@@ -2117,6 +2147,11 @@ class Result(RoomState):
         winnable = self.room.tallies.series and MODES[self.room.mode].allows_cpus()
         return bool(self.series_goes_on and winnable and enough)
 
+    def _starts_again(self) -> bool:
+        """Whether the next round needs no word from the leader, who may have chosen CPUs before."""
+        filled = self.play.kind == "duel" and self.play.match.seats[-1].level
+        return self._continues_the_series() or bool(filled and len(self.roster.sittings) > 1)
+
     def tick(self) -> list[Effect]:
         self.unsaved_ticks += not self.saved
         if not self.saved and self.unsaved_ticks > self.rules.save_wait_ticks:
@@ -2126,8 +2161,7 @@ class Result(RoomState):
         self.held &= not released
         self.waited = 0 if self.ticks_left() is None else self.waited + 1
         if self.ticks_left() == 0:
-            again = self._continues_the_series()
-            self.room.state = self._next_round() if again else Lobby(self.room)
+            self.room.state = self._next_round() if self._starts_again() else Lobby(self.room)
         return [Signal.CHANGED] * released
 
     def ask_rematch(self, visitors: Iterable[Visitor], cpu_level: str | None) -> None:
@@ -2159,7 +2193,9 @@ class Result(RoomState):
         if self.held:
             return f"The leader is holding this result. Next: {names_of(seated)}"
         if (count := self.count()) is not None:
-            return f"Next: {names_of(seated)}, in {count} s"
+            if self._starts_again() or all(self.roster.seats):
+                return f"Next: {names_of(seated)}, in {count} s"
+            return f"Next: {names_of(seated)}. Back to the lobby in {count} s"
         if absent := [other for other in seated if other.absence]:
             return f"Waiting for {names_of(absent)} to come back…"
         if visitor in self.rematch:
@@ -2380,7 +2416,7 @@ class Room:
             case "length":
                 self.rules = replace(self.rules, round_ticks=value * SECOND)
             case "series":
-                self.tallies.start_series(value)
+                self.tallies.set_series(value)
             case "lock":
                 roster.locked = value
             case "leader":
@@ -2441,7 +2477,7 @@ class Room:
             free = self.roster.seats.count(None)
             names = [f"CPU {number + 1}" for number in range(free)] if free > 1 else ["CPU"]
             seats += [Seat(0, f"{name} ({level})", True, level) for name in names[:free]]
-        self.tallies.begin_round(among_people=len(players) > 1)
+        self.tallies.begin_round(seats)
         mode, rules = MODES[self.mode], self.rules
         if not mode.has_any_length():
             rules = replace(rules, round_ticks=self.room_rules.ranked_ticks)
@@ -3450,6 +3486,7 @@ BASIC_CSS: Final = r"""
 /* The script sets these classes on the body:
      menu       a lobby or a result is showing, not a round or a replay
      replay     a replay is showing
+     newcomer   this browser has not played yet
      steering   this visitor is playing
      touch      the screen is touched, so a player gets the d-pad
      crowded    more than two are playing
@@ -4699,6 +4736,8 @@ function playerName({ players, ids }, seat) {
   const unnamed = ids[seat] ? "" : `Player ${seat + 1}`; // the oldest replays have no ids
   return nameOf({ ...players[seat], id: ids[seat], name: players[seat]?.name || unnamed });
 }
+/** @type {(seats: number[]) => boolean} A big screen is everyone's, whoever steers from it. */
+const hasOnePlayer = (seats) => seats.length === 1 && !pageState.contains("big-screen");
 /** @type {(name: string) => Json} A replay may be of a mode that this host lacks. */
 const modeNamed = (name) =>
   RULES.modes.find((mode) => mode.name === name) ?? {
@@ -5637,7 +5676,7 @@ class Hud {
     const returning = outFor !== null && outFor > DEATH_TICKS;
     const lost = time < YOU_TICKS || this.pause || returning || (safe && outFor === null);
     const own = seats.includes(seat);
-    const name = seats.length === 1 ? own && "YOU" : playerName(setup, seat).slice(0, 10);
+    const name = hasOnePlayer(seats) ? own && "YOU" : playerName(setup, seat).slice(0, 10);
     const words = [lost && name, status.it === seat && "IT"].filter(Boolean).join(" · ");
     setText(`label${seat}`, outFor !== null && outFor < 0 ? "" : words); // below 0: gone for good
     if (!words) return;
@@ -6211,6 +6250,7 @@ CARD_HTML: Final = r"""
         <span id="by-touch"><b>Swipe</b> the maze, or <b>hold</b> the d&#8209;pad.</span>
         <span id="by-keys"><b>Hold</b> WASD or an arrow key to move.</span>
       </p>
+      <p id="join-here">To play here, press WASD, an arrow key or a gamepad's button.</p>
       <div id="switches">
         <label><input id="keepGoing" type="checkbox" role="switch"> Keep going
           <small>Run on after you let go.</small></label>
@@ -6266,6 +6306,8 @@ CARD_CSS: Final = r"""
 #goal,
 #prospect {
   font-weight: 600;
+  white-space: pre-line;
+  text-wrap: balance;
 }
 #seats,
 #legend {
@@ -6329,9 +6371,13 @@ CARD_CSS: Final = r"""
   display: grid;
   gap: 8px;
 }
+#card.result:has(#champion:not([hidden])) h1 {
+  font-size: 15px;
+  text-shadow: none;
+}
 #champion h2 {
   color: var(--yellow);
-  font-size: clamp(17px, 3.4vmin, 26px);
+  font-size: clamp(19px, 4.6vmin, 34px);
   letter-spacing: 0;
   text-shadow: 0 0 0.8em;
 }
@@ -6354,13 +6400,19 @@ CARD_CSS: Final = r"""
 .crowded #breakdown {
   font-size: 13px;
 }
+.crowded #breakdown th bdi {
+  padding-left: 4px;
+  font-size: 11px;
+  line-height: 1.15;
+  white-space: normal;
+}
 #steering b {
   color: var(--yellow);
 }
 .touch :is(#by-keys, #add-player),
 .result #add-player,
 body:not(.touch) #pad-only-field,
-body:not(.big-screen) #sidelines,
+body:not(.big-screen) :is(#sidelines, #join-here),
 body:not(.touch) #by-touch,
 #card #switches label + label small {
   display: none;
@@ -6481,9 +6533,9 @@ function renderLegend(legend) {
   $("legend").replaceChildren(...items);
 }
 
-/** @type {(room: RoomView) => HTMLElement | string} */
-function standingsTable({ standings, series }) {
-  const columns = ["name", ...(series ? ["series"] : []), "wins", "points"];
+/** @type {(room: RoomView, mostColumns?: number) => HTMLElement | string} */
+function standingsTable({ standings, series }, mostColumns) {
+  const columns = ["name", ...(series ? ["series"] : []), "wins", "points"].slice(0, mostColumns);
   const rows = standings.map((/** @type {Json} */ standing) => {
     const cells = columns.slice(1).map((column) => make("td", `${standing[column]}`));
     return make("tr", make("td", make("bdi", nameOf(standing))), ...cells);
@@ -6531,7 +6583,7 @@ class Card {
     $("headline").className = tied ? "" : `seat${(timeline && result.winner) ?? 0}`;
     setText("prospect", newsFor(you));
     setText("problem", result?.problem || problem);
-    show({ boast: timeline?.latest.status.day && isYou(timeline, 0) });
+    show({ boast: timeline?.latest.status.day && timeline.seats.length });
     show({ "watch-last": timeline && result.replay, "cpu-row": you.actions.includes("cpu") });
     show({
       modes: you.actions.includes("mode") || !timeline,
@@ -6541,7 +6593,7 @@ class Card {
       input(`mode-${name}`).disabled = !you.modes.includes(name);
       $(`mode-${name}`).setAttribute("aria-pressed", String(name === room.mode));
     }
-    this.renderPeople(room, id);
+    this.renderPeople(room, id, !timeline);
   }
 
   /** @type {(room: RoomView, timeline: Timeline) => void} */
@@ -6553,7 +6605,7 @@ class Card {
     const leaders = room.standings.filter((/** @type {Json} */ standing) => standing.series);
     const uncounted = result.winner !== null && !result.earned ? ". This one does not count." : "";
     const race = leaders
-      .map((/** @type {Json} */ who) => ` · ${nameOf(who)} ${who.series}`)
+      .map((/** @type {Json} */ who) => ` · ${nameOf(who)}: ${who.series}`)
       .join("");
     setText("headline", headlineOf(result, timeline));
     setText("verdict", verdictOf(result, timeline));
@@ -6596,8 +6648,8 @@ class Card {
     );
   }
 
-  /** @type {(room: RoomView, id: number) => void} */
-  renderPeople({ seats, people, crowd, phase }, id) {
+  /** @type {(room: RoomView, id: number, inLobby: boolean) => void} */
+  renderPeople({ seats, people, crowd }, id, inLobby) {
     const places = seats.map((seated, seat) => {
       const person = people.find((person) => person.id === seated);
       const state = !person?.connected ? "reconnecting" : person.ready ? "ready" : "not ready";
@@ -6617,7 +6669,7 @@ class Card {
       );
     });
     $("seats").replaceChildren(...places);
-    const hasCard = (/** @type {Json} */ who) => phase === "lobby" && seats.includes(who.id);
+    const hasCard = (/** @type {Json} */ who) => inLobby && seats.includes(who.id);
     const chips = people
       .filter((who) => !hasCard(who))
       .map((who) => make("li", make("bdi", nameOf(who)), who.wins ? ` ★${who.wins}` : ""));
@@ -6637,7 +6689,7 @@ const bestScore = (mode, length, other) =>
   Math.max(prefs.get(bestKey(mode, length)) ?? 0, other ?? 0);
 
 /** @type {(timeline: Timeline, seat: number) => boolean} On a shared page, nobody is "you". */
-const isYou = ({ seats }, seat) => seats.length === 1 && seats[0] === seat;
+const isYou = ({ seats }, seat) => hasOnePlayer(seats) && seats[0] === seat;
 
 /** @type {(result: Json, timeline: Timeline) => string} "YOUR SCORE" is only for its player. */
 const headlineOf = ({ headline }, timeline) =>
@@ -6654,13 +6706,15 @@ const totalScore = ({ latest }) => latest.players.reduce((sum, { score }) => sum
 /** @type {(result: Json, timeline: Timeline) => string} Who won, and why the round ended. */
 function verdictOf({ reason, ending, winner, bests }, timeline) {
   const { setup, seats, latest } = timeline;
-  const { level } = latest.status;
-  const score = `${totalScore(timeline)}${level ? ` · Level ${level}` : ""}`;
+  const { level, lives } = latest.status;
+  const together = setup.players.length > 1 ? " together" : "";
+  const score = `${totalScore(timeline)}${together}${level ? ` · Level ${level}` : ""}`;
   const cause = reason === "idle" ? "sat idle" : reason; // the oldest replays have no `ending`
   const why = ending ?? (reason === "time" ? "" : `A player ${cause}.`);
   if (isScoreAttack(timeline) && seats.length) {
     const best = bestScore(leaderboardOf(timeline), setup.length, bests[seats[0]]);
-    return `${score} · Personal best: ${best}`;
+    const naturally = lives === 0 ? "No lives are left." : "Time is up.";
+    return `${score} · Personal best: ${best}\n${why || naturally}`;
   }
   const team = latest.players.map((_, seat) => playerName(setup, seat)).join(" and ");
   if (isScoreAttack(timeline)) return `${team} scored ${score}. ${why}`;
@@ -6718,12 +6772,12 @@ class Leading {
     input("lock").checked = locked;
     const leader = people.find((person) => person.id === room.leader);
     const { any_length, cpu: hasRivals } = modeNamed(room.mode);
-    show({ length: any_length, series: hasRivals });
+    show({ "seat-count": hasRivals || seats.length > 2, length: any_length, series: hasRivals });
     const facts = [
       any_length && `${seconds} s`,
       hasRivals && series && `First to ${series}`,
       locked && "Locked",
-      leader && `${nameOf(leader)} leads`,
+      leader && `Room leader: ${nameOf(leader)}`,
     ];
     setText("settings-text", leads ? "" : facts.filter(Boolean).join(" · "));
     show({ settings: leads, "lock-field": leads });
@@ -6769,7 +6823,7 @@ function renderSidelines(room) {
     room.people.filter((person) => person.id === id),
   );
   setText("next-up", named.length ? `Next up: ${named.slice(0, 4).map(nameOf).join(", ")}` : "");
-  $("big-standings").replaceChildren(standingsTable(room));
+  $("big-standings").replaceChildren(standingsTable(room, 3)); // which leaves room for the names
 }
 """
 
@@ -7285,7 +7339,6 @@ function renderHelp(mode, length) {
   setText("help-mode", capital(mode));
   const lines = [
     timed && `A round lasts ${secondsOf(length)} s, and the highest score wins.`,
-    hints.together,
     hints.curse,
     "The side tunnels lead across the maze.",
     !pageState.contains("touch") && "Enter starts a round. P pauses one that you play alone.",
@@ -7293,11 +7346,12 @@ function renderHelp(mode, length) {
   setText("help-text", lines.filter(Boolean).join(" "));
 }
 
+/** @type {(room: string) => string} */
+const roomPath = (room) => (room === CONFIG.main_room ? "/" : `/?${new URLSearchParams({ room })}`);
+
 /** @type {(room: Json) => HTMLElement} */
-function roomLink({ name, crowd }) {
-  const href = name === CONFIG.main_room ? "/" : `/?${new URLSearchParams({ room: name })}`;
-  return Object.assign(make("a", make("bdi", name), ` (${crowd})`), { href });
-}
+const roomLink = ({ name, crowd }) =>
+  Object.assign(make("a", make("bdi", name), ` (${crowd})`), { href: roomPath(name) });
 
 /** @param {Json[]} rooms */
 function renderRooms(rooms) {
@@ -7318,8 +7372,8 @@ function renderRooms(rooms) {
 const watchCell = (replay, loader) =>
   make("td", replay ? makeButton("Watch", () => loader.fetch(replay)) : "");
 
-/** @type {(records: Json[], loader: ReplayLoader) => HTMLElement} */
-function boardTable(records, loader) {
+/** @type {(records: Json[], id: number, loader: ReplayLoader) => HTMLElement} */
+function boardTable(records, id, loader) {
   const third = records.some(({ level }) => level) ? "level" : "wins";
   const head = make(
     "tr",
@@ -7327,7 +7381,8 @@ function boardTable(records, loader) {
   );
   const rows = records.map((record) => {
     const { rank, name, picture, bot, best, replay, you } = record;
-    const who = [pictureCanvas(picture) ?? "", make("bdi", nameOf({ name: name || "Guest", bot }))];
+    const called = nameOf({ name: name || (you ? "" : "Guest"), id, bot });
+    const who = [pictureCanvas(picture) ?? "", make("bdi", called)];
     const cells = [[`${rank}`], who, [`${best}`], [`${record[third]}`]].map((parts) =>
       make("td", ...parts),
     );
@@ -7381,7 +7436,7 @@ async function showRecords(id, loader) {
   $("boards").replaceChildren(
     make("p.problem", records.problem),
     make("p", ranked ? `Your best: ${ranked.best}` : unranked),
-    rows.length ? boardTable(rows, loader) : make("p.dim", "No scores yet."),
+    rows.length ? boardTable(rows, id, loader) : make("p.dim", "No scores yet."),
   );
   $("history").replaceChildren(...historyParts(records, loader));
 }
@@ -7644,34 +7699,39 @@ class ReplayLoader {
   close() {
     if (!this.replay) return;
     this.replay = undefined;
+    history.replaceState(null, "", roomPath(CONFIG.room)); // a link may have opened it
     this.onChange();
   }
 }
 
 // ---- The daily maze
 
-/** @param {Timeline} timeline */
+/**
+ * The score to beat is noted as a run starts. After a reload, the day's best may be that run.
+ * @param {Timeline} timeline
+ */
 async function fetchShadow(timeline) {
   const { setup, latest } = timeline;
-  if (latest.tick >= setup.length) return; // by now the best run may be this one
+  const [day, starting] = [latest.status.day, latest.tick <= 0];
+  if (starting) tabPrefs.set("toBeat", null);
   try {
-    const reply = await download("/replays/best", {
-      mode: setup.mode,
-      group: "solo",
-      day: latest.status.day,
-    });
-    timeline.shadow = parseReplay(await reply.text(), CONFIG.replay, RULES).timeline;
+    const reply = await download("/replays/best", { mode: setup.mode, group: "solo", day });
+    const best = parseReplay(await reply.text(), CONFIG.replay, RULES).timeline;
+    timeline.shadow = best;
+    if (starting)
+      tabPrefs.set("toBeat", { day, score: totalScore(best), name: playerName(best.setup, 0) });
   } catch {
     // Nobody has played today.
   }
 }
 
 /** @type {(timeline: Timeline) => string} How a run compares with its shadow's. */
-function leadOverShadow({ latest, shadow }) {
-  if (!shadow) return "";
-  const lead = latest.players[0].score - shadow.latest.players[0].score;
+function leadOverShadow({ latest }) {
+  const best = tabPrefs.get("toBeat");
+  if (!best || best.day !== latest.status.day) return "";
+  const lead = latest.players[0].score - best.score;
   const gap = lead ? `${Math.abs(lead)} ${lead > 0 ? "ahead of" : "behind"}` : "Level with";
-  return `${gap} the day's best, by ${playerName(shadow.setup, 0)}.`;
+  return `${gap} the day's best, by ${best.name}.`;
 }
 
 /** @type {(timeline: Timeline) => string} */
@@ -7774,6 +7834,26 @@ nav button {
 BUTTONS_JS: Final = r"""
 const SETTLE_MS = 800; // a tap this soon after the screen changes was aimed at the one before
 const CONFIRM_MS = 3000;
+const FINGER_PIXELS = 16;
+
+/** The second half of a double tap must not press whatever has come to lie under the finger. */
+function ignoreStrayRepeats() {
+  /** @type {MouseEvent | undefined} */
+  let first;
+  const guard = (/** @type {MouseEvent} */ event) => {
+    const { detail: clicks, target, timeStamp, x, y } = event;
+    const near = first && Math.hypot(x - first.x, y - first.y) < FINGER_PIXELS;
+    const soon = first && pageState.contains("touch") && timeStamp - first.timeStamp < SETTLE_MS;
+    if (clicks && near && (soon || clicks > 1) && target !== first?.target) {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    } else if (event.type === "click") {
+      first = target instanceof HTMLButtonElement ? event : undefined;
+    }
+  };
+  addEventListener("mousedown", guard, { capture: true }); // which would focus a field
+  addEventListener("click", guard, { capture: true });
+}
 
 /** Shows the actions that the server offers, and sends the one that is pressed. */
 class Actions {
@@ -7793,7 +7873,7 @@ class Actions {
       const { action = "" } = button.dataset;
       button.addEventListener("click", ({ detail: clicks }) => {
         if (action === "leave" && clicks && byTouch) this.tapLeave();
-        else if (clicks < 2) this.take(action); // a second click may land on another button
+        else if (clicks < 2) this.take(action);
       });
     }
     // Enter should start a round, not press again whatever the mouse last clicked.
@@ -7892,6 +7972,7 @@ class App {
     (message) => this.receive(message),
     () => this.update(),
   );
+  wasPlaying = Boolean(this.connection.ticket && tabPrefs.get("playing")); // it outlasts a reload
   profile = new OwnProfile(this.connection);
   card = new Card(this.connection);
   chat = new Chat(this.connection, this.speaker);
@@ -7904,6 +7985,7 @@ class App {
   start() {
     setUpSharing(() => this.actions.take("wait"));
     setUpSettings();
+    ignoreStrayRepeats();
     for (const { id } of all("dialog")) setUpDialog(dialog(id), () => this.onDialog());
     all(".scrolls").forEach(pointToTheRest);
     onClick({
@@ -7925,7 +8007,6 @@ class App {
     $("name").addEventListener("blur", () => setTimeout(() => this.update(), SETTLE_MS + 20));
     setInterval(() => this.askForRooms(), ROOM_LIST_MS);
     if (this.linked.has("replay")) {
-      history.replaceState(null, "", CONFIG.room === CONFIG.main_room ? "/" : `/?${ROOM_QUERY}`);
       this.replays.fetch(`${this.linked.get("replay")}`, Number(this.linked.get("tick")));
     }
     this.connection.open();
@@ -7993,6 +8074,7 @@ class App {
   /** @param {string} action */
   act(action) {
     this.waitsForFriend ||= action === "wait";
+    if (action === "queue") this.replays.close();
     if (this.isNew && action !== "stay") this.becomeReady();
     const choosesLevel = this.actions.offered.includes("cpu");
     this.connection.send(action, choosesLevel ? { level: input("cpu-level").value } : {});
@@ -8080,8 +8162,8 @@ class App {
   onWelcome({ id, chat, companions }) {
     tabPrefs.set("formerName", null);
     this.sofa.companions = companions;
-    const forgotten = this.room?.you.playing && this.connection.isNewcomer;
-    if (forgotten) toast("You were away for so long that your round ended. Records has its score.");
+    if (this.wasPlaying && this.connection.isNewcomer)
+      toast("Your round ended while you were away. Records has its score.");
     this.id = this.chat.id = id;
     this.chat.render(chat);
     this.clock.noteRoundTrip(this.connection.roundTrip);
@@ -8129,6 +8211,8 @@ class App {
   onRoom(room) {
     const before = this.room;
     this.room = room;
+    this.wasPlaying = room.you.playing;
+    tabPrefs.set("playing", this.wasPlaying);
     if (room.you.screen === "lobby") this.live = undefined;
     if (this.live) {
       this.live.ended = !["countdown", "playing"].includes(room.phase);
@@ -8202,6 +8286,7 @@ class App {
       setTimeout(() => pageState.remove("settling"), SETTLE_MS);
     }
     pageState.toggle("menu", menu);
+    pageState.toggle("newcomer", this.isNew);
     pageState.toggle("replay", screen === "replay");
     pageState.toggle("steering", Boolean(room?.you.playing));
     this.stage.hud.pause = screen === "round" ? room?.pause : null;
@@ -8242,6 +8327,7 @@ class App {
   /** @type {(room: RoomView, menu: boolean) => void} */
   showRoom(room, menu) {
     const { you } = room;
+    const onlyWatching = you.actions.includes("queue");
     const startsAlone =
       ["solo", "cpu"].some((it) => you.actions.includes(it)) && !you.actions.includes("start");
     this.leading.render(room, this.id);
@@ -8250,13 +8336,14 @@ class App {
     input("bigScreen").disabled = you.playing;
     setText("cpu", you.actions.includes("start") ? "Fill with CPUs" : "Play the CPU");
     show({
-      ready: (this.isNew || this.profile.typing) && !startsAlone,
+      ready: ((this.isNew && !onlyWatching) || this.profile.typing) && !startsAlone,
       join: !menu && this.actions.offered.includes("queue"),
     });
     const watching = you.playing && room.crowd - room.seats.filter(Boolean).length;
     const status =
       newsFor(you) || (watching && !$("hint").textContent ? `${watching} watching` : "");
-    setText("notice-text", menu || !this.connection.online ? "" : status);
+    const elsewhere = menu || (this.screen === "replay" && onlyWatching && !you.notice);
+    setText("notice-text", elsewhere || !this.connection.online ? "" : status);
     if (menu)
       this.card.render(
         room,
@@ -8264,7 +8351,7 @@ class App {
         this.screen === "result" && room.result ? this.live?.timeline : undefined,
       );
     else setText("announcer", "");
-    const looking = tabPrefs.get("bigScreen") || !you.actions.includes("queue");
+    const looking = tabPrefs.get("bigScreen") || !onlyWatching;
     this.screenLock.update(this.connection.online && looking);
   }
 }
@@ -8341,7 +8428,7 @@ LAYOUTS_CSS: Final = r"""
 .touch.steering {
   grid-template-columns: 1fr auto 1fr auto;
 }
-.touch.steering #more {
+:is(.touch.steering, .replay) #more {
   display: flex;
 }
 .touch.steering #notice-lines {
@@ -8489,7 +8576,8 @@ LAYOUTS_CSS: Final = r"""
     font-size: 12px;
     line-height: 1.15;
   }
-  #card:not(.result) h1 {
+  #card:not(.result) h1,
+  .newcomer #card :is(#settings, #settings-text) {
     display: none;
   }
 }
@@ -8726,8 +8814,8 @@ LAYOUTS_CSS: Final = r"""
     font-size: min(2.8vh, 1.5vw);
   }
   #sidelines th {
-    width: 4.4em;
-    font-size: 0.65em;
+    width: 4em;
+    font-size: 0.6em;
   }
   #sidelines th:first-child {
     width: auto;
@@ -9552,6 +9640,8 @@ class Hub:
         await self.take_turn()
         sockets = self._open_room(name)
         room, returning = sockets.room, sockets.room.roster.holder_of(hello.ticket)
+        if not returning and hello.wants_seat and not hello.profile.bot:
+            returning = room.roster.take_over(hello.profile)
         visitor = returning or room.roster.admit(hello.profile, hello.wants_seat)
         connection, on_purpose = Connection(socket, visitor, sockets, self), False
         room.note_attention(visitor, hello.attention)

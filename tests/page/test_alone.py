@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from browsers import DESKTOP
-from harness import NO_GHOSTS, QUICK, ranked
+from harness import NO_GHOSTS, QUICK, ranked, until
 
 CLIPBOARD = "navigator.clipboard.writeText = async (text) => { window.copied = text; }"
 PICTURE = "actors.toDataURL()"
@@ -18,9 +18,9 @@ def test_arcade_shows_lives_survives_a_reload_and_has_its_own_records(serve, vis
     expect(tab.label("Lives")).to_have_text("♥♥♥")
     expect(tab.label("Time left")).to_be_hidden()
     tab.click("Leave")
-    tab.sees("9 · Level 1 · Personal best: 9")
+    tab.sees("9 · Level 1 · Personal best: 9 Guest 1 left the round.")
     tab.click("Records")
-    expect(tab.page.get_by_role("row", name="1 Guest 9 1 Watch")).to_be_visible()
+    expect(tab.page.get_by_role("row", name="1 Guest 1 9 1 Watch")).to_be_visible()
     tab.sees("Arcade, solo")
 
 
@@ -36,6 +36,8 @@ def test_daily_races_the_shadow_of_the_days_best_and_the_result_can_be_copied(se
     tab.until("app.stage.painter.scene.shadow?.x > 2")
     assert tab.js("app.live.timeline.setup.maze") == maze
     tab.sees(f"{best} behind the day's best, by Ann.")
+    tab.page.reload()
+    tab.sees(f"{best} behind the day's best, by Ann."), tab.sees("Time is up.")
     tab.click("Copy my result")
     assert tab.js("copied").startswith("I scored 0 in Pac-Man Duel's daily maze of 20")
 
@@ -56,6 +58,20 @@ def test_a_replays_link_leads_through_the_gate_to_that_tick_and_takes_no_seat(se
     friend.click("Play")
     expect(friend.label("Player 1 score")).to_have_text("5")
     assert friend.until("app.room?.seats") == [1, None]
+    friend.page.reload()
+    expect(friend.label("Player 1 score")).to_have_text("5")
+    friend.click("Join in")
+    friend.until("app.room.seats[1] && !app.replays.replay && !location.search")
+
+
+def test_someone_who_comes_back_too_late_is_told_that_their_run_ended(serve, visit):
+    server = serve(rules=QUICK | {"grace_ticks": 1})
+    tab = visit(server.url)
+    tab.click("Arcade", "Start Solo", "Pause")
+    tab.page.goto(f"{server.url}/healthz")
+    until(lambda: not server.health()["rooms_in_memory"])
+    tab.page.go_back()
+    tab.sees("Your round ended while you were away.")
 
 
 def test_a_demo_plays_behind_the_lobby_unless_motion_is_reduced(serve, visit):

@@ -74,3 +74,14 @@ def test_the_screen_stays_on_in_the_queue_once_a_tap_allows_it(serve, visit):
     tab.until("window.locked")
     tab.click("Only watch")
     tab.until("!window.locked")
+
+
+def test_the_second_half_of_a_double_tap_presses_nothing_else(serve, visit):
+    tab = visit(serve().url, phone())
+    tab.tap("Wait for a friend")
+    tab.until("!app.actions.offered.includes('wait')")
+    tap = """(id, x) => $(id).dispatchEvent(
+      new MouseEvent("click", { detail: 1, clientX: x, bubbles: true, cancelable: true }))"""
+    pressed = tab.js(f"[['sound', 50], ['cpu', 55], ['mode-tag', 90]].map((it) => ({tap})(...it))")
+    assert pressed == [True, False, True]
+    tab.until("app.room.mode === 'tag' && app.room.phase === 'lobby'")

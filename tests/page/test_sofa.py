@@ -82,7 +82,7 @@ def test_the_leader_locks_the_room_removes_a_visitor_and_passes_the_lead_on(serv
     leader = visit(server.url)
     leader.label("Seats").select_option("4")
     pest, friend = visit(server.url), server.join(name="Bo")
-    pest.sees("Guest 1 leads")
+    pest.sees("Room leader: Guest 1")
     leader.click("Rooms")
     leader.page.get_by_role("switch", name="Lock the room").click()
     row = leader.page.locator("#members li", has_text="Guest")

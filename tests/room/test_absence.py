@@ -90,7 +90,7 @@ def test_a_failed_link_forfeits_after_15_s_which_is_no_counted_win_and_is_explai
     room.come_back(a)
     assert a.notice == (
         "You were away for too long, so you were out of the round. B won, 0 to 0. "
-        "Your place was given up while you were away."
+        "B leads the room now. Your place was given up while you were away."
     )
 
 

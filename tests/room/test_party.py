@@ -167,6 +167,56 @@ def test_a_series_goes_on_after_a_tie_unless_nobody_played(steer, starts_in):
     assert (room.finish(4, 4)["headline"], room.view["starts_in"]) == ("TIE", starts_in)
 
 
+@pytest.mark.parametrize("wins, kept", [(5, 2), (3, 2), (1, 0), (0, 0)])
+def test_a_series_of_another_length_keeps_the_wins_that_fit_in_it(wins, kept):
+    room, a, _ = room_with(2)
+    room.act(a, "series", 3)
+    room.finish(1, 0), room.finish(1, 0)
+    room.act(a, "series", wins)
+    assert room.view["standings"][0]["series"] == kept
+
+
+@pytest.mark.parametrize("meanwhile, scores", [(("solo",), (5,)), (("cpu", "easy"), (5, 0))])
+def test_a_series_waits_while_one_of_its_players_is_cut_off(meanwhile, scores):
+    room, a, b = room_with(2)
+    room.act(a, "series", 3)
+    room.finish(1, 0), room.finish(1, 0)
+    room.drop(b), room.tick(170)
+    room.act(a, *meanwhile)
+    assert room.finish(*scores)["champion"] is None
+    room.come_back(b)
+    assert room.finish(1, 0)["champion"]["name"] == "A"
+
+
+def test_someone_who_comes_while_cpus_fill_the_seats_replaces_one_at_the_time_announced():
+    room, a, _ = party(2)
+    room.act(a, "cpu", "hard")
+    room.reach("playing"), room.enter(), room.finish(0, 0, 0, 1)
+    assert (room.you(a)["status"], room.reach("countdown")) == ("Next: A, B and C, in 6 s", 61)
+    assert [seat.name for seat in room.room.play.match.seats] == ["A", "B", "C", "CPU (hard)"]
+
+
+def test_a_result_announces_no_round_that_would_wait_for_the_leader():
+    room, a, _ = party(2)
+    room.act(a, "start")
+    room.reach("playing"), room.enter(), room.finish(0, 1)
+    assert room.you(a)["status"] == "Next: A, B and C. Back to the lobby in 6 s"
+
+
+@pytest.mark.parametrize("people, told", [(4, False), (5, True)])
+def test_the_leader_of_a_long_queue_is_told_about_more_seats(people, told):
+    room, a, *_ = room_with(people)
+    room.finish(1, 0)
+    assert ("more seats" in room.you(a)["notice"]) == told
+
+
+def test_both_are_told_when_the_lead_passes_from_someone_absent():
+    room, a, b = party(2)
+    room.close_tab(a), room.tick(70), room.come_back(a)
+    assert room.you(b)["notice"] == "A has gone, so you lead the room."
+    assert room.you(a)["notice"].startswith("B leads the room now.")
+
+
 def with_companion(room, page):
     companion = room.roster.add_companion(page, "Arrows", "S")
     room.come_back(companion)

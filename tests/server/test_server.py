@@ -267,3 +267,14 @@ def test_a_page_speaks_only_for_its_own_players(serve):
     one, two = server.join(name="One"), server.join(name="Two")
     one.send("profile", name="Taken over", **{"as": two.welcome["id"]})
     assert one.expect("error")["message"] == "That player is not on this page."
+
+
+def test_opening_the_link_afresh_takes_ones_own_absent_place_and_nobody_elses(serve):
+    server = serve(rules={"outage_ticks": 600})
+    ann, bob = server.join(), server.join(token="b" * 20, name="Bob")
+    bob.close(4000)
+    ann.expect("room", lambda room: [each["connected"] for each in room["people"]] == [True, False])
+    others = [{"token": "c" * 20}, {"name": "Cy"}, {"watch": True}, {"bot": True}]
+    hellos = [{"token": "b" * 20, "name": "Bob"} | differences for differences in [*others, {}]]
+    assert [server.join(**hello).welcome["id"] for hello in hellos] == [3, 4, 5, 6, 2]
+    assert server.join(ticket=bob.welcome["ticket"]).welcome["id"] == 7
