@@ -6403,6 +6403,7 @@ CARD_CSS: Final = r"""
 .crowded #breakdown th bdi {
   padding-left: 4px;
   font-size: 11px;
+  font-weight: normal;
   line-height: 1.15;
   white-space: normal;
 }
@@ -8577,7 +8578,7 @@ LAYOUTS_CSS: Final = r"""
     line-height: 1.15;
   }
   #card:not(.result) h1,
-  .newcomer #card :is(#settings, #settings-text) {
+  .newcomer #card :is(#settings, #settings-text, #other-rooms) {
     display: none;
   }
 }
