@@ -1325,6 +1325,7 @@ class Visitor:
     waits_for_friend: bool = False
     notice: str = ""  # why something happened to them that they did not ask for
     alias: str = ""  # its name in the records, if it has played beside a tab of the same name
+    scored_as: set[str] = field(default_factory=set)  # names whose records no other tab may take
     # Several people may play from one page. Its visitor has the ticket, and speaks for them all.
     owner: Visitor | None = None
     companions: list[Visitor] = field(default_factory=list)
@@ -2088,7 +2089,7 @@ class Result(RoomState):
         self.rematch: set[Visitor] = set()
         self.lineup = room.lineup()
         self.champion = room.tallies.champion()
-        # Or two pages that were left open would tie for ever.
+        # A tie counts only if someone played, or pages that were left open would tie for ever.
         contested = outcome.winner is not None or (play.round.over and play.steered)
         self.series_goes_on = room.tallies.series and not self.champion and contested
         self.yielders = self._choose_yielders()
@@ -9281,6 +9282,7 @@ class StoreWriter:
             won = outcome.earned and contested and seat == outcome.winner
             points, level = play.round.achieved_by(seat)
             if visitor.profile.key:
+                visitor.scored_as.add(visitor.in_records.name)
                 self.submit(Score(visitor.in_records, points, won, finished, seat, against, level))
 
     async def reports(self) -> AsyncIterator[dict[FinishedRound, Saved]]:
@@ -9597,16 +9599,12 @@ class Hub:
             log.warning("%d saves could not be made, and are lost.", backlog)
 
     def names_beside(self, visitor: Visitor) -> set[str]:
-        """The names of other tabs that have this visitor's key."""
-        others = (
+        """The names that other tabs with this visitor's key have, or have scored under."""
+        everyone = (
             v for each in self.rooms.values() for page in each.connections for v in page.party
         )
-        key = visitor.profile.key
-        return {
-            other.in_records.name
-            for other in others
-            if other.profile.key == key and other is not visitor
-        }
+        others = (v for v in everyone if v.profile.key == visitor.profile.key and v is not visitor)
+        return {name for other in others for name in (other.in_records.name, *other.scored_as)}
 
     async def take_turn(self) -> None:
         """A crowd that arrives at once is let in a few at a time, so that it delays no tick."""

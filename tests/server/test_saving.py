@@ -109,6 +109,20 @@ def test_tabs_that_played_under_one_name_keep_their_own_scores_when_they_take_tw
     assert entries(serve().join()) == [(expected, 9, 0)]
 
 
+def test_a_tab_that_only_watched_takes_no_score_to_its_new_name(serve):
+    server = serve("--seed", 3, rules=SHORT)
+    player = scores_9(server, name="Sam")
+    player.result()
+    watcher = server.join(token=TOKEN, name="Sam", watch=True)
+    for tab, name in [(player, "Ann"), (watcher, "Bob")]:
+        tab.send("profile", name=name)
+        tab.expect(
+            "room", lambda room, name=name: name in [each["name"] for each in room["people"]]
+        )
+    server.stop()
+    assert entries(serve().join()) == [("Sam", 9, 0)]
+
+
 def test_a_forfeit_in_the_first_seconds_is_no_win_and_other_lengths_set_no_records(serve):
     for options, expected in [(("--round-seconds", 80), []), ((), [("Ann", 9, 0)])]:
         server = serve("--seed", 3, *options, rules=QUICK)
