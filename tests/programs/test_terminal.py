@@ -54,6 +54,15 @@ class Sitter:
     async def sees(self, *texts):
         await self.until(lambda: all(text in self.screen for text in texts))
 
+    async def sees_lines(self, texts):
+        """By their numbers. The screen takes a few frames to be laid out anew."""
+
+        def holds():
+            lines = dict(enumerate(self.screen.split("\n")))
+            return all(text in lines.get(number, "") for number, text in texts.items())
+
+        await self.until(holds)
+
     async def lets_pass(self, ticks):
         end = max(self.seen.tick, 0) + ticks
         await self.until(lambda: self.seen.tick >= end)
@@ -85,7 +94,7 @@ async def test_the_lobby_leads_to_solo_and_cpu_rounds(serve):
         await me.sees("Mode: classic")
         await me.press("m")
         await me.sees("Mode: tag")
-        assert "Start Solo" not in me.screen
+        await me.until(lambda: "Start Solo" not in me.screen)
         await me.press("9")
         await me.sees("CPU (hard) bot", " IT ")
         assert me.rings == []
@@ -239,13 +248,9 @@ async def test_it_fits_80_by_24_and_says_when_it_does_not(serve):
         await me.pilot.resize_terminal(80, 24)
         await me.sees("Start Solo")
         await me.press("p")
-        await me.sees("▀" * COLUMNS)
-        lines = me.screen.split("\n")
-        assert lines[1].startswith("▄" * COLUMNS)
-        assert lines[19].startswith("▀" * COLUMNS)
-        assert "Enter opens the chat" in lines[23]
+        await me.sees_lines({1: "▄" * COLUMNS, 19: "▀" * COLUMNS, 23: "Enter opens the chat"})
         await me.pilot.resize_terminal(80, 32)
-        await me.until(lambda: me.screen.split("\n")[27].startswith("█" * COLUMNS))
+        await me.sees_lines({27: "█" * COLUMNS})
 
 
 @pytest.mark.parametrize("lines", [SHORT, TALL], ids=["short", "tall"])
