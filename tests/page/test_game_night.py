@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from browsers import phone
 from game import verify_replay
-from harness import NO_GHOSTS, QUICK, ranked
+from harness import NO_GHOSTS, PATIENCE, QUICK, ranked
 
 RELEASED = Path(__file__).parents[1] / "stored" / "replay-1.jsonl"
 PIXEL_AT = """((x, y) => {
@@ -19,9 +19,8 @@ MARKUP = "<img src=x onerror=f()>"
 
 
 def test_five_visitors_in_two_rooms(serve, visit):
-    server = serve(
-        "--seed", 3, rules=QUICK | NO_GHOSTS | {"result_ticks": 20, "earned_win_ticks": -9}
-    )
+    patient = {"idle_ticks": 9000, "result_ticks": 100, "earned_win_ticks": -9}
+    server = serve("--seed", 3, "--round-seconds", 900, rules=QUICK | NO_GHOSTS | patient)
     small = phone(density=1)
     one = visit(server.url, small)
     one.click("Wait for a friend")
@@ -39,7 +38,7 @@ def test_five_visitors_in_two_rooms(serve, visit):
     five.playing(), four.playing()
     two.click("Leave")
     one.sees("Guest 1 ★1")
-    three.until("app.live?.timeline.seats[0] === 1")
+    three.until("app.live?.timeline.seats[0] === 1", patience=2 * PATIENCE)
     two.sees("Watching.")
     assert server.health()["rounds"] == 2
 

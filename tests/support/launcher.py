@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import termios
+from itertools import cycle, islice
 from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -27,6 +28,10 @@ OFFLINE_PIP = {
 # All that the scripts find on PATH, so a new dependency on the host's machine shows up here.
 TOOLS = "bash cat curl dirname env grep mktemp mv rm sed sleep stty tail timeout tr uname"
 PATIENCE = 60
+# Each pytest worker's own, and below those that the system may hand to any socket meanwhile.
+PORTS_EACH = 200
+FIRST_PORT = 20000 + PORTS_EACH * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+PORTS = cycle(range(FIRST_PORT, FIRST_PORT + PORTS_EACH))
 
 # Makes the terminal on stdin the controlling one, as a terminal emulator does, then runs argv.
 TAKE_TERMINAL = """import fcntl, os, sys, termios
@@ -39,9 +44,11 @@ def wait_until(condition, describe=str):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for port in islice(PORTS, PORTS_EACH):
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise AssertionError("no port is free")
 
 
 def fetch(url, **headers):
@@ -78,8 +85,7 @@ def output_of_failed_share(host):
     """Runs start.sh, which must stop, offer the other ways to play, and show no PIN or key."""
     run = host.start()
     assert run.finish() == 1, run.output
-    assert "--local" in run.output
-    assert "--lan" in run.output
+    assert "--local" in run.output and "--lan" in run.output, run.output
     assert not re.search(r"\b\d{6}\b", run.output)
     assert host.env["HLE_API_KEY"] not in run.output
     assert all(line.isprintable() for line in run.output.split("\n"))
