@@ -1530,6 +1530,10 @@ class Standing:
     counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
 
 
+def has_several_people(seats: Sequence[Seat]) -> bool:
+    return sum(not seat.level for seat in seats) > 1
+
+
 class Tallies:
     """The night's standings, the series, and the rounds won within each line-up."""
 
@@ -1544,7 +1548,7 @@ class Tallies:
         if self.champion():
             for each in self.standings.values():
                 each.series_wins = 0
-        among_people = sum(not seat.level for seat in seats) > 1
+        among_people = has_several_people(seats)
         if len(seats) > 1 and among_people != self.among_people:
             self.among_people = among_people
             for each in self.standings.values():
@@ -1557,7 +1561,7 @@ class Tallies:
         tally = self.lineups.pop(frozenset(keys), Counter())
         self.lineups = dict(list(self.lineups.items())[-MAX_STANDINGS:]) | {frozenset(keys): tally}
         tally.update([] if winner is None else [keys[winner]])
-        counts = sum(not seat.level for seat in seats) > 1 or (self.series and len(seats) > 1)
+        counts = has_several_people(seats) or (self.series and len(seats) > 1)
         if counts and not round.mode.together:
             for key, seat, player in zip(keys, seats, round.players, strict=True):
                 standing = self.standings.setdefault(key, Standing(seat))
@@ -7714,6 +7718,7 @@ class ReplayLoader {
  */
 async function fetchShadow(timeline) {
   const { setup, latest } = timeline;
+  if (latest.tick >= setup.length) return; // nothing is left to race
   const [day, starting] = [latest.status.day, latest.tick <= 0];
   if (starting) tabPrefs.set("toBeat", null);
   try {

@@ -1,7 +1,5 @@
 """A policy is one function, from an observation to a move. This finds one, and reads its answer."""
 
-import importlib.machinery
-import importlib.util
 import inspect
 import operator
 import reprlib
@@ -14,6 +12,7 @@ from typing import Any, SupportsIndex
 
 from clients.address import Problem
 from clients.extras import needs
+from clients.modules import comes_from, import_file
 from clients.observation import ACTIONS, ONWARD, Observation
 
 Policy = Callable[[Any], str | SupportsIndex]
@@ -33,14 +32,8 @@ def locate(source: str) -> tuple[Path, str]:
 def import_afresh(path: Path) -> ModuleType:
     """It goes by its file's name, where pickle will look for it, unless a library has that name."""
     owner = sys.modules.get(path.stem)
-    is_taken = owner and Path(getattr(owner, "__file__", None) or "").resolve() != path.resolve()
-    name = f"{path.stem}_policy" if is_taken else path.stem
-    loader = importlib.machinery.SourceFileLoader(name, str(path))
-    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
-    assert spec
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    loader.exec_module(module)
-    return module
+    is_taken = owner and not comes_from(owner, path)
+    return import_file(f"{path.stem}_policy" if is_taken else path.stem, path)
 
 
 def load_policy(source: str) -> Policy:

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import re
 import subprocess
 import sys
 import time
@@ -54,12 +55,12 @@ class Sitter:
     async def sees(self, *texts):
         await self.until(lambda: all(text in self.screen for text in texts))
 
-    async def sees_lines(self, texts):
-        """By their numbers. The screen takes a few frames to be laid out anew."""
+    async def sees_lines(self, patterns):
+        """How they begin, by their numbers. The screen takes a few frames to be laid out anew."""
 
         def holds():
             lines = dict(enumerate(self.screen.split("\n")))
-            return all(text in lines.get(number, "") for number, text in texts.items())
+            return all(re.match(start, lines.get(at, "")) for at, start in patterns.items())
 
         await self.until(holds)
 
@@ -248,7 +249,7 @@ async def test_it_fits_80_by_24_and_says_when_it_does_not(serve):
         await me.pilot.resize_terminal(80, 24)
         await me.sees("Start Solo")
         await me.press("p")
-        await me.sees_lines({1: "▄" * COLUMNS, 19: "▀" * COLUMNS, 23: "Enter opens the chat"})
+        await me.sees_lines({1: "▄" * COLUMNS, 19: "▀" * COLUMNS, 23: ".*Enter opens the chat"})
         await me.pilot.resize_terminal(80, 32)
         await me.sees_lines({27: "█" * COLUMNS})
 
