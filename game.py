@@ -13,10 +13,11 @@ The file reads like a small package. Each section has one job and uses only thos
     maze       seed in, frozen maze out
     round      one tick of play: players, ghosts and modes; no clock, no I/O
     cpu        the computer's player
-    visitors   who is in a room: seats, the queue and tallies
+    people     who plays: a person has an id, and a name is only a label
+    roster     a room's screens, the people at them, whose turn it is, and tallies
     play       a match with people in it, from the countdown to its outcome
     room       one state at a time; commands and ticks return effects
-    protocol   every message, parsed and built
+    protocol   every message, parsed and built; the table of actions
     replay     the replay format, and checking a file against the rules
     store      records and replays on disk, written off the tick
     page       a pure JS core, then each part's HTML, CSS and JS, as strings; half the file
@@ -70,7 +71,15 @@ import time
 import unicodedata
 import zlib
 from collections import Counter, defaultdict, deque
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Callable,
+    Collection,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Sequence,
+)
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from copy import deepcopy
@@ -78,11 +87,12 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property, partial
 from http import HTTPStatus
-from itertools import combinations, compress, count, cycle, islice, pairwise, permutations, product
+from itertools import compress, count, cycle, islice, pairwise, permutations, product
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, Final, NamedTuple, NoReturn, SupportsBytes, TypeVar, cast
 from urllib.parse import parse_qsl, urlencode, urlsplit
+from weakref import WeakValueDictionary
 
 # Read on import. A developer's localhost can carry more cookies than the default 8 KB.
 os.environ.setdefault("WEBSOCKETS_MAX_LINE_LENGTH", "65536")
@@ -92,7 +102,7 @@ from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 log: Final = logging.getLogger("pacman")
 
 # ==================================================================================================
@@ -142,15 +152,15 @@ class RoomRules:
     result_ticks: int = 6 * SECOND  # before a result gives way to those waiting to play
     save_wait_ticks: int = 5 * SECOND  # before a result is shown unsaved
     grace_ticks: int = 5 * SECOND  # to come back after closing the page, as a reload does
-    outage_ticks: int = 15 * SECOND  # to come back after an accident
-    memory_ticks: int = 300 * SECOND  # for which an absent visitor is remembered
-    pause_ticks: int = 15 * SECOND  # for which a round's pauses may keep someone waiting
+    outage_ticks: int = 20 * SECOND  # for which a failed link or a pause may keep others waiting
+    memory_ticks: int = 300 * SECOND  # to come back after a failure that keeps nobody waiting
+    news_ticks: int = 5 * SECOND  # for which a round's players are told who has left it
     resume_ticks: int = 3 * SECOND
     idle_ticks: int = 30 * SECOND  # of doing nothing in a seat that someone is waiting for
     idle_warning_ticks: int = 10 * SECOND
-    earned_win_ticks: int = 15 * SECOND  # of play, before giving up counts as the other's win
+    counted_ticks: int = 15 * SECOND  # of play, before a forfeit counts as the other's win
     longest_streak: int = 3  # rounds in a row that a winner plays while others wait
-    ranked_ticks: int = Rules.round_ticks  # the only length of round that sets records
+    ranked_ticks: int = Rules.round_ticks  # the length of round whose scores are ranked
 
 
 URGENT_TICKS: Final = 10 * SECOND
@@ -192,7 +202,7 @@ INPUT_BACKLOG_TICKS: Final = 3  # the longest that a press waits behind earlier 
 
 MAX_ROOMS: Final = 600
 MAX_ROOM_VISITORS: Final = 128
-MAX_COMPANIONS: Final = 7  # more players on one page
+MAX_SCREEN_MEMBERS: Final = 8
 MAX_STANDINGS: Final = 256
 MAX_MESSAGE_BYTES: Final = 8 * 1024
 MAX_UNREAD_BYTES: Final = 256 * 1024
@@ -200,8 +210,11 @@ MAX_NAME_LENGTH: Final = 20
 MAX_ROOM_NAME_LENGTH: Final = 24
 MAX_CHAT_LENGTH: Final = 200
 MAX_DATABASE_BYTES: Final = 64 * 10**6
-MAX_REPLAYS_BYTES: Final = 500 * 10**6
+MAX_REPLAYS_BYTES: Final = 5000 * 10**6
+REPLAYS_WARNING_SHARE: Final = 0.9
 MAX_REPLAY_BYTES: Final = 16 * 10**6  # one file; the longest round makes about 5 MB
+MAX_REPLAY_LINE: Final = 64 * 1024  # characters
+MAX_DOWNLOADS: Final = 4  # replays that are held in memory at once, on their way out
 MAX_UNSAVED: Final = 2000  # replays, and scores, that wait for the disk
 MAX_ROUND_SECONDS: Final = Rules.longest_ticks // SECOND
 PICTURE_SIDE: Final = 32  # pixels, three bytes each
@@ -513,12 +526,13 @@ class Event(NamedTuple):
 
 
 class Seat(NamedTuple):
-    """Who plays in one corner: a visitor, or the CPU at some level."""
+    """Who plays in one corner: a person, or the CPU at some level."""
 
     id: int = 0
     name: str = ""
     bot: bool = False
     level: str | None = None
+    label: str = ""  # what to call them, if not by their name
 
 
 @dataclass(frozen=True)
@@ -1043,6 +1057,7 @@ class Round:
         seats = len(match.seats)
         starts = self.rng.sample(CORNERS, seats) if seats == 3 else CORNERS[:seats]
         self.events: list[Event] = []
+        self.left_with: dict[int, tuple[int, int]] = {}  # `achieved_by` each seat that has gone
         self.players = [Player(seat, tile, tile, start=tile) for seat, tile in enumerate(starts)]
         self.corners = self.rng.sample(CORNERS, len(CORNERS))
         maze = generate_maze(match.seed)
@@ -1069,10 +1084,11 @@ class Round:
         return [sum(other > merit for other in merits) + 1 for merit in merits]
 
     def achieved_by(self, seat: int) -> tuple[int, int]:
-        """Its score and level for the records. A team's are only for those who stayed with it."""
-        if self.players[seat].gone or not self.mode.together:
-            return self.players[seat].score, 0
-        return sum(player.score for player in self.players), self.mode.level()
+        """Its score and level for the records: in a team, the team's while it was there."""
+        if seat in self.left_with:
+            return self.left_with[seat]
+        team = self.players if self.mode.together else [self.players[seat]]
+        return sum(player.score for player in team), self.mode.level()
 
     def step(self, inputs: Sequence[str]) -> list[Event]:
         """Advance one tick, given a steer for each player."""
@@ -1121,6 +1137,7 @@ class Round:
     def _move(self, player: Player, steer: str) -> None:
         player.previous = player.tile
         if steer == GONE:
+            self.left_with[player.seat] = self.achieved_by(player.seat)
             player.out_until = player.safe_until = FOREVER
         elif self.tick == player.out_until:
             player.tile = player.previous = player.start
@@ -1287,16 +1304,135 @@ class Cpu:
 
 
 # ==================================================================================================
-# VISITORS: who is in a room, where each of them is, and what they have won.
+# PEOPLE: who plays, in whichever room. A person has an id, and a name is only a label.
 # ==================================================================================================
 
+SOMEONE_NEW: Final = "new"
+KEY_LENGTH: Final = 64  # a browser's key is the SHA-256 of its token, in hex
+# For the nickname of someone who has given no name. Reordering these would rename them all.
+MOODS: Final = (
+    "Bold Brave Breezy Bright Bouncy Cheery Clever Cosmic Daring Eager Fancy Fizzy Fuzzy Happy "
+    "Jazzy Jolly Lively Lucky Merry Mighty Nifty Nimble Peppy Perky Plucky Quick Snappy Speedy "
+    "Sunny Swift Witty Zippy"
+)
+FRUITS: Final = (
+    "Apple Berry Cherry Citron Cocoa Damson Date Fig Grape Guava Hazel Kiwi Lemon Lime Lychee "
+    "Mango Maple Melon Mint Olive Papaya Peach Pear Pecan Pepper Plum Pomelo Quince Radish Raisin "
+    "Tomato Yuzu"
+)
 
-@dataclass(frozen=True)
-class Profile:
-    key: str = ""  # a hash of the browser's token; empty keeps no records
+
+@dataclass(eq=False)
+class Person:
+    """The id begins with the key of the browser that made them, so no other can make it up."""
+
+    id: str
     name: str = ""
     picture: str = ""  # raw pixels in base64
     bot: bool = False
+
+    @property
+    def voice(self) -> str:
+        """As much of the id as others are shown."""
+        return self.id[:12] + self.id[KEY_LENGTH:]
+
+    @cached_property
+    def nickname(self) -> tuple[str, str]:
+        moods, fruits, number = MOODS.split(), FRUITS.split(), zlib.crc32(self.id.encode())
+        return moods[number % len(moods)], fruits[number // len(moods) % len(fruits)]
+
+
+def labels_of(people: Iterable[Person]) -> dict[Person, str]:
+    """What to call each person in one list, so that none is blank and no two are alike."""
+    names = {person: person.name or " ".join(person.nickname) for person in people}
+    uses = Counter(name.casefold() for name in names.values())
+    labels: dict[Person, str] = {}
+    taken: set[str] = set()
+    for person, name in names.items():
+        label = plain = name if uses[name.casefold()] == 1 else f"{name} ({person.nickname[1]})"
+        numbers = count(2)
+        while label.casefold() in taken:
+            label = f"{plain} {next(numbers)}"
+        labels[person] = label
+        taken.add(label.casefold())
+    return labels
+
+
+class Claim(NamedTuple):
+    """Who a screen says that someone is."""
+
+    person: str = ""  # an id, or SOMEONE_NEW; with neither, the name says who
+    name: str = ""
+    picture: str = ""
+    former_name: str | None = None
+
+
+class Directory:
+    """Each browser's people: for good if they have records, and else while a room has them."""
+
+    def __init__(self) -> None:
+        self.with_records: dict[str, dict[str, Person]] = {}  # by key, then by id
+        self.in_rooms: WeakValueDictionary[str, Person] = WeakValueDictionary()
+
+    def keep(self, key: str, person: Person) -> None:
+        """Someone read from the disk may be in a room already, with a newer name."""
+        kept = self.with_records.setdefault(key, {})
+        kept.setdefault(person.id, self.in_rooms.get(person.id, person))
+
+    def people_of(self, key: str) -> list[Person]:
+        if not key:
+            return []
+        others = {id: person for id, person in self.in_rooms.items() if id.startswith(key)}
+        return list((self.with_records.get(key, {}) | others).values())
+
+    def identify(self, key: str, claim: Claim, bot: bool, taken: Collection[Person]) -> Person:
+        """One of this browser's people who is not `taken`, or else a new one."""
+        known = self.people_of(key)
+        if claim.person:
+            matches = [person for person in known if person.id == claim.person]
+        else:
+            names = (claim.name, claim.former_name)
+            matches = [person for name in names for person in known if person.name == name]
+        if free := [person for person in matches if person not in taken]:
+            return free[0]
+        person = Person(f"{key}/{secrets.token_hex(4)}", bot=bot)
+        if key and claim.person.startswith(key) and not matches:
+            person.id = claim.person  # only the browser remembers them
+        if claim.person in ("", SOMEONE_NEW, person.id):
+            person.name, person.picture = claim.name, claim.picture
+        self.in_rooms[person.id] = person
+        return person
+
+
+# ==================================================================================================
+# ROSTER: a room's screens, the people at them, whose turn it is, and what they have won.
+# ==================================================================================================
+
+NEVER: Final = 10**15  # a room's tick that never comes
+# Whether a round may start for a screen. The new are reading the lobby; the busy are typing.
+READY, NEW, BUSY, AWAY = "ready", "new", "busy", "away"
+
+
+class Countdown:
+    """A deadline that can stand still. However soon it is stopped, a run costs `least` ticks."""
+
+    def __init__(self, ticks: int, least: int = 0) -> None:
+        self.left, self.least, self.deadline = ticks, least, NEVER
+
+    def ticks_left(self, now: int) -> int:
+        return max(0, min(self.left, self.deadline - now))
+
+    def run_if(self, running: bool, now: int) -> None:
+        if running and self.deadline == NEVER:
+            self.deadline = now + self.ticks_left(now)
+        elif not running and self.deadline != NEVER:
+            self.left, self.deadline = min(self.deadline - now, self.left - self.least), NEVER
+
+
+class Role(Enum):
+    PLAYER = auto()
+    PROGRAM = auto()
+    BIG_SCREEN = auto()
 
 
 class Absence(NamedTuple):
@@ -1304,8 +1440,18 @@ class Absence(NamedTuple):
     on_purpose: bool
 
 
-# Whether a round may start for a visitor. The new are reading the lobby; the busy are typing.
-READY, NEW, BUSY, AWAY = "ready", "new", "busy", "away"
+@dataclass(eq=False)
+class Notice:
+    """One sentence on why something happened. It goes as soon as it no longer `holds`."""
+
+    words: Callable[[], str]  # worked out when shown, as the names in it may change
+    holds: Callable[[], bool]
+    member: Member | None = None  # whom it speaks to, if not the whole screen
+    deadline: int = NEVER
+
+    def is_true(self, screen: Screen, now: int) -> bool:
+        is_heard = self.member is None or self.member in screen.members
+        return is_heard and now < self.deadline and self.holds()
 
 
 def new_ticket() -> str:
@@ -1313,200 +1459,251 @@ def new_ticket() -> str:
 
 
 @dataclass(eq=False)
-class Visitor:
-    """One tab or program. Whoever shows its ticket is this visitor, on any connection."""
+class Screen:
+    """One page or program. Whoever shows its ticket is this screen, on any connection."""
 
-    id: int
-    profile: Profile
-    wants_seat: bool
+    key: str  # its browser's; with none, no records are kept
+    role: Role = Role.PLAYER
     ticket: str = field(default_factory=new_ticket)
-    absence: Absence | None = None
+    members: list[Member] = field(default_factory=list)
+    own: Member | None = None  # the one whom its messages are from, unless they name another
     attention: str = READY
     waits_for_friend: bool = False
-    notice: str = ""  # why something happened to them that they did not ask for
-    alias: str = ""  # its name in the records, if it has played beside a tab of the same name
-    scored_as: set[str] = field(default_factory=set)  # names whose records no other tab may take
-    # Several people may play from one page. Its visitor has the ticket, and speaks for them all.
-    owner: Visitor | None = None
-    companions: list[Visitor] = field(default_factory=list)
-    device: str = ""  # the page's own word for what a companion steers with
+    notice: Notice | None = None
+    absence: Absence | None = None
+    gone: bool = False  # absent past its deadline, so that nobody waits for it
+    patience: Countdown = field(default_factory=lambda: Countdown(0))  # to keep others waiting
 
     @property
-    def party(self) -> list[Visitor]:
-        return [self, *self.companions]
+    def here(self) -> bool:
+        return self.absence is None
 
     @property
-    def name(self) -> str:
-        return self.profile.name or f"Guest {self.id}"
+    def is_shared(self) -> bool:
+        return self.role is Role.BIG_SCREEN or len(self.members) > 1
+
+    def remembered_until(self, rules: RoomRules) -> int:
+        if not self.absence:
+            return NEVER
+        since, on_purpose = self.absence
+        return since + (rules.grace_ticks if on_purpose else rules.memory_ticks)
+
+    def deadline(self, rules: RoomRules) -> int:
+        """When it will have been absent for too long."""
+        if not self.absence or self.gone:
+            return NEVER
+        failed = not self.absence.on_purpose
+        return min(self.remembered_until(rules), self.patience.deadline if failed else NEVER)
+
+
+@dataclass(eq=False)
+class Member:
+    """A person in one room. `id` is their number there."""
+
+    id: int
+    person: Person
+    screen: Screen
+    device: str = ""  # the screen's own word for what they steer with
+    label: str = ""
+    streak: int = 0  # rounds against people that they have stayed on for, while others waited
+    idle_at: int = NEVER  # when they lose their seat, if they go on doing nothing
 
     @property
-    def in_records(self) -> Profile:
-        return replace(self.profile, name=self.alias or self.profile.name)
+    def here(self) -> bool:
+        return self.screen.absence is None
 
     @property
-    def ready(self) -> bool:
-        return self.attention == READY and not self.absence
-
-    @property
-    def left_on_purpose(self) -> bool:
-        return bool(self.absence and self.absence.on_purpose)
-
-    def tell(self, notice: str) -> None:
-        """Someone absent has not read the notice before, so it stays."""
-        unread = self.notice if self.absence else ""
-        self.notice = unread if notice in unread else f"{unread} {notice}".strip()
+    def bot(self) -> bool:
+        return self.screen.role is Role.PROGRAM
 
 
-def share_a_page(visitors: Iterable[Visitor]) -> bool:
-    return len({visitor.owner or visitor for visitor in visitors}) == 1
+def screens_of(members: Iterable[Member]) -> set[Screen]:
+    return {member.screen for member in members}
 
 
-def tell_apart(players: Iterable[Visitor]) -> None:
-    """Two players are two people, even with one browser and one name."""
-    for first, later in combinations(sorted(players, key=lambda visitor: visitor.id), 2):
-        if (first.profile.key, first.in_records.name) == (later.profile.key, later.in_records.name):
-            later.alias = f"{later.name} ({later.id})" if later.profile.name else later.name
-
-
-def names_of(visitors: Iterable[Visitor]) -> str:
-    *others, last = [visitor.name for visitor in visitors] or ["nobody"]
+def names_of(members: Iterable[Member]) -> str:
+    *others, last = [member.label for member in members] or ["nobody"]
     return f"{', '.join(others)} and {last}" if others else last
 
 
-@dataclass
-class Sitting:
-    """One visitor's stay in a seat."""
+def next_seats(
+    seats: Sequence[Member | None], line: Sequence[Member], playing: Collection[Member]
+) -> list[Member | None]:
+    """Those in a round, and then the first in line. Whoever stays keeps their corner.
 
-    idle_ticks: int = 0
-    streak: int = 0  # rounds played while others waited
+    Someone absent holds a seat until their deadline, and is otherwise skipped.
+    """
+    able = [m for m in line if m.here or (m in seats and not m.screen.gone)]
+    up = sorted(able, key=lambda member: member not in playing)[: len(seats)]
+    newcomers = (member for member in up if member not in seats)
+    return [member if member in up else next(newcomers, None) for member in seats]
+
+
+def making_way(
+    line: Sequence[Member], places: dict[Member, int], longest_streak: int
+) -> dict[Member, str]:
+    """Who goes to the back of the line after a round, in order, and why. The best placed stays."""
+    # The sort is stable, so of equals, whoever has sat longer goes further back.
+    ranked = sorted((m for m in reversed(line) if m in places), key=places.__getitem__)
+    reasons = {
+        member: "You did not win" if places[member] > 1 else "You had sat longest"
+        for member in ranked[1:]
+    }
+    if ranked and ranked[0].streak + 1 >= longest_streak:
+        reasons[ranked[0]] = f"You have stayed on for {longest_streak} rounds"
+    return reasons
 
 
 class Roster:
-    """Everyone whom a room remembers. A seat or a place in the queue outlives its connection."""
+    """Everyone whom a room remembers. A turn outlives any absence."""
 
     def __init__(self) -> None:
-        self.visitors: list[Visitor] = []
-        self.seats: list[Visitor | None] = [None, None]
-        self.sittings: dict[Visitor, Sitting] = {}  # the longest first
-        self.queue: list[Visitor] = []
-        self.leader: Visitor | None = None
+        self.screens: list[Screen] = []
+        self.members: list[Member] = []  # in the order that they came
+        self.line: list[Member] = []  # all who want to play, those in seats too
+        self.seats: list[Member | None] = [None, None]
+        self.made_way: dict[Member, str] = {}  # after the last round, until the next begins
+        self.leader: Member | None = None
         self.locked = False
-        self.removed_keys: set[str] = set()
+        self.removed: dict[str, Member] = {}  # by their browser's key
         self._ids = count(1)
 
-    def seated(self) -> list[Visitor]:
-        return [visitor for visitor in self.seats if visitor]
+    def seated(self) -> list[Member]:
+        return [member for member in self.seats if member]
 
-    def present(self) -> list[Visitor]:
-        return [visitor for visitor in self.visitors if not visitor.absence]
+    def queue(self) -> list[Member]:
+        return [m for m in self.line if m not in self.seats and not m.screen.gone]
 
-    def has_place(self, visitor: Visitor) -> bool:
-        return visitor in self.sittings or visitor in self.queue
+    def present(self) -> list[Member]:
+        return [member for member in self.members if member.here]
 
-    def waiting_for(self, players: Collection[Visitor]) -> list[Visitor]:
+    def waiting_for(self, players: Collection[Member]) -> list[Member]:
         """Those who are here to play, and are not among these players."""
-        return [v for v in (*self.sittings, *self.queue) if not v.absence and v not in players]
+        return [member for member in self.line if member.here and member not in players]
 
-    def kept_waiting_by(self, players: Collection[Visitor]) -> list[Visitor]:
-        """The same, less those at the players' own pages, who can speak for themselves."""
-        pages = {visitor.owner or visitor for visitor in players}
-        return [v for v in self.waiting_for(players) if (v.owner or v) not in pages]
+    def kept_waiting_by(self, screens: Collection[Screen]) -> list[Member]:
+        return [member for member in self.line if member.here and member.screen not in screens]
 
-    def holder_of(self, ticket: str) -> Visitor | None:
-        return next((v for v in self.visitors if secrets.compare_digest(v.ticket, ticket)), None)
+    # ---- Coming and going
 
-    def take_over(self, profile: Profile) -> Visitor | None:
-        """Someone who opens the link afresh is the absent visitor of their browser and name."""
-        for visitor in self.visitors:
-            same = (visitor.profile.key, visitor.profile.name) == (profile.key, profile.name)
-            if same and profile.key and visitor.absence and not visitor.owner:
-                visitor.ticket, visitor.wants_seat = new_ticket(), True  # the old tab may wake
-                return visitor
-        return None
+    def holder_of(self, ticket: str) -> Screen | None:
+        same = (s for s in self.screens if secrets.compare_digest(s.ticket, ticket))
+        return next(same, None)
 
-    def admit(self, profile: Profile, wants_seat: bool = True) -> Visitor:
-        """A new visitor. A lock spares a browser that is already known here."""
-        if profile.key in self.removed_keys:
+    def check_door(self, key: str) -> None:
+        """A lock spares a browser that has been here."""
+        if key in self.removed:
             raise Refusal("removed", "You were removed from this room.")
-        if self.locked and not any(v.profile.key == profile.key != "" for v in self.visitors):
+        if self.locked and not (key and any(screen.key == key for screen in self.screens)):
             raise Refusal("locked", "This room is locked. Ask its leader to unlock it.")
-        return self._add(profile, wants_seat)
 
-    def add_companion(self, owner: Visitor, device: str, name: str) -> Visitor:
-        if len(owner.companions) >= MAX_COMPANIONS:
-            raise Refusal("not-now", f"One page has room for {MAX_COMPANIONS + 1} players.")
-        companion = self._add(Profile(owner.profile.key, name, bot=owner.profile.bot), True)
-        companion.owner, companion.device, companion.attention = owner, device, owner.attention
-        owner.companions.append(companion)
-        return companion
+    def screen_for(self, key: str, person: Person | None) -> Screen:
+        """A link that is opened afresh takes over the screen that this person left behind.
 
-    def _add(self, profile: Profile, wants_seat: bool) -> Visitor:
-        if len(self.visitors) >= MAX_ROOM_VISITORS:
-            spare = (
-                v for v in self.visitors if v.absence and not any(map(self.has_place, v.party))
-            )
-            if not (longest_known := next(spare, None)):
-                raise Refusal("full", f"This room is full ({MAX_ROOM_VISITORS} visitors).")
-            self.forget(longest_known)
-        self.visitors.append(Visitor(next(self._ids), profile, wants_seat))
-        return self.visitors[-1]
+        With no person, it takes over this browser's big screen.
+        """
+        for screen in self.screens:
+            owner = screen.own.person if screen.own else None
+            same = owner is person if person else screen.role is Role.BIG_SCREEN
+            if same and key and screen.key == key and not screen.here:
+                screen.ticket = new_ticket()  # the old tab may wake
+                return screen
+        self._make_room()
+        self.screens.append(Screen(key))
+        return self.screens[-1]
 
-    def forget(self, visitor: Visitor) -> None:
-        for each in visitor.party:
-            self.vacate(each)
-            self.visitors.remove(each)
-        if visitor.owner:
-            visitor.owner.companions.remove(visitor)
-        if visitor is self.leader:
-            self.appoint_leader()
-
-    def appoint_leader(self) -> None:
-        """Whoever has been here longest."""
-        former = self.leader
-        self.leader = next((visitor for visitor in self.present() if not visitor.owner), None)
-        if former and self.leader:
-            self.leader.tell(f"{former.name} has gone, so you lead the room.")
-            former.tell(f"{self.leader.name} leads the room now.")
-
-    def resize(self, seats: int) -> None:
-        """Those who sat down last make way, and are first in the queue."""
-        for visitor in reversed(list(self.sittings)[seats:]):
-            del self.sittings[visitor]
-            self.queue.insert(0, visitor)
-            visitor.tell(f"The room has {seats} seats now, so you wait for the next.")
-        self.seats = [*[v for v in self.seats if v in self.sittings], *[None] * seats][:seats]
-        while self.queue and None in self.seats:
-            self._promote(self.queue[0], self.seats.index(None))
-
-    def place(self, visitor: Visitor) -> None:
-        """In a free seat, or else at the back of the queue."""
-        if None in self.seats:
-            self._sit(visitor, self.seats.index(None))
+    def add(self, person: Person, screen: Screen, device: str = "") -> Member:
+        """A person is in a room once, so they bring their turn from a screen that is absent."""
+        if len(screen.members) >= MAX_SCREEN_MEMBERS:
+            raise Refusal("not-now", f"One page has room for {MAX_SCREEN_MEMBERS} players.")
+        if screen.members:
+            self._make_room()
+        member = next((each for each in self.members if each.person is person), None)
+        if member:
+            self._leave_screen(member)
         else:
-            self.queue.append(visitor)
+            self.members.append(member := Member(next(self._ids), person, screen))
+        member.screen, member.device = screen, device
+        screen.members.append(member)
+        return member
 
-    def vacate(self, visitor: Visitor, successor: Visitor | None = None) -> None:
-        """A seat goes to `successor`, or else to whoever is next."""
-        if visitor in self.queue:
-            self.queue.remove(visitor)
-        elif self.sittings.pop(visitor, None):
-            seat = self.seats.index(visitor)
-            self.seats[seat] = None
-            if successor := successor or next(iter(self.queue), None):
-                self._promote(successor, seat)
+    def replace(self, old: Member, person: Person) -> None:
+        """Someone else takes over their controls, and with those their place and the lead."""
+        screen, was_own = old.screen, old.screen.own is old
+        self._leave_screen(old)
+        new = self.add(person, screen, old.device)
+        self.line = [new if m is old else m for m in self.line if m is not new]
+        self.seats = [new if m is old else None if m is new else m for m in self.seats]
+        self.members.remove(old)
+        if was_own:
+            screen.own = new
+        if self.leader is old:
+            self.leader = new
 
-    def close_up(self) -> list[Visitor]:
-        """Move those seated into the first seats, so that a lone player is Player 1."""
-        self.seats.sort(key=lambda visitor: visitor is None)
+    def part(self, member: Member) -> None:
+        self.leave_line(member)
+        self._leave_screen(member)
+        self.members.remove(member)
+
+    def forget(self, screen: Screen) -> None:
+        for member in list(screen.members):
+            self.part(member)
+        self.screens.remove(screen)
+
+    def _leave_screen(self, member: Member) -> None:
+        member.screen.members.remove(member)
+        if member.screen.own is member:
+            member.screen.own = None
+
+    def _make_room(self) -> None:
+        if sum(len(screen.members) or 1 for screen in self.screens) < MAX_ROOM_VISITORS:
+            return
+        seated = screens_of(self.seated())
+        absences = {s: s.absence for s in self.screens if s.absence and s not in seated}
+        if not absences:
+            raise Refusal("full", f"This room is full ({MAX_ROOM_VISITORS} visitors).")
+        self.forget(min(absences, key=absences.__getitem__))
+
+    # ---- Turns
+
+    def join_line(self, member: Member) -> None:
+        """At the back, but ahead of those who have only just played."""
+        if member not in self.line:
+            self.line = sorted([*self.line, member], key=self.made_way.__contains__)
+
+    def leave_line(self, member: Member) -> None:
+        if member in self.line:
+            self.line.remove(member)
+
+    def begin_round(self) -> list[Member]:
+        """Those seated move into the first seats, so that a lone player is Player 1."""
+        self.seats.sort(key=lambda member: member is None)
+        self.made_way = {}
         return self.seated()
 
-    def _promote(self, visitor: Visitor, seat: int) -> None:
-        self.queue.remove(visitor)
-        self._sit(visitor, seat)
-        visitor.tell("Your turn has come.")
+    def end_round(self, places: dict[Member, int], longest_streak: int) -> None:
+        """`places` has those who played against people."""
+        contested = bool(self.waiting_for(places))
+        if not contested:
+            for member in places:
+                member.streak = 0
+        self.made_way = making_way(self.line, places, longest_streak)
+        staying = [m for m in self.line if m in places and m not in self.made_way]
+        self.line = [*staying, *(m for m in self.line if m not in places), *self.made_way]
+        for member in self.members:
+            member.streak = member.streak + 1 if contested and member in staying else 0
 
-    def _sit(self, visitor: Visitor, seat: int) -> None:
-        self.seats[seat], self.sittings[visitor] = visitor, Sitting()
+    def resize(self, count: int) -> None:
+        """Those who are last in line make way."""
+        kept = [member for member in self.line if member in self.seats][:count]
+        self.seats = [*(m for m in self.seats if m in kept), *[None] * count][:count]
+
+    def choose_leader(self) -> None:
+        """The leader stays, or else whoever came first leads. A program never leads a person."""
+        able = [m for m in self.members if m.here or (m is self.leader and not m.screen.gone)]
+        able = [member for member in able if not member.bot] or able
+        if self.leader not in able:
+            self.leader = next(iter(able), None)
 
 
 # The kind of event, the title for whoever has had the most, and what to call them.
@@ -1518,77 +1715,71 @@ TITLES: Final = (
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Standing:
-    """How one visitor, or one CPU, has done in this room."""
+    """How one person, or one CPU, has done in this room."""
 
-    seat: Seat
+    player: Member | Seat
     wins: int = 0
-    series_wins: int = 0
-    set_aside: int = 0  # wins in the other series: among people, or alone against CPUs
     points: int = 0
     counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
 
 
-def has_several_people(seats: Sequence[Seat]) -> bool:
-    return sum(not seat.level for seat in seats) > 1
+@dataclass(eq=False)
+class Series:
+    target: int = 0  # the wins that it takes, or 0 for no series
+    begun: bool = False
+    wins: Counter[Standing] = field(default_factory=Counter)
+
+    def champion(self) -> Standing | None:
+        return next((each for each, wins in self.wins.items() if wins >= self.target), None)
+
+
+def tally_key(player: Member | Seat) -> str:
+    return player.person.id if isinstance(player, Member) else player.name
 
 
 class Tallies:
     """The night's standings, the series, and the rounds won within each line-up."""
 
     def __init__(self) -> None:
-        self.series = 0  # the wins that it takes, or 0 for no series
-        self.among_people = False
-        self.standings: dict[int | str, Standing] = {}
-        self.lineups: dict[frozenset[int | str], Counter[int | str]] = {}
+        self.series = Series()
+        self.standings: dict[str, Standing] = {}
+        self.lineups: dict[frozenset[str], Counter[str]] = {}
 
-    def begin_round(self, seats: Sequence[Seat]) -> None:
-        """Wins over CPUs alone and wins over people are two series. Each waits for the other."""
-        if self.champion():
-            for each in self.standings.values():
-                each.series_wins = 0
-        among_people = has_several_people(seats)
-        if len(seats) > 1 and among_people != self.among_people:
-            self.among_people = among_people
-            for each in self.standings.values():
-                each.series_wins, each.set_aside = each.set_aside, each.series_wins
+    def begin_round(self) -> None:
+        if self.series.champion():
+            self.series = Series(self.series.target)
+        self.series.begun = True
 
-    def add(self, round: Round, winner: int | None) -> list[int]:
+    def add(self, players: Sequence[Member | Seat], round: Round, winner: int | None) -> list[int]:
         """Returns this line-up's tally, by seat."""
-        seats = round.match.seats
-        keys = [seat.id or seat.name for seat in seats]
+        keys = [tally_key(player) for player in players]
         tally = self.lineups.pop(frozenset(keys), Counter())
         self.lineups = dict(list(self.lineups.items())[-MAX_STANDINGS:]) | {frozenset(keys): tally}
-        tally.update([] if winner is None else [keys[winner]])
-        counts = has_several_people(seats) or (self.series and len(seats) > 1)
-        if counts and not round.mode.together:
-            for key, seat, player in zip(keys, seats, round.players, strict=True):
-                standing = self.standings.setdefault(key, Standing(seat))
-                standing.seat, standing.points = seat, standing.points + player.score
-                standing.wins += player.seat == winner
-                standing.series_wins += player.seat == winner and self.series > 0
-                standing.counts += player.counts
-            self.standings = {
-                each.seat.id or each.seat.name: each for each in self.ranked()[:MAX_STANDINGS]
-            }
+        if winner is not None:
+            tally[keys[winner]] += 1
+        in_series = self.series.target > 0 and self.series.begun
+        people = sum(isinstance(player, Member) for player in players)
+        if len(players) > 1 and not round.mode.together and (people > 1 or in_series):
+            for key, player, played in zip(keys, players, round.players, strict=True):
+                standing = self.standings.setdefault(key, Standing(player))
+                standing.player = player
+                standing.points += played.score
+                standing.counts += played.counts
+                standing.wins += played.seat == winner
+                if in_series and played.seat == winner:
+                    self.series.wins[standing] += 1
+            self.standings = {tally_key(s.player): s for s in self.ranked()[:MAX_STANDINGS]}
         return [tally[key] for key in keys]
 
-    def set_series(self, wins: int) -> None:
-        """The wins so far are kept, unless someone has that many already."""
-        self.series, standings = wins, self.standings.values()
-        if any(max(each.series_wins, each.set_aside) >= wins for each in standings):
-            for each in standings:
-                each.series_wins = each.set_aside = 0
-
     def ranked(self) -> list[Standing]:
-        return sorted(self.standings.values(), key=lambda s: (-s.series_wins, -s.wins, -s.points))
-
-    def champion(self) -> Standing | None:
-        return next((s for s in self.standings.values() if 0 < self.series <= s.series_wins), None)
+        return sorted(
+            self.standings.values(), key=lambda s: (-self.series.wins[s], -s.wins, -s.points)
+        )
 
     def titles(self) -> Iterator[tuple[str, Standing, str]]:
-        """Each is earned only by having more than anyone else."""
+        """Each goes only to someone who has more than anyone else."""
         for kind, title, what in TITLES:
             most = max((each.counts[kind] for each in self.standings.values()), default=0)
             holders = [each for each in self.standings.values() if each.counts[kind] == most]
@@ -1601,12 +1792,18 @@ class Tallies:
 # ==================================================================================================
 
 AT_ONCE: Final = -(10**6)  # a stamp that is always already past
-ENDINGS: Final = {
-    "left": "left the round",
-    "dropped": "lost the connection",
-    "idle": "sat idle",
-    "removed": "got removed",
-}
+
+
+class Forfeit(NamedTuple):
+    reason: str  # for programs
+    words: str  # for people, after a name
+
+
+LEFT: Final = Forfeit("left", "left the round")
+CLOSED: Final = Forfeit("dropped", "left the round")
+DROPPED: Final = Forfeit("dropped", "lost the connection")
+IDLED: Final = Forfeit("idle", "sat idle")
+REMOVED: Final = Forfeit("removed", "got removed")
 
 
 class SteeringPlan:
@@ -1637,17 +1834,13 @@ class SteeringPlan:
         return self.changes[0][2]
 
 
-class Forfeit(NamedTuple):
-    reason: str  # a key of ENDINGS
-    on_purpose: bool
-
-
 class Outcome(NamedTuple):
     reason: str  # time, stopped, or a forfeit's
     places: list[int]
     winner: int | None
     earned: bool  # whether the win counts, in tallies and records
     tally: list[int]
+    forfeited: Sequence[int] = ()  # seats
 
 
 def headline_for(round: Round, places: list[int], reason: str = "time") -> str:
@@ -1659,11 +1852,11 @@ def headline_for(round: Round, places: list[int], reason: str = "time") -> str:
 
 
 class Play:
-    """A match's round, and what controls each seat: visitors first, then CPUs."""
+    """A match's round, and what controls each seat: people first, then CPUs."""
 
-    def __init__(self, match: Match, players: list[Visitor]) -> None:
+    def __init__(self, match: Match, players: list[Member]) -> None:
         self.match, self.players, self.round = match, players, Round(match)
-        self.plans = {visitor: SteeringPlan() for visitor in players}
+        self.plans = {member: SteeringPlan() for member in players}
         self.cpus = [
             Cpu(self.round, n, seat.level) for n, seat in enumerate(match.seats) if seat.level
         ]
@@ -1671,24 +1864,20 @@ class Play:
         self.clock = -match.rules.countdown_ticks  # the round's tick, once it is past zero
         self.inputs: list[str] = []
         self.steered = False
-        self.forfeits: dict[Visitor, Forfeit] = {}
-        self.waited_for: set[Visitor] = set()  # a round pauses once for each
-        self.kept_waiting_ticks = 0  # by pauses, while others wanted to play
+        self.forfeits: dict[Member, Forfeit] = {}
 
-    def remaining(self) -> list[Visitor]:
-        return [visitor for visitor in self.players if visitor not in self.forfeits]
+    def remaining(self) -> list[Member]:
+        return [member for member in self.players if member not in self.forfeits]
 
     def is_decided(self) -> bool:
-        if not self.forfeits:
+        if self.round.over or not self.forfeits:
             return self.round.over
         has_rivals = len(self.match.seats) - len(self.forfeits) > 1
-        return self.round.over or not (
-            self.remaining() and (has_rivals or self.round.mode.together)
-        )
+        return not (self.remaining() and (has_rivals or self.round.mode.together))
 
-    def steer(self, visitor: Visitor, steer: str, stamp: int = AT_ONCE) -> None:
+    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> None:
         """However it is stamped, an input only chooses the steer of a tick still to come."""
-        if plan := self.plans.get(visitor):
+        if plan := self.plans.get(member):
             soonest = self.clock + 1
             plan.add(steer, min(max(stamp, soonest), soonest + INPUT_LEAD_TICKS))
             self.steered |= steer in DIRECTIONS
@@ -1697,60 +1886,49 @@ class Play:
         self.clock += 1
         if self.clock > 0:
             self.inputs = []
-            for visitor, plan in self.plans.items():
-                self.inputs.append(GONE if visitor in self.forfeits else plan.take(self.clock))
+            for member, plan in self.plans.items():
+                self.inputs.append(GONE if member in self.forfeits else plan.take(self.clock))
             for cpu in self.cpus:
                 self.inputs.append(cpu.steer())
             self.round.step(self.inputs)
 
-    def outcome(self, tallies: Tallies, earned_win_ticks: int) -> Outcome:
+    def outcome(self, tallies: Tallies, counted_ticks: int) -> Outcome:
         """Those who forfeit lose, whatever the score. An undecided round has no winner."""
-        forfeits = list(self.forfeits.values())
-        losers = [self.players.index(visitor) for visitor in self.forfeits]
-        if self.round.over and all(self.round.players[seat].gone for seat in losers):
+        round, seats = self.round, self.match.seats
+        forfeited = [self.players.index(member) for member in self.forfeits]
+        if round.over and all(round.players[seat].gone for seat in forfeited):
             reason = "time"
+        elif self.is_decided():
+            reason = list(self.forfeits.values())[-1].reason
         else:
-            reason = forfeits[-1].reason if self.is_decided() else "stopped"
-        places = self.round.places(range(len(self.match.seats)) if reason == "stopped" else losers)
-        given_up = self.clock >= earned_win_ticks and all(last.on_purpose for last in forfeits[-1:])
-        winner, earned = winner_of(places), self.round.over or given_up
-        tally = tallies.add(self.round, winner if earned else None)
-        return Outcome(reason, places, winner, earned, tally)
-
-    def names(self) -> list[str]:
-        cpus = self.match.seats[len(self.players) :]
-        return [*(visitor.name for visitor in self.players), *(seat.name for seat in cpus)]
+            reason = "stopped"
+        places = round.places(range(len(seats)) if reason == "stopped" else forfeited)
+        winner, counts = winner_of(places), round.over or self.clock >= counted_ticks
+        everyone: list[Member | Seat] = [*self.players, *seats[len(self.players) :]]
+        tally = tallies.add(everyone, round, winner if counts else None)
+        return Outcome(reason, places, winner, counts, tally, forfeited)
 
     def ending(self, outcome: Outcome) -> str:
-        """Why the round was cut short, if it was."""
-        by_cause = defaultdict(list)
-        for visitor, forfeit in self.forfeits.items():
-            by_cause["left" if forfeit.on_purpose else forfeit.reason].append(visitor)
-        reasons = [f"{names_of(who)} {ENDINGS[cause]}." for cause, who in by_cause.items()]
-        return "The game was stopped." if outcome.reason == "stopped" else " ".join(reasons)
-
-    def summary(self, outcome: Outcome) -> str:
-        ranked = sorted(self.round.players, key=lambda player: outcome.places[player.seat])
-        scores = " to ".join(str(player.score) for player in ranked)
-        if self.kind == "solo" or self.round.mode.together:
-            return f"{names_of(self.players)} scored {sum(player.score for player in ranked)}."
-        return (
-            f"{'Nobody' if outcome.winner is None else self.names()[outcome.winner]} won, {scores}."
-        )
+        """Who did not see the round out, and why."""
+        if outcome.reason == "stopped":
+            return "The round was stopped."
+        by_words = defaultdict(list)
+        for member, forfeit in self.forfeits.items():
+            by_words[forfeit.words].append(member)
+        return " ".join(f"{names_of(who)} {words}." for words, who in by_words.items())
 
 
 # ==================================================================================================
-# ROOM: what happens next, and what each visitor may do. Commands and ticks return effects.
+# ROOM: one state at a time, which handles its own commands. Commands and ticks return effects.
 # ==================================================================================================
 
 CHAT_HISTORY: Final = 30
-LEADERS_SETTINGS: Final = ("seats", "length", "series", "lock", "remove", "leader")
 
 # ---- Effects: what a room asks of the server
 
 
 class Signal(Enum):
-    CHANGED = auto()  # send everyone their view of the room
+    CHANGED = auto()  # send every screen its view of the room
     STEPPED = auto()  # send the round's new frame
     START = auto()  # call `start`, when there is time to make a maze
 
@@ -1765,25 +1943,47 @@ class Save(NamedTuple):
 class Saved(NamedTuple):
     bests: Sequence[int | None] = ()  # by seat
     replay: str | None = None
-    problem: str = ""
+    day_best: dict[str, object] | None = None  # the `label` and `score` that a Daily run was after
 
 
 class ChatLine(NamedTuple):
     """Send this to everyone."""
 
-    author: int
-    profile: Profile
+    author: Member
     text: str
 
 
 class Dismiss(NamedTuple):
-    """Close this visitor's connection, and say why."""
+    """Close this screen's connection, and say why."""
 
-    visitor: Visitor
+    screen: Screen
     refusal: Refusal
 
 
-Effect = Signal | Save | ChatLine | Dismiss
+class Described(NamedTuple):
+    """Store this person's new name or picture, and show it in every room."""
+
+    person: Person
+
+
+Effect = Signal | Save | ChatLine | Dismiss | Described
+
+
+class Hello(NamedTuple):
+    """What a screen says of itself, each time that it connects."""
+
+    key: str = ""
+    claim: Claim = Claim()
+    role: Role = Role.PLAYER
+    ticket: str = ""
+    wants_seat: bool = True
+    attention: str = READY
+
+
+class Command(NamedTuple):
+    screen: Screen
+    members: list[Member]  # the one that it names, or else everyone at the screen
+    value: Any = None
 
 
 def seconds(ticks: int) -> int:
@@ -1794,760 +1994,961 @@ def seconds(ticks: int) -> int:
 
 
 class RoomState:
+    """What every state answers, and the actions that can be taken in any."""
+
+    phase = "lobby"  # what the protocol calls it
+    play: Play | None = None  # the round that is being played, or whose result is showing
+
     def __init__(self, room: Room) -> None:
         self.room, self.roster, self.rules = room, room.roster, room.room_rules
 
-    @property
-    def phase(self) -> str:
-        """What the protocol calls it."""
-        return "lobby"
+    def step(self) -> list[Effect]:
+        """The work of every tick. Timers need none, as they are deadlines."""
+        return []
 
-    def tick(self) -> list[Effect]:
-        raise NotImplementedError
+    def settle(self) -> None:
+        """Runs after each command and at each deadline, and may move the room to another state."""
 
-    def ticks_left(self) -> int | None:
-        """Until the state ends by itself, if it is counting."""
+    def stop(self) -> None:
+        """End any round where it stands, so that it is saved."""
+
+    def deadline(self) -> int:
+        return NEVER
+
+    def count(self) -> int | None:
+        """The seconds that screens count down, if they do."""
         return None
 
-    def count(self) -> int | None:
-        """The same in seconds."""
-        return None if (left := self.ticks_left()) is None else seconds(left)
-
-    def actions(self, visitor: Visitor) -> list[str]:
-        """What a seated visitor may do, besides leaving."""
+    def players(self) -> list[Member]:
+        """Those who are in a round now."""
         return []
 
-    def leaders_actions(self) -> list[str]:
+    def pausing(self) -> set[Screen]:
+        return set()
+
+    def holding_up(self) -> list[Member]:
+        """Those seated whom someone is waiting for."""
         return []
 
-    def status(self, visitor: Visitor) -> str:
-        """What is going on, for this visitor."""
-        return ""
-
-    def holding_up(self) -> list[Visitor]:
-        """The seated visitors whom someone is waiting for."""
-        return []
-
-    def calls(self, visitor: Visitor) -> bool:
-        """Whether others need a seated visitor's attention."""
+    def calls(self, screen: Screen) -> bool:
+        """Whether others need the attention of a screen that has a seat."""
         return False
 
-    def reconsider(self) -> None:
-        """Runs after anything that may have changed the seats, the queue or the settings."""
+    def status(self, screen: Screen) -> str:
+        """What is going on, for this screen."""
+        return ""
+
+    def shown_to(self, screen: Screen) -> str:
+        return "lobby"
+
+    def is_counting_to_solo(self) -> bool:
+        return False
+
+    def is_long_wait(self, screen: Screen) -> bool:
+        """Whether it waits to play behind a round that has no clock."""
+        return False
+
+    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> None:
+        pass
+
+    def forfeit(self, members: Iterable[Member], forfeit: Forfeit) -> None:
+        pass
+
+    def note_saved(self, match: Match, saved: Saved) -> None:
+        pass
+
+    # Who may
+
+    def admits(self, screen: Screen) -> bool:
+        return True
+
+    def seats(self, screen: Screen) -> bool:
+        return any(member in self.roster.seats for member in screen.members)
+
+    def is_led_by(self, screen: Screen) -> bool:
+        return self.roster.leader in screen.members
+
+    def is_alone(self, screen: Screen) -> bool:
+        return self.seats(screen) and len(self.roster.seated()) == 1
+
+    def is_in_line(self, screen: Screen) -> bool:
+        return any(member in self.roster.line for member in screen.members)
+
+    def is_watching(self, screen: Screen) -> bool:
+        return any(member not in self.roster.line for member in screen.members)
+
+    def is_warned(self, screen: Screen) -> bool:
+        return any(map(self.room.is_warned, screen.members))
+
+    def counts_to_solo(self, screen: Screen) -> bool:
+        return self.seats(screen) and self.is_counting_to_solo()
+
+    def chooses_level(self, screen: Screen) -> bool:
+        return self.is_led_by(screen) or self.is_alone(screen)
+
+    # Anyone's actions
+
+    def stay(self, command: Command) -> None:
+        """Like any other action, it shows that they are not idle."""
+
+    def wait_for_friend(self, command: Command) -> None:
+        command.screen.waits_for_friend = True
+
+    def join_line(self, command: Command) -> None:
+        for member in command.members:
+            self.roster.join_line(member)
+
+    def leave(self, command: Command) -> None:
+        """With nobody else to play, leaving only ends the round."""
+        alone = set(command.members).issuperset(self.roster.seated() + self.roster.queue())
+        if alone and self.players():
+            self.forfeit(command.members, LEFT)
+        else:
+            self.room.stand_down(command.members, LEFT)
+
+    def set_level(self, command: Command) -> None:
+        self.room.cpu_level = command.value
+
+    # The leader's actions
+
+    def set_seats(self, command: Command) -> None:
+        roster, count = self.roster, command.value
+        if self.players() and count < len(roster.seats):
+            raise Refusal("not-now", "Seats can be taken away only between rounds.")
+        seated = roster.seated()
+        roster.resize(count)
+        for member in [member for member in seated if member not in roster.seats]:
+            self.room.tell(
+                member,
+                f"The room has {count} seats now, so you wait for the next.",
+                partial(lambda who: len(roster.seats) == count and who in roster.queue(), member),
+            )
+
+    def set_length(self, command: Command) -> None:
+        self.room.rules = replace(self.room.rules, round_ticks=command.value * SECOND)
+
+    def set_series(self, command: Command) -> None:
+        tallies, target = self.room.tallies, command.value
+        if target == tallies.series.target:
+            return
+        series = tallies.series = Series(target)
+        news = f"The next round begins a new series: first to {target}."
+        self.room.announce(
+            lambda: news if target else "The series is off.",
+            lambda: tallies.series is series and not series.begun,
+        )
+
+    def set_lock(self, command: Command) -> None:
+        self.roster.locked = command.value
+
+    def pass_lead(self, command: Command) -> None:
+        member = self._other_member(command)
+        if member.bot or not member.here:
+            raise Refusal("not-now", "Only a person who is here can lead the room.")
+        self.roster.leader = member
+
+    def remove(self, command: Command) -> None:
+        """It covers their whole browser, unless that is the leader's own."""
+        room, member = self.room, self._other_member(command)
+        screens, key = [member.screen], member.screen.key
+        if key and key != command.screen.key:
+            screens = [screen for screen in self.roster.screens if screen.key == key]
+            self.roster.removed[key] = member
+        refusal = Refusal("removed", "The room's leader has removed you.")
+        for screen in screens:
+            self.forfeit(screen.members, REMOVED)
+            self.roster.forget(screen)
+            room.effects.append(Dismiss(screen, refusal))
+
+    def readmit(self, command: Command) -> None:
+        removed = self.roster.removed
+        for key in [key for key, member in removed.items() if member.id == command.value]:
+            self.roster.screens.append(self.room.absent_screen(key))  # which a lock spares
+            del removed[key]
+
+    def _other_member(self, command: Command) -> Member:
+        for member in self.roster.members:
+            if member.id == command.value and member.screen is not command.screen:
+                return member
+        raise Refusal("not-now", "That is not another visitor in this room.")
 
 
-class Lobby(RoomState):
+class BetweenRounds(RoomState):
+    """The ways to start, which a lobby and a result both offer."""
+
+    def is_full(self) -> bool:
+        most = min(len(self.roster.seats), MODES[self.room.mode].most_players)
+        return len(self.roster.seated()) >= most
+
+    def may_play_solo(self, screen: Screen) -> bool:
+        return self.is_alone(screen) and MODES[self.room.mode].fewest_players == 1
+
+    def may_start_short(self, screen: Screen) -> bool:
+        return self.is_led_by(screen) and len(self.roster.seated()) > 1 and not self.is_full()
+
+    def may_add_cpus(self, screen: Screen) -> bool:
+        may_start = self.is_alone(screen) or self.may_start_short(screen)
+        return may_start and MODES[self.room.mode].allows_cpus()
+
+    def set_mode(self, command: Command) -> None:
+        if command.value not in self.room.modes():
+            raise Refusal("not-now", "That mode has no room for everyone who is seated.")
+        self.room.mode = command.value
+
+    def start(self, command: Command) -> None:
+        self.room.state = Lobby(self.room, asked=True)
+
+    def start_with_cpus(self, command: Command) -> None:
+        self.room.cpu_level = command.value
+        self.room.state = Lobby(self.room, asked=True, with_cpus=True)
+
+    def absentees(self) -> str:
+        absent = [member for member in self.roster.seated() if not member.here]
+        return f"Waiting for {names_of(absent)} to come back…" if absent else ""
+
+
+class Lobby(BetweenRounds):
     """A round starts when the seats are full and ready, or when one is asked for."""
 
-    def __init__(self, room: Room, asked: bool = False, cpu_level: str | None = None) -> None:
+    def __init__(self, room: Room, asked: bool = False, with_cpus: bool = False) -> None:
         super().__init__(room)
-        self.asked, self.cpu_level, self.lineup = asked, cpu_level, room.lineup()
-        self.waited, self.deadline = 0, self.rules.ready_wait_ticks
+        self.asked, self.with_cpus, self.lineup = asked, with_cpus, room.lineup()
+        self.for_a_friend = Countdown(self.rules.solo_wait_ticks)
+        self.for_the_leader = Countdown(self.rules.short_wait_ticks)
+        self.for_the_unready = Countdown(self.rules.ready_wait_ticks)
+        self.for_the_busy = Countdown(self.rules.busy_wait_ticks)
+        self.wait: Countdown | None = None  # the one that starts the round
 
-    def ticks_left(self) -> int | None:
-        seated = self.roster.seated()
-        if not seated or any(visitor.absence for visitor in seated):
+    def step(self) -> list[Effect]:
+        return [Signal.START] if self.room.now >= self.deadline() else []
+
+    def settle(self) -> None:
+        if self.lineup != self.room.lineup():  # it was agreed by other people, or for another mode
+            self.room.state = Lobby(self.room)
+            return
+        now, seated = self.room.now, self.roster.seated()
+        attentions = {member.screen.attention for member in seated}
+        keeps_others = len(screens_of(self.roster.waiting_for([]))) > 1
+        attended = bool(attentions & {READY, NEW}) or (BUSY in attentions and keeps_others)
+        self.wait = self._choose_wait(seated, attentions)
+        for each in (self.for_a_friend, self.for_the_leader, self.for_the_unready):
+            each.run_if(attended and each is self.wait, now)
+        self.for_the_busy.run_if(attended and self.wait is self.for_the_busy, now)
+
+    def _choose_wait(self, seated: list[Member], attentions: set[str]) -> Countdown | None:
+        if not seated or self.absentees():
             return None
-        if self.asked or all(self.roster.seats):
-            ready = len(seated) == 1 or all(visitor.ready for visitor in seated)
-            longest = self.rules.busy_wait_ticks
-            deadline = longest if self._anyone(BUSY) else min(self.deadline, longest)
-            return 0 if ready else max(0, deadline - self.waited)
-        if len(seated) > 1:  # so that a leader who has wandered off holds nobody up for ever
-            return max(0, self.rules.short_wait_ticks - self.waited)
-        solo = "solo" in self.room.ways_to_start(seated[0]) and not seated[0].waits_for_friend
-        solo &= len(self.roster.seats) == min(SEAT_COUNTS)  # more seats mean that friends are due
-        return max(0, self.rules.solo_wait_ticks - self.waited) if solo else None
+        if len(seated) == 1 and not self.asked:
+            screen = seated[0].screen
+            most = min(len(self.roster.seats), MODES[self.room.mode].most_players)
+            expects_friends = screen.waits_for_friend or most > min(SEAT_COUNTS)
+            return self.for_a_friend if self.may_play_solo(screen) and not expects_friends else None
+        if not (self.asked or self.is_full()):
+            return self.for_the_leader
+        if len(seated) == 1 or attentions == {READY}:
+            at_once = Countdown(0)
+            at_once.run_if(True, self.room.now)
+            return at_once
+        return self.for_the_busy if BUSY in attentions else self.for_the_unready
+
+    def deadline(self) -> int:
+        return self.wait.deadline if self.wait else NEVER
 
     def count(self) -> int | None:
-        left = self.ticks_left()
-        return None if left is None or left > self.rules.busy_wait_ticks else seconds(left)
+        left = self.wait.ticks_left(self.room.now) if self.wait else NEVER
+        return seconds(left) if left <= self.rules.busy_wait_ticks else None
 
-    def _anyone(self, *attentions: str) -> bool:
-        return any(visitor.attention in attentions for visitor in self.roster.sittings)
+    def is_counting_to_solo(self) -> bool:
+        return self.wait is self.for_a_friend
 
-    def tick(self) -> list[Effect]:
-        keeps_others = self._anyone(BUSY) and not share_a_page(self.roster.waiting_for([]))
-        if self.ticks_left() is not None and (self._anyone(READY, NEW) or keeps_others):
-            self.waited += 1
-        if self._anyone(BUSY):  # so that the round does not start the moment that they finish
-            self.deadline = max(self.deadline, self.waited + self.rules.resume_ticks)
-        return [Signal.START] if self.ticks_left() == 0 else []
-
-    def actions(self, visitor: Visitor) -> list[str]:
-        counting_to_solo = len(self.roster.sittings) == 1 and self.ticks_left()
-        return self.room.ways_to_start(visitor) + ["wait"] * bool(counting_to_solo)
-
-    def leaders_actions(self) -> list[str]:
-        return self.room.leaders_ways_to_start()
-
-    def status(self, visitor: Visitor) -> str:
+    def status(self, screen: Screen) -> str:
         seated, count, leader = self.roster.seated(), self.count(), self.roster.leader
-        if absent := [other for other in seated if other.absence]:
-            return f"Waiting for {names_of(absent)} to come back…"
+        if absentees := self.absentees():
+            return absentees
         if count is None and len(seated) > 1 and leader:
-            if share_a_page([leader, visitor]):
+            if self.is_led_by(screen):
                 return "Start now, or wait for more players."
-            return f"Waiting for more players, or for {leader.name} to start."
+            return f"Waiting for more players, or for {leader.label} to start."
         if count is None:
-            return "Waiting for a friend…" if visitor in seated else ""
-        if len(seated) == 1:
+            return "Waiting for a friend…" if self.seats(screen) else ""
+        if len(seated) == 1 and not self.with_cpus:
             return f"Solo starts in {count} s"
-        late = [other for other in seated if not other.ready and not share_a_page([other, visitor])]
-        return f"Waiting for {names_of(late)}. " * bool(late) + f"Starting in {count} s"
+        late = [m for m in seated if m.screen.attention != READY and m.screen is not screen]
+        if late:
+            return f"Waiting for {names_of(late)}. Starting in {count} s"
+        return f"Starting in {count} s"
 
-    def holding_up(self) -> list[Visitor]:
+    def holding_up(self) -> list[Member]:
         """The count sees to the rest, but it does not run while every page is hidden."""
-        hidden = not self._anyone(READY, NEW, BUSY)
         seated = self.roster.seated()
-        return seated if hidden and self.roster.kept_waiting_by(seated) else []
+        hidden = all(member.screen.attention == AWAY for member in seated)
+        return seated if hidden and self.roster.kept_waiting_by(screens_of(seated)) else []
 
-    def calls(self, visitor: Visitor) -> bool:
-        return not share_a_page(self.roster.sittings) and self.count() is not None
-
-    def reconsider(self) -> None:
-        """Whatever was about to start was agreed by other people, or for another mode."""
-        if self.lineup != self.room.lineup():
-            self.room.state = Lobby(self.room)
+    def calls(self, screen: Screen) -> bool:
+        return len(screens_of(self.roster.seated())) > 1 and self.count() is not None
 
 
 class InRound(RoomState):
-    """What playing and pausing have in common. Nobody absent wins, so an end may have to wait."""
+    """What playing and pausing have in common. No round ends while one of its players is absent."""
+
+    play: Play
 
     def __init__(self, room: Room, play: Play) -> None:
         super().__init__(room)
         self.play = play
+        self.phase = "countdown" if play.clock < 0 else "playing"
 
-    @property
-    def phase(self) -> str:
-        return "countdown" if self.play.clock < 0 else "playing"
+    def players(self) -> list[Member]:
+        return self.play.remaining()
 
-    def waiting(self) -> list[Visitor]:
-        return self.roster.waiting_for(self.play.remaining())
+    def waiting(self) -> list[Member]:
+        return self.roster.waiting_for(self.players())
 
-    def pause_is_limited(self) -> bool:
-        """One page has the round to itself, while someone elsewhere wants to play."""
-        players = self.play.remaining()
-        return share_a_page(players) and bool(self.roster.kept_waiting_by(players))
+    def absent(self) -> list[Member]:
+        return [member for member in self.players() if not member.here]
 
-    def absent(self) -> list[Visitor]:
-        return [v for v in self.play.players if v.absence and v not in self.play.forfeits]
+    def cut_off(self) -> set[Screen]:
+        """The screens whose connections have failed, for which the round pauses."""
+        return {s for s in screens_of(self.players()) if s.absence and not s.absence.on_purpose}
 
-    def grace_ticks(self, visitor: Visitor) -> int:
-        return self.rules.grace_ticks
+    def shown_to(self, screen: Screen) -> str:
+        return "round"
 
-    def is_overdue(self, visitor: Visitor) -> bool:
-        late = self.room.away_ticks(visitor) >= self.grace_ticks(visitor)
-        return late and visitor not in self.play.forfeits
+    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> None:
+        self.play.steer(member, steer, stamp)
 
-    def give_up_on(self, visitors: Iterable[Visitor]) -> None:
-        for visitor in visitors:
-            self.play.forfeits[visitor] = Forfeit("dropped", visitor.left_on_purpose)
-            visitor.tell("You were away for too long, so you were out of the round.")
+    def forfeit(self, members: Iterable[Member], forfeit: Forfeit) -> None:
+        room, play = self.room, self.play
+        if losers := [member for member in members if member in self.players()]:
+            play.forfeits |= dict.fromkeys(losers, forfeit)
+            room.announce(
+                lambda: f"{names_of(losers)} {forfeit.words}.",
+                lambda: room.state.play is play and bool(room.state.players()),
+                screens=set(self.roster.screens) - screens_of(losers),
+                deadline=room.now + self.rules.news_ticks,
+            )
 
-    def conclude(self) -> list[Effect]:
-        """End the round, if it is time to."""
-        play = self.play
-        effects: list[Effect] = []
-        for visitor in play.players:
-            if visitor.absence and self.is_overdue(visitor):
-                self.give_up_on([visitor])
-                effects = [Signal.CHANGED]
-        if play.kind == "solo" and not play.steered and (friends := self.waiting()):
-            play.players[0].tell(f"{names_of(friends)} came, so your solo round made way.")
-            self.room.state = Lobby(self.room)
-        elif play.is_decided() and not self.absent():
-            return self.finish()
-        return effects
+    def give_up_on(self, members: Iterable[Member]) -> None:
+        for member in members:
+            closed = member.screen.absence and member.screen.absence.on_purpose
+            self.forfeit([member], CLOSED if closed else DROPPED)
+            self.room.tell(member, "You were away for too long, so you were out of the round.")
 
-    def finish(self) -> list[Effect]:
+    def settle(self) -> None:
+        room, play = self.room, self.play
+        self.give_up_on([member for member in self.players() if member.screen.gone])
+        if play.is_decided() and not self.absent():
+            self.finish()
+        elif play.kind == "solo" and not play.steered and self.waiting():
+            room.tell(play.players[0], "Someone came to play, so your solo round made way.")
+            room.state = Lobby(room)
+        else:
+            self.go_on()
+
+    def go_on(self) -> None:
+        """Pause or resume, as things now stand."""
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        if self.play.is_decided():
+            self.give_up_on(self.absent())
+        self.finish()
+
+    def finish(self) -> None:
         play, room = self.play, self.room
-        outcome = play.outcome(room.tallies, self.rules.earned_win_ticks)
-        for visitor in self.roster.queue:
-            visitor.notice = visitor.notice if visitor.absence or visitor in play.players else ""
-        for visitor in play.players:
-            if visitor.absence:
-                visitor.tell(play.summary(outcome))
-        room.state = Result(room, play, outcome, None if play.clock > 0 else Saved())
-        room.state.reconsider()
-        self._suggest_more_seats()
-        return [Save(play, outcome)] if play.clock > 0 else []
+        outcome = play.outcome(room.tallies, self.rules.counted_ticks)
+        places = dict(zip(play.players, outcome.places, strict=False))
+        self.roster.end_round(places if play.kind == "duel" else {}, self.rules.longest_streak)
+        room.reseat([])
+        room.state = Result(room, play, outcome)
+        if play.clock > 0:
+            room.save(play, outcome)
+        else:
+            room.state.note_saved(play.match, Saved())
 
-    def _suggest_more_seats(self) -> None:
-        roster = self.roster
-        if roster.leader and len(roster.queue) > len(roster.seats) < max(SEAT_COUNTS):
-            roster.leader.tell("The queue is long: with more seats, more can play.")
+    def has_it_alone(self, screen: Screen) -> bool:
+        return screens_of(self.players()) == {screen} and not self.play.is_decided()
 
-    def make_way(self) -> list[Effect]:
-        """Give up one page's round for those who wait. Its scores are kept, and it earns no win."""
-        self.play.forfeits |= dict.fromkeys(self.play.remaining(), Forfeit("left", False))
-        effects = self.finish()
+    def is_playing(self, screen: Screen) -> bool:
+        return screen in screens_of(self.players())
+
+    def may_make_way(self, screen: Screen) -> bool:
+        return self.has_it_alone(screen) and len(self.players()) == 1 and bool(self.waiting())
+
+    def may_pause(self, screen: Screen) -> bool:
+        """Not when the round would make way before there was time to read why."""
+        has_time = screen.patience.ticks_left(self.room.now) > self.rules.resume_ticks
+        unlimited = not self.roster.kept_waiting_by([screen])
+        return self.has_it_alone(screen) and not self.pausing() and (has_time or unlimited)
+
+    def is_paused_by(self, screen: Screen) -> bool:
+        return screen in self.pausing()
+
+    def make_way(self, command: Command | None = None) -> None:
+        """Stop one screen's round for those who wait. Its scores are kept, and nobody wins."""
+        self.finish()
         self.room.state = Lobby(self.room, asked=True)
-        return effects
 
-    def actions(self, visitor: Visitor) -> list[str]:
-        play, players = self.play, self.play.remaining()
-        if visitor not in players or play.is_decided() or not share_a_page(players):
-            return []
-        time_to_warn = self.rules.pause_ticks - play.kept_waiting_ticks > self.rules.resume_ticks
-        may_pause = time_to_warn or not self.pause_is_limited()
-        return ["pause"] * may_pause + ["duel"] * (len(players) == 1 and bool(self.waiting()))
+    def pause(self, command: Command) -> None:
+        self.room.state = Paused(self.room, self.play, asked=True)
 
-    def calls(self, visitor: Visitor) -> bool:
-        return "duel" in self.actions(visitor)
+    def resume(self, command: Command) -> None:
+        if self.pausing():
+            self.room.state = Paused(self.room, self.play)
 
-    def status(self, visitor: Visitor) -> str:
+    def calls(self, screen: Screen) -> bool:
+        return self.may_make_way(screen)
+
+    def is_long_wait(self, screen: Screen) -> bool:
+        waits = self.is_in_line(screen) and not self.is_playing(screen)
+        return waits and not self.play.round.mode.timed
+
+    def status(self, screen: Screen) -> str:
         if absent := self.absent():
             return f"{names_of(absent)}: Reconnecting…"
-        if not self.calls(visitor):
-            return ""
-        waiting = self.waiting()
-        return f"Waiting to play: {waiting[0].name}" + " and others" * (len(waiting) > 1)
+        if self.is_long_wait(screen):
+            return "This round has no clock."
+        only_they_end_it = self.is_playing(screen) and not self.play.round.mode.timed
+        if (self.may_make_way(screen) or only_they_end_it) and (waiting := self.waiting()):
+            others = " and others" if len(waiting) > 1 else ""
+            return f"Waiting to play: {waiting[0].label}{others}"
+        return ""
 
 
 class Playing(InRound):
     """The countdown, and then the round."""
 
-    def tick(self) -> list[Effect]:
-        if self.play.is_decided():
-            return self.conclude()
-        self.play.step()
-        if self.play.clock == 0:  # they have had the countdown to read them
-            for visitor in self.play.remaining():
-                visitor.notice = ""
-        return [Signal.STEPPED, *self.conclude()]
+    def step(self) -> list[Effect]:
+        play, room = self.play, self.room
+        if play.is_decided():
+            return []
+        play.step()
+        if play.clock == 0:
+            self.phase = "playing"
+            for screen in screens_of(play.remaining()):  # they have had the countdown to read it
+                screen.notice = None
+        if play.clock == 0 or play.round.over:
+            room.wake_at = room.now
+        return [Signal.STEPPED]
 
-    def holding_up(self) -> list[Visitor]:
-        return self.play.remaining() if self.waiting() else []
+    def go_on(self) -> None:
+        if self.cut_off():
+            self.room.state = Paused(self.room, self.play)
+
+    def holding_up(self) -> list[Member]:
+        return self.players() if self.waiting() else []
 
 
 class Paused(InRound):
-    """At the wish of a page that plays by itself, or for a failed connection."""
+    """At the wish of a screen that plays by itself, or while a player's connection is down."""
 
-    def __init__(self, room: Room, play: Play) -> None:
+    def __init__(self, room: Room, play: Play, asked: bool = False) -> None:
         super().__init__(room, play)
-        self.asked = False
-        self.awaited: set[Visitor] = set()
-        self.resumes_in = self.rules.resume_ticks
+        self.asked, self.resumes_at = asked, NEVER
 
     @property
     def cause(self) -> str:
-        return "player" if self.asked else "connection" if self.awaited else "resuming"
+        return "player" if self.asked else "connection" if self.cut_off() else "resuming"
 
-    def grace_ticks(self, visitor: Visitor) -> int:
-        if self.asked and not self.waiting() and not visitor.left_on_purpose:
-            return self.rules.memory_ticks  # a phone that is put away drops its connection
-        return self.rules.outage_ticks if visitor in self.awaited else self.rules.grace_ticks
+    def pausing(self) -> set[Screen]:
+        return screens_of(self.players()) if self.asked else set()
 
-    def ticks_left(self) -> int | None:
+    def go_on(self) -> None:
+        room, players = self.room, self.players()
+        if self.asked and room.now >= self.deadline():
+            self.make_way()
+            room.tell(players[0], "Others were waiting, so your paused round has ended.")
+        elif self.cause != "resuming":
+            self.resumes_at = NEVER
+        elif room.now >= self.resumes_at:
+            room.state = Playing(room, self.play)
+        else:
+            self.resumes_at = min(self.resumes_at, room.now + self.rules.resume_ticks)
+
+    def deadline(self) -> int:
         if self.asked:
-            left = self.rules.pause_ticks - self.play.kept_waiting_ticks
-            return left if self.pause_is_limited() else None
-        waits = [self.rules.outage_ticks - self.room.away_ticks(each) for each in self.awaited]
-        return max(waits, default=self.resumes_in)
+            return min(screen.patience.deadline for screen in self.pausing())
+        return max((s.deadline(self.rules) for s in self.cut_off()), default=self.resumes_at)
 
-    def tick(self) -> list[Effect]:
-        play = self.play
-        if self.pause_is_limited():
-            play.kept_waiting_ticks += 1
-            if self.asked and play.kept_waiting_ticks >= self.rules.pause_ticks:
-                pauser, effects = play.remaining()[0], self.make_way()
-                pauser.tell("Others were waiting, so your paused round was saved and ended.")
-                return effects
-        self.resumes_in = (
-            self.rules.resume_ticks if self.asked or self.awaited else self.resumes_in - 1
-        )
-        if self.resumes_in <= 0:
-            self.room.state = Playing(self.room, play)
-        effects = self.conclude()
-        self.reconsider()
-        return effects
+    def count(self) -> int | None:
+        return None if self.deadline() == NEVER else seconds(self.deadline() - self.room.now)
 
-    def reconsider(self) -> None:
-        self.awaited.intersection_update(self.absent())
-
-    def actions(self, visitor: Visitor) -> list[str]:
-        offered = super().actions(visitor)
-        if self.asked and visitor in self.play.remaining():
-            offered = ["resume", *(action for action in offered if action != "pause")]
-        overdue = all(self.room.away_ticks(v) >= self.rules.grace_ticks for v in self.awaited)
-        may_end = self.awaited and overdue and visitor in self.play.remaining()
-        return offered + ["stop-waiting"] * bool(may_end)
-
-    def status(self, visitor: Visitor) -> str:
+    def status(self, screen: Screen) -> str:
         count = self.count()
         if self.asked:
-            return "Paused." if count is None else f"Paused. It makes way for a duel in {count} s"
-        return f"{super().status(visitor)} {count} s" if self.awaited else f"Resuming in {count} s"
+            return "Paused." if count is None else f"Paused. It makes way for others in {count} s"
+        if self.cut_off():
+            return f"{super().status(screen)} {count} s"
+        return f"Resuming in {count} s"
 
 
-class Result(RoomState):
+class Result(BetweenRounds):
     """It is shown once it is saved. Those who play next are already in the seats."""
 
-    def __init__(self, room: Room, play: Play, outcome: Outcome, saved: Saved | None) -> None:
+    play: Play
+
+    def __init__(self, room: Room, play: Play, outcome: Outcome) -> None:
         super().__init__(room)
-        self.play, self.outcome, self.saved = play, outcome, saved
-        self.audience = set(self.roster.visitors)
-        self.unsaved_ticks = self.waited = self.held_ticks = 0
+        self.play, self.outcome, self.lineup = play, outcome, room.lineup()
+        self.phase, self.shown_by = "saving", room.now + self.rules.save_wait_ticks
+        self.saved: Saved | None = None
+        self.audience = {screen: screen.own for screen in self.roster.screens}
+        self.rematch: set[Member] = set()
+        self.series, self.champion = room.tallies.series, room.tallies.series.champion()
         self.held = False
-        self.rematch: set[Visitor] = set()
-        self.lineup = room.lineup()
-        self.champion = room.tallies.champion()
-        # A tie counts only if someone played, or pages that were left open would tie for ever.
-        contested = outcome.winner is not None or (play.round.over and play.steered)
-        self.series_goes_on = room.tallies.series and not self.champion and contested
-        self.yielders = self._choose_yielders()
+        self.hold, self.moves_on_at = Countdown(self.rules.hold_ticks, least=SECOND), NEVER
 
-    def _choose_yielders(self) -> dict[Visitor, str]:
-        """Those who would make way, soonest first, with the reason. The best placed stays."""
-        play, sittings, waiting = self.play, self.roster.sittings, len(self.roster.queue)
-        places = dict(zip(play.players, self.outcome.places, strict=False))
-        # The sort is stable, so of equals, whoever has sat longer goes first.
-        sitters = sorted((v for v in sittings if v in places), key=lambda v: -places[v])
-        reasons = {
-            v: "You did not win" if places[v] > 1 else "You had sat longest" for v in sitters
-        }
-        if not sitters or (play.kind == "duel" and sitters[-1] in play.forfeits):
-            return reasons
-        best = sitters[-1]
-        del reasons[best]
-        sittings[best].streak = sittings[best].streak + 1 if waiting else 0
-        if sittings[best].streak >= self.rules.longest_streak:
-            return {best: f"You have stayed on for {sittings[best].streak} rounds"} | reasons
-        if waiting > 2 * len(reasons) > 2:  # or someone would sit out three rounds running
-            return reasons | {best: "The queue is long"}
-        return reasons
+    def note_saved(self, match: Match, saved: Saved) -> None:
+        if match is self.play.match:
+            self.saved = saved
 
-    @property
-    def phase(self) -> str:
-        return "result" if self.saved else "saving"
-
-    def reconsider(self) -> None:
-        challengers = [visitor for visitor in self.roster.queue if visitor not in self.play.players]
-        yielders = [visitor for visitor in self.yielders if visitor in self.roster.sittings]
-        for yielder, challenger in zip(yielders, challengers, strict=False):
-            self.roster.vacate(yielder, challenger)
-            self.roster.place(yielder)
-            yielder.tell(f"{self.yielders[yielder]}, so {challenger.name} takes your seat.")
-        if self.lineup != self.room.lineup():
-            for visitor in self.rematch.intersection(self.roster.sittings):
-                visitor.tell(
-                    "The players or the settings have changed since you asked for a rematch."
-                )
-            self.lineup, self.rematch = self.room.lineup(), set()
-
-    def ticks_left(self) -> int | None:
-        if not self.saved or self.held or not self._moves_on():
-            return None
-        watched = any(not v.absence or self.roster.has_place(v) for v in self.audience)
+    def settle(self) -> None:
+        room, now = self.room, self.room.now
+        if self.saved or now >= self.shown_by:
+            self.phase = "result"
+        if self.lineup != room.lineup():
+            self._withdraw_rematch()
+        self.held = self.held and self.hold.ticks_left(now) > 0
+        self.hold.run_if(self.held, now)
+        if self.phase == "saving" or self.held or not self._moves_on():
+            self.moves_on_at = NEVER
+            return
         length = self.rules.champion_ticks if self.champion else self.rules.result_ticks
-        return max(0, length - self.waited) if watched else 0
+        self.moves_on_at = min(self.moves_on_at, now + length)
+        watched = any(self._is_for(s) and (s.here or self.seats(s)) for s in self.roster.screens)
+        if now >= self.moves_on_at or not watched:
+            room.state = self._next_round() if self._starts_again() else Lobby(room)
+
+    def _withdraw_rematch(self) -> None:
+        for member in self.rematch.intersection(self.roster.seats):
+            self.room.tell(
+                member,
+                "The players or the settings have changed since you asked for a rematch.",
+                lambda: self.room.state is self,
+            )
+        self.lineup, self.rematch = self.room.lineup(), set()
+
+    def _is_for(self, screen: Screen) -> bool:
+        """A newcomer is not shown other people's result."""
+        return screen in self.audience and self.audience[screen] is screen.own
 
     def _moves_on(self) -> bool:
-        newcomer = any(visitor not in self.play.players for visitor in self.roster.sittings)
-        return newcomer or bool(self.roster.queue) or self._continues_the_series()
+        others_are_up = self.roster.waiting_for(self.play.players)
+        outnumbered = self.roster.waiting_for(self.roster.seated())
+        return bool(others_are_up or outnumbered) or self._continues_the_series()
 
     def _continues_the_series(self) -> bool:
-        enough = len(self.roster.sittings) > (not self.play.match.seats[-1].level)
-        winnable = self.room.tallies.series and MODES[self.room.mode].allows_cpus()
-        return bool(self.series_goes_on and winnable and enough)
+        """A tie goes on only if someone played, or pages that were left open would tie for ever."""
+        play, series = self.play, self.room.tallies.series
+        contested = self.outcome.winner is not None or (play.round.over and play.steered)
+        has_rivals = len(self.roster.seated()) >= (1 if play.cpus else 2)
+        winnable = series.target > 0 and MODES[self.room.mode].allows_cpus()
+        return contested and has_rivals and winnable and not self.champion
 
     def _starts_again(self) -> bool:
         """Whether the next round needs no word from the leader, who may have chosen CPUs before."""
-        filled = self.play.kind == "duel" and self.play.match.seats[-1].level
-        return self._continues_the_series() or bool(filled and len(self.roster.sittings) > 1)
+        filled = self.play.kind == "duel" and bool(self.play.cpus)
+        return self._continues_the_series() or (filled and len(self.roster.seated()) > 1)
 
-    def tick(self) -> list[Effect]:
-        self.unsaved_ticks += not self.saved
-        if not self.saved and self.unsaved_ticks > self.rules.save_wait_ticks:
-            self.saved = Saved(problem="This round is not saved yet: the host's disk is slow.")
-        self.held_ticks += self.held
-        released = self.held and self.held_ticks >= self.rules.hold_ticks
-        self.held &= not released
-        self.waited = 0 if self.ticks_left() is None else self.waited + 1
-        if self.ticks_left() == 0:
-            self.room.state = self._next_round() if self._starts_again() else Lobby(self.room)
-        return [Signal.CHANGED] * released
+    def _next_round(self) -> Lobby:
+        with_cpus = bool(self.play.cpus) and MODES[self.room.mode].allows_cpus()
+        return Lobby(self.room, asked=True, with_cpus=with_cpus)
 
-    def ask_rematch(self, visitors: Iterable[Visitor], cpu_level: str | None) -> None:
-        self.rematch.update(visitor for visitor in visitors if visitor in self.roster.sittings)
-        if self.rematch.issuperset(self.roster.sittings):
-            self.room.state = self._next_round(cpu_level)
+    def deadline(self) -> int:
+        if self.phase == "saving":
+            return self.shown_by
+        return min(self.hold.deadline, self.moves_on_at)
 
-    def _next_round(self, cpu_level: str | None = None) -> Lobby:
-        level = self.play.match.seats[-1].level if self.room.cpu_action() else None
-        return Lobby(self.room, asked=True, cpu_level=level and (cpu_level or level))
+    def count(self) -> int | None:
+        return None if self.moves_on_at == NEVER else seconds(self.moves_on_at - self.room.now)
 
-    def leaders_actions(self) -> list[str]:
-        may_hold = self.ticks_left() is not None and self.held_ticks < self.rules.hold_ticks
-        starts = self.room.leaders_ways_to_start() if self.saved else []
-        return starts + ["release"] * self.held + ["hold"] * may_hold
+    def shown_to(self, screen: Screen) -> str:
+        if not self._is_for(screen):
+            return "lobby"
+        return "round" if self.phase == "saving" else "result"
 
-    def actions(self, visitor: Visitor) -> list[str]:
-        if not self.saved:
-            return []
-        offered, alone = self.room.ways_to_start(visitor), len(self.roster.sittings) == 1
-        playable = {"solo": "solo" in offered, "cpu": "cpu" in offered, "duel": not alone}[
-            self.play.kind
-        ]
-        again = playable and not self._moves_on() and visitor not in self.rematch
-        return ["rematch"] * again + offered
+    def may_rematch(self, screen: Screen) -> bool:
+        playable = {
+            "solo": self.may_play_solo(screen),
+            "cpu": self.may_add_cpus(screen),
+            "duel": len(self.roster.seated()) > 1,
+        }
+        return playable[self.play.kind] and not self._moves_on() and not self.has_agreed(screen)
 
-    def status(self, visitor: Visitor) -> str:
+    def has_agreed(self, screen: Screen) -> bool:
+        return self.rematch.issuperset(m for m in screen.members if m in self.roster.seats)
+
+    def may_hold(self, screen: Screen) -> bool:
+        return self.moves_on_at != NEVER and self.hold.ticks_left(self.room.now) > 0
+
+    def is_held(self, screen: Screen) -> bool:
+        return self.held
+
+    def agree(self, command: Command) -> None:
+        if command.value and self.chooses_level(command.screen):
+            self.room.cpu_level = command.value
+        self.rematch.update(member for member in command.members if member in self.roster.seats)
+        if self.rematch.issuperset(self.roster.seated()):
+            self.room.state = self._next_round()
+
+    def hold_on(self, command: Command) -> None:
+        self.held = True
+
+    def release(self, command: Command) -> None:
+        self.held = False
+
+    def status(self, screen: Screen) -> str:
         seated = self.roster.seated()
         if self.held:
             return f"The leader is holding this result. Next: {names_of(seated)}"
         if (count := self.count()) is not None:
-            if self._starts_again() or all(self.roster.seats):
+            if self._starts_again() or self.is_full():
                 return f"Next: {names_of(seated)}, in {count} s"
             return f"Next: {names_of(seated)}. Back to the lobby in {count} s"
-        if absent := [other for other in seated if other.absence]:
-            return f"Waiting for {names_of(absent)} to come back…"
-        if visitor in self.rematch:
+        if absentees := self.absentees():
+            return absentees
+        if self.seats(screen) and self.has_agreed(screen) and not screen.is_shared:
             return f"You accepted. Waiting for {names_of(self.holding_up())}…"
-        if keen := [other for other in seated if other in self.rematch]:
-            return f"{names_of(keen)} {'want' if keen[1:] else 'wants'} a rematch!"
-        return "Nobody else is seated." if seated == [visitor] and self.play.kind == "duel" else ""
+        if keen := [member for member in seated if member in self.rematch]:
+            return f"{names_of(keen)} {'want' if len(keen) > 1 else 'wants'} a rematch!"
+        return (
+            "Nobody else is seated." if self.is_alone(screen) and self.play.kind == "duel" else ""
+        )
 
-    def holding_up(self) -> list[Visitor]:
-        return [v for v in self.roster.seated() if v not in self.rematch] if self.rematch else []
+    def holding_up(self) -> list[Member]:
+        return [m for m in self.roster.seated() if m not in self.rematch] if self.rematch else []
 
-    def calls(self, visitor: Visitor) -> bool:
-        return visitor in self.holding_up() or self.ticks_left() is not None
+    def calls(self, screen: Screen) -> bool:
+        return screen in screens_of(self.holding_up()) or self.count() is not None
 
 
 # ---- The room
 
 
 class Room:
+    """Each command changes what it must, and `settle` then works out all that follows from it."""
+
     def __init__(
-        self, name: str, seeds: Iterator[int], rules: Rules, room_rules: RoomRules
+        self,
+        name: str,
+        seeds: Iterator[int],
+        rules: Rules,
+        room_rules: RoomRules,
+        directory: Directory,
     ) -> None:
         self.name, self.seeds, self.rules, self.room_rules = name, seeds, rules, room_rules
-        self.now, self.mode = 0, Mode.name
-        self.roster, self.tallies = Roster(), Tallies()
+        self.directory, self.roster, self.tallies = directory, Roster(), Tallies()
+        self.now, self.wake_at, self.forgotten_at = 0, NEVER, 0
+        self.mode = Mode.name
+        self.cpu_level: str | None = None
         self.chat: deque[ChatLine] = deque(maxlen=CHAT_HISTORY)
+        self.effects: list[Effect] = []
         self.state: RoomState = Lobby(self)
-        self._progress: object = None  # as last announced
-
-    @property
-    def play(self) -> Play | None:
-        """The round that is being played, or whose result is showing."""
-        return self.state.play if isinstance(self.state, InRound | Result) else None
-
-    def playing(self) -> list[Visitor]:
-        return self.state.play.remaining() if isinstance(self.state, InRound) else []
+        self._labels: dict[Person, str] = {}
+        self._told: set[Screen] = set()  # since it last settled
+        self._seated: list[Member] = []  # when it last settled, and who led then
+        self._leader: Member | None = None
 
     def lineup(self) -> tuple[object, ...]:
         """What a start or a rematch is an agreement to."""
         return self.mode, self.rules, *self.roster.seats
 
-    def away_ticks(self, visitor: Visitor) -> int:
-        return self.now - visitor.absence.since if visitor.absence else 0
-
-    # ---- What each visitor may do, and why they are where they are
-
-    def actions(self, visitor: Visitor) -> list[str]:
-        """A page may do whatever any of its players may."""
-        offered = []
-        for each in visitor.party:
-            if each in self.roster.sittings:
-                warned = self._idle_ticks_left(each) is not None
-                offered += ["stay"] * warned + self.state.actions(each)
-        if visitor is self.roster.leader:
-            offered += [*self.state.leaders_actions(), *LEADERS_SETTINGS]
-        offered += ["leave"] * any(each.wants_seat for each in visitor.party)
-        return list(dict.fromkeys(offered + ["queue"] * (not visitor.wants_seat)))
-
-    def ways_to_start(self, visitor: Visitor) -> list[str]:
-        """What someone seated may do between rounds."""
-        if self.roster.seated() != [visitor]:
-            return ["mode"]
-        return ["solo"] * (MODES[self.mode].fewest_players == 1) + self.cpu_action() + ["mode"]
-
-    def cpu_action(self) -> list[str]:
-        return ["cpu"] * MODES[self.mode].allows_cpus()
-
     def modes(self) -> list[str]:
         """Those that have room for everyone who is seated."""
-        return [
-            name for name, mode in MODES.items() if len(self.roster.sittings) <= mode.most_players
-        ]
+        seated = len(self.roster.seated())
+        return [name for name, mode in MODES.items() if seated <= mode.most_players]
 
-    def leaders_ways_to_start(self) -> list[str]:
-        return (
-            ["start", *self.cpu_action()]
-            if 1 < len(self.roster.sittings) < len(self.roster.seats)
-            else []
-        )
+    def knows(self, person: Person) -> bool:
+        return person in self._labels
 
-    def status(self, visitor: Visitor) -> str:
-        """A page is told about the player of its own who is nearest to playing."""
-        sittings, queue, own = self.roster.sittings, self.roster.queue, ""
-        if warnings := [left for each in visitor.party if (left := self._idle_ticks_left(each))]:
-            return f"Still there? You lose your seat in {seconds(min(warnings))} s"
-        if visitor.companions:
-            places = [*self.playing(), *sittings, *queue]
-            visitor = next((each for each in places if each in visitor.party), visitor)
-        if visitor in queue:
-            own = f"You are number {queue.index(visitor) + 1} in the queue."
-        elif visitor not in sittings:
-            own = "Watching."
-        elif isinstance(self.state, InRound) and visitor not in self.playing():
-            own = "Watching. You play next."
-        return f"{own} {self.state.status(visitor)}".strip()
+    def is_warned(self, member: Member) -> bool:
+        return member.idle_at - self.now <= self.room_rules.idle_warning_ticks
 
-    def is_called(self, visitor: Visitor) -> bool:
-        seated = (each for each in visitor.party if each in self.roster.sittings)
-        return visitor.attention in (BUSY, AWAY) and any(map(self.state.calls, seated))
+    # ---- Screens, and the people at them
 
-    def _idle_ticks_left(self, visitor: Visitor) -> int | None:
-        """None until it is time to warn them."""
-        sitting, rules = self.roster.sittings.get(visitor), self.room_rules
-        left = rules.idle_ticks - sitting.idle_ticks if sitting else rules.idle_ticks
-        return left if left <= rules.idle_warning_ticks else None
+    def arrive(self, hello: Hello) -> tuple[Screen, list[Effect]]:
+        """A screen connects, for the first time or again. Raises Refusal if it may not."""
+        roster, person = self.roster, None
+        if not (screen := roster.holder_of(hello.ticket)):
+            roster.check_door(hello.key)
+            if hello.role is not Role.BIG_SCREEN:
+                person = self._identify(hello.key, hello.claim, hello.role)
+            screen = roster.screen_for(hello.key, person)
+        self._take_role(screen, hello, person)
+        screen.absence, screen.gone, screen.attention = None, False, hello.attention
+        self._let_go_of_keys(screen)
+        return screen, self.settle(screen)
 
-    # ---- Commands
+    def _take_role(self, screen: Screen, hello: Hello, person: Person | None) -> None:
+        """A big screen is nobody, but those who were sharing it play on there."""
+        own = screen.own
+        if hello.role is Role.BIG_SCREEN:
+            if own and not screen.is_shared:
+                self.part_with(own)
+        elif person or not own:
+            person = person or self._identify(screen.key, hello.claim, hello.role)
+            own = screen.own = own or self.roster.add(person, screen)
+            if hello.wants_seat:
+                self.roster.join_line(own)
+            else:
+                self.stand_down([own], LEFT)
+        screen.role = hello.role
+        if own and hello.role is not Role.BIG_SCREEN and not hello.claim.person:
+            self._describe(own.person, hello.claim)
 
-    def connect(self, visitor: Visitor) -> list[Effect]:
-        """A visitor from the roster has arrived, or come back."""
-        if visitor.absence and not self.roster.present():  # the same outage may hold the others
-            for other in self.roster.visitors:
-                if other.absence and not other.absence.on_purpose and other not in self.playing():
-                    other.absence = Absence(self.now, on_purpose=False)
-        for each in visitor.party:
-            each.absence = None
-            if each.wants_seat and not self.roster.has_place(each):
-                self.roster.place(each)
-            self.steer(each, STOP)  # an old connection may have missed a key going up
-        if not self.roster.leader:
-            self.roster.appoint_leader()
-        return self._changed()
+    def disconnect(self, screen: Screen, on_purpose: bool = False) -> list[Effect]:
+        screen.absence = Absence(self.now, on_purpose)
+        self._let_go_of_keys(screen)
+        return self.settle()
 
-    def disconnect(self, visitor: Visitor, on_purpose: bool = False) -> list[Effect]:
-        for each in visitor.party:
-            each.absence, play = Absence(self.now, on_purpose), self.play
-            self.steer(each, STOP)
-            if play and each in self.playing() and not on_purpose and each not in play.waited_for:
-                play.waited_for.add(each)
-                self._pause(play).awaited.add(each)
-        return self._changed()
+    def absent_screen(self, key: str) -> Screen:
+        return Screen(key, absence=Absence(self.now, on_purpose=True), gone=True)
 
-    def dismiss(self, visitor: Visitor, forfeit: Forfeit) -> list[Effect]:
-        """Take a visitor, or one companion, out of the room for good."""
-        effects = self._stand_down(visitor.party, forfeit)
-        self.roster.forget(visitor)
-        return effects + self._changed()
+    def add_companion(self, screen: Screen, device: str, claim: Claim) -> list[Effect]:
+        person = self._identify(screen.key, claim, screen.role)
+        self.roster.join_line(self.roster.add(person, screen, device))
+        return self.settle(screen)
 
-    def steer(self, visitor: Visitor, steer: str, stamp: int = AT_ONCE) -> None:
-        if isinstance(self.state, InRound):
-            self.state.play.steer(visitor, steer, stamp)
+    def hand_over(self, member: Member, claim: Claim) -> list[Effect]:
+        """Someone else takes the controls. What the first has won stays theirs."""
+        if member in self.state.players():
+            raise Refusal("not-now", "Players can change only between their rounds.")
+        screen = member.screen
+        self.roster.replace(member, self._identify(screen.key, claim, screen.role))
+        screen.notice = None
+        return self.settle(screen)
 
-    def note_activity(self, visitor: Visitor) -> list[Effect]:
-        sitting = self.roster.sittings.get(visitor)
-        if not (sitting and sitting.idle_ticks):
+    def part(self, member: Member) -> list[Effect]:
+        self.part_with(member)
+        return self.settle(member.screen)
+
+    def describe(self, member: Member, claim: Claim) -> list[Effect]:
+        self._describe(member.person, claim)
+        return self.settle()
+
+    def note_attention(self, screen: Screen, attention: str) -> list[Effect]:
+        screen.attention = attention
+        return self.settle()
+
+    def note_activity(self, member: Member) -> list[Effect]:
+        if member.idle_at == NEVER:
             return []
-        warned, sitting.idle_ticks = self._idle_ticks_left(visitor) is not None, 0
-        return [Signal.CHANGED] * warned
+        was_warned, member.idle_at = self.is_warned(member), self.now + self.room_rules.idle_ticks
+        return self.settle() if was_warned else []
 
-    def note_attention(self, visitor: Visitor, attention: str) -> list[Effect]:
-        for each in visitor.party:
-            each.attention = attention
-        return [Signal.CHANGED]
-
-    def say(self, visitor: Visitor, text: str) -> list[Effect]:
-        self.chat.append(ChatLine(visitor.id, visitor.profile, text))
+    def say(self, member: Member, text: str) -> list[Effect]:
+        self.chat.append(ChatLine(member, text))
         return [self.chat[-1]]
 
-    def act(self, visitor: Visitor, action: str, value: Any = None) -> list[Effect]:
-        """Do one of `actions`. Asking for what is already so changes nothing, and is no error."""
-        offered = self.actions(visitor)
-        visitor.waits_for_friend |= action == "wait"  # a wish, which may be made ahead of time
-        if action not in offered:
-            agreed = isinstance(self.state, Result) and self.state.rematch & set(visitor.party)
-            paused = isinstance(self.state, Paused) and self.state.asked
-            already = {"rematch": agreed, "pause": paused, "resume": visitor in self.playing()}
-            if action in ("wait", "stay", "leave", "queue") or already.get(action):
-                return []
-            raise Refusal("not-now", self._why_not(visitor, action))
-        for each in visitor.party:
-            each.notice = ""
-        do = self._change_setting if action in LEADERS_SETTINGS else self._do
-        return do(visitor, action, value) + self._changed()
+    def _identify(self, key: str, claim: Claim, role: Role) -> Person:
+        here = [member.person for member in self.roster.present()]
+        return self.directory.identify(key, claim, role is Role.PROGRAM, taken=here)
 
-    def _why_not(self, visitor: Visitor, action: str) -> str:
-        if action in (*LEADERS_SETTINGS, "start", "hold") and visitor is not self.roster.leader:
-            return "Only the room's leader can do that."
-        if visitor not in self.roster.sittings:
-            return "Only a seated player can do that."
-        if action == "solo" and "cpu" in self.actions(visitor):
-            return "This mode needs two: play the CPU, or wait for a friend."
-        return f"That cannot be done now. {self.status(visitor)}".strip()
+    def _describe(self, person: Person, claim: Claim) -> None:
+        if (person.name, person.picture) != (claim.name, claim.picture):
+            person.name, person.picture = claim.name, claim.picture
+            self.effects.append(Described(person))
 
-    def _do(self, visitor: Visitor, action: str, value: Any) -> list[Effect]:
-        match action, self.state:
-            case "leave", _:
-                return self._stand_down(visitor.party, Forfeit("left", on_purpose=True))
-            case "queue", _:
-                for each in [each for each in visitor.party if not each.wants_seat]:
-                    each.wants_seat = True
-                    self.roster.place(each)
-            case "mode", _ if value not in self.modes():
-                raise Refusal("not-now", "That mode has no room for everyone who is seated.")
-            case "mode", _:
-                self.mode = value
-            case "solo" | "cpu" | "start", _:
-                self.state = Lobby(self, asked=True, cpu_level=value)
-            case "rematch", Result() as result:
-                result.ask_rematch(visitor.party, value)
-            case "hold" | "release", Result() as result:
-                result.held = action == "hold"
-            case "duel", InRound() as state:
-                return state.make_way()
-            case "pause" | "resume", InRound(play=play):
-                self._pause(play).asked = action == "pause"
-            case "stop-waiting", Paused() as paused:
-                paused.give_up_on(paused.awaited)
-                return paused.conclude()
-        return []
+    def _let_go_of_keys(self, screen: Screen) -> None:
+        """A connection that ends may have missed a key going up."""
+        for member in screen.members:
+            self.state.steer(member, STOP)
 
-    def _change_setting(self, leader: Visitor, setting: str, value: Any) -> list[Effect]:
+    # ---- For the states
+
+    def stand_down(self, members: Sequence[Member], forfeit: Forfeit) -> None:
+        """They forfeit together, so that no seat is favoured, and then only watch."""
+        self.state.forfeit(members, forfeit)
+        for member in members:
+            self.roster.leave_line(member)
+
+    def part_with(self, member: Member) -> None:
+        self.state.forfeit([member], LEFT)
+        self.roster.part(member)
+
+    def reseat(self, playing: Collection[Member]) -> None:
         roster = self.roster
-        match setting:
-            case "seats" if isinstance(self.state, InRound) and value < len(roster.seats):
-                raise Refusal("not-now", "Seats can be taken away only between rounds.")
-            case "seats":
-                roster.resize(value)
-            case "length":
-                self.rules = replace(self.rules, round_ticks=value * SECOND)
-            case "series":
-                self.tallies.set_series(value)
-            case "lock":
-                roster.locked = value
-            case "leader":
-                roster.leader = self._other_page(leader, value)
-                roster.leader.tell(f"{leader.name} has made you the room's leader.")
-            case "remove":
-                removed = self._other_page(leader, value)
-                roster.removed_keys |= {removed.profile.key} - {"", leader.profile.key}
-                refusal = Refusal("removed", f"{leader.name} has removed you from this room.")
-                return [
-                    Dismiss(removed, refusal),
-                    *self.dismiss(removed, Forfeit("removed", False)),
-                ]
-        return []
-
-    def _other_page(self, leader: Visitor, id: int) -> Visitor:
-        found = [v for v in self.roster.visitors if v.id == id and v not in leader.party]
-        if not found:
-            raise Refusal("not-now", "That is not another visitor in this room.")
-        return found[0].owner or found[0]
-
-    def _pause(self, play: Play) -> Paused:
-        self.state = self.state if isinstance(self.state, Paused) else Paused(self, play)
-        return self.state
-
-    def _stand_down(self, visitors: list[Visitor], forfeit: Forfeit) -> list[Effect]:
-        """They forfeit together, so that no seat is favoured, and then only watch. With nobody
-        else there, leaving only ends the round."""
-        state, players = self.state, [v for v in visitors if v in self.playing()]
-        sittings = self.roster.sittings
-        alone = (
-            players and set(players) == set(sittings) and not self.roster.kept_waiting_by(players)
-        )
-        queued_first = sorted(visitors, key=sittings.__contains__)  # or they would be promoted
-        for visitor in [] if alone and forfeit.on_purpose else queued_first:
-            visitor.wants_seat = False
-            self.roster.vacate(visitor)
-        if not (players and isinstance(state, InRound)):
-            return []
-        state.play.forfeits |= dict.fromkeys(players, forfeit)
-        return [] if state.absent() or not state.play.is_decided() else state.finish()
-
-    def _changed(self) -> list[Effect]:
+        roster.seats = next_seats(roster.seats, roster.line, playing)
         if self.mode not in self.modes():
-            for visitor in self.roster.seated():
-                visitor.tell(f"{self.mode.title()} has no room for you all, so Classic is next.")
-            self.mode = Mode.name
-        self.state.reconsider()
-        return [Signal.CHANGED]
+            news, self.mode = f"{self.mode.title()} has no room for you all", Mode.name
+            self.announce(
+                lambda: f"{news}, so Classic is next.",
+                partial(lambda lineup: self.lineup() == lineup, self.lineup()),
+                screens_of(roster.seated()),
+            )
+
+    def save(self, play: Play, outcome: Outcome) -> None:
+        for member in play.players:
+            if member.screen.key:
+                self.directory.keep(member.screen.key, member.person)
+        self.effects.append(Save(play, outcome))
+
+    def tell(self, member: Member, words: str, holds: Callable[[], bool] = lambda: True) -> None:
+        member.screen.notice = Notice(lambda: words, holds, member)
+        self._told.add(member.screen)
+
+    def announce(
+        self,
+        words: Callable[[], str],
+        holds: Callable[[], bool],
+        screens: Iterable[Screen] | None = None,
+        deadline: int = NEVER,
+    ) -> None:
+        """To everyone who is here, or to those of `screens` who are."""
+        for screen in self.roster.screens if screens is None else screens:
+            if screen.here:
+                screen.notice = Notice(words, holds, deadline=deadline)
 
     # ---- The server's own calls
 
-    def start(self, today: int) -> Play:
+    def start(self, today: int) -> list[Effect]:
         """Separate from `tick`, so that the server can spread out the cost of many mazes."""
-        players, level = self.roster.close_up(), cast(Lobby, self.state).cpu_level
-        seats = [Seat(visitor.id, visitor.profile.name, visitor.profile.bot) for visitor in players]
-        if level:
-            free = self.roster.seats.count(None)
-            names = [f"CPU {number + 1}" for number in range(free)] if free > 1 else ["CPU"]
-            seats += [Seat(0, f"{name} ({level})", True, level) for name in names[:free]]
-        self.tallies.begin_round(seats)
+        players = self.roster.begin_round()
+        seats = [Seat(m.id, m.person.name, m.bot, label=m.label) for m in players]
+        if cast(Lobby, self.state).with_cpus:
+            level, free = self.cpu_level, self.roster.seats.count(None)
+            names = ["CPU"] if free == 1 else [f"CPU {number + 1}" for number in range(free)]
+            seats += [Seat(0, f"{name} ({level})", True, level) for name in names]
         mode, rules = MODES[self.mode], self.rules
         if not mode.has_any_length():
             rules = replace(rules, round_ticks=self.room_rules.ranked_ticks)
         seed = today if mode.daily else next(self.seeds)
-        play = Play(Match(seed, self.mode, tuple(seats), rules), players)
-        for visitor in players:
-            visitor.waits_for_friend, self.roster.sittings[visitor].idle_ticks = False, 0
-        self.state = Playing(self, play)
-        return play
+        for member in players:
+            member.screen.waits_for_friend, member.idle_at = False, NEVER
+        self.tallies.begin_round()
+        self.state = Playing(self, Play(Match(seed, self.mode, tuple(seats), rules), players))
+        return self.settle()
 
     def note_saved(self, match: Match, saved: Saved) -> list[Effect]:
-        if isinstance(self.state, Result) and self.state.play.match is match:
-            self.state.saved = saved
-        return [Signal.CHANGED]
+        self.state.note_saved(match, saved)
+        return self.settle()
 
     def stop(self) -> list[Effect]:
-        """End any round where it stands, so that it is saved."""
-        if not isinstance(self.state, InRound):
-            return []
-        if self.state.play.is_decided():
-            self.state.give_up_on(self.state.absent())
-        return self.state.finish()
+        self.state.stop()
+        return self.take_effects()
 
     def tick(self) -> list[Effect]:
         self.now += 1
-        effects = self._review_visitors() if self.now % SECOND == 0 else []
-        effects += self.state.tick()
-        if (progress := (self.state, self.state.phase, self.state.count())) != self._progress:
-            self._progress = progress
-            effects.append(Signal.CHANGED)
+        if self.now >= self.wake_at:
+            return self.settle() + self._step()
+        return self._step()
+
+    def _step(self) -> list[Effect]:
+        effects = self.state.step()
+        return effects + self.settle() if self.now >= self.wake_at else effects
+
+    def take_effects(self) -> list[Effect]:
+        effects, self.effects = self.effects, []
         return effects
 
-    def _review_visitors(self) -> list[Effect]:
-        """Once a second, see to those who are absent or idle."""
-        absent = [visitor for visitor in self.roster.visitors if visitor.absence]
-        shown = any(self.roster.has_place(v) or v is self.roster.leader for v in absent)
-        shown |= any(self._idle_ticks_left(v) is not None for v in self.roster.sittings)
-        anyone_here = len(absent) < len(self.roster.visitors)
-        for visitor in absent:
-            if not visitor.owner:
-                self._review_absentee(visitor, anyone_here)
-        holding_up, idlers = [v for v in self.state.holding_up() if not v.absence], []
-        for visitor, sitting in self.roster.sittings.items():
-            sitting.idle_ticks = sitting.idle_ticks + SECOND if visitor in holding_up else 0
-            shown |= self._idle_ticks_left(visitor) is not None
-            if sitting.idle_ticks >= self.room_rules.idle_ticks:
-                idlers.append(visitor)
-                visitor.tell("You lost your seat, as you did nothing while others were waiting.")
-        effects = self._stand_down(idlers, Forfeit("idle", on_purpose=False)) if idlers else []
-        return effects + self._changed() if shown else effects
+    # ---- Working out what follows
 
-    def _review_absentee(self, visitor: Visitor, anyone_here: bool) -> None:
-        """An absence costs a place only when someone else is there to play."""
-        rules, roster, away = self.room_rules, self.roster, self.away_ticks(visitor)
-        held_for = rules.grace_ticks if visitor.left_on_purpose else rules.outage_ticks
-        if away < held_for or any(each in self.playing() for each in visitor.party):
+    def settle(self, actor: Screen | None = None) -> list[Effect]:
+        """`actor` has just acted, and needs no telling what it did."""
+        state = None
+        while state is not self.state:
+            state = self.state
+            self._time_absences()
+            self._time_idlers()
+            self.reseat(state.players())
+            self._label()
+            state.settle()
+        self.roster.choose_leader()
+        self._explain_changes(actor)
+        self.wake_at = min(at for at in self._deadlines() if at > self.now)
+        return [*self.take_effects(), Signal.CHANGED]
+
+    def _time_absences(self) -> None:
+        """A screen spends its patience while it keeps someone waiting, by failing or pausing."""
+        now, rules, state = self.now, self.room_rules, self.state
+        playing, pausing = screens_of(state.players()), state.pausing()
+        waiting = screens_of(self.roster.waiting_for([]))
+        for screen in self.roster.screens:
+            if screen.here and screen not in playing:
+                screen.patience = Countdown(rules.outage_ticks, least=SECOND)
+            elif not screen.gone:
+                failed = screen.absence is not None and not screen.absence.on_purpose
+                keeps_others = len(waiting) > (screen in waiting)
+                screen.patience.run_if(keeps_others and (failed or screen in pausing), now)
+                screen.gone = now >= screen.deadline(rules)
+        remembered = (screen.remembered_until(rules) for screen in self.roster.screens)
+        self.forgotten_at = max(remembered, default=0)
+
+    def _time_idlers(self) -> None:
+        roster, holding_up = self.roster, self.state.holding_up()
+        for member in roster.members:
+            timed = member in holding_up and member.here
+            limit = self.now + self.room_rules.idle_ticks
+            member.idle_at = min(member.idle_at, limit) if timed else NEVER
+        idlers = [member for member in holding_up if self.now >= member.idle_at]
+        self.stand_down(idlers, IDLED)
+        for member in idlers:
+            member.idle_at = NEVER
+            self.tell(
+                member,
+                "You lost your seat, as you did nothing while others were waiting.",
+                partial(lambda who: who not in roster.line, member),
+            )
+
+    def _label(self) -> None:
+        """Everyone whom the room may list is told apart from the rest."""
+        play, roster = self.state.play, self.roster
+        ranked = (standing.player for standing in self.tallies.standings.values())
+        listed = [
+            *(member for member in roster.members if not member.screen.gone),
+            *(play.players if play else ()),
+            *(player for player in ranked if isinstance(player, Member)),
+            *(line.author for line in self.chat),
+            *roster.removed.values(),
+        ]
+        self._labels = labels_of(member.person for member in sorted(listed, key=lambda m: m.id))
+        for member in listed:
+            member.label = self._labels[member.person]
+
+    def _explain_changes(self, actor: Screen | None) -> None:
+        """Drop each notice that is no longer true, and give one for each change of place."""
+        roster, before, led = self.roster, self._seated, self._leader
+        self._seated, self._leader = roster.seated(), roster.leader
+        for screen in roster.screens:
+            if screen.notice and not screen.notice.is_true(screen, self.now):
+                screen.notice = None
+        for member in [*before, *self._seated]:
+            moved = (member in before) != (member in self._seated) and member in roster.line
+            if moved and member.screen is not actor and member.screen not in self._told:
+                self._explain_place(member)
+        leader = roster.leader
+        if led and leader and leader.screen not in {led.screen, actor, *self._told}:
+            self.tell(leader, "You lead the room now.", lambda: roster.leader is leader)
+        self._told = set()
+
+    def _explain_place(self, member: Member) -> None:
+        roster, made_way = self.roster, self.roster.made_way
+        if member in roster.seats:
+            self.tell(member, "Your turn has come.", lambda: member in roster.seats)
             return
-        if away >= rules.memory_ticks or (visitor.left_on_purpose and not anyone_here):
-            roster.forget(visitor)
-            return
-        if visitor is roster.leader and anyone_here:
-            roster.appoint_leader()
-        for each in filter(roster.has_place, visitor.party if roster.waiting_for([]) else []):
-            roster.vacate(each)
-            each.tell("Your place was given up while you were away.")
+        if not member.here:
+            reason = "You were away"
+        else:
+            reason = made_way.get(member, "Someone who was ahead of you is back")
+        self.tell(
+            member,
+            f"{reason}, so you wait for a seat.",
+            lambda: member in roster.line and member not in roster.seats,
+        )
+
+    def _deadlines(self) -> Iterator[int]:
+        """Each tick at which something may end, or a count on a screen goes down."""
+        rules, roster = self.room_rules, self.roster
+        counted = [self.state.deadline()]
+        for member in roster.seated():
+            if self.is_warned(member):
+                counted.append(member.idle_at)
+            else:
+                yield member.idle_at - rules.idle_warning_ticks
+        yield from (self.now + (at - self.now - 1) % SECOND + 1 for at in counted if at != NEVER)
+        for screen in roster.screens:
+            yield min(screen.deadline(rules), screen.notice.deadline if screen.notice else NEVER)
+        yield NEVER
 
 
 # ==================================================================================================
@@ -2560,6 +2961,7 @@ PEOPLE_LISTED: Final = 16
 STANDINGS_LISTED: Final = 8
 ROOMS_LISTED: Final = 30
 SECRET_PATTERN: Final = re.compile(r"[A-Za-z0-9_-]{16,128}")
+PERSON_PATTERN: Final = re.compile(rf"{SOMEONE_NEW}|[0-9a-f]{{0,{KEY_LENGTH}}}(/[0-9a-f]{{1,8}})?")
 PICTURE_PATTERN: Final = re.compile(f"[A-Za-z0-9+/]{{{PICTURE_SIDE**2 * 4}}}")
 # Control codes, lone surrogates, and the marks that reorder the text around them.
 UNSAFE_TEXT: Final = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
@@ -2629,18 +3031,16 @@ class Message:
             )
         return text if is_visible(text) else ""
 
-    def profile(self, key: str = "", bot: bool = False) -> Profile:
+    def claim(self, unless_given: str = "") -> Claim:
         pixels = f"{PICTURE_SIDE} x {PICTURE_SIDE} RGB pixels in base64"
-        picture = self.matching("picture", PICTURE_PATTERN, pixels)
-        return Profile(key, self.words("name", MAX_NAME_LENGTH), picture, bot)
-
-
-class Hello(NamedTuple):
-    profile: Profile
-    ticket: str
-    wants_seat: bool
-    attention: str
-    former_name: str | None
+        renamed = self.fields.get("former_name") is not None
+        return Claim(
+            self.matching("person", PERSON_PATTERN, 'an id from "people", or "new"')
+            or unless_given,
+            self.words("name", MAX_NAME_LENGTH),
+            self.matching("picture", PICTURE_PATTERN, pixels),
+            self.words("former_name", MAX_NAME_LENGTH) if renamed else None,
+        )
 
 
 def parse_hello(text: str | bytes) -> Hello:
@@ -2654,14 +3054,14 @@ def parse_hello(text: str | bytes) -> Hello:
             f"{version}. Update the older one.",
         )
     token = message.secret("token")
-    key = token and hashlib.sha256(token.encode()).hexdigest()
-    renamed = message.fields.get("former_name") is not None
+    role = Role.PROGRAM if message.get("bot", bool, False) else Role.PLAYER
     return Hello(
-        message.profile(key, message.get("bot", bool, False)),
-        message.secret("ticket"),
+        key=token and hashlib.sha256(token.encode()).hexdigest(),
+        claim=message.claim(),
+        role=Role.BIG_SCREEN if message.get("big_screen", bool, False) else role,
+        ticket=message.secret("ticket"),
         wants_seat=not message.get("watch", bool, False),
         attention=message.attention(default=True),
-        former_name=message.words("former_name", MAX_NAME_LENGTH) if renamed else None,
     )
 
 
@@ -2676,35 +3076,138 @@ def parse_room_name(typed: str) -> str:
 
 
 def parse_command(text: str | bytes) -> tuple[str, Any, int]:
-    """Any message after the hello: its type, its value, and the companion it is for, or 0."""
+    """Any message after the hello: its type, its value, and the member it is for, or 0."""
     message = Message(text)
     if (kind := message.get("type", str)) not in COMMANDS:
         raise Refusal("bad-message", 'That "type" is not part of the protocol.')
     return kind, COMMANDS[kind](message), message.get("as", int, 0)
 
 
-COMMANDS: Final[dict[str, Callable[[Message], object]]] = {
+Parser = Callable[[Message], object]
+Test = Callable[[Any, Screen], bool]  # a method of a state
+
+
+def no_value(message: Message) -> None:
+    return None
+
+
+def one_of(name: str, options: Collection[Value]) -> Parser:
+    return lambda message: message.choice(name, options)
+
+
+def member_id(message: Message) -> int:
+    return message.get("id", int)
+
+
+class Who(NamedTuple):
+    test: Test
+    refusal: str = ""
+
+
+ANYONE: Final = Who(RoomState.admits)
+SEATED: Final = Who(RoomState.seats, "Only a seated player can do that.")
+LEADER: Final = Who(RoomState.is_led_by, "Only the room's leader can do that.")
+
+
+class Action(NamedTuple):
+    """It is offered to `who`, in a `state`, `when` that holds. `do` is a method of that state."""
+
+    who: Who
+    state: type[RoomState]
+    do: Callable[[Any, Command], None]
+    when: Test = RoomState.admits
+    parse: Parser = no_value
+    also_when: Test | None = None  # it is not offered, but asking is no error
+
+    def fits(self, state: RoomState, screen: Screen) -> bool:
+        in_state = isinstance(state, self.state) and state.phase != "saving"
+        return (in_state or self.state is RoomState) and self.who.test(state, screen)
+
+    def is_offered(self, state: RoomState, screen: Screen) -> bool:
+        return self.fits(state, screen) and self.when(state, screen)
+
+    def is_accepted(self, state: RoomState, screen: Screen) -> bool:
+        tests = filter(None, (self.when, self.also_when))
+        return self.fits(state, screen) and any(test(state, screen) for test in tests)
+
+
+LEVEL: Final = one_of("level", SKILLS)
+ALWAYS: Final = RoomState.admits
+ACTIONS: Final = {
+    "stay": Action(ANYONE, RoomState, RoomState.stay, RoomState.is_warned, also_when=ALWAYS),
+    "rematch": Action(
+        SEATED,
+        Result,
+        Result.agree,
+        Result.may_rematch,
+        parse=lambda message: message.optional_choice("level", SKILLS),
+        also_when=Result.has_agreed,
+    ),
+    "solo": Action(SEATED, BetweenRounds, BetweenRounds.start, BetweenRounds.may_play_solo),
+    "start": Action(LEADER, BetweenRounds, BetweenRounds.start, BetweenRounds.may_start_short),
+    "cpu": Action(
+        ANYONE, BetweenRounds, BetweenRounds.start_with_cpus, BetweenRounds.may_add_cpus, LEVEL
+    ),
+    "mode": Action(SEATED, BetweenRounds, BetweenRounds.set_mode, parse=one_of("mode", MODES)),
+    "wait": Action(
+        ANYONE, RoomState, RoomState.wait_for_friend, RoomState.counts_to_solo, also_when=ALWAYS
+    ),
+    "level": Action(ANYONE, RoomState, RoomState.set_level, RoomState.chooses_level, LEVEL),
+    "pause": Action(
+        SEATED, InRound, InRound.pause, InRound.may_pause, also_when=InRound.is_paused_by
+    ),
+    "resume": Action(
+        SEATED, InRound, InRound.resume, InRound.is_paused_by, also_when=InRound.is_playing
+    ),
+    "duel": Action(SEATED, InRound, InRound.make_way, InRound.may_make_way),
+    "hold": Action(LEADER, Result, Result.hold_on, Result.may_hold),
+    "release": Action(LEADER, Result, Result.release, Result.is_held),
+    "seats": Action(LEADER, RoomState, RoomState.set_seats, parse=one_of("count", SEAT_COUNTS)),
+    "length": Action(
+        LEADER, RoomState, RoomState.set_length, parse=one_of("seconds", ROUND_SECONDS)
+    ),
+    "series": Action(LEADER, RoomState, RoomState.set_series, parse=one_of("wins", SERIES_WINS)),
+    "lock": Action(
+        LEADER, RoomState, RoomState.set_lock, parse=lambda message: message.get("locked", bool)
+    ),
+    "remove": Action(LEADER, RoomState, RoomState.remove, parse=member_id),
+    "readmit": Action(LEADER, RoomState, RoomState.readmit, parse=member_id),
+    "leader": Action(LEADER, RoomState, RoomState.pass_lead, parse=member_id),
+    "leave": Action(ANYONE, RoomState, RoomState.leave, RoomState.is_in_line, also_when=ALWAYS),
+    "queue": Action(
+        ANYONE, RoomState, RoomState.join_line, RoomState.is_watching, also_when=ALWAYS
+    ),
+}
+# With the messages that may be sent at any time, which Connection answers.
+COMMANDS: Final[dict[str, Parser]] = {
+    **{name: action.parse for name, action in ACTIONS.items()},
     "input": lambda message: (message.choice("steer", STEERS), message.get("tick", int, AT_ONCE)),
     "pong": lambda message: message.get("id", int),
     "ready": Message.attention,
-    "profile": Message.profile,
     "chat": lambda message: message.words("text", MAX_CHAT_LENGTH),
-    "mode": lambda message: message.choice("mode", MODES),
-    "cpu": lambda message: message.choice("level", SKILLS),
-    "rematch": lambda message: message.optional_choice("level", SKILLS),
-    "companion": lambda message: (
-        message.words("device", MAX_NAME_LENGTH),
-        message.words("name", MAX_NAME_LENGTH),
-    ),
-    "seats": lambda message: message.choice("count", SEAT_COUNTS),
-    "length": lambda message: message.choice("seconds", ROUND_SECONDS),
-    "series": lambda message: message.choice("wins", SERIES_WINS),
-    "lock": lambda message: message.get("locked", bool),
-    **dict.fromkeys(("leader", "remove"), lambda message: message.get("id", int)),
-    **dict.fromkeys(("start", "hold", "release", "part"), lambda _: None),
-    **dict.fromkeys(("solo", "wait", "duel", "leave", "queue", "stay"), lambda _: None),
-    **dict.fromkeys(("pause", "resume", "stop-waiting", "rooms", "records", "bye"), lambda _: None),
+    "profile": Message.claim,
+    "person": lambda message: message.claim(unless_given=SOMEONE_NEW),
+    "companion": lambda message: (message.words("device", MAX_NAME_LENGTH), message.claim()),
+    **dict.fromkeys(("part", "people", "rooms", "records", "bye"), no_value),
 }
+
+
+def offered_to(screen: Screen, state: RoomState) -> list[str]:
+    return [name for name, action in ACTIONS.items() if action.is_offered(state, screen)]
+
+
+def act(room: Room, name: str, command: Command) -> list[Effect]:
+    action, state, screen = ACTIONS[name], room.state, command.screen
+    if not action.who.test(state, screen):
+        raise Refusal("not-now", action.who.refusal)
+    if not action.is_accepted(state, screen):
+        raise Refusal("not-now", f"That cannot be done now. {status_of(room, screen)}".strip())
+    before = screen.notice
+    action.do(state, command)
+    if screen.notice is before:  # they have read it
+        screen.notice = None
+    return room.settle(screen)
+
 
 # ---- To clients
 
@@ -2721,6 +3224,7 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
         "input_backlog_ticks": INPUT_BACKLOG_TICKS,
         "silence_ticks": SILENCE_TICKS,
         "outage_ticks": room_rules.outage_ticks,
+        "memory_ticks": room_rules.memory_ticks,
         "points": {
             "dot": rules.dot_points,
             "bonus": rules.bonus_points,
@@ -2815,20 +3319,28 @@ def setup_view(round: Round, clock: int) -> Json:
         "rules": asdict(round.rules),
         "ids": [seat.id for seat in match.seats if not seat.level],
         "players": [{"name": seat.name, "bot": seat.bot} for seat in match.seats],
+        "labels": [seat.label or seat.name for seat in match.seats],
         "maze": round.maze.rows(),
         "state": FrameWriter(round).whole(clock),
     }
 
 
-def round_view(play: Play) -> Json:
+def round_view(play: Play, replay: str) -> Json:
     setup = setup_view(play.round, play.clock)
-    for player, visitor in zip(setup["players"], play.players, strict=False):
-        player["name"] = visitor.profile.name  # it may have changed since the match was made
-    return {"type": "round", **setup, "pictures": [v.profile.picture for v in play.players]}
+    for seat, member in enumerate(play.players):  # they may have changed since the match was made
+        setup["players"][seat]["name"], setup["labels"][seat] = member.person.name, member.label
+    pictures = [member.person.picture for member in play.players]
+    return {"type": "round", **setup, "pictures": pictures, "replay": replay}
 
 
-def player_view(seat: int, profile: Profile) -> Json:
-    return {"type": "player", "seat": seat, "name": profile.name, "picture": profile.picture}
+def names_view(player: Member | Seat) -> Json:
+    if isinstance(player, Seat):
+        return {"id": 0, "name": player.name, "label": player.name}
+    return {"id": player.id, "name": player.person.name, "label": player.label}
+
+
+def player_view(seat: int, member: Member) -> Json:
+    return {"type": "player", "seat": seat, **names_view(member), "picture": member.person.picture}
 
 
 def score_view(round: Round) -> Json:
@@ -2847,117 +3359,173 @@ def result_view(play: Play, outcome: Outcome) -> Json:
         **outcome._asdict(),
         "headline": headline_for(play.round, outcome.places, outcome.reason),
         "ending": play.ending(outcome),
+        "achieved": [play.round.achieved_by(player.seat) for player in play.round.players],
         **score_view(play.round),
     }
 
 
+def shown_result_view(room: Room, result: Result, problem: str) -> Json:
+    unsaved = "" if result.saved else "This round is not saved yet: the host's disk is slow."
+    return {
+        **result_view(result.play, result.outcome),
+        **(result.saved or Saved())._asdict(),
+        "problem": problem or unsaved,
+        "champion": result.champion and champion_view(room, result.champion, result.series),
+    }
+
+
 def room_view(room: Room, problem: str) -> Json:
-    """What everyone is told alike. Each visitor's copy also has their own `you_view`."""
-    state, roster, count = room.state, room.roster, room.state.count()
-    watchers = [visitor for visitor in roster.present() if not visitor.wants_seat]
-    people = [*roster.seated(), *roster.queue, *watchers]
+    """What every screen is told alike. Each one's copy also has its own `you_view`."""
+    state, roster, tallies, queue = room.state, room.roster, room.tallies, room.roster.queue()
+    in_line = set(roster.line)
+    people = [*roster.seated(), *queue, *(m for m in roster.present() if m not in in_line)]
     result = pause = None
-    if isinstance(state, Result) and state.saved:
-        result = {**result_view(state.play, state.outcome), **state.saved._asdict()}
-        result["champion"] = state.champion and champion_view(room, state.champion)
+    if isinstance(state, Result) and state.phase == "result":
+        result = shown_result_view(room, state, problem)
     if isinstance(state, Paused):
-        pause = {"cause": state.cause, "seconds": count}
+        pause = {"cause": state.cause, "seconds": state.count()}
+    standings = tallies.ranked()[:STANDINGS_LISTED]
     return {
         "type": "room",
         "phase": state.phase,
         "mode": room.mode,
         "length": room.rules.round_ticks,
-        "series": room.tallies.series,
+        "series": tallies.series.target,
+        "level": room.cpu_level,
         "locked": roster.locked,
         "leader": roster.leader and roster.leader.id,
-        "standings": [
-            standing_view(room, each) for each in room.tallies.ranked()[:STANDINGS_LISTED]
-        ],
-        "seats": [visitor and visitor.id for visitor in roster.seats],
-        "queue": [visitor.id for visitor in roster.queue],
+        "standings": [standing_view(room, each, tallies.series) for each in standings],
+        "seats": [member and member.id for member in roster.seats],
+        "queue": [member.id for member in queue],
         "crowd": len(people),
-        "people": [person_view(room, visitor) for visitor in people[:PEOPLE_LISTED]],
-        "starts_in": None if pause else count,
+        "people": [member_view(room, member) for member in people[:PEOPLE_LISTED]],
+        "starts_in": None if pause else state.count(),
         "pause": pause,
         "result": result,
         "problem": problem,
     }
 
 
-def standing_view(room: Room, standing: Standing) -> Json:
-    """Someone who is still here goes by their present name."""
-    seat = standing.seat
-    name = next((v.profile.name for v in room.roster.visitors if v.id == seat.id), seat.name)
-    scores = {"wins": standing.wins, "series": standing.series_wins, "points": standing.points}
-    return {"id": seat.id, "name": name, **scores}
+def standing_view(room: Room, standing: Standing, series: Series) -> Json:
+    """Someone who has left and come back goes by their present number."""
+    key = tally_key(standing.player)
+    player = next((m for m in room.roster.present() if m.person.id == key), standing.player)
+    scores = {"wins": standing.wins, "series": series.wins[standing], "points": standing.points}
+    return {**names_view(player), **scores}
 
 
-def champion_view(room: Room, champion: Standing) -> Json:
+def champion_view(room: Room, champion: Standing, series: Series) -> Json:
     titles = [
-        {"title": title, "for": feat, "holder": standing_view(room, holder)}
+        {"title": title, "for": feat, "holder": standing_view(room, holder, series)}
         for title, holder, feat in room.tallies.titles()
     ]
-    return {**standing_view(room, champion), "titles": titles}
+    return {**standing_view(room, champion, series), "titles": titles}
 
 
-def person_view(room: Room, visitor: Visitor) -> Json:
-    standing = room.tallies.standings.get(visitor.id)
+def member_view(room: Room, member: Member) -> Json:
+    standing, screen = room.tallies.standings.get(member.person.id), member.screen
     return {
-        "id": visitor.id,
-        "name": visitor.profile.name,
-        "bot": visitor.profile.bot,
-        "page": (visitor.owner or visitor).id,
+        **names_view(member),
+        "bot": member.bot,
+        "page": (screen.own or screen.members[0]).id,
         "wins": standing.wins if standing else 0,
-        "connected": not visitor.absence,
-        "ready": visitor.attention == READY,
-        "rematch": isinstance(room.state, Result) and visitor in room.state.rematch,
+        "connected": member.here,
+        "ready": screen.attention == READY,
+        "rematch": isinstance(room.state, Result) and member in room.state.rematch,
     }
 
 
-def companions_view(visitor: Visitor) -> list[Json]:
-    return [{"id": c.id, "name": c.profile.name, "device": c.device} for c in visitor.companions]
+def companions_view(screen: Screen) -> list[Json]:
+    return [{**names_view(m), "device": m.device} for m in screen.members if m is not screen.own]
 
 
-def you_view(room: Room, visitor: Visitor) -> Json:
-    state, companions = room.state, visitor.companions
-    screen = "round" if isinstance(state, InRound) else "lobby"
-    if isinstance(state, Result) and visitor in state.audience:
-        screen = "result" if state.saved else "round"
-    notices = [
-        visitor.notice,
-        *(f"{each.name}: {each.notice}" for each in companions if each.notice),
-    ]
+def status_of(room: Room, screen: Screen) -> str:
+    """Where a screen's own people stand, and then what is going on."""
+    roster, state = room.roster, room.state
+    if warned := sorted(filter(room.is_warned, screen.members), key=lambda m: m.idle_at):
+        who = f"{warned[0].label}: " if screen.is_shared else ""
+        return f"{who}Still there? You lose your seat in {seconds(warned[0].idle_at - room.now)} s"
+    players, place = state.players(), ""
+    if screen.role is Role.BIG_SCREEN or screen in screens_of(players):
+        pass
+    elif state.seats(screen):
+        place = "Watching. You play next." if players else ""
+    elif state.is_in_line(screen):
+        number = next(n for n, member in enumerate(roster.queue(), 1) if member.screen is screen)
+        place = f"You are number {number} in the queue."
+    else:
+        place = "Watching."
+    return f"{place} {state.status(screen)}".strip()
+
+
+def notice_of(screen: Screen) -> str:
+    if not (notice := screen.notice):
+        return ""
+    return (
+        f"{notice.member.label}: {notice.words()}"
+        if notice.member and screen.is_shared
+        else notice.words()
+    )
+
+
+def you_view(room: Room, screen: Screen) -> Json:
+    state, actions = room.state, offered_to(screen, room.state)
+    removed = room.roster.removed.values() if state.is_led_by(screen) else ()
     return {
-        "screen": screen,
-        "playing": any(each in visitor.party for each in room.playing()),
-        "actions": (actions := room.actions(visitor)),
+        "screen": state.shown_to(screen),
+        "playing": screen in screens_of(state.players()),
+        "actions": actions,
         "modes": room.modes() if "mode" in actions else [],
-        "status": room.status(visitor),
-        "notice": " ".join(notices).strip(),
-        "companions": companions_view(visitor),
-        "called": room.is_called(visitor),
+        "status": status_of(room, screen),
+        "notice": notice_of(screen),
+        "companions": companions_view(screen),
+        "called": screen.attention in (BUSY, AWAY) and state.seats(screen) and state.calls(screen),
+        "long_wait": state.is_long_wait(screen),
+        "removed": [names_view(member) for member in removed],
     }
 
 
-def welcome_view(room: Room, visitor: Visitor, invite: str) -> Json:
+def welcome_view(room: Room, screen: Screen, invite: str) -> Json:
     return {
         "type": "welcome",
         "version": PROTOCOL_VERSION,
-        "id": visitor.id,
-        "ticket": visitor.ticket,
+        "id": screen.own.id if screen.own else 0,
+        "ticket": screen.ticket,
         "invite": invite,
-        "companions": companions_view(visitor),
+        "companions": companions_view(screen),
         "room": room.name,
         "rules": rules_view(room.rules, room.room_rules),
         "chat": [chat_view(line) for line in room.chat],
     }
 
 
+def people_view(room: Room, screen: Screen) -> Json:
+    """For one screen only: who is at it, and who else of its browser's people could be."""
+    taken = [member.person for member in room.roster.present()]
+    labels = labels_of(room.directory.people_of(screen.key))
+    here = [
+        {
+            **names_view(member),
+            "person": member.person.id,
+            "picture": member.person.picture,
+            "device": member.device,
+            "own": member is screen.own,
+        }
+        for member in screen.members
+    ]
+    others = [
+        {"person": person.id, "name": person.name, "label": label}
+        for person, label in labels.items()
+        if person not in taken
+    ]
+    return {"type": "people", "here": here, "others": others[-PEOPLE_LISTED:]}
+
+
 def chat_view(line: ChatLine) -> Json:
     """`voice` stays the same across visits, for muting, and tells nothing of the token."""
-    voice = line.profile.key[:12] or f"guest-{line.author}"
-    name, text = line.profile.name, line.text
-    return {"type": "chat", "id": line.author, "voice": voice, "name": name, "text": text}
+    author = line.author
+    voice = author.person.voice if author.screen.key else f"guest-{author.id}"
+    return {"type": "chat", **names_view(author), "voice": voice, "text": line.text}
 
 
 def ping_view(number: int, round_trips: list[int | None]) -> Json:
@@ -3022,31 +3590,43 @@ class BadReplay(Exception):
     """The file is not a whole, true replay. The message says why."""
 
 
-def replay_lines(text: str) -> list[tuple[int, Json]]:
-    """The header, the ticks and the result, each with its line number."""
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    records: list[tuple[int, Json]] = []
-    for number, line in lines:
-        try:
-            records.append((number, Message(line).fields))
-        except Refusal:
-            if records and number != lines[-1][0]:
-                raise BadReplay(f"line {number} is damaged: it is not a JSON object") from None
-            break
-    if not records and REPLAY_FORMAT in text[:40]:
+def parse_line(line: str) -> Json | None:
+    with suppress(Refusal):
+        return Message(line).fields if len(line) <= MAX_REPLAY_LINE else None
+    return None
+
+
+def replay_lines(text: str) -> Iterator[tuple[int, Json]]:
+    """The header, the ticks and the result, each with its line number.
+
+    One at a time, so that whatever is no replay is refused at its first wrong line.
+    """
+    lines = ((n, line) for n, line in enumerate(io.StringIO(text), 1) if not line.isspace())
+    number, line = next(lines, (1, ""))
+    header = parse_line(line)
+    if header is None and REPLAY_FORMAT in line[:40]:
         raise BadReplay("it was cut short, or its first line is damaged")
-    if not records or records[0][1].get("format") != REPLAY_FORMAT:
+    if not header or header.get("format") != REPLAY_FORMAT:
         raise BadReplay("it is not a Pac-Man Duel replay")
-    if records[0][1].get("version") != REPLAY_VERSION:
+    if header.get("version") != REPLAY_VERSION:
         raise BadReplay(f"it is not in format version {REPLAY_VERSION}; a newer game may open it")
-    if len(records) < max(2, len(lines)) or "result" not in records[-1][1]:
-        raise BadReplay(f"it was cut short: line {lines[-1][0]} is the last, and is not a result")
-    return records
+    yield number, header
+    for number, line in lines:
+        record = parse_line(line) or {}
+        if "state" in record:
+            yield number, record
+        elif next(lines, None):
+            raise BadReplay(f"line {number} is damaged: it is not a tick")
+        elif "result" in record:
+            yield number, record
+            return
+    raise BadReplay(f"it was cut short: line {number} is the last, and is not a result")
 
 
 def verify_replay(text: str) -> Round:
     """Play a replay's inputs again. Returns the finished round, or raises BadReplay."""
-    (number, header), *ticks, (last_number, last) = replay_lines(text)
+    lines = replay_lines(text)
+    number, header = next(lines)
     match header:
         case {
             "seed": int(seed),
@@ -3054,20 +3634,17 @@ def verify_replay(text: str) -> Round:
             "length": int(length),
             "players": list(who),
         } if mode in MODES and MODES[mode].fewest_players <= len(who) <= MODES[mode].most_players:
-            round = Round(
-                Match(
-                    seed,
-                    mode,
-                    (Seat(),) * len(who),
-                    Rules(round_ticks=length, longest_ticks=length),
-                )
-            )
+            rules = Rules(round_ticks=length, longest_ticks=length)
+            round = Round(Match(seed, mode, (Seat(),) * len(who), rules))
         case _:
             raise BadReplay(f"line {number} lacks a valid seed, mode, length or players")
     frames = FrameWriter(round)
     if (header.get("maze"), header.get("state")) != (round.maze.rows(), frames.whole(0)):
         raise BadReplay(f"line {number} differs: this seed gives another maze or start")
-    for number, record in ticks:
+    for number, record in lines:
+        if "state" not in record:
+            verify_result(round, record["result"], number)
+            break
         inputs = record.get("inputs")
         valid = isinstance(inputs, list) and all(steer in (*STEERS, GONE) for steer in inputs)
         if not valid or len(record["inputs"]) != len(who) or round.over:
@@ -3075,22 +3652,37 @@ def verify_replay(text: str) -> Round:
         round.step(record["inputs"])
         if json.loads(frame := frames.latest(round.tick)) != record.get("state"):
             raise BadReplay(f"line {number} differs: these inputs give {frame}")
-    verify_result(round, last["result"], last_number)
     return round
 
 
 def verify_result(round: Round, result: object, number: int) -> None:
-    expected = score_view(round)
-    if isinstance(result, dict) and result.get("reason") == "time":
-        if not round.over:
-            raise BadReplay(f"it was cut short: the round goes on after tick {round.tick}")
-        expected |= {
-            "winner": winner_of(round.places()),
-            "headline": headline_for(round, round.places()),
-        }
+    if not isinstance(result, dict):
+        raise BadReplay(f"line {number} differs: it is not a result")
+    reason, seats = result.get("reason"), range(len(round.players))
+    if reason == "time" and not round.over:
+        raise BadReplay(f"it was cut short: the round goes on after tick {round.tick}")
+    places = round.places(seats if reason == "stopped" else forfeited_in(result))
+    expected = score_view(round) | {"winner": winner_of(places)}
+    # What older files lack is not asked of them, and they have other words for a round cut short.
+    recent = {"places": places, "achieved": [list(round.achieved_by(seat)) for seat in seats]}
+    expected |= {key: value for key, value in recent.items() if key in result}
+    if reason == "time" or "places" in result:
+        expected["headline"] = headline_for(round, places, str(reason))
     for key, value in expected.items():
-        if not isinstance(result, dict) or result.get(key, "") != value:
+        if result.get(key, "") != value:
             raise BadReplay(f"line {number} differs: the round gives {key} {encode(value)}")
+
+
+def forfeited_in(result: Json) -> Collection[Any]:
+    """A forfeit that ends a round is in no tick. Older files show it only by who came last."""
+    match result:
+        case {"reason": "time"}:
+            return ()
+        case {"forfeited": [_, *_] as seats}:
+            return list(seats)
+        case {"places": [*places]} if all(type(place) is int for place in places):
+            return [seat for seat, place in enumerate(places) if place == max(places)]
+    return [seat for seat in range(len(CORNERS)) if seat != result.get("winner")]
 
 
 # ==================================================================================================
@@ -3125,22 +3717,34 @@ MIGRATIONS: Final = (
     );
     CREATE INDEX rounds_by_key ON rounds (key)
     """,
+    # docs/replays.md describes each table. Step 2 gave a best of 0 to wins that had none.
+    f"""
+    ALTER TABLE profiles RENAME TO people;
+    ALTER TABLE people RENAME key TO id;
+    ALTER TABLE people ADD merged_into TEXT REFERENCES people;
+    CREATE TABLE browsers (key TEXT, person TEXT REFERENCES people, PRIMARY KEY (key, person));
+    INSERT INTO browsers SELECT substr(id, 1, {KEY_LENGTH}), id FROM people ORDER BY rowid;
+    ALTER TABLE rounds RENAME key TO person;
+    ALTER TABLE bests RENAME TO old_bests;
+    CREATE TABLE bests (
+        person TEXT REFERENCES people, board TEXT, against TEXT, length INTEGER,
+        best INTEGER, level INTEGER, replay TEXT, made INTEGER, wins INTEGER,
+        PRIMARY KEY (board, person, against, length)
+    );
+    INSERT INTO bests SELECT
+        key, board, against, 900, CASE WHEN best OR replay NOT NULL THEN best END, level, replay,
+        row_number() OVER (ORDER BY replay, rowid), wins FROM old_bests;
+    DROP TABLE old_bests;
+    CREATE INDEX bests_in_order ON bests (made);
+    CREATE INDEX bests_by_person ON bests (person);
+    CREATE TABLE rivals (
+        winner TEXT REFERENCES people, loser TEXT REFERENCES people, wins INTEGER,
+        PRIMARY KEY (winner, loser)
+    );
+    CREATE TABLE champions (person TEXT REFERENCES people, room TEXT, replay TEXT);
+    CREATE TABLE rooms (name TEXT PRIMARY KEY, night TEXT, used INTEGER)
+    """,
 )
-ADD_BEST: Final = """
-    INSERT INTO bests VALUES (:key, :board, :against, :points, :level, :replay, :won)
-    ON CONFLICT (board, key, against) DO UPDATE SET
-        replay = CASE WHEN :points > best THEN :replay ELSE replay END,
-        best = max(best, :points),
-        level = max(level, :level),
-        wins = wins + :won
-"""
-ADD_ROUND: Final = "INSERT INTO rounds VALUES (:key, :mode, :against, :points, :won, :replay)"
-TRIM_ROUNDS: Final = """
-    DELETE FROM rounds WHERE rowid IN (
-        SELECT rowid FROM rounds WHERE key = :key ORDER BY rowid DESC LIMIT -1 OFFSET 20
-    )
-"""
-OWN_ROW: Final = "substr(key, 1, 64) = :key AND name = :name"
 # Who is ranked together. Wins against the CPU count only in its own group.
 GROUPS: Final = {
     "all": "true",
@@ -3149,24 +3753,56 @@ GROUPS: Final = {
     "cpu": "NOT bot AND against NOT IN ('nobody', 'people')",
     "bots": "bot",
 }
-LEADERBOARD: Final = f"""
-    SELECT rank, name, picture, bot, best, level, wins, replay, you FROM (
-        SELECT *, row_number() OVER (ORDER BY best DESC, wins DESC, age) AS rank FROM (
-            SELECT name, picture, bot, max(best) AS best, level, replay, bests.rowid AS age,
-                sum(wins * (against = 'people' OR :group = 'cpu')) AS wins, {OWN_ROW} AS you
-            FROM bests JOIN profiles USING (key) WHERE board = :board AND {{}} GROUP BY key
-        ) WHERE best + wins > 0
-    ) WHERE rank <= 10 OR you ORDER BY rank
+EVERYONE: Final = "SELECT key, id, name, picture, bot FROM browsers JOIN people ON id = person"
+DESCRIBE: Final = "UPDATE people SET name = :name, picture = :picture WHERE id = :id"
+ADD_SCORE: Final = (
+    "INSERT OR IGNORE INTO people (id, bot) VALUES (:id, :bot)",
+    DESCRIBE,
+    "INSERT OR IGNORE INTO browsers VALUES (:key, :id)",
+    "INSERT INTO rounds VALUES (:id, :mode, :against, :points, :won, :replay)",
+    """DELETE FROM rounds WHERE rowid IN (
+        SELECT rowid FROM rounds WHERE person = :id ORDER BY rowid DESC LIMIT -1 OFFSET 20
+    )""",
+    """INSERT INTO bests (person, board, against, length, wins)
+        VALUES (:id, :board, :against, :length, :won)
+        ON CONFLICT (board, person, against, length) DO UPDATE SET wins = wins + :won""",
+    """UPDATE bests SET best = :points, level = :level, replay = :replay,
+            made = (SELECT ifnull(max(made), 0) + 1 FROM bests)
+        WHERE (board, person, against, length) = (:board, :id, :against, :length)
+            AND :points > ifnull(best, -1)""",
+)
+PERSONAL_BEST: Final = """
+    SELECT max(best) FROM bests WHERE (board, person, length) = (:board, :id, :length)
+        AND (against = :against OR against NOT IN ('nobody', 'people') AND :against_cpu)
 """
-CPU_WINS: Final = f"""
-    SELECT against, sum(wins) FROM bests JOIN profiles USING (key)
-    WHERE {OWN_ROW} AND against NOT IN ('nobody', 'people') GROUP BY against
+# Each person's best run of the ranked length, and their wins at any. Among people, wins come first.
+LEADERBOARD: Final = """
+    WITH entries AS (
+        SELECT id, CASE WHEN length = :length THEN best END AS best, level, replay, made,
+            wins * (against = 'people' OR :group = 'cpu') AS wins
+        FROM bests JOIN people ON id = person WHERE board = :board AND {group}
+    ), runs AS (
+        SELECT id, best, level, replay, made, sum(wins) OVER (PARTITION BY id) AS wins,
+            row_number() OVER (PARTITION BY id ORDER BY best DESC, made) AS place
+        FROM entries
+    ), ranks AS (
+        SELECT *, row_number() OVER (
+            ORDER BY wins * (:group = 'people') DESC, best DESC, made
+        ) AS rank
+        FROM runs WHERE place = 1 AND (best OR wins)
+    )
+    SELECT id, name, picture, bot, rank, best, level * (best NOT NULL) AS level, wins,
+        CASE WHEN best NOT NULL THEN replay END AS replay, id = :id AS you
+    FROM ranks JOIN people USING (id) WHERE rank <= 10 OR you ORDER BY rank
 """
-RECENT_ROUNDS: Final = f"""
-    SELECT mode, against, points, won, replay FROM rounds
-    WHERE key IN (SELECT key FROM profiles WHERE {OWN_ROW}) ORDER BY rowid DESC
+CPU_WINS: Final = """
+    SELECT against, sum(wins) FROM bests
+    WHERE person = :id AND against NOT IN ('nobody', 'people') AND wins GROUP BY against
 """
-LOCK_WAIT_SECONDS: Final = 0.5
+RECENT_ROUNDS: Final = """
+    SELECT mode, against, points, won, replay FROM rounds WHERE person = :id ORDER BY rowid DESC
+"""
+LOCK_WAIT_SECONDS: Final = 1
 DISK_BLOCK_BYTES: Final = 4096
 REPLAY_NAME: Final = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}\.jsonl")
 
@@ -3187,11 +3823,16 @@ class FinishedRound:
     match: Match
     recording: SupportsBytes | None  # None once it is written
     replay: str = field(default_factory=new_replay_name)
-    bests: list[int | None] = field(default_factory=list)  # by seat; empty if it sets no records
+    bests: list[int | None] = field(default_factory=list)  # by seat
+    day_best: Json | None = None
+
+    def saved(self) -> Saved:
+        return Saved(list(self.bests), None if self.recording else self.replay, self.day_best)
 
 
 class Score(NamedTuple):
-    profile: Profile
+    key: str
+    person: Person
     points: int
     won: bool
     round: FinishedRound
@@ -3200,15 +3841,18 @@ class Score(NamedTuple):
     level: int = 0
 
 
-class ProfileSeen(NamedTuple):
-    """A profile as it is now, on arriving or after a change."""
+class Question(NamedTuple):
+    """Which records to read."""
 
-    profile: Profile
-    former_name: str | None = None
-    names_in_use: Collection[str] = ()  # by other tabs that have the same key
+    person: str = ""  # the id of whoever asks
+    modes: Collection[str] = tuple(MODES)
+    group: str = "all"
+    day: int = 0
+    length: int = Rules.round_ticks
 
 
-Job = FinishedRound | Score | ProfileSeen
+# A person is a job too: their name and picture are written as they are by then.
+Job = FinishedRound | Score | Person
 
 
 class ReplayShelf:
@@ -3217,18 +3861,31 @@ class ReplayShelf:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.used: int | None = None  # bytes, counted when first needed
+        self.warned = False
+
+    def check_space(self) -> None:
+        """Raises OSError if the folder is at its limit, and warns the host before it is."""
+        if self.used is None or self.used >= REPLAYS_WARNING_SHARE * MAX_REPLAYS_BYTES:
+            self.used = self._measure()  # the host may have made room
+        limit = f"its limit of {MAX_REPLAYS_BYTES // 10**6:,} MB"
+        if self.used >= MAX_REPLAYS_BYTES:
+            raise OSError(f"the replays folder is at {limit}; move some away")
+        nearly_full = self.used >= REPLAYS_WARNING_SHARE * MAX_REPLAYS_BYTES
+        if nearly_full and not self.warned:
+            share = math.floor(100 * self.used / MAX_REPLAYS_BYTES)
+            log.warning("%s holds %d %% of %s. Move some replays away.", self.folder, share, limit)
+        self.warned = nearly_full
+
+    def _measure(self) -> int:
+        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(exist_ok=True)
+        return sum(max(path.lstat().st_size, DISK_BLOCK_BYTES) for path in self.folder.iterdir())
 
     def add(self, name: str, replay: bytes) -> None:
         """A crash leaves at most a `.part` file."""
-        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder.mkdir(exist_ok=True)
-        if self.used is None or self.used >= MAX_REPLAYS_BYTES:  # the host may have made room
-            sizes = (path.stat().st_size for path in self.folder.iterdir())
-            self.used = sum(max(size, DISK_BLOCK_BYTES) for size in sizes)
-        if self.used >= MAX_REPLAYS_BYTES:
-            raise OSError(
-                f"the replays folder holds {MAX_REPLAYS_BYTES // 10**6} MB; move some away"
-            )
+        if not self.folder.exists():
+            self.used = None
+        self.check_space()
         part = self.folder / f"{name}.part"
         try:
             with part.open("wb") as file:
@@ -3238,7 +3895,7 @@ class ReplayShelf:
             part.replace(self.folder / name)
         finally:
             part.unlink(missing_ok=True)
-        self.used += max(len(replay), DISK_BLOCK_BYTES)
+        self.used = (self.used or 0) + max(len(replay), DISK_BLOCK_BYTES)
 
     def read(self, name: str) -> bytes:
         if not REPLAY_NAME.fullmatch(name):
@@ -3246,76 +3903,93 @@ class ReplayShelf:
         return (self.folder / name).read_bytes()
 
 
-class RecordBook:
-    """Bests and wins, in SQLite. A file that it cannot use is left exactly as it is.
+def stored_person(row: sqlite3.Row) -> Person:
+    """As safe to show as one from a socket, whatever the file holds."""
+    name, picture = UNSAFE_TEXT.sub(" ", str(row["name"] or "")), str(row["picture"])
+    picture = picture if PICTURE_PATTERN.fullmatch(picture) else ""
+    return Person(str(row["id"]), name[: 2 * MAX_NAME_LENGTH], picture, bool(row["bot"]))
 
-    The tabs of one browser share a key, and may be different people. So each name that was in
-    use beside another has a row of its own, whose key is the browser's with a suffix.
-    """
+
+class RecordBook:
+    """People, bests and wins, in SQLite. A file that it cannot use is left exactly as it is."""
 
     def __init__(self, path: Path, replays: ReplayShelf) -> None:
         self.path, self.replays = path, replays
 
-    def read(self, profile: Profile, modes: Iterable[str], group: str, day: int) -> Json:
-        """Each mode's top ten in this group with this profile's row, and its own history."""
-        who, query = {**vars(profile), "group": group}, LEADERBOARD.format(GROUPS[group])
-        with self._open() as db:
-            cpu_wins = dict(db.execute(CPU_WINS, who))
-            db.row_factory = sqlite3.Row
-            boards = {
-                mode: list(map(dict, db.execute(query, who | {"board": board_of(mode, day)})))
-                for mode in modes
-            }
-            recent = list(map(dict, db.execute(RECENT_ROUNDS, who)))
-        return {"boards": boards, "cpu_wins": cpu_wins, "recent": recent}
-
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def open(self, check: bool = False) -> Iterator[sqlite3.Connection]:
+        """The file is made if it is missing, and brought up to date."""
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._open() as db:
-            if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        db = sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+        with closing(db):
+            db.row_factory, db.text_factory = sqlite3.Row, partial(bytes.decode, errors="replace")
+            is_old = self._version(db) < len(MIGRATIONS)
+            if (check or is_old) and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                 raise sqlite3.DatabaseError("the file is damaged")
-            with db:
-                db.execute("BEGIN IMMEDIATE")  # so that a crash leaves the old version whole
+            if is_old:
                 self._migrate(db)
-            db.execute("PRAGMA journal_mode = WAL")  # in which no reader blocks a writer
-            page_bytes = db.execute("PRAGMA page_size").fetchone()[0]
-            db.execute(f"PRAGMA max_page_count = {MAX_DATABASE_BYTES // page_bytes}")
             yield db
 
-    def write(self, db: sqlite3.Connection, job: Score | ProfileSeen) -> None:
+    def prepare_to_write(self, db: sqlite3.Connection) -> None:
+        # Not WAL, which keeps commits in a second file for as long as another program has it open.
+        db.execute("PRAGMA journal_mode = DELETE")
+        page_bytes = db.execute("PRAGMA page_size").fetchone()[0]
+        db.execute(f"PRAGMA max_page_count = {MAX_DATABASE_BYTES // page_bytes}")
+
+    def everyone(self, db: sqlite3.Connection) -> list[tuple[str, Person]]:
+        """Each browser's key, with each of its people."""
+        people: dict[str, Person] = {}
+        rows = db.execute(EVERYONE).fetchall()
+        if damaged := sum("\ufffd" in str(row["name"]) for row in rows):
+            log.warning("In %s, %d stored names are damaged.", self.path, damaged)
+        return [(str(row["key"]), people.setdefault(row["id"], stored_person(row))) for row in rows]
+
+    def read(self, question: Question) -> Json:
+        """Each mode's top ten in one group with the asker's own row, and their history."""
+        asker = {"id": question.person}
+        with self.open() as db:
+            return {
+                "boards": {mode: self._board(db, question, mode) for mode in question.modes},
+                "cpu_wins": dict(db.execute(CPU_WINS, asker)),
+                "recent": list(map(dict, db.execute(RECENT_ROUNDS, asker))),
+            }
+
+    def write(self, db: sqlite3.Connection, job: Score | Person) -> None:
         """In a transaction of its own, so that a failure takes nothing else with it."""
         try:
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                if isinstance(job, ProfileSeen):
-                    return self._follow(db, job)
+                if isinstance(job, Person):
+                    db.execute(DESCRIBE, vars(job))
+                    return
                 best = self._add_score(db, job)
-            if job.round.bests:
-                job.round.bests[job.seat] = best
+            job.round.bests[job.seat] = best
         except sqlite3.OperationalError as error:
-            pages, most = (db.execute(f"PRAGMA {n}page_count").fetchone()[0] for n in ("", "max_"))
-            if error.sqlite_errorcode == sqlite3.SQLITE_FULL and pages > most - 10:
+            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL and self._is_full(db):
                 limit = f"{self.path.name} is at its limit of {MAX_DATABASE_BYTES // 10**6} MB"
                 raise sqlite3.DataError(f"{limit}; move it away to start a new one") from None
             raise
 
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        db = sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
-        with closing(db):
-            if db.execute("PRAGMA user_version").fetchone()[0] > len(MIGRATIONS):
-                raise sqlite3.DatabaseError("the file is from a newer version of the game")
-            yield db
+    def _is_full(self, db: sqlite3.Connection) -> bool:
+        pages, most = (db.execute(f"PRAGMA {n}page_count").fetchone()[0] for n in ("", "max_"))
+        return bool(pages > most - 10)
+
+    def _version(self, db: sqlite3.Connection) -> int:
+        version: int = db.execute("PRAGMA user_version").fetchone()[0]
+        if not 0 <= version <= len(MIGRATIONS):
+            raise sqlite3.DatabaseError("the file is from a newer version of the game")
+        return version
 
     def _migrate(self, db: sqlite3.Connection) -> None:
-        version = db.execute("PRAGMA user_version").fetchone()[0]
-        if version == 0 and db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            raise sqlite3.DatabaseError("the file is some other program's database")
         db.create_function("against", 2, self._opponent_in)
-        for number, step in enumerate(MIGRATIONS[version:], version + 1):
-            for statement in (*step.split(";"), f"PRAGMA user_version = {number}"):
-                db.execute(statement)
+        with db:
+            db.execute("BEGIN IMMEDIATE")  # so that a crash leaves the old version whole
+            version = self._version(db)
+            if version == 0 and db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                raise sqlite3.DatabaseError("the file is some other program's database")
+            for number, step in enumerate(MIGRATIONS[version:], version + 1):
+                for statement in (*step.split(";"), f"PRAGMA user_version = {number}"):
+                    db.execute(statement)
 
     def _opponent_in(self, replay: str | None, wins: int) -> str:
         """Whom a version 1 best was scored against. With no replay to say, wins are the clue."""
@@ -3325,84 +3999,87 @@ class RecordBook:
             return "nobody" if len(players) == 1 else str(cpu[1]) if cpu else "people"
         return "people" if wins else "nobody"
 
-    @staticmethod
-    def _keys_by_name(db: sqlite3.Connection, key: str) -> dict[str, str]:
-        query = "SELECT name, key FROM profiles WHERE key BETWEEN :key AND :key || '0'"
-        return dict(db.execute(query, {"key": key}))
+    def _board(self, db: sqlite3.Connection, question: Question, mode: str) -> list[Json]:
+        values = question._asdict() | {"id": question.person, "board": board_of(mode, question.day)}
+        found = db.execute(LEADERBOARD.format(group=GROUPS[question.group]), values)
+        rows = {stored_person(row): dict(row) for row in found}
+        for person, label in labels_of(rows).items():
+            del rows[person]["id"]
+            rows[person] |= {"name": person.name, "label": label, "picture": person.picture}
+        return list(rows.values())
 
-    def _row_for(self, db: sqlite3.Connection, profile: Profile) -> str:
-        """The key of this name's row, which is made if there is none."""
-        keys = self._keys_by_name(db, profile.key)
-        if profile.name not in keys:
-            keys[profile.name] = f"{profile.key}/{len(keys)}" if keys else profile.key
-            row = vars(profile) | {"key": keys[profile.name]}
-            db.execute("INSERT INTO profiles VALUES (:key, :name, :picture, :bot)", row)
-        return keys[profile.name]
+    def _add_score(self, db: sqlite3.Connection, score: Score) -> int:
+        """Returns that person's best on this board, in this kind of company, at this length."""
+        finished, match = score.round, score.round.match
+        values = score._asdict() | vars(score.person)
+        values |= {"mode": match.mode, "board": board_of(match.mode, match.seed)}
+        values |= {"length": match.rules.round_ticks, "replay": finished.replay}
+        if MODES[match.mode].daily:
+            question = Question(group="solo", day=match.seed, length=match.rules.round_ticks)
+            for row in self._board(db, question, match.mode)[:1]:
+                finished.day_best = {"label": row["label"], "score": int(row["best"])}
+        for statement in ADD_SCORE:
+            db.execute(statement, values)
+        values["against_cpu"] = score.against in SKILLS
+        return int(db.execute(PERSONAL_BEST, values).fetchone()[0])
 
-    def _follow(self, db: sqlite3.Connection, seen: ProfileSeen) -> None:
-        """A new name renames a row only if it is plain which, and no other tab is using it."""
-        profile, keys = seen.profile, self._keys_by_name(db, seen.profile.key)
-        former = (
-            next(iter(keys)) if seen.former_name is None and len(keys) == 1 else seen.former_name
-        )
-        renamed = None if former is None or former in seen.names_in_use else keys.get(former)
-        if key := keys.get(profile.name, renamed):
-            change = "UPDATE profiles SET name = :name, picture = :picture WHERE key = :key"
-            db.execute(change, vars(profile) | {"key": key})
-        for name in sorted(set(seen.names_in_use) - {profile.name}):
-            self._row_for(db, replace(profile, name=name, picture=""))
-            self._row_for(db, profile)
 
-    def _add_score(self, db: sqlite3.Connection, score: Score) -> int | None:
-        """Returns the profile's best on this board, against anyone."""
-        key, match = self._row_for(db, score.profile), score.round.match
-        row = score._asdict() | {"key": key, "mode": match.mode, "replay": score.round.replay}
-        row["board"] = board_of(match.mode, match.seed)
-        db.execute("UPDATE profiles SET picture = ? WHERE key = ?", (score.profile.picture, key))
-        for statement in [ADD_ROUND, TRIM_ROUNDS] + [ADD_BEST] * bool(score.round.bests):
-            db.execute(statement, row)
-        best = db.execute("SELECT max(best) FROM bests WHERE key = :key AND board = :board", row)
-        return cast(int | None, best.fetchone()[0])
+def cause_of(error: Exception) -> str:
+    """For visitors, who need not see the host's paths. A damaged file can raise anything."""
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    if isinstance(error, sqlite3.Error):
+        return UNSAFE_TEXT.sub(" ", str(error))[:200]
+    return "the file is damaged"
+
+
+class Report(NamedTuple):
+    """What one attempt at saving found."""
+
+    rounds: dict[FinishedRound, Saved]
+    problem: str
+    people: list[tuple[str, Person]]  # everyone, in the first report that could read them
 
 
 class Store:
-    """Saves what it can, and keeps the rest to try again. A failure becomes a `problem` to show."""
+    """Saves what it can, and keeps the rest to try again. It turns any failure into a `problem`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.replays = ReplayShelf(folder / "replays")
         self.records = RecordBook(folder / "records.sqlite3", self.replays)
         self.unsaved_replays: deque[FinishedRound] = deque()
-        self.unsaved_records: list[Score | ProfileSeen] = []
-        self.problem = ""
+        self.unsaved_scores: list[Score] = []
+        self.unsaved_people: list[Person] = []
         self._problems: dict[str, str] = {}
+        self._has_read_people = False
 
     @property
     def backlog(self) -> int:
-        return len(self.unsaved_replays) + len(self.unsaved_records)
+        return len(self.unsaved_replays) + len(self.unsaved_scores) + len(self.unsaved_people)
 
-    def save(self, jobs: Sequence[Job] = ()) -> dict[FinishedRound, Saved]:
-        """Do these jobs, and those left from before. Returns how each of their rounds stands."""
+    def save(self, jobs: Sequence[Job] = ()) -> Report:
+        """Do these jobs, and those left from before."""
         self.unsaved_replays.extendleft(job for job in jobs if isinstance(job, FinishedRound))
-        self.unsaved_records += [job for job in jobs if not isinstance(job, FinishedRound)]
-        scored = [job.round for job in self.unsaved_records if isinstance(job, Score)]
-        rounds = [*self.unsaved_replays, *scored]
+        self.unsaved_scores += [job for job in jobs if isinstance(job, Score)]
+        people = [*self.unsaved_people, *(job for job in jobs if isinstance(job, Person))]
+        self.unsaved_people = list(dict.fromkeys(people))
+        rounds = [*self.unsaved_replays, *(score.round for score in self.unsaved_scores)]
+        found: list[tuple[str, Person]] = []
         self._attempt("Replays", self._save_replays)
-        self._attempt("Records", self._save_records)
+        self._attempt("Records", partial(self._save_records, found))
         self._trim_backlog()
-        return {
-            each: Saved(list(each.bests), None if each.recording else each.replay, self.problem)
-            for each in rounds
-        }
+        problem = " ".join(self._problems.values())
+        return Report({each: each.saved() for each in rounds}, problem, found)
 
-    def read_records(
-        self, profile: Profile, modes: Iterable[str] = MODES, group: str = "all", day: int = 0
-    ) -> Json:
+    def read_records(self, question: Question) -> Json:
         try:
-            return {**self.records.read(profile, modes, group, day), "problem": self.problem}
-        except sqlite3.Error as error:
-            nothing: Json = {"boards": {}, "cpu_wins": {}, "recent": []}
-            return {**nothing, "problem": f"Records cannot be read: {error}."}
+            records = self.records.read(question)
+            encode(records)  # which a value of the wrong type would fail later
+        except Exception as error:
+            problem = f"Records cannot be read: {cause_of(error)}."
+            return {"boards": {}, "cpu_wins": {}, "recent": [], "problem": problem}
+        return records
 
     def _save_replays(self) -> None:
         while self.unsaved_replays:
@@ -3410,28 +4087,34 @@ class Store:
             finished = self.unsaved_replays[-1]
             self.replays.add(finished.replay, bytes(finished.recording or b""))
             self.unsaved_replays.pop().recording = None
+        self.replays.check_space()
 
-    def _save_records(self) -> None:
-        """In order, so a profile's jobs wait behind one of its own that has failed."""
-        failures: dict[str, sqlite3.Error] = {}
-        with self.records.writing() as db:
-            for job in list(self.unsaved_records):
-                try:
-                    if job.profile.key not in failures:
-                        self.records.write(db, job)
-                        self.unsaved_records.remove(job)
-                except sqlite3.Error as error:
-                    if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
-                        raise  # every other job would wait for the same lock
-                    failures[job.profile.key] = error
-        for failure in failures.values():
-            raise failure
+    def _save_records(self, found: list[tuple[str, Person]]) -> None:
+        with self.records.open(check=True) as db:
+            if not self._has_read_people:
+                found += self.records.everyone(db)
+                self._has_read_people = True
+            self.records.prepare_to_write(db)
+            failures = self._write_each(db, self.unsaved_scores)
+            failures += self._write_each(db, self.unsaved_people)
+        if failures:
+            raise failures[0]
+
+    def _write_each(self, db: sqlite3.Connection, jobs: list[Any]) -> list[Exception]:
+        """A job that fails waits, while the others go ahead."""
+        failures = []
+        for job in list(jobs):
+            try:
+                self.records.write(db, job)
+                jobs.remove(job)
+            except Exception as error:
+                if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+                    raise  # every other job would wait for the same lock
+                failures.append(error)
+        return failures
 
     def _trim_backlog(self) -> None:
-        """Profiles go first, as a visitor's next arrival says the same again."""
-        if len(self.unsaved_records) > MAX_UNSAVED:
-            self.unsaved_records = [job for job in self.unsaved_records if isinstance(job, Score)]
-        for backlog in (self.unsaved_records, self.unsaved_replays):
+        for backlog in (self.unsaved_scores, self.unsaved_people, self.unsaved_replays):
             while len(backlog) > MAX_UNSAVED:
                 backlog.pop()
                 log.warning("A save was given up, as %d others are waiting.", MAX_UNSAVED)
@@ -3441,13 +4124,12 @@ class Store:
             work()
             if self._problems.pop(what, None):
                 log.warning("%s are being saved again.", what)
-        except (OSError, sqlite3.Error) as error:
-            cause = getattr(error, "strerror", None) or error  # visitors need not see host paths
+        except Exception as error:
+            cause = cause_of(error)
             problem = f"{what} are not being saved: {cause}. The game keeps them, and tries again."
             if self._problems.get(what) != problem:
-                log.warning("%s The data folder is %s", problem, self.folder)
+                log.warning("%s See %s", problem, getattr(error, "filename", None) or self.folder)
             self._problems[what] = problem
-        self.problem = " ".join(self._problems.values())
 
 
 # ==================================================================================================
@@ -8860,7 +9542,7 @@ GATE_HTML: Final = r"""<!doctype html>
 <main id="gate" class="panel" data-cookie="{{cookie}}">
   <h1 class="seat0">PAC-MAN DUEL</h1>
   <p role="alert">{{message}}</p>
-  <form class="row" action="/" {{form}}>
+  <form class="row" {{form}}>
     <input name="room" type="hidden" value="{{room}}">
     <input name="pin" aria-label="PIN" placeholder="PIN" inputmode="numeric" autocomplete="off"
       required autofocus>
@@ -8994,6 +9676,8 @@ LOOPBACK_HOST: Final = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?",
 LOOPBACK_ADDRESS: Final = re.compile(r"127\..*|::1")
 FORWARDING_HEADER: Final = re.compile(r"(?i)(x-)?(forwarded|original).*|via|.*-(client-?)?ip")
 LONGEST_PIN: Final = 8
+TV_PAGE: Final = "/tv"
+PAGES: Final = ("/", TV_PAGE)
 WRONG_PINS_KEPT: Final = 100  # trying one of these again is not a new guess
 
 
@@ -9023,25 +9707,24 @@ class Invitation:
         """Another tunnel may make strangers look local, and have no gate of its own."""
         return self.behind_hle or not self.tunnelled
 
-    @property
     def own_link(self) -> str:
-        query = "" if self.trusts_loopback else self._query(MAIN_ROOM, admits=True)
-        return f"http://localhost:{self.port}{query}"
+        path = self._path(MAIN_ROOM, "/", admits=not self.trusts_loopback)
+        return f"http://localhost:{self.port}{path}"
 
-    def link(self, room: str = MAIN_ROOM, admits: bool = False) -> str:
+    def link(self, room: str = MAIN_ROOM, admits: bool = False, page: str = "/") -> str:
         """HLE asks for the PIN on a page of its own, so its links never admit anyone."""
         base = self.url or f"http://localhost:{self.port}"
-        return base + self._query(room, admits and bool(self.pin) and not self.behind_hle)
+        return base + self._path(room, page, admits and bool(self.pin) and not self.behind_hle)
 
-    def _query(self, room: str, admits: bool) -> str:
+    def _path(self, room: str, page: str, admits: bool) -> str:
         """The key gets past a lockout, and the PIN outlasts a restart with the same --pin."""
-        path = room_path(room, pin=self.pin, invite=self.key) if admits else room_path(room)
-        return path.removesuffix("/")
+        admission = {"pin": self.pin, "invite": self.key} if admits else {}
+        return room_path(room, page, **admission).removesuffix("/")
 
 
-def room_path(room: str, **more: str) -> str:
+def room_path(room: str, page: str = "/", /, **more: str) -> str:
     query = urlencode(more if room == MAIN_ROOM else {"room": room, **more}, errors="replace")
-    return f"/?{query}" if query else "/"
+    return f"{page}?{query}" if query else page
 
 
 def origin_of(url: str) -> str:
@@ -9058,8 +9741,21 @@ def qr_code(text: str) -> Any:
     return segno.make_qr(text, mask=2)  # choosing the best mask takes most of the time
 
 
+def allow_escape_codes() -> None:
+    """The classic Windows console prints them as text, until it is told to obey them."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        console = ctypes.c_void_p(msvcrt.get_osfhandle(sys.stdout.fileno()))
+        mode, virtual_terminal = ctypes.c_ulong(), 0x4
+        if ctypes.windll.kernel32.GetConsoleMode(console, ctypes.byref(mode)):
+            ctypes.windll.kernel32.SetConsoleMode(console, mode.value | virtual_terminal)
+
+
 def print_qr_code(text: str) -> None:
     """In colours of its own, since a scanner needs dark on light whatever the terminal's theme."""
+    allow_escape_codes()
     rows = list(code.matrix_iter(border=4)) if (code := qr_code(text)) else []
     for upper, lower in zip(rows[::2], [*rows[1::2], *rows[-1:]], strict=False):
         blocks = "".join(" ▄▀█"[2 * top + low] for top, low in zip(upper, lower, strict=True))
@@ -9147,6 +9843,18 @@ HEADER_BYTE_COST: Final = 1 / 8  # headers are cheap to parse, and are read that
 GOODBYE_SECONDS: Final = 0.5
 
 
+def start_task(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    """One that fails says so at once. asyncio would wait until it was collected."""
+
+    def report(task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and task.exception():
+            log.error("Part of the game hit an error.", exc_info=task.exception())
+
+    task = asyncio.create_task(work)
+    task.add_done_callback(report)
+    return task
+
+
 class Socket(ServerConnection, asyncio.BufferedProtocol):
     """The library's connection, with asyncio's own protocol methods in front of it.
 
@@ -9212,7 +9920,7 @@ class Socket(ServerConnection, asyncio.BufferedProtocol):
         if not self.dismissed:
             log.debug("dismissed a connection: %s", refusal.code)
             self.post(encode(error_view(refusal)))
-            self.goodbye = asyncio.create_task(self._close(refusal.code))
+            self.goodbye = start_task(self._close(refusal.code))
 
     async def _close(self, cause: str) -> None:
         if self.upgraded:
@@ -9240,7 +9948,11 @@ START_BUDGET: Final = 0.02  # seconds of each tick that may go on starting round
 NEWCOMERS_AT_ONCE: Final = 8  # requests or hellos handled before the ticker and inputs get a turn
 TURN_SECONDS: Final = 0.002
 RETRY_SECONDS: Final = 2  # between attempts at a save that failed
+READ_WAIT_SECONDS: Final = 1  # for a turn at the records, before the answer is "busy"
 DOUBLE_CLICK_SECONDS: Final = 0.5
+LOOKUPS: Final = ("profile", "person", "companion", "part", "people", "rooms", "records")
+# The parts of a room's view whose changes are never held back.
+URGENT_NEWS: Final = ("phase", "mode", "length", "seats", "pause", "result", "problem")
 
 
 def random_seed() -> int:
@@ -9252,50 +9964,53 @@ def today() -> int:
     return int(time.strftime("%Y%m%d", time.gmtime(time.time())))
 
 
-class StoreWriter:
+async def wait_for_turn(turns: asyncio.Semaphore, patience: float) -> None:
+    try:
+        async with asyncio.timeout(patience):
+            await turns.acquire()
+    except TimeoutError:
+        raise Refusal("busy", "The server is busy. Try again in a moment.") from None
+
+
+class StoreThreads:
     """Uses the store from threads, and writes a batch at a time, so that no tick is delayed."""
 
     def __init__(self, store: Store) -> None:
-        self.store, self.closing = store, False
+        self.store, self.problem, self.closing = store, "", False
         self.jobs: list[Job] = []
         self.wanted = asyncio.Event()
         # A thread for each, so that no save waits behind reads or downloads.
         self.writer, self.reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self.reading = asyncio.Semaphore(1)
 
-    async def read_records(
-        self, profile: Profile, modes: Iterable[str], group: str, day: int
-    ) -> Json:
-        reading = self.reader.submit(self.store.read_records, profile, modes, group, day)
-        return records_view(await asyncio.wrap_future(reading))
+    async def read_records(self, question: Question) -> Json:
+        await wait_for_turn(self.reading, READ_WAIT_SECONDS)
+        try:
+            read = await asyncio.wrap_future(self.reader.submit(self.store.read_records, question))
+        finally:
+            self.reading.release()
+        return records_view({"problem": self.problem} | read)
 
     def submit(self, *jobs: Job) -> None:
         self.jobs += jobs
         self.wanted.set()
 
-    def submit_round(self, room: Room, save: Save, recording: Recording) -> None:
-        """Only rounds of standard length set records, and beating one's own browser is no win."""
-        play, outcome = save
-        recording.close(result_view(play, outcome))
-        finished = FinishedRound(room.name, play.match, recording)
-        if play.match.rules.round_ticks == room.room_rules.ranked_ticks:
-            finished.bests = [None] * len(play.players)
+    def submit_round(self, finished: FinishedRound, play: Play, outcome: Outcome) -> None:
+        finished.bests = [None] * len(play.players)
         self.submit(finished)
         against = "people" if play.kind == "duel" else play.match.seats[-1].level or "nobody"
-        contested = play.kind == "cpu" or len({v.profile.key for v in play.players}) > 1
-        tell_apart(play.players)
-        for seat, visitor in enumerate(play.players):
-            won = outcome.earned and contested and seat == outcome.winner
+        for seat, member in enumerate(play.players):
+            won = outcome.earned and seat == outcome.winner
             points, level = play.round.achieved_by(seat)
-            if visitor.profile.key:
-                visitor.scored_as.add(visitor.in_records.name)
-                self.submit(Score(visitor.in_records, points, won, finished, seat, against, level))
+            if key := member.screen.key:
+                self.submit(Score(key, member.person, points, won, finished, seat, against, level))
 
-    async def reports(self) -> AsyncIterator[dict[FinishedRound, Saved]]:
+    async def reports(self) -> AsyncIterator[Report]:
         """Writes whatever is submitted. Once `closing`, it ends after one last attempt."""
         last = False
         while not last:
             with suppress(TimeoutError):
-                async with asyncio.timeout(RETRY_SECONDS if self.store.backlog else None):
+                async with asyncio.timeout(RETRY_SECONDS if self.problem else None):
                     await self.wanted.wait()
             self.wanted.clear()
             jobs, self.jobs, last = self.jobs, [], self.closing
@@ -9305,10 +10020,11 @@ class StoreWriter:
 class RoomSockets:
     """A room's connections. It carries out the room's effects."""
 
-    def __init__(self, room: Room, writer: StoreWriter) -> None:
-        self.room, self.writer = room, writer
-        self.connections: dict[Visitor, Connection] = {}
-        self.on_air: tuple[Play, FrameWriter, Recording] | None = None
+    def __init__(self, room: Room, hub: Hub) -> None:
+        self.room, self.hub = room, hub
+        self.connections: dict[Screen, Connection] = {}
+        self.recorder: tuple[Play, FrameWriter, Recording] | None = None  # of a round in play
+        self.replay = ""  # the name of the latest round's
         self.outbox: list[str] = []  # what a tick has to say
         self.owed_a_view: set[Connection] = set()
         self.pings: dict[int, float] = {}  # when the last few were sent
@@ -9316,44 +10032,65 @@ class RoomSockets:
 
     def apply(self, effects: list[Effect]) -> None:
         for effect in effects:
-            match effect, self.on_air:
+            match effect, self.recorder:
                 case Signal.STEPPED, (play, frames, recording):
                     self.outbox.append(frames.latest(play.clock))
                     if play.clock > 0:
                         recording.add(play.inputs, self.outbox[-1])
                 case Signal.CHANGED, _:
                     self.owed_a_view = set(self.connections.values())
-                case Save() as save, (_, _, recording):
-                    self.writer.submit_round(self.room, save, recording)
-                    self.on_air = None
+                case Save(play, outcome), (_, _, recording):
+                    recording.close(result_view(play, outcome))
+                    finished = FinishedRound(self.room.name, play.match, recording, self.replay)
+                    self.hub.disk.submit_round(finished, play, outcome)
+                    self.recorder = None
                 case ChatLine() as line, _:
                     self.announce(encode(chat_view(line)))
-                case Dismiss(visitor, refusal), _ if visitor in self.connections:
-                    self.connections.pop(visitor).socket.dismiss(refusal)
+                case Described(person), _:
+                    self.hub.describe(person)
+                case Dismiss(screen, refusal), _ if screen in self.connections:
+                    self.connections.pop(screen).socket.dismiss(refusal)
 
-    def attach(self, connection: Connection) -> None:
-        visitor, room = connection.visitor, self.room
-        if stale := self.connections.get(visitor):
-            stale.socket.dismiss(
-                Refusal("replaced", "This seat is now played from another connection.")
-            )
-        self.connections[visitor] = connection
-        self.apply(room.connect(visitor))
-        if room.play:
-            connection.post(round_view(room.play))
+    def attach(self, socket: Socket, hello: Hello) -> Connection:
+        room = self.room
+        screen, effects = room.arrive(hello)
+        if stale := self.connections.pop(screen, None):
+            cause = "This seat is now played from another connection."
+            stale.socket.dismiss(Refusal("replaced", cause))
+        self.apply(effects)
+        connection = self.connections[screen] = Connection(socket, screen, self)
+        connection.post(welcome_view(room, screen, self.hub.invitation.key))
+        connection.post(people_view(room, screen))
+        if room.state.play:
+            connection.post(round_view(room.state.play, self.replay))
         self.send_views([connection])
-        log.debug("visitor %d entered room %a", visitor.id, room.name)
+        log.debug("a screen entered room %a", room.name)
+        return connection
 
     def detach(self, connection: Connection, on_purpose: bool = False) -> None:
-        if self.connections.get(connection.visitor) is connection:
-            del self.connections[connection.visitor]
-            self.apply(self.room.disconnect(connection.visitor, on_purpose))
-            log.debug("visitor %d dropped from room %a", connection.visitor.id, self.room.name)
+        if self.connections.get(connection.screen) is connection:
+            del self.connections[connection.screen]
+            self.guard(lambda: self.apply(self.room.disconnect(connection.screen, on_purpose)))
+            log.debug("a screen dropped from room %a", self.room.name)
 
     def announce(self, *texts: str) -> None:
         sockets = [connection.socket for connection in self.connections.values()]
         for text in texts:
             broadcast(sockets, text)
+
+    def note_saved(self, match: Match, saved: Saved) -> None:
+        self.apply(self.room.note_saved(match, saved))
+
+    def show_person(self, person: Person) -> None:
+        """Their name or picture has changed, here or in another room."""
+        room, play = self.room, self.room.state.play
+        self.apply(room.settle())
+        for seat, member in enumerate(play.players if play else []):
+            if member.person is person:
+                self.announce(encode(player_view(seat, member)))
+        for screen, connection in self.connections.items():
+            if any(member.person is person for member in screen.members):
+                connection.post(people_view(room, screen))
 
     def tick(self) -> bool:
         """Returns whether a round should start."""
@@ -9369,10 +10106,11 @@ class RoomSockets:
         return Signal.START in effects
 
     def start_round(self) -> None:
-        play = self.room.start(today())
-        self.on_air = play, FrameWriter(play.round), Recording(play.round)
-        self.announce(encode(round_view(play)))
-        self.apply([Signal.CHANGED])
+        effects, play = self.room.start(today()), cast(Play, self.room.state.play)
+        self.recorder = play, FrameWriter(play.round), Recording(play.round)
+        self.replay = new_replay_name()
+        self.announce(encode(round_view(play, self.replay)))
+        self.apply(effects)
         log.debug("room %a started seed %d", self.room.name, play.match.seed)
 
     def send_outbox(self) -> None:
@@ -9380,13 +10118,10 @@ class RoomSockets:
         self.outbox = []
 
     def send_views(self, connections: Iterable[Connection]) -> None:
-        view = room_view(self.room, self.writer.store.problem)
-        shared = encode(view)
-        essence = [
-            view[key] for key in ("phase", "mode", "length", "seats", "pause", "result", "problem")
-        ]
+        view = room_view(self.room, self.hub.disk.problem)
+        shared, urgent = encode(view), [view[key] for key in URGENT_NEWS]
         for connection in list(connections):
-            if connection.show_room(shared, essence):
+            if connection.show_room(shared, urgent):
                 self.owed_a_view.discard(connection)
 
     def guard(self, action: Callable[[], Value]) -> Value | None:
@@ -9401,25 +10136,24 @@ class RoomSockets:
             fault = Refusal("fault", "The round ended because of an error in the game. Sorry!")
             for connection in self.connections.values():
                 connection.socket.dismiss(fault)
-            self.room = Room(room.name, room.seeds, room.rules, room.room_rules)
+            self.room = self.hub.new_room(room.name)
             self.connections, self.owed_a_view = {}, set()
             return None
 
     def _ping(self) -> str:
         """A message, not a WebSocket ping, which a tunnel would answer on the page's behalf."""
-        now, play = self.room.now, self.room.play
+        now, play = self.room.now, self.room.state.play
         self.pings[now] = time.monotonic()
         self.pings.pop(now - 3 * PING_TICKS, None)
-        players = [self.connections.get(v.owner or v) for v in (play.players if play else [])]
+        players = [self.connections.get(m.screen) for m in (play.players if play else [])]
         return encode(ping_view(now, [each.ping_ms if each else None for each in players]))
 
 
 class Connection:
-    """Obeys what one socket says, within its limits. It speaks only for its own visitor."""
+    """Obeys what one socket says, within its limits. It speaks only for its own screen."""
 
-    def __init__(self, socket: Socket, visitor: Visitor, sockets: RoomSockets, hub: Hub) -> None:
-        self.socket, self.visitor, self.sockets, self.hub = socket, visitor, sockets, hub
-        self.room = sockets.room
+    def __init__(self, socket: Socket, screen: Screen, sockets: RoomSockets) -> None:
+        self.socket, self.screen, self.sockets, self.room = socket, screen, sockets, sockets.room
         self.silent_at = self.room.now + SILENCE_TICKS
         self.ping_ms: int | None = None
         self.said_bye = False
@@ -9436,9 +10170,6 @@ class Connection:
                 self.receive(await self.socket.recv())
         except ConnectionClosed as closed:
             return closed.rcvd.code if closed.rcvd and not self.socket.dismissed else None
-        finally:
-            if self.reading:
-                self.reading.cancel()
 
     def post(self, view: Json) -> None:
         """On a slow link, the next ping waits behind a long message."""
@@ -9446,12 +10177,11 @@ class Connection:
         longest = self.room.now + self.room.room_rules.outage_ticks
         self.silent_at = min(self.silent_at + len(text) // SLOWEST_LINK_BYTES, longest)
 
-    def show_room(self, shared: str, essence: object) -> bool:
+    def show_room(self, shared: str, urgent: object) -> bool:
         """Returns False if only details have changed, and a busy room must send them later."""
-        you = you_view(self.room, self.visitor)
-        seated = any(each in self.room.roster.sittings for each in self.visitor.party)
+        you, seated = you_view(self.room, self.screen), self.room.state.seats(self.screen)
         text = f'{shared[:-1]},"you":{encode(you)}}}'
-        view = hash(text), (essence, you if seated else you | {"status": ""})
+        view = hash(text), (urgent, you if seated else you | {"status": ""})
         if view[0] != self.last_view[0]:
             affordable = self.news.spend(time.monotonic(), min(len(text), self.news.burst))
             if not affordable and view[1] == self.last_view[1]:
@@ -9470,94 +10200,106 @@ class Connection:
 
     def _answer(self, text: str | bytes) -> None:
         try:
-            kind, value, companion = parse_command(text)
-            speaker = self._companion(companion) if companion else self.visitor
-            if kind not in ("pong", "rooms", "ready"):  # which a page sends with nobody at it
-                for each in [speaker] if kind == "input" else speaker.party:
-                    self.sockets.apply(self.room.note_activity(each))
-            self.sockets.apply(self._obey(speaker, kind, value))
+            kind, value, named = parse_command(text)
+            if kind in LOOKUPS and not self.lookups.spend(time.monotonic()):
+                raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
+            if kind == "input":
+                self._steer(self._member(named), *value)
+            elif kind in ACTIONS:
+                self._act(kind, value, named)
+            elif kind in ("profile", "person", "companion", "part"):
+                self._change_people(kind, value, named)
+            else:
+                self._obey(kind, value, named)
         except Refusal as refusal:
             self.post(error_view(refusal))
 
-    def _companion(self, id: int) -> Visitor:
-        if found := [each for each in self.visitor.party if each.id == id]:
-            return found[0]
+    def _member(self, id: int) -> Member:
+        """The one that a message names, or else the screen's own."""
+        for member in self.screen.members:
+            if member.id == id or (not id and member is self.screen.own):
+                return member
         raise Refusal("not-now", "That player is not on this page.")
 
-    def _obey(self, speaker: Visitor, kind: str, value: Any) -> list[Effect]:
-        now = time.monotonic()
-        if kind in ("profile", "companion", "rooms", "records") and not self.lookups.spend(now):
-            raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
+    def _note_activity(self, members: Iterable[Member]) -> None:
+        for member in members:
+            self.sockets.apply(self.room.note_activity(member))
+
+    def _steer(self, member: Member, steer: str, stamp: int) -> None:
+        self.room.state.steer(member, steer, stamp)
+        if member.idle_at != NEVER:
+            self._note_activity([member])
+
+    def _act(self, action: str, value: object, named: int) -> None:
+        members = [self._member(named)] if named else list(self.screen.members)
+        (last, when), now = self.last_action, time.monotonic()
+        self._note_activity(members)
+        if last != (action, value, named) or now - when >= DOUBLE_CLICK_SECONDS:
+            self.sockets.apply(act(self.room, action, Command(self.screen, members, value)))
+            self.last_action = (action, value, named), now
+
+    def _change_people(self, kind: str, value: Any, named: int) -> None:
+        """The answer is `people`, so that the screen shows what the game holds."""
+        room, apply = self.room, self.sockets.apply
+        self._note_activity(self.screen.members)
+        if kind == "companion":
+            apply(room.add_companion(self.screen, *value))
+        elif kind == "person":
+            apply(room.hand_over(self._member(named), value))
+        elif kind == "profile":
+            apply(room.describe(self._member(named), value))
+        elif (member := self._member(named)) is not self.screen.own:
+            apply(room.part(member))
+        self.post(people_view(room, self.screen))
+
+    def _obey(self, kind: str, value: Any, named: int) -> None:
+        room, hub = self.room, self.sockets.hub
         match kind:
-            case "input":
-                self.room.steer(speaker, *value)
-            case "pong":
-                sent = self.sockets.pings.get(value)
-                self.ping_ms = round((now - sent) * 1000) if sent else self.ping_ms
+            case "pong" if sent := self.sockets.pings.get(value):
+                self.ping_ms = round((time.monotonic() - sent) * 1000)
+            case "ready" if value != self.screen.attention:
+                self.sockets.apply(room.note_attention(self.screen, value))
+            case "chat" if value:
+                self._say(self._member(named), value)
+            case "people":
+                self.post(people_view(room, self.screen))
+            case "rooms":
+                self.post(rooms_view(each.room for each in hub.rooms.values() if each.connections))
+            case "records" if self.reading is None or self.reading.done():  # else it is on its way
+                self.reading = start_task(self._read_records())
             case "bye":
                 self.said_bye = True
-            case "rooms":
-                open_rooms = (each.room for each in self.hub.rooms.values() if each.connections)
-                self.post(rooms_view(open_rooms))
-            case "records":
-                if self.reading is None or self.reading.done():  # else the answer is on its way
-                    self.reading = asyncio.create_task(self._read_records())
-            case _:
-                return self._tell_the_room(speaker, kind, value, now)
-        return []
 
-    def _tell_the_room(self, speaker: Visitor, kind: str, value: Any, now: float) -> list[Effect]:
-        room, (last, when) = self.room, self.last_action
-        match kind:
-            case "ready":
-                return room.note_attention(self.visitor, value)
-            case "chat":
-                return self._say(value, now) if value else []
-            case "profile":
-                profile = replace(speaker.profile, name=value.name, picture=value.picture)
-                return self.change_profile(speaker, profile, speaker.in_records.name)
-            case "companion":
-                return room.connect(room.roster.add_companion(self.visitor, *value))
-            case "part":
-                return room.dismiss(speaker, Forfeit("left", True)) if speaker.owner else []
-        if last == (speaker, kind, value) and now - when < DOUBLE_CLICK_SECONDS:
-            return []
-        effects = room.act(speaker, kind, value)
-        self.last_action = (speaker, kind, value), now
-        return effects
-
-    def _say(self, text: str, now: float) -> list[Effect]:
+    def _say(self, member: Member, text: str) -> None:
+        now = time.monotonic()
         if not (self.chatter.spend(now) and self.sockets.chatter.spend(now)):
             raise Refusal("chat-rate", "That is a lot of chat. Wait a moment, then send it again.")
-        return self.room.say(self.visitor, text)
-
-    def change_profile(
-        self, visitor: Visitor, profile: Profile, former_name: str | None
-    ) -> list[Effect]:
-        play = self.room.play
-        if play and visitor in play.players and profile != visitor.profile:
-            self.sockets.announce(encode(player_view(play.players.index(visitor), profile)))
-        visitor.alias = visitor.alias if profile.name == visitor.profile.name else ""
-        visitor.profile = profile
-        if profile.key:
-            self.hub.writer.submit(
-                ProfileSeen(visitor.in_records, former_name, self.hub.names_beside(visitor))
-            )
-        return [Signal.CHANGED]
+        self._note_activity([member])
+        self.sockets.apply(self.room.say(member, text))
 
     async def _read_records(self) -> None:
-        self.post(
-            await self.hub.writer.read_records(self.visitor.in_records, MODES, "all", today())
-        )
+        own, hub = self.screen.own, self.sockets.hub
+        question = Question(own.person.id if own else "", day=today(), length=hub.ranked_ticks)
+        try:
+            self.post(await hub.disk.read_records(question))
+        except Refusal as refusal:
+            self.post(error_view(refusal))
 
 
 class Hub:
     """Every room and socket, and the ticker that drives them."""
 
     def __init__(
-        self, store: Store, invitation: Invitation, new_room: Callable[[str], Room]
+        self,
+        store: Store,
+        invitation: Invitation,
+        rules: Rules,
+        room_rules: RoomRules,
+        first_seed: int | None = None,
     ) -> None:
-        self.invitation, self.new_room, self.writer = invitation, new_room, StoreWriter(store)
+        self.invitation, self.disk, self.directory = invitation, StoreThreads(store), Directory()
+        self.rules, self.room_rules, self.first_seed = rules, room_rules, first_seed
+        self.ranked_ticks = room_rules.ranked_ticks
         self.rooms: dict[str, RoomSockets] = {}
         self.handshakes: dict[Socket, None] = {}
         self.sockets: set[Socket] = set()
@@ -9565,6 +10307,10 @@ class Hub:
         self.occupied = asyncio.Event()
         self.ticks = 0
         self.tick_seconds: deque[float] = deque([0.0], maxlen=10 * SECOND)
+
+    def new_room(self, name: str) -> Room:
+        seeds = iter(random_seed, None) if self.first_seed is None else count(self.first_seed)
+        return Room(name, seeds, self.rules, self.room_rules, self.directory)
 
     async def run_ticker(self) -> None:
         """A fixed rate: each sleep is the interval less the time since the tick was due."""
@@ -9584,7 +10330,7 @@ class Hub:
     def tick(self) -> None:
         """Rounds in play first. New ones then start for as long as their budget lasts."""
         self.ticks += 1
-        self.rooms = {name: each for name, each in self.rooms.items() if each.room.roster.visitors}
+        self.rooms = {name: r for name, r in self.rooms.items() if r.room.now < r.room.forgotten_at}
         starting = [each for each in self.rooms.values() if each.guard(each.tick)]
         for each in self.rooms.values():  # apart, as system calls evict the game from the cache
             each.send_outbox()
@@ -9596,20 +10342,27 @@ class Hub:
                 each.guard(partial(each.send_views, each.owed_a_view))
 
     async def run_writer(self) -> None:
-        async for report in self.writer.reports():
-            for finished, saved in report.items():
-                if each := self.rooms.get(finished.room):
-                    each.apply(each.room.note_saved(finished.match, saved))
-        if backlog := self.writer.store.backlog:
+        async for report in self.disk.reports():
+            self.hear(report)
+        if backlog := self.disk.store.backlog:
             log.warning("%d saves could not be made, and are lost.", backlog)
 
-    def names_beside(self, visitor: Visitor) -> set[str]:
-        """The names that other tabs with this visitor's key have, or have scored under."""
-        everyone = (
-            v for each in self.rooms.values() for page in each.connections for v in page.party
-        )
-        others = (v for v in everyone if v.profile.key == visitor.profile.key and v is not visitor)
-        return {name for other in others for name in (other.in_records.name, *other.scored_as)}
+    def hear(self, report: Report) -> None:
+        for key, person in report.people:
+            self.directory.keep(key, person)
+        if report.problem != self.disk.problem:
+            self.disk.problem = report.problem
+            for each in self.rooms.values():
+                each.apply([Signal.CHANGED])
+        for finished, saved in report.rounds.items():
+            if sockets := self.rooms.get(finished.room):
+                sockets.guard(partial(sockets.note_saved, finished.match, saved))
+
+    def describe(self, person: Person) -> None:
+        self.disk.submit(person)
+        for each in self.rooms.values():
+            if each.room.knows(person):
+                each.guard(partial(each.show_person, person))
 
     async def take_turn(self) -> None:
         """A crowd that arrives at once is let in a few at a time, so that it delays no tick."""
@@ -9643,17 +10396,8 @@ class Hub:
             hello = parse_hello(await socket.recv())
         await self.take_turn()
         sockets = self._open_room(name)
-        room, returning = sockets.room, sockets.room.roster.holder_of(hello.ticket)
-        if not returning and hello.wants_seat and not hello.profile.bot:
-            returning = room.roster.take_over(hello.profile)
-        visitor = returning or room.roster.admit(hello.profile, hello.wants_seat)
-        connection, on_purpose = Connection(socket, visitor, sockets, self), False
-        room.note_attention(visitor, hello.attention)
+        connection, on_purpose = sockets.attach(socket, hello), False
         try:
-            connection.post(welcome_view(room, visitor, self.invitation.key))
-            former_name = returning.in_records.name if returning else hello.former_name
-            connection.change_profile(visitor, hello.profile, former_name)
-            sockets.attach(connection)
             code = await connection.listen()
             # 1001 is a tab closing. A tunnel that loses its relay closes everyone with 1000.
             left = code == 1001 or (code == 1000 and not self.invitation.tunnelled)
@@ -9669,7 +10413,7 @@ class Hub:
             spare.apply(spare.room.stop())
             del self.rooms[spare.room.name]
         if name not in self.rooms:
-            self.rooms[name] = RoomSockets(self.new_room(name), self.writer)
+            self.rooms[name] = RoomSockets(self.new_room(name), self)
             self.occupied.set()
         return self.rooms[name]
 
@@ -9680,8 +10424,8 @@ class Hub:
             established.dismiss(Refusal("stopped", "The host stopped the game."))
         for pending in list(self.handshakes):
             pending.tcp.abort()
-        self.writer.closing = True
-        self.writer.submit()
+        self.disk.closing = True
+        self.disk.submit()
 
 
 # ==================================================================================================
@@ -9726,6 +10470,7 @@ class Site:
         self.hub, self.invitation, self.gate = hub, hub.invitation, Gate(hub.invitation)
         self.run = secrets.token_hex(4)  # lets a page tell that the server has restarted
         self.downloads, self.qr_codes = Allowance(DOWNLOAD_RATE), Allowance(QR_RATE)
+        self.replays_in_memory = asyncio.Semaphore(MAX_DOWNLOADS)
         self.backdrop = generate_maze(random_seed()).rows()
         self.headers = {
             "Content-Security-Policy": content_security_policy(),
@@ -9742,7 +10487,7 @@ class Site:
         await self.hub.take_turn()
         path = request.path.partition("?")[0]
         try:
-            response = await self._route(path, caller_of(connection, request), request)
+            response = await self._route(path, connection, request)
         except Refusal as refusal:
             log.debug("refused %.40a: %s", path, refusal.code)
             response = self._refusal(refusal, path, request)
@@ -9753,7 +10498,10 @@ class Site:
             response.body = b""
         return response
 
-    async def _route(self, path: str, caller: Caller, request: Request) -> Response | None:
+    async def _route(
+        self, path: str, connection: ServerConnection, request: Request
+    ) -> Response | None:
+        caller = caller_of(connection, request)
         if path == "/healthz":
             return self._respond(encode(self._health()).encode(), "application/json")
         if path == "/ws":
@@ -9766,43 +10514,45 @@ class Site:
             return None
         query = query_of(request)
         if is_download(path):
-            body = await self._download(path, query)
-            return await self._deliver(body, request, "application/jsonl")
+            body = await self._download(path, query, connection)
+            return await asyncio.to_thread(self._deliver, body, request, "application/jsonl")
         typed = query.get("room", MAIN_ROOM)
         kept = {key: value for key, value in query.items() if key in ("replay", "tick")}
         if caller.pin or caller.invite:
-            return self._give_cookie(caller, typed, kept)
-        if path != "/":
+            return self._give_cookie(caller, path if path in PAGES else "/", typed, kept)
+        if path not in PAGES:
             raise Refusal("not-found", "There is no such page.")
         if (room := parse_room_name(typed)) != typed:
-            return self._redirect(room_path(room, **kept))  # each room has one address
-        return await self._deliver(render_page(self._config(room)), request, "text/html")
+            return self._redirect(room_path(room, path, **kept))  # each room has one address
+        page = render_page(self._config(room) | {"big_screen": path == TV_PAGE})
+        return await asyncio.to_thread(self._deliver, page, request, "text/html")
 
-    async def _deliver(self, body: bytes, request: Request, kind: str) -> Response:
+    def _deliver(self, body: bytes, request: Request, kind: str) -> Response:
         """Compressed, and not at all if the browser has it already, so that a reload is quick."""
         tag = f'W/"{hashlib.sha256(body).hexdigest()[:24]}"'
         headers = {"ETag": tag, "Cache-Control": "private, no-cache", "Vary": "Accept-Encoding"}
         if tag in request.headers.get_all("If-None-Match"):
             return self._respond(b"", kind, HTTPStatus.NOT_MODIFIED, headers)
         if "gzip" in "".join(request.headers.get_all("Accept-Encoding")):
-            body = await asyncio.to_thread(gzip.compress, body, 6)
-            headers["Content-Encoding"] = "gzip"
+            body, headers["Content-Encoding"] = gzip.compress(body, 6), "gzip"
         return self._respond(body, kind, headers=headers)
 
-    def _give_cookie(self, caller: Caller, room: str, kept: dict[str, str]) -> Response:
+    def _give_cookie(self, caller: Caller, page: str, room: str, kept: dict[str, str]) -> Response:
         """A proxy may replay a Set-Cookie header for a stranger, so behind one a script sets it."""
         cookie = f"{self.gate.cookie}; Path=/; SameSite=Lax"
         if caller.forwarded or self.invitation.tunnelled:
             return self._respond(render_gate("Coming in…", room, cookie=cookie))
         with suppress(Refusal):  # the next request says what is wrong with the name
             room = parse_room_name(room)
-        return self._redirect(room_path(room, **kept), {"Set-Cookie": f"{cookie}; HttpOnly"})
+        return self._redirect(room_path(room, page, **kept), {"Set-Cookie": f"{cookie}; HttpOnly"})
 
     def _redirect(self, path: str, headers: dict[str, str] | None = None) -> Response:
         headers = {"Location": path, **(headers or {})}
         return self._respond(b"", status=HTTPStatus.SEE_OTHER, headers=headers)
 
-    async def _download(self, path: str, query: dict[str, str]) -> bytes:
+    async def _download(
+        self, path: str, query: dict[str, str], connection: ServerConnection
+    ) -> bytes:
         """Bulk comes this way, where it holds up no frame."""
         if not self.downloads.spend(time.monotonic()):
             raise Refusal("busy", "The server is busy. Try again in a moment.")
@@ -9810,26 +10560,41 @@ class Site:
             return encode(await self._records(query)).encode()
         name = path.removeprefix("/replays/")
         if name == "best":
-            rows = [
-                row for board in (await self._records(query))["boards"].values() for row in board
-            ]
-            name = rows[0]["replay"] or "" if rows else ""
+            boards = (await self._records(query))["boards"].values()
+            runs = [row for board in boards for row in board if row["replay"]]
+            name = str(max(runs, key=itemgetter("best"))["replay"]) if runs else ""
+        await wait_for_turn(self.replays_in_memory, HANDSHAKE_SECONDS)
+        start_task(self._free_when_sent(connection))
         try:
-            return await asyncio.to_thread(self.hub.writer.store.replays.read, name)
+            return await asyncio.to_thread(self.hub.disk.store.replays.read, name)
         except OSError:
             raise Refusal("not-found", "The host does not have that replay.") from None
+
+    async def _free_when_sent(self, connection: ServerConnection) -> None:
+        await connection.wait_closed()
+        if connection.response:  # or it would stay until the next full collection
+            connection.response.body = b""
+        self.replays_in_memory.release()
 
     async def _records(self, query: dict[str, str]) -> Json:
         asked = Message(encode({"group": "all", **query}))
         mode, group = asked.choice("mode", MODES), asked.choice("group", GROUPS)
         day = int(asked.matching("day", re.compile("[0-9]{8}"), "a date like 20261231") or today())
-        sockets = self.hub.rooms.get(query.get("room", MAIN_ROOM))
-        visitors = sockets.room.roster.visitors if sockets else []
-        profile = next((v.in_records for v in visitors if str(v.id) == query.get("id")), Profile())
-        return await self.hub.writer.read_records(profile, [mode], group, day)
+        asker = self._asker(query.get("room", MAIN_ROOM), asked.secret("ticket"), query.get("id"))
+        question = Question(asker, [mode], group, day, self.hub.ranked_ticks)
+        return await self.hub.disk.read_records(question)
+
+    def _asker(self, room: str, ticket: str, id: str | None) -> str:
+        """The id of someone at the screen that has this ticket, so that a history is private."""
+        sockets = self.hub.rooms.get(parse_room_name(room))
+        screen = sockets and sockets.room.roster.holder_of(ticket)
+        for member in screen.members if screen else []:
+            if str(member.id) == id or (id is None and member is member.screen.own):
+                return member.person.id
+        return ""
 
     def _config(self, room: str) -> Json:
-        invitation, empty = self.invitation, self.hub.new_room(room)
+        invitation, hub = self.invitation, self.hub
         link = invitation.link(room, admits=True)
         code = qr_code(link) if invitation.url and self.qr_codes.spend(time.monotonic()) else None
         return {
@@ -9841,11 +10606,12 @@ class Site:
             "main_room": MAIN_ROOM,
             "url": invitation.link(room),
             "link": link,
+            "tv_url": invitation.link(room, page=TV_PAGE),
             "pin": invitation.pin,
             "shared": bool(invitation.url),
             "qr": ["".join(map(str, row)) for row in code.matrix] if code else [],
             "backdrop": self.backdrop,
-            "rules": rules_view(empty.rules, empty.room_rules),
+            "rules": rules_view(hub.rules, hub.room_rules),
         }
 
     def _health(self) -> Json:
@@ -9855,7 +10621,7 @@ class Site:
             "run": self.run,
             "rooms": sum(bool(each.connections) for each in hub.rooms.values()),
             "rooms_in_memory": len(hub.rooms),
-            "rounds": sum(bool(each.room.playing()) for each in hub.rooms.values()),
+            "rounds": sum(bool(each.room.state.players()) for each in hub.rooms.values()),
             "sockets": len(hub.sockets),
             "tasks": len(asyncio.all_tasks()),
             "ticks": hub.ticks,
@@ -9933,7 +10699,7 @@ def parse_options(arguments: Sequence[str] | None, rules: Rules) -> argparse.Nam
         type=number_between(1, MAX_ROUND_SECONDS),
         default=rules.round_ticks // SECOND,
         metavar="N",
-        help="default %(default)s; other lengths set no records",
+        help="default %(default)s; scores at other lengths are not ranked",
     )
     add("--data", default="~/.pacman-duel", metavar="DIR", help="default %(default)s")
     add("--print-maze", action="store_true", help="print the maze for --seed, and exit")
@@ -10000,7 +10766,8 @@ def invite(options: argparse.Namespace, port: int) -> Invitation:
 
 def print_banner(invitation: Invitation) -> None:
     print("Pac-Man Duel is running. Ctrl+C stops it.\n")
-    print(f"  Play here: {invitation.own_link}")
+    print(f"  Play here: {invitation.own_link()}")
+    print(f"  On a TV: {invitation.link(page=TV_PAGE)}")
     if invitation.url:
         print(f"  Share this URL: {invitation.url}")
     if invitation.pin:
@@ -10042,10 +10809,11 @@ async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[],
         listener.listen(MAX_HANDSHAKES)  # while the system keeps many more waiting
         on_ready()
         try:
-            while not ticker.done():  # on Windows a signal does not wake an idle loop
-                await asyncio.wait([ticker], timeout=0.5)
+            while not (ticker.done() or writer.done()):  # either one failing ends the game
+                await asyncio.wait([ticker], timeout=0.5)  # on Windows no signal wakes the loop
+            ticker.cancel()
             with suppress(asyncio.CancelledError):
-                ticker.result()
+                await ticker
         finally:
             server.server.close()
             hub.close()
@@ -10053,12 +10821,6 @@ async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[],
 
 
 def host(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> None:
-    def new_room(name: str) -> Room:
-        seeds = iter(random_seed, None) if options.seed is None else count(options.seed)
-        return Room(
-            name, seeds, replace(rules, round_ticks=options.round_seconds * SECOND), room_rules
-        )
-
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     log.setLevel(logging.DEBUG if options.verbose else logging.WARNING)
     logging.getLogger("asyncio").addFilter(is_worth_logging)
@@ -10066,8 +10828,9 @@ def host(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> No
     listener = listen(options.port, options.lan)
     invitation = invite(options, listener.getsockname()[1])
     store = Store(Path(os.path.expanduser(options.data)))  # noqa: PTH111 (this one never raises)
-    store.save()  # tells the host now if nothing can be saved
-    site = Site(Hub(store, invitation, new_room))
+    rules = replace(rules, round_ticks=options.round_seconds * SECOND)
+    site = Site(Hub(store, invitation, rules, room_rules, options.seed))
+    site.hub.hear(store.save())  # reads who is known, and tells the host if nothing can be saved
     gc.freeze()  # or each full collection would walk every imported module, and delay a tick
     # Windows' default loop closes its listener for good if a connection is reset during accept.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:

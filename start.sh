@@ -489,6 +489,7 @@ Pac-Man Duel is on. Send your friend the share URL and the PIN.
   Local URL  http://localhost:$port
   Share URL  $share_url
   PIN        $pin
+  On a TV    $share_url/tv
 
 Press Ctrl+C to stop.
 END

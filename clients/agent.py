@@ -175,7 +175,7 @@ class Bot:
         setup = self.visit.tracker.setup
         scores = " to ".join(map(str, result["scores"]))
         scores += "" if result["reason"] == "time" else ", cut short"
-        names = [p["name"] or f"Guest {setup['ids'][n]}" for n, p in enumerate(setup["players"])]
+        names = setup["labels"]
         rivals = ", ".join(names[:seat] + names[seat + 1 :]) or "nobody"
         part = f"I was player {seat + 1}, against {rivals}, in {setup['mode']}."
         return f"{result['headline']}: {scores}. {part}"

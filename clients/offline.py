@@ -63,9 +63,10 @@ class OfflineRound:
         places = round.places(seats if reason == "stopped" else ())
         winner, people = game.winner_of(places), len(seats) - len(self.cpus)
         tally = [int(seat == winner) for seat in seats]
+        gone = [player.seat for player in round.players if player.gone]
         return {
             "kind": "duel" if people > 1 else "cpu" if self.cpus else "solo",
-            **game.Outcome(reason, places, winner, reason != "stopped", tally)._asdict(),
+            **game.Outcome(reason, places, winner, reason != "stopped", tally, gone)._asdict(),
             "headline": game.headline_for(round, places, reason),
             "ending": "The round was saved before its end." if reason == "stopped" else ending,
             **game.score_view(round),

@@ -27,7 +27,6 @@ ACTION_KEYS: Final = {
     "wait": ("h", "Wait for a friend"),
     "pause": ("p", "Pause"),
     "resume": ("p", "Resume"),
-    "stop-waiting": ("n", "Stop waiting"),
     "queue": ("j", "Join in"),
     "leave": ("l", "Leave"),
 }
@@ -79,8 +78,8 @@ def mode_of(visit: Visit) -> Json:
     return next((mode for mode in modes if mode["name"] == visit.room.get("mode")), modes[0])
 
 
-def name_of(person: Json, unnamed: str, width: int = 20) -> Text:
-    name = Text(person.get("name") or unnamed)
+def name_of(person: Json, width: int = 20) -> Text:
+    name = Text(person["label"])
     name.truncate(width, overflow="ellipsis")
     return name + Text(" bot" if person.get("bot") else "", FAINT)
 
@@ -88,8 +87,7 @@ def name_of(person: Json, unnamed: str, width: int = 20) -> Text:
 def player_name(visit: Visit, seat: int, width: int = 20) -> Text:
     assert visit.tracker
     setup = visit.tracker.setup
-    player = setup["players"][seat]
-    name = name_of(player, player["name"] or f"Guest {setup['ids'][seat]}", width)
+    name = name_of(setup["players"][seat] | {"label": setup["labels"][seat]}, width)
     name.style = PLAYER_COLOURS[seat]
     return name + Text(" you" if seat == visit.seat else "", FAINT)
 
@@ -145,7 +143,7 @@ def lobby(visit: Visit) -> Text:
 
 
 def visitor_name(visit: Visit, visitor: int) -> Text:
-    name = name_of(visit.person(visitor), f"Guest {visitor}")
+    name = name_of(visit.person(visitor))
     return name + Text(" you" if visitor == visit.id else "", FAINT)
 
 
@@ -188,9 +186,7 @@ def result(visit: Visit) -> Text:
         rows.append(table_row("Best", bests))
     colour = "" if outcome["winner"] is None else PLAYER_COLOURS[outcome["winner"]]
     headline = Text.assemble((outcome["headline"], f"bold {colour}"), f"  {outcome['ending']}")
-    champion = outcome["champion"] and name_of(
-        outcome["champion"], f"Guest {outcome['champion']['id']}"
-    )
+    champion = outcome["champion"] and name_of(outcome["champion"])
     return lines(
         headline,
         champion + " is the champion!" if champion else "",
@@ -258,8 +254,7 @@ def status_in_play(visit: Visit, seen: Observation) -> str:
 
 
 def chat_line(message: Json) -> Text:
-    name = message["name"] or f"Guest {message['id']}"
-    return Text.assemble((f"{name}: ", "bold #d7afff"), message["text"])
+    return Text.assemble((f"{message['label']}: ", "bold #d7afff"), message["text"])
 
 
 def too_small(size: tuple[int, int], needed: tuple[int, int]) -> Text:

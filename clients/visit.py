@@ -28,7 +28,7 @@ class Visit:
                     self.room = {**self.room, "phase": "countdown", "result": None}
                     self.room["you"] = {**self.room["you"], "actions": []}
             case "player" if self.tracker:
-                self.tracker.setup["players"][message["seat"]]["name"] = message["name"]
+                self.tracker.setup["labels"][message["seat"]] = message["label"]
             case "frame" if self.tracker:
                 self.tracker.advance(message["frame"])
 

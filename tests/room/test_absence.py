@@ -2,6 +2,7 @@
 
 import pytest
 
+import game
 from game import Refusal
 from rooms import room_with
 
@@ -9,7 +10,7 @@ from rooms import room_with
 def in_play(people, ticks=200):
     room, *visitors = room_with(people, length=900)
     room.reach("playing")
-    room.room.steer(visitors[0], "U")
+    room.steer(visitors[0], "U")
     room.tick(ticks, active=visitors)
     return room, *visitors
 
@@ -21,10 +22,10 @@ def test_a_lone_round_pauses_for_as_long_as_wanted_and_resumes_with_a_count():
     assert (room.phase, room.view["pause"]) == ("playing", {"cause": "player", "seconds": None})
     room.act(a, "resume")
     assert room.view["pause"] == {"cause": "resuming", "seconds": 3}
-    room.tick(30)
-    assert (room.room.play.clock, room.view["pause"]) == (200, None)
+    room.tick(29)
+    assert room.play.clock == 200
     room.tick()
-    assert room.room.play.clock == 201
+    assert (room.play.clock, room.view["pause"]) == (201, None)
 
 
 def test_a_duel_cannot_be_paused():
@@ -33,26 +34,25 @@ def test_a_duel_cannot_be_paused():
         room.act(a, "pause")
 
 
-def test_pauses_keep_a_visitor_waiting_for_15_s_in_all():
+def test_pauses_keep_a_visitor_waiting_for_20_s_in_all():
     room, a = in_play(1)
     room.enter()
     room.act(a, "pause")
     room.tick(70)
-    assert room.you(a)["status"] == "Paused. It makes way for a duel in 8 s"
+    assert room.you(a)["status"] == "Paused. It makes way for others in 13 s"
     room.act(a, "resume")
     room.tick(40)
     room.act(a, "pause")
-    assert room.reach("lobby") == 50
-    room.reach("countdown")
+    assert room.reach("countdown") == 130
     assert len(room.saves) == 1
-    assert a.notice == "Others were waiting, so your paused round was saved and ended."
+    assert room.notice(a) == "Others were waiting, so your paused round has ended."
 
 
 def test_no_pause_is_offered_that_would_end_the_round_without_warning():
     room, a = in_play(1)
     room.enter()
     room.act(a, "pause")
-    room.tick(120)
+    room.tick(170)
     room.act(a, "resume")
     room.tick(40)
     with pytest.raises(Refusal):
@@ -68,58 +68,70 @@ def test_a_paused_round_outlasts_a_phone_that_is_put_away():
     assert "resume" in room.you(a)["actions"]
 
 
-def test_an_accident_pauses_the_round_for_everyone_but_only_once_for_each():
+def test_each_player_has_20_s_of_waiting_over_any_number_of_failures():
     room, a, b = in_play(2)
+    for _ in range(3):
+        room.drop(a), room.tick(50), room.come_back(a), room.tick(40)
+    room.drop(b), room.tick(190), room.come_back(b), room.tick(40)
+    assert room.play.clock == 244
     room.drop(a)
-    room.tick(140)
-    assert room.view["pause"] == {"cause": "connection", "seconds": 1}
-    assert room.you(b)["status"] == "A: Reconnecting… 1 s"
-    room.come_back(a)
-    room.tick(40)
-    assert room.room.play.clock == 210
-    room.drop(a)
-    assert (room.reach("result"), room.room.play.clock) == (50, 260)
+    assert room.view["pause"] == {"cause": "connection", "seconds": 5}
+    assert room.you(b)["status"] == "A: Reconnecting… 5 s"
+    assert (room.reach("result"), room.play.clock) == (50, 244)
 
 
-def test_a_failed_link_forfeits_after_15_s_which_is_no_counted_win_and_is_explained():
+def test_a_link_that_flaps_cannot_hold_a_round_for_ever():
     room, a, _ = in_play(2)
+    for _ in range(21):
+        room.drop(a), room.come_back(a), room.tick()
+    assert room.result["reason"] == "dropped"
+
+
+def test_the_next_round_brings_a_new_20_s():
+    room, a, b = in_play(2)
+    room.drop(a), room.tick(150), room.come_back(a)
+    room.finish(1, 0), room.act(a, "rematch"), room.act(b, "rematch"), room.reach("playing")
     room.drop(a)
-    assert room.reach("result") == 150
-    assert [room.result[key] for key in ("reason", "winner", "tally")] == ["dropped", 1, [0, 0]]
+    assert room.reach("result") == 200
+
+
+def test_a_failed_link_at_89_s_gives_a_win_that_counts_and_one_true_sentence():
+    room, a, b = in_play(2, ticks=890)
+    room.act(a, "series", 1)
+    room.drop(a)
+    assert room.reach("result") == 200
+    assert [room.result[key] for key in ("reason", "winner", "tally")] == ["dropped", 1, [0, 1]]
     room.tick(300)
     room.come_back(a)
-    assert a.notice == (
-        "You were away for too long, so you were out of the round. B won, 0 to 0. "
-        "B leads the room now. Your place was given up while you were away."
-    )
+    assert room.notice(a) == "You were away for too long, so you were out of the round."
+    assert (room.notice(b), room.lineup) == ("You lead the room now.", "AB")
 
 
-def test_a_solo_player_who_comes_back_late_is_told_how_the_round_ended():
+@pytest.mark.parametrize("ticks, phase", [(2999, "playing"), (3000, "result")])
+def test_with_nobody_kept_waiting_a_round_waits_five_minutes(ticks, phase):
+    room, a = in_play(1)
+    room.enter(watch=True), room.enter_tv()
+    room.drop(a)
+    room.tick(ticks)
+    assert (room.phase, room.play.clock) == (phase, 200)
+
+
+def test_the_20_s_begin_when_someone_is_kept_waiting():
     room, a = in_play(1)
     room.drop(a)
     room.tick(1000)
-    room.come_back(a)
-    assert a.notice.endswith("out of the round. A scored 0.")
-    assert (room.you(a)["screen"], len(room.saves)) == ("result", 1)
-
-
-def test_after_5_s_the_others_may_end_the_wait():
-    room, a, b, c = in_play(3)
-    room.drop(a)
-    room.tick(49)
-    with pytest.raises(Refusal):
-        room.act(b, "stop-waiting")
+    room.enter()
+    room.tick(199)
+    assert not room.saves
     room.tick()
-    assert "stop-waiting" not in room.you(c)["actions"]
-    room.act(b, "stop-waiting")
-    assert (room.result["winner"], room.lineup) == (1, "CB A")
+    assert len(room.saves) == 1
 
 
 def test_closing_the_tab_does_not_pause_and_loses_after_5_s():
     room, a, _ = in_play(2)
     room.close_tab(a)
     room.tick(49)
-    assert (room.room.play.clock, room.room.play.inputs[0]) == (249, "stop")
+    assert (room.play.clock, room.play.inputs[0]) == (249, "stop")
     room.come_back(a)
     room.close_tab(a)
     assert (room.reach("result"), room.result["tally"]) == (50, [0, 1])
@@ -143,20 +155,20 @@ def test_if_both_stay_away_nobody_wins():
     room.drop(a)
     room.tick(20)
     room.drop(b)
-    room.reach("result")
+    room.tick(3000)
     assert room.result["headline"] == "NOBODY WINS"
 
 
 @pytest.mark.parametrize("returns, winner", [(True, 0), (False, 1)])
 def test_a_leader_who_reloads_at_the_whistle_wins_only_by_coming_back(returns, winner):
     room, a, _ = in_play(2, ticks=895)
-    room.room.play.round.players[0].score = 99
+    room.play.round.players[0].score = 99
     room.close_tab(a)
     room.tick(30)
     if returns:
         room.come_back(a)
     room.reach("result")
-    assert (room.room.play.clock, room.result["winner"]) == (900, winner)
+    assert (room.play.clock, room.result["winner"]) == (900, winner)
 
 
 def test_when_everyone_is_cut_off_every_place_is_kept():
@@ -170,11 +182,11 @@ def test_when_everyone_is_cut_off_every_place_is_kept():
     assert room.lineup == "AC DB"
 
 
-def test_an_absent_player_holds_others_up_for_15_s_and_gets_a_free_seat_back():
+def test_an_absent_player_holds_others_up_for_20_s_and_gets_a_free_seat_back():
     room, a = room_with(1)
     room.drop(a)
     room.enter()
-    room.tick(149)
+    room.tick(199)
     assert room.lineup == "AB"
     room.tick()
     assert room.lineup == "-B"
@@ -182,17 +194,48 @@ def test_an_absent_player_holds_others_up_for_15_s_and_gets_a_free_seat_back():
     assert room.lineup == "AB"
 
 
-def test_absentees_are_forgotten():
-    room, a, b = room_with(2)
-    room.close_tab(a), room.drop(b)
+def test_someone_absent_is_skipped_and_keeps_their_turn_their_wins_and_their_way_in():
+    room, a, b, c, _ = room_with(4)
+    room.finish(0, 1), room.finish(1, 0)
+    assert room.lineup == "CD AB"
+    room.act(a, "lock", True), room.act(c, "leave"), room.act(c, "queue")
+    room.close_tab(b)
+    for _ in range(40):
+        room.finish(1, 0)
+        assert b not in room.play.players
+    assert room.room.now > room.room.room_rules.memory_ticks
+    assert room.enter(name="B") is b
+    assert (b in room.roster.seats, game.member_view(room.room, b)["wins"]) == (True, 1)
+
+
+def test_whoever_gives_a_seat_back_is_told_why():
+    room, a, _, c = room_with(3)
+    room.attend(c, game.BUSY), room.close_tab(a)
     room.tick(50)
-    assert room.roster.visitors == [b]
-    room.tick(2950)
-    assert room.roster.visitors == []
+    assert (room.lineup, room.notice(c)) == ("CB", "Your turn has come.")
+    room.come_back(a)
+    assert room.notice(c) == "Someone who was ahead of you is back, so you wait for a seat."
+    assert (room.lineup, room.notice(a)) == ("AB C", "")
+
+
+def test_someone_who_comes_back_during_a_round_is_first_in_the_queue():
+    room, a, *_ = room_with(4)
+    room.close_tab(a)
+    room.reach("playing")
+    room.come_back(a)
+    assert (room.lineup, room.notice(a)) == ("CB AD", "You were away, so you wait for a seat.")
+
+
+def test_a_room_is_forgotten_5_s_after_the_last_page_closes_or_five_minutes_after_a_failure():
+    room, a, b = room_with(2)
+    room.close_tab(a), room.close_tab(b)
+    assert room.room.forgotten_at == 50
+    room.come_back(b), room.drop(b)
+    assert room.room.forgotten_at == 3000
 
 
 def test_a_new_connection_does_not_inherit_a_held_key():
     room, a, _ = in_play(2)
     room.come_back(a)
     room.tick()
-    assert room.room.play.inputs[0] == "stop"
+    assert room.play.inputs[0] == "stop"

@@ -12,8 +12,8 @@ def applied(*inputs, ticks=5):
     room.reach("playing")
     room.tick(10)
     for arguments in inputs:
-        room.room.steer(one, *arguments)
-    return [room.tick() or room.room.play.inputs[0] for _ in range(ticks)]
+        room.steer(one, *arguments)
+    return [room.tick() or room.play.inputs[0] for _ in range(ticks)]
 
 
 def test_an_input_applies_at_its_stamp():
@@ -49,12 +49,12 @@ def test_a_burst_settles_on_its_last_input_within_four_ticks():
 def test_no_flood_of_inputs_moves_a_player_faster_or_grows_the_plan():
     room, one, _ = room_with(2, length=200)
     room.reach("playing")
-    rng, player = random.Random(1), room.room.play.round.players[0]
+    rng, player = random.Random(1), room.play.round.players[0]
     while room.phase == "playing":
         for _ in range(50):
-            room.room.steer(one, rng.choice(STEERS), room.room.play.clock + rng.randint(-20, 20))
+            room.steer(one, rng.choice(STEERS), room.play.clock + rng.randint(-20, 20))
         was = player.tile
         room.tick()
-        respawned = room.room.play.clock == player.out_until
+        respawned = room.play.clock == player.out_until
         assert respawned or player.tile in (was, *NEIGHBOURS[was].values())
-        assert len(room.room.play.plans[one].changes) <= 15
+        assert len(room.play.plans[one].changes) <= 15

@@ -23,7 +23,7 @@ def test_a_mode_with_no_room_for_a_newcomer_gives_way_to_classic_and_says_so():
     room.act(a, "mode", "daily")
     room.enter()
     assert (room.view["mode"], "daily" in room.you(a)["modes"]) == ("classic", False)
-    assert a.notice == "Daily has no room for you all, so Classic is next."
+    assert room.notice(a) == "Daily has no room for you all, so Classic is next."
     with pytest.raises(Refusal, match="no room"):
         room.act(a, "mode", "daily")
 
@@ -34,6 +34,34 @@ def test_in_arcade_one_plays_on_when_the_other_leaves_and_nobody_wins():
     room.reach("playing")
     room.act(b, "leave")
     room.tick(20)
-    assert room.room.playing() == [a]
+    assert room.playing() == [a]
     room.reach("result")
     assert (room.result["headline"], room.result["winner"]) == ("YOUR SCORE", None)
+
+
+def test_arcade_starts_with_two_however_many_seats_are_set():
+    room, a = room_with(1)
+    room.act(a, "seats", 4), room.act(a, "mode", "arcade")
+    room.enter()
+    assert room.reach("countdown") == 1
+
+
+def test_someone_who_waits_behind_arcade_is_known_to_its_players_and_told_of_the_wait():
+    room, a, b = room_with(2)
+    room.act(a, "mode", "arcade")
+    room.reach("playing")
+    c = room.enter()
+    assert {room.you(each)["status"] for each in (a, b)} == {"Waiting to play: C"}
+    assert [room.you(each)["long_wait"] for each in (a, c)] == [False, True]
+
+
+def test_two_who_quit_arcade_each_keep_the_teams_score_and_level_as_they_stood():
+    room, a, b = room_with(2)
+    room.act(a, "mode", "arcade")
+    room.reach("playing")
+    round_ = room.play.round
+    round_.players[0].score, round_.players[1].score, round_.mode.stage = 308, 300, 2
+    room.act(a, "leave"), room.tick(10)
+    round_.players[1].score, round_.mode.stage = 341, 3
+    room.act(b, "leave")
+    assert room.result["achieved"] == [(608, 2), (649, 3)]

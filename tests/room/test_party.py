@@ -1,11 +1,12 @@
 """More than two seats, the leader, a series, and several players on one page."""
 
+import math
 import random
 from collections import Counter
 
 import pytest
 
-from game import BUSY, Dismiss, Forfeit, Profile, Refusal
+from game import BUSY, Refusal
 from rooms import room_with
 
 
@@ -26,7 +27,7 @@ def test_a_round_starts_when_the_seats_are_full_or_the_leader_says():
     room.act(a, "start")
     assert room.finish(1, 3, 2)["places"] == [3, 1, 2]
     room.enter()
-    assert (room.reach("countdown"), len(room.room.playing())) == (61, 4)
+    assert (room.reach("countdown"), len(room.playing())) == (60, 4)
 
 
 def test_a_leader_who_never_starts_holds_the_others_up_for_two_minutes():
@@ -39,7 +40,7 @@ def test_cpus_fill_the_free_seats_for_the_rematch_too():
     assert room.finish(0, 0, 0, 900)["headline"] == "PLAYER 4 WINS"
     room.act(a, "rematch"), room.act(b, "rematch")
     room.tick()
-    names = [seat.name for seat in room.room.play.match.seats]
+    names = [seat.name for seat in room.play.match.seats]
     assert names == ["A", "B", "CPU 1 (hard)", "CPU 2 (hard)"]
 
 
@@ -51,28 +52,33 @@ def test_one_who_leaves_is_last_and_the_rest_play_on():
     assert (result["reason"], result["places"], result["earned"]) == ("time", [3, 2, 1], True)
 
 
-@pytest.mark.parametrize("seats", [3, 4])
-@pytest.mark.parametrize("people", [5, 6, 7, 8])
-def test_nobody_sits_out_more_than_two_rounds_running(people, seats):
+@pytest.mark.parametrize("people, seats", [(5, 2), (5, 3), (8, 3), (8, 4)])
+def test_turns_come_in_order_so_that_nobody_sits_out_for_long(people, seats):
     (room, *everyone), rng, sat_out = party(people, seats), random.Random(1), Counter()
     for _ in range(20):
         room.reach("playing")
-        playing = room.room.playing()
+        playing = room.playing()
         sat_out = Counter({each: sat_out[each] + 1 for each in everyone if each not in playing})
-        assert max(sat_out.values()) <= 2
+        assert max(sat_out.values()) <= math.ceil((people - seats) / (seats - 1))
         room.finish(*(rng.randrange(3) for _ in playing))
 
 
 def test_the_lowest_placed_make_way():
     room, *_ = party(6)
     room.finish(2, 9, 1, 5)
-    assert room.lineup == "FBED CA"
+    assert room.lineup == "EBFD AC"
 
 
 def test_a_winners_streak_has_a_cap():
     room, a, *_ = room_with(3)
     assert [room.finish(9, 0) and room.lineup for _ in range(3)] == ["AC B", "AB C", "CB A"]
-    assert a.notice == "You have stayed on for 3 rounds, so C takes your seat."
+    assert room.notice(a) == "You have stayed on for 3 rounds, so you wait for a seat."
+
+
+def test_a_round_against_the_cpu_does_not_count_towards_the_cap():
+    room, a = room_with(1)
+    room.act(a, "cpu", "easy"), room.reach("playing"), room.enter(), room.enter()
+    assert [room.finish(9, 0) and room.lineup for _ in range(3)] == ["AB C", "AC B", "AB C"]
 
 
 def test_fewer_seats_put_the_newest_first_in_the_queue_but_not_during_a_round():
@@ -121,25 +127,9 @@ def test_the_leader_sets_the_length_and_can_hold_a_result_for_two_minutes():
     room, a, *_ = room_with(3)
     room.act(a, "length", 30)
     room.finish(1, 0)
-    assert room.room.play.clock == 300
+    assert room.play.clock == 300
     room.act(a, "hold")
-    assert room.reach("lobby") == 1200 + 59
-
-
-def test_someone_removed_is_told_forfeits_and_cannot_come_back():
-    room, a, b = room_with(2, length=900)
-    room.tick(400)
-    (dismissal,) = [effect for effect in room.act(a, "remove", b.id) if isinstance(effect, Dismiss)]
-    assert (dismissal.visitor, str(dismissal.refusal)) == (b, "A has removed you from this room.")
-    assert (room.result["reason"], room.result["earned"]) == ("removed", False)
-    assert room.roster.holder_of(b.ticket) is None
-    with pytest.raises(Refusal, match="removed"):
-        room.roster.admit(b.profile)
-    room.act(a, "lock", True)
-    for stranger in (Profile(), Profile("another key")):
-        with pytest.raises(Refusal, match="locked"):
-            room.roster.admit(stranger)
-    assert room.roster.admit(a.profile)
+    assert room.reach("countdown") == 1200 + 60
 
 
 def test_a_series_goes_on_by_itself_and_ends_on_a_champion_with_titles():
@@ -147,7 +137,7 @@ def test_a_series_goes_on_by_itself_and_ends_on_a_champion_with_titles():
     room.act(a, "series", 3)
     for scores in [(1, 0), (0, 1), (1, 0), (1, 0)]:
         room.reach("playing")
-        room.room.play.round.players[1].counts["bite"] = 2
+        room.play.round.players[1].counts["bite"] = 2
         result = room.finish(*scores)
     assert (result["champion"]["name"], room.view["starts_in"]) == ("A", None)
     assert [(row["name"], row["series"]) for row in room.view["standings"]] == [("A", 3), ("B", 1)]
@@ -163,37 +153,62 @@ def test_a_series_goes_on_after_a_tie_unless_nobody_played(steer, starts_in):
     room, a, _ = room_with(2)
     room.act(a, "series", 3)
     room.reach("playing")
-    room.room.steer(a, steer)
+    room.steer(a, steer)
     assert (room.finish(4, 4)["headline"], room.view["starts_in"]) == ("TIE", starts_in)
 
 
-@pytest.mark.parametrize("wins, kept", [(5, 2), (3, 2), (1, 0), (0, 0)])
-def test_a_series_of_another_length_keeps_the_wins_that_fit_in_it(wins, kept):
-    room, a, _ = room_with(2)
+def series_of(room):
+    return [standing["series"] for standing in room.view["standings"]]
+
+
+def test_a_series_starts_from_nothing_when_it_is_changed_and_everyone_is_told():
+    (room, a, b), news = room_with(2), "The next round begins a new series: first to 1."
+    tv = room.enter_tv()
     room.act(a, "series", 3)
-    room.finish(1, 0), room.finish(1, 0)
-    room.act(a, "series", wins)
-    assert room.view["standings"][0]["series"] == kept
+    room.finish(0, 1), room.finish(0, 1)
+    room.act(a, "series", 3)
+    assert series_of(room) == [2, 0]
+    room.act(a, "series", 1)
+    assert (series_of(room), {room.notice(who) for who in (a, b, tv)}) == ([0, 0], {news})
+    room.reach("countdown")
+    assert room.notice(tv) == ""
 
 
-@pytest.mark.parametrize("meanwhile, scores", [(("solo",), (5,)), (("cpu", "easy"), (5, 0))])
-def test_a_series_waits_while_one_of_its_players_is_cut_off(meanwhile, scores):
+def test_a_series_counts_only_rounds_that_began_under_it():
+    room, a, _ = room_with(2)
+    room.reach("playing")
+    room.act(a, "series", 1)
+    assert (room.finish(1, 0)["champion"], series_of(room)) == (None, [0, 0])
+    assert room.finish(0, 1)["champion"]["name"] == "B"
+    room.act(a, "series", 3)
+    assert (room.result["champion"]["series"], series_of(room)) == (1, [0, 0])
+
+
+def test_a_series_keeps_the_wins_of_someone_who_is_cut_off():
     room, a, b = room_with(2)
     room.act(a, "series", 3)
-    room.finish(1, 0), room.finish(1, 0)
-    room.drop(b), room.tick(170)
-    room.act(a, *meanwhile)
-    assert room.finish(*scores)["champion"] is None
+    room.finish(0, 1), room.finish(0, 1)
+    room.drop(b), room.tick(220)
+    room.act(a, "solo")
+    assert room.finish(5)["champion"] is None
     room.come_back(b)
-    assert room.finish(1, 0)["champion"]["name"] == "A"
+    assert room.finish(0, 1)["champion"]["name"] == "B"
+
+
+def test_the_cpus_level_is_the_rooms_setting():
+    room, a, b = party(2)
+    room.act(a, "cpu", "hard"), room.finish(0, 0, 0, 1)
+    room.act(a, "rematch"), room.act(a, "level", "keen"), room.act(b, "rematch", "easy")
+    room.tick()
+    assert (room.view["level"], room.play.match.seats[-1].level) == ("keen", "keen")
 
 
 def test_someone_who_comes_while_cpus_fill_the_seats_replaces_one_at_the_time_announced():
     room, a, _ = party(2)
     room.act(a, "cpu", "hard")
     room.reach("playing"), room.enter(), room.finish(0, 0, 0, 1)
-    assert (room.you(a)["status"], room.reach("countdown")) == ("Next: A, B and C, in 6 s", 61)
-    assert [seat.name for seat in room.room.play.match.seats] == ["A", "B", "C", "CPU (hard)"]
+    assert (room.you(a)["status"], room.reach("countdown")) == ("Next: A, B and C, in 6 s", 60)
+    assert [seat.name for seat in room.play.match.seats] == ["A", "B", "C", "CPU (hard)"]
 
 
 def test_a_result_announces_no_round_that_would_wait_for_the_leader():
@@ -203,33 +218,37 @@ def test_a_result_announces_no_round_that_would_wait_for_the_leader():
     assert room.you(a)["status"] == "Next: A, B and C. Back to the lobby in 6 s"
 
 
-@pytest.mark.parametrize("people, told", [(4, False), (5, True)])
-def test_the_leader_of_a_long_queue_is_told_about_more_seats(people, told):
-    room, a, *_ = room_with(people)
-    room.finish(1, 0)
-    assert ("more seats" in room.you(a)["notice"]) == told
+def test_a_leader_who_makes_way_is_told_why():
+    room, a, *_ = room_with(5)
+    room.finish(0, 1)
+    assert room.notice(a) == "You did not win, so you wait for a seat."
 
 
-def test_both_are_told_when_the_lead_passes_from_someone_absent():
+def test_whoever_gets_the_lead_is_told_for_as_long_as_they_have_it():
     room, a, b = party(2)
     room.close_tab(a), room.tick(70), room.come_back(a)
-    assert room.you(b)["notice"] == "A has gone, so you lead the room."
-    assert room.you(a)["notice"].startswith("B leads the room now.")
+    assert room.notice(b) == "You lead the room now."
+    room.close_tab(b), room.tick(70)
+    room.come_back(b)
+    assert (room.notice(a), room.notice(b)) == ("You lead the room now.", "")
 
 
-def with_companion(room, page):
-    companion = room.roster.add_companion(page, "Arrows", "S")
-    room.come_back(companion)
-    return companion
+def test_the_others_are_told_when_someone_leaves_a_round():
+    room, a, b, _ = party(3, seats=3, length=900)
+    tv = room.enter_tv()
+    room.reach("playing"), room.act(b, "leave")
+    assert [room.notice(who) for who in (a, tv, b)] == ["B left the round."] * 2 + [""]
+    room.tick(50)
+    assert room.notice(a) == ""
 
 
 def test_a_page_with_two_players_takes_its_time_pauses_and_rematches_as_one():
     room, a = room_with(1)
-    room.room.note_attention(a, BUSY)
-    with_companion(room, a)
+    room.attend(a, BUSY)
+    room.add_companion(a)
     room.tick(900)
     assert (room.phase, room.lineup) == ("lobby", "AS")
-    room.room.note_attention(a, "ready")
+    room.attend(a, "ready")
     room.reach("playing")
     room.act(a, "pause"), room.act(a, "resume")
     room.tick(30)
@@ -240,7 +259,7 @@ def test_a_page_with_two_players_takes_its_time_pauses_and_rematches_as_one():
 
 def test_a_pages_own_queued_player_does_not_limit_its_pause():
     room, a = room_with(1, length=900)
-    with_companion(room, a), with_companion(room, a)
+    room.add_companion(a), room.add_companion(a)
     room.reach("playing")
     room.act(a, "pause")
     room.tick(600)
@@ -249,12 +268,12 @@ def test_a_pages_own_queued_player_does_not_limit_its_pause():
 
 def test_a_page_that_leaves_while_someone_is_queued_gives_up_its_seats():
     room, a = room_with(1, length=900)
-    with_companion(room, a), with_companion(room, a)
+    room.add_companion(a), room.add_companion(a)
     room.reach("playing")
     room.enter()
     room.act(a, "leave")
     assert room.lineup == "B-"
-    assert not any(each.notice for each in a.party)
+    assert not room.notice(a)
 
 
 def test_whoever_plays_on_alone_may_pause_and_make_way_and_has_the_teams_score_alone():
@@ -265,25 +284,22 @@ def test_whoever_plays_on_alone_may_pause_and_make_way_and_has_the_teams_score_a
     room.act(b, "leave")
     room.tick()
     assert "pause" in room.you(a)["actions"]
-    round_ = room.room.play.round
+    round_ = room.play.round
     round_.players[0].score, round_.players[1].score = 500, 7
-    assert [round_.achieved_by(seat) for seat in (0, 1)] == [(507, 1), (7, 0)]
+    assert round_.achieved_by(0) == (507, 1)
     room.act(b, "queue")
     room.act(a, "duel")
     room.reach("countdown")
-    assert room.room.playing() == [a, b]
+    assert room.playing() == [a, b]
 
 
-def test_playing_the_cpu_alone_counts_for_nothing_in_a_series_between_people():
+def test_making_way_for_a_duel_gives_the_cpu_no_win():
     room, a = room_with(1, length=200)
-    room.act(a, "series", 3), room.act(a, "cpu", "easy")
-    room.finish(1, 0), room.finish(1, 0)
+    room.act(a, "series", 1), room.act(a, "cpu", "easy")
     room.reach("playing"), room.tick(160, active=[a])
     room.enter()
     room.act(a, "duel")
-    assert [each.wins for each in room.room.tallies.ranked()] == [2, 0]
-    assert room.finish(1, 0)["champion"] is None
-    assert room.view["standings"][0]["series"] == 1
+    assert (room.saves[0].outcome.winner, series_of(room)) == (None, [0, 0])
 
 
 def test_a_series_does_not_go_on_into_a_mode_that_nobody_can_win():
@@ -295,18 +311,9 @@ def test_a_series_does_not_go_on_into_a_mode_that_nobody_can_win():
     assert room.phase == "result"
 
 
-def test_an_earlier_accident_does_not_spoil_a_win_that_is_given_up_on_purpose():
-    room, a, b, c = party(3, seats=3, length=900)
-    room.reach("playing")
-    room.drop(c)
-    room.tick(400, active=[a, b])
-    room.act(b, "leave")
-    assert (room.result["winner"], room.result["earned"]) == (0, True)
-
-
 def test_a_page_that_only_watched_joins_in_again_with_all_its_players():
     room, a = room_with(1)
-    with_companion(room, a)
+    room.add_companion(a)
     room.act(a, "leave")
     assert room.lineup == "--"
     room.act(a, "queue")
@@ -314,20 +321,12 @@ def test_a_page_that_only_watched_joins_in_again_with_all_its_players():
     assert [person["page"] for person in room.view["people"]] == [a.id, a.id]
 
 
-def test_a_lock_keeps_out_a_program_that_has_no_token_as_nobody_inside_has():
-    room, a = room_with(1)
-    a.profile = Profile()
-    room.act(a, "lock", True)
-    with pytest.raises(Refusal, match="locked"):
-        room.roster.admit(Profile())
-
-
 def test_companions_mix_with_others_drop_with_their_page_and_can_part_alone():
     room, a, b = party(2, seats=3, length=900)
-    companion = with_companion(room, a)
+    companion = room.add_companion(a)
     room.reach("playing")
     room.drop(a)
-    assert room.you(b)["status"] == "A and S: Reconnecting… 15 s"
+    assert room.you(b)["status"] == "A and S: Reconnecting… 20 s"
     room.come_back(a)
-    room.apply(room.room.dismiss(companion, Forfeit("left", True)))
-    assert (room.lineup, room.room.playing(), a.companions) == ("AB-", [a, b], [])
+    room.apply(room.room.part(companion))
+    assert (room.lineup, room.playing(), a.screen.members) == ("AB-", [a, b], [a])

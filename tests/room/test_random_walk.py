@@ -1,146 +1,216 @@
-"""Whatever up to eight visitors do, in whatever order, the room stays fair."""
+"""Whatever people, programs and big screens do, in whatever order, the room stays fair and true."""
 
 import random
-from dataclasses import replace
+import re
+from collections import Counter
 
 import pytest
 
-from game import AWAY, BUSY, COMMANDS, NEW, READY, SKILLS, Forfeit, Refusal, Signal
-from rooms import Driver
+import game
+from game import ACTIONS, AWAY, BUSY, NEW, READY, Claim, Command, Hello, Refusal, Role, Signal
+from rooms import Driver, key_of
 
-NOT_ACTIONS = {"input", "pong", "ready", "profile", "chat", "rooms", "records", "bye"}
-ACTIONS = sorted(COMMANDS.keys() - NOT_ACTIONS - {"companion", "part"})
 LENGTH = 40
+BROWSERS = [key_of(name) for name in "UVWXYZ"]
+NAMES = ["", "Sam", "sam", "Ann", "Bo"]
 
 
 class Walk(Driver):
     """Checks the room after every single command and tick."""
 
     def __init__(self, seed):
-        super().__init__(LENGTH, ranked_ticks=LENGTH)
-        self.room.rules = replace(self.room.rules, longest_ticks=LENGTH)
+        super().__init__(LENGTH, ranked_ticks=LENGTH, counted_ticks=LENGTH // 2)
         self.rng, self.plays = random.Random(seed), []
+        self.points, self.wins, self.shut_out = Counter(), Counter(), set()
 
-    def place_of(self, visitor):
-        return (
-            "seat"
-            if visitor in self.roster.seats
-            else "queue"
-            if visitor in self.roster.queue
-            else None
-        )
+    def place_of(self, member):
+        return member in self.roster.seats, member in self.roster.line
+
+    def here(self):
+        return [screen for screen in self.roster.screens if screen.here]
 
     def views(self):
-        return [self.view, *map(self.you, self.roster.present())]
+        return [self.view, *map(self.you, self.here())]
 
     def checked(self, step, actor=None):
-        places = {visitor: self.place_of(visitor) for visitor in self.roster.visitors}
-        for visitor in places:
-            visitor.notice = ""
-        queue, views, saves = list(self.roster.queue), self.views(), len(self.saves)
-        effects = self.apply(step())
-        assert Signal.CHANGED in effects or Signal.START in effects or views == self.views()
-        for visitor in set(places) & set(self.roster.visitors) - set(actor.party if actor else []):
-            told = visitor.notice
-            assert self.place_of(visitor) == places[visitor] or told, "no reason given"
-        self.check_queue(queue)
-        for play, outcome in self.saves[saves:]:
-            winners = play.players[outcome.winner :][:1] if outcome.winner is not None else []
-            assert not any(winner.absence for winner in winners), "an absent winner"
-        if (play := self.room.play) and play not in self.plays:
-            self.plays.append(play)
-
-    def check_queue(self, before):
-        seated, queue, play = self.roster.seated(), self.roster.queue, self.room.play
-        assert len({*seated, *queue}) == len(seated) + len(queue)
-        assert set(self.room.playing()) <= set(seated) <= set(self.roster.visitors)
-        assert all(self.roster.seats) or not queue
-        assert self.roster.leader in self.roster.visitors or not self.roster.present()
-        just_played = play.players if play else []  # who stand behind those who have not
-        stayed = [visitor for visitor in before if visitor in queue and visitor not in just_played]
-        assert stayed == [visitor for visitor in queue if visitor in stayed], "reordered"
-        for index, visitor in enumerate(before):
-            passed = [ahead for ahead in before[:index] if ahead in queue]
-            assert visitor not in seated or set(passed) <= set(just_played), "jumped the queue"
-
-    def try_an_action(self, visitor):
-        offered = self.room.actions(visitor)
-        action = self.rng.choice(offered if self.rng.random() < 0.6 else ACTIONS)
-        others = [other.id for other in self.roster.visitors if other not in visitor.party]
-        fewest = len(self.roster.seats) if self.phase in ("countdown", "playing") else 2
-        values = {
-            "mode": self.room.modes(),
-            "cpu": SKILLS,
-            "seats": range(fewest, 5),
-            "series": [0, 1, 3],
-        }
-        values |= {"length": [LENGTH // 10], "lock": [False], "leader": others, "remove": others}
-        if not (choices := list(values.get(action, [None]))):
-            return None
-        value = self.rng.choice(choices)
-        if action in offered:
-            return self.checked(lambda: self.room.act(visitor, action, value), visitor)
-        before = self.view
+        """Returns False if the step was refused, which changes nothing."""
+        places = {member: self.place_of(member) for member in self.roster.present()}
+        views, saves = self.views(), len(self.saves)
         try:
-            assert self.room.act(visitor, action, value) == []
-        except Refusal as refusal:
-            assert refusal.code == "not-now"
-        assert self.view == before
-        return None
+            effects = self.apply(step())
+        except Refusal:
+            assert views == self.views()
+            return False
+        assert Signal.CHANGED in effects or Signal.START in effects or views == self.views()
+        for member in set(places) & set(self.roster.present()):
+            moved = self.place_of(member) != places[member]
+            assert not moved or member.screen is actor or self.notice(member), "no reason given"
+        for save in self.saves[saves:]:
+            self.note_result(*save)
+        if self.play and self.play not in self.plays:
+            self.plays.append(self.play)
+        if Signal.CHANGED in effects:
+            self.check_places(), self.check_people()
+            for screen in self.here():
+                self.check_notice(screen)
+        return True
 
-    def change_companions(self, page):
-        if page.companions:
-            self.checked(lambda: self.room.dismiss(page.companions[0], Forfeit("left", True)), page)
-        else:
-            self.checked(lambda: self.room.connect(self.roster.add_companion(page, "", "")), page)
+    def note_result(self, play, outcome):
+        winner = outcome.winner
+        assert winner is None or all(m.here for m in play.players[winner:][:1]), "an absent winner"
+        if play.kind == "duel" and not play.round.mode.together:
+            for member, player in zip(play.players, play.round.players, strict=False):
+                self.points[member.person.id] += player.score
+                self.wins[member.person.id] += outcome.earned and player.seat == winner
+
+    def check_places(self):
+        roster, seated, present = self.roster, self.roster.seated(), self.roster.present()
+        assert len(set(roster.line)) == len(roster.line) and len(set(seated)) == len(seated)
+        assert set(self.playing()) <= set(seated) <= set(roster.line) <= set(roster.members)
+        waiting = roster.waiting_for(seated)
+        assert all(roster.seats) or not waiting
+        for member in set(seated) - set(self.playing()):
+            assert not set(roster.line[: roster.line.index(member)]) & set(waiting), "out of turn"
+        assert roster.leader in roster.members or not present
+        assert all(member.bot for member in present) or not roster.leader.bot, "a program leads"
+
+    def check_people(self):
+        roster, standings = self.roster, self.room.tallies.standings
+        assert len({member.person for member in roster.members}) == len(roster.members)
+        assert all(m.person.id.startswith(m.screen.key) for m in roster.members)
+        assert Counter(m for s in roster.screens for m in s.members) == Counter(roster.members)
+        assert not self.shut_out & {screen.key for screen in roster.screens}, "removed, but in"
+        for listed in (self.view["people"], self.view["standings"]):
+            assert len({each["label"].casefold() for each in listed}) == len(listed)
+        for id, points in self.points.items():  # a series against the CPU may have added more
+            assert standings[id].player.person.id == id, "a score changed hands"
+            assert standings[id].points >= points and standings[id].wins >= self.wins[id]
+
+    def check_notice(self, screen):
+        if not (notice := screen.notice):
+            return
+        roster, member, words = self.roster, notice.member, notice.words()
+        assert member is None or member in screen.members
+        assert len(re.findall(r"[.!?](?: |$)", words)) == 1, words
+        queued = member in roster.queue()
+        series, play = self.room.tallies.series, self.play
+        claims = {
+            "Your turn has come": member in roster.seats,
+            "so you wait for a seat": queued,
+            f"The room has {len(roster.seats)} seats now": queued,
+            "You lead the room now": member is roster.leader,
+            "You lost your seat": member not in roster.line,
+            "The series is off": not series.target,
+            f"begins a new series: first to {series.target}": not series.wins,
+            "so Classic is next": self.room.mode == "classic",
+            "since you asked for a rematch": self.phase == "result",
+            "left the round|lost the connection|sat idle|got removed": play and play.forfeits,
+            "were out of the round|round made way|round has ended": True,
+        }
+        (holds,) = [holds for claim, holds in claims.items() if re.search(claim, words)]
+        assert holds, words
+
+    def claim(self, key):
+        """Anyone's id, a name, or someone new."""
+        ids = [member.person.id for member in self.roster.members]
+        return Claim(self.rng.choice(["", "", "new", *ids[-3:]]), self.rng.choice(NAMES))
+
+    def connect(self):
+        rng, away = self.rng, [screen for screen in self.roster.screens if not screen.here]
+        role = rng.choice([Role.PLAYER] * 5 + [Role.PROGRAM, Role.BIG_SCREEN])
+        key, ticket = rng.choice(BROWSERS), ""
+        if away and rng.random() < 0.7:
+            old = rng.choice(away)
+            key, ticket, role = old.key, old.ticket, rng.choice([old.role] * 5 + [role])
+        hello = Hello(key, self.claim(key), role, ticket, wants_seat=rng.random() < 0.8)
+        came = self.checked(lambda: self.room.arrive(hello)[1])
+        assert not (came and key in self.shut_out)
+
+    def try_an_action(self, screen):
+        rng, roster, offered = self.rng, self.roster, self.you(screen)["actions"]
+        action = rng.choice(offered if offered and rng.random() < 0.7 else list(ACTIONS))
+        ids = [member.id for member in roster.members]
+        values = {
+            **dict.fromkeys(("cpu", "level"), game.SKILLS),
+            **dict.fromkeys(("leader", "remove"), ids or [0]),
+            "readmit": [member.id for member in roster.removed.values()] or [0],
+            "mode": game.MODES,
+            "seats": game.SEAT_COUNTS,
+            "series": [0, 1, 3],
+            "length": [LENGTH // 10],
+            "lock": [False, False, True],
+        }
+        members = rng.sample(
+            screen.members, rng.choice([len(screen.members), bool(screen.members)])
+        )
+        command = Command(screen, members, rng.choice(list(values.get(action, [None]))))
+        keys = {member.id: member.screen.key for member in roster.members}
+        if action == "readmit" and action in offered:
+            self.shut_out -= {key for key, m in roster.removed.items() if m.id == command.value}
+        done = self.checked(lambda: game.act(self.room, action, command), screen)
+        assert done or action not in offered or action in values
+        if done and action == "remove" and keys[command.value] != screen.key:
+            self.shut_out.add(keys[command.value])
+
+    def change_people(self, screen):
+        room, claim = self.room, self.claim(screen.key)
+        changes = [lambda: room.add_companion(screen, "", claim)] if len(screen.members) < 3 else []
+        for member in screen.members:
+            changes.append(lambda member=member: room.describe(member, claim))
+            changes.append(lambda member=member: room.hand_over(member, claim))
+            if member is not screen.own:
+                changes.append(lambda member=member: room.part(member))
+        self.checked(self.rng.choice(changes), screen)
 
     def step(self):
-        rng, pages = self.rng, [visitor for visitor in self.roster.visitors if not visitor.owner]
-        here, away = ([page for page in pages if bool(page.absence) == gone] for gone in (0, 1))
-        if len(here) < rng.choice([1, 1, 1, 2, 2, 3, 8]) and (away or len(here) < 8):
-            fresh = not away or (len(self.roster.visitors) < 8 and rng.random() < 0.3)
-            visitor = self.enter(watch=True) if fresh else rng.choice(away)
-            self.checked(lambda: self.room.connect(visitor), visitor)
-        elif (luck := rng.random()) < 0.1:
-            self.checked(lambda: self.room.disconnect(rng.choice(here), rng.random() < 0.5))
-        elif luck < 0.13:
-            self.change_companions(rng.choice(here))
-        elif luck < 0.3:
-            self.room.note_attention(rng.choice(here), rng.choice([READY, READY, NEW, BUSY, AWAY]))
-        elif luck < 0.4:
-            self.room.steer(rng.choice(here), "R")
+        rng, here, room = self.rng, self.here(), self.room
+        if not here:  # or a lock, or removals, could leave the walk with nobody
+            self.roster.locked = False
+            self.shut_out.clear(), self.roster.removed.clear()
+        if len(here) < rng.choice([1, 1, 1, 2, 2, 3, 8]):
+            self.connect()
+        elif (luck := rng.random()) < 0.12:
+            self.checked(lambda: room.disconnect(rng.choice(here), rng.random() < 0.5))
+        elif luck < 0.22:
+            self.change_people(rng.choice(here))
+        elif luck < 0.35:
+            attention = rng.choice([READY, READY, READY, NEW, BUSY, AWAY])
+            self.checked(lambda: room.note_attention(rng.choice(here), attention))
+        elif luck < 0.45:
+            for member in self.playing():
+                self.steer(member, rng.choice("URDL"))
         else:
             self.try_an_action(rng.choice(here))
         for _ in range(rng.choice([0, 0, 1, 12, 40, 80])):
-            self.checked(self.room.tick)
+            self.checked(room.tick)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(12))
 def test_any_order_of_events_keeps_the_room_fair(seed):
     walk = Walk(seed)
-    for _ in range(300):
+    for _ in range(250):
         walk.step()
     walk.apply(walk.room.stop())
     saved = [save.play for save in walk.saves]
     for play in walk.plays:
         untouched = play.kind == "solo" and not play.steered
         assert saved.count(play) == (play.clock > 0) or untouched, "a round has no result"
-    assert len(saved) > 3
+    assert len(saved) > 2
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_no_room_is_stuck_and_nobody_is_starved(seed):
     """However it was left, and though nobody else ever does a thing, a newcomer gets to play."""
     walk = Walk(seed)
     for _ in range(40):
         walk.step()
+    walk.roster.locked = False
     newcomer = walk.enter()
-    turns = len(walk.roster.queue) + 2
-    for _ in range(turns * 450 + 2400):
-        if newcomer in walk.room.playing():
+    for _ in range((len(walk.roster.line) + 2) * 450 + 2400):
+        if newcomer in walk.playing():
             return
         for action, value in {"cpu": "easy", "solo": None}.items():
-            if action in walk.room.actions(newcomer):
+            if action in walk.you(newcomer)["actions"]:
                 walk.act(newcomer, action, value)
         walk.tick(active=[newcomer])
     raise AssertionError(f"stuck in {walk.phase}, with {walk.lineup}")

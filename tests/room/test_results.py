@@ -23,7 +23,7 @@ def test_the_higher_score_wins(scores, headline, places):
 def test_leaving_forfeits_at_once_but_is_a_counted_win_only_after_15_s(ticks, tally):
     room, a, _ = room_with(2, length=900)
     room.tick(ticks)
-    room.room.play.round.players[0].score = 99
+    room.play.round.players[0].score = 99
     room.act(a, "leave")
     assert ending(room.result) == ("left", 1, tally)
     assert (room.lineup, room.result["ending"]) == ("-B", "A left the round.")
@@ -40,7 +40,7 @@ def test_leaving_alone_only_ends_the_round():
 def test_stopping_the_game_saves_the_round_with_no_winner():
     room, *_ = room_with(2, length=900)
     room.tick(300)
-    room.room.play.round.players[0].score = 99
+    room.play.round.players[0].score = 99
     room.apply(room.room.stop())
     assert (ending(room.result), len(room.saves)) == (("stopped", None, [0, 0]), 1)
 
@@ -49,14 +49,14 @@ def test_the_winner_stays_and_those_who_play_next_pick_the_mode():
     room, a, b, c, _ = room_with(4)
     room.finish(9, 3)
     assert room.lineup == "AC DB"
-    assert b.notice == "You did not win, so C takes your seat."
+    assert room.notice(b) == "You did not win, so you wait for a seat."
     assert room.you(c)["status"] == "Next: A and C, in 6 s"
     for visitor, action in [(a, "rematch"), (b, "mode")]:
         with pytest.raises(Refusal):
             room.act(visitor, action, "cursed")
     room.act(c, "mode", "tag")
-    assert room.reach("countdown") == 61
-    assert (room.room.playing(), room.room.play.match.mode) == ([a, c], "tag")
+    assert room.reach("countdown") == 60
+    assert (room.playing(), room.play.match.mode) == ([a, c], "tag")
 
 
 def test_on_a_tie_the_longer_seated_player_yields():
@@ -70,7 +70,7 @@ def test_an_old_result_still_gives_notice_when_someone_arrives():
     room.finish(1, 0)
     room.tick(200)
     room.enter()
-    assert (room.lineup, room.reach("lobby")) == ("AC B", 60)
+    assert (room.lineup, room.reach("countdown")) == ("AC B", 60)
 
 
 def test_a_winner_who_reloads_keeps_the_seat():
@@ -134,20 +134,20 @@ def test_ignoring_a_rematch_costs_the_seat_after_a_visible_count():
     assert room.lineup == "AB"
     room.tick(10)
     assert (room.lineup, room.you(b)["actions"]) == ("A-", ["queue"])
-    assert "you did nothing while others were waiting" in b.notice
+    assert "you did nothing while others were waiting" in room.notice(b)
 
 
-def test_an_idle_player_forfeits_only_while_someone_waits_and_it_is_no_counted_win():
+def test_an_idle_player_forfeits_only_while_someone_waits():
     room, _, b = room_with(2, length=2000)
     room.tick(600)
     room.enter()
     room.tick(300, active=[b])
-    assert (ending(room.result), room.lineup) == (("idle", 1, [0, 0]), "CB")
+    assert (ending(room.result), room.lineup) == (("idle", 1, [0, 1]), "CB")
 
 
 def test_two_idlers_both_lose():
     room, *_ = room_with(3, length=2000)
-    room.tick(300)
+    room.tick(301)
     assert (room.result["headline"], room.lineup) == ("NOBODY WINS", "C-")
 
 
@@ -157,4 +157,21 @@ def test_a_full_room_refuses_but_absentees_make_way():
         room.enter()
     room.close_tab(people[-1])
     room.tick(50)
-    assert room.enter() in room.roster.queue
+    assert room.enter() in room.roster.queue()
+
+
+@pytest.mark.parametrize("cause", ["leave", "remove", "close", "drop", "idle"])
+def test_after_15_s_a_forfeit_is_a_win_whatever_its_cause(cause):
+    room, a, b, _ = room_with(3, length=900)
+    room.act(a, "series", 1)
+    room.reach("playing"), room.tick(150, active=[a, b])
+    {
+        "leave": lambda: room.act(b, "leave"),
+        "remove": lambda: room.act(a, "remove", b.id),
+        "close": lambda: room.close_tab(b),
+        "drop": lambda: room.drop(b),
+        "idle": lambda: room.tick(300, active=[a]),
+    }[cause]()
+    room.reach("result")
+    assert (room.result["tally"], room.result["champion"]["name"]) == ([1, 0], "A")
+    assert room.saves[0].outcome.earned

@@ -27,7 +27,7 @@ def test_start_solo_starts_at_once():
 def test_the_solo_count_waits_for_someone_hidden_or_busy(attention, left):
     room, a = room_with(1)
     room.tick(40)
-    a.attention = attention
+    room.attend(a, attention)
     room.tick(50)
     assert room.view["starts_in"] == left
 
@@ -38,13 +38,13 @@ def test_waiting_for_a_friend_stops_the_solo_count():
     room.tick(500)
     assert (room.phase, room.view["starts_in"]) == ("lobby", None)
     room.enter()
-    assert (room.reach("countdown"), room.room.play.kind) == (1, "duel")
+    assert (room.reach("countdown"), room.play.kind) == (1, "duel")
 
 
 @pytest.mark.parametrize("attention, ticks", [(AWAY, 100), (NEW, 100), (BUSY, 300)])
 def test_a_duel_waits_only_so_long_for_someone_who_is_not_ready(attention, ticks):
     room, a, b = room_with(2)
-    b.attention = attention
+    room.attend(b, attention)
     assert room.you(a)["status"] == f"Waiting for B. Starting in {ticks // 10} s"
     assert room.you(b)["called"] == (attention != NEW)
     assert (room.reach("countdown"), room.reach("result")) == (ticks, 80)
@@ -52,34 +52,34 @@ def test_a_duel_waits_only_so_long_for_someone_who_is_not_ready(attention, ticks
 
 def test_waiting_for_someone_who_is_busy_is_not_being_idle():
     room, a, b, _ = room_with(3, length=900)
-    b.attention = BUSY
+    room.attend(b, BUSY)
     room.reach("countdown")
     room.tick(280)
-    assert room.room.playing() == [a, b]
+    assert room.playing() == [a, b]
 
 
 def test_a_newcomer_who_finishes_typing_gets_a_moment_and_ready_starts_at_once():
     room, _, b = room_with(2)
-    b.attention = BUSY
+    room.attend(b, BUSY)
     room.tick(150)
-    b.attention = NEW
+    room.attend(b, NEW)
     room.tick(10)
-    assert room.view["starts_in"] == 2
-    b.attention = READY
+    assert room.view["starts_in"] == 9
+    room.attend(b, READY)
     assert room.reach("countdown") == 1
 
 
 def test_a_rematch_needs_both_and_keeps_only_the_tally():
     room, a, b = room_with(2)
     room.finish(9, 3)
-    old = room.room.play.round
+    old = room.play.round
     room.act(a, "rematch"), room.act(a, "rematch")
     room.tick(100)
     assert [person["rematch"] for person in room.view["people"]] == [True, False]
     assert room.you(b)["status"] == "A wants a rematch!"
     room.act(b, "rematch")
     room.tick()
-    new = room.room.play.round
+    new = room.play.round
     assert new.maze.layout != old.maze.layout
     assert [player.score for player in new.players] == [0, 0]
     assert room.finish(5, 1)["tally"] == [2, 0]
@@ -93,14 +93,14 @@ def test_changing_the_mode_withdraws_a_rematch():
     assert room.phase == "result"
     room.act(a, "rematch")
     room.tick()
-    assert room.room.play.match.mode == "tag"
+    assert room.play.match.mode == "tag"
 
 
 def test_a_rematch_calls_a_hidden_player_and_waits():
     room, a, b = room_with(2)
     room.finish(1, 0)
     room.act(a, "rematch")
-    a.attention = AWAY
+    room.attend(a, AWAY)
     room.act(b, "rematch")
     assert (room.you(a)["called"], room.phase, room.reach("countdown")) == (True, "lobby", 100)
 
@@ -109,7 +109,7 @@ def test_tag_is_never_played_alone_but_works_against_the_cpu():
     room, a = room_with(1)
     room.act(a, "mode", "tag")
     room.tick(200)
-    with pytest.raises(Refusal, match="needs two"):
+    with pytest.raises(Refusal, match="cannot be done now"):
         room.act(a, "solo")
     room.act(a, "cpu", "hard")
     assert room.finish(0, 0)["kind"] == "cpu"
@@ -122,7 +122,7 @@ def test_a_rematch_is_at_the_chosen_level_which_has_its_own_tally(chosen, level,
     room.finish(900, 0)
     room.act(a, "rematch", chosen)
     assert room.finish(900, 0)["tally"] == tally
-    assert room.room.play.match.seats[1].level == level
+    assert room.play.match.seats[1].level == level
     assert room.view["people"][0]["wins"] == 0
 
 
@@ -131,10 +131,10 @@ def test_an_arrival_watches_a_lone_round_and_the_next_is_a_duel(start):
     room, a = room_with(1)
     room.act(a, *start)
     room.reach("playing")
-    room.room.steer(a, "R")
+    room.steer(a, "R")
     b = room.enter()
     room.tick()
-    assert room.room.playing() == [a]
+    assert room.playing() == [a]
     assert [room.you(each)["status"] for each in (a, b)] == [
         "Waiting to play: B",
         "Watching. You play next.",
@@ -142,32 +142,32 @@ def test_an_arrival_watches_a_lone_round_and_the_next_is_a_duel(start):
     with pytest.raises(Refusal):
         room.act(b, "duel")
     room.reach("result"), room.reach("countdown")
-    assert room.room.playing() == [a, b]
+    assert room.playing() == [a, b]
 
 
 def test_an_untouched_solo_round_gives_way_at_once_and_its_player_is_called():
     room, a = room_with(1, length=900)
     room.reach("playing")
-    a.attention = AWAY
+    room.attend(a, AWAY)
     room.act(a, "pause")
     b = room.enter()
     room.tick()
     assert (room.phase, room.you(a)["called"], room.saves) == ("lobby", True, [])
-    assert a.notice == "B came, so your solo round made way."
+    assert room.notice(a) == "Someone came to play, so your solo round made way."
     room.reach("countdown")
-    assert room.room.playing() == [a, b]
+    assert room.playing() == [a, b]
 
 
 def test_start_duel_now_keeps_the_solo_score():
     room, a = room_with(1)
     room.reach("playing")
-    room.room.steer(a, "R")
+    room.steer(a, "R")
     room.tick(2)
     with pytest.raises(Refusal):
         room.act(a, "duel")
     room.enter()
     room.act(a, "duel")
-    assert (room.reach("countdown"), room.room.play.kind) == (1, "duel")
+    assert (room.reach("countdown"), room.play.kind) == (1, "duel")
     assert [save.play.round.players[0].score for save in room.saves] == [2]
 
 
@@ -183,6 +183,6 @@ def test_a_watcher_can_neither_steer_nor_choose():
     with pytest.raises(Refusal, match="seated"):
         room.act(c, "mode", "tag")
     room.reach("playing")
-    room.room.steer(c, "R")
+    room.steer(c, "R")
     room.tick()
-    assert room.room.play.inputs == ["stop", "stop"]
+    assert room.play.inputs == ["stop", "stop"]

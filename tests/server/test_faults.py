@@ -5,12 +5,15 @@ How evenly those frames arrive under such clients is measured by `tests/run benc
 
 import random
 import re
+import signal
 import socket
 import struct
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 
 import psutil
 import pytest
@@ -121,6 +124,33 @@ def test_reading_records_holds_up_no_result(serve):
     player = server.join()
     player.send("solo")
     assert player.result()["replay"]
+
+
+def test_a_crowd_that_asks_for_slow_records_is_told_that_the_server_is_busy(serve):
+    server = serve(fault="slow_reads", limits={"READ_WAIT_SECONDS": 0.1})
+    reader = server.join()
+    reader.send("records"), reader.send("rooms"), reader.expect("rooms")
+    with ThreadPoolExecutor(32) as pool:
+        replies = pool.map(server.get, ["/records?mode=classic"] * 128)
+    assert {reply.status for reply in replies} == {429}
+    server.stop(signal.SIGKILL)
+
+
+def test_a_crowd_of_large_downloads_is_served_a_few_at_a_time(serve):
+    server, name, size = serve(), game.new_replay_name(), 5_500_000
+    (server.data / "replays" / name).write_bytes(b"x" * size)
+
+    def download(_):
+        return len(server.get(f"/replays/{name}").text)
+
+    def peak_bytes():
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        return 1024 * int(re.search(r"VmHWM:\s+(\d+)", status)[1])
+
+    before = peak_bytes()
+    with ThreadPoolExecutor(100) as pool:
+        assert list(pool.map(download, range(100))).count(size) > 2 * game.MAX_DOWNLOADS
+    assert peak_bytes() - before < 25 * size
 
 
 def test_rapid_joining_and_leaving_leaves_nothing_behind(server):

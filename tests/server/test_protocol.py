@@ -58,7 +58,6 @@ def test_every_documented_example_holds_against_the_server(serve):
     exchange("cpu", "round")
     exchange("pause", "room", lambda room: room["pause"])
     exchange("resume stay", "room", pause=None)
-    exchange("stop-waiting", "error", code="not-now")
     exchange("leave", "room", phase="result")
     exchange("queue solo", "room", phase="countdown")
     client.send("input", steer="R")
@@ -73,13 +72,14 @@ def test_every_documented_example_holds_against_the_server(serve):
     exchange("", "room", phase="result")
     result = seen["room"]
     exchange("records", "records")
-    exchange("seats length series lock", "room", locked=True)
+    exchange("people", "people")
+    exchange("level readmit seats length series lock", "room", locked=True)
     exchange("companion", "room", lambda room: room["you"]["companions"])
     exchange("part", "room", lambda room: not room["you"]["companions"])
     exchange("hold release remove", "error", code="not-now")
     exchange("start", "round")
     exchange("leader", "room", leader=2)
-    exchange("rematch", "error", code="not-now")
+    exchange("person rematch", "error", code="not-now")
     client.send("input", steer="north")
     exchange("bye", "error")
     seen |= {"room": result, "frame": client.frames[-1]}
@@ -133,7 +133,7 @@ def test_text_keeps_every_script_and_loses_control_codes():
 
 @pytest.mark.parametrize("blank", ["\u200b", "\u3164 \u2800", "\u0301\ufe0f", "\u200d\u2060"])
 def test_text_with_nothing_visible_is_no_text(blank):
-    assert Message(json.dumps({"name": blank})).profile().name == ""
+    assert Message(json.dumps({"name": blank})).claim().name == ""
 
 
 def test_fuzzed_messages_are_obeyed_or_refused():
@@ -148,10 +148,10 @@ def test_fuzzed_messages_are_obeyed_or_refused():
         )
         try:
             if example["type"] == "hello":
-                people[0].profile = parse_hello(text).profile
+                room.room.describe(people[0], parse_hello(text).claim)
             else:
                 kind, value, _ = parse_command(text)
-                if kind in room.room.actions(visitor := rng.choice(people)):
+                if kind in room.you(visitor := rng.choice(people))["actions"]:
                     room.act(visitor, kind, value)
         except Refusal as refusal:
             refused += bool(str(refusal).encode())

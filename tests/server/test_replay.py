@@ -77,6 +77,8 @@ def test_crlf_a_bom_and_blank_lines_change_nothing(tmp_path):
         (with_line(20, "{", "{{"), "line 20 is damaged"),
         (with_line(302, '"scores":[', '"scores":[1'), "line 302 differs"),
         (with_line(302, "PLAYER 1 WINS", "PLAYER 2 WINS"), "line 302 differs"),
+        (with_line(302, '"places":[1,2]', '"places":[2,1]'), "gives places"),
+        (with_line(20, "}", "}" + " " * 70_000), "line 20 is damaged"),
     ],
     ids=lambda value: value[:25],
 )
@@ -107,3 +109,22 @@ def test_fuzzed_files_verify_or_are_refused():
         except BadReplay:
             refused += 1
     assert refused > 700
+
+
+@pytest.mark.parametrize("start", ["", LINES[0] + "\n"], ids=["no header", "a header"])
+def test_16_mb_of_something_else_is_refused_at_its_first_line(monkeypatch, start):
+    parsed = []
+    monkeypatch.setattr("game.parse_line", lambda line: parsed.append(line) or json.loads(line))
+    with pytest.raises(BadReplay):
+        verify_replay(start + "{}\n" * 5_000_000)
+    assert len(parsed) == 1 + bool(start)
+
+
+def test_the_places_after_a_forfeit_are_checked_too(serve):
+    server = serve(rules=QUICK)
+    one, two = server.join(), server.join()
+    two.expect("frame", tick=3), two.send("leave")
+    text = server.get(f"/replays/{one.result()['replay']}").text
+    assert verify_replay(text).tick >= 3
+    with pytest.raises(BadReplay, match="gives places"):
+        verify_replay(text.replace('"places":[1,2]', '"places":[2,1]'))

@@ -1,5 +1,6 @@
 """A real server keeps every round that was played, under the right name, whatever happens."""
 
+import json
 import signal
 import sqlite3
 from contextlib import closing
@@ -66,7 +67,7 @@ def test_a_save_that_met_a_lock_is_tried_again(serve, then):
     if then == "wait":
         player.expect("room", lambda room: room["result"]["bests"] == [9], problem="")
     server.stop()
-    assert entries(serve().join()) == [("", 9, 0)]
+    assert entries(serve(rules=SHORT).join()) == [("", 9, 0)]
 
 
 def test_records_follow_a_change_made_while_disconnected(serve):
@@ -74,21 +75,40 @@ def test_records_follow_a_change_made_while_disconnected(serve):
     player = scores_9(server, name="Old", picture="A" * 4096)
     player.result(), player.close()
     until(lambda: not server.health()["sockets"])
-    player = server.join(token=TOKEN, name="New")
+    player = server.join(token=TOKEN, name="New", former_name="Old")
     (row,) = until(lambda: [row for row in board(server.join(watch=True)) if row["name"] == "New"])
     assert (row["picture"], row["best"], board(player)[0]["you"]) == ("", 9, 1)
 
 
-@pytest.mark.parametrize("second_token, wins", [(TOKEN, 0), ("u" * 20, 1)])
-def test_a_score_is_under_its_own_name_and_beating_your_own_browser_is_no_win(
-    serve, second_token, wins
-):
+def test_a_win_over_another_person_counts_in_one_browser_too(serve):
     server = serve("--seed", 3, rules=SHORT)
-    ann, bob = server.join(token=TOKEN, name="Ann"), server.join(token=second_token, name="Bob")
+    ann, bob = server.join(token=TOKEN, name="Ann"), server.join(token=TOKEN, name="Bob")
     ann.expect("round")
     ann.send("input", steer="R")
     assert ann.result()["bests"] == [9, 0]
-    assert entries(bob) == [("Ann", 9, wins)]
+    assert entries(bob) == [("Ann", 9, 1)]
+
+
+def test_a_score_stays_with_its_person_when_someone_else_takes_over_and_after_a_restart(serve):
+    server = serve("--seed", 3, rules=SHORT)
+    page = scores_9(server, name="Bob")
+    page.result()
+    page.send("person", name="Cat")
+    (bob,) = page.expect("people")["others"]
+    assert [(row["name"], row["you"]) for row in board(page)] == [("Bob", 0)]
+    server.stop()
+    again = serve(rules=SHORT).join(token=TOKEN, person=bob["person"], name="A stale name")
+    assert again.expect("people")["here"][0]["name"] == "Bob"
+    assert [(row["name"], row["you"]) for row in board(again)] == [("Bob", 1)]
+
+
+def test_a_history_is_only_for_the_screen_that_has_its_person(serve):
+    server = serve("--seed", 3, rules=SHORT)
+    player = scores_9(server)
+    player.result()
+    tickets = ["", server.join(watch=True).welcome["ticket"], player.welcome["ticket"]]
+    replies = [server.get(f"/records?mode=classic&id=1&ticket={each}") for each in tickets]
+    assert [len(json.loads(reply.text)["recent"]) for reply in replies] == [0, 0, 1]
 
 
 @pytest.mark.parametrize("name", ["", "Sam"])
@@ -106,21 +126,22 @@ def test_tabs_that_played_under_one_name_keep_their_own_scores_when_they_take_tw
         tab.send("profile", name=own)
         tab.expect("player", name=own)
     server.stop()
-    assert entries(serve().join()) == [(expected, 9, 0)]
+    assert entries(serve(rules=SHORT).join()) == [(expected, 9, 1)]
 
 
-def test_a_tab_that_only_watched_takes_no_score_to_its_new_name(serve):
+def test_records_follow_a_rename_whatever_else_the_browser_has_open(serve):
     server = serve("--seed", 3, rules=SHORT)
     player = scores_9(server, name="Sam")
     player.result()
+    server.join(token=TOKEN, big_screen=True)
+    elsewhere = server.join("room=den", token=TOKEN, name="Sam")
     watcher = server.join(token=TOKEN, name="Sam", watch=True)
     for tab, name in [(player, "Ann"), (watcher, "Bob")]:
         tab.send("profile", name=name)
-        tab.expect(
-            "room", lambda room, name=name: name in [each["name"] for each in room["people"]]
-        )
+        tab.expect("people", lambda people, name=name: people["here"][0]["name"] == name)
+    elsewhere.expect("room", lambda room: room["people"][0]["name"] == "Ann")
     server.stop()
-    assert entries(serve().join()) == [("Sam", 9, 0)]
+    assert entries(serve(rules=SHORT).join()) == [("Ann", 9, 0)]
 
 
 def test_a_forfeit_in_the_first_seconds_is_no_win_and_other_lengths_set_no_records(serve):
@@ -145,7 +166,7 @@ def test_a_result_that_was_shown_survives_kill_9(serve):
     server = serve("--seed", 3, rules=SHORT, fault="slow_disk")
     scores_9(server).result()
     server.stop(signal.SIGKILL)
-    again = serve()
+    again = serve(rules=SHORT)
     (row,) = board(again.join())
     assert (row["best"], again.get(f"/replays/{row['replay']}").status) == (9, 200)
 
@@ -162,3 +183,25 @@ def test_the_game_plays_and_says_so_when_it_cannot_save(serve, tmp_path):
     assert "not being saved" in scores_9(server).result()["problem"]
     server.stop()
     assert "not being saved" in server.errors and "could not be made, and are lost" in server.errors
+
+
+def test_a_disk_that_was_unusable_at_the_start_recovers_and_every_room_is_told(serve, tmp_path):
+    (tmp_path / "data").touch()
+    server = serve(limits={"RETRY_SECONDS": 0.1})
+    clients = [server.join(f"room={room}", watch=True) for room in "ab"]
+    assert all("not being saved" in client.expect("room")["problem"] for client in clients)
+    (tmp_path / "data").unlink()
+    for client in clients:
+        client.expect("room", problem="")
+    assert board(clients[0]) == []
+    (tmp_path / "data" / "records.sqlite3").write_text("not a database, but a letter")
+    clients[0].send("profile", name="Saved")
+    clients[1].expect("room", lambda room: "not a database" in room["problem"])
+
+
+def test_the_game_stops_and_says_why_if_its_writer_dies(serve):
+    server = serve(rules=SHORT, fault="broken_writer")
+    server.may_fail = True
+    server.join().send("profile", name="Saved")
+    assert server.process.wait(20) == 1
+    assert "ZeroDivisionError" in server.errors

@@ -1,5 +1,6 @@
 """The real process over real sockets, on the oldest and the newest websockets."""
 
+import ctypes
 import json
 import os
 import re
@@ -9,10 +10,11 @@ import socket
 import subprocess
 import sys
 from itertools import takewhile
+from types import SimpleNamespace
 
 import pytest
 
-from game import generate_maze, verify_replay
+from game import allow_escape_codes, generate_maze, verify_replay
 from harness import QUICK, ROOT, WEBSOCKETS_13, Server, run_game, until
 
 BEHIND_HLE = ("--url", "https://pacman-1.hle.world")
@@ -274,7 +276,29 @@ def test_opening_the_link_afresh_takes_ones_own_absent_place_and_nobody_elses(se
     ann, bob = server.join(), server.join(token="b" * 20, name="Bob")
     bob.close(4000)
     ann.expect("room", lambda room: [each["connected"] for each in room["people"]] == [True, False])
-    others = [{"token": "c" * 20}, {"name": "Cy"}, {"watch": True}, {"bot": True}]
+    others = [{"token": "c" * 20}, {"name": "Cy"}, {"big_screen": True}]
     hellos = [{"token": "b" * 20, "name": "Bob"} | differences for differences in [*others, {}]]
-    assert [server.join(**hello).welcome["id"] for hello in hellos] == [3, 4, 5, 6, 2]
-    assert server.join(ticket=bob.welcome["ticket"]).welcome["id"] == 7
+    assert [server.join(**hello).welcome["id"] for hello in hellos] == [3, 4, 0, 2]
+    assert server.join(ticket=bob.welcome["ticket"]).welcome["id"] == 5
+
+
+def test_the_tvs_link_is_printed_and_leads_through_the_gate(serve):
+    server = serve("--pin", "482913")
+    assert f"http://localhost:{server.port}/tv" in until(
+        lambda: "/tv" in server.output and server.output
+    )
+    assert server.get("/tv?room=Den&pin=482913").headers["Location"] == "/tv?room=den"
+    assert '"big_screen": true' in server.get("/tv").text
+
+
+def test_a_windows_console_is_told_to_obey_the_qr_codes_colours(monkeypatch):
+    modes = []
+    kernel32 = SimpleNamespace(
+        GetConsoleMode=lambda _, mode: ctypes.memset(mode, 3, 1),
+        SetConsoleMode=lambda _, mode: modes.append(mode),
+    )
+    monkeypatch.setattr("sys.platform", "win32")
+    monkeypatch.setattr(ctypes, "windll", SimpleNamespace(kernel32=kernel32), raising=False)
+    monkeypatch.setitem(sys.modules, "msvcrt", SimpleNamespace(get_osfhandle=int))
+    allow_escape_codes()
+    assert modes == [7]

@@ -24,7 +24,7 @@ def run_ticker(monkeypatch, work, oversleep, ticks=100):
         if len(starts) == ticks:
             raise asyncio.CancelledError
 
-    hub = game.Hub(None, None, None)
+    hub = game.Hub(None, None, game.Rules(), game.RoomRules())
     hub.rooms["main"], hub.tick = object(), tick
     hub.occupied.set()
     # The stand-in has no wall clock, so the ticker cannot depend on one.

@@ -38,6 +38,11 @@ def slow_reads():
     game.Store.read_records = lambda *_: time.sleep(8) or {}
 
 
+def broken_writer():
+    save = game.Store.save
+    game.Store.save = lambda store, jobs=(): 1 / 0 if jobs else save(store)
+
+
 def slow_pages():
     """Each also says in which tick it was made."""
     game.Site._config = lambda site, _: time.sleep(0.02) or {"at": site.hub.ticks}

@@ -4,24 +4,32 @@ from dataclasses import replace
 from itertools import chain, count
 
 import game
-from game import Cpu, FrameWriter, Profile, Recording, Room, RoomRules, Rules, Save, Saved, Signal
+from game import Claim, Command, Cpu, FrameWriter, Hello, Recording, Role, Rules, Save, Signal
+
+
+def key_of(browser):
+    return browser.encode().hex().ljust(game.KEY_LENGTH, "0")
 
 
 class Driver:
-    """Carries out a room's effects at once. `saves` holds each round that it was asked to save."""
+    """Carries out a room's effects at once. `saves` holds each round that it was asked to save.
+
+    People are named A, B, C and so on, and each has a browser of that name unless given another.
+    """
 
     def __init__(self, length=50, seed=1, **room_rules):
-        self.room = Room("main", count(seed), Rules(round_ticks=length), RoomRules(**room_rules))
-        self.today = 20261231
-        self.roster, self.saves, self.names = (
-            self.room.roster,
-            [],
-            chain("ABCDEFGHIJ", map(str, count())),
-        )
+        rules = Rules(round_ticks=length), game.RoomRules(**room_rules)
+        self.room = game.Room("main", count(seed), *rules, game.Directory())
+        self.roster, self.saves, self.today = self.room.roster, [], 20261231
+        self.names = chain("ABCDEFGHIJ", map(str, count()))
 
     @property
     def phase(self):
         return self.room.state.phase
+
+    @property
+    def play(self):
+        return self.room.state.play
 
     @property
     def view(self):
@@ -34,47 +42,74 @@ class Driver:
     @property
     def lineup(self):
         """The names in the seats and in the queue, as "AB CD". A free seat is a dash."""
-        seats = "".join(visitor.name if visitor else "-" for visitor in self.roster.seats)
-        return f"{seats} {''.join(visitor.name for visitor in self.roster.queue)}".strip()
+        seats = "".join(member.label if member else "-" for member in self.roster.seats)
+        return f"{seats} {''.join(member.label for member in self.roster.queue())}".strip()
 
-    def you(self, visitor):
-        return game.you_view(self.room, visitor)
+    def playing(self):
+        return self.room.state.players()
+
+    def you(self, who):
+        """What a screen, or a member's screen, is told."""
+        return game.you_view(self.room, getattr(who, "screen", who))
+
+    def notice(self, who):
+        return self.you(who)["notice"]
 
     def apply(self, effects):
         for effect in effects:
             if isinstance(effect, Save):
                 self.saves.append(effect)
-                self.room.note_saved(effect.play.match, Saved())
+                self.apply(self.room.note_saved(effect.play.match, game.Saved()))
             elif effect is Signal.START:
-                self.room.start(self.today)
+                self.apply(self.room.start(self.today))
         return effects
 
-    def enter(self, watch=False):
-        name = next(self.names)
-        visitor = self.roster.admit(Profile(f"key {name}", name), wants_seat=not watch)
-        self.come_back(visitor)
-        return visitor
+    def arrive(self, hello):
+        screen, effects = self.room.arrive(hello)
+        self.apply(effects)
+        return screen
 
-    def come_back(self, *visitors):
-        for visitor in visitors:
-            self.apply(self.room.connect(visitor))
+    def enter(self, watch=False, name=None, browser=None, role=Role.PLAYER, person=""):
+        name = next(self.names) if name is None else name
+        key = key_of(browser or name)
+        return self.arrive(Hello(key, Claim(person, name), role, wants_seat=not watch)).own
 
-    def drop(self, *visitors):
-        for visitor in visitors:
-            self.apply(self.room.disconnect(visitor))
+    def enter_tv(self, browser="TV"):
+        return self.arrive(Hello(key_of(browser), role=Role.BIG_SCREEN))
 
-    def close_tab(self, visitor):
-        self.apply(self.room.disconnect(visitor, on_purpose=True))
+    def add_companion(self, who, name="S"):
+        screen = getattr(who, "screen", who)
+        self.apply(self.room.add_companion(screen, "Arrows", Claim(name=name)))
+        return screen.members[-1]
 
-    def act(self, visitor, action, value=None):
-        self.room.note_activity(visitor)
-        return self.apply(self.room.act(visitor, action, value))
+    def come_back(self, *everyone):
+        for screen in [getattr(who, "screen", who) for who in everyone]:
+            self.arrive(Hello(screen.key, Claim("new"), screen.role, screen.ticket))
+
+    def drop(self, *members):
+        for member in members:
+            self.apply(self.room.disconnect(member.screen))
+
+    def close_tab(self, member):
+        self.apply(self.room.disconnect(member.screen, on_purpose=True))
+
+    def attend(self, member, attention):
+        self.apply(self.room.note_attention(member.screen, attention))
+
+    def steer(self, member, *steer):
+        self.room.state.steer(member, *steer)
+
+    def act(self, member, action, value=None, only=False):
+        """For everyone at their screen, or `only` for them."""
+        self.apply(self.room.note_activity(member))
+        members = [member] if only else list(member.screen.members)
+        return self.apply(game.act(self.room, action, Command(member.screen, members, value)))
 
     def tick(self, ticks=1, active=()):
         """Those `active` keep doing something meanwhile."""
         for _ in range(ticks):
-            for visitor in active:
-                self.room.note_activity(visitor)
+            for member in active:
+                self.apply(self.room.note_activity(member))
             self.apply(self.room.tick())
 
     def reach(self, phase):
@@ -88,8 +123,8 @@ class Driver:
     def finish(self, *scores):
         """Plays the next round to its end, with these scores. Returns its result."""
         self.reach("playing")
-        round_ = self.room.play.round
-        self.tick(round_.rules.round_ticks - round_.tick - 1, active=self.room.playing())
+        round_ = self.play.round
+        self.tick(round_.rules.round_ticks - round_.tick - 1, active=self.playing())
         for player, score in zip(round_.players, scores, strict=True):
             player.score, player.safe_until = score, 10**6
         self.reach("result")
@@ -103,24 +138,20 @@ def room_with(people, length=50, **room_rules):
 
 def record(seed, mode="classic", length=300, **rules):
     """A replay in which a hard CPU plays the person's seat: against a CPU, if the mode has one."""
-    driver = Driver(length, seed)
+    driver = Driver(length, seed, ranked_ticks=length)
     driver.room.rules = replace(driver.room.rules, longest_ticks=length, **rules)
-    driver.room.room_rules = RoomRules(ranked_ticks=length)
-    visitor, driver.today = driver.enter(), seed
-    visitor.profile = Profile("secret-key", "Zoë")
+    visitor, driver.today = driver.enter(name="Zoë"), seed
     driver.act(visitor, "mode", mode)
-    driver.act(
-        visitor, *(("cpu", "normal") if "cpu" in driver.room.actions(visitor) else ("solo",))
-    )
+    driver.act(visitor, *(("cpu", "normal") if game.MODES[mode].allows_cpus() else ("solo",)))
     driver.tick()
-    play = driver.room.play
+    play = driver.play
     frames, recording, hands = (
         FrameWriter(play.round),
         Recording(play.round),
         Cpu(play.round, 0, "hard"),
     )
     while not driver.saves:
-        driver.room.steer(visitor, hands.steer())
+        driver.steer(visitor, hands.steer())
         driver.tick()
         if play.clock > 0:
             recording.add(play.inputs, frames.latest(play.clock))

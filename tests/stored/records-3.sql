@@ -1,0 +1,31 @@
+PRAGMA user_version = 3;
+BEGIN TRANSACTION;
+CREATE TABLE bests (
+        person TEXT REFERENCES people, board TEXT, against TEXT, length INTEGER,
+        best INTEGER, level INTEGER, replay TEXT, made INTEGER, wins INTEGER,
+        PRIMARY KEY (board, person, against, length)
+    );
+INSERT INTO "bests" VALUES('aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa','classic','people',900,412,0,'20261231-045120-f2c0e5e1.jsonl',1,1);
+INSERT INTO "bests" VALUES('bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb','classic','nobody',900,305,0,'20261231-045120-f2c0e5e1.jsonl',2,0);
+CREATE TABLE browsers (key TEXT, person TEXT REFERENCES people, PRIMARY KEY (key, person));
+INSERT INTO "browsers" VALUES('aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa','aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa');
+INSERT INTO "browsers" VALUES('bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb','bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb');
+CREATE TABLE champions (person TEXT REFERENCES people, room TEXT, replay TEXT);
+CREATE TABLE "people" (id TEXT PRIMARY KEY, name TEXT, picture TEXT, bot INTEGER, merged_into TEXT REFERENCES people);
+INSERT INTO "people" VALUES('aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa','Zoë','',0,NULL);
+INSERT INTO "people" VALUES('bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb','Greedy','',1,NULL);
+CREATE TABLE rivals (
+        winner TEXT REFERENCES people, loser TEXT REFERENCES people, wins INTEGER,
+        PRIMARY KEY (winner, loser)
+    );
+CREATE TABLE rooms (name TEXT PRIMARY KEY, night TEXT, used INTEGER);
+CREATE TABLE rounds (
+        person TEXT REFERENCES "people", mode TEXT, against TEXT,
+        points INTEGER, won INTEGER, replay TEXT
+    );
+INSERT INTO "rounds" VALUES('aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa','classic','people',412,1,'20261231-045120-f2c0e5e1.jsonl');
+CREATE INDEX rounds_by_key ON rounds (person)
+    ;
+CREATE INDEX bests_in_order ON bests (made);
+CREATE INDEX bests_by_person ON bests (person);
+COMMIT;
