@@ -20,7 +20,7 @@ The file reads like a small package. Each section has one job and uses only thos
     protocol   every message, parsed and built; the table of actions
     replay     the replay format, and checking a file against the rules
     store      records and replays on disk, written off the tick
-    page       a pure JS core, then each part's HTML, CSS and JS, as strings; half the file
+    page       a pure JS core, then parts that draw one view, as strings; half the file
     access     who gets in
     wire       one WebSocket, metered; from here down the code is async
     server     joins sockets to rooms; one ticker drives them all
@@ -29,20 +29,20 @@ The file reads like a small package. Each section has one job and uses only thos
 
 A key press, from finger to screen:
 
-    1. page      Devices hears the key, and Controls turns what is held into a steer.
-                 Live.steer stamps it with the first tick not yet drawn; App.steer sends it.
+    1. page      Input hears the key, and Controls turns what is held into a steer.
+                 Live.steer stamps it with the first tick not yet drawn; Input.steer sends it.
     2. server    Connection.receive has the protocol's parse_command validate it.
     3. play      Play.steer files it in the player's SteeringPlan, under its tick.
     4. round     Hub.run_ticker reaches that tick, and Round.step moves the player.
     5. protocol  FrameWriter turns the round into a frame, which RoomSockets sends to all.
-    6. page      Timeline files the frame. Stage.show has already drawn the move: a page runs a
+    6. page      Timeline files the frame. Stage.frame has already drawn the move: a page runs a
                  little ahead of the server, and predict fills the gap (docs/netcode.md).
 
 Three habits hold throughout. Time is a tick number: a timer is the tick at which it ends.
 A tile is one integer, row * WIDTH + column. A set of tiles is one integer too, a bit for
 each tile, so a whole breadth-first frontier advances in a few shifts.
 
-To add a ghost or a mode, write one direct subclass of Ghost or Mode beside the others.
+To add a ghost or a mode, write one subclass of Ghost or Mode beside the others.
 Nothing else changes: the page learns names, looks and numbers from the server.
 """
 
@@ -87,9 +87,10 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property, partial
 from http import HTTPStatus
-from itertools import compress, count, cycle, islice, pairwise, permutations, product
+from itertools import combinations, compress, count, cycle, islice, pairwise, permutations, product
 from operator import itemgetter
 from pathlib import Path
+from statistics import fmean
 from typing import Any, ClassVar, Final, NamedTuple, NoReturn, SupportsBytes, TypeVar, cast
 from urllib.parse import parse_qsl, urlencode, urlsplit
 from weakref import WeakValueDictionary
@@ -110,7 +111,7 @@ log: Final = logging.getLogger("pacman")
 # ==================================================================================================
 
 SECOND: Final = 10  # ticks
-TICK_INTERVAL: Final = 1 / SECOND
+RELAXED_PACE: Final = 7  # ticks a second, in a room that has chosen it
 FRAME_RATE: Final = 15  # what a page draws unless "Smooth" is on
 
 
@@ -137,6 +138,17 @@ class Rules:
     lives: int = 3  # in Arcade, which ends at `longest_ticks` if they last
     longest_ticks: int = 3600 * SECOND
     stumble_ticks: int = 4  # someone running from a big player loses one step in this many
+    pace: int = SECOND  # ticks a second
+
+    def relaxed(self) -> Rules:
+        """Everything slows alike, but for the times that players are told in seconds."""
+        told = ("round_ticks", "countdown_ticks", "curse_ticks", "longest_ticks")
+        ticks = {name: getattr(self, name) * RELAXED_PACE // SECOND for name in told}
+        return replace(self, pace=RELAXED_PACE, **ticks)
+
+    def at_full_pace(self, ticks: int) -> int:
+        """How many ticks of the room's clock last as long as these of the round."""
+        return ticks * SECOND // self.pace
 
 
 @dataclass(frozen=True)
@@ -188,7 +200,11 @@ ARCADE_EXTRA_LIFE_POINTS: Final = 1000
 PRIZE_POINTS: Final = 50  # times the level
 PRIZE_TICKS: Final = 8 * SECOND
 
-SEAT_COUNTS: Final = (2, 3, 4)
+SEAT_COUNTS: Final = (2, 3, 4, 5, 6, 7, 8)
+TEAM_NAMES: Final = ("Circles", "Squares", "Diamonds", "Triangles")
+FEWEST_FOR_TEAMS: Final = 3
+RECENT_ROUNDS_JUDGED: Final = 5  # by which teams are evened out
+SPLITS_DRAWN_FROM: Final = 3  # the most even ones, so that teams vary
 ROUND_SECONDS: Final = (30, 60, 90, 120, 180)  # what a room's leader may choose from
 SERIES_WINS: Final = (0, 1, 3, 5)  # 0 is no series
 
@@ -271,6 +287,9 @@ HEIGHT: Final = 27
 CENTRE: Final = WIDTH * HEIGHT // 2
 # Top left, bottom right, top right and bottom left: the order of the seats.
 CORNERS: Final = (WIDTH + 1, WIDTH * HEIGHT - WIDTH - 2, 2 * WIDTH - 2, WIDTH * (HEIGHT - 2) + 1)
+# The same at the corners of the house, for a fifth player and on.
+INNER_STARTS: Final = tuple(CENTRE + y * WIDTH + x for x, y in ((-5, -3), (5, 3), (5, -3), (-5, 3)))
+START_MARKS: Final = "12345678"
 HOUSE_SPOTS: Final = (CENTRE - 3, CENTRE - 1, CENTRE + 1, CENTRE + 3)
 
 DIRECTIONS: Final = ("U", "R", "D", "L")
@@ -322,7 +341,7 @@ class Maze:
 
     def __init__(self, layout: str) -> None:
         self.layout: Final = layout
-        self.walkable: Final = self.tiles_of(FLOOR + DOT + BONUS + PELLET + "1234")
+        self.walkable: Final = self.tiles_of(FLOOR + DOT + BONUS + PELLET + START_MARKS)
         self._mouths: Final = self.walkable & (WEST_EDGE | EAST_EDGE)
 
     @cached_property
@@ -345,7 +364,7 @@ class Maze:
 
     def with_starts(self, starts: Sequence[int]) -> Maze:
         """For more than two players, so that no corner has a dot and each start is marked."""
-        marks = dict.fromkeys(CORNERS, FLOOR) | {tile: str(n) for n, tile in enumerate(starts, 1)}
+        marks = dict.fromkeys(CORNERS, FLOOR) | dict(zip(starts, START_MARKS, strict=False))
         return Maze("".join(marks.get(tile, mark) for tile, mark in enumerate(self.layout)))
 
     def tiles_of(self, marks: str) -> int:
@@ -533,6 +552,7 @@ class Seat(NamedTuple):
     bot: bool = False
     level: str | None = None
     label: str = ""  # what to call them, if not by their name
+    look: int | None = None  # which colour and shape they wear, if not their seat's
 
 
 @dataclass(frozen=True)
@@ -543,6 +563,12 @@ class Match:
     mode: str = "classic"
     seats: tuple[Seat, ...] = (Seat(), Seat())
     rules: Rules = Rules()
+    teams: tuple[int, ...] = ()  # by seat, if the room plays in teams
+
+
+def look_of(match: Match, seat: int) -> int:
+    look = match.seats[seat].look
+    return seat if look is None else look
 
 
 @dataclass(slots=True, eq=False)
@@ -589,7 +615,16 @@ def within_reach(one: Player, other: Player) -> bool:
     return one.tile == other.tile or other.tile in NEIGHBOURS[one.tile].values()
 
 
-# ---- Ghosts. Each direct subclass joins every round, in the order written.
+Kind = TypeVar("Kind")
+
+
+def descendants(base: type[Kind]) -> Iterator[type[Kind]]:
+    for subclass in base.__subclasses__():
+        yield subclass
+        yield from descendants(subclass)
+
+
+# ---- Ghosts. Each subclass joins every round, in the order written.
 
 
 class Ghost:
@@ -704,9 +739,9 @@ class Waverer(Ghost):
         return 1 << round.corners[turn % len(CORNERS)] if scattering else round.prey_tiles()
 
 
-GHOSTS: Final = tuple(Ghost.__subclasses__())
+GHOSTS: Final = tuple(descendants(Ghost))
 
-# ---- Modes. Each direct subclass is offered in the lobby, and has its own records.
+# ---- Modes. Each subclass is offered in the lobby, and has its own records.
 
 
 class Mode:
@@ -714,9 +749,12 @@ class Mode:
 
     name: ClassVar[str] = "classic"
     summary: ClassVar[str] = "Eat the most. Dodge the ghosts."
-    hints: ClassVar[dict[str, str]] = {}  # what to tell a player, by their page's flag
+    picture: ClassVar[tuple[str, ...]] = ("player", "ghost")  # of the page's SPRITES
+    hints: ClassVar[dict[str, str]] = {}  # for a player, by the key in `status` that calls for it
+    explanations: ClassVar[dict[str, str]] = {}  # of its own awards, by kind
     fewest_players: ClassVar[int] = 1
-    most_players: ClassVar[int] = len(CORNERS)
+    most_players: ClassVar[int] = max(SEAT_COUNTS)
+    teams: ClassVar[bool] = True  # a room may play it in teams
     together: ClassVar[bool] = False  # the players are one team, and nobody wins
     timed: ClassVar[bool] = True  # by a clock that players see
     daily: ClassVar[bool] = False  # its seed is the date, and each day has records of its own
@@ -734,8 +772,14 @@ class Mode:
 
     @classmethod
     def allows_cpus(cls) -> bool:
-        """They are rivals, and fill however many seats the room has."""
-        return cls.most_players == len(CORNERS)
+        """They are rivals, so a mode that has none has no CPUs."""
+        return cls.most_players > 1 and not cls.together
+
+    @classmethod
+    def sides(cls, match: Match) -> Sequence[int]:
+        """Each seat's side, from 0. A side's score is the sum of its players'."""
+        seats = len(match.seats)
+        return [0] * seats if cls.together else match.teams or range(seats)
 
     @classmethod
     def adapt(cls, rules: Rules) -> Rules:
@@ -807,7 +851,8 @@ class Tag(Mode):
         "it": "You are IT, and cannot score. Touch a rival to pass it on!",
         "chased": "Eat, and keep away from IT!",
     }
-    fewest_players = 2
+    explanations: ClassVar = {"catch-up": "The first IT is paid once, for the others' head start."}
+    picture, fewest_players, teams = ("it", "rival"), 2, False
 
     def __init__(self, round: Round) -> None:
         super().__init__(round)
@@ -847,6 +892,7 @@ class Cursed(Mode):
     name = "cursed"
     summary = f"Eat the most. Directions scramble every {Rules.curse_ticks // SECOND}\xa0s."
     hints: ClassVar = {"curse": "Each arm of the compass shows where that key or swipe takes you."}
+    picture = ("upside-down", "ghost")
 
     def __init__(self, round: Round) -> None:
         super().__init__(round)
@@ -867,7 +913,7 @@ class Cursed(Mode):
             round.events.append(Event("curse"))
 
     def status(self) -> dict[str, object]:
-        return {"curse": self.curse, "omen": self.omen}
+        return {"omen": self.omen}
 
 
 class Brawl(Mode):
@@ -877,7 +923,7 @@ class Brawl(Mode):
         "big": "You are big! Bite a rival, or eat a ghost.",
         "hunted": "Run! A big rival can bite you, and you stumble.",
     }
-    fewest_players = 2
+    picture, fewest_players = ("big", "player"), 2
 
     def __init__(self, round: Round) -> None:
         super().__init__(round)
@@ -901,7 +947,11 @@ class Brawl(Mode):
 
     def may_move(self, player: Player) -> bool:
         stumbling = self.round.tick % self.round.rules.stumble_ticks == 0
-        return not stumbling or self.is_big(player) or not any(map(self.is_big, self.round.players))
+        return (
+            not stumbling
+            or self.is_big(player)
+            or not any(map(self.is_big, self.round.rivals_of(player)))
+        )
 
     def on_pellet(self, player: Player) -> None:
         self.power[player.seat] = self.round.tick + self.round.rules.power_ticks
@@ -916,13 +966,15 @@ class Brawl(Mode):
         return math.ceil(player.score * BRAWL_CATCH_SHARE)
 
     def prey_of(self, player: Player) -> list[Player]:
-        return self.ghost_prey() if self.is_big(player) else []
+        if not self.is_big(player):
+            return []
+        return [prey for prey in self.ghost_prey() if self.round.are_rivals(player, prey)]
 
     def after_tick(self) -> None:
         round = self.round
         big = [player for player in round.players if self.is_big(player)]
         for victim in self.ghost_prey() if big else []:
-            if biters := [biter for biter in big if touching(biter, victim)]:
+            if biters := [b for b in big if touching(b, victim) and round.are_rivals(b, victim)]:
                 share = math.ceil(victim.score * BRAWL_BITE_SHARE) // len(biters)
                 round.send_home(victim, "bitten", share * len(biters))
                 for biter in biters:
@@ -935,7 +987,7 @@ class Brawl(Mode):
 class Arcade(Mode):
     name = "arcade"
     summary = "Clear maze after maze on three lives. Two players share them."
-    most_players, together, timed = 2, True, False
+    picture, most_players, together, timed, teams = ("player", "prize"), 2, True, False, False
     PRIZE_TILE: Final = CENTRE + 3 * WIDTH  # below the house, where every maze has a corridor
 
     def __init__(self, round: Round) -> None:
@@ -1036,13 +1088,13 @@ class Arcade(Mode):
 class Daily(Mode):
     name = "daily"
     summary = "One maze a day, the same for everyone. Beat the shadow of the best run."
-    most_players, daily = 1, True
+    picture, most_players, daily, teams = ("player", "shadow"), 1, True, False
 
     def status(self) -> dict[str, object]:
         return {"day": self.round.match.seed}
 
 
-MODES: Final = {Mode.name: Mode} | {mode.name: mode for mode in Mode.__subclasses__()}
+MODES: Final = {Mode.name: Mode} | {mode.name: mode for mode in descendants(Mode)}
 
 # ---- The round
 
@@ -1053,9 +1105,8 @@ class Round:
     def __init__(self, match: Match) -> None:
         self.match, self.rules, self.tick = match, MODES[match.mode].adapt(match.rules), 0
         self.rng = random.Random(f"round {match.seed}")
-        # Of three players, one has a rival on both sides, so the corners are drawn by lot.
-        seats = len(match.seats)
-        starts = self.rng.sample(CORNERS, seats) if seats == 3 else CORNERS[:seats]
+        self.sides, seats = MODES[match.mode].sides(match), len(match.seats)
+        starts = self._draw_starts(seats)
         self.events: list[Event] = []
         self.left_with: dict[int, tuple[int, int]] = {}  # `achieved_by` each seat that has gone
         self.players = [Player(seat, tile, tile, start=tile) for seat, tile in enumerate(starts)]
@@ -1063,6 +1114,13 @@ class Round:
         maze = generate_maze(match.seed)
         self.lay_out(maze.with_starts(starts) if seats > 2 else maze, release_at=0)
         self.mode, self.over = MODES[match.mode](self), False
+
+    def _draw_starts(self, seats: int) -> Sequence[int]:
+        """By lot, unless all are alike: of three players, one has a rival on both sides."""
+        if seats <= len(CORNERS):
+            return self.rng.sample(CORNERS, seats) if seats == 3 else CORNERS[:seats]
+        inner = self.rng.sample(INNER_STARTS, seats - len(CORNERS))
+        return self.rng.sample([*CORNERS, *inner], seats)
 
     def lay_out(self, maze: Maze, release_at: int) -> None:
         """Fill a maze with its dots and pellets, and put the ghosts in its house."""
@@ -1077,24 +1135,41 @@ class Round:
         ]
 
     def places(self, forfeited: Collection[int] = ()) -> list[int]:
-        """Each seat's place, from 1. Equal scores share one, and seats that forfeited are last."""
+        """Each seat's side's place, from 1. Equal scores share one, and who forfeited is last."""
         if self.mode.together:
             return [1] * len(self.players)
-        merits = [-1 if p.gone or p.seat in forfeited else p.score for p in self.players]
-        return [sum(other > merit for other in merits) + 1 for merit in merits]
+        staying = [p.seat for p in self.players if not (p.gone or p.seat in forfeited)]
+        scores = {self.sides[seat]: self.side_score(seat) for seat in staying}
+        return [
+            1 + sum(seat not in staying or score > scores[side] for score in scores.values())
+            for seat, side in enumerate(self.sides)
+        ]
+
+    def side_score(self, seat: int) -> int:
+        return sum(p.score for p in self.players if self.sides[p.seat] == self.sides[seat])
+
+    def winners(self, places: Sequence[int]) -> list[int]:
+        """The seats of the side that beat all the others, if one did."""
+        first = [seat for seat, place in enumerate(places) if place == 1]
+        is_clear = len({self.sides[seat] for seat in first}) == 1 < len(set(self.sides))
+        return first if is_clear else []
+
+    def teams(self) -> list[int] | None:
+        """The sides, if several players share one and it has rivals."""
+        return list(self.sides) if 1 < len(set(self.sides)) < len(self.sides) else None
 
     def achieved_by(self, seat: int) -> tuple[int, int]:
-        """Its score and level for the records: in a team, the team's while it was there."""
+        """Its score and level for the records: on shared lives, everyone's while it was there."""
         if seat in self.left_with:
             return self.left_with[seat]
-        team = self.players if self.mode.together else [self.players[seat]]
-        return sum(player.score for player in team), self.mode.level()
+        score = self.side_score(seat) if self.mode.together else self.players[seat].score
+        return score, self.mode.level()
 
     def step(self, inputs: Sequence[str]) -> list[Event]:
         """Advance one tick, given a steer for each player."""
+        controls = self.mode.controls()  # as the last frame gave them
         self.tick += 1
         self.events = []
-        controls = self.mode.controls()
         for player, steer in zip(self.players, inputs, strict=True):
             self._move(player, controls.get(steer, steer))
         for ghost in self.ghosts:
@@ -1120,8 +1195,13 @@ class Round:
         player.safe_until = player.out_until + self.rules.safe_ticks
         self.award(player, kind, -cost)
 
+    def are_rivals(self, one: Player, other: Player) -> bool:
+        return self.sides[one.seat] != self.sides[other.seat]
+
     def rivals_of(self, player: Player) -> list[Player]:
-        return [other for other in self.players if other is not player and not other.gone]
+        return [
+            other for other in self.players if self.are_rivals(player, other) and not other.gone
+        ]
 
     def prey_tiles(self) -> int:
         return tile_set([player.tile for player in self.mode.ghost_prey()])
@@ -1505,6 +1585,7 @@ class Member:
     screen: Screen
     device: str = ""  # the screen's own word for what they steer with
     label: str = ""
+    look: int | None = None  # the colour and shape that they keep, in a room with many seats
     streak: int = 0  # rounds against people that they have stayed on for, while others waited
     idle_at: int = NEVER  # when they lose their seat, if they go on doing nothing
 
@@ -1521,8 +1602,9 @@ def screens_of(members: Iterable[Member]) -> set[Screen]:
     return {member.screen for member in members}
 
 
-def names_of(members: Iterable[Member]) -> str:
-    *others, last = [member.label for member in members] or ["nobody"]
+def names_of(members: Iterable[Member], reader: Screen | None = None) -> str:
+    you = reader.own if reader and not reader.is_shared else None
+    *others, last = ["you" if m is you else m.label for m in members] or ["nobody"]
     return f"{', '.join(others)} and {last}" if others else last
 
 
@@ -1554,6 +1636,20 @@ def making_way(
     return reasons
 
 
+def pick_teams(strengths: Sequence[float], rng: random.Random) -> list[int]:
+    """Each player's team, 0 or 1: one of the most even splits into halves."""
+    players = range(len(strengths))
+    halves = [h for h in combinations(players, len(players) // 2) if len(players) % 2 or 0 in h]
+    rng.shuffle(halves)  # so that of equals, any may be drawn
+    halves.sort(key=lambda half: abs(sum(strengths) - 2 * sum(strengths[p] for p in half)))
+    half = rng.choice(halves[:SPLITS_DRAWN_FROM])
+    return [int(player not in half) for player in players]
+
+
+def free_looks(taken: Iterable[int | None]) -> list[int]:
+    return sorted(set(range(max(SEAT_COUNTS))).difference(taken))
+
+
 class Roster:
     """Everyone whom a room remembers. A turn outlives any absence."""
 
@@ -1563,6 +1659,7 @@ class Roster:
         self.line: list[Member] = []  # all who want to play, those in seats too
         self.seats: list[Member | None] = [None, None]
         self.made_way: dict[Member, str] = {}  # after the last round, until the next begins
+        self.teams: dict[Member, int] = {}  # for the next round
         self.leader: Member | None = None
         self.locked = False
         self.removed: dict[str, Member] = {}  # by their browser's key
@@ -1698,6 +1795,21 @@ class Roster:
         kept = [member for member in self.line if member in self.seats][:count]
         self.seats = [*(m for m in self.seats if m in kept), *[None] * count][:count]
 
+    def look_of(self, member: Member) -> int:
+        """A duel is always yellow against cyan."""
+        if len(self.seats) == min(SEAT_COUNTS) and member in self.seats:
+            return self.seats.index(member)
+        return member.look or 0
+
+    def hand_out_looks(self) -> None:
+        """A person keeps theirs, unless there are too few to go round and another sits in it."""
+        worn: list[int | None] = []
+        for member in sorted(self.seated(), key=lambda m: m.id):
+            if member.look is None or member.look in worn:
+                unowned = free_looks(m.look for m in self.members if not m.screen.gone)
+                member.look = (unowned or free_looks(m.look for m in self.seated()))[0]
+            worn.append(member.look)
+
     def choose_leader(self) -> None:
         """The leader stays, or else whoever came first leads. A program never leads a person."""
         able = [m for m in self.members if m.here or (m is self.leader and not m.screen.gone)]
@@ -1722,7 +1834,19 @@ class Standing:
     player: Member | Seat
     wins: int = 0
     points: int = 0
+    look: int = 0
     counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
+    shares: tuple[float, ...] = ()  # their last few scores, over each round's average
+
+    def add(self, round: Round, seat: int, won: bool) -> None:
+        player, total = round.players[seat], sum(each.score for each in round.players)
+        self.wins += won
+        self.points += player.score
+        self.counts += player.counts
+        self.look = look_of(round.match, seat)
+        if total and not player.gone:
+            share = player.score * len(round.players) / total
+            self.shares = (*self.shares, share)[-RECENT_ROUNDS_JUDGED:]
 
 
 @dataclass(eq=False)
@@ -1731,8 +1855,9 @@ class Series:
     begun: bool = False
     wins: Counter[Standing] = field(default_factory=Counter)
 
-    def champion(self) -> Standing | None:
-        return next((each for each, wins in self.wins.items() if wins >= self.target), None)
+    def champions(self) -> list[Standing]:
+        """Team-mates may get there together."""
+        return [each for each, wins in self.wins.items() if wins >= self.target]
 
 
 def tally_key(player: Member | Seat) -> str:
@@ -1748,30 +1873,31 @@ class Tallies:
         self.lineups: dict[frozenset[str], Counter[str]] = {}
 
     def begin_round(self) -> None:
-        if self.series.champion():
+        if self.series.champions():
             self.series = Series(self.series.target)
         self.series.begun = True
 
-    def add(self, players: Sequence[Member | Seat], round: Round, winner: int | None) -> list[int]:
+    def add(self, players: Sequence[Member | Seat], round: Round, winners: list[int]) -> list[int]:
         """Returns this line-up's tally, by seat."""
         keys = [tally_key(player) for player in players]
         tally = self.lineups.pop(frozenset(keys), Counter())
         self.lineups = dict(list(self.lineups.items())[-MAX_STANDINGS:]) | {frozenset(keys): tally}
-        if winner is not None:
-            tally[keys[winner]] += 1
+        tally.update(keys[seat] for seat in winners)
         in_series = self.series.target > 0 and self.series.begun
         people = sum(isinstance(player, Member) for player in players)
-        if len(players) > 1 and not round.mode.together and (people > 1 or in_series):
-            for key, player, played in zip(keys, players, round.players, strict=True):
+        if len(set(round.sides)) > 1 and (people > 1 or in_series or round.teams()):
+            for seat, (key, player) in enumerate(zip(keys, players, strict=True)):
                 standing = self.standings.setdefault(key, Standing(player))
                 standing.player = player
-                standing.points += played.score
-                standing.counts += played.counts
-                standing.wins += played.seat == winner
-                if in_series and played.seat == winner:
+                standing.add(round, seat, won=seat in winners)
+                if in_series and seat in winners:
                     self.series.wins[standing] += 1
             self.standings = {tally_key(s.player): s for s in self.ranked()[:MAX_STANDINGS]}
         return [tally[key] for key in keys]
+
+    def strength_of(self, player: Member | Seat) -> float:
+        standing = self.standings.get(tally_key(player))
+        return fmean(standing.shares) if standing and standing.shares else 1.0
 
     def ranked(self) -> list[Standing]:
         return sorted(
@@ -1841,14 +1967,34 @@ class Outcome(NamedTuple):
     earned: bool  # whether the win counts, in tallies and records
     tally: list[int]
     forfeited: Sequence[int] = ()  # seats
+    winners: Sequence[int] = ()  # `winner`, or the seats of a team
 
 
 def headline_for(round: Round, places: list[int], reason: str = "time") -> str:
     if len(places) == 1 or round.mode.together:
         return "YOUR SCORE"
-    if (winner := winner_of(places)) is None:
+    if not (winners := round.winners(places)):
         return "TIE" if reason == "time" else "NOBODY WINS"
-    return f"PLAYER {winner + 1} WINS"
+    if round.teams():
+        return f"{TEAM_NAMES[round.sides[winners[0]] % len(TEAM_NAMES)].upper()} WIN"
+    return f"PLAYER {winners[0] + 1} WINS"
+
+
+def consolation(round: Round, outcome: Outcome) -> list[str]:
+    """By seat: a title for the one who came nearest to the most of something, and did not win."""
+    titles = [""] * len(round.players)
+    others = [p for p in round.players if p.seat not in (*outcome.winners, *outcome.forfeited)]
+    if not (outcome.winners and others):
+        return titles
+    feats = [
+        (player.counts[kind] / max(p.counts[kind] for p in round.players), title, player.seat)
+        for kind, title, _ in (*TITLES, ("dot", "Dot Muncher", ""))
+        for player in others
+        if player.counts[kind]
+    ]
+    _, title, seat = max(feats, key=itemgetter(0), default=(0, "Good Sport", others[0].seat))
+    titles[seat] = title
+    return titles
 
 
 class Play:
@@ -1872,8 +2018,12 @@ class Play:
     def is_decided(self) -> bool:
         if self.round.over or not self.forfeits:
             return self.round.over
-        has_rivals = len(self.match.seats) - len(self.forfeits) > 1
-        return not (self.remaining() and (has_rivals or self.round.mode.together))
+        out = [self.players.index(member) for member in self.forfeits]
+        sides = {side for seat, side in enumerate(self.round.sides) if seat not in out}
+        return not (self.remaining() and (len(sides) > 1 or self.round.mode.together))
+
+    def everyone(self) -> list[Member | Seat]:
+        return [*self.players, *self.match.seats[len(self.players) :]]
 
     def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> None:
         """However it is stamped, an input only chooses the steer of a tick still to come."""
@@ -1903,10 +2053,10 @@ class Play:
         else:
             reason = "stopped"
         places = round.places(range(len(seats)) if reason == "stopped" else forfeited)
-        winner, counts = winner_of(places), round.over or self.clock >= counted_ticks
-        everyone: list[Member | Seat] = [*self.players, *seats[len(self.players) :]]
-        tally = tallies.add(everyone, round, winner if counts else None)
-        return Outcome(reason, places, winner, counts, tally, forfeited)
+        counts = round.over or round.rules.at_full_pace(self.clock) >= counted_ticks
+        winners = round.winners(places)
+        tally = tallies.add(self.everyone(), round, winners if counts else [])
+        return Outcome(reason, places, winner_of(places), counts, tally, forfeited, winners)
 
     def ending(self, outcome: Outcome) -> str:
         """Who did not see the round out, and why."""
@@ -1997,6 +2147,7 @@ class RoomState:
     """What every state answers, and the actions that can be taken in any."""
 
     phase = "lobby"  # what the protocol calls it
+    pace = SECOND  # how many times a second it steps
     play: Play | None = None  # the round that is being played, or whose result is showing
 
     def __init__(self, room: Room) -> None:
@@ -2083,6 +2234,16 @@ class RoomState:
     def counts_to_solo(self, screen: Screen) -> bool:
         return self.seats(screen) and self.is_counting_to_solo()
 
+    def chooses_mode(self, screen: Screen) -> bool:
+        return self.is_led_by(screen) or (self.seats(screen) and not self.players())
+
+    def is_crowded(self, screen: Screen) -> bool:
+        queued = self.roster.waiting_for(self.roster.seated())
+        return bool(queued) and not self.room.everyone and MODES[self.room.mode].allows_cpus()
+
+    def has_teams(self, screen: Screen) -> bool:
+        return bool(self.roster.teams)
+
     def chooses_level(self, screen: Screen) -> bool:
         return self.is_led_by(screen) or self.is_alone(screen)
 
@@ -2106,6 +2267,12 @@ class RoomState:
         else:
             self.room.stand_down(command.members, LEFT)
 
+    def set_mode(self, command: Command) -> None:
+        if command.value not in self.room.modes():
+            raise Refusal("not-now", "That mode has no room for everyone who is seated.")
+        self.room.mode = command.value
+        self.roster.resize(max(len(self.roster.seats), MODES[command.value].fewest_players))
+
     def set_level(self, command: Command) -> None:
         self.room.cpu_level = command.value
 
@@ -2115,7 +2282,9 @@ class RoomState:
         roster, count = self.roster, command.value
         if self.players() and count < len(roster.seats):
             raise Refusal("not-now", "Seats can be taken away only between rounds.")
-        seated = roster.seated()
+        if count < MODES[self.room.mode].fewest_players:
+            raise Refusal("not-now", "This mode needs more seats than that.")
+        seated, self.room.everyone = roster.seated(), False
         roster.resize(count)
         for member in [member for member in seated if member not in roster.seats]:
             self.room.tell(
@@ -2123,6 +2292,27 @@ class RoomState:
                 f"The room has {count} seats now, so you wait for the next.",
                 partial(lambda who: len(roster.seats) == count and who in roster.queue(), member),
             )
+
+    def gather(self, command: Command | None = None) -> None:
+        self.room.everyone = True
+        self.roster.resize(max(SEAT_COUNTS))
+
+    def set_teams(self, command: Command) -> None:
+        self.room.in_teams = command.value
+
+    def change_team(self, command: Command) -> None:
+        teams = self.roster.teams
+        if not (member := next((m for m in teams if m.id == command.value), None)):
+            raise Refusal("not-now", "That is not someone in a team.")
+        if list(teams.values()).count(teams[member]) == 1:
+            raise Refusal("not-now", "Each team needs a player. Move someone to that one first.")
+        teams[member] = 1 - teams[member]
+
+    def set_shuffle(self, command: Command) -> None:
+        self.room.shuffle = command.value
+
+    def set_relaxed(self, command: Command) -> None:
+        self.room.relaxed = command.value
 
     def set_length(self, command: Command) -> None:
         self.room.rules = replace(self.room.rules, round_ticks=command.value * SECOND)
@@ -2143,7 +2333,7 @@ class RoomState:
 
     def pass_lead(self, command: Command) -> None:
         member = self._other_member(command)
-        if member.bot or not member.here:
+        if not member.here or (member.bot and command.screen.role is not Role.PROGRAM):
             raise Refusal("not-now", "Only a person who is here can lead the room.")
         self.roster.leader = member
 
@@ -2177,23 +2367,23 @@ class BetweenRounds(RoomState):
     """The ways to start, which a lobby and a result both offer."""
 
     def is_full(self) -> bool:
-        most = min(len(self.roster.seats), MODES[self.room.mode].most_players)
-        return len(self.roster.seated()) >= most
+        return len(self.roster.seated()) >= self.room.capacity() and not self.room.everyone
+
+    def has_enough(self) -> bool:
+        return len(self.roster.seated()) >= MODES[self.room.mode].fewest_players
 
     def may_play_solo(self, screen: Screen) -> bool:
-        return self.is_alone(screen) and MODES[self.room.mode].fewest_players == 1
+        return self.is_alone(screen) and self.has_enough()
 
-    def may_start_short(self, screen: Screen) -> bool:
+    def is_left_to(self, screen: Screen) -> bool:
+        """Whether it is for this screen to say that nobody else is coming."""
         return self.is_led_by(screen) and len(self.roster.seated()) > 1 and not self.is_full()
 
-    def may_add_cpus(self, screen: Screen) -> bool:
-        may_start = self.is_alone(screen) or self.may_start_short(screen)
-        return may_start and MODES[self.room.mode].allows_cpus()
+    def may_start_short(self, screen: Screen) -> bool:
+        return self.is_left_to(screen) and self.has_enough()
 
-    def set_mode(self, command: Command) -> None:
-        if command.value not in self.room.modes():
-            raise Refusal("not-now", "That mode has no room for everyone who is seated.")
-        self.room.mode = command.value
+    def may_add_cpus(self, screen: Screen) -> bool:
+        return (self.is_alone(screen) or self.is_left_to(screen)) and self.room.cpus_wanted() > 0
 
     def start(self, command: Command) -> None:
         self.room.state = Lobby(self.room, asked=True)
@@ -2236,15 +2426,15 @@ class Lobby(BetweenRounds):
         self.for_the_busy.run_if(attended and self.wait is self.for_the_busy, now)
 
     def _choose_wait(self, seated: list[Member], attentions: set[str]) -> Countdown | None:
-        if not seated or self.absentees():
+        room, leader = self.room, self.roster.leader
+        if not seated or self.absentees() or not (self.with_cpus or self.has_enough()):
             return None
         if len(seated) == 1 and not self.asked:
-            screen = seated[0].screen
-            most = min(len(self.roster.seats), MODES[self.room.mode].most_players)
-            expects_friends = screen.waits_for_friend or most > min(SEAT_COUNTS)
-            return self.for_a_friend if self.may_play_solo(screen) and not expects_friends else None
+            expects_friends = seated[0].screen.waits_for_friend or room.capacity() > 2
+            return None if expects_friends else self.for_a_friend
         if not (self.asked or self.is_full()):
-            return self.for_the_leader
+            is_gathering = room.everyone and leader and leader.screen.attention != AWAY
+            return None if is_gathering else self.for_the_leader
         if len(seated) == 1 or attentions == {READY}:
             at_once = Countdown(0)
             at_once.run_if(True, self.room.now)
@@ -2266,16 +2456,22 @@ class Lobby(BetweenRounds):
         if absentees := self.absentees():
             return absentees
         if count is None and len(seated) > 1 and leader:
+            if not self.has_enough():
+                return f"This mode needs {MODES[self.room.mode].fewest_players} players."
             if self.is_led_by(screen):
                 return "Start now, or wait for more players."
             return f"Waiting for more players, or for {leader.label} to start."
         if count is None:
             return "Waiting for a friend…" if self.seats(screen) else ""
+        if self.deadline() == NEVER:
+            return "The count waits for you." if self.seats(screen) else "The count is waiting."
         if len(seated) == 1 and not self.with_cpus:
             return f"Solo starts in {count} s"
         late = [m for m in seated if m.screen.attention != READY and m.screen is not screen]
         if late:
             return f"Waiting for {names_of(late)}. Starting in {count} s"
+        if screen.attention == BUSY and self.seats(screen):
+            return f"The round waits for you, for {count} s more."
         return f"Starting in {count} s"
 
     def holding_up(self) -> list[Member]:
@@ -2295,7 +2491,7 @@ class InRound(RoomState):
 
     def __init__(self, room: Room, play: Play) -> None:
         super().__init__(room)
-        self.play = play
+        self.play, self.pace = play, play.match.rules.pace
         self.phase = "countdown" if play.clock < 0 else "playing"
 
     def players(self) -> list[Member]:
@@ -2359,7 +2555,10 @@ class InRound(RoomState):
         outcome = play.outcome(room.tallies, self.rules.counted_ticks)
         places = dict(zip(play.players, outcome.places, strict=False))
         self.roster.end_round(places if play.kind == "duel" else {}, self.rules.longest_streak)
+        self.roster.teams = {}
         room.reseat([])
+        if room.shuffle:
+            room.shuffle_mode(play)
         room.state = Result(room, play, outcome)
         if play.clock > 0:
             room.save(play, outcome)
@@ -2376,10 +2575,14 @@ class InRound(RoomState):
         return self.has_it_alone(screen) and len(self.players()) == 1 and bool(self.waiting())
 
     def may_pause(self, screen: Screen) -> bool:
-        """Not when the round would make way before there was time to read why."""
+        return self.has_it_alone(screen) and self.may_be_waited_for(screen)
+
+    def may_be_waited_for(self, screen: Screen) -> bool:
+        """Not when the wait would end before there was time to read why."""
         has_time = screen.patience.ticks_left(self.room.now) > self.rules.resume_ticks
         unlimited = not self.roster.kept_waiting_by([screen])
-        return self.has_it_alone(screen) and not self.pausing() and (has_time or unlimited)
+        goes_on = self.is_playing(screen) and not (self.pausing() or self.play.is_decided())
+        return goes_on and (has_time or unlimited)
 
     def is_paused_by(self, screen: Screen) -> bool:
         return screen in self.pausing()
@@ -2390,10 +2593,10 @@ class InRound(RoomState):
         self.room.state = Lobby(self.room, asked=True)
 
     def pause(self, command: Command) -> None:
-        self.room.state = Paused(self.room, self.play, asked=True)
+        self.room.state = Paused(self.room, self.play, asked_by=command.screen)
 
     def resume(self, command: Command) -> None:
-        if self.pausing():
+        if self.is_paused_by(command.screen):
             self.room.state = Paused(self.room, self.play)
 
     def calls(self, screen: Screen) -> bool:
@@ -2440,24 +2643,27 @@ class Playing(InRound):
 
 
 class Paused(InRound):
-    """At the wish of a screen that plays by itself, or while a player's connection is down."""
+    """At a screen's wish, or while a player's connection is down."""
 
-    def __init__(self, room: Room, play: Play, asked: bool = False) -> None:
+    def __init__(self, room: Room, play: Play, asked_by: Screen | None = None) -> None:
         super().__init__(room, play)
-        self.asked, self.resumes_at = asked, NEVER
+        self.asked_by, self.resumes_at = asked_by, NEVER
 
     @property
     def cause(self) -> str:
-        return "player" if self.asked else "connection" if self.cut_off() else "resuming"
+        return "player" if self.pausing() else "connection" if self.cut_off() else "resuming"
 
     def pausing(self) -> set[Screen]:
-        return screens_of(self.players()) if self.asked else set()
+        return {screen for screen in screens_of(self.players()) if screen is self.asked_by}
 
     def go_on(self) -> None:
         room, players = self.room, self.players()
-        if self.asked and room.now >= self.deadline():
-            self.make_way()
-            room.tell(players[0], "Others were waiting, so your paused round has ended.")
+        if self.pausing() and room.now >= self.deadline():
+            if len(screens_of(players)) > 1:
+                room.state = Paused(room, self.play)
+            else:
+                self.make_way()
+                room.tell(players[0], "Others were waiting, so your paused round has ended.")
         elif self.cause != "resuming":
             self.resumes_at = NEVER
         elif room.now >= self.resumes_at:
@@ -2466,7 +2672,7 @@ class Paused(InRound):
             self.resumes_at = min(self.resumes_at, room.now + self.rules.resume_ticks)
 
     def deadline(self) -> int:
-        if self.asked:
+        if self.pausing():
             return min(screen.patience.deadline for screen in self.pausing())
         return max((s.deadline(self.rules) for s in self.cut_off()), default=self.resumes_at)
 
@@ -2475,7 +2681,10 @@ class Paused(InRound):
 
     def status(self, screen: Screen) -> str:
         count = self.count()
-        if self.asked:
+        if self.pausing() and len(screens_of(self.players())) > 1:
+            who = names_of((m for m in self.players() if m.screen is self.asked_by), screen)
+            return f"Waiting for {who} to plug a gamepad back in… {count or ''} s"
+        if self.pausing():
             return "Paused." if count is None else f"Paused. It makes way for others in {count} s"
         if self.cut_off():
             return f"{super().status(screen)} {count} s"
@@ -2494,7 +2703,7 @@ class Result(BetweenRounds):
         self.saved: Saved | None = None
         self.audience = {screen: screen.own for screen in self.roster.screens}
         self.rematch: set[Member] = set()
-        self.series, self.champion = room.tallies.series, room.tallies.series.champion()
+        self.series, self.champions = room.tallies.series, room.tallies.series.champions()
         self.held = False
         self.hold, self.moves_on_at = Countdown(self.rules.hold_ticks, least=SECOND), NEVER
 
@@ -2513,7 +2722,7 @@ class Result(BetweenRounds):
         if self.phase == "saving" or self.held or not self._moves_on():
             self.moves_on_at = NEVER
             return
-        length = self.rules.champion_ticks if self.champion else self.rules.result_ticks
+        length = self.rules.champion_ticks if self.champions else self.rules.result_ticks
         self.moves_on_at = min(self.moves_on_at, now + length)
         watched = any(self._is_for(s) and (s.here or self.seats(s)) for s in self.roster.screens)
         if now >= self.moves_on_at or not watched:
@@ -2540,10 +2749,10 @@ class Result(BetweenRounds):
     def _continues_the_series(self) -> bool:
         """A tie goes on only if someone played, or pages that were left open would tie for ever."""
         play, series = self.play, self.room.tallies.series
-        contested = self.outcome.winner is not None or (play.round.over and play.steered)
+        contested = bool(self.outcome.winners) or (play.round.over and play.steered)
         has_rivals = len(self.roster.seated()) >= (1 if play.cpus else 2)
         winnable = series.target > 0 and MODES[self.room.mode].allows_cpus()
-        return contested and has_rivals and winnable and not self.champion
+        return contested and has_rivals and winnable and not self.champions
 
     def _starts_again(self) -> bool:
         """Whether the next round needs no word from the leader, who may have chosen CPUs before."""
@@ -2571,7 +2780,7 @@ class Result(BetweenRounds):
         playable = {
             "solo": self.may_play_solo(screen),
             "cpu": self.may_add_cpus(screen),
-            "duel": len(self.roster.seated()) > 1,
+            "duel": len(self.roster.seated()) > 1 and (self.has_enough() or bool(self.play.cpus)),
         }
         return playable[self.play.kind] and not self._moves_on() and not self.has_agreed(screen)
 
@@ -2600,11 +2809,11 @@ class Result(BetweenRounds):
     def status(self, screen: Screen) -> str:
         seated = self.roster.seated()
         if self.held:
-            return f"The leader is holding this result. Next: {names_of(seated)}"
+            return f"The leader is holding this result. Next: {names_of(seated, screen)}"
         if (count := self.count()) is not None:
             if self._starts_again() or self.is_full():
-                return f"Next: {names_of(seated)}, in {count} s"
-            return f"Next: {names_of(seated)}. Back to the lobby in {count} s"
+                return f"Next: {names_of(seated, screen)}, in {count} s"
+            return f"Next: {names_of(seated, screen)}. Back to the lobby in {count} s"
         if absentees := self.absentees():
             return absentees
         if self.seats(screen) and self.has_agreed(screen) and not screen.is_shared:
@@ -2640,26 +2849,38 @@ class Room:
         self.directory, self.roster, self.tallies = directory, Roster(), Tallies()
         self.now, self.wake_at, self.forgotten_at = 0, NEVER, 0
         self.mode = Mode.name
+        self.everyone = self.in_teams = self.shuffle = self.relaxed = False
         self.cpu_level: str | None = None
         self.chat: deque[ChatLine] = deque(maxlen=CHAT_HISTORY)
+        self.rng = random.Random(name)  # for teams and Shuffle, which need variety and no secrecy
         self.effects: list[Effect] = []
         self.state: RoomState = Lobby(self)
-        self._labels: dict[Person, str] = {}
+        self.listed: list[Member] = []  # everyone whom a screen may show
         self._told: set[Screen] = set()  # since it last settled
         self._seated: list[Member] = []  # when it last settled, and who led then
         self._leader: Member | None = None
 
     def lineup(self) -> tuple[object, ...]:
         """What a start or a rematch is an agreement to."""
-        return self.mode, self.rules, *self.roster.seats
+        return self.mode, self.rules, self.relaxed, self.in_teams, self.everyone, *self.roster.seats
 
     def modes(self) -> list[str]:
         """Those that have room for everyone who is seated."""
         seated = len(self.roster.seated())
         return [name for name, mode in MODES.items() if seated <= mode.most_players]
 
+    def capacity(self) -> int:
+        return min(len(self.roster.seats), MODES[self.mode].most_players)
+
+    def cpus_wanted(self) -> int:
+        """They fill the free seats, or where everyone plays, make the next even number."""
+        mode, people = MODES[self.mode], len(self.roster.seated())
+        even = max(people + 2 - people % 2, mode.fewest_players)
+        players = min(self.capacity(), even) if self.everyone else self.capacity()
+        return players - people if mode.allows_cpus() else 0
+
     def knows(self, person: Person) -> bool:
-        return person in self._labels
+        return any(member.person is person for member in self.listed)
 
     def is_warned(self, member: Member) -> bool:
         return member.idle_at - self.now <= self.room_rules.idle_warning_ticks
@@ -2675,6 +2896,8 @@ class Room:
                 person = self._identify(hello.key, hello.claim, hello.role)
             screen = roster.screen_for(hello.key, person)
         self._take_role(screen, hello, person)
+        if hello.role is Role.BIG_SCREEN and all(member.screen.gone for member in roster.members):
+            self.state.gather()
         screen.absence, screen.gone, screen.attention = None, False, hello.attention
         self._let_go_of_keys(screen)
         return screen, self.settle(screen)
@@ -2776,6 +2999,30 @@ class Room:
                 partial(lambda lineup: self.lineup() == lineup, self.lineup()),
                 screens_of(roster.seated()),
             )
+        roster.hand_out_looks()
+        if not self.plays_in_teams(len(roster.seated())):
+            roster.teams = {}
+        elif roster.teams.keys() != set(roster.seated()):
+            roster.teams = dict(
+                zip(roster.seated(), self._pick_teams(roster.seated()), strict=True)
+            )
+
+    def plays_in_teams(self, players: int) -> bool:
+        return self.in_teams and MODES[self.mode].teams and players >= FEWEST_FOR_TEAMS
+
+    def _pick_teams(self, players: Sequence[Member | Seat]) -> list[int]:
+        return pick_teams([self.tallies.strength_of(player) for player in players], self.rng)
+
+    def shuffle_mode(self, last: Play) -> None:
+        """To another that suits those who play next as well as this one did."""
+        players = max(len(self.roster.seated()), len(last.match.seats) if last.cpus else 0)
+        suitable = [
+            name
+            for name, mode in MODES.items()
+            if mode.allows_cpus() and mode.fewest_players <= players <= mode.most_players
+            if name != last.match.mode and (mode.teams or not self.in_teams)
+        ]
+        self.mode = self.rng.choice(suitable or [self.mode])
 
     def save(self, play: Play, outcome: Outcome) -> None:
         for member in play.players:
@@ -2804,20 +3051,33 @@ class Room:
     def start(self, today: int) -> list[Effect]:
         """Separate from `tick`, so that the server can spread out the cost of many mazes."""
         players = self.roster.begin_round()
-        seats = [Seat(m.id, m.person.name, m.bot, label=m.label) for m in players]
-        if cast(Lobby, self.state).with_cpus:
-            level, free = self.cpu_level, self.roster.seats.count(None)
-            names = ["CPU"] if free == 1 else [f"CPU {number + 1}" for number in range(free)]
-            seats += [Seat(0, f"{name} ({level})", True, level) for name in names]
-        mode, rules = MODES[self.mode], self.rules
-        if not mode.has_any_length():
-            rules = replace(rules, round_ticks=self.room_rules.ranked_ticks)
-        seed = today if mode.daily else next(self.seeds)
+        cpus = self._cpu_seats(players) if cast(Lobby, self.state).with_cpus else []
+        looks = map(self.roster.look_of, players)
+        seats = [Seat(m.id, m.person.name, m.bot, None, m.label, next(looks)) for m in players]
+        teams = [self.roster.teams.get(member, 0) for member in players]
+        if not self.plays_in_teams(len(players) + len(cpus)):
+            teams = []
+        elif cpus:
+            teams = self._pick_teams([*players, *cpus])
+        seed = today if MODES[self.mode].daily else next(self.seeds)
+        match = Match(seed, self.mode, (*seats, *cpus), self._next_rules(), tuple(teams))
         for member in players:
             member.screen.waits_for_friend, member.idle_at = False, NEVER
         self.tallies.begin_round()
-        self.state = Playing(self, Play(Match(seed, self.mode, tuple(seats), rules), players))
+        self.state = Playing(self, Play(match, players))
         return self.settle()
+
+    def _cpu_seats(self, players: list[Member]) -> list[Seat]:
+        level, wanted = self.cpu_level, self.cpus_wanted()
+        names = ["CPU"] if wanted == 1 else [f"CPU {number + 1}" for number in range(wanted)]
+        looks = iter(free_looks(map(self.roster.look_of, players)))
+        return [Seat(0, f"{name} ({level})", True, level, look=next(looks)) for name in names]
+
+    def _next_rules(self) -> Rules:
+        rules = self.rules
+        if not MODES[self.mode].has_any_length():
+            rules = replace(rules, round_ticks=self.room_rules.ranked_ticks)
+        return rules.relaxed() if self.relaxed else rules
 
     def note_saved(self, match: Match, saved: Saved) -> list[Effect]:
         self.state.note_saved(match, saved)
@@ -2830,11 +3090,12 @@ class Room:
     def tick(self) -> list[Effect]:
         self.now += 1
         if self.now >= self.wake_at:
-            return self.settle() + self._step()
-        return self._step()
+            return self.settle() + self.step(SECOND)
+        return self.step(SECOND)
 
-    def _step(self) -> list[Effect]:
-        effects = self.state.step()
+    def step(self, pace: int) -> list[Effect]:
+        """Called that many times a second. A relaxed round has a ticker of its own."""
+        effects = self.state.step() if self.state.pace == pace else []
         return effects + self.settle() if self.now >= self.wake_at else effects
 
     def take_effects(self) -> list[Effect]:
@@ -2894,16 +3155,16 @@ class Room:
         """Everyone whom the room may list is told apart from the rest."""
         play, roster = self.state.play, self.roster
         ranked = (standing.player for standing in self.tallies.standings.values())
-        listed = [
+        self.listed = [
             *(member for member in roster.members if not member.screen.gone),
             *(play.players if play else ()),
             *(player for player in ranked if isinstance(player, Member)),
             *(line.author for line in self.chat),
             *roster.removed.values(),
         ]
-        self._labels = labels_of(member.person for member in sorted(listed, key=lambda m: m.id))
-        for member in listed:
-            member.label = self._labels[member.person]
+        labels = labels_of(member.person for member in sorted(self.listed, key=lambda m: m.id))
+        for member in self.listed:
+            member.label = labels[member.person]
 
     def _explain_changes(self, actor: Screen | None) -> None:
         """Drop each notice that is no longer true, and give one for each change of place."""
@@ -2959,6 +3220,7 @@ PROTOCOL_VERSION: Final = 1
 MAIN_ROOM: Final = "main"
 PEOPLE_LISTED: Final = 16
 STANDINGS_LISTED: Final = 8
+PODIUM_STEPS: Final = 3
 ROOMS_LISTED: Final = 30
 SECRET_PATTERN: Final = re.compile(r"[A-Za-z0-9_-]{16,128}")
 PERSON_PATTERN: Final = re.compile(rf"{SOMEONE_NEW}|[0-9a-f]{{0,{KEY_LENGTH}}}(/[0-9a-f]{{1,8}})?")
@@ -3099,6 +3361,10 @@ def member_id(message: Message) -> int:
     return message.get("id", int)
 
 
+def switch(message: Message) -> bool:
+    return message.get("on", bool)
+
+
 class Who(NamedTuple):
     test: Test
     refusal: str = ""
@@ -3106,6 +3372,7 @@ class Who(NamedTuple):
 
 ANYONE: Final = Who(RoomState.admits)
 SEATED: Final = Who(RoomState.seats, "Only a seated player can do that.")
+CHOOSER: Final = Who(RoomState.chooses_mode, "Only the leader, or those seated, can do that.")
 LEADER: Final = Who(RoomState.is_led_by, "Only the room's leader can do that.")
 
 
@@ -3148,7 +3415,7 @@ ACTIONS: Final = {
     "cpu": Action(
         ANYONE, BetweenRounds, BetweenRounds.start_with_cpus, BetweenRounds.may_add_cpus, LEVEL
     ),
-    "mode": Action(SEATED, BetweenRounds, BetweenRounds.set_mode, parse=one_of("mode", MODES)),
+    "mode": Action(CHOOSER, RoomState, RoomState.set_mode, parse=one_of("mode", MODES)),
     "wait": Action(
         ANYONE, RoomState, RoomState.wait_for_friend, RoomState.counts_to_solo, also_when=ALWAYS
     ),
@@ -3159,10 +3426,18 @@ ACTIONS: Final = {
     "resume": Action(
         SEATED, InRound, InRound.resume, InRound.is_paused_by, also_when=InRound.is_playing
     ),
+    "unplugged": Action(
+        SEATED, InRound, InRound.pause, InRound.may_be_waited_for, also_when=InRound.is_paused_by
+    ),
     "duel": Action(SEATED, InRound, InRound.make_way, InRound.may_make_way),
     "hold": Action(LEADER, Result, Result.hold_on, Result.may_hold),
     "release": Action(LEADER, Result, Result.release, Result.is_held),
     "seats": Action(LEADER, RoomState, RoomState.set_seats, parse=one_of("count", SEAT_COUNTS)),
+    "everyone": Action(LEADER, RoomState, RoomState.gather, RoomState.is_crowded, also_when=ALWAYS),
+    "teams": Action(LEADER, RoomState, RoomState.set_teams, parse=switch),
+    "swap": Action(LEADER, RoomState, RoomState.change_team, RoomState.has_teams, member_id),
+    "shuffle": Action(LEADER, RoomState, RoomState.set_shuffle, parse=switch),
+    "relaxed": Action(LEADER, RoomState, RoomState.set_relaxed, parse=switch),
     "length": Action(
         LEADER, RoomState, RoomState.set_length, parse=one_of("seconds", ROUND_SECONDS)
     ),
@@ -3239,7 +3514,11 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
             {
                 "name": mode.name,
                 "summary": mode.summary,
+                "picture": mode.picture,
                 "hints": mode.hints,
+                "explanations": mode.explanations,
+                "most_players": mode.most_players,
+                "teams": mode.teams,
                 "legend": mode.legend(mode.adapt(rules)),
                 "solo": mode.fewest_players == 1,
                 "cpu": mode.allows_cpus(),
@@ -3263,7 +3542,7 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
 
 def status_view(round: Round) -> Json:
     """The parts of a round that seldom change. Each timer is the tick at which it ends."""
-    return {
+    status: Json = {
         "out": [player.out_until for player in round.players],
         "safe": [player.safe_until for player in round.players],
         "frozen": [player.frozen_until for player in round.players],
@@ -3272,6 +3551,10 @@ def status_view(round: Round) -> Json:
         "pellets": list(round.pellets.values()),
         **round.mode.status(),
     }
+    if type(round.mode).controls is not Mode.controls:
+        controls = round.mode.controls()
+        status["curse"] = "".join([controls.get(way, way) for way in DIRECTIONS])
+    return status
 
 
 class FrameWriter:
@@ -3316,7 +3599,9 @@ def setup_view(round: Round, clock: int) -> Json:
     return {
         "mode": match.mode,
         "length": round.rules.round_ticks,
-        "rules": asdict(round.rules),
+        "rules": asdict(round.rules) | {"tick_ms": 1000 / round.rules.pace},
+        "looks": [look_of(match, seat) for seat in range(len(match.seats))],
+        "teams": round.teams(),
         "ids": [seat.id for seat in match.seats if not seat.level],
         "players": [{"name": seat.name, "bot": seat.bot} for seat in match.seats],
         "labels": [seat.label or seat.name for seat in match.seats],
@@ -3337,6 +3622,11 @@ def names_view(player: Member | Seat) -> Json:
     if isinstance(player, Seat):
         return {"id": 0, "name": player.name, "label": player.name}
     return {"id": player.id, "name": player.person.name, "label": player.label}
+
+
+def face_of(player: Member | Seat) -> int:
+    """A number that changes with their picture, or 0 for none."""
+    return zlib.crc32(player.person.picture.encode()) if isinstance(player, Member) else 0
 
 
 def player_view(seat: int, member: Member) -> Json:
@@ -3366,11 +3656,15 @@ def result_view(play: Play, outcome: Outcome) -> Json:
 
 def shown_result_view(room: Room, result: Result, problem: str) -> Json:
     unsaved = "" if result.saved else "This round is not saved yet: the host's disk is slow."
+    play, series = result.play, result.series
+    standings = [room.tallies.standings.get(tally_key(player)) for player in play.everyone()]
     return {
-        **result_view(result.play, result.outcome),
+        **result_view(play, result.outcome),
+        "titles": consolation(play.round, result.outcome),
+        "series": [series.wins[s] if s else 0 for s in standings] if series.wins else None,
         **(result.saved or Saved())._asdict(),
         "problem": problem or unsaved,
-        "champion": result.champion and champion_view(room, result.champion, result.series),
+        "champion": champion_view(room, series) if result.champions else None,
     }
 
 
@@ -3392,6 +3686,10 @@ def room_view(room: Room, problem: str) -> Json:
         "length": room.rules.round_ticks,
         "series": tallies.series.target,
         "level": room.cpu_level,
+        "everyone": room.everyone,
+        "teams": room.in_teams,
+        "shuffle": room.shuffle,
+        "relaxed": room.relaxed,
         "locked": roster.locked,
         "leader": roster.leader and roster.leader.id,
         "standings": [standing_view(room, each, tallies.series) for each in standings],
@@ -3411,21 +3709,31 @@ def standing_view(room: Room, standing: Standing, series: Series) -> Json:
     key = tally_key(standing.player)
     player = next((m for m in room.roster.present() if m.person.id == key), standing.player)
     scores = {"wins": standing.wins, "series": series.wins[standing], "points": standing.points}
-    return {**names_view(player), **scores}
+    return {**names_view(player), "face": face_of(player), "look": standing.look, **scores}
 
 
-def champion_view(room: Room, champion: Standing, series: Series) -> Json:
+def champion_view(room: Room, series: Series) -> Json:
     titles = [
         {"title": title, "for": feat, "holder": standing_view(room, holder, series)}
         for title, holder, feat in room.tallies.titles()
     ]
-    return {**standing_view(room, champion, series), "titles": titles}
+    ranked = sorted(room.tallies.ranked(), key=lambda standing: -series.wins[standing])
+    champions = [standing_view(room, each, series) for each in series.champions()]
+    podium = [
+        standing_view(room, each, series)
+        | {"place": 1 + sum(wins > series.wins[each] for wins in series.wins.values())}
+        for each in ranked[: max(PODIUM_STEPS, len(champions))]
+    ]
+    return {**champions[0], "champions": champions, "podium": podium, "titles": titles}
 
 
 def member_view(room: Room, member: Member) -> Json:
     standing, screen = room.tallies.standings.get(member.person.id), member.screen
     return {
         **names_view(member),
+        "face": face_of(member),
+        "look": room.roster.look_of(member),
+        "team": room.roster.teams.get(member),
         "bot": member.bot,
         "page": (screen.own or screen.members[0]).id,
         "wins": standing.wins if standing else 0,
@@ -3534,7 +3842,12 @@ def ping_view(number: int, round_trips: list[int | None]) -> Json:
 
 def rooms_view(rooms: Iterable[Room]) -> Json:
     listed = [
-        {"name": room.name, "crowd": len(room.roster.present()), "mode": room.mode}
+        {
+            "name": room.name,
+            "crowd": len(room.roster.present()),
+            "mode": room.mode,
+            "locked": room.roster.locked,
+        }
         for room in islice(rooms, ROOMS_LISTED)
     ]
     return {"type": "rooms", "rooms": listed}
@@ -3623,6 +3936,17 @@ def replay_lines(text: str) -> Iterator[tuple[int, Json]]:
     raise BadReplay(f"it was cut short: line {number} is the last, and is not a result")
 
 
+def match_of(header: Json, match: Match, length: int) -> Match:
+    """With the pace and the teams that a header gives, if it gives any."""
+    rules, teams = Rules(), header.get("teams")
+    if isinstance(header.get("rules"), dict) and header["rules"].get("pace") == RELAXED_PACE:
+        rules = rules.relaxed()
+    if not isinstance(teams, list) or [type(team) for team in teams] != [int] * len(match.seats):
+        teams = []
+    rules = replace(rules, round_ticks=length, longest_ticks=length)
+    return replace(match, rules=rules, teams=tuple(teams))
+
+
 def verify_replay(text: str) -> Round:
     """Play a replay's inputs again. Returns the finished round, or raises BadReplay."""
     lines = replay_lines(text)
@@ -3634,8 +3958,7 @@ def verify_replay(text: str) -> Round:
             "length": int(length),
             "players": list(who),
         } if mode in MODES and MODES[mode].fewest_players <= len(who) <= MODES[mode].most_players:
-            rules = Rules(round_ticks=length, longest_ticks=length)
-            round = Round(Match(seed, mode, (Seat(),) * len(who), rules))
+            round = Round(match_of(header, Match(seed, mode, (Seat(),) * len(who)), length))
         case _:
             raise BadReplay(f"line {number} lacks a valid seed, mode, length or players")
     frames = FrameWriter(round)
@@ -3664,7 +3987,11 @@ def verify_result(round: Round, result: object, number: int) -> None:
     places = round.places(seats if reason == "stopped" else forfeited_in(result))
     expected = score_view(round) | {"winner": winner_of(places)}
     # What older files lack is not asked of them, and they have other words for a round cut short.
-    recent = {"places": places, "achieved": [list(round.achieved_by(seat)) for seat in seats]}
+    recent = {
+        "places": places,
+        "winners": round.winners(places),
+        "achieved": [list(round.achieved_by(seat)) for seat in seats],
+    }
     expected |= {key: value for key, value in recent.items() if key in result}
     if reason == "time" or "places" in result:
         expected["headline"] = headline_for(round, places, str(reason))
@@ -3682,7 +4009,7 @@ def forfeited_in(result: Json) -> Collection[Any]:
             return list(seats)
         case {"places": [*places]} if all(type(place) is int for place in places):
             return [seat for seat, place in enumerate(places) if place == max(places)]
-    return [seat for seat in range(len(CORNERS)) if seat != result.get("winner")]
+    return [seat for seat in range(max(SEAT_COUNTS)) if seat != result.get("winner")]
 
 
 # ==================================================================================================
@@ -3795,6 +4122,10 @@ LEADERBOARD: Final = """
         CASE WHEN best NOT NULL THEN replay END AS replay, id = :id AS you
     FROM ranks JOIN people USING (id) WHERE rank <= 10 OR you ORDER BY rank
 """
+HAS_ROWS: Final = """
+    SELECT 1 FROM bests JOIN people ON id = person
+    WHERE board = :board AND {group} AND (wins OR best AND length = :length)
+"""
 CPU_WINS: Final = """
     SELECT against, sum(wins) FROM bests
     WHERE person = :id AND against NOT IN ('nobody', 'people') AND wins GROUP BY against
@@ -3807,8 +4138,9 @@ DISK_BLOCK_BYTES: Final = 4096
 REPLAY_NAME: Final = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}\.jsonl")
 
 
-def board_of(mode: str, day: int) -> str:
-    return f"{mode} {day}" if MODES[mode].daily else mode
+def board_of(mode: str, day: int, relaxed: bool) -> str:
+    board = f"{mode} {day}" if MODES[mode].daily else mode
+    return f"{board} relaxed" if relaxed else board
 
 
 def new_replay_name() -> str:
@@ -3849,6 +4181,7 @@ class Question(NamedTuple):
     group: str = "all"
     day: int = 0
     length: int = Rules.round_ticks
+    relaxed: bool = False
 
 
 # A person is a job too: their name and picture are written as they are by then.
@@ -3952,7 +4285,19 @@ class RecordBook:
                 "boards": {mode: self._board(db, question, mode) for mode in question.modes},
                 "cpu_wins": dict(db.execute(CPU_WINS, asker)),
                 "recent": list(map(dict, db.execute(RECENT_ROUNDS, asker))),
+                "filled": self._filled(db, question),
             }
+
+    def _filled(self, db: sqlite3.Connection, question: Question) -> list[tuple[str, str, str]]:
+        """The mode, group and pace of each board that has someone on it."""
+        return [
+            (mode, group, "relaxed" if relaxed else "normal")
+            for relaxed, mode, group in product((False, True), MODES, list(GROUPS)[1:])
+            if db.execute(
+                HAS_ROWS.format(group=GROUPS[group]),
+                {"board": board_of(mode, question.day, relaxed), "length": question.length},
+            ).fetchone()
+        ]
 
     def write(self, db: sqlite3.Connection, job: Score | Person) -> None:
         """In a transaction of its own, so that a failure takes nothing else with it."""
@@ -4000,7 +4345,8 @@ class RecordBook:
         return "people" if wins else "nobody"
 
     def _board(self, db: sqlite3.Connection, question: Question, mode: str) -> list[Json]:
-        values = question._asdict() | {"id": question.person, "board": board_of(mode, question.day)}
+        board = board_of(mode, question.day, question.relaxed)
+        values = question._asdict() | {"id": question.person, "board": board}
         found = db.execute(LEADERBOARD.format(group=GROUPS[question.group]), values)
         rows = {stored_person(row): dict(row) for row in found}
         for person, label in labels_of(rows).items():
@@ -4012,10 +4358,14 @@ class RecordBook:
         """Returns that person's best on this board, in this kind of company, at this length."""
         finished, match = score.round, score.round.match
         values = score._asdict() | vars(score.person)
-        values |= {"mode": match.mode, "board": board_of(match.mode, match.seed)}
-        values |= {"length": match.rules.round_ticks, "replay": finished.replay}
+        length, relaxed = (
+            match.rules.at_full_pace(match.rules.round_ticks),
+            match.rules.pace < SECOND,
+        )
+        values |= {"mode": match.mode, "board": board_of(match.mode, match.seed, relaxed)}
+        values |= {"length": length, "replay": finished.replay}
         if MODES[match.mode].daily:
-            question = Question(group="solo", day=match.seed, length=match.rules.round_ticks)
+            question = Question(group="solo", day=match.seed, length=length, relaxed=relaxed)
             for row in self._board(db, question, match.mode)[:1]:
                 finished.day_best = {"label": row["label"], "score": int(row["best"])}
         for statement in ADD_SCORE:
@@ -4078,7 +4428,7 @@ class Store:
             encode(records)  # which a value of the wrong type would fail later
         except Exception as error:
             problem = f"Records cannot be read: {cause_of(error)}."
-            return {"boards": {}, "cpu_wins": {}, "recent": [], "problem": problem}
+            return {"boards": {}, "cpu_wins": {}, "recent": [], "filled": [], "problem": problem}
         return records
 
     def _save_replays(self) -> None:
@@ -4133,7 +4483,7 @@ class Store:
 
 
 # ==================================================================================================
-# PAGE: its parts, each with markup, style and script together. Python adds only a JSON config.
+# PAGE: one view, and parts that each draw their own markup from it. Python adds a JSON config.
 # ==================================================================================================
 
 # ---- The frame that holds the parts, and the style that they share
@@ -4149,72 +4499,56 @@ PAGE_HTML: Final = r"""<!doctype html>
     viewBox='0 0 16 16'%3E%3Cpath d='M7 8l7-4a7 7 0 1 0 0 8z' fill='%23ffe135'/%3E%3C/svg%3E">
   <style>{{css}}</style>
 </head>
-<body class="game menu">
-  {{sharing}}
-  {{stage}}
-  {{card}}
-  {{connection}}
-  {{notice}}
-  {{replay}}
-  {{tools}}
-  {{steering}}
-  {{company}}
-  {{chat}}
-  {{dialogs}}
-  <div id="toasts" class="toasts" role="status"></div>
-  <p id="announcer" role="alert"></p>
+<body>
+  <div id="game">
+    <header id="share"></header>
+    <section id="scoreboard" aria-label="Scoreboard"></section>
+    <main id="stage" tabindex="-1">
+      <div id="field">
+        <canvas id="walls" aria-hidden="true"></canvas>
+        <canvas id="actors" role="img" aria-label="The maze"></canvas>
+        <div id="marks"></div>
+      </div>
+    </main>
+    <div id="card"></div>
+    <div id="news"></div>
+    <div id="viewer"></div>
+    <nav id="tools" aria-label="Tools"></nav>
+    <div id="pad"></div>
+    <div id="sidelines"></div>
+    <div id="chat"></div>
+  </div>
+  <dialog id="dialog" class="panel" aria-labelledby="dialog-title"></dialog>
+  <div id="announcer" role="log"></div>
   <script id="config" type="application/json">{{config}}</script>
   <script>{{script}}</script>
+  <!-- It shows unless the script has run, and has found all that it needs. -->
+  <p id="too-old">This browser is too old for Pac-Man Duel, or has JavaScript turned off.
+    For a TV, open the game on a laptop, and connect that by HDMI or cast its tab.</p>
 </body>
 </html>
 """
 
 BASIC_CSS: Final = r"""
-/* The script sets these classes on the body:
-     menu       a lobby or a result is showing, not a round or a replay
-     replay     a replay is showing
-     newcomer   this browser has not played yet
-     steering   this visitor is playing
-     touch      the screen is touched, so a player gets the d-pad
-     crowded    more than two are playing
-     hunted     a big rival is after this visitor
-     big-screen, pad-only   the views of those names
-     urgent     the round is nearly over
-     settling   the screen has just changed under a thumb
-     offline    the game has gone, or will not let this page in */
+/* Sizes are in em, so that the browser's text size and a big screen scale everything alike.
+   The body's classes come from the view: see `bodyClasses`. */
 
 :root {
   color-scheme: dark;
   --yellow: #ffe135;
   --cyan: #22e4f5;
-  --seat0: #ffe135;
-  --seat1: #22e4f5;
-  --seat2: #9dff4a;
-  --seat3: #d9b3ff;
+  --green: #7dffb0;
   --neon: #4a5cff;
-  --alarm: #ff5560;
-  --dim: #9aa1c9;
+  --edge: #39418a;
+  --raised: #161b40;
+  --alarm: #ff6b74;
+  --dim: #a9b0d6;
   --arcade: ui-monospace, "Cascadia Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace;
 }
 * {
   box-sizing: border-box;
   margin: 0;
   min-width: 0;
-}
-[hidden],
-p:empty:not([role]),
-ul:empty:not(#chat-log),
-.label:empty,
-.toasts:empty:not(#toasts),
-#portrait:empty,
-#notice-lines > :empty,
-#notice-text:not(:empty) ~ #hint,
-body:not(.replay) #replay-title,
-.replay :is(#leave, nav .seldom),
-#card.result .on-lobby,
-#card:not(.result) .on-result,
-.offline :is(#chat, #open-chat, #share, [data-opens="rooms"], [data-opens="records"]) {
-  display: none !important;
 }
 html,
 body {
@@ -4225,121 +4559,199 @@ body {
 }
 body {
   color: #eef0ff;
-  font:
-    15px / 1.3 system-ui,
-    sans-serif;
+  font: 1rem / 1.25 system-ui;
+  font-size: clamp(0.875rem, 2.2vmin, 1.25rem);
 }
-ul {
+#too-old {
+  padding: 20vh 12vw;
+  font-size: 2em;
+  text-align: center;
+}
+body:not(.running) #game,
+.running #too-old,
+#game > :empty,
+[hidden] {
+  display: none !important;
+}
+/* One screen that never scrolls. LAYOUTS_CSS rearranges it. */
+#game {
+  position: fixed;
+  inset: 0;
+  display: grid;
+  grid-template:
+    "share share" auto
+    "score chat" auto
+    "stage chat" minmax(0, 1fr)
+    "news chat" auto
+    "viewer chat" auto
+    "tools chat" auto / minmax(0, 1fr) auto;
+  padding: env(safe-area-inset-top) env(safe-area-inset-right) env(safe-area-inset-bottom)
+    env(safe-area-inset-left);
+  overflow: hidden;
+}
+ul,
+ol {
   padding: 0;
   list-style: none;
+}
+h1,
+h2,
+h3,
+.number {
+  font-family: var(--arcade);
+  font-weight: bold;
+}
+h3 {
+  color: var(--dim);
+  font-size: 0.85em;
+  letter-spacing: 0.08em;
+  text-transform: uppercase;
 }
 a {
   color: var(--cyan);
 }
-h1,
-h2,
-h3 {
-  font-family: var(--arcade);
-  letter-spacing: 0.06em;
+bdi {
+  overflow-wrap: anywhere;
 }
-h1 {
-  font-size: clamp(22px, 4.6vmin, 36px);
-  text-shadow: 0 0 0.6em;
+small,
+.dim {
+  color: var(--dim);
+  font-size: 0.85em;
+  font-weight: normal;
+}
+.problem {
+  color: #ffb3b8;
+  font-size: 0.9em;
+}
+.one-line {
+  display: block;
+  max-width: 100%;
+  overflow: hidden;
+  text-overflow: ellipsis;
   white-space: nowrap;
 }
 button,
 .button,
-select,
 input {
-  min-height: 40px;
-  padding: 0 12px;
-  border: 1px solid #39418a;
-  border-radius: 8px;
-  background: #141836;
+  min-height: 2.7em;
+  padding: 0.2em 0.9em;
+  border: 1px solid var(--edge);
+  border-radius: 0.7em;
+  background: var(--raised);
   color: inherit;
   font: inherit;
   touch-action: manipulation;
 }
 button,
 .button {
-  display: inline-grid;
-  place-content: center;
+  display: inline-flex;
+  gap: 0.45em;
+  align-items: center;
+  justify-content: center;
   font-weight: 600;
+  line-height: 1.1;
   text-decoration: none;
-  white-space: nowrap;
   cursor: pointer;
   -webkit-user-select: none;
   user-select: none;
 }
 input {
-  font-size: 16px; /* any smaller, and iOS zooms in on it */
+  font-size: max(16px, 1em); /* any smaller, and iOS zooms in on it */
 }
-:focus-visible {
+input::placeholder {
+  color: var(--dim);
+}
+input[type="range"] {
+  padding: 0;
+  accent-color: var(--cyan);
+}
+input[type="checkbox"] {
+  flex: none;
+  width: 1.4em;
+  height: 1.4em;
+  min-height: 0;
+  accent-color: var(--cyan);
+}
+:focus {
+  outline: none;
+}
+:is(.by-keys :focus, input:focus-visible):not(#stage) {
   outline: 2px solid #fff;
-  outline-offset: 1px;
+  outline-offset: -1px;
+}
+.by-keys .primary:focus {
+  outline-offset: 2px;
 }
 button:disabled {
-  opacity: 0.55;
+  border-style: dashed;
+  color: var(--dim);
   cursor: default;
+}
+@media (hover: hover) {
+  :is(button:enabled, .button):hover {
+    filter: brightness(1.2);
+  }
 }
 .primary {
   border-color: var(--yellow);
   background: var(--yellow);
+  box-shadow: 0 0 1em #ffe13555;
   color: #141100;
+  font-weight: 800;
 }
-button[aria-pressed="true"] {
+.quiet {
+  border-color: transparent;
+  background: none;
+  color: #c3cbff;
+}
+[aria-pressed="true"] {
   border-color: var(--cyan);
   background: #0b3942;
   color: #c9faff;
 }
-.seat0 {
-  --mark: "● ";
-  color: var(--seat0);
+[data-asking] {
+  border-color: var(--alarm);
+  background: #6b141c;
 }
-.seat1 {
-  --mark: "▲ ";
-  color: var(--seat1);
+.icon {
+  flex: none;
+  width: 1.35em;
+  height: 1.35em;
+  fill: none;
+  stroke: currentcolor;
+  stroke-linecap: round;
+  stroke-linejoin: round;
+  stroke-width: 2;
 }
-.seat2 {
-  --mark: "■ ";
-  color: var(--seat2);
-}
-.seat3 {
-  --mark: "✚ ";
-  color: var(--seat3);
-}
-.dim,
-small {
-  color: var(--dim);
-  font-size: 13px;
-  font-weight: normal;
-}
-.problem {
-  color: #ffb3b8;
-  font-size: 13px;
-}
-.empty {
-  opacity: 0.45;
+.sprite {
+  flex: none;
+  width: 2em;
+  height: 2em;
 }
 .row,
-#share,
-#notice,
-#invitation,
-.clock,
-nav {
+.stack {
   display: flex;
-  gap: 8px;
+  gap: 0.5em;
+}
+.row {
   align-items: center;
 }
-.row > :is(button, input, .button) {
+.wraps {
+  flex-wrap: wrap;
+}
+.stack {
+  flex-direction: column;
+}
+.grows,
+.fills > * {
   flex: 1 1 auto;
 }
 .panel {
-  padding: 16px;
+  padding: 1em;
   border: 2px solid var(--neon);
-  border-radius: 16px;
+  border-radius: 1.2em;
   background: #0b0c1c;
-  box-shadow: 0 0 24px #3548ff66;
+  box-shadow: 0 0 1.6em #3548ff66;
   color: inherit;
 }
 .panel > header {
@@ -4347,137 +4759,46 @@ nav {
   align-items: center;
   justify-content: space-between;
 }
-bdi {
-  overflow-wrap: anywhere;
-}
-.url,
-.name,
-#other-rooms,
-#seats bdi,
-#people li,
-:is(#boards, #history) td,
-.standings td,
-#members bdi,
-#breakdown :is(th, bdi),
-#notice .toast {
-  overflow: hidden;
-  text-overflow: ellipsis;
-  white-space: nowrap;
+/* Phones hide their scroll bars, so a glow at the foot says that there is more. */
+.scrolls {
+  min-height: 0;
+  overflow: hidden auto;
+  background:
+    linear-gradient(#0b0c1c00, #0b0c1c 40%) bottom / 100% 3em no-repeat local,
+    radial-gradient(farthest-side at bottom, #4a5cffcc, #0000) bottom / 100% 1em no-repeat;
 }
 table {
   width: 100%;
   border-collapse: collapse;
-  table-layout: fixed;
+  text-align: right;
 }
-.icon {
-  flex: none;
-  width: 30px;
+th,
+td {
+  padding: 0.15em 0.3em;
+  white-space: nowrap;
 }
-.scrolls {
-  min-height: 0;
-  overflow: hidden auto;
+th {
+  color: var(--dim);
+  font-size: 0.85em;
+  font-weight: normal;
 }
-/* Phones hide their scroll bars, so this says that there is more. */
-.scrolls.has-more::after {
-  position: sticky;
-  bottom: 0;
-  display: block;
-  grid-column: 1 / -1;
-  height: 22px;
-  margin-top: -22px;
-  background: linear-gradient(#0000, #2b3170 70%);
-  font-size: 12px;
-  line-height: 28px;
-  text-align: center;
-  content: "▼";
-  pointer-events: none;
-  overflow: hidden;
+.who {
+  width: 100%;
+  text-align: left;
+  white-space: normal;
 }
 #announcer {
   position: fixed;
+  top: 0;
   width: 1px;
   height: 1px;
   overflow: hidden;
   clip-path: inset(50%);
 }
-/* One screen that never scrolls. */
-.game {
-  display: grid;
-  grid-template:
-    "share share share chat" auto
-    "score score score chat" auto
-    "stage stage stage chat" minmax(0, 1fr)
-    "notice notice notice chat" auto
-    "replay replay replay chat" auto
-    "tools pad company chat" auto / minmax(0, auto) 1fr auto auto;
-  position: fixed;
-  inset: 0;
-  padding: env(safe-area-inset-top) env(safe-area-inset-right) env(safe-area-inset-bottom)
-    env(safe-area-inset-left);
-  overflow: hidden;
-}
-button.asking {
-  border-color: var(--alarm);
-  background: #6b141c;
-}
-.toast bdi {
-  pointer-events: auto;
-}
-#toasts {
-  z-index: 3;
-  grid-area: score;
-  align-self: end;
-  height: 0;
-  padding: 0 8px;
-  pointer-events: none;
-}
-.toast {
-  width: fit-content;
-  max-width: min(100%, 520px);
-  margin: 0 auto;
-  padding: 5px 14px;
-  overflow: hidden;
-  border-radius: 14px;
-  background: #2b3170f0;
-  font-size: 14px;
-}
 @media (prefers-reduced-motion: reduce) {
   * {
     animation: none !important;
   }
-}
-#card,
-#outage {
-  z-index: 1;
-  display: flex;
-  flex-direction: column;
-  grid-area: stage;
-  place-self: center;
-  gap: 12px;
-  max-height: 100%;
-  text-align: center;
-  overflow-wrap: anywhere;
-}
-button.link {
-  min-height: 30px;
-  padding: 0;
-  border: 0;
-  background: none;
-  color: #b9c1ff;
-  font-size: 14px;
-  text-decoration: underline;
-}
-label small {
-  display: block;
-  margin-left: 28px;
-}
-input[type="checkbox"] {
-  width: 20px;
-  height: 20px;
-  min-height: 0;
-  margin-right: 4px;
-  vertical-align: -4px;
-  accent-color: var(--cyan);
 }
 """
 
@@ -4522,6 +4843,8 @@ const OFFSETS = { U: { x: 0, y: -1 }, R: { x: 1, y: 0 }, D: { x: 0, y: 1 }, L: {
 const clamp = (value, lowest, highest) => Math.min(Math.max(value, lowest), highest);
 /** @type {(values: number[]) => number} */
 const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1] ?? 0;
+/** @type {(values: Iterable<number>) => number} */
+const sum = (values) => [...values].reduce((total, value) => total + value, 0);
 /** @param {string} steer @returns {steer is Way} */
 const isWay = (steer) => steer in OFFSETS;
 
@@ -4535,7 +4858,7 @@ class Board {
     this.marks = [...rows.join("")];
     this.dots = Uint8Array.from(this.marks, (mark) => Number(mark === "." || mark === "*"));
     this.pellets = this.marks.flatMap((mark, tile) => (mark === "o" ? [tile] : []));
-    this.starts = [..."1234"].map((mark) => this.marks.indexOf(mark));
+    this.starts = [..."12345678"].map((mark) => this.marks.indexOf(mark));
     this.centre = this.marks.length >> 1;
     // Any number that the walls alone decide, so that every page gives a maze the same colour.
     this.fingerprint = this.marks.reduce(
@@ -4665,13 +4988,34 @@ function ghostTile(board, { origin, tenths, route }) {
   return tenths < TILE_TENTHS / 2 ? origin : board.neighbour(origin, route[0]);
 }
 
-/** @type {(status: Status, tick: number, seat: number) => boolean} By a big rival. */
-const isHunted = ({ power = [] }, tick, seat) =>
-  tick >= power[seat] && power.some((until) => tick < until);
+/** @type {(rules: Json, one: number, other: number) => boolean} */
+const areRivals = ({ teams }, one, other) => (teams ? teams[one] !== teams[other] : one !== other);
+
+/** @type {(rules: Json, status: Status, tick: number, seat: number) => boolean} By a big rival. */
+const isHunted = (rules, { power = [] }, tick, seat) =>
+  tick >= power[seat] &&
+  power.some((until, other) => tick < until && areRivals(rules, seat, other));
+
+/** @type {(setup: Json, scores: number[]) => number[]} For each seat, its own or its team's. */
+const sideScores = (setup, scores) =>
+  scores.map((_, seat) => sum(scores.filter((_, other) => !areRivals(setup, seat, other))));
+
+/** @type {(setup: Json, scene: Scene) => number[]} The seats of the one side that is ahead. */
+function leadersOf(setup, { scores, status }) {
+  const totals = sideScores(setup, scores);
+  const seats = [...scores.keys()].filter((seat) => !hasLeft(status, seat));
+  const best = Math.max(...seats.map((seat) => totals[seat]));
+  const top = seats.filter((seat) => totals[seat] === best);
+  const isClear = top.length < seats.length && !top.some((seat) => areRivals(setup, seat, top[0]));
+  return isClear && status.lives === undefined ? top : []; // on shared lives nobody leads
+}
+
+/** @type {(status: Status, seat: number) => boolean} */
+const hasLeft = ({ out }, seat) => out[seat] >= 1e6;
 
 /** @type {(rules: Json, status: Status, tick: number, seat: number) => boolean} */
 const stumbles = (rules, status, tick, seat) =>
-  tick % rules.stumble_ticks === 0 && isHunted(status, tick, seat);
+  tick % rules.stumble_ticks === 0 && isHunted(rules, status, tick, seat);
 
 /** @type {(state: State, seat: number, steer: string) => Player} */
 function advancePlayer({ board, rules, tick, status, players }, seat, steer) {
@@ -4697,7 +5041,12 @@ const HUNT_TILES = 6;
  * @type {(state: State, rival: number, own: number[]) => Steer}
  */
 function guessSteer({ board, rules, tick, status, players }, rival, own) {
-  const prey = own.filter((seat) => isHunted(status, tick, seat) && tick >= status.safe[seat]);
+  const prey = own.filter(
+    (seat) =>
+      areRivals(rules, seat, rival) &&
+      isHunted(rules, status, tick, seat) &&
+      tick >= status.safe[seat],
+  );
   const big = tick < (status.power?.[rival] ?? 0);
   const tiles = big ? prey.map((seat) => players[seat].tile) : [];
   const carriesOn = players[rival].moved || stumbles(rules, status, tick, rival);
@@ -4805,8 +5154,12 @@ class Timeline {
   constructor(setup, rules, seats = []) {
     this.setup = setup;
     this.seats = seats;
+    this.viewers = seats; // those for whom the picture must be true
     this.plans = new Map(seats.map((seat) => [seat, new SteeringPlan(rules.input_backlog_ticks)]));
-    const start = { board: new Board(setup.maze), rules: { ...rules, ...setup.rules } };
+    const start = {
+      board: new Board(setup.maze),
+      rules: { ...rules, ...setup.rules, teams: setup.teams },
+    };
     this.latest = applyFrame(start, setup.state);
     this.known = [this.latest];
     /** @type {State[]} */
@@ -4911,7 +5264,7 @@ class Timeline {
     const ghost = advanceGhost(from.board, was, stride * (time - tick));
     const way = /** @type {Way} */ (ghost.route[0] ?? "D");
     // Where a pellet is its eater's alone, a ghost looks edible only if it is so for everyone here.
-    const own = this.seats.map((seat) => from.status.power?.[seat] ?? 0);
+    const own = this.viewers.map((seat) => from.status.power?.[seat] ?? 0);
     const until = Math.max(from.status.scared[index], own.length && Math.min(...own));
     const scaredFor = until - Math.max(time, 0);
     return { ...from.board.point(ghost.origin, way, ghost.tenths / TILE_TENTHS), way, scaredFor };
@@ -4954,6 +5307,8 @@ const MOST_LEAD = 6;
 const GLIDE_RATE = 0.15; // the most that the game's pace bends while the clock adjusts
 const JUMP_TICKS = 3; // further off than this, the clock jumps
 const BLEND_MS = 70; // time constant for easing a sprite out of a wrong guess
+const STALL_MS = 500; // with no frame
+const STALL_NEWS_MS = 2500;
 const BLEND_TILES = 4; // further off than this, the sprite jumps
 
 class Clock {
@@ -5014,8 +5369,11 @@ class Live {
     this.clock = clock;
     this.ended = false;
     this.paused = false; // until the next frame
+    this.heardAt = now;
+    this.stalledAt = -Infinity;
     this.drawn = { now, time: timeline.latest.tick, rivalTime: timeline.latest.tick };
     this.errors = timeline.latest.players.map(() => ({ x: 0, y: 0 }));
+    clock.tickMs = timeline.latest.rules.tick_ms;
     clock.restart();
     clock.noteFrame(timeline.latest.tick, now);
   }
@@ -5040,13 +5398,21 @@ class Live {
     const guessed = poses();
     this.timeline.add(frame);
     if (this.paused) this.clock.restart();
-    this.paused = false;
+    Object.assign(this, { paused: false, heardAt: now });
     this.clock.noteFrame(frame[0], now);
     this.errors = poses().map((pose, seat) => {
       const x = this.errors[seat].x + guessed[seat].x - pose.x;
       const y = this.errors[seat].y + guessed[seat].y - pose.y;
       return Math.hypot(x, y) < BLEND_TILES ? { x, y } : { x: 0, y: 0 };
     });
+  }
+
+  /** @type {(now: number) => boolean} It lasts a while, so that a player has time to read why. */
+  isStalling(now) {
+    const due =
+      !this.paused && !this.ended && this.timeline.latest.tick < this.timeline.setup.length;
+    if (due && now - this.heardAt > STALL_MS) this.stalledAt = now;
+    return now - this.stalledAt < STALL_NEWS_MS;
   }
 
   /** @type {(seat: number) => boolean} By the countdown, a pause, a catch or a tag. */
@@ -5234,6 +5600,7 @@ const isNumbers = (list) => isListOf(list, Number.isInteger);
 /** @type {(text: unknown, pattern: RegExp) => boolean} */
 const isText = (text, pattern) => typeof text === "string" && pattern.test(text);
 const TIMERS = ["out", "safe", "frozen", "scared", "home", "pellets"];
+const LONGEST_LINE = 65536;
 const CURSE_PATTERN = /^[URDL]{4}$/;
 
 /** @type {(maze: any) => boolean} */
@@ -5242,15 +5609,28 @@ const isMaze = (maze) =>
   clamp(maze.length, 3, 99) === maze.length;
 
 /** @type {(header: Json) => boolean} */
-function isSetup({ maze, players, mode, length, state, rules = {}, ids = [] }) {
+function isSetup({
+  maze,
+  players,
+  mode,
+  length,
+  state,
+  rules = {},
+  ids = [],
+  labels = [],
+  looks = [],
+  teams,
+}) {
   return (
     isMaze(maze) &&
     isListOf(players, (player) => typeof player?.name === "string") &&
-    [1, 2, 3, 4].includes(players.length) &&
+    clamp(players.length, 1, 8) === players.length &&
+    isListOf(labels, (label) => typeof label === "string") &&
     typeof mode === "string" &&
     Number.isInteger(length) &&
-    isNumbers(ids) &&
-    isNumbers(Object.values(rules ?? [null])) &&
+    [ids, looks, teams ?? []].every(isNumbers) &&
+    [...looks, ...(teams ?? [])].every((number) => clamp(number, 0, 7) === number) &&
+    isListOf(Object.values(rules ?? [null]), Number.isFinite) &&
     TIMERS.every((timer) => isNumbers(state?.[4]?.[timer]))
   );
 }
@@ -5285,120 +5665,62 @@ function isFrame(frame, header, tick) {
  * @type {(text: string, expected: Json, rules: Json) => {timeline: Timeline, result: Json}}
  */
 function parseReplay(text, expected, rules) {
-  const lines = text.split("\n").flatMap((line, index) => {
-    try {
-      return line.trim() ? [{ number: index + 1, record: JSON.parse(line.trim()) }] : [];
-    } catch {
-      return [{ number: index + 1, record: null }];
-    }
-  });
-  const [header, result] = [lines[0]?.record, lines.at(-1)?.record?.result];
+  const lines = linesOfReplay(text);
+  const { number: first, record: header } = lines.next().value ?? {};
   if (!(header ? header.format === expected.format : text.slice(0, 40).includes(expected.format))) {
     throw new Error("That file is not a Pac-Man Duel replay.");
   }
   if (header && header.version !== expected.version) {
     throw new Error("That replay is in another format version. A newer game may open it.");
   }
-  if (typeof result?.headline !== "string") throw new Error("That replay was cut short.");
-  const damaged = lines.slice(0, -1).find(({ record }, tick) => {
-    return (tick === 0 && !isSetup(record ?? {})) || !isFrame(record?.state, header, tick);
-  });
-  if (damaged || lines.length < 2) {
-    throw new Error(`That replay is damaged at line ${(damaged ?? lines[0]).number}.`);
-  }
+  /** @type {(number: unknown) => Error} A wrong last line is only the end of a cut-off file. */
+  const fault = (number) =>
+    new Error(
+      `That replay ${lines.next().done ? "was cut short" : `is damaged at line ${number}`}.`,
+    );
+  if (!isSetup(header ?? {}) || !isFrame(header.state, header, 0)) throw fault(first);
   const timeline = new Timeline({ ids: [], ...header, pictures: [] }, rules);
-  for (const { record } of lines.slice(1, -1)) timeline.add(record.state);
-  return { timeline, result };
+  for (const { number, record } of lines) {
+    if (typeof record?.result?.headline === "string") return { timeline, result: record.result };
+    if (!isFrame(record?.state, header, timeline.known.length)) throw fault(number);
+    timeline.add(record.state);
+  }
+  throw fault(first);
+}
+
+/**
+ * One at a time, so that whatever is no replay is refused at its first wrong line.
+ * @param {string} text @returns {Generator<{number: number, record: any}, undefined>}
+ */
+function* linesOfReplay(text) {
+  let number = 0;
+  for (const [line] of text.matchAll(/[^\n]*\n|[^\n]+/g)) {
+    number++;
+    let record = null;
+    try {
+      if (line.trim() && line.length < LONGEST_LINE) record = JSON.parse(line.trim());
+    } catch {
+      // The caller knows what to say of a line that is not JSON.
+    }
+    if (line.trim()) yield { number, record };
+  }
 }
 """
 
 # ---- Helpers for every part
 
 HELPERS_JS: Final = r"""
-// From here on, scripts tie the core to a browser. Other people's text is only ever set as text.
+// From here on, scripts tie the core to a browser.
 
 /** @type {(id: string) => HTMLElement} */
 const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-/** @type {(selector: string) => HTMLElement[]} */
-const all = (selector) => /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);
-const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ ($(id));
-const dialog = (/** @type {string} */ id) => /** @type {HTMLDialogElement} */ ($(id));
-const openDialog = () => /** @type {HTMLDialogElement | undefined} */ (all("dialog[open]")[0]);
 
 /** @type {Json & {rules: Rules, qr: string[]}} */
 const CONFIG = JSON.parse($("config").textContent ?? "");
 const RULES = CONFIG.rules;
 // On every request, so that a proxy can send all of a room's traffic to one process.
 const ROOM_QUERY = new URLSearchParams({ room: CONFIG.room });
-const SEATS = [...Array(Math.max(...RULES.seat_counts)).keys()];
-const SEAT_COLOURS = SEATS.map((seat) =>
-  getComputedStyle(document.body).getPropertyValue(`--seat${seat}`),
-);
 const CALM = matchMedia("(prefers-reduced-motion: reduce)");
-
-/**
- * `make("p.dim", "Hi")` is a paragraph of the class "dim". Strings become text, never markup.
- * @type {(selector: string, ...children: (Node | string)[]) => HTMLElement}
- */
-function make(selector, ...children) {
-  const [tag, ...classes] = selector.split(".");
-  const element = Object.assign(document.createElement(tag), { className: classes.join(" ") });
-  element.append(...children);
-  return element;
-}
-
-/** @type {(label: string, onclick: () => unknown) => HTMLElement} */
-const makeButton = (label, onclick) => Object.assign(make("button", label), { onclick });
-/** @type {(side: number) => HTMLElement} */
-const makeCanvas = (side) => Object.assign(make("canvas.face"), { width: side, height: side });
-/** The body's classes: flags that the style sheet lists, and "starting" (see App.clearTheWay). */
-const pageState = document.body.classList;
-
-/**
- * Unchanged text is left alone, so it stays selected and is not read aloud again.
- * @type {(id: string, text: string | number) => void}
- */
-function setText(id, text) {
-  if ($(id).textContent !== String(text)) $(id).textContent = String(text);
-}
-
-/** @type {(visibility: Record<string, unknown>) => void} */
-function show(visibility) {
-  for (const [id, visible] of Object.entries(visibility)) $(id).hidden = !visible;
-}
-
-/**
- * Whether a list shows other data than this. Rebuilding it needlessly would lose the focus.
- * @type {(id: string, data: unknown) => boolean}
- */
-function isStale(id, data) {
-  const [before, after] = [$(id).dataset.shown, JSON.stringify(data)];
-  $(id).dataset.shown = after;
-  return before !== after;
-}
-
-/** @type {(handlers: Record<string, () => unknown>) => void} */
-function onClick(handlers) {
-  for (const [id, handler] of Object.entries(handlers)) $(id).addEventListener("click", handler);
-}
-
-/** @param {HTMLElement} field */
-function leaveOnEnter(field) {
-  field.addEventListener("keydown", ({ key, isComposing }) => {
-    if (key === "Enter" && !isComposing) field.blur();
-  });
-}
-
-/** @type {(...parts: (Node | string)[]) => void} */
-function toast(...parts) {
-  const note = make("p.toast", ...parts);
-  const holder =
-    all("dialog[open] .toasts")[0] ?? all(".steering #notice .toasts")[0] ?? $("toasts");
-  holder.replaceChildren(note);
-  const expire = () =>
-    getSelection()?.containsNode(note, true) ? setTimeout(expire, 500) : note.remove();
-  setTimeout(expire, 4500);
-}
 
 /**
  * For what a browser may lack or block: the game plays on without it.
@@ -5414,28 +5736,18 @@ function optional(feature) {
   }
 }
 
-/** @type {(ticks: number) => number} */
-const secondsOf = (ticks) => Math.ceil((ticks * RULES.tick_ms) / 1000);
-/** @type {(person: Json) => string} */
-const nameOf = ({ name, id, bot }) => `${name || `Guest ${id}`}${bot ? " 🤖" : ""}`;
-/** @type {(setup: Json, seat: number) => string} */
-function playerName({ players, ids }, seat) {
-  const unnamed = ids[seat] ? "" : `Player ${seat + 1}`; // the oldest replays have no ids
-  return nameOf({ ...players[seat], id: ids[seat], name: players[seat]?.name || unnamed });
-}
-/** @type {(seats: number[]) => boolean} A big screen is everyone's, whoever steers from it. */
-const hasOnePlayer = (seats) => seats.length === 1 && !pageState.contains("big-screen");
-/** @type {(name: string) => Json} A replay may be of a mode that this host lacks. */
-const modeNamed = (name) =>
-  RULES.modes.find((mode) => mode.name === name) ?? {
-    name,
-    summary: "",
-    hints: {},
-    legend: {},
-    timed: true,
-  };
+/** @type {(ticks: number, rules?: Json) => number} */
+const secondsOf = (ticks, rules = RULES) => Math.ceil((ticks * rules.tick_ms) / 1000 - 1e-6);
 /** @type {(word: string) => string} */
 const capital = (word) => word.charAt(0).toUpperCase() + word.slice(1);
+/** @type {(name: string) => Json} A replay may be of a mode that this host lacks. */
+const modeNamed = (name) =>
+  RULES.modes.find((mode) => mode.name === name) ?? { ...RULES.modes[0], name, summary: "" };
+/** @type {(setup: Json, seat: number) => string} Older replays have no labels. */
+const playerName = ({ players, labels }, seat) =>
+  labels?.[seat] || players[seat].name || `Player ${seat + 1}`;
+/** @type {(setup: Json, seat: number) => number} Which colour and shape a seat has. */
+const lookOf = ({ looks }, seat) => looks?.[seat] ?? seat;
 
 /** What a browser or a tab remembers. Without storage it lasts for the visit. */
 class Memory {
@@ -5448,7 +5760,7 @@ class Memory {
 
   /** @type {(key: string) => any} */
   get(key) {
-    const stored = optional(() => JSON.parse(this.storage().getItem(`pacman.${key}`) ?? ""));
+    const stored = optional(() => JSON.parse(this.storage().getItem(`pacman.${key}`) ?? "null"));
     return stored ?? this.spare.get(key);
   }
 
@@ -5463,15 +5775,6 @@ const prefs = new Memory(() => localStorage);
 const tabPrefs = new Memory(() => sessionStorage);
 
 /**
- * Runs `apply` now, and whenever another tab changes a setting.
- * @param {() => void} apply
- */
-function followPrefs(apply) {
-  addEventListener("storage", apply);
-  apply();
-}
-
-/**
  * Only a gesture may start sound or, on iOS, take a wake lock.
  * @param {() => unknown} feature
  */
@@ -5479,6 +5782,223 @@ function onGesture(feature) {
   for (const gesture of ["pointerdown", "pointerup", "touchend", "keydown"]) {
     addEventListener(gesture, () => optional(feature), { capture: true });
   }
+}
+
+/** @type {(path: string, query?: Json) => Promise<Response>} Throws the server's reason. */
+async function download(path, query = {}) {
+  const reply = await fetch(`${path}?${ROOM_QUERY}&${new URLSearchParams(query)}`);
+  if (!reply.ok) throw new Error((await reply.json()).message);
+  return reply;
+}
+
+/** @type {(room: string, page?: string) => string} */
+const roomPath = (room, page = "/") =>
+  room === CONFIG.main_room ? page : `${page}?${new URLSearchParams({ room })}`;
+"""
+
+# ---- Markup: a part describes what it should show, and `render` makes the page match
+
+MARKUP_JS: Final = r"""
+/**
+ * @typedef {{selector: string, props: Json, children: Markup[], text?: string}} Markup
+ * @typedef {Markup | string | number | false | null | undefined | any[]} Child
+ * @typedef {{markup: Markup, element: HTMLElement}} Drawn
+ */
+
+const SVG_TAGS = ["svg", "path", "polyline"];
+const LIVE_PROPS = ["value", "checked"]; // which the player can change behind the page's back
+
+/**
+ * `h("p.dim", {id: "x"}, "Hi")`. Strings become text, never markup, and what is false is left out.
+ * The props `key`, `style`, `made` and `on…` are special; the rest are attributes.
+ * @type {(selector: string, ...rest: any[]) => Markup}
+ */
+function h(selector, ...rest) {
+  const hasProps = rest[0]?.constructor === Object && !("selector" in rest[0]);
+  const props = hasProps ? rest.shift() : {};
+  const children = rest.flat(Infinity).filter((child) => child || child === 0);
+  const isText = (/** @type {unknown} */ child) => typeof child !== "object";
+  if (children.every(isText)) return { selector, props, children: [], text: children.join("") };
+  // Text has an element to itself, as a browser's translator replaces text nodes.
+  const wrapped = children.map((child) => (isText(child) ? h("span", child) : child));
+  return { selector, props, children: wrapped };
+}
+
+/** @type {WeakMap<Element, Map<string, Drawn>>} What each element was last given, by key. */
+const drawnIn = new WeakMap();
+
+/**
+ * Only what has changed is touched, so that focus, selection, scrolling and translation last.
+ * @type {(parent: Element, children: Child[]) => void}
+ */
+function render(parent, children) {
+  const [before, after] = [drawnIn.get(parent) ?? new Map(), new Map()];
+  for (const markup of h("div", children).children) {
+    let key = `${markup.selector} ${markup.props.key ?? ""}`;
+    while (after.has(key)) key += "+";
+    after.set(key, { markup, element: update(before.get(key), markup) });
+  }
+  for (const [key, { element }] of before) if (!after.has(key)) element.remove();
+  let next = parent.firstElementChild;
+  for (const { element } of after.values()) {
+    if (element === next) next = element.nextElementSibling;
+    else parent.insertBefore(element, next);
+  }
+  drawnIn.set(parent, after);
+}
+
+/** @type {(drawn: Drawn | undefined, markup: Markup) => HTMLElement} */
+function update(drawn, markup) {
+  const element = drawn?.element ?? create(markup.selector);
+  const old = drawn?.markup.props ?? {};
+  for (const name of Object.keys({ ...old, ...markup.props })) {
+    const value = markup.props[name];
+    if (value !== old[name] || LIVE_PROPS.includes(name)) setProp(element, name, value);
+  }
+  if (markup.text !== drawn?.markup.text) {
+    element.textContent = markup.text ?? "";
+    drawnIn.delete(element);
+  }
+  if (markup.text === undefined) render(element, markup.children);
+  if (!drawn) markup.props.made?.(element);
+  return element;
+}
+
+/** @type {(selector: string) => HTMLElement} */
+function create(selector) {
+  const [tag, ...classes] = selector.split(".");
+  const space = `http://www.w3.org/${SVG_TAGS.includes(tag) ? "2000/svg" : "1999/xhtml"}`;
+  const element = /** @type {HTMLElement} */ (document.createElementNS(space, tag));
+  element.classList.add(...classes);
+  return element;
+}
+
+/** @type {(element: HTMLElement & Json, name: string, value: any) => void} */
+function setProp(element, name, value) {
+  if (name === "style") {
+    for (const [key, each] of Object.entries(value ?? {})) element.style.setProperty(key, each);
+  } else if (LIVE_PROPS.includes(name)) {
+    const typing = element === typingIn();
+    if (!typing && `${element[name]}` !== `${value}`) element[name] = value;
+  } else if (name.startsWith("on")) {
+    element[name] = value;
+  } else if (value === false || value === undefined || value === null) {
+    element.removeAttribute(name);
+  } else if (name !== "key" && name !== "made") {
+    element.setAttribute(name, value === true ? "" : value);
+  }
+}
+
+/** @returns {HTMLInputElement | undefined} The text field that has the keyboard, if one has. */
+function typingIn() {
+  const field = document.activeElement;
+  return isTextField(field) ? field : undefined;
+}
+
+/** @param {unknown} element @returns {element is HTMLInputElement} */
+const isTextField = (element) => element instanceof HTMLInputElement && element.type === "text";
+
+// ---- Small pieces that every part uses
+
+/** @type {Record<string, string>} Strokes on a 24 x 24 grid. */
+const ICONS = {
+  help: "M12 2a10 10 0 1 0 .01 0M9 9.5a3 3 0 1 1 4.5 2.6q-1.5 .8-1.5 2M12 17.5v.1",
+  options: "M4 6h16M4 12h16M4 18h16",
+  setup: "M3 7h10M19 7h2M16 4a3 3 0 1 0 .01 0M3 17h2M11 17h10M8 14a3 3 0 1 0 .01 0",
+  chat: "M4 4h16v12H11l-5 4v-4H4z",
+  invite: "M9 4a4 4 0 1 0 .01 0M2 21q1-6 7-6t7 6M19 7v6M16 10h6",
+  people: "M8 5a3 3 0 1 0 .01 0M17 5a3 3 0 1 0 .01 0M2 20q0-6 6-6t6 6M16 14q6 0 6 6",
+  records: "M7 3h10v6a5 5 0 0 1-10 0zM7 5H3q0 5 4 5M17 5h4q0 5-4 5M12 14v6M8 21h8",
+  sound: "M3 9h4l5-4v14l-5-4H3zM16 9q2 3 0 6M19 6q4 6 0 12",
+  muted: "M3 9h4l5-4v14l-5-4H3zM16 9l6 6M22 9l-6 6",
+  pause: "M8 5v14M16 5v14",
+  play: "M7 4l13 8-13 8z",
+  back: "M15 5l-7 7 7 7",
+  on: "M9 5l7 7-7 7",
+  leave: "M10 4H4v16h6M9 12h12M17 8l4 4-4 4",
+  camera: "M3 7h4l2-3h6l2 3h4v13H3zM12 9.5a3.5 3.5 0 1 0 .01 0",
+  tv: "M2 4h20v13H2zM8 21h8",
+  rooms: "M5 21V3h14v18M2 21h20M15 12v.1",
+  keys: "M2 6h20v12H2zM6 10h.1M10 10h.1M14 10h.1M18 10h.1M8 14h8",
+  lock: "M5 11h14v10H5zM8 11V7a4 4 0 0 1 8 0v4",
+  close: "M5 5l14 14M19 5L5 19",
+  copy: "M9 9h12v12H9zM5 15H3V3h12v2",
+  share: "M12 15V3M8 7l4-4 4 4M5 12v9h14v-9",
+  save: "M12 3v12M8 11l4 4 4-4M4 20h16",
+  list: "M9 6h12M9 12h12M9 18h12M4 6h.1M4 12h.1M4 18h.1",
+  swap: "M4 8h16M16 4l4 4-4 4M20 16H4M8 12l-4 4 4 4",
+  crown: "M4 19L3 7l5 5 4-8 4 8 5-5-1 12z",
+  ready: "M4 13l5 5L20 6",
+  cpu: "M5 8h14v12H5zM12 8V4M9 13v1M15 13v1M2 12v4M22 12v4",
+  time: "M12 2a10 10 0 1 0 .01 0M12 7v5l4 2",
+  weak: "M5 20v-3M12 20v-1M19 20v-1M12 4v9",
+};
+
+/** @type {(name: string, label?: string) => Markup} With no label it is only decoration. */
+const icon = (name, label) =>
+  h(
+    "svg.icon",
+    { viewBox: "0 0 24 24", role: "img", "aria-label": label, "aria-hidden": !label && "true" },
+    h("path", { d: ICONS[name] }),
+  );
+
+/**
+ * @typedef {{icon?: string, bare?: boolean, look?: string, props?: Json}} ButtonStyle
+ *   A `bare` button shows only its icon, and `look` is a class such as ".primary".
+ * @type {(label: string, onclick: (event: MouseEvent) => unknown, style?: ButtonStyle) => Markup}
+ */
+function button(label, onclick, { icon: name, bare, look = "", props } = {}) {
+  const named = name && { "aria-label": label, title: label };
+  const all = { key: label, type: "button", onclick, ...named, ...props };
+  return h(`button${look}`, all, name && icon(name), !bare && label);
+}
+
+/** @type {(text: string, selector?: string) => Markup} What people wrote is not translated. */
+const verbatim = (text, selector = "") => h(`bdi${selector}`, { translate: "no" }, text);
+
+/** @type {(sentence: string, names: string[]) => Child[]} The same for the names in a sentence. */
+function withNames(sentence, names) {
+  const present = names.filter((name) => sentence.includes(name));
+  if (!present.length) return [sentence];
+  return sentence.split(anyOf(present)).map((part, index) => (index % 2 ? verbatim(part) : part));
+}
+
+/** @type {(names: string[]) => RegExp} */
+function anyOf(names) {
+  const longestFirst = [...names].sort((a, b) => b.length - a.length);
+  const escaped = longestFirst.map((name) => name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  return new RegExp(`(${escaped.join("|")})(?![a-z])`);
+}
+
+/**
+ * A row of buttons, of which one is chosen.
+ * @type {<T>(name: string, options: [T, string][], chosen: T, pick: (value: T) => void) => Markup}
+ */
+function choice(name, options, chosen, pick) {
+  const buttons = options.map(([value, label]) =>
+    button(label, () => pick(value), { props: { "aria-pressed": `${value === chosen}` } }),
+  );
+  return h("div.row.wraps.fills.choice", { key: name, role: "group", "aria-label": name }, buttons);
+}
+
+/** @type {(name: string, about: string, on: unknown, set: (on: boolean) => void) => Markup} */
+function toggle(name, about, on, set) {
+  const onchange = (/** @type {Json} */ { target }) => set(target.checked);
+  const box = h("input", { type: "checkbox", role: "switch", checked: Boolean(on), onchange });
+  return h("label.row", { key: name }, box, h("span", name, about && h("small.about", about)));
+}
+
+/** @type {(name: string, props: Json, set: (value: number) => void) => Markup} */
+function slider(name, props, set) {
+  const oninput = (/** @type {Json} */ { target }) => set(target.valueAsNumber);
+  return h("input.grows", { type: "range", "aria-label": name, min: 0, ...props, oninput });
+}
+
+/** @type {(accept: string, use: (file: File) => unknown) => void} */
+function chooseFile(accept, use) {
+  const field = Object.assign(document.createElement("input"), { type: "file", accept });
+  field.onchange = () => field.files?.[0] && use(field.files[0]);
+  field.click();
 }
 """
 
@@ -5512,6 +6032,9 @@ const TUNES = {
   win: { notes: [67, 71, 74, 79, 76, 79, 83, 86], step: 0.11, wave: "square" },
   lose: { notes: [69, 65, 67, 62, 64, 57], step: 0.16, wave: "triangle" },
   call: { notes: [81, 76, 88, 81, 76, 88], step: 0.18, wave: "sine" },
+  lead: { notes: [72, 76, 79, 84], step: 0.06, wave: "triangle" },
+  overtaken: { notes: [72, 67, 63], step: 0.09, wave: "triangle" },
+  champion: { notes: [60, 67, 72, 76, 72, 76, 79, 84, 79, 84, 88], step: 0.12, wave: "square" },
   chat: { notes: [83, 90], step: 0.06, wave: "sine" },
 };
 
@@ -5537,40 +6060,47 @@ function playTune(audio, name, volume, { at = audio.currentTime, raise = 0 } = {
 }
 
 class Speaker {
-  constructor() {
-    /** @type {AudioContext | undefined} */
-    this.audio = undefined;
-    this.beatAt = 0;
-    followPrefs(() => Object.assign($("volume"), { value: prefs.get("volume") ?? 1 }));
-    $("volume").addEventListener("change", () => {
-      prefs.set("volume", input("volume").valueAsNumber);
-      this.play("bonus");
-    });
+  /** @type {AudioContext | undefined} */
+  audio;
+  beatAt = 0;
+
+  /** @param {() => void} onChange */
+  constructor(onChange) {
+    this.onChange = onChange;
     onGesture(() => this.wake()); // every one, as a phone call suspends it again
-    followPrefs(() => this.followMute());
-    $("sound").addEventListener("click", () => {
-      prefs.set("muted", !prefs.get("muted"));
-      this.followMute();
-    });
+    if (CONFIG.big_screen) optional(() => this.wake()); // some TVs need no gesture
   }
 
-  /** On iOS, "playback" is heard through the silent switch, and "ambient" leaves music playing. */
-  followMute() {
-    const { audioSession = {} } = /** @type {Json} */ (navigator);
-    audioSession.type = prefs.get("muted") ? "ambient" : "playback";
-    setText("sound", prefs.get("muted") ? "Unmute" : "Mute");
+  /** Whether the browser is waiting for a click or a key before it allows sound. */
+  get isBlocked() {
+    return !prefs.get("muted") && this.audio?.state === "suspended";
   }
 
   wake() {
-    this.audio ??= new AudioContext();
+    this.audio ??= Object.assign(new AudioContext(), { onstatechange: this.onChange });
     return this.audio.state === "running" || this.audio.resume();
   }
 
   /** @type {(name: string, volume?: number, cue?: Cue) => void} */
   play(name, volume = 1, cue = {}) {
-    const loudness = prefs.get("muted") ? 0 : volume * input("volume").valueAsNumber;
+    const loudness = prefs.get("muted") ? 0 : volume * (prefs.get("volume") ?? 1);
     if (this.audio?.state !== "running" || !loudness || !Object.hasOwn(TUNES, name)) return;
     playTune(this.audio, name, loudness, cue);
+  }
+
+  /** @type {(view: View, before: View) => void} The sounds of a change of view. */
+  follow(view, before) {
+    // On iOS, "playback" is heard through the silent switch, and "ambient" leaves music playing.
+    const { audioSession = {} } = /** @type {Json} */ (navigator);
+    audioSession.type = view.muted ? "ambient" : "playback";
+    const isCalled = (/** @type {View} */ { room, offered }) => room.you.called || offered("stay");
+    if (isCalled(view) && !isCalled(before)) this.play("call");
+    if (view.screen === "podium" && before.screen === "result") this.play("champion");
+    if (view.screen === "result" && before.screen === "round") {
+      const seats = view.live?.timeline.seats ?? [];
+      const lost = seats.length && seats.every((seat) => view.result.places[seat] > 1);
+      this.play(lost ? "lose" : "win");
+    }
   }
 
   /**
@@ -5619,13 +6149,37 @@ const SCARED_BODY = new Path2D(
 const SCARED_FACE = new Path2D(
   "M-.38 -.22L-.14 -.1L-.38 .02M.38 -.22L.14 -.1L.38 .02M-.2 .3Q0 .1 .2 .3",
 );
-// With more than two in a maze, each wears a shape too, which the style sheet repeats by its name.
-const SEAT_MARKS = [
+// A look is one of these colours and, with more than two in a maze, the mark of the same number.
+const COLOURS = [
+  "#ffe135",
+  "#22e4f5",
+  "#9dff4a",
+  "#d9b3ff",
+  "#f5f5f5",
+  "#1fc98e",
+  "#b47aff",
+  "#d2a679",
+];
+const MARKS = [
   "M-.2 0A.2 .2 0 0 0 .2 0A.2 .2 0 0 0 -.2 0",
   "M0 -.26L.25 .18H-.25Z",
   "M-.18 -.18H.18V.18H-.18Z",
   "M-.07 -.25H.07V-.07H.25V.07H.07V.25H-.07V.07H-.25V-.07H-.07Z",
+  "M0 -.28L.22 0L0 .28L-.22 0Z",
+  "M-.22 -.22H.22V-.06H-.22ZM-.22 .06H.22V.22H-.22Z",
+  "M-.22 -.26H.22L0 0L.22 .26H-.22L0 0Z",
+  "M-.07 -.3H.07V.3H-.07Z",
 ].map((path) => new Path2D(path));
+// What stands behind each member of a team, in the order of the server's names for them.
+/** @type {[Path2D, string][]} */
+const TEAM_PLATES = [
+  [new Path2D("M-1 0A1 1 0 0 0 1 0A1 1 0 0 0 -1 0"), "#ffffff"],
+  [new Path2D("M-.9 -.9H.9V.9H-.9Z"), "#ff4fd8"],
+  [new Path2D("M0 -1.2L1.2 0L0 1.2L-1.2 0Z"), "#6fb1ff"],
+  [new Path2D("M0 -1.25L1.2 .85H-1.2Z"), "#ff9a3d"],
+];
+const CROWN = new Path2D("M-.42 -.62L-.52 -1.2L-.22 -.95L0 -1.3L.22 -.95L.52 -1.2L.42 -.62Z");
+const POINTER = new Path2D("M-.5 -.55H.5L0 0Z");
 const PRIZE_GEM = new Path2D(
   "M-.35 -.5H.35L.65 -.15L0 .62L-.65 -.15ZM-.65 -.15H.65M-.2 -.15L0 .6L.2 -.15",
 );
@@ -5742,28 +6296,44 @@ function drawScaredGhost(pen, scaredFor) {
   pen.stroke(SCARED_BODY);
 }
 
-/** @type {(pen: Pen, seat: number, angle: number, gape: number, face?: any) => void} */
-function drawBody(pen, seat, angle, gape, face) {
+/**
+ * @typedef {{look: number, face?: any, team?: number | null, marked?: boolean,
+ *   crowned?: boolean}} Outfit
+ * @type {(pen: Pen, outfit: Outfit, angle?: number, gape?: number) => void}
+ */
+function drawPacMan(pen, { look, face, team, marked, crowned }, angle = 0, gape = 0.55) {
+  if (typeof team === "number") drawPlate(pen, team);
   pen.beginPath();
   pen.moveTo(-0.15 * Math.cos(angle), -0.15 * Math.sin(angle));
   pen.arc(0, 0, PLAYER_RADIUS, angle + gape, angle + TURN - gape);
   pen.closePath();
-  pen.fillStyle = SEAT_COLOURS[seat];
-  pen.fill();
-  if (!face) return;
-  pen.save();
-  pen.clip();
-  pen.drawImage(face, -PLAYER_RADIUS, -PLAYER_RADIUS, 2 * PLAYER_RADIUS, 2 * PLAYER_RADIUS);
-  pen.restore();
-  Object.assign(pen, { strokeStyle: SEAT_COLOURS[seat], lineWidth: 0.2 }).stroke();
+  Object.assign(pen, { fillStyle: COLOURS[look] }).fill();
+  if (face) {
+    pen.save();
+    pen.clip();
+    pen.drawImage(face, -PLAYER_RADIUS, -PLAYER_RADIUS, 2 * PLAYER_RADIUS, 2 * PLAYER_RADIUS);
+    pen.restore();
+    Object.assign(pen, { strokeStyle: COLOURS[look], lineWidth: 0.16 }).stroke();
+  }
+  if (marked && !face) {
+    pen.save();
+    pen.translate(-0.4 * Math.cos(angle), -0.4 * Math.sin(angle));
+    Object.assign(pen, { fillStyle: "#0a0a0a" }).fill(MARKS[look]);
+    pen.restore();
+  }
+  if (crowned) {
+    Object.assign(pen, { fillStyle: "#ffb81f", strokeStyle: "#fff3c4", lineWidth: 0.07 });
+    pen.fill(CROWN);
+    pen.stroke(CROWN);
+  }
 }
 
-/** @type {(pen: Pen, seat: number, angle: number) => void} */
-function drawMark(pen, seat, angle) {
-  pen.save();
-  pen.translate(-0.4 * Math.cos(angle), -0.4 * Math.sin(angle));
-  Object.assign(pen, { fillStyle: "#0a0a0a" }).fill(SEAT_MARKS[seat]);
-  pen.restore();
+/** @type {(pen: Pen, team: number) => void} */
+function drawPlate(pen, team) {
+  const [shape, colour] = TEAM_PLATES[team % TEAM_PLATES.length];
+  Object.assign(pen, { fillStyle: `${colour}30`, strokeStyle: colour, lineWidth: 0.16 });
+  pen.fill(shape);
+  pen.stroke(shape);
 }
 
 /** @type {(pen: Pen, spin: number) => void} The spikes around a player who can bite. */
@@ -5776,14 +6346,73 @@ function drawMenace(pen, spin) {
   Object.assign(pen, { fillStyle: "#ff2b3a" }).fill();
 }
 
-/** @type {(draw: (pen: Pen) => void) => HTMLElement} A sprite to stand beside some words. */
-function icon(draw) {
-  const canvas = Object.assign(make("canvas.icon"), { width: 88, height: 88, ariaHidden: "true" });
-  return paint(canvas, (pen) => {
-    measureInTiles(pen, 44, 44, 48);
-    draw(pen);
-  });
+/** @type {Record<string, ((pen: Pen) => void)[]>} The pictures that a mode may name. */
+const SPRITES = {
+  dot: [(pen) => disc(pen, DOT_COLOUR, 0, 0, 1.6 * DOT_RADIUS)],
+  bonus: [(pen) => drawBonus(pen, 1)],
+  pellet: [(pen) => drawPellet(pen, 0)],
+  edible: [(pen) => drawScaredGhost(pen, Infinity)],
+  ghost: [(pen) => drawGhost(pen, 0, "L", 0)],
+  ghosts: GHOST_LOOKS.map((_, index) => (pen) => drawGhost(pen, index, "D", 0)),
+  prize: [drawPrize],
+  player: [(pen) => drawPacMan(pen, { look: 0 })],
+  rival: [(pen) => drawPacMan(pen, { look: 1 })],
+  "upside-down": [(pen) => drawPacMan(pen, { look: 6 }, Math.PI / 2)],
+  shadow: [(pen) => drawShadow(pen, 0)],
+  it: [(pen) => [drawIt(pen, false), drawPacMan(pen, { look: 0 })]],
+  big: [(pen) => [drawMenace(pen, 0), drawPacMan(pen, { look: 1 })]],
+};
+
+/** @type {(pen: Pen, frozen: boolean) => void} */
+function drawIt(pen, frozen) {
+  disc(pen, frozen ? "#bfe9ff70" : "#ff3b4550", 0, 0, 1.05);
+  ring(pen, frozen ? "#bfe9ff" : "#ff3b45", 1.05);
 }
+
+/** @type {(pen: Pen, angle: number) => void} */
+function drawShadow(pen, angle) {
+  drawPacMan(Object.assign(pen, { globalAlpha: 0.3 }), { look: 0 }, angle);
+  Object.assign(pen, { globalAlpha: 0.8, strokeStyle: "#fff", lineWidth: 0.06 }).stroke();
+}
+
+/** @type {(way: Way) => number} */
+const angleOf = (way) => Math.atan2(OFFSETS[way].y, OFFSETS[way].x);
+
+/** @type {(key: string, draw: (pen: Pen) => void, tiles?: number, side?: number) => Markup} */
+function sprite(key, draw, tiles = 2.2, side = 96) {
+  const made = (/** @type {HTMLElement} */ canvas) =>
+    paint(canvas, (pen) => {
+      measureInTiles(pen, side / tiles, side / 2, side / 2);
+      draw(pen);
+    });
+  return h("canvas.sprite", { key, width: side, height: side, "aria-hidden": "true", made });
+}
+
+/** @type {(outfit: Outfit & {picture?: string}) => Markup} */
+function avatar({ picture = "", ...outfit }) {
+  const draw = (/** @type {Pen} */ pen) => {
+    if (outfit.crowned) pen.translate(0, 0.2);
+    drawPacMan(pen, { ...outfit, face: pictureCanvas(picture) }, 0, picture ? 0.3 : 0.55);
+  };
+  const tiles = typeof outfit.team === "number" || outfit.crowned ? 2.4 : 1.7;
+  return sprite(JSON.stringify(outfit) + picture, draw, tiles, 256);
+}
+
+/** @type {(setup: Json, seat: number) => Outfit} */
+const outfitOf = (setup, seat) => ({
+  look: lookOf(setup, seat),
+  team: setup.teams?.[seat],
+  marked: setup.players.length > 2,
+});
+
+/** @type {(setup: Json, seat: number, crowned?: boolean) => Markup} */
+const seatAvatar = (setup, seat, crowned = false) =>
+  avatar({ ...outfitOf(setup, seat), picture: setup.pictures[seat], crowned });
+
+/** @type {(team: number) => Markup} */
+const teamBadge = (team) => sprite(`team ${team}`, (pen) => drawPlate(pen, team), 3.4);
+
+const DEMO_SETUP = { players: [{}, {}], pictures: [] };
 
 /** Draws scenes. The walls have a canvas of their own, as their glow is slow to draw. */
 class Painter {
@@ -5791,8 +6420,12 @@ class Painter {
     this.board = new Board(CONFIG.backdrop);
     this.palette = 0;
     this.pen = penOf($("actors"));
-    /** @type {(HTMLElement | null)[]} */
-    this.faces = [];
+    /** @type {Json} */
+    this.setup = DEMO_SETUP;
+    /** @type {Map<string, HTMLElement | null>} By picture. */
+    this.faces = new Map();
+    /** @type {number | undefined} */
+    this.you = undefined;
     /** @type {Scene | undefined} The last one drawn. */
     this.scene = undefined;
     new ResizeObserver(() => this.fit()).observe($("stage"));
@@ -5801,9 +6434,13 @@ class Painter {
       $(id).addEventListener("contextrestored", () => this.fit());
   }
 
-  /** @param {string[]} pictures */
-  wear(pictures) {
-    this.faces = pictures.map(pictureCanvas);
+  /** @type {(setup?: Json, you?: number) => void} Whose round the scenes to come are from. */
+  wear(setup = DEMO_SETUP, you = undefined) {
+    Object.assign(this, { setup, you });
+    const known = this.faces;
+    /** @type {string[]} */
+    const pictures = setup.pictures.filter(Boolean);
+    this.faces = new Map(pictures.map((it) => [it, known.get(it) ?? pictureCanvas(it)]));
   }
 
   fit() {
@@ -5860,14 +6497,16 @@ class Painter {
     for (const tile of scene.pellets) this.at(board.point(tile), () => drawPellet(pen, beat));
     const [prize, until] = status.prize ?? [];
     if (scene.time < until) this.at(board.point(prize), () => drawPrize(pen));
-    if (shadow?.outFor === null) this.at(shadow, () => this.drawShadow(shadow));
+    if (shadow?.outFor === null) this.at(shadow, () => drawShadow(pen, angleOf(shadow.way)));
     scene.ghosts.forEach((pose, index) => {
       if (pose.scaredFor > 0) this.at(pose, () => drawScaredGhost(pen, pose.scaredFor));
       else this.at(pose, () => drawGhost(pen, index, pose.way, scene.time));
     });
-    scene.players.forEach((pose, seat) => {
-      this.at(pose, () => this.drawPlayer(pose, seat, scene));
-    });
+    const leaders = leadersOf(this.setup, scene);
+    const ownLast = [...scene.players.keys()].sort((a, b) => +(a === this.you) - +(b === this.you));
+    for (const seat of ownLast) {
+      this.at(scene.players[seat], () => this.drawPlayer(seat, scene, leaders.includes(seat)));
+    }
   }
 
   /**
@@ -5904,49 +6543,54 @@ class Painter {
     pen.fill(small);
   }
 
-  /** @type {(pose: PlayerPose, seat: number, scene: Scene) => void} */
-  drawPlayer({ way, moving, outFor, safe, frozen, bigFor }, seat, { time, status, players }) {
-    const { pen } = this;
-    const angle = Math.atan2(OFFSETS[way].y, OFFSETS[way].x);
-    if (outFor !== null) return this.drawDeath(seat, angle, outFor / DEATH_TICKS);
+  /** @type {(seat: number, scene: Scene, crowned: boolean) => void} */
+  drawPlayer(seat, { time, status, players }, crowned) {
+    const { pen, setup } = this;
+    const { way, moving, outFor, safe, frozen, bigFor } = players[seat];
+    const outfit = { ...outfitOf(setup, seat), face: this.faces.get(setup.pictures[seat]) };
+    if (outFor !== null) return this.drawDeath(outfit, angleOf(way), outFor / DEATH_TICKS);
+    if (seat === this.you && players.length > 2) this.drawSpotlight(crowned);
     if (safe) ring(pen, "#fff", 0.98, [0.2, 0.24]);
-    if (status.it === seat) {
-      disc(pen, frozen ? "#bfe9ff70" : "#ff3b4550", 0, 0, 1.05);
-      ring(pen, frozen ? "#bfe9ff" : "#ff3b45", 1.05);
-    }
+    if (status.it === seat) drawIt(pen, frozen);
     const gape = moving ? 0.08 + 0.8 * Math.abs(Math.sin((time / 2.7) * Math.PI)) : 0.55;
     if (bigFor > 0) {
       const scale = 1 + (BIG_SCALE - 1) * Math.min(1, bigFor / RULES.power_warning_ticks);
       pen.scale(scale, scale);
       drawMenace(pen, CALM.matches ? 0 : time / 4);
     }
-    drawBody(pen, seat, angle, gape, this.faces[seat]);
-    if (players.length > 2) drawMark(pen, seat, angle);
+    drawPacMan(pen, { ...outfit, crowned }, angleOf(way), gape);
   }
 
-  /** @param {PlayerPose} pose */
-  drawShadow({ way }) {
-    Object.assign(this.pen, { globalAlpha: 0.3 });
-    drawBody(this.pen, 0, Math.atan2(OFFSETS[way].y, OFFSETS[way].x), 0.55);
-    Object.assign(this.pen, { globalAlpha: 0.8, strokeStyle: "#fff", lineWidth: 0.06 }).stroke();
+  /** @param {boolean} crowned So that a player finds themselves in a crowd. */
+  drawSpotlight(crowned) {
+    const { pen } = this;
+    disc(pen, "#ffffff45", 0, 0, 1.7);
+    pen.save();
+    pen.translate(0, crowned ? -1.4 : -1.05);
+    Object.assign(pen, { fillStyle: "#fff" }).fill(POINTER);
+    pen.restore();
   }
 
   /**
    * The player spins and shrinks inside a ring of sparks.
-   * @type {(seat: number, angle: number, progress: number) => void}
+   * @type {(outfit: Outfit, angle: number, progress: number) => void}
    */
-  drawDeath(seat, angle, progress) {
+  drawDeath(outfit, angle, progress) {
     if (!(progress >= 0 && progress < 1)) return;
     const { pen } = this;
     const spin = CALM.matches ? 0 : 1.5 * TURN * progress;
     pen.globalAlpha = 1 - progress ** 3;
-    if (!CALM.matches) ring(pen, SEAT_COLOURS[seat], 0.8 + progress * 1.2, [0.12, 0.45]);
+    if (!CALM.matches) ring(pen, COLOURS[outfit.look], 0.8 + progress * 1.2, [0.12, 0.45]);
     pen.scale(1 - progress, 1 - progress);
-    drawBody(pen, seat, angle + spin, 0.6 + progress, this.faces[seat]);
+    drawPacMan(pen, outfit, angle + spin, 0.6 + progress);
   }
 }
 
 // ---- Players' pictures
+
+/** @type {(side: number) => HTMLElement} */
+const makeCanvas = (side) =>
+  Object.assign(document.createElement("canvas"), { width: side, height: side });
 
 const CLEAR_PIXEL = "\xff\xe1\x36"; // pictures have no alpha, so one yellow stands for "clear"
 
@@ -5960,13 +6604,27 @@ function pictureCanvas(picture) {
   return paint(makeCanvas(side), (pen) => pen.putImageData(new ImageData(pixels, side), 0, 0));
 }
 
+/** @returns {boolean} To resist fingerprinting, a browser may give a pattern instead. */
+function readsCanvasTruly() {
+  const pen = Object.assign(penOf(makeCanvas(4)), { fillStyle: "#fff" });
+  pen.fillRect(0, 0, 4, 4);
+  return pen.getImageData(0, 0, 4, 4).data.every((value) => value > 240);
+}
+
 /**
  * The middle square of a photo, as raw pixels. The browser applies its rotation.
  * @type {(file: File) => Promise<string>}
  */
 async function shrinkPhoto(file) {
   const photo = Object.assign(new Image(), { src: URL.createObjectURL(file) });
-  await photo.decode().finally(() => URL.revokeObjectURL(photo.src));
+  const opened = await photo.decode().then(
+    () => true,
+    () => false,
+  );
+  URL.revokeObjectURL(photo.src);
+  if (!opened) throw new Error("This browser cannot open that file as a picture.");
+  if (!readsCanvasTruly())
+    throw new Error("This browser's privacy settings keep pictures from the page.");
   /** @type {HTMLImageElement | HTMLCanvasElement} */
   let source = photo;
   const side = RULES.picture_side;
@@ -5985,146 +6643,132 @@ async function shrinkPhoto(file) {
 }
 """
 
-# ---- The stage: the scoreboard, the maze and the words on it
-
-STAGE_HTML: Final = r"""
-<section id="scoreboard" aria-label="Scoreboard">
-  <div class="clock">
-    <b id="time" role="timer" aria-label="Time left"></b>
-    <p id="progress" hidden><b id="lives" role="group" aria-label="Lives"></b>
-      <span id="level-number"></span></p>
-    <div id="compass" role="group" aria-label="Where each direction leads" hidden>
-      <i id="compassU"></i><i id="compassL"></i><i id="compassR"></i><i id="compassD"></i>
-    </div>
-  </div>
-</section>
-
-<main id="stage">
-  <div id="field">
-    <canvas id="walls" aria-hidden="true"></canvas>
-    <canvas id="actors" role="img" aria-label="The maze"></canvas>
-    <div id="marks" aria-hidden="true"></div>
-    <div id="banner"><b id="count"></b><p id="briefing"></p></div>
-  </div>
-</main>
-"""
+# ---- The stage: the scoreboard, the maze and the words on it, drawn at the frame rate
 
 STAGE_CSS: Final = r"""
 #scoreboard {
   display: grid;
   grid-area: score;
-  grid-auto-flow: column;
   grid-template-columns: 1fr auto 1fr;
-  gap: 12px;
+  gap: 0.7em;
   align-items: center;
   justify-self: center;
-  width: min(100%, 92vh);
-  padding: 6px 12px 2px;
+  width: min(100%, 100vh);
+  padding: 0.3em 0.6em 0.1em;
   font-family: var(--arcade);
+  font-size: min(1em, 4.6vw);
+  font-weight: bold;
 }
-#scoreboard b {
-  font-size: clamp(24px, 4.6vmin, 40px);
-  line-height: 1.05;
-  text-shadow: 0 0 0.5em;
+.side {
+  display: grid;
+  grid-template-columns: repeat(var(--columns), minmax(0, 1fr));
+  gap: 0 0.4em;
 }
 .seat {
+  display: grid;
+  grid-template: "face name" "face score" / auto minmax(0, 1fr);
+  column-gap: 0.3em;
+  align-items: center;
+  border-radius: 0.5em;
+}
+.seat .sprite {
+  grid-area: face;
+  width: 2.6em;
+  height: 2.6em;
+}
+.seat bdi {
+  font-size: 0.85em;
+}
+.score,
+.clock > b {
+  font-size: 1.9em;
+  line-height: 1;
+  text-shadow: 0 0 0.5em;
+}
+.seat p {
   display: flex;
-  flex-wrap: wrap;
-  gap: 0 8px;
-  align-items: baseline;
+  gap: 0.3em;
+  align-items: center;
+  white-space: nowrap;
 }
-/* Each score stands on the side where its player starts, unless three draw lots. */
-.seat:is(.seat0, .seat3) {
-  order: -1;
+.seat.gone {
+  opacity: 0.6;
 }
-.seat:is(.seat1, .seat2) {
-  flex-direction: row-reverse;
+.seat.gone .score {
+  text-decoration: line-through;
+  text-shadow: none;
 }
-.crowded #scoreboard {
-  grid-template-columns: 1fr 1fr auto 1fr 1fr;
-  gap: 8px;
+.crowded .seat {
+  grid-template: "name name" "face score" / auto minmax(0, 1fr);
+  column-gap: 0.1em;
+  padding: 0 0.15em;
+  font-size: min(0.85em, 3.1vw);
 }
-.crowded .name::before {
-  content: var(--mark);
+.crowded .seat .sprite {
+  width: 1.7em;
+  height: 1.7em;
 }
-.crowded .seat small {
-  display: none;
+.crowded .score {
+  font-size: 1.5em;
 }
-.name {
-  width: 100%;
-  font-size: clamp(11px, 1.9vmin, 15px);
-  font-weight: bold;
-  text-align: left;
-  text-transform: uppercase;
+.crowded .seat.own {
+  background: #ffffff26;
+  box-shadow: 0 0 0 1px;
 }
-:is(.seat1, .seat2) .name {
-  text-align: right;
-}
-.mine .name {
-  text-decoration: underline;
-}
-.seat small {
-  font-size: 11px;
-}
-.clock {
+.team-score {
+  display: flex;
+  grid-column: 1 / -1;
+  gap: 0.3em;
+  align-items: center;
   justify-content: center;
 }
-#progress {
+.clock {
+  display: flex;
+  gap: 0.4em;
+  align-items: center;
+  justify-content: center;
+}
+.progress {
   display: grid;
-  font-size: clamp(11px, 1.9vmin, 15px);
   text-align: center;
 }
-#scoreboard #lives {
+.lives,
+.urgent .clock > b {
   color: var(--alarm);
-  font-size: clamp(18px, 3.4vmin, 30px);
 }
-.urgent #time {
-  color: var(--alarm);
+.urgent .clock > b,
+.compass.warning {
   animation: throb 1s infinite;
 }
-:is(.urgent, .hunted) #walls {
+:is(.urgent, .danger) #walls {
   filter: grayscale(1) sepia(1) hue-rotate(-50deg) saturate(7); /* red, from any colour */
 }
-#compass,
-#pad {
+.danger #game::after {
+  position: absolute;
+  inset: 0;
+  border: 0.4em solid #ff2b3a;
+  content: "";
+  pointer-events: none;
+}
+.compass,
+.d-pad {
   display: grid;
   grid-template: ". U ." 1fr "L . R" 1fr ". D ." 1fr / 1fr 1fr 1fr;
 }
-#compass {
+.compass {
   place-items: center;
-  width: clamp(42px, 7vmin, 60px);
+  width: 3.4em;
   aspect-ratio: 1;
   border-radius: 50%;
   background: #3a1758;
-  color: #f1d4ff;
-  font-size: clamp(11px, 1.9vmin, 16px);
+  font-size: 0.85em;
   line-height: 1;
 }
-#compass i {
-  font-style: normal;
-}
-#compass.warning {
+.compass.warning {
   background: #a21fd0;
-  animation: throb 1s infinite;
-}
-#compassU,
-#padU {
-  grid-area: U;
-}
-#compassL,
-#padL {
-  grid-area: L;
-}
-#compassR,
-#padR {
-  grid-area: R;
-}
-#compassD,
-#padD {
-  grid-area: D;
 }
 #stage,
-#pad {
+.d-pad {
   touch-action: none;
   -webkit-user-select: none;
   user-select: none;
@@ -6143,16 +6787,18 @@ STAGE_CSS: Final = r"""
   font-family: var(--arcade);
   font-weight: bold;
 }
-#field > * {
+#field > *,
+.banner {
   position: absolute;
   inset: 0;
   width: 100%;
   height: 100%;
 }
 .menu #field {
-  opacity: 0.5;
+  opacity: 0.35;
 }
-#marks span {
+.label,
+.float {
   position: absolute;
   top: 0;
   left: 0;
@@ -6165,40 +6811,33 @@ STAGE_CSS: Final = r"""
   border-radius: 0.4em;
   background: #0a0a0ae6;
 }
-.float {
+.float,
+.banner {
   text-shadow:
     0 0 4px #000,
     0 0 4px #000,
-    0 0 4px #000;
+    0 0 0.3em #000;
+}
+.float {
   animation: rise 1.1s ease-out forwards;
 }
-#marks [data-kind="bite"] {
+.float.loud {
   font-size: calc(1.7 * var(--tile));
 }
-#banner {
+.banner {
   display: grid;
   place-content: center;
+  font-size: calc(3.6 * var(--tile));
+  line-height: 1;
   text-align: center;
 }
-#count {
-  font-size: calc(5 * var(--tile));
-  line-height: 1.1;
-  text-shadow:
-    0 0 0.1em #000,
-    0 0 0.2em #000,
-    0 0 0.5em var(--neon);
+.banner.alarm {
+  color: #ff4450;
 }
-#briefing {
-  max-width: calc(27 * var(--tile));
-  padding: 0.5em 1em;
-  border-radius: 10px;
-  background: #0b0c1cee;
-  font: 600 max(12px, calc(0.8 * var(--tile))) / 1.35 system-ui;
-  white-space: pre-line;
-}
-#briefing::first-line {
-  color: var(--yellow);
-  font: bold 1.4em var(--arcade);
+.banner.faint {
+  font-size: calc(11 * var(--tile));
+  opacity: 0.3;
+  text-shadow: none;
 }
 @keyframes throb {
   30% {
@@ -6217,172 +6856,274 @@ STAGE_CSS: Final = r"""
 """
 
 STAGE_JS: Final = r"""
+/**
+ * @typedef {{hint: string, danger: boolean, urgent: boolean, count: string, curse: string}} Moment
+ *   What the rest of the page needs to know of the frame that is showing.
+ * @typedef {{timeline: Timeline, scene: Scene, view: View, you?: number, stalling: boolean}} Frame
+ *   `you` is the seat of a screen's one player. A shared screen has none.
+ */
+
 /** @type {Record<string, string>} */
 const ARROWS = { U: "▲", R: "▶\ufe0e", D: "▼", L: "◀\ufe0e" };
 const GO_TICKS = 6;
-const YOU_TICKS = 20;
+const FIND_YOURSELF_TICKS = 20;
+const EXPLAIN_TICKS = 40;
+const FLOAT_TICKS = 11;
+const LEAD_NEWS_TICKS = 30; // between two changes of lead that are called out
+const SEAT_FLAGS = ["big", "hunted", "chased"];
+const BAD_PING_MS = 250;
+const DEMO_MS = 100;
+/** @type {Moment} */
+const NO_MOMENT = { hint: "", danger: false, urgent: false, count: "", curse: WAYS.join("") };
 
-/** @type {(timeline: Timeline, scene: Scene) => [big: string, small: string]} */
-function bannerFor({ setup, seats }, { time, status: { omen, level, lives, frozen } }) {
-  const { name, summary } = modeNamed(setup.mode);
-  const steering = !seats.length
-    ? ""
-    : `\n${$(pageState.contains("touch") ? "by-touch" : "by-keys").textContent}`;
-  if (time < 0) return [String(secondsOf(-time)), `${name.toUpperCase()}\n${summary}${steering}`];
-  if (time < GO_TICKS) return ["GO!", ""];
-  if (lives === 0) return ["", "GAME OVER"];
-  if (level && time < frozen[0]) return ["", `LEVEL ${level}`];
-  return ["", omen && omen[0] > time ? `CURSE IN ${secondsOf(omen[0] - time)}` : ""];
+/** @type {(frame: Frame) => number} */
+const secondsLeft = ({ timeline: { setup, latest }, scene }) =>
+  secondsOf(setup.length - Math.max(scene.time, 0), latest.rules);
+
+/** @type {(frame: Frame) => boolean} */
+const isUrgent = (frame) =>
+  frame.view.running && frame.scene.time > 0 && secondsLeft(frame) <= secondsOf(RULES.urgent_ticks);
+
+/** @type {(frame: Frame) => boolean} */
+function isCaught({ scene, you, view }) {
+  return view.running && you !== undefined && (scene.players[you].outFor ?? -1) >= 0;
 }
 
-/** @type {(scene: Scene, seat: number) => Record<string, unknown>} What a mode has raised. */
-function flagsOf({ status, time, players }, seat) {
-  const hunted = isHunted(status, Math.max(time, 0), seat) && players[seat].outFor === null;
-  const chased = status.it !== undefined;
-  return {
-    big: players[seat].bigFor > 0,
-    hunted,
-    it: status.it === seat,
-    chased,
-    curse: status.curse,
-  };
+/** @type {(frame: Frame) => string} The count before a round, or before it resumes. */
+function countOf({ timeline, scene: { time }, view: { pause, running } }) {
+  if (pause) return pause.cause === "resuming" ? `${pause.seconds}` : "";
+  if (!running || time >= GO_TICKS) return "";
+  return time < 0 ? `${secondsOf(-time, timeline.latest.rules)}` : "GO!";
 }
 
-/** @type {(timeline: Timeline, scene: Scene) => string} The first flag of a page's one player. */
-function ownFlag({ seats }, scene) {
-  const flags =
-    seats.length === 1 ? flagsOf(scene, seats[0]) : { curse: seats.length && scene.status.curse };
-  return Object.keys(flags).find((flag) => flags[flag]) ?? "";
+/** @type {(frame: Frame) => Child} */
+function banner(frame) {
+  const { time, status } = frame.scene;
+  const show = (/** @type {string} */ words, look = "") => h(`p.banner${look}`, words);
+  if (countOf(frame)) return show(countOf(frame));
+  if (frame.view.pause) return show("PAUSED");
+  if (status.lives === 0) return show("GAME OVER", ".alarm");
+  if (!frame.view.running) return frame.view.screen === "round" && show("FINISH");
+  if (status.level && time < status.frozen[0]) return show(`LEVEL ${status.level}`);
+  if (isCaught(frame)) return show("CAUGHT!", ".alarm");
+  const cursedIn = status.omen ? secondsOf(status.omen[0] - time, frame.timeline.latest.rules) : 0;
+  if (cursedIn > 0) return show(`CURSE IN ${cursedIn}`);
+  return isUrgent(frame) && show(`${secondsLeft(frame)}`, ".alarm.faint");
 }
 
-/** @param {number} seat */
-function addScoreboardSeat(seat) {
-  const part = (/** @type {string} */ selector, /** @type {string} */ name, more = {}) =>
-    Object.assign(make(selector), { id: `${name}${seat}` }, more);
-  const box = part(`div.seat.seat${seat}`, "seat");
-  const score = part("b", "score", { role: "group", ariaLabel: `Player ${seat + 1} score` });
-  box.append(part("bdi.name", "name"), score, part("small", "ping", { title: "Ping" }));
-  $("scoreboard").append(box);
-  $("marks").append(part(`span.label.seat${seat}`, "label"));
+/**
+ * The key of the mode's first hint that applies. Besides the three that the page works out, a key
+ * names a part of the status, which holds a seat, a timer for each seat, or a flag for them all.
+ * A key that names nothing always applies.
+ * @type {(frame: Frame) => string | undefined}
+ */
+function hintKey({ timeline, scene: { status, time, players }, you }) {
+  const now = Math.max(time, 0);
+  /** @type {Json} */
+  const flags = { ...status };
+  if (you !== undefined) {
+    flags.big = players[you].bigFor > 0;
+    flags.hunted =
+      isHunted(timeline.latest.rules, status, now, you) && players[you].outFor === null;
+    flags.chased = "it" in status;
+  }
+  return Object.keys(modeNamed(timeline.setup.mode).hints).find((key) => {
+    const flag = key in flags ? flags[key] : !SEAT_FLAGS.includes(key);
+    if (typeof flag === "number") return flag === you;
+    return Array.isArray(flag) ? you !== undefined && now < flag[you] : flag;
+  });
 }
 
+/** @type {(frame: Frame, seat: number) => Markup} */
+function scoreOf({ timeline: { setup }, scene, view, you, stalling }, seat) {
+  const gone = hasLeft(scene.status, seat);
+  const [ping, isWeak] = [view.pings[seat], stalling && seat === you];
+  const score = { role: "group", "aria-label": `Player ${seat + 1} score` };
+  return h(
+    `div.seat${gone ? ".gone" : ""}${seat === you ? ".own" : ""}`,
+    { key: seat, style: { color: COLOURS[lookOf(setup, seat)] } },
+    seatAvatar(setup, seat, !setup.teams && leadersOf(setup, scene).includes(seat)),
+    verbatim(playerName(setup, seat), ".one-line"),
+    h(
+      "p",
+      h("b.score", score, scene.scores[seat]),
+      gone && icon("leave", "left the round"),
+      !gone && (isWeak || ping > BAD_PING_MS) && icon("weak", "a weak connection"),
+      !gone && ping > BAD_PING_MS && setup.players.length < 3 && h("small", `${ping} ms`),
+    ),
+  );
+}
+
+/** @type {(frame: Frame) => Markup} */
+function clock(frame) {
+  const { curse, omen, level, lives = 0 } = frame.scene.status;
+  const arms = WAYS.map((key, index) =>
+    h("span", { style: { "grid-area": key } }, curse && ARROWS[curse[index]]),
+  );
+  const compass = { role: "group", "aria-label": "Where each direction leads" };
+  const hearts = "♥".repeat(clamp(lives, 0, 9)) || "–";
+  return h(
+    "div.clock",
+    modeNamed(frame.timeline.setup.mode).timed &&
+      h("b", { role: "timer", "aria-label": "Time left" }, secondsLeft(frame)),
+    level !== undefined &&
+      h(
+        "p.progress",
+        h("b.lives", { role: "group", "aria-label": "Lives" }, hearts),
+        h("small", `Level ${level}`),
+      ),
+    curse && h(`div.compass${omen ? ".warning" : ""}`, compass, arms),
+  );
+}
+
+/** @type {(frame: Frame) => Child[]} Half the players, or one team, on each side of the clock. */
+function scoreboard(frame) {
+  const { setup } = frame.timeline;
+  const seats = [...frame.scene.scores.keys()];
+  const half = (/** @type {number} */ seat) => Number(seat >= seats.length / 2);
+  const groupOf = (/** @type {number} */ seat) => setup.teams?.[seat] ?? half(seat);
+  const groups = [...new Set(seats.map(groupOf))].sort().map((group) => {
+    const members = seats.filter((seat) => groupOf(seat) === group);
+    const total = sideScores(setup, frame.scene.scores)[members[0]];
+    return h(
+      "div.side",
+      { style: { "--columns": Math.min(members.length, 2) } },
+      setup.teams && h("p.team-score", teamBadge(group), h("b.score", total)),
+      members.map((seat) => scoreOf(frame, seat)),
+    );
+  });
+  const [left, right] = [0, 1].map((side) =>
+    h(
+      "div",
+      groups.filter((_, at) => at % 2 === side),
+    ),
+  );
+  return [left, clock(frame), right];
+}
+
+/** @type {(board: Board, point: Point, letters: number) => string} Kept inside the maze. */
+function placeOn({ width, height }, { x, y }, letters) {
+  const margin = Math.min(letters / 2.2, width / 2);
+  const tiles = [clamp(x, margin, width - 1 - margin), clamp(y, 1, height - 2)];
+  return tiles.map((at) => `calc(${at + 0.5} * var(--tile) - 50%)`).join(" ");
+}
+
+/**
+ * A label shows players where they are, or will be, until they have had time to find themselves.
+ * @type {(frame: Frame, seat: number) => Child}
+ */
+function label({ timeline: { setup }, scene, view, you }, seat) {
+  const { board, players, status, time } = scene;
+  const { outFor, safe } = players[seat];
+  const returning = outFor !== null && outFor > DEATH_TICKS;
+  const lost = time < FIND_YOURSELF_TICKS || view.pause || returning || (safe && outFor === null);
+  const name = you === undefined ? playerName(setup, seat).slice(0, 10) : you === seat && "YOU";
+  const words = [lost && name, status.it === seat && "IT"].filter(Boolean).join(" · ");
+  if (!words || (outFor ?? 0) < 0) return false; // below 0: gone for good
+  const { x, y } = returning ? board.point(board.starts[seat]) : players[seat];
+  const below = y < 3 || (y > board.height / 2 && y < board.height - 4); // clear of the count
+  const translate = placeOn(board, { x, y: y + (below ? 1.8 : -1.8) }, words.length);
+  const style = { translate, color: COLOURS[lookOf(setup, seat)] };
+  return h("span.label", { key: seat, style, translate: you === undefined && "no" }, words);
+}
+
+/** The words and sounds of one round. */
 class Hud {
+  /** @type {{until: number, markup: Markup}[]} */
+  floats = [];
+  explanation = { words: "", until: 0 };
+  lead = { seat: -1, at: -Infinity };
+  heard = { count: "", seconds: 0, time: 0, chomps: 0 };
+
   /** @param {Speaker} speaker */
   constructor(speaker) {
     this.speaker = speaker;
-    this.time = this.seconds = this.chomps = 0;
-    /** @type {Json | null} The room's pause, if it is in one. */
-    this.pause = null;
-    SEATS.forEach(addScoreboardSeat);
   }
 
-  /** @type {(setup: Json, own: number[]) => void} */
-  prepare(setup, own) {
-    for (const seat of SEATS) {
-      const player = setup.players[seat];
-      show({ [`seat${seat}`]: seat < 2 || setup.players.length > 2 });
-      $(`seat${seat}`).classList.toggle("empty", !player);
-      $(`seat${seat}`).classList.toggle("mine", own.includes(seat));
-      setText(`name${seat}`, playerName(setup, seat));
-      setText(`score${seat}`, player ? 0 : "–");
-      for (const id of [`ping${seat}`, `label${seat}`]) setText(id, "");
+  /** @type {(frame: Frame, cues: Cues) => Moment} */
+  show(frame, cues) {
+    const { scene, view } = frame;
+    for (const event of cues.heard) this.sound(frame, event);
+    for (const event of cues.shown) this.popUp(frame, event);
+    this.followTheLead(frame);
+    this.keepTime(frame);
+    this.floats = this.floats.filter(
+      ({ until }) =>
+        view.running && clamp(until - scene.time, 0, FLOAT_TICKS) === until - scene.time,
+    );
+    const labels = view.running ? scene.players.map((_, seat) => label(frame, seat)) : [];
+    render($("scoreboard"), view.menu ? [] : scoreboard(frame));
+    render($("marks"), view.menu ? [] : [banner(frame), labels, this.floats.map((f) => f.markup)]);
+    return view.running ? this.momentOf(frame) : NO_MOMENT;
+  }
+
+  /** @type {(frame: Frame) => Moment} */
+  momentOf(frame) {
+    const { time, status } = frame.scene;
+    const { name, summary, hints } = modeNamed(frame.timeline.setup.mode);
+    const key = frame.timeline.seats.length ? hintKey(frame) : undefined;
+    const lines = [
+      key === "hunted" && hints[key],
+      frame.stalling && "Your connection is stalling, so things may jump.",
+      time < 0 && `${capital(name)}: ${summary}`,
+      time < this.explanation.until && this.explanation.words,
+      key && hints[key],
+    ];
+    return {
+      hint: lines.find(Boolean) ?? "",
+      danger: key === "hunted" || isCaught(frame),
+      urgent: isUrgent(frame),
+      count: countOf(frame),
+      curse: status.curse ?? NO_MOMENT.curse,
+    };
+  }
+
+  /** @param {Frame} frame */
+  keepTime(frame) {
+    const { heard, speaker } = this;
+    const { time, dots, board, ghosts, players } = frame.scene;
+    const [count, seconds] = [countOf(frame), secondsLeft(frame)];
+    if (count && count !== heard.count) speaker.play(count === "GO!" ? "start" : "count");
+    if (isUrgent(frame) && seconds && seconds !== heard.seconds) speaker.play("urgent");
+    if (frame.view.running && time > Math.max(heard.time, 0)) {
+      // The beat rises as the dots or the time run out.
+      const tension = Math.max(time / frame.timeline.setup.length, 1 - sum(dots) / sum(board.dots));
+      const chasing = ghosts.some((it) => it.scaredFor > 0) || players.some((it) => it.bigFor > 0);
+      speaker.pulse(tension || 0, chasing);
     }
-    setText("time", secondsOf(setup.length));
-    for (const id of ["count", "briefing", "hint"]) setText(id, "");
-    pageState.remove("urgent", "hunted");
-    pageState.toggle("crowded", setup.players.length > 2);
-    $("pad").style.setProperty("--own", SEAT_COLOURS[own[0]] ?? "");
-    const { curse, level } = setup.state?.[4] ?? {};
-    show({ compass: curse, progress: level, time: modeNamed(setup.mode).timed });
+    Object.assign(heard, { count, seconds, time });
   }
 
-  /** @type {(timeline: Timeline, scene: Scene, running: boolean) => void} */
-  update(timeline, scene, running) {
-    const left = timeline.setup.length - Math.max(scene.time, 0);
-    const seconds = secondsOf(left);
-    const urgent = running && scene.time > 0 && left <= RULES.urgent_ticks;
-    if (urgent && seconds && seconds !== this.seconds) this.speaker.play("urgent");
-    this.seconds = seconds;
-    setText("time", seconds);
-    const flag = running ? ownFlag(timeline, scene) : "";
-    pageState.toggle("urgent", urgent);
-    pageState.toggle("hunted", flag === "hunted");
-    scene.scores.forEach((score, seat) => {
-      setText(`score${seat}`, score);
-      if (running) this.showLabel(timeline, scene, seat);
-      else setText(`label${seat}`, "");
-    });
-    const { level, lives = 0 } = scene.status;
-    setText("lives", "♥".repeat(clamp(lives, 0, 9)) || "–");
-    setText("level-number", `Level ${level}`);
-    if (running && scene.time > Math.max(this.time, 0)) this.keepTheBeat(timeline, scene);
-    this.time = scene.time;
-    this.showBanner(running ? bannerFor(timeline, scene) : ["", ""]);
-    this.showCurse(running ? scene.status : {});
-    setText("hint", modeNamed(timeline.setup.mode).hints[flag] ?? "");
+  /** @param {Frame} frame */
+  followTheLead(frame) {
+    const { timeline, scene, you } = frame;
+    const leaders = leadersOf(timeline.setup, scene);
+    const isNews = leaders.length && !leaders.includes(this.lead.seat);
+    if (!isNews || Math.abs(scene.time - this.lead.at) < LEAD_NEWS_TICKS) return;
+    if (this.lead.seat >= 0 && frame.view.running) {
+      const lost = this.lead.seat === you;
+      const seat = you !== undefined && leaders.includes(you) ? you : leaders[0];
+      this.speaker.play(lost ? "overtaken" : "lead", 0.8);
+      this.float(frame, "LEAD!", seat, scene.players[seat]);
+    }
+    this.lead = {
+      seat: you !== undefined && leaders.includes(you) ? you : leaders[0],
+      at: scene.time,
+    };
   }
 
-  /** @type {(timeline: Timeline, scene: Scene) => void} */
-  keepTheBeat({ setup }, { time, dots, board, ghosts, players }) {
-    const count = (/** @type {Uint8Array} */ present) => present.reduce((sum, dot) => sum + dot, 0);
-    // It rises as the dots or the time run out.
-    const tension = Math.max(time / setup.length, 1 - count(dots) / count(board.dots));
-    const chasing =
-      ghosts.some(({ scaredFor }) => scaredFor > 0) || players.some(({ bigFor }) => bigFor > 0);
-    this.speaker.pulse(tension || 0, chasing);
-  }
-
-  /** @param {Partial<Status>} status */
-  showCurse({ curse = WAYS.join(""), omen }) {
-    WAYS.forEach((key, index) => {
-      for (const id of [`compass${key}`, `pad${key}`]) setText(id, ARROWS[curse[index]]);
-    });
-    $("compass").classList.toggle("warning", Boolean(omen));
-  }
-
-  /** @param {string[]} banner A pause has the last word. */
-  showBanner(banner) {
-    const { cause, seconds } = this.pause ?? {};
-    const [big, small] = !cause
-      ? banner
-      : cause === "resuming"
-        ? [`${seconds}`, ""]
-        : ["", "PAUSED"];
-    const changed = big + small !== $("banner").textContent;
-    if (changed && big + small) this.speaker.play(big === "GO!" ? "start" : "count");
-    setText("count", big);
-    setText("briefing", small);
-  }
-
-  /**
-   * A label shows players where they are, or will be, until they have had time to find themselves.
-   * @type {(timeline: Timeline, scene: Scene, seat: number) => void}
-   */
-  showLabel({ seats, setup }, { board, players, status, time }, seat) {
-    const { outFor, safe } = players[seat];
-    const returning = outFor !== null && outFor > DEATH_TICKS;
-    const lost = time < YOU_TICKS || this.pause || returning || (safe && outFor === null);
-    const own = seats.includes(seat);
-    const name = hasOnePlayer(seats) ? own && "YOU" : playerName(setup, seat).slice(0, 10);
-    const words = [lost && name, status.it === seat && "IT"].filter(Boolean).join(" · ");
-    setText(`label${seat}`, outFor !== null && outFor < 0 ? "" : words); // below 0: gone for good
-    if (!words) return;
-    const { x, y } = returning ? board.point(board.starts[seat]) : players[seat];
-    const margin = words.length / 2.5;
-    place($(`label${seat}`), clamp(x, margin, board.width - 1 - margin), y + (y < 3 ? 1.7 : -1.7));
-  }
-
-  /** @type {(timeline: Timeline, event: GameEvent) => void} */
-  sound({ seats }, [kind, seat]) {
+  /** @type {(frame: Frame, event: GameEvent) => void} */
+  sound({ timeline: { seats } }, [kind, seat]) {
     const own = seats.includes(seat);
     const theirs = seats.length && seat >= 0 && !own && kind !== "bite";
     if (kind !== "dot") this.speaker.play(kind, theirs ? 0.45 : 1);
-    else if (!theirs) this.speaker.play(this.chomps++ % 2 ? "dot" : "otherDot", 0.6);
+    else if (!theirs) this.speaker.play(this.heard.chomps++ % 2 ? "dot" : "otherDot", 0.6);
     if (own && ["caught", "bitten"].includes(kind)) optional(() => navigator.vibrate(180));
   }
 
-  /** @type {(scene: Scene, event: GameEvent) => void} */
-  popUp({ board, status }, [kind, seat, tile, points]) {
+  /** @type {(frame: Frame, event: GameEvent) => void} */
+  popUp(frame, [kind, seat, tile, points]) {
+    const { board, status, time } = frame.scene;
     const amount = points > 0 ? `+${points}` : points ? `−${-points}` : "";
     const word = {
       refill: status.level ? "" : "REFILL!",
@@ -6391,306 +7132,370 @@ class Hud {
       curse: "CURSED!",
       bite: `CHOMP! ${amount}`,
     }[kind];
-    if (kind === "dot" || !(word || amount)) return;
-    const float = make(`span.float.seat${seat}`, word ?? amount);
-    const { x, y } = board.point(tile);
-    const below = all(`#marks [data-tile="${tile}"]`).length; // so that two at once are both seen
-    const margin = kind === "bite" ? 6 : 1.5;
-    Object.assign(float.dataset, { kind, tile });
-    place(
-      float,
-      clamp(x, margin, board.width - 1 - margin),
-      clamp(y, 2, board.height - 3) + 1.5 * below,
-    );
-    $("marks").append(float);
-    setTimeout(() => float.remove(), 1100);
-    if (kind !== "bite" || CALM.matches) return;
-    const jolts = ["0 0", "-1.2% .8%", "1.2% -.8%", "-.6% -.6%", "0 0"];
-    $("field").animate({ translate: jolts }, 280);
-  }
-}
-
-/** @type {(element: HTMLElement, x: number, y: number) => void} */
-function place(element, x, y) {
-  const offset = (/** @type {number} */ tiles) => `calc(${tiles + 0.5} * var(--tile) - 50%)`;
-  element.style.translate = `${offset(x)} ${offset(y)}`;
-}
-
-/** Shows a live round or a replay, at the frame rate. */
-class Stage {
-  /** @param {Speaker} speaker */
-  constructor(speaker) {
-    this.painter = new Painter();
-    this.hud = new Hud(speaker);
-    this.pacer = new FramePacer(RULES.frame_rate);
-    this.demo = new Demo(CONFIG.backdrop, RULES, performance.now());
-    /** @type {Timeline | undefined} The one that the painter and the scoreboard are set up for. */
-    this.timeline = undefined;
-  }
-
-  /** @type {(seats: number, mode: string, length: number) => void} The scoreboard of the lobby. */
-  clear(seats, mode, length) {
-    this.timeline = undefined;
-    this.painter.wear([]);
-    this.hud.prepare({ players: Array(seats).fill({}), ids: [], mode, length }, []);
-  }
-
-  /** Set up again for the same timeline, whose names or pictures have changed. */
-  refresh() {
-    this.timeline = undefined;
-  }
-
-  /** @type {(source: Live | ReplayPlayer | undefined, now: number) => void} */
-  show(source, now) {
-    if (!this.pacer.isDue(now) && !(source && input("smooth").checked)) return;
-    if (!source) return this.painter.draw(this.demo.view(CALM.matches ? this.demo.drawn.now : now));
-    const { timeline } = source;
-    const { scene, cues } = source.view(now);
-    if (this.timeline !== timeline) {
-      this.timeline = timeline;
-      this.painter.wear(timeline.setup.pictures);
-      this.hud.prepare(timeline.setup, timeline.seats);
+    const explanation = modeNamed(frame.timeline.setup.mode).explanations[kind];
+    if (explanation && amount) {
+      this.explanation = { words: `${amount}: ${explanation}`, until: time + EXPLAIN_TICKS };
     }
+    if (kind === "dot" || !(word || amount)) return;
+    this.float(frame, word ?? amount, seat, board.point(tile), kind === "bite");
+    if (kind !== "bite" || CALM.matches) return;
+    $("field").animate({ translate: ["0 0", "-1.2% .8%", "1.2% -.8%", "-.6% -.6%", "0 0"] }, 280);
+  }
+
+  /** @type {(frame: Frame, words: string, seat: number, at: Point, loud?: boolean) => void} */
+  float({ timeline, scene }, words, seat, { x, y }, loud = false) {
+    const until = scene.time + FLOAT_TICKS;
+    const below = this.floats.filter((other) => other.until === until).length; // so both are seen
+    const letters = words.length * (loud ? 1.4 : 1);
+    const translate = placeOn(scene.board, { x, y: Math.max(y, 2) + 1.5 * below }, letters);
+    const style = { translate, color: COLOURS[lookOf(timeline.setup, seat)] ?? "" };
+    const props = { key: `${until} ${below}`, style, "aria-hidden": "true" };
+    this.floats.push({ until, markup: h(`span.float${loud ? ".loud" : ""}`, props, words) });
+  }
+}
+
+/** Shows the view's round or replay, or else a demo. It draws only while something moves. */
+class Stage {
+  painter = new Painter();
+  pacer = new FramePacer(RULES.frame_rate);
+  demo = new Demo(CONFIG.backdrop, RULES, performance.now());
+  moment = NO_MOMENT;
+  /** @type {View | undefined} */
+  view;
+  waiting = false; // for a frame
+  demoTimer = 0;
+
+  /** @param {Speaker} speaker @param {() => void} onMoment */
+  constructor(speaker, onMoment) {
+    this.speaker = speaker;
+    this.onMoment = onMoment;
+    this.hud = new Hud(speaker);
+  }
+
+  /** @param {View} view */
+  follow(view) {
+    if (view.source?.timeline !== this.view?.source?.timeline) this.hud = new Hud(this.speaker);
+    this.painter.wear(view.source?.timeline.setup, view.you);
+    this.view = view;
+    this.askForFrame();
+  }
+
+  askForFrame() {
+    if (!this.waiting) requestAnimationFrame(() => this.frame(performance.now()));
+    this.waiting = true;
+  }
+
+  /** @param {number} now */
+  frame(now) {
+    const view = /** @type {View} */ (this.view);
+    this.waiting = false;
+    if (!view.source) return this.showDemo(view, now);
+    if (view.moving) this.askForFrame();
+    if (view.moving && !view.smooth && !this.pacer.isDue(now)) return;
+    const { timeline } = view.source;
+    const { scene, cues } = view.source.view(now);
     this.painter.draw({ ...scene, shadow: timeline.shadow?.playerPose(0, scene.time) });
-    this.hud.update(timeline, scene, !source.ended);
-    for (const event of cues.heard) this.hud.sound(timeline, event);
-    for (const event of cues.shown) this.hud.popUp(scene, event);
+    const stalling = view.source instanceof Live && view.source.isStalling(now);
+    this.report(this.hud.show({ timeline, scene, view, you: view.you, stalling }, cues));
+  }
+
+  /** @type {(view: View, now: number) => void} */
+  showDemo(view, now) {
+    const still = CALM.matches || view.dialog;
+    this.painter.draw(this.demo.view(still ? this.demo.drawn.now : now));
+    for (const id of ["scoreboard", "marks"]) render($(id), []);
+    this.report(NO_MOMENT);
+    clearTimeout(this.demoTimer);
+    if (!still) this.demoTimer = setTimeout(() => this.askForFrame(), DEMO_MS);
+  }
+
+  /** @param {Moment} moment */
+  report(moment) {
+    if (JSON.stringify(moment) === JSON.stringify(this.moment)) return;
+    this.moment = moment;
+    this.onMoment();
   }
 }
 """
 
 # ---- Steering: keys, d-pad, swipes and gamepads
 
-STEERING_HTML: Final = r"""
-<p id="keys" class="dim">Hold WASD or an arrow key</p>
-<div id="pad" role="group" aria-label="D-pad">
-  <button id="padU" aria-label="Up">▲</button>
-  <button id="padL" aria-label="Left">◀&#xfe0e;</button>
-  <button id="padR" aria-label="Right">▶&#xfe0e;</button>
-  <button id="padD" aria-label="Down">▼</button>
-</div>
-"""
-
 STEERING_CSS: Final = r"""
-#keys {
-  grid-area: pad;
-  place-self: center;
-  padding-bottom: 8px;
-}
-body:not(.steering) #keys {
-  visibility: hidden;
-}
 #pad {
-  display: none;
-  grid-area: pad;
+  z-index: 1;
+  grid-area: tools;
+  place-self: center;
+  padding-bottom: 0.4em;
+}
+.d-pad {
   width: var(--pad);
   height: var(--pad);
-  margin-bottom: 6px;
   border-radius: 50%;
   background: radial-gradient(#181d45, #0d0f24 70%);
+  font-size: calc(var(--pad) / 8);
 }
-#pad button {
+.d-pad button {
   min-height: 0;
   padding: 0;
-  border-color: var(--neon);
+  border: 2px solid;
   border-radius: 22%;
   background: #1b2157;
-  color: #c3cbff;
-  font-size: calc(var(--pad) / 8);
   touch-action: none;
 }
-#pad .held {
+.d-pad .held {
   background: var(--neon);
-  color: #fff;
+}
+.d-pad b {
+  grid-area: 2 / 2;
+  place-self: center;
+  font-size: 1.2em;
 }
 """
 
 STEERING_JS: Final = r"""
-/** @type {Record<string, Way>} By position, so that every keyboard layout works. */
-const KEYS = {
-  KeyW: "U",
-  KeyA: "L",
-  KeyS: "D",
-  KeyD: "R",
-  ArrowUp: "U",
-  ArrowLeft: "L",
-  ArrowDown: "D",
-  ArrowRight: "R",
+/**
+ * @typedef {Record<string, string[]>} KeySets Each device's keys, in the order of WAYS.
+ * @typedef {"confirm" | "pause" | "back" | "menu"} Order
+ */
+
+/** @type {KeySets} By position, so that every keyboard layout works. */
+const KEY_SETS = {
+  WASD: ["KeyW", "KeyD", "KeyS", "KeyA"],
+  Arrows: ["ArrowUp", "ArrowRight", "ArrowDown", "ArrowLeft"],
+  IJKL: ["KeyI", "KeyL", "KeyK", "KeyJ"],
+  Numpad: ["Numpad8", "Numpad6", "Numpad2", "Numpad4"],
 };
+/** @type {Record<string, string>} */
+const WAY_NAMES = { U: "Up", R: "Right", D: "Down", L: "Left" };
+const BACK_KEYS = ["Escape", "GoBack", "BrowserBack"];
+const TOUCH = "Touch";
 const SWIPE_PIXELS = 18;
 
-class Devices {
-  /**
-   * @param {Sofa} sofa
-   * @param {(wish: "confirm" | "steer" | "pause" | "back") => void} onWish
-   */
-  constructor(sofa, onWish) {
-    this.sofa = sofa;
-    this.onWish = onWish;
-    /** @type {Set<string>} The gamepads on which a button is down. */
-    this.pressing = new Set();
-    /** @type {Map<string, PadReader>} */
-    this.pads = new Map();
-    this.listenToKeys();
-    this.listenToFingers();
-  }
+/** @returns {KeySets} */
+const keySets = () => ({ ...KEY_SETS, ...prefs.get("keys") });
 
-  listenToKeys() {
-    addEventListener("keydown", (event) => this.keyDown(event));
-    addEventListener("keyup", (event) => {
-      if (event.key === "Meta") this.releaseAll(); // macOS hides key-ups while it is held
-      this.release(event.code);
-    });
-    addEventListener("blur", () => this.releaseAll());
-    document.addEventListener("visibilitychange", () => this.releaseAll());
-  }
+/** @type {(event: KeyboardEvent) => string} A remote may give only the key's meaning. */
+const codeOf = ({ code, key = "" }) => code || (key.length === 1 ? `Key${key.toUpperCase()}` : key);
 
-  listenToFingers() {
-    addEventListener("touchstart", () => pageState.add("touch"));
-    pageState.toggle("touch", matchMedia("(pointer: coarse)").matches);
-    this.track($("pad"), false, (event) => {
-      const { left, top, width, height } = $("pad").getBoundingClientRect();
-      return wayOf(event.clientX - left - width / 2, event.clientY - top - height / 2, width / 12);
-    });
-    this.track($("stage"), true, (event, anchor) => {
-      const way = wayOf(event.clientX - anchor.x, event.clientY - anchor.y, SWIPE_PIXELS);
-      if (way) Object.assign(anchor, { x: event.clientX, y: event.clientY });
-      return way;
-    });
-    for (const way of WAYS) {
-      // A screen reader or a keyboard clicks with no pointer.
-      $(`pad${way}`).addEventListener("click", (event) => {
-        if (event.detail) return;
-        this.press(TOUCH, "click", way);
-        this.release("click");
-      });
-    }
-  }
+/** @type {(code: string) => string} */
+const keyName = (code) => code.replace(/^(Key|Digit|Arrow)/, "").replace("Numpad", "Num ");
 
-  /** @type {(device: string, source: string, way: Way) => void} */
-  press(device, source, way) {
-    if (!this.sofa.isHeld(source) && this.sofa.join(device)) return;
-    if (openDialog()) return;
-    if (!this.sofa.isHeld(source)) this.onWish("steer");
-    this.sofa.controlsOf(device).press(source, way);
-    this.lightThePad();
-  }
+/** @type {(device: string) => string} */
+function deviceName(device) {
+  const keys = keySets()[device];
+  const changed = keys && `${keys}` !== `${KEY_SETS[device]}`;
+  return changed ? [0, 3, 2, 1].map((index) => keyName(keys[index])).join(" ") : device;
+}
 
-  /** @type {(source: string, keepGoing?: boolean) => void} */
-  release(source, keepGoing = false) {
-    for (const controls of this.sofa.controls.values()) {
-      controls.release(source, keepGoing || prefs.get("keepGoing"), performance.now());
-    }
-    this.lightThePad();
-  }
+/** @type {(device: string, way: number, code: string) => void} A key that was in use is swapped. */
+function remap(device, way, code) {
+  const [sets, old] = [structuredClone(keySets()), keySets()[device][way]];
+  for (const keys of Object.values(sets)) if (keys.includes(code)) keys[keys.indexOf(code)] = old;
+  sets[device][way] = code;
+  prefs.set("keys", sets);
+}
 
-  releaseAll() {
-    for (const { held } of this.sofa.controls.values()) {
-      for (const source of [...held.keys()]) this.release(source);
-    }
-  }
-
-  lightThePad() {
-    const held = [...this.sofa.controlsOf(TOUCH).held.values()];
-    for (const key of WAYS) $(`pad${key}`).classList.toggle("held", held.includes(key));
-  }
-
-  /** @param {KeyboardEvent} event */
-  keyDown(event) {
-    const target = event.target instanceof Element ? event.target : document.body;
+/** @param {Input} input */
+function listenToKeys(input) {
+  /** @type {Set<string>} */
+  const held = new Set();
+  const releaseAll = () => {
+    for (const code of held) input.release(code);
+    held.clear();
+  };
+  addEventListener("keydown", (event) => {
+    const code = codeOf(event);
     if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
-    const typing = target.closest("input:not([type=checkbox]), select");
-    if (event.code in KEYS && !typing) {
-      if (!pageState.contains("menu") && !openDialog()) event.preventDefault();
-      this.press(event.code.startsWith("Arrow") ? "Arrows" : "WASD", event.code, KEYS[event.code]);
+    if (BACK_KEYS.includes(event.key)) {
+      event.preventDefault();
+      return event.repeat || input.command("back");
     }
-    if (openDialog() || event.repeat) return;
-    if (event.key === "Escape") this.onWish("back");
-    else if (event.key?.toLowerCase() === "p" && !typing) this.onWish("pause");
-    else if (event.key === "Enter" && !typing && !target.closest("button, a"))
-      this.onWish("confirm");
-  }
-
-  /**
-   * Follow each finger on a surface. It steers until it is lifted, wherever it slides.
-   * @param {HTMLElement} surface
-   * @param {boolean} keepGoing
-   * @param {(event: PointerEvent, anchor: Point) => Way | null} read
-   */
-  track(surface, keepGoing, read) {
-    /** @type {Map<number, Point>} */
-    const anchors = new Map();
-    const move = (/** @type {PointerEvent} */ event) => {
-      const anchor = anchors.get(event.pointerId);
-      const way = anchor && read(event, anchor);
-      if (way) this.press(TOUCH, `pointer${event.pointerId}`, way);
-    };
-    const lift = (/** @type {PointerEvent} */ event) => {
-      if (anchors.delete(event.pointerId)) this.release(`pointer${event.pointerId}`, keepGoing);
-    };
-    surface.addEventListener("pointerdown", (event) => {
-      anchors.set(event.pointerId, { x: event.clientX, y: event.clientY });
-      move(event);
-    });
-    addEventListener("pointermove", move);
-    addEventListener("pointerup", lift);
-    addEventListener("pointercancel", lift);
-    for (const nuisance of ["contextmenu", "touchstart"]) {
-      surface.addEventListener(nuisance, (event) => event.preventDefault()); // zoom, menu, loupe
+    // In a field, only Up and Down are not typing: they are a remote's way out of it.
+    if (typingIn()) return ["ArrowUp", "ArrowDown"].includes(code) && moveFocus(code[5]);
+    const [device, keys] = Object.entries(keySets()).find(([, set]) => set.includes(code)) ?? [];
+    if (device || (event.key === "Enter" && event.repeat)) event.preventDefault();
+    if (device && keys) {
+      held.add(code);
+      input.press(device, code, WAYS[keys.indexOf(code)]);
+    } else if (code.startsWith("Arrow")) moveFocus(code[5]);
+    else if (event.repeat) return;
+    else if (event.key?.toLowerCase() === "p") input.command("pause");
+    else if (event.key === "Enter" && !focusedControl()?.matches("button, a")) {
+      event.preventDefault();
+      input.command("confirm");
     }
-  }
+  });
+  addEventListener("keyup", (event) => {
+    if (event.key === "Meta") releaseAll(); // macOS hides key-ups while it is held
+    if (held.delete(codeOf(event))) input.release(codeOf(event));
+  });
+  addEventListener("blur", releaseAll);
+  document.addEventListener("visibilitychange", releaseAll);
+}
 
-  pollGamepads() {
-    const pads = [...(optional(() => navigator.getGamepads()) ?? [])];
-    pads.forEach((pad, index) => {
-      const device = `Gamepad ${index + 1}`;
-      const buttons = pad?.buttons.map((button) => button.pressed) ?? [];
-      if (!pad) this.pads.delete(device);
-      else if (!this.pads.has(device)) this.pads.set(device, new PadReader(pad.axes));
-      const ways = (pad && this.pads.get(device)?.ways(pad, buttons)) ?? [];
-      for (const way of WAYS) {
-        const [source, down] = [`${device} ${way}`, ways.includes(way)];
-        if (down && !this.sofa.isHeld(source)) this.press(device, source, way);
-        else if (!down && this.sofa.isHeld(source)) this.release(source);
-      }
-      const pressed = buttons.slice(0, 12).includes(true); // the rest are the d-pad
-      const fresh = pressed && !this.pressing.has(device);
-      this.pressing[pressed ? "add" : "delete"](device);
-      if (fresh && !this.sofa.join(device) && buttons[0] && !openDialog()) this.onWish("confirm");
-    });
+/**
+ * Follow each finger on a surface. It steers until it is lifted, wherever it slides.
+ * @param {Input} input @param {HTMLElement} surface @param {boolean} keepGoing
+ * @param {(event: PointerEvent, anchor: Point) => Way | null} read
+ */
+function trackFingers(input, surface, keepGoing, read) {
+  /** @type {Map<number, Point>} */
+  const anchors = new Map();
+  const move = (/** @type {PointerEvent} */ event) => {
+    const anchor = anchors.get(event.pointerId);
+    const way = anchor && read(event, anchor);
+    if (way) input.press(TOUCH, `pointer${event.pointerId}`, way);
+  };
+  const lift = (/** @type {PointerEvent} */ { pointerId }) => {
+    if (anchors.delete(pointerId)) input.release(`pointer${pointerId}`, keepGoing);
+  };
+  surface.addEventListener("pointerdown", (event) => {
+    anchors.set(event.pointerId, { x: event.clientX, y: event.clientY });
+    move(event);
+  });
+  addEventListener("pointermove", move);
+  addEventListener("pointerup", lift);
+  addEventListener("pointercancel", lift);
+  for (const nuisance of ["contextmenu", "touchstart"]) {
+    surface.addEventListener(nuisance, (event) => event.preventDefault()); // zoom, menu, loupe
   }
 }
 
-// ---- The sofa: several players on one page
+/** @param {Input} input */
+function listenToFingers(input) {
+  trackFingers(input, $("pad"), false, ({ clientX, clientY }) => {
+    const { left, top, width, height } = $("pad").getBoundingClientRect();
+    return wayOf(clientX - left - width / 2, clientY - top - height / 2, width / 12);
+  });
+  trackFingers(input, $("stage"), true, ({ clientX, clientY }, anchor) => {
+    const way = wayOf(clientX - anchor.x, clientY - anchor.y, SWIPE_PIXELS);
+    if (way) Object.assign(anchor, { x: clientX, y: clientY });
+    return way;
+  });
+}
 
-const TOUCH = "Touch";
-const OWNER = 0; // in place of a companion's id
+/** @type {(view: View, app: App) => Child} */
+function dPad({ showsPad, padOnly, moment, thumbs, live, you }, app) {
+  if (!showsPad) return false;
+  const keys = WAYS.map((way, index) => {
+    // A screen reader or a keyboard clicks with no pointer.
+    const onclick = (/** @type {MouseEvent} */ { detail }) => detail || app.input.sofa.tap(way);
+    const props = { "aria-label": WAY_NAMES[way], style: { "grid-area": way }, onclick };
+    return h(
+      "button",
+      { ...props, class: thumbs.includes(way) && "held" },
+      ARROWS[moment.curse[index]],
+    );
+  });
+  const color = live && you !== undefined ? COLOURS[lookOf(live.timeline.setup, you)] : "";
+  const props = { role: "group", "aria-label": "D-pad", style: { color } };
+  return h("div.d-pad", props, keys, padOnly && h("b.number", moment.count));
+}
 
-/** Knows who steers with what. A device that no companion has taken is the page's own player's. */
+// ---- Gamepads
+
+/** @type {Record<number, Order>} In the standard mapping. A menu pauses a lone round. */
+const PAD_COMMANDS = { 0: "confirm", 1: "back", 8: "menu", 9: "menu" };
+/** @typedef {{id: string, reader: PadReader, device?: string, down: (Way | number)[]}} PluggedPad */
+const ECHO_MS = 60; // mapping software lists one pad twice, and both report a press this close
+const POLL_MS = { withPads: 10, without: 300 };
+
+/** Gives each pad that is pressed a lasting name, which it gets back in any slot. */
+class Gamepads {
+  /** @type {Record<string, string>} Each name's kind of pad. */
+  kinds = tabPrefs.get("pads") ?? {};
+  /** @type {Map<string, PluggedPad>} By slot and kind. */
+  plugged = new Map();
+  pressedAt = -Infinity;
+
+  /** @param {Input} input */
+  constructor(input) {
+    this.input = input;
+  }
+
+  /** The names of those that have been pressed, and are now unplugged. */
+  get missing() {
+    const present = [...this.plugged.values()].map(({ device }) => device);
+    return Object.keys(this.kinds).filter((device) => !present.includes(device));
+  }
+
+  poll() {
+    const found = [...(optional(() => navigator.getGamepads()) ?? []).entries()];
+    const pads = new Map(found.flatMap(([at, pad]) => (pad ? [[`${at} ${pad.id}`, pad]] : [])));
+    for (const [slot, state] of this.plugged) {
+      if (pads.has(slot)) continue;
+      this.report(state, []);
+      this.plugged.delete(slot);
+      this.input.changed();
+    }
+    for (const [slot, { id = "", axes }] of pads) {
+      if (this.plugged.has(slot)) continue;
+      const device = this.missing.find((name) => this.kinds[name] === id);
+      this.plugged.set(slot, { id, device, reader: new PadReader(axes), down: [] });
+      this.input.changed();
+    }
+    const namedFirst = [...this.plugged].sort(([, a], [, b]) => +!a.device - +!b.device);
+    for (const [slot, state] of namedFirst) {
+      const pad = /** @type {Gamepad} */ (pads.get(slot));
+      const buttons = pad.buttons.map(({ pressed }) => pressed);
+      const others = [...buttons.slice(0, 12).keys()].filter((at) => buttons[at]); // not the d-pad
+      this.report(state, [...state.reader.ways(pad, buttons), ...others]);
+    }
+    setTimeout(() => this.poll(), pads.size ? POLL_MS.withPads : POLL_MS.without);
+  }
+
+  /** @type {(state: PluggedPad, down: (Way | number)[]) => void} */
+  report(state, down) {
+    const [before, now] = [state.down, performance.now()];
+    const fresh = down.filter((control) => !before.includes(control));
+    state.down = down;
+    if (fresh.length && now - this.pressedAt > ECHO_MS) state.device ??= this.name(state.id);
+    const { device } = state;
+    if (!device) return;
+    for (const control of before) {
+      if (!down.includes(control)) this.input.release(`${device} ${control}`);
+    }
+    for (const control of fresh) {
+      this.pressedAt = now;
+      if (typeof control === "string") this.input.press(device, `${device} ${control}`, control);
+      else this.input.command(PAD_COMMANDS[control] ?? "confirm", device);
+    }
+  }
+
+  /** @type {(id: string) => string} */
+  name(id) {
+    const device = `Gamepad ${Object.keys(this.kinds).length + 1}`;
+    this.kinds[device] = id;
+    tabPrefs.set("pads", this.kinds);
+    return device;
+  }
+}
+
+// ---- The sofa: who steers with what
+
+/** A device that no companion has taken is the screen's own player's. */
 class Sofa {
-  /** @type {Json[]} */
-  companions = [];
-  /** @type {Map<number, Controls>} */
+  /** @type {Json[]} The people at this screen, from `people`. */
+  people = [];
+  /** @type {Map<number, Controls>} By their ids. */
   controls = new Map();
-  /** @type {RoomView | undefined} */
-  room;
-  asked = new Set();
+  /** @type {Map<number, string>} What each last steered with. */
+  lastDevices = new Map();
 
-  /**
-   * @param {Connection} connection
-   * @param {(companion: number, steer: Steer) => void} onSteer
-   */
-  constructor(connection, onSteer) {
-    this.connection = connection;
+  /** @param {(id: number, steer: Steer) => void} onSteer */
+  constructor(onSteer) {
     this.onSteer = onSteer;
   }
 
-  /** @type {(device: string) => Controls} */
-  controlsOf(device) {
-    const id = this.companions.find((companion) => companion.device === device)?.id ?? OWNER;
-    const controls = this.controls.get(id) ?? new Controls((steer) => this.onSteer(id, steer));
-    this.controls.set(id, controls);
-    return controls;
+  /** Held keys block each other on cheap keyboards, so those who share one need not hold them. */
+  get keepsGoing() {
+    const onKeys = this.people.filter(({ own, device }) => own || device in KEY_SETS);
+    return Boolean(prefs.get("keepGoing") ?? onKeys.length > 1);
+  }
+
+  /** @type {(device: string) => Json | undefined} WASD is the own player's from the start. */
+  holderOf(device) {
+    return this.people.find((person) => (person.own ? "WASD" : person.device) === device);
   }
 
   /** @param {string} source */
@@ -6698,93 +7503,177 @@ class Sofa {
     return [...this.controls.values()].some(({ held }) => held.has(source));
   }
 
-  /** @type {(device: string) => boolean} Whether this press was taken as asking to play. */
-  join(device) {
-    const { room } = this;
-    const inviting = dialog("sofa").open || (tabPrefs.get("bigScreen") && !openDialog());
-    if (!room || !inviting || device === TOUCH || this.asked.has(device)) return false;
-    const companion = this.companions.find((companion) => companion.device === device);
-    const ownerPlays = !room.you.actions.includes("queue");
-    if (companion && [...room.seats, ...room.queue].includes(companion.id)) return false;
-    if (companion) this.connection.send("queue", { as: companion.id });
-    else if (ownerPlays && (tabPrefs.get("device") ?? device) === device)
-      tabPrefs.set("device", device);
-    else this.connection.send("companion", { device, name: prefs.get(`name.${device}`) });
-    this.asked.add(device);
-    setTimeout(() => this.asked.delete(device), 1000); // until the server has answered
-    this.render(room);
-    return true;
+  /** @type {(device: string, source: string, way: Way) => void} */
+  press(device, source, way) {
+    const { id } = this.holderOf(device) ?? this.people.find(({ own }) => own) ?? {};
+    if (!id) return;
+    const controls = this.controls.get(id) ?? new Controls((steer) => this.onSteer(id, steer));
+    this.controls.set(id, controls);
+    this.lastDevices.set(id, device);
+    controls.press(source, way);
   }
 
-  /** @param {RoomView} room */
-  render(room) {
-    Object.assign(this, { room, companions: room.you.companions });
-    const own = room.you.actions.includes("queue") ? "" : tabPrefs.get("device");
-    if (!isStale("sofa-players", [own, this.companions.map(({ id }) => id)])) return;
-    const first = own ? [make("li.row", make("b", own), "You")] : [];
-    $("sofa-players").replaceChildren(
-      ...first,
-      ...this.companions.map((each) => this.rowFor(each)),
-    );
+  /** @type {(source: string, keepGoing?: boolean) => void} */
+  release(source, keepGoing = false) {
+    for (const controls of this.controls.values()) {
+      controls.release(source, keepGoing || this.keepsGoing, performance.now());
+    }
   }
 
-  /** @param {Json} companion */
-  rowFor({ id, name, device }) {
-    const field = document.createElement("input");
-    Object.assign(field, { value: name, placeholder: `Guest ${id}`, maxLength: RULES.name_length });
-    field.ariaLabel = `Name for ${device}`;
-    leaveOnEnter(field);
-    field.onchange = () => {
-      if (pageState.contains("starting")) return; // half a name
-      prefs.set(`name.${device}`, field.value);
-      this.connection.send("profile", { name: field.value, as: id });
+  /** @param {Way} way */
+  tap(way) {
+    this.press(TOUCH, "tap", way);
+    this.release("tap");
+  }
+}
+"""
+
+# ---- Focus: keys, remotes and gamepads reach every control, and no stray press does
+
+FOCUS_JS: Final = r"""
+const CONTROLS = "button:enabled, a[href], input:enabled";
+const REPEAT_MS = 500; // presses this close together are one run of them
+const FINGER_PIXELS = 16;
+
+/** @returns {HTMLElement} An open dialog, or else the page. */
+const topLayer = () => document.querySelector("dialog[open]") ?? $("game");
+
+/** @returns {HTMLElement | undefined} */
+const focusedControl = () =>
+  /** @type {HTMLElement | undefined} */ (document.activeElement?.closest(CONTROLS) ?? undefined);
+
+/** @returns {HTMLElement | null} */
+const obviousPress = () => topLayer().querySelector(".primary");
+
+/** @type {(way: string) => void} To the nearest control that way. A slider slides instead. */
+function moveFocus(way) {
+  const [from, { x, y }] = [focusedControl(), OFFSETS[way]];
+  if (x && from instanceof HTMLInputElement && from.type === "range") {
+    from.stepUp(x);
+    from.dispatchEvent(new Event("input"));
+    return;
+  }
+  const controls = /** @type {HTMLElement[]} */ ([...topLayer().querySelectorAll(CONTROLS)]);
+  const visible = controls.filter((control) => control.getClientRects().length);
+  const distances = visible.map((to) => (from ? distanceBetween(from, to, way) : 0));
+  const nearest = visible[distances.indexOf(Math.min(...distances, 1e6))];
+  if (nearest) nearest.focus();
+  else
+    topLayer()
+      .querySelector(".scrolls")
+      ?.scrollBy(0, (y * innerHeight) / 3);
+}
+
+/** @type {(from: Element, to: Element, way: string) => number} Infinity if it is not that way. */
+function distanceBetween(from, to, way) {
+  const [a, b] = [from, to].map((control) => control.getBoundingClientRect());
+  /** @type {Record<string, number>} */
+  const gaps = {
+    U: a.top - b.bottom,
+    R: b.left - a.right,
+    D: b.top - a.bottom,
+    L: a.left - b.right,
+  };
+  const aside = Math.max(0, ...(OFFSETS[way].x ? [gaps.U, gaps.D] : [gaps.L, gaps.R]));
+  const offCentre = Math.hypot(a.left + a.right - b.left - b.right, a.top - b.top) / 100;
+  return gaps[way] < -4 ? Infinity : gaps[way] + 3 * aside + offCentre;
+}
+
+/** Keeps the focus on the one obvious press, unless the player has moved it with keys or a pad. */
+class Focus {
+  byKeys = false;
+  /** @type {Element | null} */
+  given = null;
+  run = { began: 0, last: -Infinity };
+
+  shownAt = -Infinity; // when the card took over from a round
+
+  constructor() {
+    addEventListener("keydown", () => this.notePress(true), { capture: true });
+    addEventListener("pointerdown", () => this.notePress(false), { capture: true });
+    this.ignoreStrayClicks();
+  }
+
+  /** @param {boolean} byKeys */
+  notePress(byKeys) {
+    const now = performance.now();
+    this.byKeys = byKeys;
+    this.run = { began: now - this.run.last < REPEAT_MS ? this.run.began : now, last: now };
+  }
+
+  /** Whether this press is one of a run that began before there was anything to press. */
+  get isStray() {
+    return this.run.began < this.shownAt && performance.now() - this.run.last < REPEAT_MS;
+  }
+
+  /** Nor may the second half of a double tap press whatever has come to lie under the finger. */
+  ignoreStrayClicks() {
+    /** @type {{at: MouseEvent, button: Element} | undefined} */
+    let first;
+    const guard = (/** @type {MouseEvent & Json} */ event) => {
+      const button = event.target instanceof Element ? event.target.closest("button") : null;
+      const near = first && Math.hypot(event.x - first.at.x, event.y - first.at.y) < FINGER_PIXELS;
+      const tapped =
+        event.pointerType === "touch" && event.timeStamp - (first?.at.timeStamp ?? 0) < REPEAT_MS;
+      const repeated = event.detail && near && (tapped || event.detail > 1);
+      const onCard = button && $("card").contains(button);
+      if ((repeated && button !== first?.button) || (onCard && this.isStray)) {
+        event.preventDefault();
+        event.stopImmediatePropagation();
+      } else if (event.type === "click") {
+        first = button ? { at: event, button } : undefined;
+      }
     };
-    const remove = makeButton("Remove", () => this.connection.send("part", { as: id }));
-    return make("li.row", make("b", device), field, remove);
+    addEventListener("mousedown", guard, { capture: true }); // which would focus a field
+    addEventListener("click", guard, { capture: true });
+  }
+
+  /** @type {(view: View, before: View) => void} */
+  follow(view, before) {
+    const isMoment = ["result", "podium"].includes(view.screen) && before.screen !== "replay";
+    if (isMoment && view.screen !== before.screen) this.shownAt = performance.now();
+    const [layer, active] = [topLayer(), document.activeElement];
+    const inPlay = view.steering && !view.dialog && !view.pause;
+    const lost = !layer.contains(active) || active === layer;
+    const clicked = !view.dialog && !this.byKeys && !typingIn();
+    const starting = inPlay && (!before.steering || before.dialog || before.pause) && !typingIn();
+    if (!(lost || clicked || starting || active === this.given)) return;
+    const choices = inPlay ? ["#stage"] : [".primary", ".card", "button"];
+    this.given = choices.map((selector) => layer.querySelector(selector)).find(Boolean) ?? null;
+    if (this.given instanceof HTMLElement) this.given.focus({ preventScroll: true });
   }
 }
 """
 
-# ---- The connection, and the panel that says it is lost
-
-CONNECTION_HTML: Final = r"""
-<div id="outage" class="panel" role="alert" hidden>
-  <p id="outage-text"></p>
-  <a id="elsewhere">Open a room of your own</a>
-  <button id="reload">Reload</button>
-</div>
-"""
-
-CONNECTION_CSS: Final = r"""
-#outage {
-  max-width: 90%;
-  font-size: 18px;
-}
-"""
+# ---- The connection
 
 CONNECTION_JS: Final = r"""
 const TICKET_KEY = `ticket.${CONFIG.room}`;
 const SOCKET_PATH = `/ws?${ROOM_QUERY}&key=${CONFIG.key}`;
 const FINAL_ERRORS = ["replaced", "version", "bad-room", "removed"];
 const PARTING_ERRORS = [...FINAL_ERRORS, "stopped", "full", "locked"];
-const HURRY_MS = RULES.outage_ticks * RULES.tick_ms + 5000; // after a drop, while a seat may wait
+const HURRY_MS = RULES.outage_ticks * RULES.tick_ms + 5000; // while a seat may wait
+const PROBE_MS = { hurried: 500, inRound: 1200, slowest: 20000 };
+const HANDSHAKE_MS = 8000;
+const FAILURES_TO_BLAME = 3;
 
-/** Stays connected: notices silence, retries, and reloads when the server has restarted. */
+/**
+ * Stays connected: notices silence, comes back, and reloads when the server has restarted.
+ * Browsers hold new sockets back after failed ones, so one is opened only once HTTP has answered.
+ */
 class Connection {
   /** @type {WebSocket | null} */
   socket = null;
   /** @type {Json | null} Why the server sent this page away, or will not let it in. */
   parting = null;
+  /** @type {number | null} Null until it has been tried, and while it is online. */
+  lostAt = null;
   online = false;
-  isNewcomer = true; // to the room, at the last welcome
+  inRound = false;
   wantsReload = false;
-  diagnosing = false;
-  failures = 0;
-  refusals = 0;
-  deadline = 0;
-  helloAt = 0;
+  failures = 0; // sockets in a row that got no answer, though HTTP did
+  deadline = Infinity; // to hear from the socket, or with none, to probe
   roundTrip = 0; // of the last hello
-  lostAt = -Infinity;
 
   /**
    * @param {() => Json} hello
@@ -6799,36 +7688,44 @@ class Connection {
     this.ticket = tabPrefs.get(TICKET_KEY) ?? "";
     tabPrefs.set(TICKET_KEY, "");
     addEventListener("pageshow", () => tabPrefs.set(TICKET_KEY, ""));
-    addEventListener("pagehide", () => {
-      tabPrefs.set(TICKET_KEY, this.ticket);
-      this.send("bye");
-      this.lose();
-    });
+    for (const sign of ["online", "focus"]) addEventListener(sign, () => this.probeSoon());
     // A hidden page's own timers may run only once a minute. A worker's are not held back.
-    const ticking = new Blob(["setInterval(() => postMessage(0), 100)"], {
+    const ticking = new Blob(["setInterval(() => postMessage(0), 250)"], {
       type: "text/javascript",
     });
     this.timer = new Worker(URL.createObjectURL(ticking));
     this.timer.onmessage = () => {
-      if (performance.now() > this.deadline) this.socket ? this.lose() : this.open();
+      if (performance.now() > this.deadline) this.socket ? this.lose() : this.probe();
     };
   }
 
-  get hurrying() {
-    return performance.now() - this.lostAt < HURRY_MS;
+  /** How long it has been down, in milliseconds. */
+  get outage() {
+    return this.lostAt === null ? 0 : performance.now() - this.lostAt;
+  }
+
+  /** Often while a place is kept, and then seldom, as a tunnel may count every request. */
+  get probeInterval() {
+    const refused = this.parting || this.failures >= FAILURES_TO_BLAME;
+    if (!refused && this.outage < HURRY_MS) return PROBE_MS.hurried;
+    const roundWaits = this.inRound && this.outage < RULES.memory_ticks * RULES.tick_ms;
+    if (!refused && roundWaits) return PROBE_MS.inRound;
+    return clamp(this.outage / 3, PROBE_MS.inRound, PROBE_MS.slowest);
   }
 
   open() {
-    if (FINAL_ERRORS.includes(this.parting?.code)) return;
-    this.socket = new WebSocket(location.origin.replace("http", "ws") + SOCKET_PATH);
-    this.deadline = performance.now() + (this.hurrying ? 1700 + 3 * this.roundTrip : 8000);
-    this.socket.onopen = () => {
-      this.helloAt = performance.now();
-      this.deadline = this.helloAt + 5000;
+    const socket = new WebSocket(location.origin.replace("http", "ws") + SOCKET_PATH);
+    Object.assign(this, { socket, deadline: performance.now() + HANDSHAKE_MS });
+    let helloAt = 0;
+    socket.onopen = () => {
+      helloAt = performance.now();
       this.send("hello", { ...this.hello(), version: CONFIG.version, ticket: this.ticket });
     };
-    this.socket.onmessage = ({ data }) => this.receive(JSON.parse(data));
-    this.socket.onclose = () => this.lose();
+    socket.onmessage = ({ data }) => {
+      if (!this.online) this.roundTrip = performance.now() - helloAt;
+      this.receive(JSON.parse(data));
+    };
+    socket.onclose = () => this.lose();
   }
 
   /** @type {(type: string, fields?: Json) => void} */
@@ -6842,9 +7739,8 @@ class Connection {
     this.deadline = performance.now() + RULES.silence_ticks * RULES.tick_ms;
     if (message.type === "ping") this.send("pong", { id: message.id });
     if (message.type === "welcome") {
-      Object.assign(this, { online: true, failures: 0, refusals: 0, parting: null });
-      this.roundTrip = performance.now() - this.helloAt;
-      this.isNewcomer = this.ticket !== message.ticket;
+      message.forgotten = Boolean(this.ticket) && this.ticket !== message.ticket;
+      Object.assign(this, { online: true, lostAt: null, failures: 0, parting: null });
       Object.assign(this, { wantsReload: false, ticket: message.ticket });
     }
     if (message.type === "error" && PARTING_ERRORS.includes(message.code)) this.parting = message;
@@ -6854,842 +7750,1173 @@ class Connection {
   lose() {
     if (this.socket) Object.assign(this.socket, { onopen: null, onmessage: null, onclose: null });
     this.socket?.close(4000); // not 1000 or 1001, which would mean leaving on purpose
-    if (this.online) this.lostAt = performance.now();
-    Object.assign(this, { socket: null, online: false });
-    this.deadline = performance.now() + (this.failures++ && (this.hurrying ? 300 : 2000));
+    this.failures += Number(!this.online && !this.parting);
+    this.lostAt ??= performance.now();
+    const wait = this.online ? 0 : this.probeInterval;
+    Object.assign(this, { socket: null, online: false, deadline: performance.now() + wait });
+    if (FINAL_ERRORS.includes(this.parting?.code)) this.deadline = Infinity;
     this.onChange();
-    if (this.failures > 1) this.diagnose();
+  }
+
+  /** The page is closing, or reloading. */
+  leave() {
+    tabPrefs.set(TICKET_KEY, this.ticket);
+    this.send("bye");
+    if (this.socket) this.lose();
+  }
+
+  probeSoon() {
+    if (!this.socket && this.deadline < Infinity) this.deadline = 0;
   }
 
   /** A reload while the game is down would end on the browser's own error page. */
   reloadWhenAnswered() {
-    Object.assign(this, {
-      wantsReload: true,
-      parting: null,
-      ticket: this.parting ? "" : this.ticket,
-    });
+    const ticket = FINAL_ERRORS.includes(this.parting?.code) ? "" : this.ticket;
+    Object.assign(this, { wantsReload: true, parting: null, lostAt: performance.now(), ticket });
+    this.probe();
+  }
+
+  /** Probes overlap, since one that went out on a dead link may never end. */
+  probe() {
+    const patience = 5 * this.probeInterval; // a browser allows six requests at once
+    this.deadline = performance.now() + this.probeInterval - 200;
     this.onChange();
-    this.diagnose();
-  }
-
-  async diagnose() {
-    if (this.diagnosing) return;
-    this.diagnosing = true;
-    await this.askWhy().catch(() => {}); // no answer is the usual one
-    this.diagnosing = false;
-  }
-
-  /** A browser hides why a socket failed, so ask the same server over HTTP. */
-  async askWhy() {
     const ask = (/** @type {string} */ path) =>
-      fetch(path, { redirect: "manual", signal: AbortSignal.timeout(3000) });
+      fetch(path, { cache: "no-store", redirect: "manual", signal: AbortSignal.timeout(patience) });
+    optional(() => this.comeBack(ask));
+  }
+
+  /** @param {(path: string) => Promise<Response>} ask */
+  async comeBack(ask) {
+    const failures = this.failures;
+    this.failures = 0; // unless HTTP answers, the link is to blame for them
     const health = await ask(`/healthz?${ROOM_QUERY}`);
     if (health.status >= 400 && ![401, 403].includes(health.status)) return;
     // A new run has a new page key, and perhaps a new PIN that a tunnel's gate now asks for.
     if (this.wantsReload || !(await health.text()).includes(CONFIG.run)) return location.reload();
-    const refusal = await (await ask(`${SOCKET_PATH}&origin=${location.origin}`)).json();
-    if (this.online || ++this.refusals < 3) return; // the network may only just have come back
-    this.parting ??= refusal;
-    this.onChange();
+    if (this.socket) return;
+    this.failures = failures;
+    if (failures >= FAILURES_TO_BLAME && !this.parting) {
+      // A browser hides why a socket failed, so ask the same address over HTTP.
+      this.parting = await (await ask(`${SOCKET_PATH}&origin=${location.origin}`)).json();
+      this.onChange();
+    }
+    if (!this.socket) this.open();
   }
 }
 """
 
-# ---- The card: lobby and result
+# ---- People: names, faces, and who is at this screen
 
-CARD_HTML: Final = r"""
-<section id="card" class="panel" aria-labelledby="headline" hidden>
-  <div id="card-body" class="scrolls">
-    <div>
-      <h1 id="headline"></h1>
-      <p id="verdict" class="on-result"></p>
-      <div id="champion" class="on-result"></div>
-      <table id="breakdown" class="on-result" aria-label="Where the points came from"></table>
-      <p id="tally" class="on-result dim"></p>
-      <ul id="seats" class="on-lobby" aria-label="Players"></ul>
-      <ul id="people" aria-label="In this room, with rounds won"></ul>
-      <div class="on-lobby">
-        <label id="name-field" class="row">Name
-          <input id="name" placeholder="Your name" autocomplete="nickname" enterkeyhint="done"
-            dir="auto"></label>
-      </div>
-    </div>
-    <div>
-      <div id="modes" class="row" role="group" aria-label="Mode"></div>
-      <p id="goal"></p>
-      <div id="settings" class="row">
-        <select id="seat-count" aria-label="Seats"></select>
-        <select id="length" aria-label="Round length"></select>
-        <select id="series" aria-label="Series"></select>
-      </div>
-      <p id="settings-text" class="dim"></p>
-      <div class="row">
-        <button id="watch-last" class="link">Watch replay</button>
-        <button id="boast" class="link">Copy my result</button>
-        <button id="add-player" data-opens="sofa" class="link">Add a player here</button>
-      </div>
-      <p id="problem" class="problem"></p>
-      <p id="other-rooms" class="dim on-lobby"></p>
-    </div>
-    <div id="lessons" class="on-lobby">
-      <ul id="legend" aria-label="What to eat, and what to avoid"></ul>
-      <p id="steering">
-        <span id="by-touch"><b>Swipe</b> the maze, or <b>hold</b> the d&#8209;pad.</span>
-        <span id="by-keys"><b>Hold</b> WASD or an arrow key to move.</span>
-      </p>
-      <p id="join-here">To play here, press WASD, an arrow key or a gamepad's button.</p>
-      <div id="switches">
-        <label><input id="keepGoing" type="checkbox" role="switch"> Keep going
-          <small>Run on after you let go.</small></label>
-        <label><input id="smooth" type="checkbox" role="switch"> Smooth
-          <small>Draw at the display's full rate.</small></label>
-      </div>
-      <div id="invite-spot">
-        <div id="invitation">
-          <canvas id="qr" role="img" aria-label="QR code of the link"></canvas>
-          <p id="invite-hint" class="dim"></p>
-        </div>
-      </div>
-    </div>
-  </div>
-  <footer>
-    <p id="prospect" role="status"></p>
-    <div class="row actions">
-      <button id="ready" class="primary">Ready</button>
-      <button data-action="rematch" class="primary">Rematch</button>
-      <button data-action="solo" class="primary">Start Solo</button>
-      <button data-action="start" class="primary">Start now</button>
-      <button data-action="queue" class="primary">Join in</button>
-      <button data-action="hold">Hold</button>
-      <button data-action="release" class="primary">Carry on</button>
-      <button data-action="wait">Wait for a friend</button>
-      <span id="cpu-row" class="row">
-        <button id="cpu" data-action="cpu">Play the CPU</button>
-        <select id="cpu-level" aria-label="CPU level"></select>
-      </span>
-    </div>
-  </footer>
-</section>
-
-<aside id="sidelines" aria-label="The evening">
-  <p id="next-up"></p>
-  <div id="big-standings"></div>
-  <canvas id="big-qr" aria-hidden="true"></canvas>
-</aside>
-"""
-
-CARD_CSS: Final = r"""
-#card {
-  width: min(100% - 12px, 440px);
-}
-#card-body,
-#card-body > div,
-#card footer {
-  display: grid;
-  gap: var(--gap, 10px);
-  align-content: start;
-}
-#verdict,
-#goal,
-#prospect {
-  font-weight: 600;
-  white-space: pre-line;
-  text-wrap: balance;
-}
-#seats,
-#legend {
-  display: grid;
-  grid-template-columns: 1fr 1fr;
-  gap: 4px 8px;
-  text-align: left;
-}
-#seats li,
-#legend li {
+PEOPLE_CSS: Final = r"""
+.profile {
   display: flex;
-  align-items: center;
-}
-#seats li {
-  padding: 3px 4px;
-  border: 1px solid;
-  border-radius: 10px;
-}
-#seats :is(bdi, small) {
-  display: block;
-  padding-left: 3px;
-  font-weight: 600;
-  line-height: 1.2;
-  text-align: left;
-}
-#seats small {
-  overflow: hidden;
-  font-size: 11px;
-  white-space: nowrap;
-}
-#legend {
-  padding: 4px;
-  border: 1px solid #2a2f66;
-  border-radius: 10px;
-  font-size: 13px;
-  line-height: 1.15;
-}
-#legend p {
-  padding-left: 4px;
-}
-#legend b {
-  display: block;
-  color: #7dffb0;
-}
-#legend li:nth-child(n + 5) {
-  grid-column: 1 / -1;
-}
-#legend .danger b {
-  color: var(--alarm);
-}
-#name-field {
-  white-space: nowrap;
-}
-#settings select {
-  flex: auto;
-  min-height: 32px;
-  padding: 0 4px;
-  font-size: 13px;
-}
-#champion {
-  display: grid;
-  gap: 8px;
-}
-#card.result:has(#champion:not([hidden])) h1 {
-  font-size: 15px;
-  text-shadow: none;
-}
-#champion h2 {
-  color: var(--yellow);
-  font-size: clamp(19px, 4.6vmin, 34px);
-  letter-spacing: 0;
-  text-shadow: 0 0 0.8em;
-}
-#champion li b {
-  color: var(--cyan);
-}
-.standings {
-  text-align: right;
-}
-.standings th {
-  width: 3.8em;
-  color: var(--dim);
-  font-size: 0.85em;
-  font-weight: normal;
-}
-.standings :is(th, td):first-child {
-  width: auto;
-  text-align: left;
-}
-.crowded #breakdown {
-  font-size: 13px;
-}
-.crowded #breakdown th bdi {
-  padding-left: 4px;
-  font-size: 11px;
-  font-weight: normal;
-  line-height: 1.15;
-  white-space: normal;
-}
-#steering b {
-  color: var(--yellow);
-}
-.touch :is(#by-keys, #add-player),
-.result #add-player,
-body:not(.touch) #pad-only-field,
-body:not(.big-screen) :is(#sidelines, #join-here),
-body:not(.touch) #by-touch,
-#card #switches label + label small {
-  display: none;
-}
-#card #switches {
-  display: flex;
-  gap: 12px;
+  gap: 0.7em;
   align-items: center;
   justify-content: center;
 }
-#card #switches small {
-  margin: 0;
-  font-size: 11px;
-}
-#people {
-  display: flex;
-  flex-wrap: wrap;
-  gap: 4px;
-  justify-content: center;
-  max-height: 44px;
-  overflow: auto;
-  font-size: 12px;
-}
-#people li {
-  max-width: 11em;
-  padding: 2px 8px;
-  border-radius: 10px;
-  background: #1b2157;
-}
-#breakdown {
-  text-align: right;
-}
-#breakdown th:first-child {
-  width: 6.2em;
-  color: var(--dim);
-  font-weight: normal;
-  text-align: left;
-}
-#breakdown th :is(bdi, small) {
-  display: block;
-  padding-left: 8px;
-  text-align: right;
-}
-#breakdown td {
-  font-family: var(--arcade);
-}
-#breakdown tr:nth-child(2) {
-  border-bottom: 1px solid #39418a;
-  font-size: 1.25em;
+.profile input {
+  width: 10em;
   font-weight: bold;
 }
-#breakdown th {
-  vertical-align: bottom;
+.portrait {
+  position: relative;
+  flex: none;
+  padding: 0;
+  border: 0;
+  border-radius: 50%;
+  background: none;
 }
-.actions {
-  flex-wrap: wrap;
+.portrait .sprite {
+  width: var(--portrait, 3.6em);
+  height: var(--portrait, 3.6em);
 }
-.actions:not(:has(> :not([hidden]))) {
-  display: none;
+.portrait .icon {
+  position: absolute;
+  bottom: 0;
+  left: 0;
+  width: 1.7em;
+  height: 1.7em;
+  padding: 0.25em;
+  border-radius: 50%;
+  background: var(--neon);
 }
-.actions > .primary:not([hidden]) ~ .primary {
-  border-color: #39418a;
-  background: #141836;
-  color: inherit;
-}
-#cpu-row {
-  flex: 1 1 auto;
-}
-#modes {
-  gap: 3px;
-}
-#modes button {
-  min-height: 34px;
-  padding: 0 1px;
-  font-size: clamp(10px, 3.2vmin, 13px);
-}
-#other-rooms a {
-  margin-left: 0.7em;
+button.small {
+  flex: none;
+  min-height: 2.3em;
+  padding: 0.2em 0.55em;
+  font-size: 0.9em;
 }
 """
 
-CARD_JS: Final = r"""
+PEOPLE_JS: Final = r"""
 /**
- * @typedef {Json & {seats: number[], people: Json[], you: Json}} RoomView A `room` message.
- * @typedef {{breakdown: Json[], scores: number[], places: number[]}} Result
+ * A browser remembers who played in it: "" is the screen's own player, and the rest are devices.
+ * The last release kept only a name there, which the server still knows them by.
+ * @type {(device: string) => Json}
  */
+function claimFor(device) {
+  const stored = (/** @type {string} */ key) => tabPrefs.get(key) ?? prefs.get(key);
+  if (stored(`person.${device}`)) return stored(`person.${device}`);
+  if (!device) {
+    return { name: stored("name"), picture: stored("picture"), former_name: stored("formerName") };
+  }
+  return stored(`name.${device}`) ? { name: stored(`name.${device}`) } : { person: "new" };
+}
 
-/** @type {Record<string, string>} Rows that every result has. A mode's own awards follow them. */
+/**
+ * A second tab is someone else, so it changes whom the browser opens as only if that was `chosen`.
+ * @type {(here: Json[], chosen: boolean) => void}
+ */
+function rememberPeople(here, chosen) {
+  for (const { own, device, person, name, picture } of here) {
+    const key = `person.${own ? "" : device}`;
+    tabPrefs.set(key, { person, name, picture });
+    if (chosen || (prefs.get(key)?.person ?? person) === person) prefs.set(key, tabPrefs.get(key));
+  }
+}
+
+/** Other people's pictures, fetched when first shown. */
+class Faces {
+  /** @type {Map<string, string>} */
+  pictures = new Map();
+
+  /** @param {() => void} onChange */
+  constructor(onChange) {
+    this.onChange = onChange;
+  }
+
+  /** @type {(who: Json) => string} Anyone in a `room` message. */
+  of({ id, face }) {
+    const key = `${id} ${face}`;
+    if (face && !this.pictures.has(key)) {
+      this.pictures.set(key, "");
+      optional(async () => {
+        this.pictures.set(key, await (await download(`/faces/${id}`)).text());
+        this.onChange();
+      });
+    }
+    return this.pictures.get(key) ?? "";
+  }
+}
+
+/** @type {(view: View, who: Json) => Markup} Of anyone in a `room` message. */
+function avatarOf({ room, faces }, who) {
+  const { look = 0, team } = room.people.find(({ id }) => id === who.id) ?? {};
+  return avatar({ look, team, picture: faces.of(who), marked: room.seats.length > 2 });
+}
+
+/** @type {(who: Json) => Child[]} */
+const nameOf = ({ label, bot }) => [verbatim(label, ".one-line"), bot && icon("cpu", "a program")];
+
+/**
+ * A name that is typed over another may be a new name or a new person, so that takes a question.
+ * @type {(view: View, app: App, person: Json, label?: string) => Markup}
+ */
+function nameField({ others, online, screen }, app, person, label = "Name") {
+  const commit = (/** @type {Json} */ { target }) => {
+    const typed = target.value.trim().replace(/\s+/g, " ");
+    const isKnown = others.some(({ name }) => name.toLowerCase() === typed.toLowerCase());
+    if (typed === person.name) return;
+    if (person.name || isKnown) app.open("who", { id: person.id, typed });
+    else app.describe(person, { name: typed });
+  };
+  return h("input.grows", {
+    key: person.id,
+    type: "text",
+    "aria-label": label,
+    placeholder: screen === "lobby" || !person.own ? person.label : "Your name",
+    value: person.name,
+    maxlength: RULES.name_length,
+    disabled: !online,
+    autocomplete: "off",
+    enterkeyhint: "done",
+    dir: "auto",
+    translate: "no",
+    onblur: commit,
+    onkeydown: (/** @type {Json} */ { key, isComposing, target }) => {
+      if (key === "Enter" && !isComposing) setTimeout(() => target.blur());
+    },
+  });
+}
+
+/** @type {(view: View, app: App, person: Json) => Markup} */
+function portrait(view, app, person) {
+  const use = (/** @type {File} */ file) =>
+    shrinkPhoto(file).then(
+      (picture) => app.describe(person, { picture }),
+      (error) => app.toast(error.message),
+    );
+  const { look = 0, team } = view.room.people.find(({ id }) => id === person.id) ?? {};
+  const label = person.picture ? "Change your face" : "Add your face";
+  const onclick = () => {
+    app.beBusy(PHOTO_MS);
+    chooseFile("image/*", use);
+  };
+  return h(
+    "button.portrait",
+    { "aria-label": label, title: label, onclick },
+    avatar({ look, team, picture: person.picture, marked: view.room.seats.length > 2 }),
+    icon("camera"),
+  );
+}
+
+/** @type {(view: View, app: App, person: Json) => Markup} */
+function handOverButton({ steering }, app, { id }) {
+  const props = { disabled: steering, title: steering ? "Not during your round" : "Someone else" };
+  const style = { icon: "swap", bare: true, look: ".small", props };
+  return button("Someone else", () => app.open("who", { id }), style);
+}
+
+/** @type {(view: View, app: App) => Child} */
+function profile(view, app) {
+  const { own, others } = view;
+  const mayBeAnother = own?.name || others.length > 0;
+  return (
+    own &&
+    h(
+      "div.profile",
+      portrait(view, app, own),
+      nameField(view, app, own),
+      mayBeAnother && handOverButton(view, app, own),
+    )
+  );
+}
+
+/** @type {DialogBody} */
+function whoIsPlaying({ here, others, about, steering }, app) {
+  const person = here.find(({ id }) => id === about.id);
+  const { typed } = about;
+  if (!person) return [];
+  const option = (/** @type {Child[]} */ words, /** @type {() => void} */ act, changes = true) => {
+    const onclick = () => [act(), app.open(person.own ? "" : "sofa")];
+    return h("button", { disabled: changes && steering, onclick }, h("span", words));
+  };
+  const become = (/** @type {Json} */ claim) => () => app.handOver(person, claim);
+  return [
+    others.map((other) =>
+      option(["I am ", verbatim(other.label)], become({ person: other.person })),
+    ),
+    option(
+      typed ? [verbatim(typed), " is a new player"] : ["A new player"],
+      become({ name: typed }),
+    ),
+    typed !== undefined &&
+      option(
+        typed
+          ? ["Rename ", verbatim(person.label), " to ", verbatim(typed)]
+          : ["Remove the name ", verbatim(person.label)],
+        () => app.describe(person, { name: typed }),
+        false,
+      ),
+    h(
+      "p.dim",
+      steering ? "Players can change once your round is over." : "Each keeps their own records.",
+    ),
+  ];
+}
+
+/** @type {DialogBody} */
+function playersHere(view, app) {
+  const { here, room } = view;
+  const rows = here.map((person) => {
+    const device = person.own ? "WASD" : person.device;
+    const send = (/** @type {string} */ type) => () => app.send(type, { as: person.id });
+    const inLine = [...room.seats, ...room.queue].includes(person.id);
+    return h(
+      "li.stack",
+      { key: person.id },
+      h("h3", deviceName(device)),
+      h(
+        "div.row.wraps",
+        portrait(view, app, person),
+        nameField(view, app, person, `Name for ${device}`),
+        handOverButton(view, app, person),
+        inLine
+          ? button("Leave", send(person.own ? "leave" : "part"), { look: ".small" })
+          : button("Join in", send("queue"), { look: ".small" }),
+      ),
+    );
+  });
+  const free = Object.keys(KEY_SETS).filter((device) => !app.input.sofa.holderOf(device));
+  const ways = [...free.map(deviceName), "a gamepad"].join(", ");
+  return [h("p", `To join, a new player presses one of: ${ways}.`), h("ul.stack", rows)];
+}
+
+/** @type {DialogBody} */
+function keyChoices({ about }, app) {
+  const rows = Object.entries(keySets()).map(([device, keys], number) => {
+    const buttons = [0, 3, 2, 1].map((way) => {
+      const asking = about.device === device && about.way === way;
+      const props = {
+        key: way,
+        "aria-label": `${WAY_NAMES[WAYS[way]]} for player ${number + 1}: ${keyName(keys[way])}`,
+        "aria-pressed": `${asking}`,
+        onkeydown: (/** @type {KeyboardEvent} */ event) => {
+          if (!asking || event.key === "Tab") return;
+          event.preventDefault();
+          event.stopPropagation();
+          if (!["Enter", ...BACK_KEYS].includes(event.key)) remap(device, way, codeOf(event));
+          app.open("keys");
+        },
+      };
+      const words = `${ARROWS[WAYS[way]]} ${asking ? "?" : keyName(keys[way])}`;
+      return button(words, () => app.open("keys", { device, way }), { look: ".small", props });
+    });
+    return h("div.row.fills.choice", buttons);
+  });
+  return [
+    h(
+      "p",
+      about.device ? "Press the new key." : "Each row is one player's. Choose a key to change it.",
+    ),
+    rows,
+    button("Reset", () => app.prefer("keys", {})),
+  ];
+}
+"""
+
+# ---- The lobby
+
+LOBBY_CSS: Final = r"""
+#card {
+  z-index: 2;
+  display: grid;
+  grid-area: stage;
+  grid-template: minmax(0, 1fr) / minmax(0, 1fr);
+  place-items: center;
+  padding: 0.5em;
+}
+.card {
+  display: flex;
+  flex-direction: column;
+  gap: var(--gap);
+  width: min(100%, 28em);
+  max-height: 100%;
+  text-align: center;
+}
+.card .scrolls,
+.card .stack,
+.card footer {
+  display: flex;
+  flex-direction: column;
+  gap: var(--gap);
+}
+.card .scrolls > * {
+  flex: none;
+}
+.card h1 {
+  color: var(--yellow);
+  font-size: min(2.1em, 8.5vw);
+  line-height: 1.1;
+  text-shadow: 0 0 0.6em;
+}
+.card .profile {
+  --portrait: 5.2em;
+}
+.card .profile input {
+  flex-grow: 0;
+}
+.card footer .primary {
+  flex: 1 0 100%;
+  font-size: 1.25em;
+}
+.status {
+  font-weight: 600;
+  text-wrap: balance;
+}
+.line-up,
+.legend,
+.chips {
+  display: flex;
+  flex-wrap: wrap;
+  gap: 0.3em 0.9em;
+  justify-content: center;
+}
+.line-up li {
+  display: flex;
+  gap: 0.3em;
+  align-items: center;
+  max-width: 12em;
+  font-weight: 600;
+}
+.line-up button {
+  min-height: 0;
+  padding: 0.1em 0.4em;
+}
+.line-up .sprite,
+.free {
+  width: 2.5em;
+  height: 2.5em;
+}
+.free {
+  display: grid;
+  place-content: center;
+  scale: 0.8;
+  border: 2px dashed var(--dim);
+  border-radius: 50%;
+  color: var(--dim);
+}
+.line-up .icon {
+  color: var(--green);
+}
+.chips {
+  gap: 0.3em;
+  font-size: 0.85em;
+}
+.chips li {
+  display: flex;
+  gap: 0.3em;
+  max-width: 11em;
+  padding: 0.1em 0.6em;
+  border-radius: 1em;
+  background: #1b2157;
+}
+.lesson {
+  padding: 0.6em 0.4em;
+  border-radius: 0.8em;
+  background: #ffffff0d;
+}
+.goal {
+  font-size: 1.1em;
+  font-weight: bold;
+  text-wrap: balance;
+}
+.legend {
+  gap: 0.2em 0.8em;
+}
+.legend li {
+  display: grid;
+  justify-items: center;
+  color: var(--green);
+}
+.legend .cost {
+  color: var(--alarm);
+}
+.sprites {
+  display: flex;
+  justify-content: center;
+}
+.sprites > * + * {
+  margin-left: -0.45em;
+}
+.legend.explained {
+  flex-direction: column;
+}
+.explained li {
+  grid-template-columns: 6.8em 4.2em 1fr;
+  align-items: center;
+  justify-items: start;
+}
+.how b {
+  color: var(--yellow);
+}
+.qr {
+  align-self: center;
+  width: min(12em, 34vh);
+  border-radius: 0.4em;
+  image-rendering: pixelated;
+}
+"""
+
+LOBBY_JS: Final = r"""
+/** @type {(names: string[]) => Markup} Of the pictures that a mode may name. */
+const sprites = (names) =>
+  h(
+    "span.sprites",
+    names.flatMap((name) => SPRITES[name]?.map((draw, at) => sprite(`${name} ${at}`, draw))),
+  );
+
+/** @type {(mode: Json, explained?: boolean) => Markup} */
+function legend(mode, explained = false) {
+  const items = Object.entries(mode.legend).map(([name, [worth, words]]) =>
+    h(
+      worth.startsWith("−") ? "li.cost" : "li",
+      { key: name, title: words, "aria-label": `${words}: ${worth}` },
+      sprites([name]),
+      h("b.number", worth),
+      explained && h("small", words),
+    ),
+  );
+  return h(explained ? "ul.legend.explained" : "ul.legend", { "aria-label": "Legend" }, items);
+}
+
+/** @type {(view: View) => Markup} */
+function howToSteer({ touch, bigScreen }) {
+  if (bigScreen) return h("p.how.dim", "To play here, press WASD, an arrow key or a gamepad.");
+  if (touch) return h("p.how", h("b", "Swipe"), ", or ", h("b", "hold"), " the d\u2011pad");
+  return h("p.how", h("b", "Hold "), deviceName("WASD"), " or arrows");
+}
+
+/** @type {(view: View, app: App) => Child[]} Who plays next, and who else is here. */
+function lineUp(view, app) {
+  const { room, own, offered } = view;
+  const seats = room.seats.map((id) => {
+    const who = room.people.find((person) => person.id === id);
+    if (!who) return !room.everyone && h("li", h("span.free", icon("invite", "a free seat")));
+    if (who.id === own?.id && who.team === null) return false; // they are the large one
+    const state = who.connected ? who.ready && icon("ready", "ready") : icon("weak", "away");
+    const parts = [avatarOf(view, who), nameOf(who), state];
+    const swap = { title: "Change team", onclick: () => app.send("swap", { id }) };
+    return h("li", { key: id }, offered("swap") ? h("button", swap, parts) : parts);
+  });
+  const others = room.people.filter(({ id }) => !room.seats.includes(id) && id !== own?.id);
+  const unlisted = room.crowd - room.people.length;
+  return [
+    seats.some(Boolean) && h("ul.line-up", { "aria-label": "Players" }, seats),
+    others.length > 0 &&
+      h(
+        "ul.chips",
+        { "aria-label": "Also here" },
+        others.map((who) => h("li", { key: who.id }, nameOf(who))),
+        unlisted > 0 && h("li", `+${unlisted}`),
+      ),
+  ];
+}
+
+/** @type {(room: RoomView) => Child} Whatever is not as in a new room. */
+function settingsLine(room) {
+  const mode = modeNamed(room.mode);
+  const facts = [
+    (mode !== RULES.modes[0] || room.shuffle) && capital(mode.name),
+    room.shuffle && "Shuffle",
+    room.teams && "Teams",
+    room.relaxed && "Relaxed",
+    mode.any_length && room.length !== RULES.round_ticks && `${secondsOf(room.length)} s`,
+    mode.cpu && room.series && `First to ${room.series}`,
+  ].filter(Boolean);
+  return facts.length > 0 && h("h3", { role: "none" }, facts.join(" · "));
+}
+
+/** @type {(view: View, app: App) => Child[]} */
+function lobby(view, app) {
+  const { room, bigScreen } = view;
+  const mode = modeNamed(room.mode);
+  const invites = !bigScreen && view.wide && !room.seats.every(Boolean);
+  return [
+    h("div.stack", h("h1", "PAC-MAN DUEL"), !bigScreen && profile(view, app), lineUp(view, app)),
+    h(
+      "div.stack.lesson",
+      settingsLine(room),
+      h("p.goal", mode.summary),
+      legend(mode),
+      howToSteer(view),
+      invites && qrCode(),
+    ),
+  ];
+}
+
+/** @type {(view: View, app: App) => Record<string, [label: string, press: () => void]>} */
+function waysOn({ room, offered, isNew, level }, app) {
+  const alone = !offered("start") && (offered("solo") || offered("cpu"));
+  const act =
+    (/** @type {string} */ action, fields = {}) =>
+    () =>
+      app.act(action, fields);
+  const fill = room.everyone ? "Add CPUs" : "Fill with CPUs";
+  /** @type {Record<string, [string, () => void]>} In order of importance. */
+  const ways = {
+    everyone: ["Everyone plays", act("everyone")],
+    release: ["Carry on", act("release")],
+    start: ["Start now", act("start")],
+    rematch: ["Rematch", act("rematch")],
+    solo: ["Start Solo", act("solo")],
+    cpu: [alone ? "Play the CPU" : fill, act("cpu", { level })],
+    queue: ["Join in", act("queue")],
+    wait: ["Wait for a friend", act("wait")],
+    hold: ["Hold", act("hold")],
+  };
+  const onOffer = Object.entries(ways).filter(([action]) => offered(action));
+  const needsReady = (isNew || typingIn()) && offered("leave") && !alone && !offered("start");
+  if (needsReady && !offered("rematch"))
+    onOffer.unshift(["ready", ["Ready", () => app.becomeReady()]]);
+  return Object.fromEntries(onOffer);
+}
+
+/** @type {(ways: Record<string, [string, () => void]>) => Markup[]} The first is the obvious one. */
+function wayButtons(ways) {
+  return Object.entries(ways).map(([action, [label, press]], index) => {
+    const obvious = index === 0 && !["wait", "hold"].includes(action);
+    return button(label, press, { look: obvious ? ".primary" : "" });
+  });
+}
+
+/** @type {(view: View, app: App) => Child[]} */
+function outage({ link, bigScreen }, app) {
+  const { parting, wantsReload, outage } = link;
+  const waiting = wantsReload ? "Waiting for the game. This page reloads once it answers." : "";
+  const shutOut = ["removed", "locked", "full"].includes(parting?.code);
+  const main = roomPath(CONFIG.main_room, bigScreen ? "/tv" : "/");
+  return [
+    h("p.status", { role: "alert" }, parting?.message ?? (waiting || "Reconnecting…")),
+    shutOut &&
+      CONFIG.room !== CONFIG.main_room &&
+      h("a.button", { href: main }, "Go to the main room"),
+    shutOut && ownRoomLink(),
+    !wantsReload &&
+      (parting || outage > HURRY_MS) &&
+      button("Reload", () => app.connection.reloadWhenAnswered(), { look: ".primary" }),
+  ];
+}
+
+const OWN_ROOM = `room-${Math.floor(Math.random() * 1e6)}`;
+const ownRoomLink = () => h("a.button", { href: roomPath(OWN_ROOM) }, "Open a room of your own");
+
+/** @type {(view: View, app: App) => Child} The one thing to look at, when that is not the maze. */
+function card(view, app) {
+  const { screen, room } = view;
+  if (view.cutOff) return h("section.panel.card", { tabindex: -1 }, outage(view, app));
+  if (!view.menu || view.dialog || !view.entered) return false;
+  const body = { lobby, result, podium }[/** @type {"lobby"} */ (screen)];
+  const ways = screen === "lobby" ? waysOn(view, app) : waysFromResult(view, app);
+  const news = `${room.you.notice} ${room.you.status}`.trim();
+  return h(
+    `section.panel.card.${screen}`,
+    { key: view.result?.replay, tabindex: -1, "aria-label": capital(screen) },
+    h("div.scrolls", { tabindex: 0, onscroll: () => app.beBusy(READING_MS) }, body(view, app)),
+    h(
+      "footer",
+      view.problem && h("p.problem", view.problem),
+      news && h("p.status", withNames(news, view.names)),
+      h(
+        "div.row.wraps.fills",
+        wayButtons(ways),
+        view.offered("stay") && button("I'm here", () => app.send("stay")),
+        room.you.long_wait && ownRoomLink(),
+        screen !== "lobby" && button("Details", () => app.open("details"), { icon: "list" }),
+      ),
+    ),
+  );
+}
+"""
+
+# ---- A round's result, and a series' podium
+
+RESULT_CSS: Final = r"""
+.card.result h1 {
+  color: inherit;
+  font-size: 1.25em;
+  letter-spacing: 0.08em;
+}
+.winners {
+  display: flex;
+  justify-content: center;
+  animation: arrive 0.5s ease-out;
+}
+.winners .sprite {
+  flex: 0 1 auto;
+  width: var(--winner, 7em);
+  height: auto;
+}
+.verdict {
+  font-size: min(2em, 9vw);
+  line-height: 1.1;
+  text-shadow: 0 0 0.6em;
+}
+.ranking {
+  display: grid;
+  gap: 0.25em;
+}
+.ranking li {
+  display: flex;
+  gap: 0.5em;
+  align-items: center;
+  padding: 0.15em 0.7em 0.15em 0.3em;
+  border-radius: 0.7em;
+  background: #ffffff0d;
+  text-align: left;
+}
+.ranking .own {
+  background: #ffffff21;
+}
+.ranking bdi {
+  font-weight: bold;
+}
+.ranking small {
+  display: block;
+}
+.ranking .number {
+  flex: none;
+  min-width: 2ch;
+  font-size: 1.5em;
+  text-align: right;
+}
+.stars {
+  flex: none;
+  color: var(--yellow);
+}
+.steps {
+  display: flex;
+  gap: 0.3em;
+  align-items: end;
+  justify-content: center;
+}
+.steps li {
+  display: grid;
+  flex: 0 1 8em;
+  justify-items: center;
+  animation: arrive 0.6s ease-out;
+}
+.steps .sprite {
+  width: calc(var(--winner, 7em) * 0.45);
+  height: auto;
+}
+.steps .first .sprite {
+  width: calc(var(--winner, 7em) * 0.75);
+}
+.steps b {
+  width: 100%;
+  padding-bottom: calc(var(--rise) * var(--winner, 7em) / 8);
+  border-radius: 0.4em 0.4em 0 0;
+  background: linear-gradient(#2b3170, #11153a);
+  font-size: 1.2em;
+}
+.steps .first b {
+  background: linear-gradient(var(--yellow), #b8901a);
+  color: #141100;
+}
+.titles b {
+  color: var(--cyan);
+}
+@keyframes arrive {
+  from {
+    scale: 0.3;
+  }
+  70% {
+    scale: 1.12;
+  }
+}
+"""
+
+RESULT_JS: Final = r"""
+const FREEZE_MS = 900; // the maze stands still, before the result
+const COUNT_UP_MS = 1400;
+const PODIUM_MS = 4500; // from the result to the podium
+/** @type {Record<string, string>} Rows that every breakdown has. A mode's own awards follow. */
 const SOURCES = { dot: "Dots", bonus: "Bonus dots", ghost: "Ghosts", caught: "Caught" };
 
-/** @type {Record<string, ((pen: Pen) => void)[]>} */
-const LEGEND_SPRITES = {
-  dot: [(pen) => disc(pen, DOT_COLOUR, 0, 0, DOT_RADIUS)],
-  bonus: [(pen) => drawBonus(pen, 1)],
-  pellet: [(pen) => drawPellet(pen, 0)],
-  edible: [(pen) => drawScaredGhost(pen, Infinity)],
-  ghosts: GHOST_LOOKS.map((_, index) => (pen) => drawGhost(pen, index, "D", 0)),
-  prize: [drawPrize],
-  big: [
-    (pen) => {
-      drawMenace(pen, 0);
-      drawBody(pen, 1, 0, 0.55);
-    },
-  ],
-};
+/** @type {(setup: Json) => boolean} Whether there is only a score, and no winner. */
+const isScoreAttack = ({ players, mode }) => players.length === 1 || modeNamed(mode).together;
 
-/** @param {Record<string, string[]>} legend */
-function renderLegend(legend) {
-  if (!isStale("legend", legend)) return;
-  const items = Object.entries(legend).map(([sprite, [worth, words]]) => {
-    const icons = (LEGEND_SPRITES[sprite] ?? []).map(icon);
-    return make(
-      worth.startsWith("−") ? "li.danger" : "li",
-      ...icons,
-      make("p", make("b", worth), " ", words),
+/**
+ * The one place where a result is put into words: for the card, a replay and a screen reader.
+ * @param {Json} result @param {Timeline} timeline @param {number} [you]
+ * @returns {{headline: string, verdict: string, remarks: string[], winners: number[]}}
+ */
+function wordResult(result, { setup, latest, seats }, you) {
+  const everyone = [...latest.players.keys()];
+  const own = you === undefined ? undefined : playerName(setup, you);
+  const cause = result.reason === "idle" ? "sat idle" : result.reason; // old replays have no ending
+  const ending = result.ending ?? (result.reason === "time" ? "" : `A player ${cause}.`);
+  const remarks = [own ? ending.replace(anyOf([own]), "You") : ending];
+  if (isScoreAttack(setup)) {
+    const seat = you ?? seats[0] ?? everyone.find((it) => !result.forfeited?.includes(it)) ?? 0;
+    const [score, level] = result.achieved?.[seat] ?? [sum(result.scores), latest.status.level];
+    const best = you === undefined ? undefined : result.bests?.[you];
+    remarks.unshift(
+      level ? `Level ${level}` : "",
+      Number.isInteger(best) ? `Personal best: ${best}` : "",
+      result.day_best ? leadOver(result.day_best, score, own) : "",
+    );
+    const headline = seats.length ? result.headline : `${everyone[1] ? "TEAM" : "SOLO"} SCORE`;
+    return { headline, verdict: `${score}`, remarks: remarks.filter(Boolean), winners: everyone };
+  }
+  /** @type {number[]} */
+  const winners = result.winners ?? everyone.filter((seat) => seat === result.winner);
+  const names = listOf(winners.map((seat) => playerName(setup, seat)));
+  const isYou = you !== undefined && winners.includes(you);
+  const verdict = isYou ? (winners.length > 1 ? "Your team wins!" : "You win!") : names;
+  if (winners.length && result.earned === false) remarks.push("It was too short to count.");
+  return { headline: result.headline, verdict, remarks: remarks.filter(Boolean), winners };
+}
+
+/** @type {(words: string[]) => string} */
+const listOf = (words) => new Intl.ListFormat("en-GB").format(words);
+
+/** @type {(best: Json, score: number, own?: string) => string} */
+function leadOver({ label, score: best }, score, own) {
+  const gap = `${Math.abs(score - best)} ${score > best ? "ahead of" : "behind"}`;
+  const holder = label === own ? "you" : label;
+  return `${score === best ? "Level with" : gap} the day's best, by ${holder}.`;
+}
+
+/** @type {(wins: number, outOf: number) => Child} */
+function stars(wins, outOf) {
+  const row = wins > 5 ? `★${wins}` : "★".repeat(wins).padEnd(outOf, "☆");
+  return row && h("span.stars", { role: "img", "aria-label": `Wins: ${wins}` }, row);
+}
+
+/** @type {(view: View) => Markup} The scores count up one after another, the winner's last. */
+function ranking({ result, live, you, room, counted }) {
+  const { setup } = /** @type {Live} */ (live).timeline;
+  const { places, scores, tally, titles, series } = result;
+  const order = [...scores.keys()].sort((a, b) => places[a] - places[b] || scores[b] - scores[a]);
+  const rows = order.map((seat, rank) => {
+    const share = clamp((counted * (order.length + 1) - (order.length - 1 - rank)) / 2, 0, 1);
+    const score = { role: "group", "aria-label": `Player ${seat + 1} score` };
+    return h(
+      seat === you ? "li.own" : "li",
+      { key: seat, style: { color: COLOURS[lookOf(setup, seat)] } },
+      seatAvatar(setup, seat),
+      h(
+        "div.grows",
+        verbatim(playerName(setup, seat), ".one-line"),
+        titles[seat] && h("small", titles[seat]),
+      ),
+      series ? stars(series[seat], room.series) : stars(tally[seat], 0),
+      h("b.number", score, Math.round(scores[seat] * share)),
     );
   });
-  $("legend").replaceChildren(...items);
+  return h("ol.ranking", rows);
 }
 
-/** @type {(room: RoomView, mostColumns?: number) => HTMLElement | string} */
-function standingsTable({ standings, series }, mostColumns) {
-  const columns = ["name", ...(series ? ["series"] : []), "wins", "points"].slice(0, mostColumns);
-  const rows = standings.map((/** @type {Json} */ standing) => {
-    const cells = columns.slice(1).map((column) => make("td", `${standing[column]}`));
-    return make("tr", make("td", make("bdi", nameOf(standing))), ...cells);
+/** @type {(view: View, app: App) => Child[]} */
+function result(view, app) {
+  const { own, you, counted } = view;
+  const { timeline } = /** @type {Live} */ (view.live);
+  const { setup } = timeline;
+  const { headline, verdict, remarks, winners } = wordResult(view.result, timeline, you);
+  const alone = isScoreAttack(setup);
+  const color = winners.length === 1 ? COLOURS[lookOf(setup, winners[0])] : "";
+  const score = { role: "group", "aria-label": "Player 1 score" };
+  const totals = setup.teams && sideScores(setup, view.result.scores);
+  const teamScores = totals && [0, 1].map((team) => totals[setup.teams.indexOf(team)]);
+  return [
+    h(
+      "div.stack",
+      { style: { color } },
+      h("h1", headline),
+      h(
+        "div.winners",
+        winners.map((seat) => seatAvatar(setup, seat, !alone)),
+      ),
+      alone && h("p.verdict.number", score, Math.round(Number(verdict) * counted)),
+      !alone &&
+        verdict &&
+        h(
+          "h2.verdict",
+          { style: { "font-size": winners.length > 1 ? "1.3em" : "" } },
+          withNames(verdict, view.names),
+        ),
+      teamScores && h("p.team-score.number", teamBadge(0), teamScores.join(" – "), teamBadge(1)),
+      remarks.map((remark) =>
+        h("p", { style: { color: "#eef0ff" } }, withNames(remark, view.names)),
+      ),
+    ),
+    h(
+      "div.stack",
+      !alone && ranking(view),
+      you !== undefined && own && !own.name && h("div.row", nameField(view, app, own)),
+    ),
+  ];
+}
+
+/** @type {(view: View) => Child[]} */
+function podium(view) {
+  const { champions, podium: top, titles } = view.result.champion;
+  const isYou = champions.some((/** @type {Json} */ { id }) => id === view.own?.id && !view.shared);
+  const names = listOf(champions.map((/** @type {Json} */ { label }) => label));
+  const words = champions.length > 1 ? `${names} are the champions!` : `${names} is the champion!`;
+  const yours = champions.length > 1 ? "You are champions!" : "You are the champion!";
+  const steps = top.map((/** @type {Json} */ who, /** @type {number} */ rank) =>
+    h(
+      who.place === 1 ? "li.first" : "li",
+      { style: { order: rank % 2 ? -rank : rank, "--rise": Math.max(0, 3 - who.place) } },
+      avatar({ look: who.look, picture: view.faces.of(who), crowned: who.place === 1 }),
+      verbatim(who.label, ".one-line"),
+      h("b.number", { "aria-label": `Wins: ${who.series}`, role: "img" }, `★${who.series}`),
+    ),
+  );
+  const honours = titles.map((/** @type {Json} */ { title, holder, for: feat }) =>
+    h("li", h("b", title), " ", verbatim(holder.label), " ", h("small", feat)),
+  );
+  return [
+    h(
+      "div.stack",
+      h("h1", { style: { "font-size": "1.4em" } }, isYou ? yours : withNames(words, view.names)),
+      honours.length > 0 && h("ul.titles", honours),
+    ),
+    h("ol.steps", steps),
+  ];
+}
+
+/** @type {typeof waysOn} One way to play again, and nothing that would skip a podium. */
+function waysFromResult(view, app) {
+  const ways = waysOn(view, app);
+  if (view.result.champion && view.screen !== "podium") return {};
+  if (ways.start) delete ways.rematch;
+  if (ways.rematch) delete ways.solo;
+  if (ways.rematch && view.result.kind !== "solo") delete ways.cpu;
+  if (view.live?.timeline.latest.status.day && view.you !== undefined) {
+    ways.copy = ["Copy my result", () => app.copy(dailyLine(view))];
+  }
+  return ways;
+}
+
+/** @type {(view: View) => string} */
+function dailyLine({ live, result }) {
+  const date = `${live?.timeline.latest.status.day}`.replace(/(....)(..)(..)/, "$1-$2-$3");
+  const score = `I scored ${result.scores[0]} in Pac-Man Duel's daily maze of ${date}.`;
+  return [score, CONFIG.shared && CONFIG.url].filter(Boolean).join(" ");
+}
+
+/** @type {(room: RoomView) => Child} */
+function standings({ standings, series }) {
+  const columns = [series && "series", "wins", "points"].filter(Boolean);
+  const rows = standings.map((/** @type {Json} */ who) =>
+    h(
+      "tr",
+      h("td.who", verbatim(who.label)),
+      columns.map((column) => h("td", who[column])),
+    ),
+  );
+  const head = h(
+    "tr",
+    h("th.who", "Tonight"),
+    columns.map((column) => h("th", capital(column))),
+  );
+  return rows.length > 0 && h("table", head, rows);
+}
+
+/** @type {DialogBody} Where each score came from. */
+function details({ result, live, room }, app) {
+  if (!result || !live) return [h("p", "That round is over, and the next has begun.")];
+  const { setup } = live.timeline;
+  /** @type {Json[]} */
+  const breakdown = result.breakdown;
+  const paid = breakdown.flatMap((all) => Object.keys(all).filter((kind) => all[kind][1]));
+  const kinds = [...new Set([...Object.keys(SOURCES), ...paid])];
+  const players = breakdown.map((all, seat) => {
+    const parts = kinds.map((kind) => {
+      const [times, points] = all[kind] ?? [0, 0];
+      const count = kind !== "dot" && h("small", ` ×${times}`);
+      return times > 0 && h("li", `${SOURCES[kind] ?? capital(kind)} `, h("b", points), count);
+    });
+    return h(
+      "li.stack",
+      h(
+        "p.row",
+        { style: { color: COLOURS[lookOf(setup, seat)] } },
+        seatAvatar(setup, seat),
+        h("b.grows", verbatim(playerName(setup, seat))),
+        h("b.number", result.scores[seat]),
+      ),
+      h("ul.chips.left", parts),
+    );
   });
-  const titles = columns.map((column) =>
-    make("th", column === "name" ? "Tonight" : capital(column)),
-  );
-  return rows.length ? make("table.standings", make("tr", ...titles), ...rows) : "";
-}
-
-/** @type {(room: RoomView) => (HTMLElement | string)[]} */
-function championParts(room) {
-  const { champion } = room.result;
-  const titles = champion.titles.map((/** @type {Json} */ { title, holder, for: feat }) =>
-    make("li", make("b", title), " ", make("bdi", nameOf(holder)), " ", make("small", feat)),
-  );
-  const heading = make("h2", "★ ", make("bdi", nameOf(champion)), " is the champion ★");
-  return [heading, standingsTable(room), make("ul", ...titles)];
-}
-
-const PLACES = ["1st", "2nd", "3rd", "4th"];
-
-class Card {
-  /** @param {Connection} connection */
-  constructor(connection) {
-    for (const { name: mode } of RULES.modes) {
-      const choice = makeButton(capital(mode), () => connection.send("mode", { mode }));
-      $("modes").append(Object.assign(choice, { id: `mode-${mode}` }));
-    }
-    $("cpu-level").append(...RULES.levels.map((level) => new Option(capital(level), level)));
-    $("cpu-level").addEventListener("change", () => prefs.set("level", input("cpu-level").value));
-    followPrefs(() => {
-      input("cpu-level").value =
-        RULES.levels.find((it) => it === prefs.get("level")) ?? RULES.levels[0];
-    });
-  }
-
-  /** @type {(room: RoomView, id: number, timeline: Timeline | undefined) => void} */
-  render(room, id, timeline) {
-    const { result, problem, you } = room;
-    $("card").classList.toggle("result", Boolean(timeline));
-    if (timeline) this.renderResult(room, timeline);
-    else setText("headline", "PAC-MAN DUEL");
-    const tied = timeline && result.winner === null && !isScoreAttack(timeline);
-    $("headline").className = tied ? "" : `seat${(timeline && result.winner) ?? 0}`;
-    setText("prospect", newsFor(you));
-    setText("problem", result?.problem || problem);
-    show({ boast: timeline?.latest.status.day && timeline.seats.length });
-    show({ "watch-last": timeline && result.replay, "cpu-row": you.actions.includes("cpu") });
-    show({
-      modes: you.actions.includes("mode") || !timeline,
-      "invite-spot": !room.seats.every(Boolean),
-    });
-    for (const { name } of RULES.modes) {
-      input(`mode-${name}`).disabled = !you.modes.includes(name);
-      $(`mode-${name}`).setAttribute("aria-pressed", String(name === room.mode));
-    }
-    this.renderPeople(room, id, !timeline);
-  }
-
-  /** @type {(room: RoomView, timeline: Timeline) => void} */
-  renderResult(room, timeline) {
-    const { result, series } = room;
-    const counted = series
-      ? `First to ${series} wins the series`
-      : `Rounds won: ${result.tally.join(" – ")}`;
-    const leaders = room.standings.filter((/** @type {Json} */ standing) => standing.series);
-    const uncounted = result.winner !== null && !result.earned ? ". This one does not count." : "";
-    const race = leaders
-      .map((/** @type {Json} */ who) => ` · ${nameOf(who)}: ${who.series}`)
-      .join("");
-    setText("headline", headlineOf(result, timeline));
-    setText("verdict", verdictOf(result, timeline));
-    setText(
-      "tally",
-      isScoreAttack(timeline) || result.champion
-        ? leadOverShadow(timeline)
-        : counted + race + uncounted,
-    );
-    show({ champion: result.champion, breakdown: !result.champion });
-    if (result.champion) $("champion").replaceChildren(...championParts(room));
-    else this.renderBreakdown(result, timeline);
-  }
-
-  /** @type {(result: Result, timeline: Timeline) => void} */
-  renderBreakdown({ breakdown, scores, places }, timeline) {
-    const paid = breakdown.flatMap((earned) =>
-      Object.keys(earned).filter((kind) => earned[kind][1]),
-    );
-    const sources = [...new Set([...Object.keys(SOURCES), ...paid])].map((kind) => {
-      const cells = breakdown.map(({ [kind]: [times, points] = [0, 0] }, seat) => {
-        const counted = times && kind in SOURCES && kind !== "dot" && scores.length <= 2;
-        return make(`td.seat${seat}`, make("small", counted ? `×${times} ` : ""), `${points}`);
-      });
-      return make("tr", make("th", SOURCES[kind] ?? capital(kind)), ...cells);
-    });
-    const names = scores.map((_, seat) => {
-      return make(
-        `th.seat${seat}`,
-        make("small", isYou(timeline, seat) ? "(you)" : ""),
-        make("small", scores.length > 2 ? PLACES[places[seat] - 1] : ""),
-        make("bdi", playerName(timeline.setup, seat)),
-      );
-    });
-    const totals = scores.map((score, seat) => make(`td.seat${seat}`, `${score}`));
-    $("breakdown").replaceChildren(
-      make("tr", make("th"), ...names),
-      make("tr", make("th", "Score"), ...totals),
-      ...sources,
-    );
-  }
-
-  /** @type {(room: RoomView, id: number, inLobby: boolean) => void} */
-  renderPeople({ seats, people, crowd }, id, inLobby) {
-    const places = seats.map((seated, seat) => {
-      const person = people.find((person) => person.id === seated);
-      const state = !person?.connected ? "reconnecting" : person.ready ? "ready" : "not ready";
-      const remark = person?.id === id ? " (you)" : person ? ` · ${state}` : "";
-      const words = make(
-        "p",
-        make("bdi", person ? nameOf(person) : "Free seat"),
-        make("small", `Player ${seat + 1}${remark}`),
-      );
-      return make(
-        `li.seat${seat}${person ? "" : ".empty"}`,
-        icon((pen) => {
-          drawBody(pen, seat, 0, 0.55);
-          if (seats.length > 2) drawMark(pen, seat, 0);
-        }),
-        words,
-      );
-    });
-    $("seats").replaceChildren(...places);
-    const hasCard = (/** @type {Json} */ who) => inLobby && seats.includes(who.id);
-    const chips = people
-      .filter((who) => !hasCard(who))
-      .map((who) => make("li", make("bdi", nameOf(who)), who.wins ? ` ★${who.wins}` : ""));
-    if (crowd > people.length) chips.push(make("li", `+${crowd - people.length}`));
-    $("people").replaceChildren(...(crowd > seats.filter(Boolean).length ? chips : []));
-  }
-}
-
-/** @type {(you: Json) => string} */
-const newsFor = ({ notice, status }) => `${notice} ${status}`.trim();
-/** @type {(timeline: Timeline) => string} */
-const leaderboardOf = ({ setup, latest }) => `${setup.mode}${latest.status.day ?? ""}`;
-/** @type {(mode: string, length: number) => string} */
-const bestKey = (mode, length) => `best.${mode}.${length}`;
-/** @type {(mode: string, length: number, other?: number) => number} This browser's, or `other`. */
-const bestScore = (mode, length, other) =>
-  Math.max(prefs.get(bestKey(mode, length)) ?? 0, other ?? 0);
-
-/** @type {(timeline: Timeline, seat: number) => boolean} On a shared page, nobody is "you". */
-const isYou = ({ seats }, seat) => hasOnePlayer(seats) && seats[0] === seat;
-
-/** @type {(result: Json, timeline: Timeline) => string} "YOUR SCORE" is only for its player. */
-const headlineOf = ({ headline }, timeline) =>
-  isScoreAttack(timeline) && !timeline.seats.length
-    ? `${timeline.setup.players[1] ? "TEAM" : "SOLO"} SCORE`
-    : headline;
-
-/** @type {(timeline: Timeline) => boolean} Whether there is only a score, and no winner. */
-const isScoreAttack = ({ setup }) => setup.players.length === 1 || modeNamed(setup.mode).together;
-
-/** @type {(timeline: Timeline) => number} */
-const totalScore = ({ latest }) => latest.players.reduce((sum, { score }) => sum + score, 0);
-
-/** @type {(result: Json, timeline: Timeline) => string} Who won, and why the round ended. */
-function verdictOf({ reason, ending, winner, bests }, timeline) {
-  const { setup, seats, latest } = timeline;
-  const { level, lives } = latest.status;
-  const together = setup.players.length > 1 ? " together" : "";
-  const score = `${totalScore(timeline)}${together}${level ? ` · Level ${level}` : ""}`;
-  const cause = reason === "idle" ? "sat idle" : reason; // the oldest replays have no `ending`
-  const why = ending ?? (reason === "time" ? "" : `A player ${cause}.`);
-  if (isScoreAttack(timeline) && seats.length) {
-    const best = bestScore(leaderboardOf(timeline), setup.length, bests[seats[0]]);
-    const naturally = lives === 0 ? "No lives are left." : "Time is up.";
-    return `${score} · Personal best: ${best}\n${why || naturally}`;
-  }
-  const team = latest.players.map((_, seat) => playerName(setup, seat)).join(" and ");
-  if (isScoreAttack(timeline)) return `${team} scored ${score}. ${why}`;
-  if (!setup.players[winner]) return why || "Time is up, and the top scores are level.";
-  const victor = isYou(timeline, winner) ? "You win" : `${playerName(setup, winner)} wins`;
-  return `${why || "Time is up."} ${victor}!`;
-}
-
-// ---- The leader's controls, and what a big screen shows beside the maze
-
-class Leading {
-  /** @param {Connection} connection */
-  constructor(connection) {
-    this.connection = connection;
-    /** @type {[string, string, string, number[], (value: number) => string][]} */
-    const settings = [
-      ["seat-count", "seats", "count", RULES.seat_counts, (count) => `${count} seats`],
-      ["length", "length", "seconds", RULES.round_seconds, (seconds) => `${seconds} s`],
-      [
-        "series",
-        "series",
-        "wins",
-        RULES.series_wins,
-        (wins) => (wins ? `First to ${wins}` : "No series"),
-      ],
-    ];
-    for (const [id, type, field, values, label] of settings) {
-      $(id).append(...values.map((value) => new Option(label(value), `${value}`)));
-      $(id).addEventListener("change", () => {
-        connection.send(type, { [field]: Number(input(id).value) });
-        if (!$(id).matches(":focus-visible")) $(id).blur(); // or the arrows would change it again
-      });
-    }
-    $("lock").addEventListener("change", () =>
-      connection.send("lock", { locked: input("lock").checked }),
-    );
-  }
-
-  /** @type {(room: RoomView, id: number) => void} */
-  render(room, id) {
-    const { seats, length, series, locked, people } = room;
-    const [leads, seconds] = [room.leader === id, secondsOf(length)];
-    if (!RULES.round_seconds.includes(seconds) && isStale("length", seconds)) {
-      $("length").append(
-        Object.assign(new Option(`${seconds} s`, `${seconds}`), { disabled: true }),
-      );
-    }
-    for (const [id, value] of Object.entries({
-      "seat-count": seats.length,
-      length: seconds,
-      series,
-    })) {
-      input(id).value = `${value}`;
-    }
-    input("lock").checked = locked;
-    const leader = people.find((person) => person.id === room.leader);
-    const { any_length, cpu: hasRivals } = modeNamed(room.mode);
-    show({ "seat-count": hasRivals || seats.length > 2, length: any_length, series: hasRivals });
-    const facts = [
-      any_length && `${seconds} s`,
-      hasRivals && series && `First to ${series}`,
-      locked && "Locked",
-      leader && `Room leader: ${nameOf(leader)}`,
-    ];
-    setText("settings-text", leads ? "" : facts.filter(Boolean).join(" · "));
-    show({ settings: leads, "lock-field": leads });
-    this.renderMembers(
-      people.filter(({ page }) => page !== id),
-      leads,
-    );
-  }
-
-  /**
-   * A row for each page, since those who share one lead or leave together.
-   * @type {(others: Json[], leads: boolean) => void}
-   */
-  renderMembers(others, leads) {
-    const pages = [...new Set(others.map(({ page }) => page))];
-    const names = pages.map((id) =>
-      others
-        .filter(({ page }) => page === id)
-        .map(nameOf)
-        .join(", "),
-    );
-    if (!isStale("members", [leads, pages, names])) return;
-    $("members").replaceChildren(...pages.map((id, at) => this.rowFor(id, names[at], leads)));
-  }
-
-  /** @type {(id: number, names: string, leads: boolean) => HTMLElement} */
-  rowFor(id, names, leads) {
-    const send = (/** @type {string} */ type) => this.connection.send(type, { id });
-    const promote = makeButton("Make leader", () => send("leader"));
-    const remove = make("button", "Remove");
-    remove.addEventListener("click", ({ detail: clicks }) => {
-      if (remove.classList.contains("asking") && clicks < 2) send("remove");
-      Object.assign(remove, { className: "asking", textContent: "Sure?" });
-      setTimeout(() => Object.assign(remove, { className: "", textContent: "Remove" }), CONFIRM_MS);
-    });
-    return make("li.row", make("bdi", names), ...(leads ? [promote, remove] : []));
-  }
-}
-
-/** @param {RoomView} room */
-function renderSidelines(room) {
-  const named = room.queue.flatMap((/** @type {number} */ id) =>
-    room.people.filter((person) => person.id === id),
-  );
-  setText("next-up", named.length ? `Next up: ${named.slice(0, 4).map(nameOf).join(", ")}` : "");
-  $("big-standings").replaceChildren(standingsTable(room, 3)); // which leaves room for the names
+  const { explanations } = modeNamed(setup.mode);
+  return [
+    result.replay &&
+      button("Watch replay", () => app.watch(result.replay), { icon: "play", look: ".primary" }),
+    h("ul.stack", players),
+    kinds.map(
+      (kind) => explanations[kind] && h("p.dim", `${capital(kind)}: ${explanations[kind]}`),
+    ),
+    standings(room),
+  ];
 }
 """
 
-# ---- Sharing
-
-SHARING_HTML: Final = r"""
-<header id="share">
-  <p id="share-text">
-    <span id="url-text" class="url">Share this URL: <b id="url"></b></span>
-    <span id="unshared">Only this computer can join.</span>
-    <span id="pin-text">PIN: <b id="pin"></b></span>
-  </p>
-  <button class="copy-link">Copy</button>
-  <button class="share-link">Share</button>
-  <button data-opens="invite">Invite</button>
-</header>
-"""
+# ---- Sharing: the bar, the invitation, and what a big screen shows beside the maze
 
 SHARING_CSS: Final = r"""
 #share {
+  display: flex;
   grid-area: share;
+  gap: 0.5em;
+  align-items: center;
   justify-content: center;
-  padding: 5px 8px;
+  padding: 0.2em 0.5em;
   border-bottom: 1px solid var(--neon);
   background: #11153a;
+  font-size: min(1em, 3.5vw);
 }
-#share button {
-  flex: none;
-  min-height: 30px;
-  font-size: 13px;
-}
-#share-text {
+#share p {
   display: flex;
-  gap: 0 1.2em;
-  white-space: nowrap;
+  flex-wrap: wrap;
+  gap: 0 1em;
+  line-height: 1.15;
 }
-#share-text span:not(.url) {
-  flex: none;
-}
-#url {
+.url {
   color: var(--cyan);
-}
-#pin {
-  color: var(--yellow);
-}
-#invitation {
-  gap: 14px;
-  justify-content: center;
-}
-#qr {
-  flex: none;
-  width: clamp(116px, 24vh, 164px);
-  border-radius: 6px;
-  image-rendering: pixelated;
-}
-#qr:not([hidden]) + p {
-  max-width: 10em;
-  text-align: left;
-}
-#invite-text {
   font-weight: bold;
+}
+.pin {
+  color: var(--yellow);
+  font-weight: bold;
+}
+.room-name {
+  display: flex;
+  gap: 0.2em;
+  align-items: center;
+  font-weight: bold;
+}
+.invitation {
   text-align: center;
-  white-space: pre-line;
-  overflow-wrap: anywhere;
+}
+#sidelines {
+  display: flex;
+  flex-direction: column;
+  grid-area: sidelines;
+  gap: 0.8em;
+  justify-content: center;
+  padding: 0.5em 1em;
+  overflow: hidden;
+  text-align: center;
+}
+#sidelines td {
+  padding-block: 0;
+}
+#sidelines .who {
+  max-width: 0;
+  overflow: hidden;
+  text-overflow: ellipsis;
+  white-space: nowrap;
 }
 """
 
 SHARING_JS: Final = r"""
 const NOT_SHARED =
   "To invite a friend, host with ./start.sh. A second tab on this computer is a second player.";
+const PIN_APART = CONFIG.pin && CONFIG.link === CONFIG.url ? `PIN: ${CONFIG.pin}` : "";
 
-/** @param {Pen} pen */
-function drawQrCode(pen) {
-  pen.fillStyle = "#fff";
-  pen.fillRect(0, 0, pen.canvas.width, pen.canvas.height);
-  pen.fillStyle = "#000";
-  CONFIG.qr.forEach((row, y) => {
-    for (const { index } of row.matchAll(/1/g)) pen.fillRect(index + 3, y + 3, 1, 1);
-  });
+/** @returns {Child} */
+function qrCode() {
+  const side = CONFIG.qr.length + 6;
+  const draw = (/** @type {Pen} */ pen) => {
+    Object.assign(pen, { fillStyle: "#fff" }).fillRect(0, 0, side, side);
+    pen.fillStyle = "#000";
+    CONFIG.qr.forEach((row, y) => {
+      for (const { index } of row.matchAll(/1/g)) pen.fillRect(index + 3, y + 3, 1, 1);
+    });
+  };
+  const made = (/** @type {HTMLElement} */ canvas) => paint(canvas, draw);
+  const props = { width: side, height: side, role: "img", "aria-label": "QR code of the link" };
+  return CONFIG.qr.length > 0 && h("canvas.qr", { ...props, made });
 }
 
-/** @param {string} text */
-async function copyText(text) {
-  try {
-    await navigator.clipboard.writeText(text);
-    toast("Copied.");
-  } catch {
-    const words = make("bdi", text); // plain HTTP has no clipboard
-    toast("Copy this: ", words);
-    getSelection()?.selectAllChildren(words);
-  }
+/** @returns {Child[]} */
+const linkAndPin = () => [
+  h(
+    "span",
+    CONFIG.shared
+      ? ["Share this URL: ", verbatim(CONFIG.url, ".url")]
+      : "Only this computer can join.",
+  ),
+  CONFIG.pin && h("span", "PIN: ", verbatim(CONFIG.pin, ".pin")),
+];
+
+/** @type {(app: App, look?: string) => Child[]} Whoever shares the link is waiting for a friend. */
+function sharingButtons(app, look = "") {
+  const share = (/** @type {() => unknown} */ how) => () => [how(), app.waitForFriend()];
+  const copy = () => app.copy(`${CONFIG.link} ${PIN_APART}`.trim());
+  const sheet = () => navigator.share({ title: "Pac-Man Duel", text: PIN_APART, url: CONFIG.link });
+  return [
+    CONFIG.shared && button("Copy", share(copy), { icon: "copy", look }),
+    CONFIG.shared &&
+      "share" in navigator &&
+      button(
+        "Share",
+        share(() => optional(sheet)),
+        { icon: "share", look },
+      ),
+  ];
 }
 
-/** @param {() => void} onShare */
-function setUpSharing(onShare) {
-  const { qr, shared, url, pin, link } = CONFIG;
-  const hint = qr.length ? "Scan to join, or send a friend the link." : "Send a friend the link.";
-  setText("url", shared ? url : "");
-  setText("pin", pin);
-  setText("invite-hint", shared ? hint : NOT_SHARED);
-  setText("invite-text", shared ? `${url}${pin && `\nPIN: ${pin}`}` : "");
-  show({ "url-text": shared, unshared: !shared, "pin-text": pin });
-  for (const id of ["qr", "big-qr"]) {
-    const side = qr.length + 6;
-    paint(Object.assign($(id), { width: side, height: side, hidden: !qr.length }), drawQrCode);
-  }
-  const text = pin && link === url ? `PIN: ${pin}` : "";
-  const copy = () => copyText(`${link} ${text}`.trim());
-  const share = () => optional(() => navigator.share({ title: "Pac-Man Duel", text, url: link }));
-  for (const button of all(".copy-link")) Object.assign(button, { onclick: copy, hidden: !shared });
-  for (const button of all(".share-link")) {
-    Object.assign(button, { onclick: share, hidden: !(shared && "share" in navigator) });
-  }
-  for (const part of all("#share button, #invite button")) part.addEventListener("click", onShare);
-  $("share").addEventListener("copy", onShare);
+/** @type {(view: View, app: App) => Child[]} */
+function shareBar({ room, wide, bigScreen, padOnly, link }, app) {
+  if (padOnly || link.parting) return [];
+  const named = CONFIG.room !== CONFIG.main_room;
+  const name = h(
+    "span.room-name",
+    room.locked && icon("lock", "locked"),
+    named && verbatim(CONFIG.room),
+  );
+  const invite = () => [app.open("invite"), app.waitForFriend()];
+  return [
+    h("p", { oncopy: () => app.waitForFriend() }, linkAndPin(), (named || room.locked) && name),
+    wide && !bigScreen && sharingButtons(app, ".small"),
+    !bigScreen && button("Invite", invite, { icon: "invite", bare: !wide, look: ".small" }),
+  ];
+}
+
+/** @type {DialogBody} */
+const invitation = (_, app) => [
+  h(
+    "div.stack.invitation",
+    qrCode(),
+    h(
+      "div.stack",
+      CONFIG.shared ? h("p.stack", linkAndPin()) : h("p", NOT_SHARED),
+      h("div.row.fills", sharingButtons(app)),
+      h("p.dim", "On a TV: ", verbatim(CONFIG.tv_url)),
+    ),
+  ),
+];
+
+/** @type {DialogBody} */
+function textToCopy({ about }) {
+  const made = (/** @type {Node} */ node) =>
+    setTimeout(() => getSelection()?.selectAllChildren(node));
+  return [h("p", { made }, verbatim(about.text))];
+}
+
+/** @type {(view: View) => Child[]} */
+function sidelines({ room, bigScreen, entered, menu }) {
+  if (!bigScreen || !entered) return [];
+  const next = room.people.filter(({ id }) => room.queue.slice(0, 3).includes(id));
+  const labels = next.map(({ label }) => label);
+  return [
+    labels.length > 0 && h("p", withNames(`Next up: ${labels.join(", ")}`, labels)),
+    standings(room),
+    qrCode(),
+    CONFIG.qr.length > 0 && menu && h("h2", "Scan to join"),
+  ];
 }
 """
 
 # ---- Chat
 
-CHAT_HTML: Final = r"""
-<aside id="chat" class="panel" aria-label="Chat" hidden>
-  <header><h2>Chat</h2><button id="close-chat">Close</button></header>
-  <ul id="chat-log"></ul>
-  <div id="emotes" class="row"></div>
-  <form id="chat-form" class="row">
-    <input id="chat-text" aria-label="Chat message" autocomplete="off" enterkeyhint="send">
-    <button>Send</button>
-  </form>
-</aside>
-"""
-
 CHAT_CSS: Final = r"""
-#open-chat.unread {
-  border-color: var(--cyan);
-  box-shadow: 0 0 10px var(--cyan);
-}
 #chat {
   z-index: 2;
+  display: grid;
+  grid-area: chat;
+  grid-template: minmax(0, 1fr) / minmax(0, 1fr);
+  width: min(20em, 42vw);
+  padding: 0.4em;
+}
+#chat aside {
   display: flex;
   flex-direction: column;
-  grid-area: stage;
-  gap: 8px;
-  justify-self: end;
-  width: min(100%, 340px);
-  padding: 10px;
-  background: #0b0c1c;
+  gap: 0.3em;
+  padding: 0.5em;
 }
-#chat-log {
-  position: relative;
+.chat-log {
+  display: flex;
   flex: 1;
+  flex-direction: column-reverse; /* which keeps the newest line in view */
   min-height: 0;
   overflow: hidden auto;
 }
-#chat-log li {
-  display: flex;
-  gap: 6px;
-  align-items: start;
+.chat-log li {
   justify-content: space-between;
-  padding: 2px 0;
   overflow: hidden;
-}
-#chat-log button {
-  flex: none;
-  min-height: 24px;
-  padding: 0 6px;
-  color: var(--dim);
-  font-size: 11px;
 }
 .author {
   color: var(--cyan);
   font-weight: bold;
 }
-#emotes {
-  gap: 4px;
+.emotes {
+  gap: 0.2em;
 }
-#emotes button {
+.emotes button {
+  min-height: 2.2em;
   padding: 0;
+}
+#tools [data-unread] {
+  border-color: var(--cyan);
+  box-shadow: 0 0 0.7em var(--cyan);
 }
 """
 
@@ -7698,560 +8925,116 @@ const EMOTES = ["👋", "😂", "😱", "😎", "👏", "GG"];
 const CHAT_LINES = 100;
 
 class Chat {
-  /** @param {Connection} connection @param {Speaker} speaker */
-  constructor(connection, speaker) {
-    this.speaker = speaker;
-    this.id = 0;
-    /** @type {Json[]} */
-    this.lines = [];
-    /** @type {Map<Json, HTMLElement>} */
-    this.items = new Map();
-    this.draft = "";
-    for (const text of EMOTES) {
-      const send = () => {
-        this.draft = "";
-        connection.send("chat", { text });
-        if (document.body.matches(".touch.steering")) this.toggle(false); // it covers the d-pad
-      };
-      $("emotes").append(makeButton(text, send));
-    }
-    input("chat-text").maxLength = RULES.chat_length;
-    $("chat-form").addEventListener("submit", (event) => {
-      event.preventDefault();
-      if (!connection.online) return toast("Not connected: your message was not sent.");
-      this.draft = input("chat-text").value;
-      connection.send("chat", { text: this.draft });
-      input("chat-text").value = "";
-      if (pageState.contains("steering")) $("chat-text").blur();
-      else $("chat-text").focus();
-    });
-    onClick({
-      "open-chat": () => this.toggle(Boolean($("chat").hidden)),
-      "close-chat": () => this.toggle(false),
-    });
-  }
-
-  get typing() {
-    return document.activeElement === $("chat-text") && Boolean(input("chat-text").value);
-  }
-
-  /** @param {boolean} open */
-  toggle(open) {
-    show({ chat: open });
-    $("open-chat").setAttribute("aria-expanded", String(open));
-    if (!open) return;
-    $("open-chat").classList.remove("unread");
-    for (const note of document.querySelectorAll(".toast")) note.remove();
-    $("chat-log").scrollTop = $("chat-log").scrollHeight;
-    if (!pageState.contains("touch")) $("chat-text").focus();
-  }
-
-  /** Give back a line that the server refused. */
-  restore() {
-    input("chat-text").value ||= this.draft;
-  }
+  /** @type {Json[]} */
+  lines = [];
+  isOpen = false;
+  unread = false;
+  draft = "";
+  lastSent = ""; // to give back, if the server refuses it
+  count = 0;
 
   /** @param {Json} line */
   add(line) {
-    this.render([...this.lines, line].slice(-CHAT_LINES), line.id === this.id);
-    if (line.id === this.id || this.mutedLines().includes(line)) return;
-    this.speaker.play("chat", 0.5);
-    if (!$("chat").hidden) return;
-    $("open-chat").classList.add("unread");
-    toast(make("bdi", nameOf(line)), ": ", make("bdi", line.text));
+    this.lines = [...this.lines, { ...line, number: this.count++ }].slice(-CHAT_LINES);
   }
 
-  mutedLines() {
-    const voices = new Set(prefs.get("mutedVoices"));
-    return this.lines.filter(({ id, voice }) => id !== this.id && voices.has(voice));
+  /** The last line, which the server has refused. */
+  giveBack() {
+    this.draft ||= this.lastSent;
+    const field = typingIn();
+    if (field && $("chat").contains(field)) field.value = this.draft;
   }
 
-  /** @param {string} voice */
-  toggleMute(voice) {
-    const muted = new Set(prefs.get("mutedVoices"));
-    if (!muted.delete(voice)) muted.add(voice);
-    prefs.set("mutedVoices", [...muted]);
-    this.render(this.lines);
-  }
-
-  /**
-   * A muted voice keeps one line, with no words on it, to be unmuted from.
-   * @type {(lines: Json[], toTheEnd?: boolean) => void}
-   */
-  render(lines, toTheEnd = false) {
-    const log = $("chat-log");
-    const following = toTheEnd || log.scrollHeight - log.scrollTop - log.clientHeight < 8;
-    const topOf = (/** @type {Json} */ line) => this.items.get(line)?.offsetTop ?? 0;
-    const anchor = lines.find((line) => topOf(line) >= log.scrollTop) ?? {};
-    const offset = topOf(anchor) - log.scrollTop;
-    this.lines = lines;
-    const muted = this.mutedLines();
-    const shown = lines.filter((line) => {
-      return !muted.includes(line) || line === muted.find(({ voice }) => voice === line.voice);
-    });
-    this.items = new Map(shown.map((line) => [line, this.itemFor(line, muted.includes(line))]));
-    log.replaceChildren(...this.items.values());
-    log.scrollTop = following ? log.scrollHeight : topOf(anchor) - offset;
-  }
-
-  /** @type {(line: Json, muted: boolean) => HTMLElement} */
-  itemFor(line, muted) {
-    const [action, words] = muted ? ["Unmute", "(muted)"] : ["Mute", line.text];
-    const button = makeButton(action, () => this.toggleMute(line.voice));
-    Object.assign(button, { ariaLabel: `${action} ${nameOf(line)}`, hidden: line.id === this.id });
-    return make("li", make("p", make("bdi.author", nameOf(line)), " ", make("bdi", words)), button);
-  }
-}
-"""
-
-# ---- The dialogs: help, invite, rooms, the sofa, records and options
-
-DIALOGS_HTML: Final = r"""
-<!-- A dialog borrows the parts of the lobby that it names, for as long as it is open. -->
-<dialog id="help" aria-label="Help">
-  <h3 id="help-mode"></h3>
-  <div data-borrows="goal legend steering"></div>
-  <p id="help-text"></p>
-</dialog>
-
-<dialog id="invite" aria-label="Invite">
-  <div data-borrows="invitation"></div>
-  <p id="invite-text"></p>
-  <div class="row">
-    <button class="copy-link">Copy</button><button class="share-link">Share</button>
-  </div>
-</dialog>
-
-<dialog id="rooms" aria-label="Rooms">
-  <p>You are in <b><bdi id="room-name"></bdi></b>.</p>
-  <div data-borrows="settings settings-text"></div>
-  <label id="lock-field"><input id="lock" type="checkbox" role="switch"> Lock the room</label>
-  <ul id="members"></ul>
-  <h3>Other rooms</h3>
-  <ul id="room-list"></ul>
-  <form class="row" action="/">
-    <input id="new-room" name="room" aria-label="Room name" placeholder="New room" required
-      pattern="[\p{L}\p{M}\p{N} _\-]+" title="Letters, digits, spaces, - and _">
-    <button class="primary">Open</button>
-  </form>
-</dialog>
-
-<dialog id="sofa" aria-label="Players here">
-  <p>Each player presses a key or a button to join: WASD, the arrows, or a gamepad.</p>
-  <ul id="sofa-players"></ul>
-  <div data-borrows="settings"></div>
-</dialog>
-
-<dialog id="records" aria-label="Records">
-  <div class="row">
-    <select id="board-mode" aria-label="Records for"></select>
-    <select id="board-group" aria-label="Ranking">
-      <option value="solo">Solo</option><option value="people">With people</option>
-      <option value="cpu">Against the CPU</option><option value="bots">Bots</option>
-    </select>
-  </div>
-  <div id="boards"></div>
-  <p id="records-note" class="dim"></p>
-  <div id="history"></div>
-  <button id="choose-replay-file">Open a replay file</button>
-  <input id="replay-file" type="file" hidden>
-</dialog>
-
-<dialog id="options" aria-label="Options">
-  <div data-borrows="name-field"></div>
-  <div class="row">
-    <span id="portrait"></span>
-    <button id="choose-photo">Choose a picture</button>
-    <button id="drop-picture">Remove</button>
-  </div>
-  <input id="photo" type="file" accept="image/*" hidden>
-  <label class="row">Volume <input id="volume" type="range" min="0" max="1.5" step="0.1"></label>
-  <div data-borrows="switches"></div>
-  <label><input id="bigScreen" type="checkbox" role="switch"> Big screen
-    <small>For a TV that everyone watches. It takes no seat.</small></label>
-  <label id="pad-only-field"><input id="padOnly" type="checkbox" role="switch"> Pad only
-    <small>Steer from this screen, and watch a big one.</small></label>
-  <div class="row"><button data-opens="sofa">Players here</button></div>
-  <div id="more" class="row">
-    <button data-opens="rooms">Rooms</button><button data-opens="records">Records</button>
-  </div>
-</dialog>
-"""
-
-DIALOGS_CSS: Final = r"""
-body:has(dialog[open]) :is(#card, #share button) {
-  visibility: hidden;
-}
-dialog.panel {
-  width: min(100% - 12px, 460px);
-  max-width: none;
-  max-height: none;
-  margin: auto;
-  overflow: visible;
-}
-dialog .scrolls {
-  max-height: calc(100dvh - 140px); /* not flex or grid: WebKit stretches such a dialog */
-  padding: 0 3px 3px;
-}
-dialog .scrolls > *,
-dialog [data-borrows] > * + *,
-dialog #switches label,
-dialog .toast {
-  margin-top: 12px;
-}
-dialog label:not(.row) {
-  display: block;
-}
-dialog::backdrop {
-  background: #000a;
-}
-#more {
-  display: none;
-}
-#members bdi {
-  flex: 1;
-}
-#sofa-players b {
-  flex: none;
-  width: 6em;
-}
-:is(#members, #sofa-players) button {
-  flex: none;
-  min-height: 32px;
-  font-size: 13px;
-}
-:is(#room-list, #members, #sofa-players) li {
-  padding: 5px 0;
-}
-.face {
-  width: 22px;
-  margin-right: 6px;
-  border: 2px solid var(--yellow);
-  border-radius: 50%;
-  background: var(--yellow);
-  vertical-align: middle;
-}
-#portrait .face {
-  width: 44px;
-}
-#boards,
-#history {
-  display: grid;
-  gap: 6px;
-}
-#boards table {
-  font-size: 14px;
-  text-align: left;
-}
-#boards th {
-  width: 3.2em;
-  color: var(--dim);
-  font-weight: normal;
-}
-#boards th:nth-child(1) {
-  width: 2em;
-}
-#boards th:nth-child(2) {
-  width: auto;
-}
-#boards th:nth-child(5) {
-  width: 4.2em;
-}
-:is(#boards, #history) button {
-  width: 100%;
-  min-height: 28px;
-  margin: 1px 0;
-  font-size: 12px;
-}
-#history td + td {
-  width: 4.2em;
-}
-#records select,
-#volume {
-  flex: 1;
-}
-#boards .you {
-  color: var(--yellow);
-}
-"""
-
-DIALOGS_JS: Final = r"""
-/** The browser's own `close` event comes later, and the next dialog may borrow the same parts. */
-function closeDialog() {
-  const box = openDialog();
-  box?.close();
-  box?.dispatchEvent(new Event("close"));
-}
-
-/**
- * Gives a dialog its frame: a title, Close and messages stay in sight while the rest scrolls.
- * @type {(box: HTMLDialogElement, onToggle: () => void) => void}
- */
-function setUpDialog(box, onToggle) {
-  const header = make(
-    "header",
-    make("h2", box.ariaLabel ?? ""),
-    makeButton("Close", () => box.close()),
-  );
-  const toasts = Object.assign(make("div.toasts"), { role: "status" });
-  box.append(header, make("div.scrolls", ...box.children), toasts);
-  box.classList.add("panel");
-  const loans = all(`#${box.id} [data-borrows]`).flatMap((spot) =>
-    (spot.dataset.borrows ?? "").split(" ").map((id) => ({ part: $(id), spot, home: new Text() })),
-  );
-  box.addEventListener("close", () => {
-    // WebKit goes on sending keys to a closed dialog until it next draws.
-    for (const focused of all("dialog:not([open]) :focus")) focused.blur();
-    for (const { part, home } of box.open ? [] : loans)
-      if (home.isConnected) home.replaceWith(part);
-    onToggle();
-  });
-  for (const button of all(`[data-opens=${box.id}]`)) {
-    button.addEventListener("click", () => {
-      closeDialog();
-      for (const { part, spot, home } of loans) {
-        part.replaceWith(home);
-        spot.append(part);
-      }
-      box.showModal();
-      onToggle();
-    });
+  /** @param {Json} line */
+  isMuted({ voice }) {
+    return Boolean(prefs.get("mutedVoices")?.includes(voice));
   }
 }
 
-/** @type {(mode: string, length: number) => void} */
-function renderHelp(mode, length) {
-  const { summary, hints, legend, timed } = modeNamed(mode);
-  renderLegend(legend);
-  setText("goal", summary);
-  setText("help-mode", capital(mode));
-  const lines = [
-    timed && `A round lasts ${secondsOf(length)} s, and the highest score wins.`,
-    hints.curse,
-    "The side tunnels lead across the maze.",
-    !pageState.contains("touch") && "Enter starts a round. P pauses one that you play alone.",
-  ];
-  setText("help-text", lines.filter(Boolean).join(" "));
-}
-
-/** @type {(room: string) => string} */
-const roomPath = (room) => (room === CONFIG.main_room ? "/" : `/?${new URLSearchParams({ room })}`);
-
-/** @type {(room: Json) => HTMLElement} */
-const roomLink = ({ name, crowd }) =>
-  Object.assign(make("a", make("bdi", name), ` (${crowd})`), { href: roomPath(name) });
-
-/** @param {Json[]} rooms */
-function renderRooms(rooms) {
-  const others = rooms.filter(({ name }) => name !== CONFIG.room);
-  if (!isStale("room-list", others)) return;
-  const mainIsListed = [CONFIG.room, ...others.map(({ name }) => name)].includes(CONFIG.main_room);
-  const listed = mainIsListed
-    ? others
-    : [{ name: CONFIG.main_room, crowd: 0, mode: "" }, ...others];
-  const items = listed.map((room) => make("li", roomLink(room), make("small", ` ${room.mode}`)));
-  $("room-list").replaceChildren(...items);
-  $("other-rooms").replaceChildren(...others.slice(0, 3).map(roomLink));
-  if (others.length) $("other-rooms").prepend("Also open:");
-  if (!listed.length) $("room-list").append(make("li", "No other room is open."));
-}
-
-/** @type {(replay: string | null, loader: ReplayLoader) => HTMLElement} */
-const watchCell = (replay, loader) =>
-  make("td", replay ? makeButton("Watch", () => loader.fetch(replay)) : "");
-
-/** @type {(records: Json[], id: number, loader: ReplayLoader) => HTMLElement} */
-function boardTable(records, id, loader) {
-  const third = records.some(({ level }) => level) ? "level" : "wins";
-  const head = make(
-    "tr",
-    ...["#", "Name", "Best", capital(third), ""].map((title) => make("th", title)),
-  );
-  const rows = records.map((record) => {
-    const { rank, name, picture, bot, best, replay, you } = record;
-    const called = nameOf({ name: name || (you ? "" : "Guest"), id, bot });
-    const who = [pictureCanvas(picture) ?? "", make("bdi", called)];
-    const cells = [[`${rank}`], who, [`${best}`], [`${record[third]}`]].map((parts) =>
-      make("td", ...parts),
+/** @type {(view: View, app: App) => Markup} A muted voice keeps one line, to be unmuted from. */
+function chatLog({ chat, here, room }, app) {
+  const isOwn = (/** @type {Json} */ line) => here.some(({ id }) => id === line.id);
+  const items = chat.lines.map((line) => {
+    const muted = chat.isMuted(line) && !isOwn(line);
+    if (muted && line !== chat.lines.find(({ voice }) => voice === line.voice)) return false;
+    const { label } = room.people.find(({ id }) => id === line.id) ?? line;
+    const others = (prefs.get("mutedVoices") ?? []).filter(
+      (/** @type {string} */ it) => it !== line.voice,
     );
-    return make(you ? "tr.you" : "tr", ...cells, watchCell(replay, loader));
+    const toggle = () => app.prefer("mutedVoices", muted ? others : [...others, line.voice]);
+    const style = { icon: muted ? "muted" : "sound", bare: true, look: ".small.quiet" };
+    return h(
+      "li.row",
+      { key: line.number },
+      h("p", verbatim(label, ".author"), " ", muted ? "(muted)" : verbatim(line.text)),
+      !isOwn(line) && button(`${muted ? "Unmute" : "Mute"} ${label}`, toggle, style),
+    );
   });
-  return make("table", head, ...rows);
+  return h("div.chat-log", { tabindex: 0 }, h("ul", items));
 }
 
-/** @type {(records: {cpu_wins: Json, recent: Json[]}, loader: ReplayLoader) => HTMLElement[]} */
-function historyParts({ cpu_wins: wins, recent }, loader) {
-  const beaten = RULES.levels
-    .filter((level) => level in wins)
-    .map((level) => `${capital(level)} ${wins[level]}`);
-  const rows = recent.map(({ mode, against, points, won, replay }) => {
-    const utc = replay.replace(/(....)(..)(..)-(..)(..)(..).*/, "$1-$2-$3T$4:$5:$6Z");
-    const when = new Date(utc).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
-    const company = against === "people" ? "with people" : `CPU (${against})`;
-    const whom = against === "nobody" ? "solo" : company;
-    const what = make("td", `${capital(mode)}, ${whom}`, make("br"), make("small", when));
-    return make("tr", what, make("td", `${points}${won ? " ★" : ""}`), watchCell(replay, loader));
+/** @type {(view: View, app: App) => Child} */
+function chatPanel(view, app) {
+  const { chat, own, touch, steering } = view;
+  if (!view.chatting) return false;
+  const say = (/** @type {string} */ text) => {
+    app.send("chat", { text });
+    if (touch && steering) app.showChat(false); // it is where the d-pad was
+  };
+  const onsubmit = (/** @type {Json} */ event) => {
+    event.preventDefault();
+    if (!view.online) return app.toast("Not connected: your message was not sent.");
+    say(chat.draft);
+    Object.assign(chat, { lastSent: chat.draft, draft: "" });
+    event.target.reset();
+  };
+  const field = h("input.grows", {
+    type: "text",
+    "aria-label": "Chat message",
+    placeholder: steering && !touch && "Esc to steer again",
+    value: chat.draft,
+    maxlength: RULES.chat_length,
+    autocomplete: "off",
+    enterkeyhint: "send",
+    oninput: (/** @type {Json} */ { target }) => Object.assign(chat, { draft: target.value }),
+    made: (/** @type {HTMLElement} */ input) => touch || queueMicrotask(() => input.focus()),
   });
-  return [
-    make("p", beaten.length ? `Your wins against the CPU: ${beaten.join(" · ")}` : ""),
-    ...(rows.length ? [make("h3", "Your recent rounds"), make("table", ...rows)] : []),
-  ];
-}
-
-/** @type {(path: string, query?: Json) => Promise<Response>} Throws the server's reason. */
-async function download(path, query = {}) {
-  const reply = await fetch(`${path}?${ROOM_QUERY}&${new URLSearchParams(query)}`);
-  if (!reply.ok) throw new Error((await reply.json()).message);
-  return reply;
-}
-
-/** @type {(id: number, loader: ReplayLoader) => Promise<void>} */
-async function showRecords(id, loader) {
-  const chosen = () => ({ mode: input("board-mode").value, group: input("board-group").value });
-  const { mode, group } = chosen();
-  const proviso = `Only rounds of ${secondsOf(RULES.round_ticks)} s set records.`;
-  setText("records-note", modeNamed(mode).any_length ? proviso : "");
-  $("boards").replaceChildren(make("p.dim", "Loading…"));
-  const records = await download("/records", { id, mode, group }).then(
-    (reply) => reply.json(),
-    (error) => ({ problem: error.message, boards: {}, cpu_wins: {}, recent: [] }),
-  );
-  if (mode !== chosen().mode || group !== chosen().group) return;
-  /** @type {Json[]} */
-  const rows = records.boards[mode] ?? [];
-  const [ranked, local] = [rows.find(({ you }) => you), bestScore(mode, RULES.round_ticks)];
-  const unranked = local ? `Your best in this browser: ${local}` : "";
-  $("boards").replaceChildren(
-    make("p.problem", records.problem),
-    make("p", ranked ? `Your best: ${ranked.best}` : unranked),
-    rows.length ? boardTable(rows, id, loader) : make("p.dim", "No scores yet."),
-  );
-  $("history").replaceChildren(...historyParts(records, loader));
-}
-
-/** A name and a picture belong to a tab, as two tabs may be two people. New tabs get the latest. */
-class OwnProfile {
-  lingersUntil = 0; // the click that leaves the name field must land before a round can start
-
-  /** @param {Connection} connection */
-  constructor(connection) {
-    this.connection = connection;
-    if (!prefs.get("token"))
-      prefs.set("token", crypto.getRandomValues(new Uint32Array(6)).join("-"));
-    for (const key of ["name", "picture"])
-      tabPrefs.set(key, tabPrefs.get(key) ?? prefs.get(key) ?? "");
-    Object.assign(input("name"), { value: this.fields.name, maxLength: RULES.name_length });
-    leaveOnEnter($("name"));
-    $("name").addEventListener("blur", () => {
-      this.lingersUntil = performance.now() + SETTLE_MS;
-      if (document.hasFocus() && !pageState.contains("starting"))
-        this.change("name", input("name").value);
-    });
-    onClick({ "drop-picture": () => this.change("picture", "") });
-    onFile("photo", (file) =>
-      shrinkPhoto(file).then(
-        (picture) => this.change("picture", picture),
-        () => toast("This browser cannot open that file as a picture."),
+  const send = h("button.small", { "aria-label": "Send" }, icon("play"));
+  const close = button("Close", () => app.showChat(false), {
+    icon: "close",
+    bare: true,
+    look: ".small",
+  });
+  return h(
+    "aside.panel",
+    { "aria-label": "Chat" },
+    chatLog(view, app),
+    own &&
+      h(
+        "div.row.fills.emotes",
+        EMOTES.map((text) => button(text, () => say(text))),
       ),
-    );
-    this.preview();
-  }
-
-  get fields() {
-    return {
-      token: prefs.get("token"),
-      name: tabPrefs.get("name"),
-      picture: tabPrefs.get("picture"),
-    };
-  }
-
-  get typing() {
-    return document.activeElement === $("name") || performance.now() < this.lingersUntil;
-  }
-
-  /** @type {(key: string, value: string) => void} */
-  change(key, value) {
-    if (value === tabPrefs.get(key)) return;
-    if (key === "name" && !this.connection.online)
-      tabPrefs.set("formerName", tabPrefs.get("formerName") ?? this.fields.name);
-    for (const memory of [prefs, tabPrefs]) memory.set(key, value);
-    this.connection.send("profile", { ...this.fields, token: undefined });
-    this.preview();
-  }
-
-  preview() {
-    $("portrait").replaceChildren(pictureCanvas(this.fields.picture) ?? "");
-    show({ "drop-picture": this.fields.picture });
-  }
-}
-
-/** @param {HTMLElement} part */
-function pointToTheRest(part) {
-  const check = () =>
-    part.classList.toggle("has-more", part.scrollHeight - part.scrollTop - part.clientHeight > 12);
-  const observer = new ResizeObserver(check);
-  for (const each of [part, ...part.children]) observer.observe(each);
-  part.addEventListener("scroll", check);
-}
-
-function setUpSettings() {
-  setText("room-name", CONFIG.room);
-  input("new-room").maxLength = RULES.room_name_length;
-  $("board-mode").append(...RULES.modes.map(({ name }) => new Option(capital(name), name)));
-  for (const key of ["smooth", "keepGoing"]) {
-    followPrefs(() => Object.assign($(key), { checked: Boolean(prefs.get(key)) }));
-    $(key).addEventListener("change", () => prefs.set(key, input(key).checked));
-  }
-}
-
-/** @type {(id: string, handle: (file: File) => Promise<unknown>) => void} */
-function onFile(id, handle) {
-  $(`choose-${id}`).addEventListener("click", () => $(id).click());
-  $(id).addEventListener("change", async () => {
-    for (const file of input(id).files ?? []) await handle(file);
-    input(id).value = ""; // so that the same file can be chosen again
-  });
+    h("form.row", { onsubmit }, own && [field, send], close),
+  );
 }
 """
 
 # ---- Replays: watching one, and racing the day's best
 
-REPLAY_HTML: Final = r"""
-<section id="replay-bar" aria-labelledby="replay-title" hidden>
-  <svg viewBox="0 0 1 1" preserveAspectRatio="none" role="img" aria-label="Scores over time">
-    <polyline id="line0" class="seat0"/><polyline id="line1" class="seat1"/>
-    <polyline id="line2" class="seat2"/><polyline id="line3" class="seat3"/>
-  </svg>
-  <input id="seek" type="range" aria-label="Seek">
-  <div class="row">
-    <button id="step-back" aria-label="Back a tick">◂</button>
-    <button id="pause-replay">Pause</button>
-    <button id="step-on" aria-label="On a tick">▸</button>
-    <select id="speed" aria-label="Speed">
-      <option value="0.5">½×</option><option value="1" selected>1×</option>
-      <option value="2">2×</option><option value="4">4×</option>
-    </select>
-    <button id="link-replay">Link</button>
-    <a id="download" class="button">Download</a>
-    <button id="close-replay">Close</button>
-  </div>
-</section>
-"""
-
 REPLAY_CSS: Final = r"""
-#replay-bar {
-  display: grid;
-  grid-area: replay;
+#viewer {
+  grid-area: viewer;
   justify-self: center;
-  width: min(100%, 560px);
-  padding: 0 10px 8px;
-  font-size: 14px;
+  width: min(100%, 36em);
+  padding: 0 0.5em 0.3em;
   text-align: center;
 }
-#replay-bar svg {
-  width: calc(100% - 16px);
-  height: clamp(30px, 7vh, 60px);
-  margin: 2px 8px 0;
+#viewer section {
+  gap: 0;
+}
+.chart {
+  height: clamp(1.5em, 7vh, 4em);
+  margin: 0 0.5em;
   overflow: visible;
   background: #11153a;
 }
@@ -8261,47 +9044,35 @@ polyline {
   stroke-width: 2px;
   vector-effect: non-scaling-stroke;
 }
-#replay-bar .row {
-  gap: 4px;
+#viewer .row {
+  gap: 0.25em;
 }
-#replay-bar .row > * {
-  padding: 0 5px;
+#viewer .row > * {
+  flex: 1 1 auto;
 }
-#seek {
-  min-height: 28px;
-  padding: 0;
-  accent-color: var(--neon);
+#viewer input {
+  min-height: 1.8em;
 }
 """
 
 REPLAY_JS: Final = r"""
+const SPEEDS = [1, 2, 4, 0.5];
+
 class ReplayPlayer {
-  /** @param {string} text @param {string} name */
-  constructor(text, name) {
+  time = 0;
+  speed = 1;
+  paused = false;
+  viewedAt = performance.now();
+
+  /** @param {string} text @param {string} name @param {boolean} hosted */
+  constructor(text, name, hosted) {
     const { timeline, result } = parseReplay(text, CONFIG.replay, RULES);
     this.timeline = timeline;
-    this.ending = `${headlineOf(result, timeline)} · ${verdictOf(result, timeline)}`;
-    this.time = 0;
-    this.paused = false;
-    this.viewedAt = performance.now();
-    const link = /** @type {HTMLAnchorElement} */ ($("download"));
-    URL.revokeObjectURL(link.href);
-    Object.assign(link, { href: URL.createObjectURL(new Blob([text])), download: name });
-    input("seek").max = String(timeline.latest.tick);
-    $("seek").oninput = () => this.seek(input("seek").valueAsNumber);
-    $("pause-replay").onclick = () => {
-      this.paused = !this.ended && !this.paused;
-      if (this.ended) this.seek(0);
-    };
-    $("step-back").onclick = () => this.step(-1);
-    $("step-on").onclick = () => this.step(1);
-    $("link-replay").onclick = () => {
-      const address = new URL(CONFIG.link);
-      address.searchParams.set("replay", name);
-      address.searchParams.set("tick", `${Math.round(this.time)}`);
-      copyText(address.href);
-    };
-    this.drawChart(timeline.known);
+    this.result = result;
+    this.name = name;
+    this.hosted = hosted;
+    this.url = URL.createObjectURL(new Blob([text]));
+    this.chart = chartOf(timeline);
   }
 
   get ended() {
@@ -8310,299 +9081,828 @@ class ReplayPlayer {
 
   /** @param {number} tick */
   seek(tick) {
-    this.time = tick;
+    this.time = clamp(tick, 0, this.timeline.latest.tick);
     this.timeline.announced.clear();
   }
 
   /** @param {number} ticks */
   step(ticks) {
     this.paused = true;
-    this.seek(clamp(Math.round(this.time) + ticks, 0, this.timeline.latest.tick));
+    this.seek(Math.round(this.time) + ticks);
   }
 
-  /** @param {State[]} states */
-  drawChart(states) {
-    const scores = states.map(({ players }) => players.map(({ score }) => score));
-    const top = scores.reduce((most, row) => Math.max(most, ...row), 1);
-    for (const seat of SEATS) {
-      const line = scores.filter((both) => seat in both).map((both) => both[seat]);
-      const points = line.map(
-        (score, tick) => `${tick / (line.length - 1 || 1)},${1 - score / top}`,
-      );
-      $(`line${seat}`).setAttribute("points", points.join(" "));
-    }
+  togglePause() {
+    this.paused = !this.ended && !this.paused;
+    this.viewedAt = performance.now();
+    if (this.ended) this.seek(0);
   }
 
   /** @type {(now: number) => {scene: Scene, cues: Cues}} */
   view(now) {
-    const speed = this.paused ? 0 : Number(input("speed").value);
+    const { latest } = this.timeline;
+    const speed = this.paused ? 0 : this.speed;
     const elapsed = clamp(now - this.viewedAt, 0, 250); // a hidden tab resumes where it was
-    this.time = Math.min(this.time + (speed * elapsed) / RULES.tick_ms, this.timeline.latest.tick);
+    this.time = Math.min(this.time + (speed * elapsed) / latest.rules.tick_ms, latest.tick);
     this.viewedAt = now;
-    input("seek").value = String(this.time);
-    setText("pause-replay", this.ended ? "Again" : this.paused ? "Play" : "Pause");
-    setText("replay-title", this.ended ? this.ending : `Replay · ${this.timeline.setup.mode}`);
     const cues = speed ? this.timeline.freshEvents(this.time, this.time) : { heard: [], shown: [] };
     return { scene: this.timeline.scene(this.time, this.time), cues };
   }
 }
 
-/** Opens and closes replays, from the host or from a file. */
-class ReplayLoader {
-  /** @param {() => void} onChange */
-  constructor(onChange) {
-    this.onChange = onChange;
-    /** @type {ReplayPlayer | undefined} */
-    this.replay = undefined;
-    onClick({ "close-replay": () => this.close() });
-    onFile("replay-file", async (file) => {
-      if (file.size > RULES.replay_bytes) toast("That file is too large to be a replay.");
-      else await this.open(file.text(), file.name);
+/** @type {(timeline: Timeline) => Markup} */
+function chartOf({ known, setup }) {
+  const top = known.reduce(
+    (most, { players }) => Math.max(most, ...players.map((it) => it.score)),
+    1,
+  );
+  const lines = known[0].players.map((_, seat) => {
+    const points = known.map(
+      ({ players }, tick) => `${tick / (known.length - 1 || 1)},${1 - players[seat].score / top}`,
+    );
+    return h("polyline", {
+      points: points.join(" "),
+      style: { color: COLOURS[lookOf(setup, seat)] },
     });
-  }
-
-  /** @type {(name: string, tick?: number) => Promise<void>} With a tick, it opens paused there. */
-  async fetch(name, tick = 0) {
-    const text = download(`/replays/${encodeURIComponent(name)}`).then((reply) => reply.text());
-    await this.open(text, name, true);
-    if (tick) this.replay?.step(tick);
-  }
-
-  /** @type {(text: Promise<string>, name: string, hosted?: boolean) => Promise<void>} */
-  async open(text, name, hosted = false) {
-    try {
-      const replay = new ReplayPlayer(await text, name);
-      show({ "link-replay": hosted });
-      if (pageState.contains("steering"))
-        return toast("A replay has to wait until your round is over.");
-      dialog("records").close();
-      this.replay = replay;
-      this.onChange();
-      $("pause-replay").focus();
-    } catch (error) {
-      toast(/** @type {Error} */ (error).message);
-    }
-  }
-
-  close() {
-    if (!this.replay) return;
-    this.replay = undefined;
-    history.replaceState(null, "", roomPath(CONFIG.room)); // a link may have opened it
-    this.onChange();
-  }
+  });
+  const props = { viewBox: "0 0 1 1", preserveAspectRatio: "none", role: "img" };
+  return h("svg.chart", { ...props, "aria-label": "Scores over time" }, lines);
 }
 
-// ---- The daily maze
+/** @type {(replay: ReplayPlayer) => string} */
+function replayLink({ name, time }) {
+  const address = new URL(CONFIG.link);
+  address.searchParams.set("replay", name);
+  address.searchParams.set("tick", `${Math.round(time)}`);
+  return address.href;
+}
 
-/**
- * The score to beat is noted as a run starts. After a reload, the day's best may be that run.
- * @param {Timeline} timeline
- */
+/** @type {(view: View, app: App) => Child} */
+function viewer({ replay, entered }, app) {
+  if (!replay) return false;
+  const { timeline, ended, paused, speed } = replay;
+  const { headline, verdict, remarks } = wordResult(replay.result, timeline);
+  const title = ended ? [headline, verdict, ...remarks] : ["Replay", timeline.setup.mode];
+  const names = timeline.latest.players.map((_, seat) => playerName(timeline.setup, seat));
+  const change = (/** @type {() => unknown} */ how) => () => [how(), app.draw()];
+  const small = (/** @type {string} */ name) => ({ icon: name, bare: true, look: ".small" });
+  const next = SPEEDS[(SPEEDS.indexOf(speed) + 1) % SPEEDS.length];
+  const file = {
+    href: replay.url,
+    download: replay.name,
+    "aria-label": "Download",
+    title: "Download",
+  };
+  return h(
+    "section.stack",
+    { "aria-label": "Replay" },
+    h("p.dim", withNames(title.filter(Boolean).join(" · "), names)),
+    replay.chart,
+    slider("Seek", { max: timeline.latest.tick, value: Math.round(replay.time) }, (tick) =>
+      change(() => replay.seek(tick))(),
+    ),
+    h(
+      "div.row.wraps",
+      button(
+        "Back a tick",
+        change(() => replay.step(-1)),
+        small("back"),
+      ),
+      button(
+        ended ? "Again" : paused ? "Play" : "Pause",
+        change(() => replay.togglePause()),
+        {
+          ...small(ended || paused ? "play" : "pause"),
+          look: ".small.primary",
+          props: { key: "pause" },
+        },
+      ),
+      button(
+        "On a tick",
+        change(() => replay.step(1)),
+        small("on"),
+      ),
+      button(
+        `${speed}×`,
+        change(() => Object.assign(replay, { speed: next })),
+        {
+          look: ".small",
+          props: { key: "speed", title: "Speed" },
+        },
+      ),
+      replay.hosted && button("Link", () => app.copy(replayLink(replay)), small("copy")),
+      h("a.button.small", file, icon("save")),
+      entered
+        ? button("Close", () => app.closeReplay(), small("close"))
+        : button("Join in", () => app.closeReplay(), { look: ".small" }),
+    ),
+  );
+}
+
+/** @type {(rules: Json) => string} */
+const paceOf = ({ tick_ms }) => (tick_ms > RULES.tick_ms ? "relaxed" : "normal");
+
+/** @type {(timeline: Timeline) => Promise<void>} It fails if nobody has played today. */
 async function fetchShadow(timeline) {
   const { setup, latest } = timeline;
-  if (latest.tick >= setup.length) return; // nothing is left to race
-  const [day, starting] = [latest.status.day, latest.tick <= 0];
-  if (starting) tabPrefs.set("toBeat", null);
-  try {
-    const reply = await download("/replays/best", { mode: setup.mode, group: "solo", day });
-    const best = parseReplay(await reply.text(), CONFIG.replay, RULES).timeline;
-    timeline.shadow = best;
-    if (starting)
-      tabPrefs.set("toBeat", { day, score: totalScore(best), name: playerName(best.setup, 0) });
-  } catch {
-    // Nobody has played today.
-  }
-}
-
-/** @type {(timeline: Timeline) => string} How a run compares with its shadow's. */
-function leadOverShadow({ latest }) {
-  const best = tabPrefs.get("toBeat");
-  if (!best || best.day !== latest.status.day) return "";
-  const lead = latest.players[0].score - best.score;
-  const gap = lead ? `${Math.abs(lead)} ${lead > 0 ? "ahead of" : "behind"}` : "Level with";
-  return `${gap} the day's best, by ${best.name}.`;
-}
-
-/** @type {(timeline: Timeline) => string} */
-function boastOf(timeline) {
-  const { status, players } = timeline.latest;
-  const date = `${status.day}`.replace(/(....)(..)(..)/, "$1-$2-$3");
-  const score = `I scored ${players[0].score} in Pac-Man Duel's daily maze of ${date}.`;
-  return [score, leadOverShadow(timeline), CONFIG.shared && CONFIG.url].filter(Boolean).join(" ");
+  const query = {
+    mode: setup.mode,
+    group: "solo",
+    day: latest.status.day,
+    pace: paceOf(latest.rules),
+  };
+  const reply = await download("/replays/best", query);
+  timeline.shadow = parseReplay(await reply.text(), CONFIG.replay, RULES).timeline;
 }
 """
 
-# ---- The notice line, and the buttons that ask the room for something
+# ---- Records
 
-NOTICE_HTML: Final = r"""
-<div id="notice">
-  <div id="notice-lines">
-    <div class="toasts" role="status"></div>
-    <p id="notice-text" role="status"></p>
-    <p id="replay-title" class="dim"></p>
-    <p id="hint" role="status"></p>
-  </div>
-  <button data-action="duel" class="primary" hidden>Start duel now</button>
-  <button data-action="stop-waiting" hidden>Stop waiting</button>
-  <button data-action="stay" class="primary" hidden>I'm here</button>
-</div>
-"""
-
-TOOLS_HTML: Final = r"""
-<nav id="tools" aria-label="Tools">
-  <button data-opens="help">Help</button>
-  <button data-opens="options">Options</button>
-  <button id="sound"></button>
-  <button data-opens="rooms" class="seldom">Rooms</button>
-  <button data-opens="records" class="seldom">Records</button>
-</nav>
-"""
-
-COMPANY_HTML: Final = r"""
-<nav id="company" aria-label="Company">
-  <button id="open-chat" aria-expanded="false">Chat</button>
-  <button data-action="pause" hidden>Pause</button>
-  <button data-action="resume" class="primary" hidden>Resume</button>
-  <button id="join" data-action="queue" class="primary" hidden>Join in</button>
-  <button id="leave" data-action="leave" hidden>Leave</button>
-</nav>
-"""
-
-BUTTONS_CSS: Final = r"""
-nav {
-  min-width: max-content;
-  padding: 0 8px 8px;
-  font-size: 13px;
+RECORDS_CSS: Final = r"""
+.records .sprite {
+  width: 1.6em;
+  height: 1.6em;
 }
-nav button {
+.records .you {
+  color: var(--yellow);
+}
+"""
+
+RECORDS_JS: Final = r"""
+/** @type {Record<string, string>} */
+const GROUPS = { solo: "Solo", people: "With people", cpu: "Against the CPU", bots: "Bots" };
+
+/** @type {Record<string, string>} */
+const COMPANY = { nobody: "solo", people: "with people" };
+
+/** @type {(app: App, query: Json) => Promise<Json>} A failure is its `problem`. */
+function readRecords({ connection }, query) {
+  return download("/records", { ...query, ticket: connection.ticket }).then(
+    (reply) => reply.json(),
+    (error) => ({ problem: error.message, boards: {}, cpu_wins: {}, recent: [], filled: [] }),
+  );
+}
+
+/**
+ * With nothing chosen it opens on this room's board, or if that is empty on one that has scores.
+ * @type {(app: App, chosen?: Json) => Promise<void>}
+ */
+async function openRecords(app, chosen) {
+  const { room } = app.session;
+  const kind = room?.result?.kind ?? (room?.seats[1] ? "duel" : "solo");
+  const query = chosen ?? {
+    mode: room?.mode ?? RULES.modes[0].name,
+    group: kind === "duel" ? "people" : kind,
+    pace: room?.relaxed ? "relaxed" : "normal",
+  };
+  app.open("records", { ...(chosen && app.ui.about), query, loading: true });
+  const records = await readRecords(app, query);
+  if (app.ui.about.query !== query) return;
+  /** @type {string[][]} */
+  const filled = records.filled;
+  const [mode, group, pace] = filled.find(([mode]) => mode === query.mode) ?? filled[0] ?? [];
+  const isEmpty = !records.boards[query.mode]?.length;
+  if (!chosen && isEmpty && mode) return openRecords(app, { mode, group, pace });
+  app.open("records", { query, records });
+}
+
+/** @type {(app: App, replay: string | null) => Markup} */
+function watchCell(app, replay) {
+  const style = { icon: "play", bare: true, look: ".small" };
+  return h("td", replay && button("Watch", () => app.watch(replay), style));
+}
+
+/** @type {(app: App, rows: Json[]) => Markup} A column shows only if it says something. */
+function leaderboard(app, rows) {
+  const columns = ["best", ...["level", "wins"].filter((key) => rows.some((row) => row[key]))];
+  const head = h(
+    "tr",
+    h("th", "#"),
+    h("th.who", "Name"),
+    columns.map((key) => h("th", capital(key))),
+    h("th", { "aria-label": "Replay" }, icon("play", "Replay")),
+  );
+  const body = rows.map((row) =>
+    h(
+      row.you ? "tr.you" : "tr",
+      h("td", row.rank),
+      h("td.who", h("div.row", avatar({ look: 0, picture: row.picture }), verbatim(row.label))),
+      columns.map((key) => h("td.number", row[key] ?? "–")),
+      watchCell(app, row.replay),
+    ),
+  );
+  return h("table.records", head, body);
+}
+
+/** @type {(app: App, records: Json) => Child[]} */
+function ownHistory(app, { cpu_wins: wins, recent }) {
+  const beaten = RULES.levels
+    .filter((level) => wins[level])
+    .map((it) => `${capital(it)} ${wins[it]}`);
+  const rows = recent.map((/** @type {Json} */ { mode, against, points, won, replay }) => {
+    const utc = `${replay}`.replace(/(....)(..)(..)-(..)(..)(..).*/, "$1-$2-$3T$4:$5:$6Z");
+    const when = new Date(utc).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+    const whom = COMPANY[against] ?? `CPU (${against})`;
+    return h(
+      "tr",
+      h("td.who", `${capital(`${mode}`)}, ${whom}`, h("small.about", when)),
+      h("td.number", `${won ? "★ " : ""}${points}`),
+      watchCell(app, replay),
+    );
+  });
+  return [
+    beaten.length > 0 && h("p", `Your wins against the CPU: ${beaten.join(" · ")}`),
+    rows.length > 0 && [h("h3", "Your recent rounds"), h("table", rows)],
+  ];
+}
+
+/** @type {(mode: string) => Child} The last release kept these, for whoever used the browser. */
+function olderBests(mode) {
+  const keys = optional(() => Object.keys(localStorage)) ?? [];
+  const bests = keys.flatMap((key) => {
+    const [, day, length] = key.match(`^pacman\\.best\\.${mode}(\\d*)\\.(\\d+)$`) ?? [];
+    const best = length && prefs.get(key.replace("pacman.", ""));
+    return best ? [`${best} (${day || `${secondsOf(Number(length))} s`})`] : [];
+  });
+  return bests.length > 0 && h("p.dim", `Older bests in this browser: ${bests.join(", ")}`);
+}
+
+/** @type {DialogBody} */
+function recordsDialog({ about }, app) {
+  const { query, records, loading } = about;
+  const rows = records?.boards[query.mode] ?? [];
+  const choose = (/** @type {Json} */ change) => openRecords(app, { ...query, ...change });
+  const chooseMode = (/** @type {string} */ mode) => {
+    const groups = (records?.filled ?? []).flatMap((/** @type {string[]} */ it) =>
+      it[0] === mode ? [it[1]] : [],
+    );
+    choose({
+      mode,
+      group: groups.includes(query.group) ? query.group : (groups[0] ?? query.group),
+    });
+  };
+  const openFile = (/** @type {File} */ file) =>
+    file.size > RULES.replay_bytes
+      ? app.toast("That file is too large to be a replay.")
+      : app.openReplay(file.text(), file.name);
+  return [
+    choice(
+      "Records for",
+      RULES.modes.map(({ name }) => [name, capital(name)]),
+      query.mode,
+      chooseMode,
+    ),
+    choice("Ranking", Object.entries(GROUPS), query.group, (group) => choose({ group })),
+    (query.pace === "relaxed" || records?.filled.flat().includes("relaxed")) &&
+      toggle("Relaxed", "", query.pace === "relaxed", (on) =>
+        choose({ pace: on ? "relaxed" : "normal" }),
+      ),
+    records?.problem && h("p.problem", records.problem),
+    loading
+      ? h("p.dim", "Loading…")
+      : rows.length
+        ? leaderboard(app, rows)
+        : h("p.dim", "No scores yet."),
+    modeNamed(query.mode).any_length &&
+      h("p.dim", `A best is from a round of ${secondsOf(RULES.round_ticks)} s.`),
+    olderBests(query.mode),
+    records && ownHistory(app, records),
+    button("Open a replay file", () => chooseFile("", openFile), { icon: "play" }),
+  ];
+}
+"""
+
+# ---- The dialogs: help, options, the game's set-up and rooms
+
+DIALOGS_CSS: Final = r"""
+#dialog {
+  width: min(100% - 0.8em, 32em);
+  max-width: none;
+  max-height: none;
+  margin: auto;
+  padding: 0.6em 0.8em 0.8em;
+  overflow: visible;
+}
+#dialog::backdrop {
+  background: #000a;
+}
+#dialog .scrolls {
+  max-height: calc(
+    100dvh -
+    5.5em -
+    var(--foot, 0em)
+  ); /* not flex: WebKit stretches such a dialog */
+  padding: 3px;
+}
+#dialog:has(> footer) {
+  --foot: 3em;
+}
+#dialog .scrolls > * + * {
+  margin-top: 0.7em;
+}
+#dialog .scrolls > button {
+  display: flex;
+  width: 100%;
+}
+#dialog > footer {
+  max-height: 3em;
+  padding-top: 0.4em;
+  overflow: hidden;
+  color: #ffe9a8;
+  text-align: center;
+}
+.about {
+  display: block;
+}
+.choice {
+  gap: 0.25em;
+}
+.choice > button {
+  min-height: 2.3em;
+  padding: 0.2em 0.5em;
+}
+.chips.left {
+  justify-content: start;
+}
+.tiles {
+  display: grid;
+  grid-template-columns: repeat(auto-fit, minmax(5.4em, 1fr));
+  gap: 0.35em;
+}
+.tiles > * {
+  flex-direction: column;
+  gap: 0.2em;
+  padding: 0.45em 0.15em;
+}
+.tiles .icon {
+  width: 1.7em;
+  height: 1.7em;
+}
+"""
+
+DIALOGS_JS: Final = r"""
+/** @typedef {(view: View, app: App) => Child[]} DialogBody */
+
+/** @type {DialogBody} */
+function help(view) {
+  const { source, room, touch } = view;
+  const setup = view.menu ? undefined : source?.timeline.setup;
+  const mode = modeNamed(setup?.mode ?? room.mode);
+  const length = mode.any_length ? room.length : RULES.round_ticks;
+  const seconds = setup
+    ? secondsOf(setup.length, source?.timeline.latest.rules)
+    : secondsOf(length);
+  const lines = [
+    mode.timed && `A round lasts ${seconds} s, and the highest score wins.`,
+    mode.hints.curse,
+    "The side tunnels lead across the maze.",
+    !touch && "Enter starts a round. P pauses one that you play alone.",
+  ];
+  return [
+    h("h3", mode.name),
+    h("p.goal", mode.summary),
+    legend(mode, true),
+    howToSteer(view),
+    h("p.dim", lines.filter(Boolean).join(" ")),
+  ];
+}
+
+/** @type {(view: View, app: App, style?: ButtonStyle) => Markup} */
+function muteButton({ muted }, app, style = {}) {
+  const toggle = () => app.prefer("muted", !muted);
+  const props = { key: "mute" };
+  return button(muted ? "Unmute" : "Mute", toggle, {
+    icon: muted ? "muted" : "sound",
+    props,
+    ...style,
+  });
+}
+
+/** @type {(view: View, app: App) => Markup} */
+function menuTiles(view, app) {
+  const { bigScreen, online, offered, steering, here } = view;
+  const opens = (/** @type {string} */ name) => {
+    const [title, symbol] = DIALOGS[name];
+    return button(title, () => app.open(name), { icon: symbol });
+  };
+  const otherPage = { href: roomPath(CONFIG.room, bigScreen ? "/" : "/tv") };
+  const fullScreen = () => optional(() => document.documentElement.requestFullscreen());
+  return h(
+    "div.tiles",
+    opens("help"),
+    online && here.length > 0 && opens("setup"),
+    online && button("Records", () => openRecords(app), { icon: "records" }),
+    online && [opens("rooms"), opens("sofa")],
+    !view.touch && opens("keys"),
+    muteButton(view, app),
+    online &&
+      !steering &&
+      h("a.button", otherPage, icon("tv"), bigScreen ? "Small screen" : "Big screen"),
+    bigScreen && button("Full screen", fullScreen, { icon: "tv" }),
+    offered("leave") && !view.shared && button("Leave", () => app.leave(), { icon: "leave" }),
+  );
+}
+
+/** @type {DialogBody} */
+function options(view, app) {
+  const { own, touch, bigScreen } = view;
+  const setVolume = (/** @type {number} */ volume) => {
+    app.prefer("volume", volume);
+    app.speaker.play("bonus");
+  };
+  const setPadOnly = (/** @type {boolean} */ on) => [tabPrefs.set("padOnly", on), app.open("")];
+  return [
+    !bigScreen && profile(view, app),
+    own?.picture &&
+      button("Remove my face", () => app.describe(own, { picture: "" }), { look: ".small" }),
+    menuTiles(view, app),
+    h(
+      "div.row",
+      icon("sound"),
+      slider("Volume", { max: 1.5, step: 0.1, value: prefs.get("volume") ?? 1 }, setVolume),
+    ),
+    toggle("Keep going", "Run on after you let go.", app.input.sofa.keepsGoing, (on) =>
+      app.prefer("keepGoing", on),
+    ),
+    toggle("Smooth", "Draw at the display's full rate.", view.smooth, (on) =>
+      app.prefer("smooth", on),
+    ),
+    touch &&
+      !bigScreen &&
+      toggle(
+        "Pad only",
+        "Steer from this screen, and watch a big one.",
+        tabPrefs.get("padOnly"),
+        setPadOnly,
+      ),
+  ];
+}
+
+/** @type {(view: View, app: App, modes: Json[]) => Markup} */
+function modeTiles({ room, offered }, app, modes) {
+  const tiles = modes.map(({ name, picture, most_players: most }) => {
+    const fits = !offered("mode") || room.you.modes.includes(name);
+    const props = {
+      key: name,
+      "aria-pressed": `${name === room.mode}`,
+      disabled: !room.you.modes.includes(name),
+      onclick: () => app.send("mode", { mode: name }),
+    };
+    return h(
+      "button",
+      props,
+      sprites(picture),
+      capital(name),
+      !fits && h("small", `At most ${most}`),
+    );
+  });
+  return h("div.tiles", tiles);
+}
+
+/** @type {(view: View, app: App) => Markup} */
+function cpuScale({ level }, app) {
+  const { levels } = RULES;
+  const props = { max: levels.length - 1, value: levels.indexOf(level), "aria-valuetext": level };
+  const choose = (/** @type {number} */ index) => {
+    app.prefer("level", levels[index]);
+    app.send("level", { level: levels[index] });
+  };
+  const step = `${levels.indexOf(level) + 1} of ${levels.length}`;
+  return h("div.row", icon("cpu"), "CPU", slider("CPU level", props, choose), h("b", step));
+}
+
+/** @type {DialogBody} */
+function leadersSettings(view, app) {
+  const { room, offered } = view;
+  const mode = modeNamed(room.mode);
+  const set =
+    (/** @type {string} */ type, /** @type {string} */ field) => (/** @type {unknown} */ value) =>
+      app.send(type, { [field]: value });
+  /** @type {(values: number[], label?: (value: number) => string) => [number, string][]} */
+  const listed = (values, label = String) => values.map((value) => [value, label(value)]);
+  const setSeats = (/** @type {number} */ count) =>
+    app.send(count ? "seats" : "everyone", { count });
+  const seats = listed([...RULES.seat_counts, 0], (count) => `${count || "All"}`);
+  const lengths = listed(RULES.round_seconds, (seconds) => `${seconds} s`);
+  const wins = listed(RULES.series_wins, (wins) => (wins ? `First to ${wins}` : "None"));
+  return [
+    h("h3.row", icon("people"), "Seats"),
+    choice("Seats", seats, room.everyone ? 0 : room.seats.length, setSeats),
+    mode.any_length && h("h3.row", icon("time"), "Length"),
+    mode.any_length &&
+      choice("Round length", lengths, secondsOf(room.length), set("length", "seconds")),
+    mode.cpu && [
+      h("h3.row", icon("records"), "Series"),
+      choice("Series", wins, room.series, set("series", "wins")),
+    ],
+    mode.teams &&
+      toggle(
+        "Teams",
+        "For three or more. The game evens them out.",
+        room.teams,
+        set("teams", "on"),
+      ),
+    offered("swap") && [h("p.dim", "Press a player to change their team."), lineUp(view, app)[0]],
+    toggle("Shuffle", "Another mode each round.", room.shuffle, set("shuffle", "on")),
+    toggle("Relaxed", "A slower pace, with bests of its own.", room.relaxed, set("relaxed", "on")),
+    toggle(
+      "Lock the room",
+      "Only browsers that have been here get in.",
+      room.locked,
+      set("lock", "locked"),
+    ),
+  ];
+}
+
+/** @type {DialogBody} A row for each screen, since those who share one lead or go together. */
+function visitors(view, app) {
+  const others = view.room.people.filter(({ id }) => !view.here.some((own) => own.id === id));
+  const rows = [...new Set(others.map(({ page }) => page))].map((id) => {
+    const group = others.filter(({ page }) => page === id);
+    return h(
+      "li.row",
+      { key: id },
+      h("span.grows", verbatim(group.map(({ label }) => label).join(", "))),
+      !group[0].bot &&
+        button("Make leader", () => app.send("leader", { id }), {
+          icon: "crown",
+          bare: true,
+          look: ".small",
+        }),
+      askFirst(view, app, `remove ${id}`, "Remove", () => app.send("remove", { id })),
+    );
+  });
+  const removed = view.room.you.removed.map((/** @type {Json} */ { id, label }) =>
+    h(
+      "li.row",
+      { key: id },
+      h("s.grows", verbatim(label)),
+      button("Let back in", () => app.send("readmit", { id }), { look: ".small" }),
+    ),
+  );
+  return rows.length + removed.length ? [h("h3", "Visitors"), h("ul.stack", rows, removed)] : [];
+}
+
+/** @type {DialogBody} */
+function gameSetup(view, app) {
+  const { room, leads, offered, menu } = view;
+  const leader = room.people.find(({ id }) => id === room.leader)?.label ?? "The leader";
+  const { solo, cpu, start } = waysOn(view, app);
+  const starts = Object.entries({ solo, start, cpu }).filter(([, way]) => way);
+  const rest = offered("mode") ? "the rest" : "these";
+  return [
+    !menu && h("p.dim", "Changes begin with the next round."),
+    modeTiles(
+      view,
+      app,
+      RULES.modes.filter((mode) => mode.cpu),
+    ),
+    h("p.dim", modeNamed(room.mode).summary),
+    h("h3", "Playing alone"),
+    modeTiles(
+      view,
+      app,
+      RULES.modes.filter((mode) => !mode.cpu),
+    ),
+    offered("level") && modeNamed(room.mode).cpu && cpuScale(view, app),
+    starts.length > 0 &&
+      h(
+        "div.row.wraps.fills",
+        starts.map(([, [label, press]]) => button(label, press)),
+      ),
+    ...(leads ? [...leadersSettings(view, app), ...visitors(view, app)] : []),
+    !leads && [
+      settingsLine(room),
+      h("p.dim", verbatim(leader), ` leads the room, and chooses ${rest}.`),
+    ],
+  ];
+}
+
+/** @type {DialogBody} */
+function roomList({ rooms, bigScreen }) {
+  const page = bigScreen ? "/tv" : "/";
+  const hasMain = rooms.some(({ name }) => name === CONFIG.main_room);
+  const all = hasMain ? rooms : [{ name: CONFIG.main_room, crowd: 0 }, ...rooms];
+  const links = all
+    .filter(({ name }) => name !== CONFIG.room)
+    .map(({ name, crowd, locked }) =>
+      h(
+        "a.button",
+        { key: name, href: roomPath(name, page) },
+        verbatim(name),
+        `(${crowd})`,
+        locked && icon("lock", "locked"),
+      ),
+    );
+  const field = h("input.grows", {
+    type: "text",
+    name: "room",
+    "aria-label": "Room name",
+    placeholder: "New room",
+    required: true,
+    maxlength: RULES.room_name_length,
+    pattern: String.raw`[\p{L}\p{M}\p{N} _\-]+`,
+    title: "Letters, digits, spaces, - and _",
+  });
+  return [
+    h("p", "You are in ", h("b", verbatim(CONFIG.room)), "."),
+    h("div.row.wraps", links),
+    h("form.row", { action: page }, field, h("button", "Open")),
+  ];
+}
+
+/** @type {Record<string, [title: string, icon: string, body: DialogBody]>} */
+const DIALOGS = {
+  help: ["Help", "help", help],
+  options: ["Options", "options", options],
+  setup: ["Game setup", "setup", gameSetup],
+  invite: ["Invite", "invite", invitation],
+  rooms: ["Rooms", "rooms", roomList],
+  records: ["Records", "records", recordsDialog],
+  details: ["Details", "list", details],
+  sofa: ["Players here", "people", playersHere],
+  who: ["Who is playing?", "swap", whoIsPlaying],
+  keys: ["Keys", "keys", keyChoices],
+  copy: ["Copy this", "copy", textToCopy],
+};
+
+/** @type {(view: View, app: App) => Child[]} The title, Close and any news stay in sight. */
+function dialog(view, app) {
+  if (!view.dialog) return [];
+  const [title, symbol, body] = DIALOGS[view.dialog];
+  const { you } = view.room;
+  const urgent = (you.called || view.offered("stay")) && you.status;
+  return [
+    h(
+      "header",
+      h("h2.row", { id: "dialog-title" }, icon(symbol), title),
+      button("Close", () => app.open(""), { icon: "close", bare: true, look: ".quiet" }),
+    ),
+    h("div.scrolls", { key: view.dialog, tabindex: 0 }, body(view, app)),
+    (view.toast || urgent) && h("footer", view.toast || withNames(urgent, view.names)),
+  ];
+}
+"""
+
+# ---- Around the maze: the news line, and the buttons that are always at hand
+
+TOOLS_CSS: Final = r"""
+#news {
+  display: flex;
+  grid-area: news;
+  gap: 0.4em;
+  align-items: center;
+  justify-content: center;
+  padding: 0 0.5em;
+  font-size: min(1em, 4vw);
+  line-height: 1.15;
+  text-align: center;
+}
+.in-round #news {
+  min-height: 2.5em; /* or the maze would change size with each message */
+}
+#news .button,
+#news button {
   flex: none;
-  min-height: 34px;
+  min-height: 2.2em;
+  padding: 0 0.6em;
+}
+.hint {
+  color: #ffe9a8;
+  font-weight: bold;
+}
+.danger .hint {
+  color: var(--alarm);
+}
+.toast {
+  color: var(--cyan);
 }
 #tools {
+  display: flex;
   grid-area: tools;
+  justify-content: space-between;
+  padding: 0 0.4em 0.4em;
 }
-#company {
-  grid-area: company;
-  justify-content: end;
+#tools > div {
+  display: flex;
+  gap: 0.3em;
 }
-#leave {
-  margin-left: 16px;
-}
-#notice {
-  grid-area: notice;
-  justify-content: center;
-  min-height: 38px;
-  padding: 0 8px;
-  font-size: 14px;
-  line-height: 1.2;
-  text-align: center;
-  overflow-wrap: anywhere;
-}
-#notice button {
-  flex: none;
-  min-height: 32px;
-}
-.steering #notice {
-  height: 38px; /* or the maze would change size in play */
-}
-.steering #notice-text {
-  display: -webkit-box;
-  overflow: hidden;
-  -webkit-box-orient: vertical;
-  -webkit-line-clamp: 2;
-}
-#notice .toast {
-  padding-block: 0;
-}
-#hint {
-  color: #ffe9a8;
-  font-weight: 600;
+#tools button {
+  padding: 0 0.65em;
 }
 """
 
-BUTTONS_JS: Final = r"""
-const SETTLE_MS = 800; // a tap this soon after the screen changes was aimed at the one before
+TOOLS_JS: Final = r"""
 const CONFIRM_MS = 3000;
-const FINGER_PIXELS = 16;
 
-/** The second half of a double tap must not press whatever has come to lie under the finger. */
-function ignoreStrayRepeats() {
-  /** @type {MouseEvent | undefined} */
-  let first;
-  const guard = (/** @type {MouseEvent} */ event) => {
-    const { detail: clicks, target, timeStamp, x, y } = event;
-    const near = first && Math.hypot(x - first.x, y - first.y) < FINGER_PIXELS;
-    const soon = first && pageState.contains("touch") && timeStamp - first.timeStamp < SETTLE_MS;
-    if (clicks && near && (soon || clicks > 1) && target !== first?.target) {
-      event.preventDefault();
-      event.stopImmediatePropagation();
-    } else if (event.type === "click") {
-      first = target instanceof HTMLButtonElement ? event : undefined;
-    }
-  };
-  addEventListener("mousedown", guard, { capture: true }); // which would focus a field
-  addEventListener("click", guard, { capture: true });
+/**
+ * A button that takes a second, separate press.
+ * @type {(view: View, app: App, id: string, label: string, act: () => void,
+ *   style?: ButtonStyle) => Markup}
+ */
+function askFirst({ asking }, app, id, label, act, style = { look: ".small" }) {
+  const props = { key: id };
+  const ask = (/** @type {string} */ id) => app.set({ asking: { id, at: performance.now() } });
+  if (asking?.id !== id) return button(label, () => ask(id), { ...style, props });
+  const confirm = () => performance.now() - asking.at > REPEAT_MS && [ask(""), act()];
+  return button("Sure?", confirm, {
+    look: `${style.look ?? ""}`,
+    props: { ...props, "data-asking": true },
+  });
 }
 
-/** Shows the actions that the server offers, and sends the one that is pressed. */
-class Actions {
-  /** @type {string[]} */
-  offered = [];
-  leaveLabel = "Leave";
-  leaveTappedAt = -Infinity;
+/** @type {(view: View) => string} Danger comes first, and then what is least able to wait. */
+function lineInRound({ room, moment: { hint, danger }, offered, screen, online }) {
+  const { notice, status, playing } = online ? room.you : NO_ROOM.you;
+  if (screen === "replay") return notice || status;
+  if (!playing) return `${notice} ${status}`.trim() || hint;
+  const pressing = offered("stay") || offered("duel") || room.pause;
+  return (danger && hint) || (pressing && status) || notice || hint || status;
+}
 
-  /** @param {(action: string) => void} send */
-  constructor(send) {
-    this.send = send;
-    let byTouch = false;
-    addEventListener("pointerdown", ({ pointerType }) => {
-      byTouch = pointerType !== "mouse";
-    });
-    for (const button of all("[data-action]")) {
-      const { action = "" } = button.dataset;
-      button.addEventListener("click", ({ detail: clicks }) => {
-        if (action === "leave" && clicks && byTouch) this.tapLeave();
-        else if (clicks < 2) this.take(action);
-      });
-    }
-    // Enter should start a round, not press again whatever the mouse last clicked.
-    const dropFocus = (/** @type {MouseEvent} */ { detail, target }) => {
-      if (detail && target instanceof HTMLButtonElement && !target.closest("dialog")) target.blur();
+/** @type {(view: View, app: App) => Child[]} */
+function news(view, app) {
+  const { offered, menu, moment, dialog } = view;
+  const line = menu ? "" : lineInRound(view);
+  const toast = !dialog && view.toast;
+  const press = (/** @type {string} */ action, /** @type {string} */ label) =>
+    !menu && offered(action) && button(label, () => app.act(action), { look: ".primary" });
+  return [
+    h(
+      "div",
+      toast && h(line ? "p.toast.one-line" : "p.toast", toast),
+      line && h(line === moment.hint ? "p.hint" : "p", withNames(line, view.names)),
+      view.needsGesture && h("p.dim", "For sound, click or press a key."),
+    ),
+    press("stay", "I'm here") || press("duel", "Start duel now") || press("resume", "Resume"),
+    view.online &&
+      !view.steering &&
+      (press("everyone", "Everyone plays") || press("queue", "Join in")),
+    !menu && view.room.you.long_wait && ownRoomLink(),
+  ];
+}
+
+/** @type {(view: View, app: App) => Child[]} */
+function tools(view, app) {
+  const { wide, touch, offered, screen, online, chat, bigScreen, steering } = view;
+  const roomy = wide && !touch && !bigScreen;
+  const style = (/** @type {string} */ name) => ({ icon: name, bare: !roomy, look: ".quiet" });
+  const opens = (/** @type {string} */ name) =>
+    button(DIALOGS[name][0], () => app.open(name), style(DIALOGS[name][1]));
+  const props = { "aria-expanded": `${chat.isOpen}`, "data-unread": chat.unread };
+  const leave = () => app.leave();
+  const mayLeave = offered("leave") && (steering || (screen === "round" && !bigScreen));
+  const left = [
+    (roomy || (screen === "lobby" && !bigScreen)) && opens("help"),
+    opens("options"),
+    view.leads && online && opens("setup"),
+    roomy && online && button("Records", () => openRecords(app), style("records")),
+    roomy && muteButton(view, app, { look: ".quiet", bare: true }),
+  ];
+  const right = [
+    online && button("Chat", () => app.showChat(!chat.isOpen), { ...style("chat"), props }),
+    offered("pause") && button("Pause", () => app.send("pause"), style("pause")),
+    mayLeave &&
+      (touch && steering
+        ? askFirst(view, app, "leave", "Leave", leave, style("leave"))
+        : button("Leave", leave, style("leave"))),
+  ];
+  return [h("div", left), h("div", right)];
+}
+
+/** Tells a screen reader each piece of news once, and leaves out what only counts down. */
+class Announcer {
+  /** @type {Json} */
+  said = {};
+
+  /** @param {View} view */
+  follow(view) {
+    const { room, result, live, you, moment, names } = view;
+    const { headline, verdict, remarks } =
+      result && live ? wordResult(result, live.timeline, you) : {};
+    const others = room.people.filter(({ id }) => !view.here.some((own) => own.id === id));
+    /** @type {Json} */
+    const facts = {
+      ...Object.fromEntries(others.map(({ id, label }) => [id, `${label} is here.`])),
+      mode: view.entered && `The mode is ${room.mode}.`,
+      series: room.series && `The series is first to ${room.series}.`,
+      notice: room.you.notice,
+      status: room.you.status,
+      count: moment.count,
+      hint: moment.hint,
+      toast: view.toastWords,
+      result:
+        headline && [headline, verdict, result.scores.join(" to "), ...(remarks ?? [])].join(". "),
     };
-    addEventListener("click", dropFocus, { capture: true });
-    onGesture(() => this.take("stay"));
-  }
-
-  /** @type {(offered: string[], seated: boolean) => void} */
-  offer(offered, seated) {
-    this.offered = offered;
-    this.leaveLabel = seated ? "Leave" : "Only watch";
-    for (const button of all("[data-action]"))
-      button.hidden = !offered.includes(button.dataset.action ?? "");
-    this.labelLeave();
-  }
-
-  /** @type {(...actions: string[]) => boolean} Takes the first of them that is on offer. */
-  take(...actions) {
-    const action = actions.find((action) => this.offered.includes(action));
-    if (action) this.send(action);
-    return Boolean(action);
-  }
-
-  /** A thumb strays, so on a touch screen it takes a second, separate tap. */
-  tapLeave() {
-    const since = performance.now() - this.leaveTappedAt;
-    if (since < SETTLE_MS / 2) return;
-    if (since < CONFIRM_MS) this.take("leave");
-    this.leaveTappedAt = since < CONFIRM_MS ? -Infinity : performance.now();
-    this.labelLeave();
-    setTimeout(() => this.labelLeave(), CONFIRM_MS + 50);
-  }
-
-  labelLeave() {
-    const asking = performance.now() - this.leaveTappedAt < CONFIRM_MS;
-    $("leave").classList.toggle("asking", asking);
-    setText("leave", asking ? "Sure?" : this.leaveLabel);
+    const gist = (/** @type {string} */ key, /** @type {Json} */ all) =>
+      key === "status" ? `${all[key]}`.replace(/\d+ s\b/, "") : all[key];
+    const fresh = Object.keys(facts).filter(
+      (key) => facts[key] && gist(key, facts) !== gist(key, this.said),
+    );
+    this.said = facts;
+    const lines = fresh.map((key) =>
+      h("p", { key: performance.now() }, withNames(facts[key], names)),
+    );
+    if (lines.length) render($("announcer"), lines);
   }
 }
 
@@ -8614,13 +9914,16 @@ class ScreenLock {
 
   constructor() {
     onGesture(() => this.update());
-    document.addEventListener("visibilitychange", () => this.update());
   }
 
-  /** @param {boolean} wanted */
-  update(wanted = this.wanted) {
-    this.wanted = wanted;
-    if (wanted && !document.hidden) {
+  /** @param {View} view */
+  follow({ online, bigScreen, offered }) {
+    this.wanted = online && (bigScreen || offered("leave"));
+    this.update();
+  }
+
+  update() {
+    if (this.wanted && !document.hidden) {
       this.lock ??= optional(() => navigator.wakeLock.request("screen").catch(() => this.forget()));
     } else {
       optional(() => this.lock?.then((lock) => lock?.release()));
@@ -8635,897 +9938,972 @@ class ScreenLock {
 }
 """
 
-# ---- The app: it hands each message and each steer to the parts above
+# ---- The app: what the server has said, the view that follows from it, and what presses do
 
 APP_JS: Final = r"""
-const ROOM_LIST_MS = 2500;
+/** @typedef {Json & {seats: number[], people: Json[], you: Json}} RoomView A `room` message. */
+/** @typedef {ReturnType<typeof viewOf>} View */
 
-class App {
-  id = 0;
+const TOAST_MS = 5000;
+const READING_MS = 4000; // for which someone who has scrolled is busy
+const PHOTO_MS = 20000;
+const LINGER_MS = 800; // the click that leaves a name field must land before a round can start
+const WIDE = matchMedia("(min-width: 47.5em) and (min-height: 31em)");
+/** @type {RoomView} Until the first has come. */
+const NO_ROOM = {
+  ...{ mode: RULES.modes[0].name, length: RULES.round_ticks, seats: [], queue: [], people: [] },
+  you: { screen: "lobby", actions: [], modes: [], removed: [], notice: "", status: "" },
+};
+
+/** What the server has said. */
+class Session {
   /** @type {RoomView | undefined} */
   room;
   /** @type {Live | undefined} */
   live;
-  screen = "";
-  linked = new URLSearchParams(location.search);
-  attention = "";
-  isNew = !prefs.get("hasPlayed");
-  waitsForFriend = false;
-  pausedByPage = false;
+  /** @type {{here: Json[], others: Json[]}} */
+  people = { here: [], others: [] };
+  /** @type {Json[]} */
+  rooms = [];
+  /** @type {number[]} */
+  pings = [];
+  endedAt = -Infinity; // of a round that this page saw end
+  chat = new Chat();
   clock = new Clock(RULES.tick_ms);
-  speaker = new Speaker();
-  stage = new Stage(this.speaker);
-  replays = new ReplayLoader(() => this.update());
-  connection = new Connection(
-    () => this.hello(),
-    (message) => this.receive(message),
-    () => this.update(),
-  );
-  wasPlaying = Boolean(this.connection.ticket && tabPrefs.get("playing")); // it outlasts a reload
-  profile = new OwnProfile(this.connection);
-  card = new Card(this.connection);
-  chat = new Chat(this.connection, this.speaker);
-  actions = new Actions((action) => this.act(action));
-  screenLock = new ScreenLock();
-  leading = new Leading(this.connection);
-  sofa = new Sofa(this.connection, (companion, steer) => this.steer(companion, steer));
-  devices = new Devices(this.sofa, (wish) => this.grant(wish));
 
-  start() {
-    setUpSharing(() => this.actions.take("wait"));
-    setUpSettings();
-    ignoreStrayRepeats();
-    for (const { id } of all("dialog")) setUpDialog(dialog(id), () => this.onDialog());
-    all(".scrolls").forEach(pointToTheRest);
-    onClick({
-      ready: () => this.becomeReady(),
-      boast: () => this.live && copyText(boastOf(this.live.timeline)),
-      reload: () => this.connection.reloadWhenAnswered(),
-      "watch-last": () => this.replays.fetch(this.room?.result.replay),
-    });
-    $("board-mode").parentElement?.addEventListener("change", () =>
-      showRecords(this.id, this.replays),
-    );
-    for (const view of ["bigScreen", "padOnly"]) {
-      input(view).checked = Boolean(tabPrefs.get(view));
-      $(view).addEventListener("change", () => this.changeView(view, input(view).checked));
+  /** @type {(message: Json, now: number) => void} */
+  hear(message, now) {
+    const { live } = this;
+    const { type } = message;
+    if (type === "welcome") this.chat.lines = [];
+    if (type === "welcome") for (const line of message.chat) this.chat.add(line);
+    if (type === "chat") this.chat.add(message);
+    if (type === "people") this.people = /** @type {any} */ (message);
+    if (type === "rooms") this.rooms = message.rooms;
+    if (type === "round") this.beginRound(message, now);
+    if (type === "room") this.enter(/** @type {RoomView} */ (message), now);
+    if (type === "player" && live) live.timeline.setup.pictures[message.seat] = message.picture;
+    if (type === "ping" && live) {
+      this.pings = message.ms;
+      const ms = message.ms[live.timeline.seats[0]];
+      if (Number.isInteger(ms)) this.clock.noteRoundTrip(ms);
     }
-    for (const change of ["visibilitychange", "focus", "focusin", "focusout", "input", "submit"]) {
-      addEventListener(change, () => this.reportAttention());
-    }
-    $("name").addEventListener("blur", () => setTimeout(() => this.update(), SETTLE_MS + 20));
-    setInterval(() => this.askForRooms(), ROOM_LIST_MS);
-    if (this.linked.has("replay")) {
-      this.replays.fetch(`${this.linked.get("replay")}`, Number(this.linked.get("tick")));
-    }
-    this.connection.open();
-    this.update();
-    this.frame();
   }
 
-  /** Runs at the display's rate, so that input is read at once however seldom the stage draws. */
-  frame() {
-    requestAnimationFrame(() => this.frame());
-    const [source, now] = [this.replays.replay ?? this.live, performance.now()];
-    this.devices.pollGamepads();
-    for (const [companion, controls] of this.sofa.controls) {
-      const seat = this.seatOf(companion);
-      controls.update(now, seat >= 0 && this.live?.isHeldStill(seat));
-    }
-    this.stage.show(source, now);
+  /** @type {(setup: Json, now: number) => void} */
+  beginRound(setup, now) {
+    const isHere = (/** @type {number} */ id) => this.people.here.some((own) => own.id === id);
+    const seats = [...setup.ids.keys()].filter((seat) => isHere(setup.ids[seat]));
+    const timeline = new Timeline(setup, RULES, seats);
+    if (CONFIG.big_screen) timeline.viewers = [...setup.players.keys()];
+    Object.assign(this, { live: new Live(timeline, this.clock, now), pings: [] });
+    const { status, tick } = timeline.latest;
+    if (status.day && tick < setup.length) optional(() => fetchShadow(timeline));
   }
 
-  // From the player
-
-  /** @param {"confirm" | "steer" | "pause" | "back"} wish */
-  grant(wish) {
-    const { actions } = this;
-    if (wish === "back" && !$("chat").hidden) this.chat.toggle(false);
-    else if (wish === "back" && this.replays.replay) this.replays.close();
-    else if (wish === "back" || wish === "pause") actions.take("pause", "resume");
-    else if (this.replays.replay) return;
-    else if (!$("ready").hidden && this.screen === "lobby") this.becomeReady();
-    else if (wish === "steer") actions.take("resume");
-    else actions.take("duel", "resume", "release", "rematch", "start", "solo", "cpu", "queue");
+  /** @type {(room: RoomView, now: number) => void} */
+  enter(room, now) {
+    const { live } = this;
+    const wasInRound = ["countdown", "playing", "saving"].includes(this.room?.phase);
+    this.room = room;
+    if (room.result && wasInRound) this.endedAt = now;
+    if (room.you.screen === "lobby") this.live = undefined;
+    if (!live) return;
+    live.ended = !["countdown", "playing"].includes(room.phase);
+    live.paused ||= Boolean(room.pause);
+    const { ids, labels } = live.timeline.setup;
+    for (const { id, label } of room.people) if (ids.includes(id)) labels[ids.indexOf(id)] = label;
   }
+}
 
-  becomeReady() {
-    this.isNew = false;
-    prefs.set("hasPlayed", true);
-    $("name").blur();
-    this.profile.lingersUntil = 0;
-    this.update();
-  }
+/** @type {(app: App, now: number) => string} */
+function screenOf({ session: { room, live, endedAt }, ui }, now) {
+  if (ui.replay) return "replay";
+  const reading =
+    ui.isNew ||
+    $("card")
+      .querySelector(".lobby")
+      ?.contains(typingIn() ?? null);
+  if (!room || !live || (reading && !room.you.playing)) return "lobby";
+  if (room.you.screen !== "result") return room.you.screen;
+  if (!room.result || now < endedAt + FREEZE_MS) return "round";
+  return room.result.champion && now >= endedAt + FREEZE_MS + PODIUM_MS ? "podium" : "result";
+}
 
-  /** @type {(view: string, on: boolean) => void} */
-  changeView(view, on) {
-    tabPrefs.set(view, on);
-    this.update(); // a big screen is offered no seat
-    if (view === "bigScreen") this.actions.take(on ? "leave" : "queue");
-    if (view === "bigScreen" && on) optional(() => document.documentElement.requestFullscreen());
-    closeDialog();
-    this.becomeReady();
-  }
+/**
+ * All that the parts know, from the room's message, the connection and this browser's settings.
+ * @param {App} app @param {number} now
+ */
+function viewOf(app, now) {
+  const { session, ui, connection } = app;
+  const { live, people, endedAt, chat } = session;
+  const [room, screen] = [session.room ?? NO_ROOM, screenOf(app, now)];
+  const { online, parting, wantsReload, lostAt, outage } = connection;
+  const shared = Boolean(CONFIG.big_screen) || people.here.length > 1;
+  const steering = Boolean(room.you.playing);
+  const running = ui.replay ? !ui.replay.ended : screen === "round" && !live?.ended;
+  const pause = screen === "round" ? room.pause : null;
+  const showsPad = ui.touch && steering && !CONFIG.big_screen && !chat.isOpen;
+  const labels = [...room.people.map(({ label }) => label), ...(live?.timeline.setup.labels ?? [])];
+  const counted = clamp((now - endedAt - FREEZE_MS) / COUNT_UP_MS, 0, 1);
+  const toast = now < ui.toast.until ? ui.toast : undefined;
+  /** @type {string} */
+  const level =
+    room.level ?? RULES.levels.find((it) => it === prefs.get("level")) ?? RULES.levels[0];
+  return {
+    // The room
+    room,
+    entered: Boolean(session.room),
+    offered: (/** @type {string} */ action) => online && room.you.actions.includes(action),
+    ...people,
+    own: people.here.find(({ own }) => own),
+    leads: people.here.some(({ id }) => id === room.leader),
+    shared,
+    level,
+    /** @type {string[]} */
+    names: [...new Set(labels)],
+    faces: app.faces,
+    rooms: session.rooms,
+    problem: room.result?.problem || room.problem,
+    // The connection
+    online,
+    link: { parting, wantsReload, outage },
+    cutOff: lostAt !== null && screen !== "replay",
+    pings: ui.replay ? [] : session.pings,
+    // What is showing
+    screen,
+    menu: screen !== "round" && screen !== "replay",
+    dialog: ui.dialog,
+    about: ui.about,
+    asking: now < ui.asking.at + CONFIRM_MS ? ui.asking : undefined,
+    toast: toast?.parts,
+    toastWords: toast?.words,
+    chat,
+    chatting: chat.isOpen && !parting,
+    isNew: ui.isNew,
+    result: room.you.screen === "result" ? room.result : undefined,
+    counted: CALM.matches ? 1 : counted,
+    // The maze
+    live,
+    replay: ui.replay,
+    source: ui.replay ?? (screen === "lobby" ? undefined : live),
+    /** @type {number | undefined} */
+    you: shared || ui.replay ? undefined : live?.timeline.seats[0],
+    steering,
+    running,
+    pause,
+    moving: running && !pause && !ui.replay?.paused && (online || Boolean(ui.replay)),
+    moment: app.stage.moment,
+    // This browser
+    bigScreen: Boolean(CONFIG.big_screen),
+    wide: WIDE.matches,
+    touch: ui.touch,
+    showsPad,
+    padOnly: showsPad && Boolean(tabPrefs.get("padOnly")),
+    thumbs: [...app.input.sofa.controls.values()].flatMap(({ held }) => [...held.values()]),
+    smooth: Boolean(prefs.get("smooth")),
+    muted: Boolean(prefs.get("muted")),
+    needsGesture: app.speaker.isBlocked && (CONFIG.big_screen || app.input.gamepads.pressedAt > 0),
+  };
+}
 
-  onDialog() {
-    if (dialog("rooms").open) this.askForRooms();
-    if (dialog("records").open) {
-      input("board-mode").value = this.room?.mode ?? RULES.modes[0].name;
-      const kind = this.room?.result?.kind ?? (this.room?.seats[1] ? "duel" : "solo");
-      input("board-group").value = kind === "duel" ? "people" : kind;
-      showRecords(this.id, this.replays);
-    }
-    this.update();
-  }
+/** @type {(view: View, byKeys: boolean) => string} For the style sheet. No script reads them. */
+function bodyClasses(view, byKeys) {
+  const flags = {
+    running: true,
+    menu: view.menu,
+    "in-round": !view.menu,
+    touch: view.touch && !view.bigScreen,
+    "by-keys": byKeys,
+    "has-pad": view.showsPad,
+    "pad-only": view.padOnly,
+    chatting: view.chatting,
+    "big-screen": view.bigScreen,
+    crowded: view.source?.timeline.setup.players.length > 2,
+    danger: view.moment.danger,
+    urgent: view.moment.urgent,
+  };
+  return Object.entries(flags)
+    .flatMap(([name, on]) => (on ? [name] : []))
+    .join(" ");
+}
 
-  // To the server
+/** @type {Record<string, (view: View, app: App) => Child>} By the element that it fills. */
+const PARTS = {
+  share: shareBar,
+  card,
+  news,
+  viewer,
+  tools,
+  pad: dPad,
+  sidelines,
+  chat: chatPanel,
+  dialog,
+};
 
-  /** @param {string} action */
-  act(action) {
-    this.waitsForFriend ||= action === "wait";
-    if (action === "queue") this.replays.close();
-    if (this.isNew && action !== "stay") this.becomeReady();
-    const choosesLevel = this.actions.offered.includes("cpu");
-    this.connection.send(action, choosesLevel ? { level: input("cpu-level").value } : {});
-  }
+/** @type {(app: App, now: number) => number} When the view will next change by itself. */
+function nextChange({ ui, session, view }, now) {
+  const shown = session.endedAt + FREEZE_MS;
+  const counting = (view.screen === "result" && view.counted < 1) || (view.replay && view.moving);
+  const times = [ui.toast.until, ui.asking.at + CONFIRM_MS, ui.busyUntil, shown, shown + PODIUM_MS];
+  if (counting) times.push(now + 1000 / RULES.frame_rate);
+  return Math.min(...times.filter((at) => at > now));
+}
 
-  /** @type {(companion: number) => number} In the round being played, or -1. */
-  seatOf(companion) {
-    return this.live?.ended === false
-      ? this.live.timeline.setup.ids.indexOf(companion || this.id)
-      : -1;
-  }
+/** Tells the room whether anyone is at this page, and pauses for them when they are not. */
+class Presence {
+  attention = "";
+  waitsForFriend = false;
+  hasPaused = false;
+  title = "";
 
-  /** @type {(companion: number, steer: Steer) => void} */
-  steer(companion, steer) {
-    const seat = this.seatOf(companion);
-    if (seat < 0) return;
-    const tick = this.live?.steer(seat, steer, performance.now());
-    this.connection.send("input", { steer, tick, as: companion || undefined });
+  /** @param {App} app */
+  constructor(app) {
+    this.app = app;
   }
 
   /** @returns {Json} */
   hello() {
+    const { room } = this.app.session;
     this.attention = this.readAttention();
-    const onlyWatching = this.room?.you.actions.includes("queue") ?? this.linked.has("replay");
-    const watch = tabPrefs.get("bigScreen") || onlyWatching;
-    const former_name = tabPrefs.get("formerName"); // so that its records can follow
-    return { ...this.profile.fields, former_name, ...readiness(this.attention), watch };
+    return {
+      token: prefs.get("token"),
+      ...(CONFIG.big_screen ? { big_screen: true } : claimFor("")),
+      ...this.readiness(),
+      watch: Boolean(room && !room.you.actions.includes("leave")),
+    };
+  }
+
+  readiness() {
+    return { ready: this.attention === "ready", why: this.attention };
   }
 
   readAttention() {
+    const { dialog, replay, busyUntil, isNew } = this.app.ui;
+    const field = typingIn();
+    const typing = field && (field.value || !$("chat").contains(field));
     if (document.hidden) return "away";
-    if (openDialog() || this.replays.replay || this.profile.typing || this.chat.typing)
-      return "busy";
-    return this.isNew ? "new" : "ready";
+    if (dialog || replay || typing || performance.now() < busyUntil) return "busy";
+    return isNew ? "new" : "ready";
   }
 
-  reportAttention() {
-    const attention = this.readAttention();
-    if (attention !== this.attention) this.connection.send("ready", readiness(attention));
-    this.attention = attention;
-    const covered = document.hidden || openDialog();
-    if (covered) this.pausedByPage = this.actions.take("pause") || this.pausedByPage;
-    else this.pausedByPage &&= !this.actions.take("resume") && this.screen === "round";
-    const { called, playing } = this.room?.you ?? {};
-    const wanted = called || (playing && !this.room?.pause && !document.hasFocus());
-    const underWay = !called && this.room?.phase === "playing";
+  /** @param {View} view */
+  follow(view) {
+    const before = this.attention;
+    this.attention = this.readAttention();
+    if (this.attention !== before) this.app.send("ready", this.readiness());
+    this.pauseIfNeeded(view);
+    const { called } = view.room.you;
+    const needed = called || (view.steering && !view.pause && !document.hasFocus());
+    const underWay = !called && view.room.phase === "playing";
     const call = underWay ? "▶ You are playing!" : "▶ Your duel is starting!";
-    document.title = wanted ? call : "Pac-Man Duel";
+    const title = needed ? call : "Pac-Man Duel";
+    if (title !== this.title) document.title = this.title = title;
   }
 
-  askForRooms() {
-    const wanted = dialog("rooms").open || this.screen === "lobby";
-    if (wanted && !document.hidden) this.connection.send("rooms");
+  /** @param {View} view */
+  pauseIfNeeded({ here, dialog, offered, steering }) {
+    const { sofa, gamepads } = this.app.input;
+    const inUse = here.map(({ id }) => sofa.lastDevices.get(id));
+    const unplugged = gamepads.missing.some((device) => inUse.includes(device));
+    const covered = document.hidden || dialog || typingIn();
+    const action = unplugged ? "unplugged" : covered ? "pause" : this.hasPaused && "resume";
+    if (action && offered(action)) {
+      this.app.send(action);
+      this.hasPaused = action !== "resume";
+    }
+    this.hasPaused &&= steering;
+  }
+}
+
+/** Decides what a key, a finger or a gamepad means now: to steer, to join, or to use a menu. */
+class Input {
+  sofa = new Sofa((id, steer) => this.steer(id, steer));
+  gamepads = new Gamepads(this);
+  /** @type {Set<string>} Devices that have asked to join, until the server answers. */
+  joining = new Set();
+  menuPad = ""; // the gamepad that opened the dialog, which is not asking to join
+
+  /** @param {App} app */
+  constructor(app) {
+    this.app = app;
   }
 
-  // From the server
+  listen() {
+    listenToKeys(this);
+    listenToFingers(this);
+    this.gamepads.poll();
+  }
+
+  /** @type {(id: number, steer: Steer) => void} */
+  steer(id, steer) {
+    const { live } = this.app.session;
+    const seat = live?.ended === false ? live.timeline.setup.ids.indexOf(id) : -1;
+    if (seat < 0) return;
+    const as = id === this.app.view.own?.id ? undefined : id;
+    this.app.send("input", { steer, tick: live?.steer(seat, steer, performance.now()), as });
+  }
+
+  /** @type {(device: string) => boolean} Whether this press was taken as asking to play. */
+  join(device) {
+    const { dialog, bigScreen, online, room, screen, own } = this.app.view;
+    const inviting = dialog === "sofa" || (bigScreen && !dialog && screen !== "replay");
+    const isOwn = ["", TOUCH].includes(device) || (own && device === this.menuPad);
+    const holder = this.sofa.holderOf(device);
+    if (!online || !inviting || isOwn) return false;
+    if (holder && [...room.seats, ...room.queue].includes(holder.id)) return false;
+    if (holder) this.app.send("queue", { as: holder.id });
+    else if (!this.joining.has(device)) this.app.send("companion", { device, ...claimFor(device) });
+    this.joining.add(device);
+    return true;
+  }
+
+  /** @type {(device: string, source: string, way: Way) => void} */
+  press(device, source, way) {
+    const { app, sofa } = this;
+    const { steering, dialog, isNew, screen, offered } = app.view;
+    const isPad = device.startsWith("Gamepad");
+    if (sofa.isHeld(source) && device !== TOUCH) return;
+    if (isPad) this.notePadPress();
+    if (this.join(device)) return;
+    if ((isPad || device === "Arrows") && (dialog || !steering)) moveFocus(way);
+    else if (isNew && screen === "lobby" && !dialog) app.becomeReady();
+    if (dialog) return;
+    if (offered("resume")) app.send("resume");
+    sofa.press(device, source, way);
+    if (app.view.showsPad) app.draw();
+  }
+
+  /** @type {(source: string, keepGoing?: boolean) => void} */
+  release(source, keepGoing) {
+    this.sofa.release(source, keepGoing);
+    if (this.app.view.showsPad) this.app.draw();
+  }
+
+  /** @type {(name: Order, pad?: string) => void} */
+  command(name, pad = "") {
+    const { app } = this;
+    const { dialog, chatting, replay, offered } = app.view;
+    const pause = ["pause", "resume"].find(offered);
+    if (pad) this.notePadPress();
+    if (name === "confirm" && this.join(pad)) return;
+    if (dialog !== "sofa") this.menuPad = pad;
+    if (name === "confirm") (focusedControl() ?? obviousPress())?.click();
+    else if (dialog) return name === "pause" ? undefined : app.open("");
+    else if (name === "back" && chatting) app.showChat(false);
+    else if (name === "back" && replay) app.closeReplay();
+    else if (name === "pause" && replay) replay.togglePause();
+    else if (name === "menu") app.open("options");
+    else if (pause) app.send(pause);
+    app.draw();
+  }
+
+  notePadPress() {
+    const { app } = this;
+    app.focus.notePress(true);
+    optional(() => app.speaker.wake());
+    if (app.view.offered("stay")) app.send("stay");
+    app.draw();
+  }
+
+  changed() {
+    this.app.draw();
+  }
+
+  /** @type {(live: Live, now: number) => void} A swipe's turn waits only while one can move. */
+  keepTime(live, now) {
+    for (const [id, controls] of this.sofa.controls) {
+      const seat = live.timeline.setup.ids.indexOf(id);
+      controls.update(now, seat >= 0 && live.isHeldStill(seat));
+    }
+  }
+
+  /** @param {boolean} starting What is held goes on into a round, and an old swipe does not. */
+  enterRound(starting) {
+    for (const [id, controls] of this.sofa.controls) {
+      if (starting && !controls.held.size) controls.change("stop");
+      if (controls.steer !== "stop") this.steer(id, controls.steer);
+    }
+  }
+}
+
+/** @type {Record<string, (app: App, message: Json) => void>} What a message sets off, once heard. */
+const REACTIONS = {
+  welcome(app, { forgotten }) {
+    app.session.clock.noteRoundTrip(app.connection.roundTrip);
+    if (app.presence.waitsForFriend) app.send("wait");
+    if (forgotten && tabPrefs.get("round")) explainLostRound(app, tabPrefs.get("round"));
+  },
+  people(app, { here }) {
+    rememberPeople(here, app.ui.choosing);
+    app.ui.choosing = false;
+    app.input.joining.clear();
+    app.input.sofa.people = here;
+  },
+  round(app, { state: [tick] }) {
+    if (!app.session.live?.timeline.seats.length) return;
+    app.presence.waitsForFriend = false;
+    if (tick < 0) app.clearTheWay();
+    app.input.enterRound(tick < 0);
+  },
+  room(app, { you: { playing, notice } }) {
+    app.connection.inRound = playing;
+    tabPrefs.set("round", playing ? app.session.live?.timeline.setup.replay : null);
+    const isHidden = app.ui.dialog && notice && notice !== app.view.room.you.notice;
+    if (isHidden) app.toast(notice, withNames(notice, app.view.names));
+  },
+  chat(app, line) {
+    const { chat } = app.session;
+    if (line.id === app.view.own?.id || chat.isMuted(line)) return;
+    app.speaker.play("chat", 0.5);
+    chat.unread = !chat.isOpen;
+    const words = `${line.label}: ${line.text}`;
+    if (chat.unread) app.toast(words, [verbatim(words)]);
+  },
+  error(app, { code, message }) {
+    if (code === "chat-rate") app.session.chat.giveBack();
+    app.input.joining.clear();
+    app.toast(message);
+  },
+};
+
+/** @type {(app: App, replay: string) => Promise<void>} The room has forgotten it: a restart, say. */
+async function explainLostRound(app, replay) {
+  const { recent, problem } = await readRecords(app, { mode: RULES.modes[0].name });
+  const saved = recent.some((/** @type {Json} */ round) => round.replay === replay);
+  const fate = saved ? "Records has its score." : problem ? "" : "It has no score in Records.";
+  if (app.session.live?.timeline.setup.replay === replay) return;
+  app.toast(`Your round ended while you were away. ${fate}`);
+}
+
+/** Joins the pieces, draws the view, and does what the parts ask for. */
+class App {
+  /** What this page is doing, which the server need not know. */
+  ui = {
+    dialog: "",
+    /** @type {Json} What the dialog is about. */
+    about: {},
+    /** @type {ReplayPlayer | undefined} */
+    replay: undefined,
+    /** @type {{parts: Child[], words: string, until: number}} */
+    toast: { parts: [], words: "", until: 0 },
+    asking: { id: "", at: -Infinity },
+    isNew: !prefs.get("hasPlayed") && !CONFIG.big_screen,
+    touch: matchMedia("(pointer: coarse)").matches,
+    busyUntil: 0,
+    choosing: false, // who is playing, until the server answers
+    stale: false,
+    timer: 0,
+  };
+  session = new Session();
+  presence = new Presence(this);
+  input = new Input(this);
+  speaker = new Speaker(() => this.draw());
+  stage = new Stage(this.speaker, () => this.draw());
+  faces = new Faces(() => this.draw());
+  focus = new Focus();
+  connection = new Connection(
+    () => this.presence.hello(),
+    (message) => this.receive(message),
+    () => this.draw(),
+  );
+  /** @type {{follow: (view: View, before: View) => void}[]} What is not markup. */
+  followers = [
+    this.stage,
+    this.focus,
+    this.speaker,
+    this.presence,
+    new Announcer(),
+    new ScreenLock(),
+  ];
+  /** @type {View} The one that was last drawn. */
+  view = viewOf(this, 0);
+
+  start() {
+    if (!prefs.get("token"))
+      prefs.set("token", crypto.getRandomValues(new Uint32Array(6)).join("-"));
+    this.input.listen();
+    const changes = ["visibilitychange", "focus", "blur", "focusin", "input", "storage", "click"];
+    for (const change of changes) addEventListener(change, () => this.draw());
+    for (const query of [WIDE, CALM]) query.addEventListener("change", () => this.draw());
+    addEventListener("keydown", () => this.view.steering || this.draw());
+    addEventListener("touchstart", () => Object.assign(this.ui, { touch: true }));
+    addEventListener("focusout", ({ target }) => isTextField(target) && this.beBusy(LINGER_MS));
+    addEventListener("pagehide", () => {
+      typingIn()?.dispatchEvent(new FocusEvent("blur")); // so that a name is not lost
+      this.connection.leave();
+    });
+    $("dialog").addEventListener("cancel", () => this.open(""));
+    onGesture(() => this.view.offered("stay") && this.send("stay"));
+    this.enter(new URLSearchParams(location.search));
+    this.draw();
+  }
+
+  /** @param {URLSearchParams} link A page that only shows a replay is nobody, until it is closed. */
+  async enter(link) {
+    const [name, tick] = [link.get("replay"), link.get("tick")];
+    if (name) await this.watch(name, tick === null ? undefined : Number(tick));
+    if (!this.ui.replay) this.connection.open();
+  }
 
   /** @param {any} message */
   receive(message) {
-    const now = performance.now();
-    if (Array.isArray(message)) return this.live?.receive(message, now);
-    switch (message.type) {
-      case "welcome":
-        return this.onWelcome(message);
-      case "round":
-        return this.onRound(message, now);
-      case "player":
-        return this.onPlayer(message);
-      case "room":
-        return this.onRoom(message);
-      case "ping":
-        return this.onPing(message.ms);
-      case "chat":
-        return this.chat.add(message);
-      case "rooms":
-        return renderRooms(message.rooms);
-      case "error":
-        if (message.code === "chat-rate") this.chat.restore();
-        this.update(); // puts back a setting that was refused
-        return toast(message.message);
+    const [{ live }, now] = [this.session, performance.now()];
+    if (Array.isArray(message)) {
+      live?.receive(message, now);
+      if (live) this.input.keepTime(live, now);
+      return;
+    }
+    this.session.hear(message, now);
+    REACTIONS[message.type]?.(this, message);
+    if (message.type !== "ping" || this.view.moving) this.draw();
+  }
+
+  /** @type {(type: string, fields?: Json) => void} */
+  send(type, fields) {
+    this.connection.send(type, fields);
+  }
+
+  /** Once, however often it is asked for in one turn. */
+  draw() {
+    if (!this.ui.stale) queueMicrotask(() => this.drawNow(performance.now()));
+    this.ui.stale = true;
+  }
+
+  /** @param {number} now */
+  drawNow(now) {
+    const [{ ui }, before, field] = [this, this.view, typingIn()];
+    if (field && $("card").contains(field) && screenOf(this, now) !== before.screen) field.blur();
+    ui.stale = false;
+    this.view = viewOf(this, now);
+    document.body.className = bodyClasses(this.view, this.focus.byKeys);
+    for (const [id, part] of Object.entries(PARTS)) render($(id), [part(this.view, this)]);
+    const box = /** @type {HTMLDialogElement} */ ($("dialog"));
+    if (ui.dialog && !box.open) box.showModal();
+    if (!ui.dialog && box.open) box.close();
+    for (const follower of this.followers) follower.follow(this.view, before);
+    clearTimeout(ui.timer);
+    const wait = nextChange(this, now) - now + 1;
+    if (wait < Infinity) ui.timer = setTimeout(() => this.draw(), wait);
+  }
+
+  /** @param {Partial<App["ui"]>} change */
+  set(change) {
+    Object.assign(this.ui, change);
+    this.draw();
+  }
+
+  /** @type {(name: string, about?: Json) => void} A dialog, or with no name none. */
+  open(name, about = {}) {
+    if (name === "rooms") this.send("rooms");
+    if (name === "who") this.send("people");
+    const field = typingIn();
+    if (!name) field?.blur(); // which saves a name, or opens the question about it
+    if (name || this.ui.dialog !== "who" || !field) this.set({ dialog: name, about });
+  }
+
+  /** @type {(words: string, parts?: Child[]) => void} */
+  toast(words, parts = [words]) {
+    this.set({ toast: { words, parts, until: performance.now() + TOAST_MS } });
+  }
+
+  /** @param {number} ms */
+  beBusy(ms) {
+    this.set({ busyUntil: performance.now() + ms });
+  }
+
+  /** @type {(key: string, value: unknown) => void} */
+  prefer(key, value) {
+    prefs.set(key, value);
+    this.draw();
+  }
+
+  /** @param {boolean} isOpen */
+  showChat(isOpen) {
+    Object.assign(this.session.chat, { isOpen, unread: false });
+    this.draw();
+  }
+
+  /** @param {string} text */
+  async copy(text) {
+    try {
+      await navigator.clipboard.writeText(text);
+      this.toast("Copied.");
+    } catch {
+      this.open("copy", { text }); // plain HTTP has no clipboard
     }
   }
 
-  /** @param {Json} welcome */
-  onWelcome({ id, chat, companions }) {
-    tabPrefs.set("formerName", null);
-    this.sofa.companions = companions;
-    if (this.wasPlaying && this.connection.isNewcomer)
-      toast("Your round ended while you were away. Records has its score.");
-    this.id = this.chat.id = id;
-    this.chat.render(chat);
-    this.clock.noteRoundTrip(this.connection.roundTrip);
-    if (this.waitsForFriend) this.connection.send("wait");
-    this.connection.send("rooms");
+  /** @type {(name: string, tick?: number) => Promise<void>} With a tick, it opens paused there. */
+  watch(name, tick) {
+    const text = download(`/replays/${encodeURIComponent(name)}`).then((reply) => reply.text());
+    return this.openReplay(text, name, true, tick);
   }
 
-  /** @type {(setup: Json, now: number) => void} */
-  onRound(setup, now) {
-    const own = [this.id, ...this.sofa.companions.map(({ id }) => id)];
-    const seats = SEATS.filter((seat) => own.includes(setup.ids[seat]));
-    this.live = new Live(new Timeline(setup, RULES, seats), this.clock, now);
-    if (this.live.timeline.latest.status.day) fetchShadow(this.live.timeline);
-    if (!seats.length) return;
-    this.waitsForFriend = false;
-    if (setup.state[0] < 0) this.clearTheWay();
-    for (const [companion, { steer }] of this.sofa.controls) {
-      if (steer !== "stop") this.steer(companion, steer);
+  /** @type {(text: Promise<string>, name: string, hosted?: boolean, tick?: number) => Promise<void>} */
+  async openReplay(text, name, hosted = false, tick = undefined) {
+    try {
+      const replay = new ReplayPlayer(await text, name, hosted);
+      if (this.view.steering) return this.toast("A replay has to wait until your round is over.");
+      if (tick !== undefined) replay.step(tick || 0);
+      URL.revokeObjectURL(this.ui.replay?.url ?? "");
+      this.set({ replay, dialog: "" });
+    } catch (error) {
+      this.toast(/** @type {Error} */ (error).message);
     }
+  }
+
+  closeReplay() {
+    URL.revokeObjectURL(this.ui.replay?.url ?? "");
+    history.replaceState(null, "", roomPath(CONFIG.room, location.pathname));
+    if (!this.session.room && !this.connection.socket) this.connection.open();
+    this.set({ replay: undefined });
+  }
+
+  /** @type {(action: string, fields?: Json) => void} One that shows that they are ready to play. */
+  act(action, fields) {
+    if (action === "resume") this.input.sofa.lastDevices.clear(); // they play on without a lost pad
+    if (action === "wait") this.presence.waitsForFriend = true;
+    this.becomeReady();
+    this.set({ dialog: "" });
+    this.send(action, fields);
+  }
+
+  becomeReady() {
+    typingIn()?.blur();
+    prefs.set("hasPlayed", true);
+    this.set({ isNew: false, busyUntil: 0 });
+  }
+
+  /** Whoever shares the link does not want a solo round to start meanwhile. */
+  waitForFriend() {
+    this.presence.waitsForFriend ||= this.view.offered("wait");
+    if (this.presence.waitsForFriend) this.send("wait");
+  }
+
+  /** Of several at one screen, each leaves for themselves. */
+  leave() {
+    if (this.view.here.length > 1) this.open("sofa");
+    else this.act("leave");
+  }
+
+  /** @type {(person: Json, change: Json) => void} */
+  describe({ id, name, picture }, change) {
+    this.send("profile", { name, picture, ...change, as: id });
+    this.beBusy(LINGER_MS);
+  }
+
+  /** @type {(person: Json, claim: Json) => void} */
+  handOver({ id }, claim) {
+    this.send("person", { ...claim, as: id });
+    this.set({ choosing: true });
   }
 
   /** A player's round is starting: nothing may cover the maze or keep the keys. Drafts are kept. */
   clearTheWay() {
-    pageState.add("starting"); // so that half a name is not saved as its field is left
-    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
-    pageState.remove("starting");
-    closeDialog();
-    this.replays.close();
-    if (getComputedStyle($("chat")).gridColumnStart !== "chat") this.chat.toggle(false);
-    for (const controls of this.sofa.controls.values())
-      if (!controls.held.size) controls.change("stop");
-    if (!document.hasFocus()) this.speaker.play("call");
     this.becomeReady();
-  }
-
-  /** @param {Json} player */
-  onPlayer({ seat, name, picture }) {
-    if (!this.live) return;
-    this.live.timeline.setup.players[seat].name = name;
-    this.live.timeline.setup.pictures[seat] = picture;
-    this.stage.refresh();
-  }
-
-  /** @param {RoomView} room */
-  onRoom(room) {
-    const before = this.room;
-    this.room = room;
-    this.wasPlaying = room.you.playing;
-    tabPrefs.set("playing", this.wasPlaying);
-    if (room.you.screen === "lobby") this.live = undefined;
-    if (this.live) {
-      this.live.ended = !["countdown", "playing"].includes(room.phase);
-      this.live.paused ||= Boolean(room.pause);
-      if (room.result && !before?.result) this.onResult(room.result, this.live.timeline);
-    }
-    const wanted = (/** @type {Json | undefined} */ you) =>
-      you?.called || you?.actions.includes("stay");
-    if (wanted(room.you) && !wanted(before?.you)) this.speaker.play("call");
-    const told = room.you.notice && room.you.notice !== before?.you.notice;
-    if (openDialog() && (wanted(room.you) || told)) toast(newsFor(room.you));
-    this.update();
-  }
-
-  /** @type {(result: Json, timeline: Timeline) => void} */
-  onResult(result, timeline) {
-    const { seats, setup } = timeline;
-    const seat = setup.ids.indexOf(this.id);
-    const scored = isScoreAttack(timeline)
-      ? seats.length && totalScore(timeline)
-      : result.scores[seat];
-    const own = result.bests[seat] ?? scored; // the server knows who left a team early
-    const board = leaderboardOf(timeline);
-    prefs.set(bestKey(board, setup.length), bestScore(board, setup.length, own));
-    this.speaker.play(
-      seats.length && seats.every((seat) => result.places[seat] > 1) ? "lose" : "win",
-    );
-    const scores = result.scores.join(" to ");
-    setText(
-      "announcer",
-      `${headlineOf(result, timeline)}. ${scores}. ${verdictOf(result, timeline)}`,
-    );
-  }
-
-  /** @param {(number | null)[]} roundTrips */
-  onPing(roundTrips) {
-    roundTrips.forEach((ms, seat) => {
-      if (ms === null || !this.live) return;
-      if (seat === this.live.timeline.seats[0]) this.clock.noteRoundTrip(ms);
-      if (!this.replays.replay) setText(`ping${seat}`, `${ms} ms`);
-    });
-  }
-
-  // The page around the maze
-
-  chooseScreen() {
-    const you = this.room?.you;
-    if (this.replays.replay) return "replay";
-    const reading = this.isNew || (this.profile.typing && !openDialog());
-    return !you || (reading && !you.playing) ? "lobby" : you.screen;
-  }
-
-  /** @returns {Json} The mode and length of the round that is showing, or else of the next. */
-  subject() {
-    const showing = this.replays.replay ?? (this.screen === "round" ? this.live : undefined);
-    if (showing) return showing.timeline.setup;
-    const mode = this.room?.mode ?? RULES.modes[0].name;
-    const chosen = modeNamed(mode).any_length && this.room?.length;
-    return { mode, length: chosen || RULES.round_ticks };
-  }
-
-  /** Everything that changes with the room, the connection or the visitor's attention. */
-  update() {
-    const { room, live, connection } = this;
-    const [before, screen] = [this.screen, this.chooseScreen()];
-    this.screen = screen;
-    const menu = screen === "lobby" || screen === "result";
-    if (menu && screen !== before) $("card-body").scrollTop = 0;
-    if (screen !== before && ["round", "replay"].includes(before)) {
-      pageState.add("settling");
-      setTimeout(() => pageState.remove("settling"), SETTLE_MS);
-    }
-    pageState.toggle("menu", menu);
-    pageState.toggle("newcomer", this.isNew);
-    pageState.toggle("replay", screen === "replay");
-    pageState.toggle("steering", Boolean(room?.you.playing));
-    this.stage.hud.pause = screen === "round" ? room?.pause : null;
-    pageState.toggle("big-screen", Boolean(tabPrefs.get("bigScreen")));
-    pageState.toggle("pad-only", Boolean(tabPrefs.get("padOnly") && room?.you.playing));
-    const { mode, length } = this.subject();
-    if (!live && screen !== "replay") this.stage.clear(room?.seats.length ?? 2, mode, length);
-    renderHelp(mode, length);
-    const here = room && !connection.parting && !connection.wantsReload;
-    show({ "replay-bar": screen === "replay", card: menu && here });
-    this.showOutage();
-    const barred = tabPrefs.get("bigScreen") ? "queue" : "";
-    const offered = connection.online ? (room?.you.actions ?? []) : [];
-    const seated = Boolean(room?.seats.includes(this.id) || this.sofa.companions.length);
-    this.actions.offer(
-      offered.filter((/** @type {string} */ action) => action !== barred),
-      seated,
-    );
-    if (room) this.showRoom(room, menu);
-    this.reportAttention();
-  }
-
-  showOutage() {
-    const { online, parting, failures, wantsReload, hurrying } = this.connection;
-    const waiting = wantsReload
-      ? "Waiting for the game. This page reloads once it answers."
-      : "Reconnecting…";
-    setText("outage-text", parting?.message ?? waiting);
-    show({
-      outage: !online && failures && this.screen !== "replay",
-      reload: !wantsReload && (parting || (!hurrying && failures > 2)),
-    });
-    show({ elsewhere: ["removed", "locked", "full"].includes(parting?.code) });
-    $("elsewhere").setAttribute("href", `/?room=room-${Math.floor(Math.random() * 1e6)}`);
-    pageState.toggle("offline", Boolean(parting) || wantsReload);
-  }
-
-  /** @type {(room: RoomView, menu: boolean) => void} */
-  showRoom(room, menu) {
-    const { you } = room;
-    const onlyWatching = you.actions.includes("queue");
-    const startsAlone =
-      ["solo", "cpu"].some((it) => you.actions.includes(it)) && !you.actions.includes("start");
-    this.leading.render(room, this.id);
-    this.sofa.render(room);
-    renderSidelines(room);
-    input("bigScreen").disabled = you.playing;
-    setText("cpu", you.actions.includes("start") ? "Fill with CPUs" : "Play the CPU");
-    show({
-      ready: ((this.isNew && !onlyWatching) || this.profile.typing) && !startsAlone,
-      join: !menu && this.actions.offered.includes("queue"),
-    });
-    const watching = you.playing && room.crowd - room.seats.filter(Boolean).length;
-    const status =
-      newsFor(you) || (watching && !$("hint").textContent ? `${watching} watching` : "");
-    const elsewhere = menu || (this.screen === "replay" && onlyWatching && !you.notice);
-    setText("notice-text", elsewhere || !this.connection.online ? "" : status);
-    if (menu)
-      this.card.render(
-        room,
-        this.id,
-        this.screen === "result" && room.result ? this.live?.timeline : undefined,
-      );
-    else setText("announcer", "");
-    const looking = tabPrefs.get("bigScreen") || !onlyWatching;
-    this.screenLock.update(this.connection.online && looking);
+    this.set({ dialog: "" });
+    if (this.ui.replay) this.closeReplay();
+    if (!this.view.wide || this.ui.touch) this.showChat(false);
+    if (!document.hasFocus()) this.speaker.play("call");
   }
 }
 
-/** @type {(attention: string) => Json} */
-function readiness(attention) {
-  return attention === "ready" ? { ready: true } : { ready: false, why: attention };
+/** @returns {boolean} An older browser keeps the message that says so, and takes no seat. */
+function isNewEnough() {
+  const styles = CSS.supports("height: 1dvh") && CSS.supports("selector(:has(a))");
+  return styles && "structuredClone" in window && "findLast" in Array.prototype;
 }
 
-const app = new App();
-app.start();
+const app = /** @type {App} */ (isNewEnough() ? new App() : undefined);
+// The last release kept this in the tab, and had no address for it.
+if (tabPrefs.get("bigScreen")) {
+  tabPrefs.set("bigScreen", false);
+  location.replace(roomPath(CONFIG.room, "/tv"));
+} else app?.start();
 """
 
 # ---- Layouts: how each kind of screen rearranges the parts. They overrule the styles above.
 
 LAYOUTS_CSS: Final = r"""
+body {
+  --gap: clamp(0.35em, 1.7vh, 0.9em);
+  --pad: clamp(max(138px, 32vw), min(100dvh - 88vw - 150px, 100vw - 130px), 280px);
+  --winner: clamp(3.5em, 15vh, 9em);
+}
 @media (forced-colors: active) {
   #stage,
   #scoreboard,
-  #legend,
-  #seats li {
+  .sprite {
     background: #0a0a0a;
     color: #eef0ff;
     forced-color-adjust: none;
   }
-  button[aria-pressed="true"] {
+  [aria-pressed="true"] {
     outline: 3px solid;
   }
 }
 
-/* ---- Wide screens: the card gets two columns, and the chat one of its own */
+/* ---- Screens on their side: a card with much on it has two columns */
 
-@media (min-width: 760px), (orientation: landscape) and (min-width: 540px) {
-  #card {
-    width: min(100% - 12px, 780px);
+@media (orientation: landscape) and (max-height: 31em) {
+  body:not(.chatting) .card:has(.scrolls) {
+    width: min(100%, 50em);
+    padding: 0.5em 0.8em;
   }
-  #card-body {
-    grid-template-columns: 1fr 1fr;
-    grid-template-rows: auto 1fr;
-    column-gap: 24px;
+  body:not(.chatting) .card .scrolls,
+  .invitation {
+    flex-direction: row;
+    gap: 1em;
+    align-items: safe center;
   }
-  #lessons {
-    grid-area: 1 / 2 / 3;
+  body:not(.chatting) .card .scrolls > *,
+  .invitation > div {
+    flex: 1 1 0;
   }
-}
-@media (min-width: 760px) and (min-height: 620px) {
-  #card.result {
-    width: 460px;
-  }
-  .result #card-body {
-    grid-template-columns: 1fr;
-  }
-}
-@media (min-width: 1000px) and (min-aspect-ratio: 4 / 3) {
-  #chat {
-    grid-area: chat;
-    width: 300px;
-    margin: 8px;
-  }
-}
-
-/* ---- Touch screens: the d-pad takes the space that the maze leaves */
-
-.touch {
-  --pad: clamp(max(138px, 32vw), min(100dvh - 88vw - 146px, 100vw - 164px), 250px);
-}
-.settling :is(#card, #notice, nav) {
-  pointer-events: none;
-}
-.touch #keys,
-.touch.steering nav .seldom {
-  display: none;
-}
-.touch.steering {
-  grid-template-columns: 1fr auto 1fr auto;
-}
-:is(.touch.steering, .replay) #more {
-  display: flex;
-}
-.touch.steering #notice-lines {
-  flex: 1; /* which keeps the buttons away from the thumb on Up */
-}
-.touch.steering #pad {
-  display: grid;
-}
-.touch.steering :is(nav, #company) {
-  flex-direction: column;
-  align-items: start;
-  justify-content: space-between;
-  padding-inline: 6px;
-}
-.touch.steering #company {
-  align-items: end;
-}
-.touch.steering #leave {
-  margin-left: 0;
-}
-.touch.steering #chat {
-  position: relative;
-  grid-area: notice / tools / pad / company;
-  width: 100%;
-  height: 0;
-  min-height: 100%;
-  margin: 0;
-  padding: 6px;
-}
-.touch.steering #chat > header {
-  position: absolute; /* every line of the d-pad's space is needed for the log */
-  right: 6px;
-}
-.touch.steering #chat h2 {
-  display: none;
-}
-.touch.steering #chat-log {
-  margin-right: 76px;
-}
-
-/* ---- Small screens */
-
-@media (max-width: 759px), (max-height: 480px) {
-  nav {
-    gap: clamp(2px, 1vw, 6px);
-    padding: 0 3px 5px;
-    font-size: clamp(11px, 3.1vw, 13px);
-  }
-  nav button {
-    padding: 0 clamp(3px, 1.3vw, 8px);
-  }
-  #leave {
-    margin-left: clamp(6px, 2vw, 16px);
-  }
-  #people {
-    flex-wrap: nowrap;
-    justify-content: safe center;
-  }
-  #people li {
-    flex: none;
-  }
-  #share {
-    gap: 6px;
-    padding: 3px 6px;
-    font-size: clamp(10px, 2.8vw, 13px);
-  }
-  #share button {
-    min-height: 26px;
-    padding: 0 7px;
-    font-size: 12px;
-  }
-  #keys,
-  #invite-spot,
-  #share :is(.copy-link, .share-link),
-  .menu #scoreboard {
-    display: none !important;
-  }
-  #notice {
-    font-size: 13px;
-  }
-  .menu #notice {
-    min-height: 5px;
-  }
-  .panel {
-    padding: 10px;
-  }
-  #card {
-    --gap: 6px;
-    gap: 6px;
-    font-size: 14px;
-  }
-  #card footer :is(button, select),
-  #card #name {
-    min-height: clamp(32px, 6.4vh, 44px);
-    padding: 0 8px;
-  }
-  dialog .scrolls {
-    max-height: calc(100dvh - 120px);
-  }
-}
-@media (max-width: 640px) and (orientation: portrait) {
-  #share-text {
-    flex: 1;
-    flex-direction: column;
-    font-size: clamp(10px, 3.1vw, 13px);
-    line-height: 1.15;
-  }
-  #chat {
-    width: 100%;
-  }
-  #replay-bar {
-    padding-inline: 4px;
-    font-size: 12px;
-  }
-  body:not(.steering) nav button:not(.primary, .asking, .unread) {
-    padding: 0 clamp(1px, 3vw - 8px, 6px);
-    border: 0;
-    background: none;
-    font-weight: normal;
-  }
-  body:not(.steering) #tools {
-    flex-wrap: wrap;
-    row-gap: 0;
-    min-width: 0;
-  }
-  #company {
-    align-items: start;
-  }
-}
-@media (max-height: 480px) {
-  #breakdown {
-    line-height: 1.1;
-  }
-  #card h1 {
-    font-size: 19px;
-    line-height: 1.1;
-  }
-  #card .icon {
-    width: 24px;
-  }
-  #legend b {
-    display: inline;
-  }
-  #prospect {
-    font-size: 12px;
-    line-height: 1.15;
-  }
-  #card:not(.result) h1,
-  .newcomer #card :is(#settings, #settings-text, #other-rooms) {
+  .card .scrolls > :empty,
+  .lobby h1 {
     display: none;
   }
-}
-@media (max-height: 480px) and (orientation: landscape) {
-  #card footer {
-    display: flex;
+  .card .profile {
+    --portrait: 3.4em;
+  }
+  .card footer {
+    flex-flow: row wrap;
     align-items: center;
-    justify-content: space-between;
   }
-  #card .actions {
-    flex: none;
-    gap: 4px;
-    margin-left: auto;
-    font-size: 12px;
+  .card footer > * {
+    flex: 1 1 10em;
   }
-  #prospect {
-    min-width: 7em;
+  .card footer > .row {
+    flex-basis: auto;
   }
-}
-
-/* ---- A touch screen on its side: scores to the left of the maze, the d-pad to the right */
-
-@media (orientation: landscape) {
-  .touch:not(.menu) {
-    --pad: clamp(138px, min(24vw, 100dvh - 130px), 280px);
-    --side: clamp(112px, 19vw, 190px);
+  .card footer .primary {
+    flex: 1 1 auto;
+    font-size: 1em;
+  }
+  .card footer button {
+    min-height: 2.4em;
+  }
+  .verdict {
+    font-size: 1.5em;
+  }
+  #dialog {
+    width: min(100% - 0.8em, 44em);
+  }
+  .qr {
+    width: min(12em, 100dvh - 7em);
+  }
+  .menu #game {
     grid-template:
       "share share share" auto
-      "score stage company" 40px
-      "score stage pad" auto
-      "notice stage pad" minmax(0, 1fr)
-      "notice stage tools" auto / var(--side) minmax(0, 1fr) calc(var(--pad) + 20px);
+      "stage tools chat" minmax(0, 1fr)
+      "news tools chat" auto / minmax(0, 1fr) auto auto;
   }
-  .touch:not(.menu) #scoreboard {
-    grid-auto-flow: row;
-    grid-template-columns: 1fr;
-    gap: 2px;
-    width: 100%;
-    padding: 4px 8px;
-  }
-  .touch:not(.menu) :is(.seat, .clock) {
-    flex-flow: row nowrap;
-    justify-content: start;
-  }
-  .touch:not(.menu) .clock {
-    order: -2;
-    border-bottom: 1px solid #39418a;
-  }
-  .touch:not(.menu) .name {
-    flex: 1;
-    text-align: left;
-  }
-  .touch.crowded:not(.menu) #scoreboard .seat b {
-    font-size: clamp(14px, 5vh, 32px);
-  }
-  .touch:not(.menu) .seat small {
-    display: none;
-  }
-  .touch:not(.menu) #notice {
+  .menu #tools,
+  .menu #tools > div {
     flex-direction: column;
-    gap: 3px;
-    align-items: stretch;
-    justify-content: start;
-    height: auto;
-    padding: 0 4px;
-    font-size: clamp(11px, 2.2vh, 15px);
+    padding: 0.2em 0.1em;
   }
-  .touch:not(.menu) #notice-lines {
-    flex: none;
+}
+@media (orientation: landscape) and (min-height: 31em) and (min-width: 47.5em) {
+  body:not(.chatting, .big-screen) .card.lobby:has(.qr) {
+    width: min(100%, 48em);
   }
-  .touch:not(.menu) #notice :is(p, button) {
-    min-height: 26px;
-    padding: 0;
-    border-radius: 6px;
-    -webkit-line-clamp: none;
-    font-size: inherit;
-    white-space: normal;
+  body:not(.chatting, .big-screen) .lobby .scrolls:has(.qr) {
+    flex-direction: row;
+    align-items: center;
   }
-  .touch:not(.menu) :is(nav, #company) {
-    flex-flow: row wrap;
-    gap: 4px;
-    align-items: start;
-    justify-content: space-between;
-    min-width: 0;
-    padding: 4px;
-    font-size: 11px;
-  }
-  .touch:not(.menu) nav button {
-    min-height: clamp(26px, 8vh, 36px);
-    padding: 0 clamp(3px, 0.7vw, 10px);
-  }
-  .touch:not(.menu) #company {
-    flex-wrap: nowrap;
-  }
-  .touch:not(.menu) #pad {
-    place-self: center;
-    margin: 0;
-  }
-  .touch:not(.menu) #chat {
-    grid-area: stage;
-    height: auto;
-    margin: 0;
-  }
-  .touch:not(.menu) #replay-bar {
-    grid-area: pad;
-    align-self: center;
-    padding: 0 4px;
-    font-size: 12px;
-  }
-  .touch:not(.menu) #replay-bar .row {
-    flex-wrap: wrap;
-    gap: 4px;
-  }
-  .touch:not(.menu) #replay-bar .row > * {
-    min-height: 26px;
-    padding: 0 6px;
-  }
-  .touch:not(.menu) #toasts {
-    grid-area: stage;
-    align-self: start;
+  body:not(.chatting, .big-screen) .lobby .scrolls:has(.qr) > * {
+    flex: 1 1 0;
   }
 }
 
-/* A tablet has room for the chat under the scores. */
-@media (orientation: landscape) and (min-height: 560px) {
-  .touch:not(.menu):has(#chat:not([hidden])) {
-    --side: 270px;
+/* ---- Upright screens: the chat lies under the rest, where a player's d-pad was */
+
+@media (orientation: portrait) {
+  #game {
+    grid-template:
+      "share" auto
+      "score" auto
+      "stage" minmax(0, 1fr)
+      "news" auto
+      "viewer" auto
+      "chat" auto
+      "tools" auto / minmax(0, 1fr);
   }
-  .touch:not(.menu) #chat {
-    grid-area: notice;
-    align-self: end;
+  #chat {
     width: 100%;
-    height: 55dvh;
-    min-height: 0;
+    height: max(10.5em, 32dvh);
+  }
+  .has-pad #tools {
+    min-height: var(--pad);
+  }
+  .has-pad #tools > div {
+    flex-direction: column;
+    justify-content: space-between;
+  }
+  #sidelines {
+    display: none;
+  }
+}
+@media (max-height: 34em) and (orientation: portrait) {
+  .card {
+    padding: 0.6em;
+  }
+  .card .profile {
+    --portrait: 3.4em;
+  }
+  .lobby h1 {
+    font-size: 1.3em;
+  }
+  .lesson {
+    padding: 0.3em 0;
+  }
+  .card footer .primary {
+    flex: 1 1 auto;
+    font-size: 1em;
+  }
+  .card footer button,
+  #tools button {
+    min-height: 2.4em;
+  }
+}
+
+/* ---- Scores down the left of the maze: a touch screen on its side, and a big screen */
+
+@media (orientation: landscape) {
+  .touch.in-round #game {
+    --pad: clamp(138px, min(24vw, 100dvh - 130px), 280px);
+    grid-template:
+      "share share share share" auto
+      "score stage tools chat" auto
+      "news stage viewer chat" minmax(0, 1fr) / clamp(8em, 20vw, 14em) minmax(0, 1fr) auto auto;
+  }
+  .touch.in-round :is(#pad, #viewer) {
+    grid-area: 2 / 3 / 4;
+    place-self: center;
+  }
+  .touch.in-round #viewer {
+    width: 11em;
+    margin-top: 2.7em;
+  }
+  .touch.in-round #tools {
+    grid-area: 2 / 3 / 4;
+    flex-direction: column;
+    padding: 0.1em;
+  }
+  .touch.in-round #tools > div {
+    justify-content: space-between;
+  }
+  .touch.has-pad #tools {
+    width: calc(var(--pad) + 1em);
+  }
+  .touch.in-round #news,
+  .big-screen #news {
+    flex-direction: column;
+    justify-content: start;
+    padding: 0.3em;
+    font-size: 0.85em;
+  }
+  :is(.touch, .big-screen) #scoreboard {
+    grid-template-columns: minmax(0, 1fr);
+    gap: 0;
+    align-content: center;
+    width: 100%;
+    font-size: min(1em, 4.2vh);
+  }
+  :is(.touch, .big-screen) .side {
+    grid-template-columns: minmax(0, 1fr);
+  }
+  :is(.touch, .big-screen) .clock {
+    order: -1;
+  }
+  :is(.touch, .big-screen).crowded .seat {
+    grid-template: "face name score" / auto minmax(0, 1fr) auto;
+    column-gap: 0.3em;
+    font-size: min(0.85em, 3.3vh);
+  }
+  :is(.touch, .big-screen) .seat p {
+    grid-area: score;
+  }
+  body.big-screen {
+    font-size: max(1rem, 2.7vmin);
+  }
+  .big-screen #game {
+    grid-template:
+      "share share share share" auto
+      "score stage sidelines chat" minmax(0, 1fr)
+      "news stage sidelines chat" auto
+      "tools viewer sidelines chat" auto / 1fr min(108vh, 58vw) 1fr auto;
+  }
+  .big-screen.in-round:not(:has(#viewer > *)) #stage {
+    grid-row-end: 5;
+  }
+  .big-screen #scoreboard {
+    gap: 0.4em;
+    font-size: 1.35em;
+  }
+  .big-screen.menu #game {
+    grid-template:
+      "share share share" auto
+      "stage sidelines chat" minmax(0, 1fr)
+      "news sidelines chat" auto
+      "tools sidelines chat" auto / 2.6fr 1fr auto;
+  }
+  .big-screen .card {
+    width: min(100%, 42em);
+  }
+  .big-screen .line-up {
+    font-size: 1.3em;
+  }
+  .big-screen .ranking:has(li:nth-child(5)) {
+    grid-template-rows: repeat(4, auto);
+    grid-auto-columns: minmax(0, 1fr);
+    grid-auto-flow: column;
   }
 }
 
 /* ---- A phone that is only a pad */
 
-.game.touch.steering.pad-only {
-  --pad: min(96vw, 100dvh - 190px);
+body.touch.pad-only #game {
+  --pad: min(96vw, 100dvh - 13em);
   grid-template:
-    "score score" auto
-    "notice notice" auto
-    "pad pad" minmax(0, 1fr)
-    "tools company" auto / 1fr 1fr;
+    "score" auto
+    "news" auto
+    "pad" minmax(0, 1fr)
+    "tools" auto / minmax(0, 1fr);
 }
-.game.touch.steering.pad-only #pad {
-  --neon: var(--own);
-  place-self: center;
-}
-.game.touch.steering.pad-only :is(nav, #company) {
-  flex-direction: row;
-  justify-content: space-around;
-}
-.pad-only :is(#share, #stage, #toasts, .seat:not(.mine)) {
+.pad-only :is(#stage, .seat:not(.own), .team-score, .side:not(:has(.own))) {
   display: none;
 }
-.game.pad-only #scoreboard {
+body.touch.pad-only #scoreboard {
   display: flex;
-  gap: 16px !important;
+  gap: 1.5em;
   justify-content: center;
 }
+body.touch.pad-only #pad {
+  grid-area: pad;
+}
+body.touch.pad-only #tools {
+  grid-area: tools;
+  flex-direction: row;
+  width: auto;
+  min-height: 0;
+}
+body.touch.pad-only #tools > div {
+  flex-direction: row;
+}
+body.touch.pad-only #news {
+  font-size: 1.1em;
+}
 @media (orientation: landscape) {
-  .game.touch.steering.pad-only {
+  body.touch.pad-only #game {
     --pad: min(94dvh, 50vw);
     grid-template:
       "score pad" auto
-      "notice pad" minmax(0, 1fr)
-      "company pad" auto
+      "news pad" minmax(0, 1fr)
       "tools pad" auto / 1fr 1.4fr;
-  }
-}
-
-/* ---- A big screen: the maze in the middle, scores to one side and the evening to the other */
-
-@media (orientation: landscape) {
-  body.game.big-screen {
-    grid-template:
-      "share share share" auto
-      "score stage sidelines" minmax(0, 1fr)
-      "notice stage sidelines" auto
-      "replay stage sidelines" auto
-      "tools stage company" auto / 1fr min(108vh, 58vw) 1fr;
-  }
-  .game.big-screen #share {
-    font-size: 2.6vh;
-  }
-  .game.big-screen #scoreboard {
-    grid-auto-flow: row;
-    grid-template-columns: 1fr;
-    gap: 2vh;
-    align-content: center;
-    width: 100%;
-    padding: 0 2vw;
-  }
-  .game.big-screen #scoreboard :is(.seat, .clock) {
-    flex-flow: row wrap;
-    justify-content: start;
-    order: 0;
-  }
-  .game.big-screen #scoreboard b {
-    font-size: 8.5vh;
-  }
-  .game.big-screen #scoreboard .name {
-    flex: none;
-    font-size: 3.2vh;
-    text-align: left;
-    text-decoration: none;
-  }
-  .game.big-screen #notice {
-    flex-direction: column;
-    height: auto;
-    padding: 1vh 1vw;
-    font-size: 2.2vh;
-  }
-  .game.big-screen nav {
-    flex-wrap: wrap;
-    min-width: 0;
-    opacity: 0.6;
-  }
-  .game.big-screen :is(#toasts, #chat) {
-    grid-area: stage;
-    align-self: start;
-    max-height: 100%;
-  }
-  #sidelines {
-    display: grid;
-    grid-area: sidelines;
-    gap: 3vh;
-    align-content: center;
-    padding: 0 1.2vw;
-    overflow: hidden;
-    font-size: min(2.8vh, 1.5vw);
-  }
-  #sidelines th {
-    width: 4em;
-    font-size: 0.6em;
-  }
-  #sidelines th:first-child {
-    width: auto;
-  }
-  #big-qr {
-    justify-self: center;
-    width: min(100%, 28vh);
-    image-rendering: pixelated;
-  }
-}
-.big-screen :is(#keys, #invite-spot, #name-field, #steering, #card #switches, #share button) {
-  display: none;
-}
-@media (min-height: 900px) {
-  .big-screen #card {
-    zoom: 1.4;
-  }
-}
-@media not (orientation: landscape) {
-  #sidelines {
-    display: none;
   }
 }
 """
@@ -9540,7 +10918,7 @@ GATE_HTML: Final = r"""<!doctype html>
 <link rel="icon" href="data:,">
 <style>{{css}}</style>
 <main id="gate" class="panel" data-cookie="{{cookie}}">
-  <h1 class="seat0">PAC-MAN DUEL</h1>
+  <h1>PAC-MAN DUEL</h1>
   <p role="alert">{{message}}</p>
   <form class="row" {{form}}>
     <input name="room" type="hidden" value="{{room}}">
@@ -9563,6 +10941,13 @@ GATE_CSS: Final = r"""
   translate: 0 18vh;
   text-align: center;
 }
+#gate h1 {
+  color: var(--yellow);
+  text-shadow: 0 0 0.6em;
+}
+#gate input {
+  flex: 1;
+}
 """
 
 GATE_JS: Final = r"""
@@ -9583,50 +10968,43 @@ if (cookie) {
 }
 """
 
-# ---- Putting the page together
+# ---- Putting the page together. Both are in the order written above.
 
-PAGE_PARTS: Final = {
-    "sharing": SHARING_HTML,
-    "stage": STAGE_HTML,
-    "card": CARD_HTML,
-    "connection": CONNECTION_HTML,
-    "notice": NOTICE_HTML,
-    "replay": REPLAY_HTML,
-    "tools": TOOLS_HTML,
-    "steering": STEERING_HTML,
-    "company": COMPANY_HTML,
-    "chat": CHAT_HTML,
-    "dialogs": DIALOGS_HTML,
-}
-# Both are in the order written above.
 PAGE_STYLE: Final = (
     BASIC_CSS
     + STAGE_CSS
     + STEERING_CSS
-    + CONNECTION_CSS
-    + CARD_CSS
+    + PEOPLE_CSS
+    + LOBBY_CSS
+    + RESULT_CSS
     + SHARING_CSS
     + CHAT_CSS
-    + DIALOGS_CSS
     + REPLAY_CSS
-    + BUTTONS_CSS
+    + RECORDS_CSS
+    + DIALOGS_CSS
+    + TOOLS_CSS
     + LAYOUTS_CSS
     + GATE_CSS
 )
 PAGE_SCRIPT: Final = (
     CORE_JS
     + HELPERS_JS
+    + MARKUP_JS
     + SOUND_JS
     + DRAWING_JS
     + STAGE_JS
     + STEERING_JS
+    + FOCUS_JS
     + CONNECTION_JS
-    + CARD_JS
+    + PEOPLE_JS
+    + LOBBY_JS
+    + RESULT_JS
     + SHARING_JS
     + CHAT_JS
-    + DIALOGS_JS
     + REPLAY_JS
-    + BUTTONS_JS
+    + RECORDS_JS
+    + DIALOGS_JS
+    + TOOLS_JS
     + APP_JS
 )
 
@@ -9638,7 +11016,7 @@ def fill(template: str, **slots: str) -> bytes:
 
 def render_page(config: Json) -> bytes:
     escaped = json.dumps(config).replace("<", r"\u003c")
-    return fill(PAGE_HTML, css=PAGE_STYLE, script=PAGE_SCRIPT, config=escaped, **PAGE_PARTS)
+    return fill(PAGE_HTML, css=PAGE_STYLE, script=PAGE_SCRIPT, config=escaped)
 
 
 def render_gate(message: str, room: str, asks_pin: bool = False, cookie: str = "") -> bytes:
@@ -9808,6 +11186,8 @@ class Gate:
         if not (pin := tidy_pin(caller.pin)[: LONGEST_PIN + 1]):
             raise Refusal("pin", "Enter the PIN that the host sent you.")
         if pin in self.wrong_pins or not self._guess(caller.address, pin, now):
+            if caller.invite:
+                raise Refusal("pin", "That link is from an earlier game. Enter the new PIN.")
             raise Refusal("pin", "That PIN is wrong. Check it with the host.")
 
     def _is_trusted(self, caller: Caller) -> bool:
@@ -10000,7 +11380,7 @@ class StoreThreads:
         self.submit(finished)
         against = "people" if play.kind == "duel" else play.match.seats[-1].level or "nobody"
         for seat, member in enumerate(play.players):
-            won = outcome.earned and seat == outcome.winner
+            won = outcome.earned and seat in outcome.winners
             points, level = play.round.achieved_by(seat)
             if key := member.screen.key:
                 self.submit(Score(key, member.person, points, won, finished, seat, against, level))
@@ -10104,6 +11484,10 @@ class RoomSockets:
         if room.now % PING_TICKS == 0:
             self.outbox.append(self._ping())
         return Signal.START in effects
+
+    def step_relaxed(self) -> None:
+        self.apply(self.room.step(RELAXED_PACE))
+        self.send_outbox()
 
     def start_round(self) -> None:
         effects, play = self.room.start(today()), cast(Play, self.room.state.play)
@@ -10312,24 +11696,33 @@ class Hub:
         seeds = iter(random_seed, None) if self.first_seed is None else count(self.first_seed)
         return Room(name, seeds, self.rules, self.room_rules, self.directory)
 
-    async def run_ticker(self) -> None:
+    async def run_tickers(self) -> None:
+        async with asyncio.TaskGroup() as tickers:
+            tickers.create_task(self.run_ticker(SECOND, self.tick))
+            tickers.create_task(self.run_ticker(RELAXED_PACE, self.step_relaxed))
+
+    async def run_ticker(self, pace: int, tick: Callable[[], None]) -> None:
         """A fixed rate: each sleep is the interval less the time since the tick was due."""
+        tick_interval = 1 / pace
         while await self.occupied.wait():
             due = time.monotonic()
             while self.rooms:
-                started = time.monotonic()
-                if started - due > TICK_INTERVAL:  # a stall or a laptop's sleep: do not catch up
-                    due = started
-                self.tick()
-                self.tick_seconds.append(time.monotonic() - started)
+                if time.monotonic() - due > tick_interval:  # after a stall, do not catch up
+                    due = time.monotonic()
+                tick()
                 elapsed = time.monotonic() - due
-                await asyncio.sleep(max(TICK_INTERVAL - elapsed, SHORTEST_SLEEP))
-                due += TICK_INTERVAL
+                await asyncio.sleep(max(tick_interval - elapsed, SHORTEST_SLEEP))
+                due += tick_interval
             self.occupied.clear()
+
+    def step_relaxed(self) -> None:
+        for each in self.rooms.values():
+            if each.room.state.pace == RELAXED_PACE:
+                each.guard(each.step_relaxed)
 
     def tick(self) -> None:
         """Rounds in play first. New ones then start for as long as their budget lasts."""
-        self.ticks += 1
+        self.ticks, started = self.ticks + 1, time.monotonic()
         self.rooms = {name: r for name, r in self.rooms.items() if r.room.now < r.room.forgotten_at}
         starting = [each for each in self.rooms.values() if each.guard(each.tick)]
         for each in self.rooms.values():  # apart, as system calls evict the game from the cache
@@ -10340,6 +11733,7 @@ class Hub:
         for each in self.rooms.values():
             if each.owed_a_view and each not in starting:
                 each.guard(partial(each.send_views, each.owed_a_view))
+        self.tick_seconds.append(time.monotonic() - started)
 
     async def run_writer(self) -> None:
         async for report in self.disk.reports():
@@ -10443,7 +11837,7 @@ STATUS_OF_REFUSAL: Final = {
 
 
 def is_download(path: str) -> bool:
-    return path == "/records" or path.startswith("/replays/")
+    return path == "/records" or path.startswith(("/replays/", "/faces/"))
 
 
 def caller_of(connection: ServerConnection, request: Request) -> Caller:
@@ -10558,6 +11952,8 @@ class Site:
             raise Refusal("busy", "The server is busy. Try again in a moment.")
         if path == "/records":
             return encode(await self._records(query)).encode()
+        if path.startswith("/faces/"):
+            return self._face(query.get("room", MAIN_ROOM), path.removeprefix("/faces/"))
         name = path.removeprefix("/replays/")
         if name == "best":
             boards = (await self._records(query))["boards"].values()
@@ -10570,6 +11966,13 @@ class Site:
         except OSError:
             raise Refusal("not-found", "The host does not have that replay.") from None
 
+    def _face(self, room: str, id: str) -> bytes:
+        sockets = self.hub.rooms.get(parse_room_name(room))
+        for member in sockets.room.listed if sockets else []:
+            if str(member.id) == id:
+                return member.person.picture.encode()
+        raise Refusal("not-found", "Nobody in that room has that id.")
+
     async def _free_when_sent(self, connection: ServerConnection) -> None:
         await connection.wait_closed()
         if connection.response:  # or it would stay until the next full collection
@@ -10577,11 +11980,12 @@ class Site:
         self.replays_in_memory.release()
 
     async def _records(self, query: dict[str, str]) -> Json:
-        asked = Message(encode({"group": "all", **query}))
+        asked = Message(encode({"group": "all", "pace": "normal", **query}))
         mode, group = asked.choice("mode", MODES), asked.choice("group", GROUPS)
         day = int(asked.matching("day", re.compile("[0-9]{8}"), "a date like 20261231") or today())
         asker = self._asker(query.get("room", MAIN_ROOM), asked.secret("ticket"), query.get("id"))
-        question = Question(asker, [mode], group, day, self.hub.ranked_ticks)
+        relaxed = asked.choice("pace", ("normal", "relaxed")) == "relaxed"
+        question = Question(asker, [mode], group, day, self.hub.ranked_ticks, relaxed)
         return await self.hub.disk.read_records(question)
 
     def _asker(self, room: str, ticket: str, id: str | None) -> str:
@@ -10687,7 +12091,7 @@ def url_option(typed: str) -> str:
 
 
 def parse_options(arguments: Sequence[str] | None, rules: Rules) -> argparse.Namespace:
-    parser = OneLineParser(description="Host a Pac-Man race for up to four.", allow_abbrev=False)
+    parser = OneLineParser(description="Host a Pac-Man race for up to eight.", allow_abbrev=False)
     add = parser.add_argument
     add("--url", type=url_option, default=None, help="the public address to show, of a tunnel")
     add("--pin", type=pin_option, default=None, help="the PIN that visitors need")
@@ -10788,7 +12192,7 @@ def stop_signals() -> list[int]:
 async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[], None]) -> None:
     """Serve until told to stop, and then save the rounds in play."""
     hub, loop = site.hub, asyncio.get_running_loop()
-    ticker, writer = asyncio.create_task(hub.run_ticker()), asyncio.create_task(hub.run_writer())
+    ticker, writer = asyncio.create_task(hub.run_tickers()), asyncio.create_task(hub.run_writer())
     for number in stop_signals():  # Windows has no loop.add_signal_handler
         signal.signal(
             number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(ticker.cancel)

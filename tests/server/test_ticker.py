@@ -25,13 +25,13 @@ def run_ticker(monkeypatch, work, oversleep, ticks=100):
             raise asyncio.CancelledError
 
     hub = game.Hub(None, None, game.Rules(), game.RoomRules())
-    hub.rooms["main"], hub.tick = object(), tick
+    hub.rooms["main"] = object()
     hub.occupied.set()
     # The stand-in has no wall clock, so the ticker cannot depend on one.
     monkeypatch.setattr(game, "time", SimpleNamespace(monotonic=lambda: clock.now))
     monkeypatch.setattr(game, "asyncio", SimpleNamespace(sleep=sleep))
     with suppress(asyncio.CancelledError):
-        asyncio.run(hub.run_ticker())
+        asyncio.run(hub.run_ticker(game.SECOND, tick))
     return starts, sleeps
 
 
