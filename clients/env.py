@@ -7,117 +7,39 @@ therefore sees the same arrays here as it does live and in the arena.
 docs/training.md describes the arrays, the actions and the rewards.
 """
 
-import random
-from typing import Any, Final, SupportsIndex
+from typing import Any, SupportsIndex
 
 from clients.address import Problem
-from clients.extras import needs
+from clients.extras import MissingPackage, needs
 from clients.observation import ACTIONS, Json
-from clients.policies import Controller, Policy, controller_for, load_policy
+from clients.policies import Controller, IsolatedPolicy, Policy, controller_for
 
 with needs("env"):
     import gymnasium
     import numpy as np
     from gymnasium import spaces
     from numpy.typing import NDArray
-    from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
-    from clients.arrays import action_mask, flat
+    from clients.arrays import action_mask
     from clients.engine import game
-    from clients.episodes import RENDER_MODES, Episodes, FilePath
+    from clients.episodes import METADATA, SEEDS, Episodes, FilePath, steer_of
     from clients.offline import ROUND_SECONDS, require, seat_for
 
-METADATA: Final = {"render_modes": list(RENDER_MODES), "render_fps": game.SECOND}
-SEEDS: Final = 2**48
 Rival = str | list[Controller]  # a CPU level, or what plays each of the other seats
 
 
-def steer_of(action: SupportsIndex) -> str:
-    require("an action", action, range(len(ACTIONS)))
-    return ACTIONS[action]
-
-
-class DuelEnv(ParallelEnv):  # type: ignore[misc]
-    """PettingZoo: `player_0` to `player_3` move at once. With `players=1` it is a solo round."""
-
-    def __init__(
-        self,
-        mode: str = "classic",
-        *,
-        players: int = 2,
-        round_seconds: int = ROUND_SECONDS,
-        reward: str = "score",
-        view: str = "dict",
-        render_mode: str | None = None,
-        replays: FilePath | None = None,
-    ) -> None:
-        self.episodes = Episodes(mode, players, round_seconds, reward, view, render_mode, replays)
-        self.metadata = {**METADATA, "name": "pacman_duel_v0", "is_parallelizable": True}
-        self.render_mode = render_mode
-        self.possible_agents = names = [f"player_{seat}" for seat in range(players)]
-        self.agents: list[str] = []
-        self.observation_spaces = {name: self.episodes.space() for name in names}
-        self.action_spaces = {name: spaces.Discrete(len(ACTIONS)) for name in names}
-        self.state_space = self.episodes.space("flat")
-        self._seeds = random.Random()
-
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
-        return self.observation_spaces[agent]
-
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        return self.action_spaces[agent]
-
-    def reset(
-        self, seed: int | None = None, options: Json | None = None
-    ) -> tuple[dict[str, Any], dict[str, Json]]:
-        """A seed gives the round of `game.py --seed`, and fixes those of later resets."""
-        if seed is not None:
-            self._seeds.seed(int(seed))
-        seed = self._seeds.randrange(SEEDS) if seed is None else int(seed)
-        seats = [seat_for(number, name) for number, name in enumerate(self.possible_agents)]
-        self.episodes.start(seed, seats, options or {})
-        self.agents = list(self.possible_agents)
-        return self._observations(), self._infos()
-
-    def step(
-        self, actions: dict[str, SupportsIndex]
-    ) -> tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Json]]:
-        """Time running out terminates, not truncates: the clock is a rule, and is observed."""
-        self.episodes.require_round()
-        names = self.possible_agents
-        rewards = self.episodes.step({n: steer_of(actions[name]) for n, name in enumerate(names)})
-        if not self.episodes.running:
-            self.agents = []
-        return (
-            self._observations(),
-            dict(zip(names, rewards, strict=False)),
-            dict.fromkeys(names, not self.agents),
-            dict.fromkeys(names, False),
-            self._infos(),
-        )
-
-    def state(self) -> NDArray[np.float32]:
-        """Nothing is hidden from any player, so the first one's flat view is the whole state."""
-        return flat(self.episodes.seen_by(0))
-
-    def render(self) -> Any:
-        return self.episodes.render()
-
-    def save_replay(self, path: FilePath) -> None:
-        self.episodes.save_replay(path)
-
-    def _observations(self) -> dict[str, Any]:
-        return {name: self.episodes.observation(n) for n, name in enumerate(self.possible_agents)}
-
-    def _infos(self) -> dict[str, Json]:
-        infos = {name: self.episodes.info(n) for n, name in enumerate(self.possible_agents)}
-        if self.episodes.view != "dict":  # where PettingZoo looks if the observation has no mask
-            for seat, info in enumerate(infos.values()):
-                info["action_mask"] = action_mask(*self.episodes.seen_by(seat).valid_actions).copy()
-        return infos
-
-
-parallel_env = DuelEnv
+def __getattr__(name: str) -> Any:
+    """PettingZoo is imported only for those who use it, as it lags behind Python's releases."""
+    if name not in ("parallel_env", "DuelEnv"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        from clients.parallel import DuelEnv
+    except ModuleNotFoundError as error:
+        raise MissingPackage(
+            f"{name} needs {error.name}, which is not installed. Run: pip install {error.name}. "
+            "If pip finds no release for this Python, use an older Python, or CpuEnv."
+        ) from None
+    return DuelEnv
 
 
 def as_rival(opponent: str | Policy, seats: int) -> Rival:
@@ -127,7 +49,7 @@ def as_rival(opponent: str | Policy, seats: int) -> Rival:
     if opponent in game.SKILLS:
         return opponent
     try:
-        return [controller_for(load_policy(str(opponent))) for _ in range(seats)]
+        return [IsolatedPolicy(str(opponent)) for _ in range(seats)]
     except Problem as problem:
         wanted = f"a policy, its file, or one of {list(game.SKILLS)}"
         raise ValueError(f"opponent must be {wanted}. {problem}") from None

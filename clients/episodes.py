@@ -4,29 +4,38 @@ import json
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, SupportsIndex
 
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from clients.engine import game
 from clients.extras import needs
-from clients.observation import WIDTH, Json, Observation, Tracker
+from clients.files import write_whole
+from clients.observation import ACTIONS, WIDTH, Json, Observation, Tracker
 from clients.offline import OfflineRound, require, rules_for
 from clients.views import VIEWS, space_of
 
 RENDER_MODES: Final = ("ansi", "human", "rgb_array")
+METADATA: Final = {"render_modes": list(RENDER_MODES), "render_fps": game.SECOND}
+SEEDS: Final = 2**48
 FilePath = str | PathLike[str]
 
 
+def steer_of(action: SupportsIndex) -> str:
+    require("an action", action, range(len(ACTIONS)))
+    return ACTIONS[action]
+
+
 def as_text(seen: Observation) -> str:
-    """The marks of --print-maze, with 1 to 4 for players, G for ghosts and g for scared ones."""
+    """The marks of --print-maze, with players' numbers, G for ghosts and g for scared ones."""
     marks = list(seen.maze)
     for ghost in seen.ghosts:
         marks[ghost.tile] = "g" if ghost.scared else "G"
     heading = [f"tick {seen.tick}/{seen.length}"]
     for number, player in enumerate(seen.players, 1):
-        heading.append(f"P{number} {player.score}" + " IT" * player.it + " out" * bool(player.out))
+        states = [word for word, holds in (("IT", player.it), ("out", player.out)) if holds]
+        heading.append(" ".join([f"P{number} {player.score}", *states]))
         if not player.out:
             marks[player.tile] = str(number)
     if seen.mode == "cursed":
@@ -118,7 +127,7 @@ class Episodes:
 
     def save_replay(self, path: FilePath) -> None:
         self._require_reset()
-        Path(path).write_bytes(self.offline.replay())
+        write_whole(Path(path), self.offline.replay())
 
     def _require_reset(self) -> None:
         if not self.started:

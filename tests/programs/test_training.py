@@ -1,5 +1,6 @@
 """What training libraries ask of the environments: views, pictures, options, rivals and replays."""
 
+import copy
 import json
 import os
 import random
@@ -128,8 +129,7 @@ def test_options_that_do_not_fit_are_refused(options):
         CpuEnv().reset(options=options)
 
 
-def test_any_policy_can_be_the_opponent(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path.copy())
+def test_any_policy_can_be_the_opponent(tmp_path):
     (tmp_path / "up.py").write_text("def policy(arrays):\n    return 0 * arrays['timers'][0]\n")
     arrays = play_out(CpuEnv(opponent=tmp_path / "up.py", round_seconds=1))
     assert (arrays["players"][1, 0] < 25, arrays["players"][1, 1]) == (True, 29)
@@ -137,8 +137,7 @@ def test_any_policy_can_be_the_opponent(tmp_path, monkeypatch):
     assert (arrays["players"][:, 3] > 0).tolist() == [False, True, True]
 
 
-def test_each_seat_has_its_own_copy_of_a_file_whose_classes_can_be_pickled(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path.copy())
+def test_each_seat_has_its_own_copy_of_a_file_whose_classes_can_be_pickled(tmp_path):
     (tmp_path / "counter.py").write_text(
         "import pickle\n"
         "class Memory: moves = 0\n"
@@ -150,6 +149,29 @@ def test_each_seat_has_its_own_copy_of_a_file_whose_classes_can_be_pickled(tmp_p
     )
     arrays = play_out(CpuEnv(opponent=tmp_path / "counter.py", players=3, round_seconds=1))
     assert (arrays["players"][:, 3] > 0).tolist() == [False, True, True]
+
+
+def test_the_parallel_env_has_the_seeded_generator_that_supersuit_skips_frames_by():
+    def skips(env):
+        env.reset(seed=3)
+        return env.unwrapped.np_random.integers(2, 6, size=20).tolist()
+
+    assert skips(parallel_env()) == skips(parallel_env())
+    new = parallel_env()
+    copies = copy.deepcopy(new), copy.deepcopy(new)  # as its vector envs are made
+    assert len({env.reset() and env.np_random.integers(2**62) for env in copies}) == 2
+
+
+def test_the_gymnasium_env_works_without_pettingzoo():
+    script = (
+        "import sys; sys.modules['pettingzoo'] = None\n"
+        "import gymnasium, clients.env\n"
+        "print(gymnasium.make('PacmanDuel-v0').reset(seed=1)[1])\n"
+        "from clients.env import parallel_env"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout == "{'score': 0}\n"
+    assert "parallel_env needs pettingzoo, which is not installed" in done.stderr
 
 
 def test_it_plays_solo_with_a_mask():
