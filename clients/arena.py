@@ -2,40 +2,48 @@
 """Play policy files against each other and the CPU, with no server and no clock.
 
     python -m clients.arena mine.py theirs.py hard --games 100 --replays games
+    python -m clients.arena hand_in boss --page results.html --final 3
 
 docs/arena.md has the rest.
 """
 
 import argparse
 import json
-import math
 import os
-import shlex
 import sys
-from collections import Counter
-from collections.abc import Iterable, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 if not __package__:  # run as a file, from any folder
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from clients.address import Problem
+from clients.console import accept_any_letter, printable, tell
 from clients.extras import needs
-from clients.policies import locate
+from clients.files import require_file_place, write_whole
 
 with needs(as_program=__name__ == "__main__"):
-    from clients import standings
+    from clients import reports
     from clients.engine import game
-    from clients.league import Entrant, Played, Settings, play_all, schedule
+    from clients.entries import BUILT_IN_NAMES, gather
+    from clients.league import League
     from clients.offline import MODES, ROUND_SECONDS, rules_for
+    from clients.page.render import results_page
+    from clients.referee import Settings
+    from clients.tournament import Tournament
 
-BUILT_IN: Final = {"greedy": f"{Path(__file__).with_name('agent.py')}:greedy"}
 MOST_GAMES: Final = 10**6
+MOST_FINAL_GAMES: Final = 15
 MOST_JOBS: Final = 61  # what a process pool allows on Windows
 LONGEST_MOVE_SECONDS: Final = 3600
+INTERRUPTED: Final = 130  # the exit status that shells give to Ctrl+C
+
+
+class Failure(NamedTuple):
+    message: str
+    status: int = 1
 
 
 def move_seconds(typed: str) -> float:
@@ -45,12 +53,19 @@ def move_seconds(typed: str) -> float:
     raise argparse.ArgumentTypeError(f"must be a number above 0, up to {LONGEST_MOVE_SECONDS}")
 
 
+def page_path(typed: str) -> Path:
+    """The suffix keeps a slip, such as `--page mine.py easy hard`, from replacing a bot."""
+    if Path(typed).suffix.lower() not in (".html", ".htm"):
+        raise argparse.ArgumentTypeError("must be a file name that ends in .html")
+    return Path(typed)
+
+
 def parse_options() -> argparse.Namespace:
     parser = game.OneLineParser(description="Play a league of Pac-Man Duel bots, offline.")
     add, between = parser.add_argument, game.number_between
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    names = ", ".join([*game.SKILLS, *BUILT_IN])
-    add("bots", nargs="+", metavar="BOT", help=f"a policy's FILE[:FUNCTION], or one of {names}")
+    kinds = f"a policy's FILE[:FUNCTION], a folder of entries, or {', '.join(BUILT_IN_NAMES)}"
+    add("bots", nargs="+", metavar="BOT", help=kinds)
     add("--games", type=between(1, MOST_GAMES), default=20, help="in all; default 20, rounded up")
     add("--mode", choices=MODES, default=game.Mode.name, help="default %(default)s")
     add("--seats", type=int, choices=game.SEAT_COUNTS, default=2, help="in a game; default 2")
@@ -59,86 +74,84 @@ def parse_options() -> argparse.Namespace:
     add("--move-seconds", type=move_seconds, default=1.0, help="the limit for a move; default 1")
     add("--arrays", action="store_true", help="every file was written for clients.env")
     add("--jobs", type=between(1, MOST_JOBS), default=min(cores, MOST_JOBS), help="games at once")
-    add("--replays", type=Path, metavar="DIR", help="save every game there")
+    add("--replays", type=Path, metavar="DIR", help="save every game there, and its prints")
+    add("--page", type=page_path, metavar="FILE", help="write a results page for a projector")
+    add("--final", type=between(1, MOST_FINAL_GAMES), metavar="N", help="add a best-of-N final")
     add("--json", action="store_true", help="print the table and the games as JSON")
     return parser.parse_intermixed_args()
 
 
-def entrants_of(bots: Sequence[str]) -> list[Entrant]:
-    """A file goes by its name, or by its path if that is not enough. Repeats get a number."""
-    for bot in bots:
-        if bot not in (*game.SKILLS, *BUILT_IN):
-            try:
-                locate(bot)
-            except Problem as problem:
-                others = ", ".join([*game.SKILLS, *BUILT_IN])
-                raise Problem(f"{problem} A bot is a policy file, or one of: {others}.") from None
-    sharing = Counter(Path(bot).name for bot in set(bots))
-    entrants = []
-    for index, bot in enumerate(bots):
-        name = bot if sharing[Path(bot).name] > 1 else Path(bot).name
-        repeat = bots[: index + 1].count(bot)
-        entrants.append(Entrant(name + f" #{repeat}" * (repeat > 1), BUILT_IN.get(bot, bot)))
-    return entrants
-
-
 def settings_of(options: argparse.Namespace) -> Settings:
-    if len(options.bots) < options.seats:
-        raise Problem(f"{options.seats} seats take {options.seats} bots or more. One may repeat.")
     try:
         rules = rules_for(options.mode, options.seats, options.round_seconds)
     except ValueError as error:
         raise Problem(f"The number of {error}.") from None
+    recorded = bool(options.replays or options.page)
+    return Settings(options.mode, rules, options.move_seconds, options.arrays, recorded)
+
+
+def prepare_outputs(options: argparse.Namespace) -> None:
+    """Before the games, so that a wrong path costs no time."""
     if options.replays:
         options.replays.mkdir(parents=True, exist_ok=True)
-    return Settings(options.mode, rules, options.move_seconds, options.arrays, options.replays)
+    if options.page:
+        options.page.parent.mkdir(parents=True, exist_ok=True)
+        require_file_place(options.page)
 
 
-def follow(games: Iterable[Played], total: int) -> list[Played]:
-    """Shows progress, and each bot's first forfeit. A log gets a line for each tenth."""
-    played, explained, live = [], set(), sys.stderr.isatty()
-    for number, each in enumerate(games, 1):
-        played.append(each)
-        for seat, forfeit in each.forfeits.items():
-            if (name := each.fixture.entrants[seat].name) not in explained:
-                explained.add(name)
-                heading = f"{name} forfeits game {number} (seed {each.fixture.seed})"
-                print(f"{heading}: it {forfeit.cause}.\n{forfeit.trace}", file=sys.stderr)
-        if live or number == total or number % math.ceil(total / 10) == 0:
-            end = "\r" if live and number < total else "\n"
-            print(f"{number} of {total} games", end=end, file=sys.stderr, flush=True)
-    return played
+def hold(tournament: Tournament, options: argparse.Namespace) -> None:
+    (entrants, unfit), settings = gather(options.bots), settings_of(options)
+    prepare_outputs(options)
+    with League(settings, options.jobs) as league:
+        tournament.admit(league, entrants, unfit)
+        tournament.play_league(league, options.games, options.seed)
+        if options.final:
+            tournament.play_final(league, options.final)
+    if options.page:
+        write_whole(options.page, results_page(tournament))
 
 
-def run(options: argparse.Namespace) -> None:
-    entrants, settings = entrants_of(options.bots), settings_of(options)
-    fixtures = schedule(entrants, options.seats, options.games, options.seed)
-    games = follow(play_all(fixtures, settings, options.jobs), len(fixtures))
-    table = standings.table_of(entrants, games)
+def try_to_hold(tournament: Tournament, options: argparse.Namespace) -> Failure | None:
+    try:
+        hold(tournament, options)
+    except Problem as problem:
+        return Failure(str(problem))
+    except OSError as error:
+        action = "save" if tournament.games else "use"
+        named = f"Cannot {action} {error.filename}: {error.strerror}."
+        return Failure(named if error.filename else f"The system refused: {error}.")
+    except BrokenExecutor:
+        return Failure("One of the league's processes was killed. If memory ran out, lower --jobs.")
+    except KeyboardInterrupt:
+        return Failure("Stopped by Ctrl+C.", INTERRUPTED)
+    return None
+
+
+def report(tournament: Tournament, options: argparse.Namespace, failure: Failure | None) -> None:
     if options.json:
-        views = [standings.game_view(played) for played in games]
-        print(json.dumps({"table": table, "mode": settings.mode, "games": views}))
-        return
-    print(standings.as_text(table))
-    for row in table:
-        if row["worst_loss"] and row["name"] not in game.SKILLS:
-            command = f"python -m clients.watch {shlex.quote(row['worst_loss'])}"
-            print(f"\nThe worst loss of {row['name']}:\n  {command}")
+        results = json.dumps(reports.as_json(tournament, failure.message if failure else None))
+    else:
+        results = printable(reports.as_text(tournament, None if failure else options.page))
+    try:
+        print(results, flush=True)
+    except OSError as error:  # stdout may be a file on the disk that has filled up
+        tell(f"{results}\nCannot write the results to stdout: {error.strerror}.")
+        os._exit(1)  # an ordinary exit would try to flush it again
 
 
 def main() -> None:
-    try:
-        run(parse_options())
-    except Problem as problem:
-        sys.exit(str(problem))
-    except OSError as error:
-        sys.exit(
-            f"Cannot use {error.filename}: {error.strerror}." if error.filename else str(error)
-        )
-    except BrokenExecutor:
-        sys.exit("One of the league's processes was killed. If memory ran out, lower --jobs.")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    accept_any_letter()
+    options = parse_options()
+    tournament = Tournament(options.mode, options.seats, options.replays)
+    failure = try_to_hold(tournament, options)
+    if tournament.games:
+        report(tournament, options, failure)
+    if failure:
+        played, planned = len(tournament.games), tournament.planned_games
+        extent = f" The table has {played} of {planned} games." if played else ""
+        page = " No page was written." if played and options.page else ""
+        tell(failure.message + extent + page)
+        sys.exit(failure.status)
 
 
 if __name__ == "__main__":

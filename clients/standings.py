@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Final
 
-from openskill.models import PlackettLuce
-
-from clients.engine import game
-from clients.league import Entrant, Played
+from clients.console import width_of
+from clients.entries import Entrant
+from clients.fixtures import Played
 from clients.observation import Json
+from clients.pairings import meetings_in
+from clients.ratings import ratings_of
 
 COLUMNS: Final = {
-    "name": "name",
     "games": "games",
     "wins": "wins",
     "ties": "ties",
@@ -20,31 +20,42 @@ COLUMNS: Final = {
     "rating": "rating",
     "uncertainty": "±",
 }
+EQUAL_TO_DIGITS: Final = 4  # ratings that differ by less differ only by the fit's rounding
 
 
 def table_of(entrants: Sequence[Entrant], games: Sequence[Played]) -> list[Json]:
-    """A row for each entrant, best first."""
-    model = PlackettLuce(tau=0.0)  # a program's skill does not drift
-    ratings = {entrant: model.rating() for entrant in entrants}
+    """A row for each entrant, best first: by rating, then wins, then mean score."""
+    by_name = sorted(entrants, key=lambda entrant: entrant.name)
+    merits, rows = [], []
+    for entrant, rating in zip(by_name, ratings_of(points_among(by_name, games)), strict=True):
+        row = row_of(entrant, games)
+        merits.append((round(rating.value, EQUAL_TO_DIGITS), row["wins"], row["mean_score"] or 0))
+        rows.append(row | {"rating": round(rating.value), "uncertainty": round(rating.error)})
+    for row, merit in zip(rows, merits, strict=True):
+        row["rank"] = 1 + sum(other > merit for other in merits)
+    return sorted(rows, key=lambda row: row["rank"])
+
+
+def points_among(entrants: Sequence[Entrant], games: Sequence[Played]) -> list[list[float]]:
+    """How often each finished above each other. A game counts once, however many rivals it has."""
+    index = {entrant: number for number, entrant in enumerate(entrants)}
+    points = [[0.0 for _ in entrants] for _ in entrants]
     for played in games:
-        seated = played.fixture.entrants
-        teams = model.rate([[ratings[each]] for each in seated], [*map(float, played.places)])
-        ratings |= {each: rating for each, [rating] in zip(seated, teams, strict=True)}
-    return [
-        row_of(entrant, games) | {"rating": round(r.mu, 1), "uncertainty": round(r.sigma, 1)}
-        for entrant, r in sorted(ratings.items(), key=lambda item: -item[1].mu)
-    ]
+        places, seated = played.places, [index[each] for each in played.fixture.entrants]
+        for one, other in meetings_in(played):
+            share = 0.5 if places[one] == places[other] else float(places[one] < places[other])
+            points[seated[one]][seated[other]] += share
+            points[seated[other]][seated[one]] += 1 - share
+    rivals = max((len(played.places) for played in games), default=2) - 1
+    return [[total / rivals for total in row] for row in points]
 
 
 def row_of(entrant: Entrant, games: Sequence[Played]) -> Json:
     own = [(g, g.fixture.entrants.index(entrant)) for g in games if entrant in g.fixture.entrants]
     stayed = [(played, seat) for played, seat in own if seat not in played.forfeits]
-    wins = sum(game.winner_of(played.places) == seat for played, seat in stayed)
+    wins = sum(played.winner == entrant for played, _ in stayed)
     scores = [played.scores[seat] for played, seat in stayed if played.finished]
-    losses = [(g, seat) for g, seat in own if g.replay and g.places[seat] > 1]
-    worst = min(
-        losses, key=lambda loss: loss[0].scores[loss[1]] - max(loss[0].scores), default=None
-    )
+    worst = worst_loss_of(entrant, games)
     return {
         "name": entrant.name,
         "games": len(own),
@@ -52,28 +63,28 @@ def row_of(entrant: Entrant, games: Sequence[Played]) -> Json:
         "ties": sum(played.places[seat] == 1 for played, seat in stayed) - wins,
         "forfeits": len(own) - len(stayed),
         "mean_score": round(fmean(scores), 1) if scores else None,
-        "worst_loss": worst and str(worst[0].replay),
+        "worst_loss": worst and str(worst.replay),
     }
+
+
+def worst_loss_of(entrant: Entrant, games: Sequence[Played]) -> Played | None:
+    """Of the games that were saved."""
+    losses = {}
+    for played in games:
+        if played.replay and entrant in played.fixture.entrants:
+            seat = played.fixture.entrants.index(entrant)
+            if played.places[seat] > 1:
+                losses[played.scores[seat] - max(played.scores), played.fixture.number] = played
+    return losses[min(losses)] if losses else None
 
 
 def as_text(table: Sequence[Json]) -> str:
+    names = ["name", *(row["name"] for row in table)]
     rows = [list(COLUMNS.values())]
     rows += [["-" if row[key] is None else str(row[key]) for key in COLUMNS] for row in table]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widest = max(map(width_of, names))
     return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
+        "  ".join([name + " " * (widest - width_of(name)), *map(str.rjust, cells, widths)])
+        for name, cells in zip(names, rows, strict=True)
     )
-
-
-def game_view(played: Played) -> Json:
-    return {
-        "seed": played.fixture.seed,
-        "players": [entrant.name for entrant in played.fixture.entrants],
-        "scores": played.scores,
-        "places": played.places,
-        "forfeits": [
-            played.forfeits[seat].cause if seat in played.forfeits else None
-            for seat in range(len(played.places))
-        ],
-        "replay": played.replay and str(played.replay),
-    }

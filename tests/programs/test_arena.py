@@ -3,17 +3,17 @@
 import json
 import os
 import re
+import resource
 import signal
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
-import psutil
 import pytest
+from teacher import is_running, write_files
 
 import game
-from clients.league import Entrant, schedule
+from clients.entries import Entrant
+from clients.fixtures import schedule
 from harness import ROOT, until
 from launcher import PATIENCE, fetch
 
@@ -28,45 +28,26 @@ def policy(seen):
     return ways[(memory.moves + random.randrange(4) + np.random.randint(4)) % len(ways)]
 """
 FAULTY = """
-import logging, os, sys
-sys.stdout.reconfigure(encoding="utf-8"), logging.basicConfig(stream=sys.stdout)
-print("Loading is no move, so this is allowed.")
+import os, sys
 
 def policy(seen):
     if seen.tick == 3 and seen.seat == 0:
+        print("last words")
         {}
     return seen.first_step(seen.dots)
 """
+# One helper is a child, one has a session of its own, and one has lost its parent.
+STARTS_HELPERS = """
+import os, subprocess, sys
 
+def note(pid):
+    with open("helpers", "a") as file:
+        print(pid, file=file)
 
-@pytest.fixture
-def start(tmp_path):
-    """Starts one of the programs in the test's own folder."""
-    started = []
-
-    def program(name, *arguments, **env):
-        command = [sys.executable, "-m", f"clients.{name}", *map(str, arguments)]
-        env = os.environ | {"PYTHONPATH": str(ROOT)} | env
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        started.append(psutil.Popen(command, cwd=tmp_path, env=env, text=True, **pipes))
-        return started[-1]
-
-    yield program
-    for process in started:
-        with process:
-            if process.poll() is None:
-                process.terminate()
-
-
-@pytest.fixture
-def league(start):
-    def run(*arguments):
-        process = start("arena", "--round-seconds", 5, "--json", *arguments)
-        output, errors = process.communicate(timeout=PATIENCE)
-        assert process.returncode == 0, errors
-        return json.loads(output), errors
-
-    return run
+for alone in False, True:
+    note(subprocess.Popen(["sleep", "60"], start_new_session=alone).pid)
+os.system("sleep 60 & echo $! >> helpers")
+"""
 
 
 def confirmed_result(path):
@@ -87,52 +68,44 @@ def test_on_each_maze_everyone_plays_as_often_from_each_seat(bots, seats):
     assert sum(fixture.seed < max(mazes) for fixture in fixtures) < 25
 
 
-def test_a_league_is_the_same_on_any_number_of_cores(league, tmp_path):
-    (tmp_path / "mine.py").write_text(WANDERER)
-    (tmp_path / "memory.py").write_text("moves = 0\n")
-    bots = "mine.py", "greedy", "mine.py", "--games", 12
-    (alone, progress), (shared, _) = league(*bots, "--jobs", 1), league(*bots, "--jobs", 3)
+def test_a_league_is_the_same_on_any_number_of_cores(programs, tmp_path):
+    write_files(tmp_path, {"mine.py": WANDERER, "memory.py": "moves = 0\n"})
+    bots = "mine.py", "greedy", "mine.py", "--games", 12, "--round-seconds", 5
+    (alone, progress), (shared, _) = programs.league(*bots), programs.league(*bots, "--jobs", 3)
     assert alone == shared
     assert progress.endswith("12 of 12 games\n")
     best, *rest = alone["table"]
     assert best.items() >= {"name": "greedy", "games": 8, "wins": 8, "forfeits": 0}.items()
     assert {row["name"]: row["forfeits"] for row in rest} == {"mine.py": 0, "mine.py #2": 0}
     assert best["rating"] > rest[0]["rating"] >= rest[1]["rating"]
-    assert 0 < best["uncertainty"] < 8.3
     own = [g for g in alone["games"] if "greedy" in g["players"]]
     total = sum(g["scores"][g["players"].index("greedy")] for g in own)
     assert best["mean_score"] == round(total / 8, 1)
 
 
-def test_a_library_in_a_venv_beside_the_bot_is_imported_once(start, tmp_path):
-    packages = tmp_path / "fragile-env"
-    packages.mkdir()
+def test_a_library_in_a_venv_beside_the_bot_is_imported_once(programs, tmp_path):
     once = "import sys\nassert not hasattr(sys, 'fragile')\nsys.fragile = True\n"
-    (packages / "fragile.py").write_text(once)
-    (tmp_path / "mine.py").write_text("import fragile\npolicy = lambda seen: 'stop'\n")
-    options = "--games", 2, "--round-seconds", 1, "--json"
-    arena = start("arena", "mine.py", "easy", *options, PYTHONPATH=f"{ROOT}{os.pathsep}{packages}")
-    output, errors = arena.communicate(timeout=PATIENCE)
-    assert [row["forfeits"] for row in json.loads(output)["table"]] == [0, 0], errors
+    bot = "import fragile\npolicy = lambda seen: 'stop'\n"
+    write_files(tmp_path, {"fragile-env/fragile.py": once, "mine.py": bot})
+    paths = f"{ROOT}{os.pathsep}{tmp_path / 'fragile-env'}"
+    report, errors = programs.league("mine.py", "easy", "--games", 2, PYTHONPATH=paths)
+    assert [row["forfeits"] for row in report["table"]] == [0, 0], errors
 
 
 @pytest.mark.parametrize(
     ("mistake", "cause", "shown"),
     [
-        ("while True: pass", "took over 2 s for a move", 'bad.py", line 8'),
-        ("1 / 0", "raised ZeroDivisionError", 'bad.py", line 8'),
-        ("sys.exit()", "exited", 'bad.py", line 8'),
+        ("while True: pass", "took over 1 s for a move", r'last words\n.*\n.*bad.py", line 7'),
+        ("1 / 0", "raised ZeroDivisionError", r'last words\n.*\n.*bad.py", line 7'),
+        ("sys.exit()", "exited", 'bad.py", line 7'),
         ("os._exit(7)", "exited with code 7", "exited with code 7"),
-        ("print('hello')", "printed", 'bad.py", line 8'),
-        ("logging.error('hello')", "printed", 'bad.py", line 8'),
         ("return 'left'", "raised ValueError", "not 'left'"),
     ],
 )
-def test_a_faulty_bot_forfeits_that_game_only(league, tmp_path, mistake, cause, shown):
+def test_a_faulty_bot_forfeits_that_game_only(programs, tmp_path, mistake, cause, shown):
     (tmp_path / "bad.py").write_text(FAULTY.format(mistake))
-    options = "--games", 4, "--jobs", 1, "--move-seconds", 2, "--replays", "games"
-    report, errors = league("bad.py", "easy", *options)
-    assert (errors.count(shown), errors.count("forfeits")) == (1, 1), errors
+    report, errors = programs.league("bad.py", "easy", "--games", 4, "--replays", "games")
+    assert (len(re.findall(shown, errors)), errors.count("forfeits game")) == (1, 1), errors
     assert "clients" not in errors
     assert {row["name"]: row["forfeits"] for row in report["table"]} == {"bad.py": 2, "easy": 0}
     for played in report["games"]:
@@ -145,73 +118,108 @@ def test_a_faulty_bot_forfeits_that_game_only(league, tmp_path, mistake, cause, 
 
 
 @pytest.mark.parametrize("mode", ["classic", "tag", "cursed", "brawl"])
-def test_three_play_on_without_a_file_that_does_not_load(league, tmp_path, mode):
-    (tmp_path / "typo.py").write_text("def policy(:\n")
-    (tmp_path / "net.py").write_text("policy = lambda arrays: arrays['action_mask'].argmax()\n")
-    options = "--seats", 4, "--mode", mode, "--games", 4, "--jobs", 1, "--replays", "a/b"
-    report, errors = league("typo.py", "net.py", "easy", "hard", *options)
-    assert errors.count("SyntaxError: ") == 1
+def test_three_play_on_without_a_bot_that_forfeits(programs, tmp_path, mode):
+    masked = "policy = lambda seen: seen['action_mask'].argmax()\n"
+    write_files(tmp_path, {"bad.py": "policy = lambda seen: 1 / 0\n", "net.py": masked})
+    options = "--seats", 4, "--mode", mode, "--games", 4, "--arrays", "--replays", "a/b"
+    report, errors = programs.league("bad.py", "net.py", "boss", "hard", *options)
+    assert errors.count("ZeroDivisionError: ") == 1
     assert [row["forfeits"] for row in report["table"]] == [0, 0, 0, 4]
-    results = [confirmed_result(path) for path in (tmp_path / "a/b").iterdir()]
+    results = [confirmed_result(path) for path in (tmp_path / "a/b").glob("*.jsonl")]
     assert [result["reason"] for result in results] == ["time"] * 4
 
 
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ("arena hrad easy", "There is no file 'hrad'. A bot is a policy file, or one of: easy"),
+        ("arena hrad easy", "There is no file 'hrad'. A bot is a policy file, a folder of"),
         ("arena easy hard --seats 3", "3 seats take 3 bots"),
         ("arena easy hard --games 0", "--games: must be a whole number"),
         ("arena easy hard --move-seconds nan", "--move-seconds: must be a number"),
         ("arena easy hard --mode chess", "invalid choice"),
         ("arena easy hard --replays notes.txt", "Cannot use notes.txt"),
+        ("arena easy hard --page notes.txt", "ends in .html"),
+        ("arena easy hard --page folder.html", "Cannot use folder.html"),
         ("watch absent.jsonl", "No such file"),
         ("watch notes.txt", "not a Pac-Man Duel replay"),
     ],
 )
-def test_a_mistake_is_one_plain_line(start, tmp_path, arguments, expected):
-    (tmp_path / "notes.txt").write_text("hello")
-    process = start(*arguments.split())
+def test_a_mistake_is_one_plain_line(programs, tmp_path, arguments, expected):
+    write_files(tmp_path, {"notes.txt": "hello", "folder.html/inside": ""})
+    process = programs.start(*arguments.split())
     output, errors = process.communicate(timeout=PATIENCE)
     assert (bool(process.returncode), output, errors.count("\n")) == (True, "", 1), errors
     assert expected in errors
 
 
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+def helpers_in(folder):
+    return [int(pid) for pid in (folder / "helpers").read_text().split()]
+
+
+@pytest.mark.parametrize("third_move", ["pass", "while True: pass"])
+def test_no_helper_outlives_its_game(programs, tmp_path, third_move):
+    (tmp_path / "mine.py").write_text(STARTS_HELPERS + FAULTY.format(third_move))
+    programs.league("mine.py", "easy", "--games", 2)
+    assert len(helpers_in(tmp_path)) >= 9
+    until(lambda: not any(map(is_running, helpers_in(tmp_path))))
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_no_bot_outlives_its_league(start, tmp_path, how):
+def test_no_bot_or_helper_outlives_its_league(programs, tmp_path, how):
     stuck = "open('thinking', 'w').close()\n        while True: pass"
-    (tmp_path / "bad.py").write_text(FAULTY.format(stuck))
-    process = start("arena", "bad.py", "easy", "--move-seconds", 3600, "--jobs", 1)
+    (tmp_path / "bad.py").write_text(STARTS_HELPERS + FAULTY.format(stuck))
+    process = programs.start("arena", "bad.py", "easy", "--move-seconds", 3600, "--jobs", 1)
     until((tmp_path / "thinking").exists)
-    family = process.children(recursive=True)
+    family = [child.pid for child in process.children(recursive=True)]
     process.send_signal(how)
     _, errors = process.communicate(timeout=PATIENCE)
-    until(lambda: not any(map(is_running, family)))
+    until(lambda: not any(map(is_running, family + helpers_in(tmp_path))))
     assert len(family) >= 2
     assert "Traceback" not in errors
 
 
-def test_the_table_names_a_command_that_opens_the_worst_loss(start, tmp_path):
+def test_a_disk_that_takes_no_more_leaves_the_table_so_far_and_no_broken_file(programs, tmp_path):
+    """The first game is a short forfeit, and the second's replay is too large to be written."""
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
+
+    earlier = "games/0002-classic-seed0-bad-vs-easy.jsonl"
+    bad = FAULTY.format("1 / 0").replace("seat == 0", "seat == 1")
+    write_files(tmp_path, {"bad.py": bad, earlier: "an earlier league's"})
+    options = "--games", 6, "--round-seconds", 20, "--replays", "games"
+    report, errors = programs.league("bad.py", "easy", *options, before=limit_files, status=1)
+    assert report["stopped"] == f"Cannot save {earlier}: File too large."
+    assert errors.endswith(f"{report['stopped']} The table has 2 of 6 games.\n")
+    assert [row["games"] for row in report["table"]] == [2, 2]
+    first, second = report["games"]
+    assert confirmed_result(tmp_path / first["replay"])["reason"] == "left"
+    assert (second["replay"], (tmp_path / earlier).read_text()) == (None, "an earlier league's")
+    left = {str(path.relative_to(tmp_path)) for path in (tmp_path / "games").iterdir()}
+    assert left == {first["replay"], first["prints"], earlier}
+
+
+def test_the_table_names_commands_that_open_the_worst_loss_and_the_final(programs, tmp_path):
     (tmp_path / "idle.py").write_text("policy = lambda seen: 'stop'\n")
-    arena = start("arena", "idle.py", "hard", "--games", 2, "--round-seconds", 5, "--replays", "r")
-    output, _ = arena.communicate(timeout=PATIENCE)
+    options = "--games", 2, "--round-seconds", 5, "--replays", "r", "--final", 3
+    output, _ = programs.run("arena", "idle.py", "hard", *options)
     assert re.match(r"name +games +wins .* rating +±\nhard +2 +2 .*\nidle.py +2 +0 ", output)
-    [replay] = re.findall(r"python -m clients.watch (.*)", output)
+    assert re.search(r"Game 2: hard wins, \d+ to 0.\nhard wins the final, 2 to 0.", output)
+    worst, final = re.findall(r"python -m clients.watch (.*)", output)
+    replays = [worst, *final.split()]
+    assert len(replays) == 3
 
     opened = tmp_path / "opened"
-    browser = f"sh -c 'echo \"$0\" > {opened}' %s"
-    viewer = start("watch", replay, "--tick", 9, BROWSER=browser, TMPDIR=str(tmp_path))
-    link = until(lambda: opened.exists() and opened.read_text().strip())
-    site, name = re.fullmatch(r"(http://localhost:\d+)/\?replay=(.*)&tick=9", link).groups()
+    opened.touch()
+    browser = f"sh -c 'echo \"$0\" >> {opened}' %s"
+    viewer = programs.start("watch", *replays, "--tick", 9, BROWSER=browser, TMPDIR=str(tmp_path))
+    for number, replay in enumerate(replays, 1):
+        links = until(lambda count=number: opened.read_text().split()[count - 1 :])
+        [link] = links  # the next one waits for Enter
+        site, name = re.fullmatch(r"(http://localhost:\d+)/\?replay=(.*)&tick=9", link).groups()
+        assert fetch(f"{site}/replays/{name}") == Path(tmp_path, replay).read_text()
+        print(file=viewer.stdin, flush=True)
     assert "Pac-Man Duel" in fetch(link)
-    assert fetch(f"{site}/replays/{name}") == Path(tmp_path, replay).read_text()
     viewer.terminate()
     output, errors = viewer.communicate(timeout=PATIENCE)
     assert (link in output, errors, fetch(link)) == (True, "", "")

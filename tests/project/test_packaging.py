@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 
 import pytest
+from packaging.requirements import Requirement
 
 from game import __version__
 from launcher import OFFLINE_PIP, PATIENCE, ROOT, fetch, free_port, wait_until
@@ -69,6 +72,27 @@ def test_the_arena_plays_a_bot_that_has_a_game_py_of_its_own(commands, tmp_path)
     for program in [commands / "pacman-duel-arena"], [commands / "python", "-m", "clients.arena"]:
         table = json.loads(run(*program, *league, cwd=tmp_path, home=tmp_path))["table"]
         assert [(row["name"], row["forfeits"]) for row in table] == [("greedy", 0), ("mine.py", 0)]
+
+
+def test_the_starter_bot_plays_a_league_that_ends_in_a_page(commands, tmp_path):
+    advice = run(commands / "pacman-duel-starter", cwd=tmp_path, home=tmp_path)
+    program, *arguments = re.search("pacman-duel-arena .*", advice)[0].split()
+    more = "--round-seconds", "1", "--page", "results.html"
+    table = run(commands / program, *arguments, *more, cwd=tmp_path, home=tmp_path)
+    assert re.search(r"\nmine.py +4 +\d +\d +0 ", table)
+    assert "class Cinema" in (tmp_path / "results.html").read_text()
+
+
+@pytest.mark.parametrize("extra", ["env", "train"])
+def test_pettingzoo_is_not_asked_of_a_python_that_it_refuses(extra):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = [Requirement(line) for line in project["optional-dependencies"][extra]]
+
+    def names_on(python):
+        where = {"python_version": python}
+        return {each.name for each in wanted if not each.marker or each.marker.evaluate(where)}
+
+    assert names_on("3.14") - names_on("3.15") == {"pettingzoo"}
 
 
 def test_the_other_commands_start_or_name_their_extra(commands, tmp_path):

@@ -1,0 +1,190 @@
+// Shows one game: the maze, the scores, and what its bots printed.
+
+/**
+ * @typedef {{tick: number, name: string, text: string}} PrintedLine
+ * @typedef {object} SavedGame
+ * @property {string[]} [players] By seat. Without these two, the replay's own words are used.
+ * @property {string} [summary]
+ * @property {string} replay Gzipped, in base64.
+ * @property {string | null} [winner]
+ * @property {PrintedLine[]} [prints]
+ * @typedef {{title: string, onEnd?: () => void, onClose?: () => void}} Occasion
+ * @typedef {Occasion & {game: SavedGame, timeline: Timeline, verdict: string, time: number,
+ *   paused: boolean}} Showing
+ */
+
+const LONGEST_FRAME_MS = 250; // a hidden tab resumes where it was
+const PRINTED_LINES_SHOWN = 200;
+
+/** @type {(name: string) => HTMLElement} Any name stays text, and keeps its direction to itself. */
+const nameElement = (name) => Object.assign(make("bdi.name", name), { title: name });
+
+/** @type {(player: Json) => string} */
+const nameIn = (player) => player.name;
+
+/** @type {(id: string, rows: HTMLElement[]) => void} The style sheet sizes rows by their number. */
+function sizeFor(id, rows) {
+  $(id).style.setProperty("--rows", String(rows.length));
+}
+
+/** @type {(packed: string) => Promise<string>} */
+function unpack(packed) {
+  const bytes = Uint8Array.from(atob(packed), (byte) => byte.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(stream).text();
+}
+
+/** @type {(ticks: number) => string} */
+function clockText(ticks) {
+  const seconds = Math.ceil((ticks * RULES.tick_ms) / 1000);
+  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+}
+
+/** @type {(prints: PrintedLine[], tick: number) => void} The latest, up to that tick. */
+function drawPrints(prints, tick) {
+  const lines = prints.filter((line) => line.tick <= tick).slice(-PRINTED_LINES_SHOWN);
+  const parts = lines.flatMap((line, index) => {
+    const before = lines[index - 1];
+    const look = line.tick === tick ? ".now" : "";
+    const text = make(`pre${look}`, line.text || " ");
+    if (before?.tick === line.tick && before.name === line.name) return [text];
+    return [make(`h3${look}`, `tick ${line.tick} · `, make("bdi", line.name)), text];
+  });
+  $("prints").replaceChildren(...(parts.length ? parts : ["Nothing has been printed yet."]));
+  $("prints").scrollTop = $("prints").scrollHeight;
+}
+
+class Cinema {
+  constructor() {
+    this.painter = new Painter();
+    /** @type {Showing | undefined} */
+    this.showing = undefined;
+    /** @type {number | undefined} The one that the words beside the maze are about. */
+    this.describedTick = undefined;
+    this.seekBar = /** @type {HTMLInputElement} */ ($("seek"));
+    this.seekBar.oninput = () => this.seek(this.seekBar.valueAsNumber);
+    $("pause").onclick = () => this.pauseOrPlay();
+    $("step-back").onclick = () => this.step(-1);
+    $("step-on").onclick = () => this.step(1);
+    $("next-print").onclick = () => this.goToNextPrint();
+    $("close-game").onclick = () => this.close();
+    addEventListener("keydown", (event) => this.onKey(event));
+  }
+
+  /** @type {(game: SavedGame, occasion: Occasion) => Promise<void>} */
+  async show(game, occasion) {
+    try {
+      const { timeline, result } = parseReplay(await unpack(game.replay), CONFIG.replay, RULES);
+      const verdict = game.summary ?? [result.headline, result.ending].filter(Boolean).join(" · ");
+      this.start({ ...occasion, game, timeline, verdict, time: 0, paused: false });
+      setText("problem", "");
+    } catch (error) {
+      setText("problem", `This game cannot be shown. ${/** @type {Error} */ (error).message}`);
+    }
+  }
+
+  /** @param {Showing} showing */
+  start(showing) {
+    const { game, timeline, onClose } = showing;
+    this.showing = showing;
+    this.describedTick = undefined;
+    this.seekBar.max = String(timeline.latest.tick);
+    this.listPlayers(game.players ?? timeline.setup.players.map(nameIn));
+    $("prints").hidden = $("next-print").hidden = !game.prints;
+    $("close-game").hidden = !onClose;
+    $("results").hidden = true;
+    $("cinema").hidden = false;
+    $("pause").focus();
+    requestAnimationFrame((now) => this.animate(showing, now, now));
+  }
+
+  close() {
+    const onClose = this.showing?.onClose;
+    if (!onClose) return;
+    this.showing = undefined;
+    $("cinema").hidden = true;
+    $("results").hidden = false;
+    onClose();
+  }
+
+  /** @param {string[]} names */
+  listPlayers(names) {
+    const rows = names.map((name, seat) => {
+      const score = Object.assign(make("b"), { id: `score${seat}`, role: "group" });
+      score.ariaLabel = `Player ${seat + 1} score`;
+      const row = make("li", nameElement(name), score);
+      row.style.color = `var(--seat${seat})`;
+      return row;
+    });
+    $("scores").replaceChildren(...rows);
+    sizeFor("scores", rows);
+  }
+
+  /** @type {(showing: Showing, before: number, now: number) => void} */
+  animate(showing, before, now) {
+    if (showing !== this.showing) return;
+    const speed = showing.paused ? 0 : Number(/** @type {HTMLSelectElement} */ ($("speed")).value);
+    this.seek(showing.time + (speed * Math.min(now - before, LONGEST_FRAME_MS)) / RULES.tick_ms);
+    this.painter.draw(showing.timeline.scene(showing.time, showing.time));
+    this.describe(showing);
+    requestAnimationFrame((next) => this.animate(showing, now, next));
+  }
+
+  /** @param {Showing} showing */
+  describe({ game, timeline, time, paused, title, verdict, onEnd }) {
+    const tick = Math.floor(time);
+    const ended = tick === timeline.latest.tick;
+    if (ended) setText("pause", "Again");
+    else setText("pause", paused ? "Play" : "Pause");
+    if (tick === this.describedTick) return;
+    this.describedTick = tick;
+    this.seekBar.value = String(tick);
+    setText("game-title", game.prints ? `Tick ${tick}` : title);
+    setText("clock", clockText(timeline.setup.length - tick));
+    setText("verdict", ended ? verdict : "");
+    timeline.scene(tick, tick).scores.forEach((score, seat) => {
+      setText(`score${seat}`, score);
+    });
+    if (game.prints) drawPrints(game.prints, tick);
+    if (ended) onEnd?.();
+  }
+
+  /** @param {number} time */
+  seek(time) {
+    if (this.showing) this.showing.time = clamp(time, 0, this.showing.timeline.latest.tick);
+  }
+
+  /** @param {number} tick */
+  pauseAt(tick) {
+    if (this.showing) this.showing.paused = true;
+    this.seek(tick);
+  }
+
+  /** @param {number} ticks */
+  step(ticks) {
+    if (this.showing) this.pauseAt(Math.floor(this.showing.time) + ticks);
+  }
+
+  /** After the last, it goes round to the first. */
+  goToNextPrint() {
+    const { game, time = 0 } = this.showing ?? {};
+    const next = game?.prints?.find((line) => line.tick > time) ?? game?.prints?.[0];
+    if (next) this.pauseAt(next.tick);
+  }
+
+  pauseOrPlay() {
+    const { showing } = this;
+    if (!showing) return;
+    const ended = showing.time === showing.timeline.latest.tick;
+    showing.paused = !ended && !showing.paused;
+    if (ended) this.seek(0);
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey({ key, target }) {
+    if (key === "Escape") this.close();
+    if (target === this.seekBar || target === $("speed")) return; // they have their own arrows
+    if (key === "ArrowLeft") this.step(-1);
+    if (key === "ArrowRight") this.step(1);
+  }
+}

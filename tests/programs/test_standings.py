@@ -1,0 +1,97 @@
+"""Ratings, head-to-head records and the final, from games that are made up."""
+
+import math
+import random
+from itertools import permutations
+
+import pytest
+
+from clients.bot_runner import Forfeit
+from clients.entries import Entrant
+from clients.final import FinalSeries
+from clients.fixtures import Fixture, Played
+from clients.pairings import Pairings
+from clients.ratings import ratings_of
+from clients.standings import as_text, table_of
+
+
+def entrants(names):
+    return tuple(Entrant(name, f"{name}.py") for name in names)
+
+
+def played(names, *scores, number=1, forfeited=()):
+    merits = [-1 if seat in forfeited else score for seat, score in enumerate(scores)]
+    places = [1 + sum(other > merit for other in merits) for merit in merits]
+    forfeits = {seat: Forfeit("exited") for seat in forfeited}
+    finished = len(scores) - len(forfeits) > 1
+    return Played(Fixture(number, 0, entrants(names)), list(scores), places, finished, forfeits)
+
+
+def test_of_two_close_bots_the_one_with_more_wins_is_first_in_any_order():
+    games = [played("ab", 1, 2)] * 51 + [played("ab", 900, 2)] * 49 + [played("ab", 3, 3)] * 4
+    table, rng = table_of(entrants("ab"), games), random.Random(0)
+    assert [(row["rank"], row["name"], row["wins"]) for row in table] == [
+        (1, "b", 51),
+        (2, "a", 49),
+    ]
+    for _ in range(20):
+        assert table_of(entrants("ba"), rng.sample(games, len(games))) == table
+
+
+@pytest.mark.parametrize("seats", [2, 3, 8])
+def test_no_table_depends_on_the_order_of_its_games(seats):
+    rng, names = random.Random(seats), "abcdefghi"
+    games = [played(rng.sample(names, seats), *rng.choices(range(9), k=seats)) for _ in range(99)]
+    assert table_of(entrants(names), games) == table_of(entrants(names[::-1]), games[::-1])
+
+
+def test_when_all_have_met_equally_often_the_order_is_that_of_their_points():
+    rng = random.Random(1)
+    games = [played(pair, *rng.choices(range(4), k=2)) for pair in permutations("abcdefghijkl", 2)]
+    points = [row["wins"] + row["ties"] / 2 for row in table_of(entrants("abcdefghijkl"), games)]
+    assert points == sorted(points, reverse=True)
+
+
+def test_a_rating_is_the_odds_on_the_elo_scale():
+    better, worse = ratings_of([[0, 29.5], [2.5, 0]])  # with the lent tie, 30 to 3
+    assert (better.value, worse.value) == pytest.approx((1200, 800))
+    assert better.error == pytest.approx(400 / math.log(10) * math.sqrt(1 / 30 + 1 / 3))
+
+
+def test_equals_share_a_rank_and_wide_letters_keep_the_columns_straight():
+    table = table_of(entrants(["王明", "ab"]), [played(["王明", "ab"], 5, 5)])
+    assert [(row["rank"], row["rating"]) for row in table] == [(1, 1000)] * 2
+    _, narrow, wide = as_text(table).splitlines()
+    assert narrow.replace("ab  ", "王明") == wide
+
+
+def test_a_pairings_closest_game_is_never_a_forfeit_while_it_has_a_whole_one():
+    pairings = Pairings()
+    games = [((0, 0), [1]), ((9, 1), []), ((5, 7), []), ((3, 1), []), ((0, 0), [0, 1])]
+    for number, (scores, forfeited) in enumerate(games):
+        pairings.add(played("ab", *scores, number=number, forfeited=forfeited), bytes([number]))
+    [pairing] = pairings.by_names.values()
+    assert (pairing.wins, pairing.ties, pairing.packed_replay) == ({"a": 3, "b": 1}, 0, b"\2")
+
+
+@pytest.mark.parametrize(
+    ("scores", "summary"),
+    [
+        ([(1, 2), (1, 2)], "b wins the final, 2 to 0."),
+        ([(9, 1), (1, 2), (1, 2)], "b wins the final, 2 to 1."),
+        ([(9, 1), (1, 1), (1, 2)], "a wins the final on total score, 11 to 4."),
+        ([(2, 1), (1, 1), (1, 2)], "a and b share the title."),
+    ],
+)
+def test_a_final_ends_once_it_is_decided(scores, summary):
+    final = FinalSeries(entrants("ab"), best_of=3)
+    for pair in scores:
+        assert not final.is_over
+        final.games.append(played("ab", *pair))
+    assert (final.is_over, final.summary) == (True, summary)
+
+
+def test_a_final_has_a_new_maze_and_new_seats_for_each_game():
+    fixtures = FinalSeries(entrants("abc"), best_of=4).fixtures(seed=7)
+    lineups = [(each.seed, "".join(bot.name for bot in each.entrants)) for each in fixtures]
+    assert lineups == [(7, "abc"), (8, "bca"), (9, "cab"), (10, "abc")]
