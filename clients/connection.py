@@ -13,8 +13,10 @@ import ssl
 import threading
 import time
 from contextlib import ExitStack, suppress
+from functools import cache
 from typing import Final, Self
 
+import certifi
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
@@ -27,6 +29,8 @@ RETURN_SECONDS: Final = 30  # spent trying to come back after a drop
 RETRY_SECONDS: Final = 0.25
 ACCIDENT: Final = 4000  # a close code; 1000 would mean leaving on purpose
 FINAL_ERRORS: Final = ("rate", "removed", "replaced", "stopped")  # these close the socket for good
+# What OpenSSL's versions call an answer in plain HTTP.
+NOT_TLS: Final = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "UNKNOWN_PROTOCOL")
 CONTROL_CODES: Final = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -48,6 +52,22 @@ def parse(text: str | bytes) -> Json:
     raise ValueError("not a message of the game")
 
 
+@cache
+def tls_context() -> ssl.SSLContext:
+    """It trusts certifi's roots as well as Python's, of which python.org's for macOS has none."""
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
+
+
+def why_not_secure(error: ssl.SSLError) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its certificate was refused ({error.verify_message.rstrip('.')})"
+    if isinstance(error, ssl.SSLEOFError) or error.reason in NOT_TLS:
+        return "it did not answer in HTTPS. A LAN link starts with http://"
+    return f"the handshake failed ({error.reason or error})"
+
+
 def explain(address: Address, error: Exception) -> Problem:
     """Why joining failed."""
     if isinstance(error, InvalidStatus):
@@ -60,7 +80,7 @@ def explain(address: Address, error: Exception) -> Problem:
     if isinstance(error, TimeoutError | ConnectionClosed | EOFError):
         return Unreachable(f"No answer came from {address}.")
     if isinstance(error, ssl.SSLError):
-        return Unreachable(f"{address} gave no secure connection. A LAN link starts with http://.")
+        return Unreachable(f"{address} gave no secure connection: {why_not_secure(error)}.")
     if isinstance(error, OSError):
         return Unreachable(f"Cannot reach {address}: {error.strerror or error}.")
     return Unreachable(
@@ -136,6 +156,7 @@ class Connection:
             connect(
                 address.socket_url,
                 sock=plain,
+                ssl=tls_context() if address.secure else None,
                 open_timeout=SILENCE_SECONDS,
                 close_timeout=RETRY_SECONDS,
                 logger=logging.Logger("websockets", logging.CRITICAL),
