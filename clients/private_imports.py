@@ -53,8 +53,7 @@ class PrivateImports:
 
     def _is_own(self, name: str) -> bool:
         """Whether it was found directly in a folder of the policy's, unlike one in a venv there."""
-        spec = getattr(sys.modules[name], "__spec__", None)
-        if spec is None or "." in name:
+        if "." in name or not (spec := getattr(sys.modules[name], "__spec__", None)):
             return False
         places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
         folders = {Path(entry).resolve() for entry in self._search_path}
