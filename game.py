@@ -4650,6 +4650,7 @@ button,
   justify-content: center;
   font-weight: 600;
   line-height: 1.1;
+  text-align: center;
   text-decoration: none;
   cursor: pointer;
   -webkit-user-select: none;
@@ -6390,11 +6391,12 @@ function sprite(key, draw, tiles = 2.2, side = 96) {
 
 /** @type {(outfit: Outfit & {picture?: string}) => Markup} */
 function avatar({ picture = "", ...outfit }) {
+  const inTeam = typeof outfit.team === "number";
   const draw = (/** @type {Pen} */ pen) => {
-    if (outfit.crowned) pen.translate(0, 0.2);
+    if (outfit.crowned) pen.translate(0, inTeam ? 0.15 : 0.28);
     drawPacMan(pen, { ...outfit, face: pictureCanvas(picture) }, 0, picture ? 0.3 : 0.55);
   };
-  const tiles = typeof outfit.team === "number" || outfit.crowned ? 2.4 : 1.7;
+  const tiles = inTeam ? 2.4 : outfit.crowned ? 2.15 : 1.8;
   return sprite(JSON.stringify(outfit) + picture, draw, tiles, 256);
 }
 
@@ -6679,6 +6681,17 @@ STAGE_CSS: Final = r"""
 .seat bdi {
   font-size: 0.85em;
 }
+/* The right-hand side mirrors the left. */
+.clock + div .seat {
+  direction: rtl;
+  text-align: right;
+}
+.seat > * {
+  direction: ltr;
+}
+.clock + div .seat p {
+  flex-direction: row-reverse;
+}
 .score,
 .clock > b {
   font-size: 1.9em;
@@ -6831,6 +6844,10 @@ STAGE_CSS: Final = r"""
   line-height: 1;
   text-align: center;
 }
+.banner.count {
+  font-size: calc(5.5 * var(--tile));
+  background: radial-gradient(circle, #0a0a0a calc(2.4 * var(--tile)), #0000 calc(4 * var(--tile)));
+}
 .banner.alarm {
   color: #ff4450;
 }
@@ -6900,7 +6917,7 @@ function countOf({ timeline, scene: { time }, view: { pause, running } }) {
 function banner(frame) {
   const { time, status } = frame.scene;
   const show = (/** @type {string} */ words, look = "") => h(`p.banner${look}`, words);
-  if (countOf(frame)) return show(countOf(frame));
+  if (countOf(frame)) return show(countOf(frame), ".count");
   if (frame.view.pause) return show("PAUSED");
   if (status.lives === 0) return show("GAME OVER", ".alarm");
   if (!frame.view.running) return frame.view.screen === "round" && show("FINISH");
@@ -7396,7 +7413,7 @@ function dPad({ showsPad, padOnly, moment, thumbs, live, you }, app) {
 
 /** @type {Record<number, Order>} In the standard mapping. A menu pauses a lone round. */
 const PAD_COMMANDS = { 0: "confirm", 1: "back", 8: "menu", 9: "menu" };
-/** @typedef {{id: string, reader: PadReader, device?: string, down: (Way | number)[]}} PluggedPad */
+/** @typedef {{id: string, reader: PadReader, device?: string, down: any[]}} PluggedPad */
 const ECHO_MS = 60; // mapping software lists one pad twice, and both report a press this close
 const POLL_MS = { withPads: 10, without: 300 };
 
@@ -8285,7 +8302,7 @@ function settingsLine(room) {
     mode.any_length && room.length !== RULES.round_ticks && `${secondsOf(room.length)} s`,
     mode.cpu && room.series && `First to ${room.series}`,
   ].filter(Boolean);
-  return facts.length > 0 && h("h3", { role: "none" }, facts.join(" · "));
+  return facts.length > 0 && h("p.dim", facts.join(" · "));
 }
 
 /** @type {(view: View, app: App) => Child[]} */
@@ -8294,14 +8311,19 @@ function lobby(view, app) {
   const mode = modeNamed(room.mode);
   const invites = !bigScreen && view.wide && !room.seats.every(Boolean);
   return [
-    h("div.stack", h("h1", "PAC-MAN DUEL"), !bigScreen && profile(view, app), lineUp(view, app)),
+    h(
+      "div.stack",
+      h("h1", "PAC-MAN DUEL"),
+      !bigScreen && profile(view, app),
+      lineUp(view, app),
+      invites && qrCode(),
+    ),
     h(
       "div.stack.lesson",
       settingsLine(room),
       h("p.goal", mode.summary),
       legend(mode),
       howToSteer(view),
-      invites && qrCode(),
     ),
   ];
 }
@@ -8333,7 +8355,7 @@ function waysOn({ room, offered, isNew, level }, app) {
   return Object.fromEntries(onOffer);
 }
 
-/** @type {(ways: Record<string, [string, () => void]>) => Markup[]} The first is the obvious one. */
+/** @type {(ways: Record<string, [string, () => void]>) => Markup[]} The first stands out. */
 function wayButtons(ways) {
   return Object.entries(ways).map(([action, [label, press]], index) => {
     const obvious = index === 0 && !["wait", "hold"].includes(action);
@@ -8729,7 +8751,10 @@ SHARING_CSS: Final = r"""
   padding: 0.2em 0.5em;
   border-bottom: 1px solid var(--neon);
   background: #11153a;
-  font-size: min(1em, 3.5vw);
+  font-size: min(1em, 3vw);
+}
+#share button {
+  font-size: 0.875rem;
 }
 #share p {
   display: flex;
@@ -10327,7 +10352,7 @@ class Input {
   }
 }
 
-/** @type {Record<string, (app: App, message: Json) => void>} What a message sets off, once heard. */
+/** @type {Record<string, (app: App, message: Json) => void>} What each message sets off. */
 const REACTIONS = {
   welcome(app, { forgotten }) {
     app.session.clock.noteRoundTrip(app.connection.roundTrip);
@@ -10367,7 +10392,7 @@ const REACTIONS = {
   },
 };
 
-/** @type {(app: App, replay: string) => Promise<void>} The room has forgotten it: a restart, say. */
+/** @type {(app: App, replay: string) => Promise<void>} Of one that the room forgot. */
 async function explainLostRound(app, replay) {
   const { recent, problem } = await readRecords(app, { mode: RULES.modes[0].name });
   const saved = recent.some((/** @type {Json} */ round) => round.replay === replay);
@@ -10439,7 +10464,7 @@ class App {
     this.draw();
   }
 
-  /** @param {URLSearchParams} link A page that only shows a replay is nobody, until it is closed. */
+  /** @param {URLSearchParams} link A page is nobody while it only shows a replay. */
   async enter(link) {
     const [name, tick] = [link.get("replay"), link.get("tick")];
     if (name) await this.watch(name, tick === null ? undefined : Number(tick));
@@ -10540,7 +10565,7 @@ class App {
     return this.openReplay(text, name, true, tick);
   }
 
-  /** @type {(text: Promise<string>, name: string, hosted?: boolean, tick?: number) => Promise<void>} */
+  /** @type {(text: Promise<string>, name: string, hosted?: boolean, tick?: number) => any} */
   async openReplay(text, name, hosted = false, tick = undefined) {
     try {
       const replay = new ReplayPlayer(await text, name, hosted);
@@ -10629,7 +10654,7 @@ LAYOUTS_CSS: Final = r"""
 body {
   --gap: clamp(0.35em, 1.7vh, 0.9em);
   --pad: clamp(max(138px, 32vw), min(100dvh - 88vw - 150px, 100vw - 130px), 280px);
-  --winner: clamp(3.5em, 15vh, 9em);
+  --winner: clamp(3.5em, 24vh - 3em, 10em);
 }
 @media (forced-colors: active) {
   #stage,
@@ -10687,6 +10712,16 @@ body {
   }
   .verdict {
     font-size: 1.5em;
+  }
+  .lesson {
+    padding: 0.3em 0;
+  }
+  .legend {
+    gap: 0 0.4em;
+    font-size: 0.9em;
+  }
+  .goal {
+    font-size: 1em;
   }
   #dialog {
     width: min(100% - 0.8em, 44em);
@@ -10824,8 +10859,12 @@ body {
     column-gap: 0.3em;
     font-size: min(0.85em, 3.3vh);
   }
-  :is(.touch, .big-screen) .seat p {
-    grid-area: score;
+  :is(.touch, .big-screen) #scoreboard .seat {
+    direction: ltr;
+    text-align: left;
+  }
+  :is(.touch, .big-screen) #scoreboard .seat p {
+    flex-direction: row;
   }
   body.big-screen {
     font-size: max(1rem, 2.7vmin);

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from teacher import write_files
 
 import game
 from clients import boss
@@ -16,7 +17,6 @@ from clients.entries import gather
 from clients.observation import Tracker
 from clients.offline import OfflineRound, seat_for
 from clients.prints import GAME_BYTES, MOVE_BYTES, read_prints
-from teacher import write_files
 
 EATER = "def policy(seen):\n    return seen.first_step(seen.dots)\n"
 CHATTY = """

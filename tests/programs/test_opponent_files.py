@@ -6,9 +6,9 @@ import sys
 from types import ModuleType
 
 import pytest
+from teacher import write_files
 
 from clients.env import CpuEnv
-from teacher import write_files
 
 AT_LOAD = "import {0}\ndef policy(seen):\n    return {0}.WAY\n"
 IN_A_MOVE = "def policy(seen):\n    import {0}\n    return {0}.WAY\n"
