@@ -17,6 +17,7 @@ The file reads like a small package. Each section has one job and uses only thos
     roster     a room's screens, the people at them, whose turn it is, and tallies
     play       a match with people in it, from the countdown to its outcome
     room       one state at a time; commands and ticks return effects
+    night      a room's settings, standings and series, to keep and to restore
     protocol   every message, parsed and built; the table of actions
     replay     the replay format, and checking a file against the rules
     store      records and replays on disk, written off the tick
@@ -63,6 +64,7 @@ import os
 import random
 import re
 import secrets
+import shutil
 import signal
 import socket
 import sqlite3
@@ -84,10 +86,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
+from datetime import date, timedelta
 from enum import Enum, auto
 from functools import cached_property, partial
 from http import HTTPStatus
-from itertools import combinations, compress, count, cycle, islice, pairwise, permutations, product
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from itertools import (
+    combinations,
+    compress,
+    count,
+    cycle,
+    islice,
+    pairwise,
+    permutations,
+    product,
+    takewhile,
+)
 from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
@@ -105,6 +119,7 @@ from websockets.http11 import Request, Response
 
 __version__ = "1.2.0"
 log: Final = logging.getLogger("pacman")
+rounds_log: Final = logging.getLogger("pacman-rounds")
 
 # ==================================================================================================
 # RULES: every number of the game. Durations are in ticks.
@@ -220,6 +235,9 @@ MAX_ROOMS: Final = 600
 MAX_ROOM_VISITORS: Final = 128
 MAX_SCREEN_MEMBERS: Final = 8
 MAX_STANDINGS: Final = 256
+MAX_NIGHTS: Final = 200  # rooms whose settings and standings are remembered
+MAX_NIGHT_STANDINGS: Final = 64
+MAX_CODES: Final = 200  # links for a new device, not yet used
 MAX_MESSAGE_BYTES: Final = 8 * 1024
 MAX_UNREAD_BYTES: Final = 256 * 1024
 MAX_NAME_LENGTH: Final = 20
@@ -553,6 +571,7 @@ class Seat(NamedTuple):
     level: str | None = None
     label: str = ""  # what to call them, if not by their name
     look: int | None = None  # which colour and shape they wear, if not their seat's
+    voice: str = ""  # a person's, so that a replay can follow a change of name
 
 
 @dataclass(frozen=True)
@@ -1402,6 +1421,11 @@ FRUITS: Final = (
 )
 
 
+def voice_of(id: str) -> str:
+    """As much of a person's id as others are shown."""
+    return id[:12] + id[KEY_LENGTH:]
+
+
 @dataclass(eq=False)
 class Person:
     """The id begins with the key of the browser that made them, so no other can make it up."""
@@ -1410,11 +1434,16 @@ class Person:
     name: str = ""
     picture: str = ""  # raw pixels in base64
     bot: bool = False
+    merged_into: Person | None = None
+    forgotten: bool = False
 
     @property
     def voice(self) -> str:
-        """As much of the id as others are shown."""
-        return self.id[:12] + self.id[KEY_LENGTH:]
+        return voice_of(self.id)
+
+    @property
+    def current(self) -> Person:
+        return self.merged_into.current if self.merged_into else self
 
     @cached_property
     def nickname(self) -> tuple[str, str]:
@@ -1445,43 +1474,71 @@ class Claim(NamedTuple):
     name: str = ""
     picture: str = ""
     former_name: str | None = None
+    code: str = ""  # from a link that one of their own browsers made
 
 
 class Directory:
     """Each browser's people: for good if they have records, and else while a room has them."""
 
     def __init__(self) -> None:
-        self.with_records: dict[str, dict[str, Person]] = {}  # by key, then by id
+        self.kept: dict[str, Person] = {}  # by voice
         self.in_rooms: WeakValueDictionary[str, Person] = WeakValueDictionary()
+        self.browsers: dict[str, list[Person]] = {}  # of those kept, by key
+        self.codes: dict[str, Person] = {}  # each lets one more browser be that person
+        self.hidden_names: set[str] = set()  # digests, for replays too old to have voices
 
-    def keep(self, key: str, person: Person) -> None:
+    def find(self, voice: str) -> Person | None:
+        return self.kept.get(voice) or self.in_rooms.get(voice)
+
+    def keep(self, person: Person, key: str = "") -> None:
         """Someone read from the disk may be in a room already, with a newer name."""
-        kept = self.with_records.setdefault(key, {})
-        kept.setdefault(person.id, self.in_rooms.get(person.id, person))
+        person = self.kept.setdefault(person.voice, self.find(person.voice) or person)
+        if key and person not in self.browsers.setdefault(key, []):
+            self.browsers[key].append(person)
+
+    def everyone(self) -> list[Person]:
+        known = (self.kept | dict(self.in_rooms)).values()
+        return [person for person in known if not (person.merged_into or person.forgotten)]
 
     def people_of(self, key: str) -> list[Person]:
-        if not key:
-            return []
-        others = {id: person for id, person in self.in_rooms.items() if id.startswith(key)}
-        return list((self.with_records.get(key, {}) | others).values())
+        made = [person for person in self.in_rooms.values() if key and person.id.startswith(key)]
+        people = dict.fromkeys(person.current for person in [*self.browsers.get(key, []), *made])
+        return [person for person in people if not person.forgotten]
 
     def identify(self, key: str, claim: Claim, bot: bool, taken: Collection[Person]) -> Person:
         """One of this browser's people who is not `taken`, or else a new one."""
-        known = self.people_of(key)
+        known, named = self.people_of(key), self.find(voice_of(claim.person))
         if claim.person:
-            matches = [person for person in known if person.id == claim.person]
+            matches = [person for person in known if named and person is named.current]
         else:
             names = (claim.name, claim.former_name)
             matches = [person for name in names for person in known if person.name == name]
         if free := [person for person in matches if person not in taken]:
             return free[0]
         person = Person(f"{key}/{secrets.token_hex(4)}", bot=bot)
-        if key and claim.person.startswith(key) and not matches:
+        if key and claim.person.startswith(key) and not named:
             person.id = claim.person  # only the browser remembers them
         if claim.person in ("", SOMEONE_NEW, person.id):
             person.name, person.picture = claim.name, claim.picture
-        self.in_rooms[person.id] = person
+        self.in_rooms[person.voice] = person
         return person
+
+    def new_code(self, person: Person) -> str:
+        """It works once, until they make another or the game stops."""
+        code = secrets.token_urlsafe(16)
+        others = [(old, each) for old, each in self.codes.items() if each is not person]
+        self.codes = dict([*others[-MAX_CODES:], (code, person)])
+        return code
+
+    def name_in_replay(self, name: str, voice: str) -> str | None:
+        """What a replay's player is called now, or None if the host has hidden who they were."""
+        if person := self.find(voice):
+            return None if person.current.forgotten else person.current.name
+        return None if digest_of(name) in self.hidden_names else name
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 # ==================================================================================================
@@ -1534,7 +1591,7 @@ class Notice:
         return is_heard and now < self.deadline and self.holds()
 
 
-def new_ticket() -> str:
+def new_secret() -> str:
     return secrets.token_urlsafe(16)
 
 
@@ -1544,10 +1601,12 @@ class Screen:
 
     key: str  # its browser's; with none, no records are kept
     role: Role = Role.PLAYER
-    ticket: str = field(default_factory=new_ticket)
+    ticket: str = field(default_factory=new_secret)
     members: list[Member] = field(default_factory=list)
     own: Member | None = None  # the one whom its messages are from, unless they name another
     attention: str = READY
+    is_host: bool = False
+    can_be_asked: bool = False  # whether to carry on a night; a program would not answer
     waits_for_friend: bool = False
     notice: Notice | None = None
     absence: Absence | None = None
@@ -1561,6 +1620,9 @@ class Screen:
     @property
     def is_shared(self) -> bool:
         return self.role is Role.BIG_SCREEN or len(self.members) > 1
+
+    def people(self) -> list[Person]:
+        return [member.person for member in self.members]
 
     def remembered_until(self, rules: RoomRules) -> int:
         if not self.absence:
@@ -1703,14 +1765,14 @@ class Roster:
             owner = screen.own.person if screen.own else None
             same = owner is person if person else screen.role is Role.BIG_SCREEN
             if same and key and screen.key == key and not screen.here:
-                screen.ticket = new_ticket()  # the old tab may wake
+                screen.ticket = new_secret()  # the old tab may wake
                 return screen
         self._make_room()
         self.screens.append(Screen(key))
         return self.screens[-1]
 
     def add(self, person: Person, screen: Screen, device: str = "") -> Member:
-        """A person is in a room once, so they bring their turn from a screen that is absent."""
+        """A person is in a room once, so they bring their turn from any other screen."""
         if len(screen.members) >= MAX_SCREEN_MEMBERS:
             raise Refusal("not-now", f"One page has room for {MAX_SCREEN_MEMBERS} players.")
         if screen.members:
@@ -1723,6 +1785,10 @@ class Roster:
         member.screen, member.device = screen, device
         screen.members.append(member)
         return member
+
+    def remember(self, person: Person) -> Member:
+        """Someone in the standings of an earlier night, who may or may not come back."""
+        return Member(0, person, Screen("", absence=Absence(0, on_purpose=True), gone=True))
 
     def replace(self, old: Member, person: Person) -> None:
         """Someone else takes over their controls, and with those their place and the lead."""
@@ -1864,6 +1930,10 @@ def tally_key(player: Member | Seat) -> str:
     return player.person.id if isinstance(player, Member) else player.name
 
 
+def is_forgotten(player: Member | Seat) -> bool:
+    return isinstance(player, Member) and player.person.forgotten
+
+
 class Tallies:
     """The night's standings, the series, and the rounds won within each line-up."""
 
@@ -1892,8 +1962,23 @@ class Tallies:
                 standing.add(round, seat, won=seat in winners)
                 if in_series and seat in winners:
                     self.series.wins[standing] += 1
-            self.standings = {tally_key(s.player): s for s in self.ranked()[:MAX_STANDINGS]}
+            shown = [each for each in self.ranked() if not is_forgotten(each.player)]
+            self.standings = {tally_key(each.player): each for each in shown[:MAX_STANDINGS]}
         return [tally[key] for key in keys]
+
+    def merge(self, old: str, new: str) -> None:
+        """Two standings turn out to be one person's."""
+        if not (merged := self.standings.pop(old, None)):
+            return
+        kept = self.standings.setdefault(new, merged)
+        if kept is not merged:
+            kept.wins, kept.points = kept.wins + merged.wins, kept.points + merged.points
+            kept.counts += merged.counts
+            self.series.wins += Counter({kept: self.series.wins.pop(merged, 0)})
+
+    def forget(self, key: str) -> None:
+        if standing := self.standings.pop(key, None):
+            del self.series.wins[standing]
 
     def strength_of(self, player: Member | Seat) -> float:
         standing = self.standings.get(tally_key(player))
@@ -2081,6 +2166,7 @@ class Signal(Enum):
     CHANGED = auto()  # send every screen its view of the room
     STEPPED = auto()  # send the round's new frame
     START = auto()  # call `start`, when there is time to make a maze
+    NIGHT = auto()  # the settings or the standings may have changed, so store them
 
 
 class Save(NamedTuple):
@@ -2094,6 +2180,9 @@ class Saved(NamedTuple):
     bests: Sequence[int | None] = ()  # by seat
     replay: str | None = None
     day_best: dict[str, object] | None = None  # the `label` and `score` that a Daily run was after
+    new_bests: Sequence[int] = ()  # the seats that beat a best of their own
+    rivalry: Sequence[int] = ()  # of two people, how often each has beaten the other
+    streak: int = 0  # days in a row of Daily
 
 
 class ChatLine(NamedTuple):
@@ -2116,7 +2205,14 @@ class Described(NamedTuple):
     person: Person
 
 
-Effect = Signal | Save | ChatLine | Dismiss | Described
+class Linked(NamedTuple):
+    """Store that this browser may be this person."""
+
+    key: str
+    person: Person
+
+
+Effect = Signal | Save | ChatLine | Dismiss | Described | Linked
 
 
 class Hello(NamedTuple):
@@ -2128,6 +2224,8 @@ class Hello(NamedTuple):
     ticket: str = ""
     wants_seat: bool = True
     attention: str = READY
+    is_host: bool = False
+    can_be_asked: bool = False
 
 
 class Command(NamedTuple):
@@ -2234,6 +2332,15 @@ class RoomState:
     def counts_to_solo(self, screen: Screen) -> bool:
         return self.seats(screen) and self.is_counting_to_solo()
 
+    def may_take_lead(self, screen: Screen) -> bool:
+        return screen.own is not None and not self.is_led_by(screen)
+
+    def is_undecided(self, screen: Screen) -> bool:
+        return self.room.undecided
+
+    def has_standings(self, screen: Screen) -> bool:
+        return bool(self.room.tallies.standings) and not self.players()
+
     def chooses_mode(self, screen: Screen) -> bool:
         return self.is_led_by(screen) or (self.seats(screen) and not self.players())
 
@@ -2315,7 +2422,7 @@ class RoomState:
         self.room.relaxed = command.value
 
     def set_length(self, command: Command) -> None:
-        self.room.rules = replace(self.room.rules, round_ticks=command.value * SECOND)
+        self.room.choose_length(command.value)
 
     def set_series(self, command: Command) -> None:
         tallies, target = self.room.tallies, command.value
@@ -2327,6 +2434,19 @@ class RoomState:
             lambda: news if target else "The series is off.",
             lambda: tallies.series is series and not series.begun,
         )
+
+    def carry_on(self, command: Command) -> None:
+        self.room.undecided = False
+
+    def begin_night(self, command: Command) -> None:
+        """The settings stay."""
+        room, tallies = self.room, Tallies()
+        tallies.series = Series(room.tallies.series.target)
+        room.tallies, room.undecided, room.state = tallies, False, Lobby(room)
+        room.announce(lambda: "A new night has begun.", lambda: not tallies.series.begun)
+
+    def take_lead(self, command: Command) -> None:
+        self.roster.leader = command.screen.own
 
     def set_lock(self, command: Command) -> None:
         self.roster.locked = command.value
@@ -2341,6 +2461,8 @@ class RoomState:
         """It covers their whole browser, unless that is the leader's own."""
         room, member = self.room, self._other_member(command)
         screens, key = [member.screen], member.screen.key
+        if member.screen.is_host and not command.screen.is_host:
+            raise Refusal("not-now", "The host cannot be removed.")
         if key and key != command.screen.key:
             screens = [screen for screen in self.roster.screens if screen.key == key]
             self.roster.removed[key] = member
@@ -2429,6 +2551,8 @@ class Lobby(BetweenRounds):
         room, leader = self.room, self.roster.leader
         if not seated or self.absentees() or not (self.with_cpus or self.has_enough()):
             return None
+        if room.undecided and not self.asked:
+            return self.for_the_leader if len(seated) > 1 else None
         if len(seated) == 1 and not self.asked:
             expects_friends = seated[0].screen.waits_for_friend or room.capacity() > 2
             return None if expects_friends else self.for_a_friend
@@ -2455,6 +2579,11 @@ class Lobby(BetweenRounds):
         seated, count, leader = self.roster.seated(), self.count(), self.roster.leader
         if absentees := self.absentees():
             return absentees
+        if count is None and self.room.undecided and leader:
+            question = "carry on from last time, or begin a new night"
+            if self.is_led_by(screen):
+                return f"You can {question}."
+            return f"Waiting for {leader.label} to {question}."
         if count is None and len(seated) > 1 and leader:
             if not self.has_enough():
                 return f"This mode needs {MODES[self.room.mode].fewest_players} players."
@@ -2703,7 +2832,7 @@ class Result(BetweenRounds):
         self.saved: Saved | None = None
         self.audience = {screen: screen.own for screen in self.roster.screens}
         self.rematch: set[Member] = set()
-        self.series, self.champions = room.tallies.series, room.tallies.series.champions()
+        self.series = room.tallies.series
         self.held = False
         self.hold, self.moves_on_at = Countdown(self.rules.hold_ticks, least=SECOND), NEVER
 
@@ -2722,7 +2851,7 @@ class Result(BetweenRounds):
         if self.phase == "saving" or self.held or not self._moves_on():
             self.moves_on_at = NEVER
             return
-        length = self.rules.champion_ticks if self.champions else self.rules.result_ticks
+        length = self.rules.champion_ticks if self.series.champions() else self.rules.result_ticks
         self.moves_on_at = min(self.moves_on_at, now + length)
         watched = any(self._is_for(s) and (s.here or self.seats(s)) for s in self.roster.screens)
         if now >= self.moves_on_at or not watched:
@@ -2752,7 +2881,7 @@ class Result(BetweenRounds):
         contested = bool(self.outcome.winners) or (play.round.over and play.steered)
         has_rivals = len(self.roster.seated()) >= (1 if play.cpus else 2)
         winnable = series.target > 0 and MODES[self.room.mode].allows_cpus()
-        return contested and has_rivals and winnable and not self.champions
+        return contested and has_rivals and winnable and not self.series.champions()
 
     def _starts_again(self) -> bool:
         """Whether the next round needs no word from the leader, who may have chosen CPUs before."""
@@ -2850,6 +2979,8 @@ class Room:
         self.now, self.wake_at, self.forgotten_at = 0, NEVER, 0
         self.mode = Mode.name
         self.everyone = self.in_teams = self.shuffle = self.relaxed = False
+        self.chosen_seconds: int | None = None  # by a leader, over the host's --round-seconds
+        self.undecided = False  # whether to carry on the night that it remembers
         self.cpu_level: str | None = None
         self.chat: deque[ChatLine] = deque(maxlen=CHAT_HISTORY)
         self.rng = random.Random(name)  # for teams and Shuffle, which need variety and no secrecy
@@ -2862,12 +2993,23 @@ class Room:
 
     def lineup(self) -> tuple[object, ...]:
         """What a start or a rematch is an agreement to."""
-        return self.mode, self.rules, self.relaxed, self.in_teams, self.everyone, *self.roster.seats
+        return (
+            self.mode,
+            self.rules,
+            self.relaxed,
+            self.in_teams,
+            self.everyone,
+            self.undecided,
+            *self.roster.seats,
+        )
 
     def modes(self) -> list[str]:
         """Those that have room for everyone who is seated."""
         seated = len(self.roster.seated())
         return [name for name, mode in MODES.items() if seated <= mode.most_players]
+
+    def choose_length(self, seconds: int) -> None:
+        self.chosen_seconds, self.rules = seconds, replace(self.rules, round_ticks=seconds * SECOND)
 
     def capacity(self) -> int:
         return min(len(self.roster.seats), MODES[self.mode].most_players)
@@ -2880,7 +3022,7 @@ class Room:
         return players - people if mode.allows_cpus() else 0
 
     def knows(self, person: Person) -> bool:
-        return any(member.person is person for member in self.listed)
+        return any(member.person is person for member in [*self.listed, *self.roster.members])
 
     def is_warned(self, member: Member) -> bool:
         return member.idle_at - self.now <= self.room_rules.idle_warning_ticks
@@ -2891,10 +3033,12 @@ class Room:
         """A screen connects, for the first time or again. Raises Refusal if it may not."""
         roster, person = self.roster, None
         if not (screen := roster.holder_of(hello.ticket)):
-            roster.check_door(hello.key)
+            if not hello.is_host:
+                roster.check_door(hello.key)
             if hello.role is not Role.BIG_SCREEN:
                 person = self._identify(hello.key, hello.claim, hello.role)
             screen = roster.screen_for(hello.key, person)
+        screen.is_host, screen.can_be_asked = hello.is_host, hello.can_be_asked
         self._take_role(screen, hello, person)
         if hello.role is Role.BIG_SCREEN and all(member.screen.gone for member in roster.members):
             self.state.gather()
@@ -2910,13 +3054,17 @@ class Room:
                 self.part_with(own)
         elif person or not own:
             person = person or self._identify(screen.key, hello.claim, hello.role)
-            own = screen.own = own or self.roster.add(person, screen)
+            own = screen.own = own or self._add(person, screen)
             if hello.wants_seat:
                 self.roster.join_line(own)
             else:
                 self.stand_down([own], LEFT)
         screen.role = hello.role
-        if own and hello.role is not Role.BIG_SCREEN and not hello.claim.person:
+        if (
+            own
+            and hello.role is not Role.BIG_SCREEN
+            and not (hello.claim.person or hello.claim.code)
+        ):
             self._describe(own.person, hello.claim)
 
     def disconnect(self, screen: Screen, on_purpose: bool = False) -> list[Effect]:
@@ -2929,7 +3077,7 @@ class Room:
 
     def add_companion(self, screen: Screen, device: str, claim: Claim) -> list[Effect]:
         person = self._identify(screen.key, claim, screen.role)
-        self.roster.join_line(self.roster.add(person, screen, device))
+        self.roster.join_line(self._add(person, screen, device))
         return self.settle(screen)
 
     def hand_over(self, member: Member, claim: Claim) -> list[Effect]:
@@ -2937,7 +3085,9 @@ class Room:
         if member in self.state.players():
             raise Refusal("not-now", "Players can change only between their rounds.")
         screen = member.screen
-        self.roster.replace(member, self._identify(screen.key, claim, screen.role))
+        person = self._identify(screen.key, claim, screen.role)
+        self._call_away(person)
+        self.roster.replace(member, person)
         screen.notice = None
         return self.settle(screen)
 
@@ -2963,9 +3113,46 @@ class Room:
         self.chat.append(ChatLine(member, text))
         return [self.chat[-1]]
 
+    def refresh(self, person: Person) -> list[Effect]:
+        """They have a new name or picture, or the host has merged or forgotten them."""
+        theirs = [member for member in self.roster.members if member.person is person]
+        if person.forgotten:
+            self.tallies.forget(person.id)
+            self.chat = deque((c for c in self.chat if c.author.person is not person), CHAT_HISTORY)
+            for member in theirs:
+                self.state.forfeit([member], REMOVED)
+                someone = self._identify(member.screen.key, Claim(SOMEONE_NEW), member.screen.role)
+                self.roster.replace(member, someone)
+        elif person.merged_into:
+            self.tallies.merge(person.id, person.current.id)
+            if any(member.person is person.current for member in self.roster.members):
+                self._call_away(person)
+                for member in theirs:
+                    self.part_with(member)
+            for member in [member for member in [*self.listed, *theirs] if member.person is person]:
+                member.person = person.current
+        return [*self.settle(), Signal.NIGHT]
+
     def _identify(self, key: str, claim: Claim, role: Role) -> Person:
-        here = [member.person for member in self.roster.present()]
+        """Two tabs of one browser are two people, but a person may move to another browser."""
+        if key and (invited := self.directory.codes.pop(claim.code, None)):
+            self.directory.keep(invited.current, key)
+            self.effects.append(Linked(key, invited.current))
+            claim = Claim(invited.id)
+        here = [member.person for member in self.roster.present() if member.screen.key == key]
         return self.directory.identify(key, claim, role is Role.PROGRAM, taken=here)
+
+    def _add(self, person: Person, screen: Screen, device: str = "") -> Member:
+        self._call_away(person)
+        return self.roster.add(person, screen, device)
+
+    def _call_away(self, person: Person) -> None:
+        """A screen whose own person has gone to another is closed."""
+        for screen in self.roster.screens:
+            if screen.here and screen.own and screen.own.person is person:
+                screen.absence = Absence(self.now, on_purpose=True)
+                refusal = Refusal("replaced", "You are now playing on another device.")
+                self.effects.append(Dismiss(screen, refusal))
 
     def _describe(self, person: Person, claim: Claim) -> None:
         if (person.name, person.picture) != (claim.name, claim.picture):
@@ -3027,8 +3214,8 @@ class Room:
     def save(self, play: Play, outcome: Outcome) -> None:
         for member in play.players:
             if member.screen.key:
-                self.directory.keep(member.screen.key, member.person)
-        self.effects.append(Save(play, outcome))
+                self.directory.keep(member.person, member.screen.key)
+        self.effects += [Save(play, outcome), Signal.NIGHT]
 
     def tell(self, member: Member, words: str, holds: Callable[[], bool] = lambda: True) -> None:
         member.screen.notice = Notice(lambda: words, holds, member)
@@ -3052,8 +3239,10 @@ class Room:
         """Separate from `tick`, so that the server can spread out the cost of many mazes."""
         players = self.roster.begin_round()
         cpus = self._cpu_seats(players) if cast(Lobby, self.state).with_cpus else []
-        looks = map(self.roster.look_of, players)
-        seats = [Seat(m.id, m.person.name, m.bot, None, m.label, next(looks)) for m in players]
+        seats = [
+            Seat(m.id, m.person.name, m.bot, None, m.label, self.roster.look_of(m), m.person.voice)
+            for m in players
+        ]
         teams = [self.roster.teams.get(member, 0) for member in players]
         if not self.plays_in_teams(len(players) + len(cpus)):
             teams = []
@@ -3064,6 +3253,7 @@ class Room:
         for member in players:
             member.screen.waits_for_friend, member.idle_at = False, NEVER
         self.tallies.begin_round()
+        self.undecided = False
         self.state = Playing(self, Play(match, players))
         return self.settle()
 
@@ -3113,8 +3303,9 @@ class Room:
             self._time_idlers()
             self.reseat(state.players())
             self._label()
+            self.roster.choose_leader()
+            self.undecided &= not self.roster.leader or self.roster.leader.screen.can_be_asked
             state.settle()
-        self.roster.choose_leader()
         self._explain_changes(actor)
         self.wake_at = min(at for at in self._deadlines() if at > self.now)
         return [*self.take_effects(), Signal.CHANGED]
@@ -3213,6 +3404,63 @@ class Room:
 
 
 # ==================================================================================================
+# NIGHT: what a room is remembered by, once everyone has left or the game has stopped.
+# ==================================================================================================
+
+NIGHT_SWITCHES: Final = ("everyone", "in_teams", "shuffle", "relaxed")
+DAILY_ROOMS: Final = "daily-"  # a room whose name begins so opens on today's maze
+
+
+def night_of(room: Room) -> str:
+    """Its settings, standings and series, as JSON."""
+    series = room.tallies.series
+    standings = [
+        {
+            "key": tally_key(each.player),
+            "cpu": isinstance(each.player, Seat),
+            "series": series.wins[each],
+            **{name: value for name, value in vars(each).items() if name != "player"},
+        }
+        for each in room.tallies.ranked()[:MAX_NIGHT_STANDINGS]
+    ]
+    night = {name: getattr(room, name) for name in ("mode", "cpu_level", *NIGHT_SWITCHES)}
+    night |= {"seats": len(room.roster.seats), "seconds": room.chosen_seconds}
+    return json.dumps(night | {"series": series.target, "standings": standings})
+
+
+def restore_night(room: Room, text: str) -> None:
+    """Into a new room. It raises, and may have changed the room, if the text is damaged."""
+    night = json.loads(text)
+    for name in NIGHT_SWITCHES:
+        setattr(room, name, bool(night[name]))
+    room.mode = night["mode"] if night["mode"] in MODES else Mode.name
+    room.cpu_level = night["cpu_level"] if night["cpu_level"] in SKILLS else None
+    room.roster.resize(SEAT_COUNTS[SEAT_COUNTS.index(night["seats"])])
+    if night["seconds"] in ROUND_SECONDS:
+        room.choose_length(night["seconds"])
+    room.tallies.series = Series(int(night["series"]), begun=True)
+    for stored in night["standings"]:
+        restore_standing(room, stored)
+    room.undecided = bool(room.tallies.standings)
+
+
+def restore_standing(room: Room, stored: dict[str, Any]) -> None:
+    key, person, tallies = (
+        str(stored["key"]),
+        room.directory.find(voice_of(stored["key"])),
+        room.tallies,
+    )
+    if not stored["cpu"] and (person is None or person.current.forgotten):
+        return
+    player = room.roster.remember(person.current) if person else Seat(name=key)
+    standing = tallies.standings[key] = Standing(player, int(stored["wins"]), int(stored["points"]))
+    standing.look, standing.shares = int(stored["look"]), tuple(map(float, stored["shares"]))
+    standing.counts.update({kind: int(times) for kind, times in stored["counts"].items()})
+    tallies.series.wins += Counter({standing: int(stored["series"])})
+    tallies.merge(key, tally_key(player))
+
+
+# ==================================================================================================
 # PROTOCOL: every message, parsed and built. docs/protocol.md describes them for client authors.
 # ==================================================================================================
 
@@ -3221,6 +3469,7 @@ MAIN_ROOM: Final = "main"
 PEOPLE_LISTED: Final = 16
 STANDINGS_LISTED: Final = 8
 PODIUM_STEPS: Final = 3
+DIRECTORY_LISTED: Final = 500
 ROOMS_LISTED: Final = 30
 SECRET_PATTERN: Final = re.compile(r"[A-Za-z0-9_-]{16,128}")
 PERSON_PATTERN: Final = re.compile(rf"{SOMEONE_NEW}|[0-9a-f]{{0,{KEY_LENGTH}}}(/[0-9a-f]{{1,8}})?")
@@ -3302,10 +3551,11 @@ class Message:
             self.words("name", MAX_NAME_LENGTH),
             self.matching("picture", PICTURE_PATTERN, pixels),
             self.words("former_name", MAX_NAME_LENGTH) if renamed else None,
+            self.secret("code"),
         )
 
 
-def parse_hello(text: str | bytes) -> Hello:
+def parse_hello(text: str | bytes, host_key: str = "") -> Hello:
     message = Message(text)
     if message.get("type", str) != "hello":
         raise Refusal("bad-message", 'The first message must be a "hello".')
@@ -3318,12 +3568,14 @@ def parse_hello(text: str | bytes) -> Hello:
     token = message.secret("token")
     role = Role.PROGRAM if message.get("bot", bool, False) else Role.PLAYER
     return Hello(
-        key=token and hashlib.sha256(token.encode()).hexdigest(),
+        key=token and digest_of(token),
         claim=message.claim(),
         role=Role.BIG_SCREEN if message.get("big_screen", bool, False) else role,
         ticket=message.secret("ticket"),
         wants_seat=not message.get("watch", bool, False),
         attention=message.attention(default=True),
+        is_host=bool(host_key) and secrets.compare_digest(message.secret("host"), host_key),
+        can_be_asked=message.get("ask_me", bool, False),
     )
 
 
@@ -3373,6 +3625,7 @@ class Who(NamedTuple):
 ANYONE: Final = Who(RoomState.admits)
 SEATED: Final = Who(RoomState.seats, "Only a seated player can do that.")
 CHOOSER: Final = Who(RoomState.chooses_mode, "Only the leader, or those seated, can do that.")
+HOST: Final = Who(lambda _, screen: screen.is_host, "Only the host can do that.")
 LEADER: Final = Who(RoomState.is_led_by, "Only the room's leader can do that.")
 
 
@@ -3445,6 +3698,11 @@ ACTIONS: Final = {
     "lock": Action(
         LEADER, RoomState, RoomState.set_lock, parse=lambda message: message.get("locked", bool)
     ),
+    "carry-on": Action(
+        LEADER, RoomState, RoomState.carry_on, RoomState.is_undecided, also_when=ALWAYS
+    ),
+    "new-night": Action(LEADER, RoomState, RoomState.begin_night, RoomState.has_standings),
+    "lead": Action(HOST, RoomState, RoomState.take_lead, RoomState.may_take_lead),
     "remove": Action(LEADER, RoomState, RoomState.remove, parse=member_id),
     "readmit": Action(LEADER, RoomState, RoomState.readmit, parse=member_id),
     "leader": Action(LEADER, RoomState, RoomState.pass_lead, parse=member_id),
@@ -3463,7 +3721,11 @@ COMMANDS: Final[dict[str, Parser]] = {
     "profile": Message.claim,
     "person": lambda message: message.claim(unless_given=SOMEONE_NEW),
     "companion": lambda message: (message.words("device", MAX_NAME_LENGTH), message.claim()),
-    **dict.fromkeys(("part", "people", "rooms", "records", "bye"), no_value),
+    **dict.fromkeys(("ask", "forget"), lambda message: message.get("voice", str)),
+    "rename": lambda message: (message.get("voice", str), message.words("name", MAX_NAME_LENGTH)),
+    "merge": lambda message: (message.get("voice", str), message.get("into", str)),
+    "answer": lambda message: (message.get("id", int), message.get("yes", bool)),
+    **dict.fromkeys(("part", "people", "link", "directory", "rooms", "records", "bye"), no_value),
 }
 
 
@@ -3481,7 +3743,7 @@ def act(room: Room, name: str, command: Command) -> list[Effect]:
     action.do(state, command)
     if screen.notice is before:  # they have read it
         screen.notice = None
-    return room.settle(screen)
+    return [*room.settle(screen), Signal.NIGHT]
 
 
 # ---- To clients
@@ -3519,6 +3781,7 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
                 "explanations": mode.explanations,
                 "most_players": mode.most_players,
                 "teams": mode.teams,
+                "daily": mode.daily,
                 "legend": mode.legend(mode.adapt(rules)),
                 "solo": mode.fewest_players == 1,
                 "cpu": mode.allows_cpus(),
@@ -3601,6 +3864,7 @@ def setup_view(round: Round, clock: int) -> Json:
         "length": round.rules.round_ticks,
         "rules": asdict(round.rules) | {"tick_ms": 1000 / round.rules.pace},
         "looks": [look_of(match, seat) for seat in range(len(match.seats))],
+        "voices": [seat.voice for seat in match.seats],
         "teams": round.teams(),
         "ids": [seat.id for seat in match.seats if not seat.level],
         "players": [{"name": seat.name, "bot": seat.bot} for seat in match.seats],
@@ -3664,7 +3928,7 @@ def shown_result_view(room: Room, result: Result, problem: str) -> Json:
         "series": [series.wins[s] if s else 0 for s in standings] if series.wins else None,
         **(result.saved or Saved())._asdict(),
         "problem": problem or unsaved,
-        "champion": champion_view(room, series) if result.champions else None,
+        "champion": champion_view(room, series) if series.champions() else None,
     }
 
 
@@ -3690,6 +3954,7 @@ def room_view(room: Room, problem: str) -> Json:
         "teams": room.in_teams,
         "shuffle": room.shuffle,
         "relaxed": room.relaxed,
+        "undecided": room.undecided,
         "locked": roster.locked,
         "leader": roster.leader and roster.leader.id,
         "standings": [standing_view(room, each, tallies.series) for each in standings],
@@ -3709,7 +3974,12 @@ def standing_view(room: Room, standing: Standing, series: Series) -> Json:
     key = tally_key(standing.player)
     player = next((m for m in room.roster.present() if m.person.id == key), standing.player)
     scores = {"wins": standing.wins, "series": series.wins[standing], "points": standing.points}
-    return {**names_view(player), "face": face_of(player), "look": standing.look, **scores}
+    return {
+        **names_view(player),
+        "face": face_of(player) if player.id else 0,
+        "look": standing.look,
+        **scores,
+    }
 
 
 def champion_view(room: Room, series: Series) -> Json:
@@ -3809,7 +4079,7 @@ def welcome_view(room: Room, screen: Screen, invite: str) -> Json:
 
 def people_view(room: Room, screen: Screen) -> Json:
     """For one screen only: who is at it, and who else of its browser's people could be."""
-    taken = [member.person for member in room.roster.present()]
+    taken = [member.person for member in room.roster.present() if member.screen.key == screen.key]
     labels = labels_of(room.directory.people_of(screen.key))
     here = [
         {
@@ -3826,7 +4096,31 @@ def people_view(room: Room, screen: Screen) -> Json:
         for person, label in labels.items()
         if person not in taken
     ]
-    return {"type": "people", "here": here, "others": others[-PEOPLE_LISTED:]}
+    return {
+        "type": "people",
+        "here": here,
+        "others": others[-PEOPLE_LISTED:],
+        "host": screen.is_host,
+    }
+
+
+def directory_view(directory: Directory) -> Json:
+    """The newest, if there are too many to list."""
+    labels = labels_of(directory.everyone()[-DIRECTORY_LISTED:])
+    people = [{"voice": p.voice, "name": p.name, "label": label} for p, label in labels.items()]
+    return {"type": "directory", "people": sorted(people, key=lambda p: p["label"].casefold())}
+
+
+def forgotten_view(person: Person) -> Json:
+    return {"type": "forgotten", "voice": person.voice}
+
+
+def link_view(link: str, qr: list[str]) -> Json:
+    return {"type": "link", "link": link, "qr": qr}
+
+
+def requests_view(requests: list[Json]) -> Json:
+    return {"type": "requests", "requests": requests}
 
 
 def chat_view(line: ChatLine) -> Json:
@@ -3848,7 +4142,7 @@ def rooms_view(rooms: Iterable[Room]) -> Json:
             "mode": room.mode,
             "locked": room.roster.locked,
         }
-        for room in islice(rooms, ROOMS_LISTED)
+        for room in islice((r for r in rooms if not r.name.startswith(DAILY_ROOMS)), ROOMS_LISTED)
     ]
     return {"type": "rooms", "rooms": listed}
 
@@ -3897,6 +4191,35 @@ class Recording:
     def __bytes__(self) -> bytes:
         """The file, once it is closed."""
         return b"".join(map(zlib.decompress, self.packed))
+
+
+def with_present_names(replay: bytes, directory: Directory) -> bytes:
+    """As it is served. Names are no part of a round, so it still plays and verifies."""
+    first, newline, rest = replay.partition(b"\n")
+    ticks, _, last = rest.rstrip().rpartition(b"\n")
+    with suppress(ValueError, LookupError, TypeError, AttributeError):  # the viewer will say why
+        header, closing_line = json.loads(first), json.loads(last)
+        if renamed := rename_players(header, directory):
+            result = closing_line["result"]
+            for old, new in renamed.items() if "ending" in result else ():
+                result["ending"] = result["ending"].replace(old, new)
+            lines = [encode(header).encode(), ticks, encode(closing_line).encode()]
+            return newline.join(filter(None, lines)) + newline
+    return replay
+
+
+def rename_players(header: Json, directory: Directory) -> dict[str, str]:
+    """Returns the labels that it changed. Older headers have neither voices nor labels."""
+    players, renamed = header["players"], {}
+    voices = header.get("voices", [""] * len(players))
+    labels = header.setdefault("labels", [player["name"] for player in players])
+    for seat, (player, voice) in enumerate(zip(players, voices, strict=True)):
+        name = directory.name_in_replay(player["name"], voice)
+        if name != player["name"]:
+            label = name or f"Player {seat + 1}"
+            renamed[labels[seat] or label] = label
+            player["name"], labels[seat] = name or "", label
+    return renamed
 
 
 class BadReplay(Exception):
@@ -4049,6 +4372,8 @@ MIGRATIONS: Final = (
     ALTER TABLE profiles RENAME TO people;
     ALTER TABLE people RENAME key TO id;
     ALTER TABLE people ADD merged_into TEXT REFERENCES people;
+    ALTER TABLE people ADD forgotten INTEGER;
+    CREATE TABLE hidden_names (digest TEXT PRIMARY KEY);
     CREATE TABLE browsers (key TEXT, person TEXT REFERENCES people, PRIMARY KEY (key, person));
     INSERT INTO browsers SELECT substr(id, 1, {KEY_LENGTH}), id FROM people ORDER BY rowid;
     ALTER TABLE rounds RENAME key TO person;
@@ -4069,7 +4394,7 @@ MIGRATIONS: Final = (
         PRIMARY KEY (winner, loser)
     );
     CREATE TABLE champions (person TEXT REFERENCES people, room TEXT, replay TEXT);
-    CREATE TABLE rooms (name TEXT PRIMARY KEY, night TEXT, used INTEGER)
+    CREATE TABLE rooms (name TEXT PRIMARY KEY, night TEXT, played INTEGER)
     """,
 )
 # Who is ranked together. Wins against the CPU count only in its own group.
@@ -4080,12 +4405,56 @@ GROUPS: Final = {
     "cpu": "NOT bot AND against NOT IN ('nobody', 'people')",
     "bots": "bot",
 }
-EVERYONE: Final = "SELECT key, id, name, picture, bot FROM browsers JOIN people ON id = person"
+EVERYONE: Final = "SELECT * FROM people LEFT JOIN browsers ON id = person ORDER BY people.rowid"
 DESCRIBE: Final = "UPDATE people SET name = :name, picture = :picture WHERE id = :id"
+ADD_PERSON: Final = ("INSERT OR IGNORE INTO people (id, bot) VALUES (:id, :bot)", DESCRIBE)
+ADD_BROWSER: Final = (*ADD_PERSON, "INSERT OR IGNORE INTO browsers VALUES (:key, :id)")
+HIDE_NAME: Final = "INSERT OR IGNORE INTO hidden_names VALUES (:digest)"
+ADD_WIN_OVER: Final = """
+    INSERT INTO rivals VALUES (?, ?, 1) ON CONFLICT (winner, loser) DO UPDATE SET wins = wins + 1
+"""
+DROP_ROWS: Final = (
+    *(f"DELETE FROM {table} WHERE person = :id" for table in ("bests", "rounds", "champions")),
+    "DELETE FROM rivals WHERE :id IN (winner, loser)",
+)
+FORGET: Final = (
+    *ADD_PERSON,
+    *DROP_ROWS,
+    "DELETE FROM browsers WHERE person = :id",
+    "UPDATE people SET forgotten = 1 WHERE id = :id",
+)
+# Of two bests the higher stays, with its level and replay, and the wins are added up.
+MERGE: Final = (
+    *ADD_PERSON,
+    """INSERT INTO bests
+        SELECT :into, board, against, length, best, level, replay, made, wins
+        FROM bests WHERE person = :id
+        ON CONFLICT (board, person, against, length) DO UPDATE SET wins = wins + excluded.wins""",
+    """UPDATE bests SET (best, level, replay, made) = (
+        SELECT best, level, replay, made FROM bests AS either
+        WHERE person IN (:id, :into) AND (board, against, length)
+            = (bests.board, bests.against, bests.length)
+        ORDER BY best DESC, made LIMIT 1
+    ) WHERE person = :into""",
+    """INSERT INTO rivals SELECT :into, loser, wins FROM rivals
+        WHERE winner = :id AND loser != :into
+        ON CONFLICT (winner, loser) DO UPDATE SET wins = wins + excluded.wins""",
+    """INSERT INTO rivals SELECT winner, :into, wins FROM rivals
+        WHERE loser = :id AND winner != :into
+        ON CONFLICT (winner, loser) DO UPDATE SET wins = wins + excluded.wins""",
+    *(f"UPDATE {table} SET person = :into WHERE person = :id" for table in ("rounds", "champions")),
+    *DROP_ROWS,
+    "UPDATE people SET merged_into = :into WHERE id = :id",
+)
+KEEP_NIGHT: Final = (
+    "REPLACE INTO rooms VALUES (:room, :night, :played)",
+    f"""DELETE FROM rooms WHERE name NOT IN (
+        SELECT name FROM rooms ORDER BY played DESC, rowid DESC LIMIT {MAX_NIGHTS}
+    )""",
+)
 ADD_SCORE: Final = (
-    "INSERT OR IGNORE INTO people (id, bot) VALUES (:id, :bot)",
-    DESCRIBE,
-    "INSERT OR IGNORE INTO browsers VALUES (:key, :id)",
+    *ADD_BROWSER,
+    "INSERT INTO champions SELECT :id, :room, :replay WHERE :champion",
     "INSERT INTO rounds VALUES (:id, :mode, :against, :points, :won, :replay)",
     """DELETE FROM rounds WHERE rowid IN (
         SELECT rowid FROM rounds WHERE person = :id ORDER BY rowid DESC LIMIT -1 OFFSET 20
@@ -4133,7 +4502,20 @@ CPU_WINS: Final = """
 RECENT_ROUNDS: Final = """
     SELECT mode, against, points, won, replay FROM rounds WHERE person = :id ORDER BY rowid DESC
 """
+CHAMPIONS: Final = """
+    SELECT id, name, picture, bot, room, replay FROM champions JOIN people ON id = person
+    ORDER BY champions.rowid DESC LIMIT 20
+"""
+# Each pair once, the asker's own first.
+RIVALS: Final = """
+    SELECT min(winner, loser) AS one, max(winner, loser) AS other,
+        sum(wins * (winner < loser)) AS ones, sum(wins * (winner > loser)) AS others
+    FROM rivals GROUP BY one, other
+    ORDER BY :id IN (one, other) DESC, sum(wins) DESC LIMIT 40
+"""
+WINS_OVER: Final = "SELECT total(wins) FROM rivals WHERE (winner, loser) = (?, ?)"
 LOCK_WAIT_SECONDS: Final = 1
+SECRETS_FILE: Final = "secrets.json"
 DISK_BLOCK_BYTES: Final = 4096
 REPLAY_NAME: Final = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}\.jsonl")
 
@@ -4156,10 +4538,11 @@ class FinishedRound:
     recording: SupportsBytes | None  # None once it is written
     replay: str = field(default_factory=new_replay_name)
     bests: list[int | None] = field(default_factory=list)  # by seat
-    day_best: Json | None = None
+    remarks: Json = field(default_factory=dict)  # more fields of Saved
+    summary: str = ""  # for the log
 
     def saved(self) -> Saved:
-        return Saved(list(self.bests), None if self.recording else self.replay, self.day_best)
+        return Saved(list(self.bests), None if self.recording else self.replay, **self.remarks)
 
 
 class Score(NamedTuple):
@@ -4171,6 +4554,21 @@ class Score(NamedTuple):
     seat: int
     against: str = "people"
     level: int = 0
+    beat: Sequence[Person] = ()
+    champion: bool = False
+
+
+class Change(NamedTuple):
+    """Statements to run together. Of two with the same `subject`, only the later is needed."""
+
+    statements: Sequence[str]
+    values: Json
+    subject: object = None
+
+
+def change_of(person: Person, *statements: str, **values: object) -> Change:
+    described = {"id": person.id, "name": person.name, "picture": person.picture, "bot": person.bot}
+    return Change(statements, described | values, person if statements == (DESCRIBE,) else None)
 
 
 class Question(NamedTuple):
@@ -4182,10 +4580,18 @@ class Question(NamedTuple):
     day: int = 0
     length: int = Rules.round_ticks
     relaxed: bool = False
+    today: int = 20000101
 
 
-# A person is a job too: their name and picture are written as they are by then.
-Job = FinishedRound | Score | Person
+Job = FinishedRound | Score | Change
+
+
+class Stored(NamedTuple):
+    """What the game keeps in memory, and reads once."""
+
+    people: list[tuple[str, Person]]  # with the key of each of their browsers
+    hidden_names: set[str]
+    nights: dict[str, str]  # by room, the least recent first
 
 
 class ReplayShelf:
@@ -4266,16 +4672,24 @@ class RecordBook:
     def prepare_to_write(self, db: sqlite3.Connection) -> None:
         # Not WAL, which keeps commits in a second file for as long as another program has it open.
         db.execute("PRAGMA journal_mode = DELETE")
+        db.execute("PRAGMA secure_delete = ON")  # so that a name that is forgotten is gone
         page_bytes = db.execute("PRAGMA page_size").fetchone()[0]
         db.execute(f"PRAGMA max_page_count = {MAX_DATABASE_BYTES // page_bytes}")
 
-    def everyone(self, db: sqlite3.Connection) -> list[tuple[str, Person]]:
-        """Each browser's key, with each of its people."""
-        people: dict[str, Person] = {}
+    def stored(self, db: sqlite3.Connection) -> Stored:
         rows = db.execute(EVERYONE).fetchall()
-        if damaged := sum("\ufffd" in str(row["name"]) for row in rows):
+        people = {row["id"]: stored_person(row) for row in rows}
+        for row in rows:
+            person, into = people[row["id"]], people.get(row["merged_into"])
+            person.forgotten = bool(row["forgotten"])
+            person.merged_into = into if into and into.current is not person else None
+        if damaged := sum("\ufffd" in person.name for person in people.values()):
             log.warning("In %s, %d stored names are damaged.", self.path, damaged)
-        return [(str(row["key"]), people.setdefault(row["id"], stored_person(row))) for row in rows]
+        return Stored(
+            [(str(row["key"] or ""), people[row["id"]]) for row in rows],
+            {digest for (digest,) in db.execute("SELECT digest FROM hidden_names")},
+            dict(db.execute("SELECT name, night FROM rooms ORDER BY rowid")),
+        )
 
     def read(self, question: Question) -> Json:
         """Each mode's top ten in one group with the asker's own row, and their history."""
@@ -4286,7 +4700,40 @@ class RecordBook:
                 "cpu_wins": dict(db.execute(CPU_WINS, asker)),
                 "recent": list(map(dict, db.execute(RECENT_ROUNDS, asker))),
                 "filled": self._filled(db, question),
+                "streak": self._streak(db, question.person, question.today),
+                "champions": self._champions(db),
+                "rivals": self._rivals(db, question.person),
             }
+
+    def _streak(self, db: sqlite3.Connection, person: str, today: int) -> int:
+        """Days in a row with a Daily run, up to today or yesterday."""
+        boards = db.execute("SELECT board FROM bests WHERE person = ?", [person])
+        days = {day for (board,) in boards for day in re.findall("[0-9]{8}", board)}
+        last = date.fromisoformat(str(today))
+        played = (f"{last - timedelta(days=back):%Y%m%d}" in days for back in count())
+        return next(played) + sum(takewhile(bool, played))
+
+    def _champions(self, db: sqlite3.Connection) -> list[Json]:
+        rows = db.execute(CHAMPIONS).fetchall()
+        people = {row["id"]: stored_person(row) for row in rows}
+        labels = labels_of(people.values())
+        return [
+            {"label": labels[people[row["id"]]], "room": row["room"], "replay": row["replay"]}
+            for row in rows
+        ]
+
+    def _rivals(self, db: sqlite3.Connection, asker: str) -> list[Json]:
+        pairs = db.execute(RIVALS, {"id": asker}).fetchall()
+        query = "SELECT * FROM people WHERE id = ?"
+        ids = dict.fromkeys(id for pair in pairs for id in pair[:2])
+        people = {id: stored_person(row) for id in ids for row in db.execute(query, [id])}
+        labels = labels_of(people.values())
+        return [
+            {"labels": [labels[people[one]], labels[people[other]]], "wins": wins}
+            | {"you": int(asker in (one, other))}
+            for one, other, *wins in pairs
+            if one in people and other in people
+        ]
 
     def _filled(self, db: sqlite3.Connection, question: Question) -> list[tuple[str, str, str]]:
         """The mode, group and pace of each board that has someone on it."""
@@ -4299,16 +4746,20 @@ class RecordBook:
             ).fetchone()
         ]
 
-    def write(self, db: sqlite3.Connection, job: Score | Person) -> None:
+    def write(self, db: sqlite3.Connection, job: Score | Change) -> None:
         """In a transaction of its own, so that a failure takes nothing else with it."""
         try:
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                if isinstance(job, Person):
-                    db.execute(DESCRIBE, vars(job))
+                if isinstance(job, Change):
+                    for statement in job.statements:
+                        db.execute(statement, job.values)
                     return
-                best = self._add_score(db, job)
+                if job.person.current.forgotten:
+                    return
+                best, remarks = self._add_score(db, job)
             job.round.bests[job.seat] = best
+            job.round.remarks |= remarks
         except sqlite3.OperationalError as error:
             if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL and self._is_full(db):
                 limit = f"{self.path.name} is at its limit of {MAX_DATABASE_BYTES // 10**6} MB"
@@ -4354,24 +4805,39 @@ class RecordBook:
             rows[person] |= {"name": person.name, "label": label, "picture": person.picture}
         return list(rows.values())
 
-    def _add_score(self, db: sqlite3.Connection, score: Score) -> int:
-        """Returns that person's best on this board, in this kind of company, at this length."""
-        finished, match = score.round, score.round.match
-        values = score._asdict() | vars(score.person)
-        length, relaxed = (
-            match.rules.at_full_pace(match.rules.round_ticks),
-            match.rules.pace < SECOND,
-        )
+    def _add_score(self, db: sqlite3.Connection, score: Score) -> tuple[int, Json]:
+        """Returns that person's best on this board and at this length, and what else to remark."""
+        person, finished, match = score.person.current, score.round, score.round.match
+        rules, remarks = match.rules, dict[str, Any]()
+        length, relaxed = rules.at_full_pace(rules.round_ticks), rules.pace < SECOND
+        values = score._asdict() | change_of(person).values
         values |= {"mode": match.mode, "board": board_of(match.mode, match.seed, relaxed)}
-        values |= {"length": length, "replay": finished.replay}
+        values |= {"length": length, "replay": finished.replay, "room": finished.room}
+        values["against_cpu"] = score.against in SKILLS
+        before = db.execute(PERSONAL_BEST, values).fetchone()[0]
+        if before is not None and score.points > before:
+            remarks["new_bests"] = [*finished.remarks.get("new_bests", []), score.seat]
         if MODES[match.mode].daily:
             question = Question(group="solo", day=match.seed, length=length, relaxed=relaxed)
             for row in self._board(db, question, match.mode)[:1]:
-                finished.day_best = {"label": row["label"], "score": int(row["best"])}
+                remarks["day_best"] = {"label": row["label"], "score": int(row["best"])}
         for statement in ADD_SCORE:
             db.execute(statement, values)
-        values["against_cpu"] = score.against in SKILLS
-        return int(db.execute(PERSONAL_BEST, values).fetchone()[0])
+        if MODES[match.mode].daily:
+            remarks["streak"] = self._streak(db, person.id, match.seed)
+        return max(score.points, int(before or 0)), remarks | self._add_wins(db, score)
+
+    def _add_wins(self, db: sqlite3.Connection, score: Score) -> Json:
+        """Returns the score between the two people of a duel."""
+        winner, losers = score.person.current.id, [each.current for each in score.beat]
+        pairs = [(winner, each.id) for each in losers if each.id != winner and not each.forgotten]
+        db.executemany(ADD_WIN_OVER, pairs)
+        if len(score.round.match.seats) != 2 or not pairs:
+            return {}
+        wins = [
+            int(db.execute(WINS_OVER, pair).fetchone()[0]) for pair in (pairs[0], pairs[0][::-1])
+        ]
+        return {"rivalry": wins[::-1] if score.seat else wins}
 
 
 def cause_of(error: Exception) -> str:
@@ -4388,7 +4854,7 @@ class Report(NamedTuple):
 
     rounds: dict[FinishedRound, Saved]
     problem: str
-    people: list[tuple[str, Person]]  # everyone, in the first report that could read them
+    stored: Stored | None  # in the first report that could read it
 
 
 class Store:
@@ -4399,28 +4865,38 @@ class Store:
         self.replays = ReplayShelf(folder / "replays")
         self.records = RecordBook(folder / "records.sqlite3", self.replays)
         self.unsaved_replays: deque[FinishedRound] = deque()
-        self.unsaved_scores: list[Score] = []
-        self.unsaved_people: list[Person] = []
+        self.unsaved_records: list[Score | Change] = []
         self._problems: dict[str, str] = {}
-        self._has_read_people = False
+        self._stored: Stored | None = None
+        self._has_reported_stored = False
 
     @property
     def backlog(self) -> int:
-        return len(self.unsaved_replays) + len(self.unsaved_scores) + len(self.unsaved_people)
+        return len(self.unsaved_replays) + len(self.unsaved_records)
 
     def save(self, jobs: Sequence[Job] = ()) -> Report:
         """Do these jobs, and those left from before."""
-        self.unsaved_replays.extendleft(job for job in jobs if isinstance(job, FinishedRound))
-        self.unsaved_scores += [job for job in jobs if isinstance(job, Score)]
-        people = [*self.unsaved_people, *(job for job in jobs if isinstance(job, Person))]
-        self.unsaved_people = list(dict.fromkeys(people))
-        rounds = [*self.unsaved_replays, *(score.round for score in self.unsaved_scores)]
-        found: list[tuple[str, Person]] = []
+        for job in jobs:
+            self._accept(job)
+        scored = (job.round for job in self.unsaved_records if isinstance(job, Score))
+        rounds = [*self.unsaved_replays, *scored]
         self._attempt("Replays", self._save_replays)
-        self._attempt("Records", partial(self._save_records, found))
+        self._attempt("Records", self._save_records)
         self._trim_backlog()
+        stored, self._stored = self._stored, None
         problem = " ".join(self._problems.values())
-        return Report({each: each.saved() for each in rounds}, problem, found)
+        return Report({each: each.saved() for each in rounds}, problem, stored)
+
+    def _accept(self, job: Job) -> None:
+        if isinstance(job, FinishedRound):
+            self.unsaved_replays.appendleft(job)
+            rounds_log.info("%s", job.summary)
+            return
+        if isinstance(job, Change) and job.subject:
+            moot = [j for j in self.unsaved_records if isinstance(j, Change)]
+            for earlier in [change for change in moot if change.subject == job.subject]:
+                self.unsaved_records.remove(earlier)
+        self.unsaved_records.append(job)
 
     def read_records(self, question: Question) -> Json:
         try:
@@ -4428,7 +4904,8 @@ class Store:
             encode(records)  # which a value of the wrong type would fail later
         except Exception as error:
             problem = f"Records cannot be read: {cause_of(error)}."
-            return {"boards": {}, "cpu_wins": {}, "recent": [], "filled": [], "problem": problem}
+            lists: Json = {name: [] for name in ("recent", "filled", "champions", "rivals")}
+            return {"boards": {}, "cpu_wins": {}, "streak": 0, **lists, "problem": problem}
         return records
 
     def _save_replays(self) -> None:
@@ -4439,32 +4916,43 @@ class Store:
             self.unsaved_replays.pop().recording = None
         self.replays.check_space()
 
-    def _save_records(self, found: list[tuple[str, Person]]) -> None:
+    def _save_records(self) -> None:
+        """A job that fails waits, while the others go ahead."""
+        failures, jobs = [], self.unsaved_records
         with self.records.open(check=True) as db:
-            if not self._has_read_people:
-                found += self.records.everyone(db)
-                self._has_read_people = True
+            if not self._has_reported_stored:
+                self._stored, self._has_reported_stored = self.records.stored(db), True
             self.records.prepare_to_write(db)
-            failures = self._write_each(db, self.unsaved_scores)
-            failures += self._write_each(db, self.unsaved_people)
+            for job in list(jobs):
+                try:
+                    self.records.write(db, job)
+                    jobs.remove(job)
+                except Exception as error:
+                    if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+                        raise  # every other job would wait for the same lock
+                    failures.append(error)
         if failures:
             raise failures[0]
 
-    def _write_each(self, db: sqlite3.Connection, jobs: list[Any]) -> list[Exception]:
-        """A job that fails waits, while the others go ahead."""
-        failures = []
-        for job in list(jobs):
-            try:
-                self.records.write(db, job)
-                jobs.remove(job)
-            except Exception as error:
-                if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
-                    raise  # every other job would wait for the same lock
-                failures.append(error)
-        return failures
+    def back_up(self, folder: Path) -> int:
+        """While a game may be running. Returns how many replays were new to that folder."""
+        copy = Store(folder)
+        copy.replays.check_space()
+        part = copy.records.path.with_suffix(".part")
+        part.unlink(missing_ok=True)
+        with self.records.open(check=True) as db, closing(sqlite3.connect(part)) as target:
+            db.backup(target)
+        names = {path.name for path in self.replays.folder.glob("*.jsonl") if path.exists()}
+        new = names - {path.name for path in copy.replays.folder.iterdir()}
+        for name in new:  # after the records, so that it has each one that they name
+            copy.replays.add(name, (self.replays.folder / name).read_bytes())
+        for secrets_file in self.folder.glob(SECRETS_FILE):
+            shutil.copy(secrets_file, folder)
+        part.replace(copy.records.path)
+        return len(new)
 
     def _trim_backlog(self) -> None:
-        for backlog in (self.unsaved_scores, self.unsaved_people, self.unsaved_replays):
+        for backlog in (self.unsaved_records, self.unsaved_replays):
             while len(backlog) > MAX_UNSAVED:
                 backlog.pop()
                 log.warning("A save was given up, as %d others are waiting.", MAX_UNSAVED)
@@ -5787,14 +6275,14 @@ function onGesture(feature) {
 
 /** @type {(path: string, query?: Json) => Promise<Response>} Throws the server's reason. */
 async function download(path, query = {}) {
-  const reply = await fetch(`${path}?${ROOM_QUERY}&${new URLSearchParams(query)}`);
+  const reply = await fetch(`${CONFIG.base}${path}?${ROOM_QUERY}&${new URLSearchParams(query)}`);
   if (!reply.ok) throw new Error((await reply.json()).message);
   return reply;
 }
 
 /** @type {(room: string, page?: string) => string} */
 const roomPath = (room, page = "/") =>
-  room === CONFIG.main_room ? page : `${page}?${new URLSearchParams({ room })}`;
+  CONFIG.base + (room === CONFIG.main_room ? page : `${page}?${new URLSearchParams({ room })}`);
 """
 
 # ---- Markup: a part describes what it should show, and `render` makes the page match
@@ -5932,6 +6420,7 @@ const ICONS = {
   ready: "M4 13l5 5L20 6",
   cpu: "M5 8h14v12H5zM12 8V4M9 13v1M15 13v1M2 12v4M22 12v4",
   time: "M12 2a10 10 0 1 0 .01 0M12 7v5l4 2",
+  device: "M7 2h10v20H7zM11 18h2",
   weak: "M5 20v-3M12 20v-1M19 20v-1M12 4v9",
 };
 
@@ -7666,7 +8155,7 @@ class Focus {
 
 CONNECTION_JS: Final = r"""
 const TICKET_KEY = `ticket.${CONFIG.room}`;
-const SOCKET_PATH = `/ws?${ROOM_QUERY}&key=${CONFIG.key}`;
+const SOCKET_PATH = `${CONFIG.base}/ws?${ROOM_QUERY}&key=${CONFIG.key}`;
 const FINAL_ERRORS = ["replaced", "version", "bad-room", "removed"];
 const PARTING_ERRORS = [...FINAL_ERRORS, "stopped", "full", "locked"];
 const HURRY_MS = RULES.outage_ticks * RULES.tick_ms + 5000; // while a seat may wait
@@ -7807,7 +8296,7 @@ class Connection {
   async comeBack(ask) {
     const failures = this.failures;
     this.failures = 0; // unless HTTP answers, the link is to blame for them
-    const health = await ask(`/healthz?${ROOM_QUERY}`);
+    const health = await ask(`${CONFIG.base}/healthz?${ROOM_QUERY}`);
     if (health.status >= 400 && ![401, 403].includes(health.status)) return;
     // A new run has a new page key, and perhaps a new PIN that a tunnel's gate now asks for.
     if (this.wantsReload || !(await health.text()).includes(CONFIG.run)) return location.reload();
@@ -7882,12 +8371,15 @@ function claimFor(device) {
 }
 
 /**
- * A second tab is someone else, so it changes whom the browser opens as only if that was `chosen`.
- * @type {(here: Json[], chosen: boolean) => void}
+ * A second tab is someone else, so it changes whom the browser opens as only by a hand-over.
+ * @type {(here: Json[], before: Json[]) => void}
  */
-function rememberPeople(here, chosen) {
+function rememberPeople(here, before) {
   for (const { own, device, person, name, picture } of here) {
     const key = `person.${own ? "" : device}`;
+    const chosen = before.some(
+      (was) => was.own === own && was.device === device && was.person !== person,
+    );
     tabPrefs.set(key, { person, name, picture });
     if (chosen || (prefs.get(key)?.person ?? person) === person) prefs.set(key, tabPrefs.get(key));
   }
@@ -8031,6 +8523,106 @@ function whoIsPlaying({ here, others, about, steering }, app) {
       steering ? "Players can change once your round is over." : "Each keeps their own records.",
     ),
   ];
+}
+
+/** @type {DialogBody} */
+function anotherDevice({ about: { link, qr }, own }, app) {
+  if (!link) return [h("p.dim", "Loading…")];
+  const about = h(
+    "p",
+    "Whoever opens this link becomes ",
+    verbatim(own?.label),
+    ". It works once.",
+  );
+  const copy = button("Copy", () => app.copy(link), { icon: "copy" });
+  return [h("div.stack.invitation", qrCode(qr), h("div.stack", about, copy))];
+}
+
+/** @type {DialogBody} */
+function askToBe({ directory, here, about }, app) {
+  const ask = (/** @type {Json} */ { voice }) => {
+    app.send("ask", { voice, as: about.id });
+    app.open("");
+    app.toast("You have asked the host.");
+  };
+  const others = directory.filter(({ label }) => !here.some((own) => own.label === label));
+  const buttons = others.map((who) =>
+    h("button", { key: who.voice, onclick: () => ask(who) }, verbatim(who.label)),
+  );
+  return [
+    h("p", "The host will be asked. Or open “Another device” where the game already knows you."),
+    h("div.row.wraps.fills", buttons),
+  ];
+}
+
+/** @type {DialogBody} The host picks a person, and then what to do. */
+function hostsPeople(view, app) {
+  const { directory, about } = view;
+  const person = directory.find(({ voice }) => voice === about.voice);
+  /** @type {(people: Json[], pick: (who: Json) => void) => Markup} */
+  const list = (people, pick) =>
+    h(
+      "div.row.wraps.fills",
+      people.map((who) =>
+        h("button", { key: who.voice, onclick: () => pick(who) }, verbatim(who.label)),
+      ),
+    );
+  if (!person) return [list(directory, ({ voice }) => app.open("host", { voice }))];
+  const { voice, name, label } = person;
+  /** @type {(type: string, fields?: Json) => void} */
+  const order = (type, fields) => {
+    app.send(type, { voice, ...fields });
+    app.open("host");
+  };
+  const onsubmit = (/** @type {Json} */ event) => {
+    event.preventDefault();
+    order("rename", { name: event.target[0].value });
+  };
+  const into = directory.find((who) => who.voice === about.into);
+  if (into) {
+    const words = [
+      verbatim(label),
+      " and ",
+      verbatim(into.label),
+      " become one person, ",
+      verbatim(into.label),
+      ".",
+    ];
+    return [
+      h("p", words, " This cannot be undone."),
+      button("Merge", () => order("merge", { into: into.voice })),
+    ];
+  }
+  if (about.forget) {
+    const words = ["The name, picture and records of ", verbatim(label), " go for good."];
+    return [h("p", words), button("Yes, forget them", () => order("forget"))];
+  }
+  const made = (/** @type {HTMLElement} */ field) => Object.assign(field, { value: name });
+  const field = { type: "text", "aria-label": "New name", maxlength: RULES.name_length, made };
+  return [
+    h("h3", verbatim(label)),
+    h("form.row", { key: voice, onsubmit }, h("input.grows", field), h("button", "Rename")),
+    button("Forget", () => app.open("host", { voice, forget: true })),
+    h("h3", "Is the same person as"),
+    list(
+      directory.filter((who) => who !== person),
+      (who) => app.open("host", { voice, into: who.voice }),
+    ),
+  ];
+}
+
+/** @type {(view: View, app: App) => Child} It waits until the host's own round is over. */
+function requestLine({ request, steering, online }, app) {
+  if (!request || steering || !online) return false;
+  const answer = (/** @type {boolean} */ yes) => () => app.send("answer", { id: request.id, yes });
+  const room = request.room !== CONFIG.room && [", in ", verbatim(request.room), ","];
+  return h(
+    "div.row",
+    { key: request.id, role: "alert" },
+    h("p.hint", verbatim(request.from), room, " asks to be ", verbatim(request.to_be), "."),
+    button("Yes", answer(true)),
+    button("No", answer(false)),
+  );
 }
 
 /** @type {DialogBody} */
@@ -8321,9 +8913,13 @@ function lobby(view, app) {
     h(
       "div.stack.lesson",
       settingsLine(room),
-      h("p.goal", mode.summary),
-      legend(mode),
-      howToSteer(view),
+      room.undecided
+        ? standings(room)
+        : [
+            room.undecided && !view.isNew
+              ? standings(room)
+              : [h("p.goal", mode.summary), legend(mode), howToSteer(view)],
+          ],
     ),
   ];
 }
@@ -8338,6 +8934,8 @@ function waysOn({ room, offered, isNew, level }, app) {
   const fill = room.everyone ? "Add CPUs" : "Fill with CPUs";
   /** @type {Record<string, [string, () => void]>} In order of importance. */
   const ways = {
+    "carry-on": ["Carry on", act("carry-on")],
+    ...(room.undecided && { "new-night": ["New night", act("new-night")] }),
     everyone: ["Everyone plays", act("everyone")],
     release: ["Carry on", act("release")],
     start: ["Start now", act("start")],
@@ -8349,6 +8947,7 @@ function waysOn({ room, offered, isNew, level }, app) {
     hold: ["Hold", act("hold")],
   };
   const onOffer = Object.entries(ways).filter(([action]) => offered(action));
+  if (offered("carry-on")) return Object.fromEntries(onOffer.slice(0, 2));
   const needsReady = (isNew || typingIn()) && offered("leave") && !alone && !offered("start");
   if (needsReady && !offered("rematch"))
     onOffer.unshift(["ready", ["Ready", () => app.becomeReady()]]);
@@ -8538,6 +9137,8 @@ function wordResult(result, { setup, latest, seats }, you) {
     remarks.unshift(
       level ? `Level ${level}` : "",
       Number.isInteger(best) ? `Personal best: ${best}` : "",
+      result.new_bests?.includes(you) ? "A new best!" : "",
+      result.streak > 1 ? `${result.streak} days in a row.` : "",
       result.day_best ? leadOver(result.day_best, score, own) : "",
     );
     const headline = seats.length ? result.headline : `${everyone[1] ? "TEAM" : "SOLO"} SCORE`;
@@ -8548,8 +9149,21 @@ function wordResult(result, { setup, latest, seats }, you) {
   const names = listOf(winners.map((seat) => playerName(setup, seat)));
   const isYou = you !== undefined && winners.includes(you);
   const verdict = isYou ? (winners.length > 1 ? "Your team wins!" : "You win!") : names;
+  if (sum(result.rivalry ?? []) > 2) remarks.push(rivalryWords(result.rivalry, setup, you));
+  if (result.new_bests?.includes(you)) remarks.push("A new best!");
   if (winners.length && result.earned === false) remarks.push("It was too short to count.");
   return { headline: result.headline, verdict, remarks: remarks.filter(Boolean), winners };
+}
+
+/** @type {(wins: number[], setup: Json, you?: number) => string} Of every duel between the two. */
+function rivalryWords(wins, setup, you) {
+  const ahead = Number(wins[1] > wins[0]);
+  const [first, second] = [ahead, 1 - ahead].map((seat) =>
+    seat === you ? "you" : playerName(setup, seat),
+  );
+  if (wins[0] === wins[1]) return `It is ${wins[0]} all, between ${first} and ${second}.`;
+  const leads = ahead === you ? "You lead" : `${first} leads`;
+  return `${leads} ${second} ${wins[ahead]} to ${wins[1 - ahead]}.`;
 }
 
 /** @type {(words: string[]) => string} */
@@ -8677,13 +9291,13 @@ function waysFromResult(view, app) {
 
 /** @type {(view: View) => string} */
 function dailyLine({ live, result }) {
-  const date = `${live?.timeline.latest.status.day}`.replace(/(....)(..)(..)/, "$1-$2-$3");
+  const date = dateOf(live?.timeline.latest.status.day);
   const score = `I scored ${result.scores[0]} in Pac-Man Duel's daily maze of ${date}.`;
-  return [score, CONFIG.shared && CONFIG.url].filter(Boolean).join(" ");
+  return [score, CONFIG.shared && CONFIG.daily_url].filter(Boolean).join(" ");
 }
 
 /** @type {(room: RoomView) => Child} */
-function standings({ standings, series }) {
+function standings({ standings, series, undecided }) {
   const columns = [series && "series", "wins", "points"].filter(Boolean);
   const rows = standings.map((/** @type {Json} */ who) =>
     h(
@@ -8694,7 +9308,7 @@ function standings({ standings, series }) {
   );
   const head = h(
     "tr",
-    h("th.who", "Tonight"),
+    h("th.who", undecided ? "Last time" : "Tonight"),
     columns.map((column) => h("th", capital(column))),
   );
   return rows.length > 0 && h("table", head, rows);
@@ -8805,19 +9419,19 @@ const NOT_SHARED =
   "To invite a friend, host with ./start.sh. A second tab on this computer is a second player.";
 const PIN_APART = CONFIG.pin && CONFIG.link === CONFIG.url ? `PIN: ${CONFIG.pin}` : "";
 
-/** @returns {Child} */
-function qrCode() {
-  const side = CONFIG.qr.length + 6;
+/** @type {(rows?: string[]) => Child} */
+function qrCode(rows = CONFIG.qr) {
+  const side = rows.length + 6;
   const draw = (/** @type {Pen} */ pen) => {
     Object.assign(pen, { fillStyle: "#fff" }).fillRect(0, 0, side, side);
     pen.fillStyle = "#000";
-    CONFIG.qr.forEach((row, y) => {
+    rows.forEach((row, y) => {
       for (const { index } of row.matchAll(/1/g)) pen.fillRect(index + 3, y + 3, 1, 1);
     });
   };
   const made = (/** @type {HTMLElement} */ canvas) => paint(canvas, draw);
   const props = { width: side, height: side, role: "img", "aria-label": "QR code of the link" };
-  return CONFIG.qr.length > 0 && h("canvas.qr", { ...props, made });
+  return rows.length > 0 && h("canvas.qr", { ...props, made });
 }
 
 /** @returns {Child[]} */
@@ -9263,7 +9877,15 @@ const COMPANY = { nobody: "solo", people: "with people" };
 function readRecords({ connection }, query) {
   return download("/records", { ...query, ticket: connection.ticket }).then(
     (reply) => reply.json(),
-    (error) => ({ problem: error.message, boards: {}, cpu_wins: {}, recent: [], filled: [] }),
+    (error) => ({
+      problem: error.message,
+      boards: {},
+      cpu_wins: {},
+      recent: [],
+      filled: [],
+      champions: [],
+      rivals: [],
+    }),
   );
 }
 
@@ -9324,12 +9946,10 @@ function ownHistory(app, { cpu_wins: wins, recent }) {
     .filter((level) => wins[level])
     .map((it) => `${capital(it)} ${wins[it]}`);
   const rows = recent.map((/** @type {Json} */ { mode, against, points, won, replay }) => {
-    const utc = `${replay}`.replace(/(....)(..)(..)-(..)(..)(..).*/, "$1-$2-$3T$4:$5:$6Z");
-    const when = new Date(utc).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
     const whom = COMPANY[against] ?? `CPU (${against})`;
     return h(
       "tr",
-      h("td.who", `${capital(`${mode}`)}, ${whom}`, h("small.about", when)),
+      h("td.who", `${capital(`${mode}`)}, ${whom}`, h("small.about", timeOf(replay))),
       h("td.number", `${won ? "★ " : ""}${points}`),
       watchCell(app, replay),
     );
@@ -9337,6 +9957,55 @@ function ownHistory(app, { cpu_wins: wins, recent }) {
   return [
     beaten.length > 0 && h("p", `Your wins against the CPU: ${beaten.join(" · ")}`),
     rows.length > 0 && [h("h3", "Your recent rounds"), h("table", rows)],
+  ];
+}
+
+/** @type {(replay: string) => string} A replay's name begins with its time, in UTC. */
+function timeOf(replay) {
+  const utc = `${replay}`.replace(/(....)(..)(..)-(..)(..)(..).*/, "$1-$2-$3T$4:$5:$6Z");
+  return new Date(utc).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+}
+
+/** @type {(day: unknown) => string} From 20261231 to 2026-12-31. */
+const dateOf = (day) => `${day}`.replace(/(....)(..)(..)/, "$1-$2-$3");
+
+/** @type {(day: string | undefined, streak: number, choose: (day: string) => void) => Markup} */
+function dayChooser(day, streak, choose) {
+  const today = new Date().toISOString().slice(0, 10);
+  const date = day ? dateOf(day) : today;
+  const step = (/** @type {number} */ days) => () =>
+    choose(
+      new Date(Date.parse(date) + days * 864e5).toISOString().slice(0, 10).replaceAll("-", ""),
+    );
+  return h(
+    "div.row",
+    button("The day before", step(-1), { icon: "back", bare: true, look: ".small" }),
+    h("b", date),
+    date < today && button("The day after", step(1), { icon: "on", bare: true, look: ".small" }),
+    streak > 0 && h("span.dim", `Your streak: ${streak} ${streak > 1 ? "days" : "day"}`),
+  );
+}
+
+/** @type {(app: App, records: Json) => Child[]} */
+function theGroup(app, { champions, rivals }) {
+  const crowned = champions.map((/** @type {Json} */ { label, room, replay }) =>
+    h(
+      "tr",
+      h("td.who", verbatim(label), h("small.about", `${timeOf(replay)} · `, verbatim(room))),
+      watchCell(app, replay),
+    ),
+  );
+  const pairs = rivals.map((/** @type {Json} */ { labels, wins, you }) =>
+    h(
+      you ? "li.you" : "li",
+      verbatim(labels[0]),
+      h("b.number", ` ${wins.join(" – ")} `),
+      verbatim(labels[1]),
+    ),
+  );
+  return [
+    crowned.length > 0 && [h("h3", "Champions"), h("table", crowned)],
+    pairs.length > 0 && [h("h3", "Head to head"), h("ul.records", pairs)],
   ];
 }
 
@@ -9381,6 +10050,7 @@ function recordsDialog({ about }, app) {
       toggle("Relaxed", "", query.pace === "relaxed", (on) =>
         choose({ pace: on ? "relaxed" : "normal" }),
       ),
+    modeNamed(query.mode).daily && dayChooser(query.day, records?.streak, (day) => choose({ day })),
     records?.problem && h("p.problem", records.problem),
     loading
       ? h("p.dim", "Loading…")
@@ -9390,7 +10060,7 @@ function recordsDialog({ about }, app) {
     modeNamed(query.mode).any_length &&
       h("p.dim", `A best is from a round of ${secondsOf(RULES.round_ticks)} s.`),
     olderBests(query.mode),
-    records && ownHistory(app, records),
+    records && [theGroup(app, records), ownHistory(app, records)],
     button("Open a replay file", () => chooseFile("", openFile), { icon: "play" }),
   ];
 }
@@ -9503,6 +10173,10 @@ function muteButton({ muted }, app, style = {}) {
 }
 
 /** @type {(view: View, app: App) => Markup} */
+const whoTile = ({ own }, app) =>
+  button("Played before?", () => app.open("ask", { id: own?.id }), { icon: "swap" });
+
+/** @type {(view: View, app: App) => Markup} */
 function menuTiles(view, app) {
   const { bigScreen, online, offered, steering, here } = view;
   const opens = (/** @type {string} */ name) => {
@@ -9517,6 +10191,9 @@ function menuTiles(view, app) {
     online && here.length > 0 && opens("setup"),
     online && button("Records", () => openRecords(app), { icon: "records" }),
     online && [opens("rooms"), opens("sofa")],
+    online && view.own && [whoTile(view, app), opens("device")],
+    online && view.host && opens("host"),
+    offered("lead") && button("Take the lead", () => app.act("lead"), { icon: "crown" }),
     !view.touch && opens("keys"),
     muteButton(view, app),
     online &&
@@ -9627,6 +10304,8 @@ function leadersSettings(view, app) {
         set("teams", "on"),
       ),
     offered("swap") && [h("p.dim", "Press a player to change their team."), lineUp(view, app)[0]],
+    offered("new-night") &&
+      askFirst(view, app, "night", "New night", () => app.act("new-night"), {}),
     toggle("Shuffle", "Another mode each round.", room.shuffle, set("shuffle", "on")),
     toggle("Relaxed", "A slower pace, with bests of its own.", room.relaxed, set("relaxed", "on")),
     toggle(
@@ -9731,7 +10410,7 @@ function roomList({ rooms, bigScreen }) {
   return [
     h("p", "You are in ", h("b", verbatim(CONFIG.room)), "."),
     h("div.row.wraps", links),
-    h("form.row", { action: page }, field, h("button", "Open")),
+    h("form.row", { action: CONFIG.base + page }, field, h("button", "Open")),
   ];
 }
 
@@ -9746,6 +10425,9 @@ const DIALOGS = {
   details: ["Details", "list", details],
   sofa: ["Players here", "people", playersHere],
   who: ["Who is playing?", "swap", whoIsPlaying],
+  device: ["Another device", "device", anotherDevice],
+  ask: ["Which one are you?", "people", askToBe],
+  host: ["People", "crown", hostsPeople],
   keys: ["Keys", "keys", keyChoices],
   copy: ["Copy this", "copy", textToCopy],
 };
@@ -9858,6 +10540,7 @@ function news(view, app) {
       line && h(line === moment.hint ? "p.hint" : "p", withNames(line, view.names)),
       view.needsGesture && h("p.dim", "For sound, click or press a key."),
     ),
+    requestLine(view, app),
     press("stay", "I'm here") || press("duel", "Start duel now") || press("resume", "Resume"),
     view.online &&
       !view.steering &&
@@ -9986,8 +10669,12 @@ class Session {
   room;
   /** @type {Live | undefined} */
   live;
-  /** @type {{here: Json[], others: Json[]}} */
-  people = { here: [], others: [] };
+  /** @type {{here: Json[], others: Json[], host: boolean}} */
+  people = { here: [], others: [], host: false };
+  /** @type {Json[]} Everyone whom the game knows. */
+  directory = [];
+  /** @type {Json[]} To the host, from those who ask to be someone. */
+  requests = [];
   /** @type {Json[]} */
   rooms = [];
   /** @type {number[]} */
@@ -10005,6 +10692,10 @@ class Session {
     if (type === "chat") this.chat.add(message);
     if (type === "people") this.people = /** @type {any} */ (message);
     if (type === "rooms") this.rooms = message.rooms;
+    if (type === "directory") this.directory = message.people;
+    if (type === "requests") this.requests = message.requests;
+    if (type === "forgotten")
+      this.chat.lines = this.chat.lines.filter((it) => it.voice !== message.voice);
     if (type === "round") this.beginRound(message, now);
     if (type === "room") this.enter(/** @type {RoomView} */ (message), now);
     if (type === "player" && live) live.timeline.setup.pictures[message.seat] = message.picture;
@@ -10089,6 +10780,9 @@ function viewOf(app, now) {
     names: [...new Set(labels)],
     faces: app.faces,
     rooms: session.rooms,
+    directory: session.directory,
+    /** @type {Json | undefined} */
+    request: session.requests[0],
     problem: room.result?.problem || room.problem,
     // The connection
     online,
@@ -10180,6 +10874,7 @@ class Presence {
   attention = "";
   waitsForFriend = false;
   hasPaused = false;
+  code = ""; // from a link that makes this browser someone
   title = "";
 
   /** @param {App} app */
@@ -10195,6 +10890,9 @@ class Presence {
       token: prefs.get("token"),
       ...(CONFIG.big_screen ? { big_screen: true } : claimFor("")),
       ...this.readiness(),
+      code: this.code,
+      host: prefs.get("host"),
+      ask_me: true,
       watch: Boolean(room && !room.you.actions.includes("leave")),
     };
   }
@@ -10356,12 +11054,14 @@ class Input {
 const REACTIONS = {
   welcome(app, { forgotten }) {
     app.session.clock.noteRoundTrip(app.connection.roundTrip);
+    // Whoever a link has made this browser is a hand-over, and a reconnection is none.
+    app.input.sofa.people = app.presence.code ? [{ own: true, device: "" }] : [];
+    app.presence.code = "";
     if (app.presence.waitsForFriend) app.send("wait");
     if (forgotten && tabPrefs.get("round")) explainLostRound(app, tabPrefs.get("round"));
   },
   people(app, { here }) {
-    rememberPeople(here, app.ui.choosing);
-    app.ui.choosing = false;
+    rememberPeople(here, app.input.sofa.people);
     app.input.joining.clear();
     app.input.sofa.people = here;
   },
@@ -10384,6 +11084,9 @@ const REACTIONS = {
     chat.unread = !chat.isOpen;
     const words = `${line.label}: ${line.text}`;
     if (chat.unread) app.toast(words, [verbatim(words)]);
+  },
+  link(app, link) {
+    if (app.ui.dialog === "device") app.open("device", link);
   },
   error(app, { code, message }) {
     if (code === "chat-rate") app.session.chat.giveBack();
@@ -10416,7 +11119,6 @@ class App {
     isNew: !prefs.get("hasPlayed") && !CONFIG.big_screen,
     touch: matchMedia("(pointer: coarse)").matches,
     busyUntil: 0,
-    choosing: false, // who is playing, until the server answers
     stale: false,
     timer: 0,
   };
@@ -10460,8 +11162,21 @@ class App {
     });
     $("dialog").addEventListener("cancel", () => this.open(""));
     onGesture(() => this.view.offered("stay") && this.send("stay"));
+    addEventListener("hashchange", () => location.reload());
+    this.takeSecrets(new URLSearchParams(location.hash.slice(1)));
     this.enter(new URLSearchParams(location.search));
     this.draw();
+  }
+
+  /** @param {URLSearchParams} fragment They leave the address bar, or would be passed on. */
+  takeSecrets(fragment) {
+    const [host, code] = ["host", "be"].map(
+      (name) => fragment.get(name)?.match(/^[\w-]{16,128}$/)?.[0],
+    );
+    if (host) prefs.set("host", host);
+    if (code) this.presence.code = code;
+    if (code) this.connection.ticket = ""; // or it would stay who it was
+    history.replaceState(null, "", location.pathname + location.search);
   }
 
   /** @param {URLSearchParams} link A page is nobody while it only shows a replay. */
@@ -10522,6 +11237,8 @@ class App {
   open(name, about = {}) {
     if (name === "rooms") this.send("rooms");
     if (name === "who") this.send("people");
+    if (["ask", "host"].includes(name) && name !== this.ui.dialog) this.send("directory");
+    if (name === "device" && name !== this.ui.dialog) this.send("link");
     const field = typingIn();
     if (!name) field?.blur(); // which saves a name, or opens the question about it
     if (name || this.ui.dialog !== "who" || !field) this.set({ dialog: name, about });
@@ -10580,7 +11297,7 @@ class App {
 
   closeReplay() {
     URL.revokeObjectURL(this.ui.replay?.url ?? "");
-    history.replaceState(null, "", roomPath(CONFIG.room, location.pathname));
+    history.replaceState(null, "", roomPath(CONFIG.room, CONFIG.big_screen ? "/tv" : "/"));
     if (!this.session.room && !this.connection.socket) this.connection.open();
     this.set({ replay: undefined });
   }
@@ -10621,7 +11338,6 @@ class App {
   /** @type {(person: Json, claim: Json) => void} */
   handOver({ id }, claim) {
     this.send("person", { ...claim, as: id });
-    this.set({ choosing: true });
   }
 
   /** A player's round is starting: nothing may cover the maze or keep the keys. Drafts are kept. */
@@ -10965,7 +11681,7 @@ GATE_HTML: Final = r"""<!doctype html>
       required autofocus>
     <button class="primary">Play</button>
   </form>
-  <p {{home}}><a href="/">Go to the main room</a></p>
+  <p {{home}}><a href="{{base}}/">Go to the main room</a></p>
 </main>
 <script>{{script}}</script>
 </html>
@@ -11058,7 +11774,9 @@ def render_page(config: Json) -> bytes:
     return fill(PAGE_HTML, css=PAGE_STYLE, script=PAGE_SCRIPT, config=escaped)
 
 
-def render_gate(message: str, room: str, asks_pin: bool = False, cookie: str = "") -> bytes:
+def render_gate(
+    message: str, room: str, base: str, asks_pin: bool = False, cookie: str = ""
+) -> bytes:
     """The small page for a visitor who is not in the game yet. It sets `cookie`, if given one."""
     return fill(
         GATE_HTML,
@@ -11067,6 +11785,7 @@ def render_gate(message: str, room: str, asks_pin: bool = False, cookie: str = "
         message=html.escape(message),
         room=html.escape(room),
         cookie=html.escape(cookie),
+        base=html.escape(base),
         form="" if asks_pin else "hidden",
         home="hidden" if asks_pin or cookie else "",
     )
@@ -11094,7 +11813,9 @@ LOOPBACK_ADDRESS: Final = re.compile(r"127\..*|::1")
 FORWARDING_HEADER: Final = re.compile(r"(?i)(x-)?(forwarded|original).*|via|.*-(client-?)?ip")
 LONGEST_PIN: Final = 8
 TV_PAGE: Final = "/tv"
-PAGES: Final = ("/", TV_PAGE)
+DAILY_PAGE: Final = "/daily"
+PAGES: Final = ("/", TV_PAGE, DAILY_PAGE)
+COOKIE_SECONDS: Final = 400 * 24 * 3600  # the longest that browsers allow
 WRONG_PINS_KEPT: Final = 100  # trying one of these again is not a new guess
 
 
@@ -11113,7 +11834,30 @@ class Invitation:
     url: str  # empty when only this computer can play
     pin: str
     tunnelled: bool  # whether the host gave the URL, so that visitors come through a tunnel
-    key: str = field(default_factory=lambda: secrets.token_urlsafe(16))  # too long to guess
+    key: str = field(default_factory=new_secret)  # admits as the PIN does, but cannot be guessed
+    host_key: str = field(default_factory=new_secret)
+    own_name: str = "localhost"  # by which this computer reaches it
+
+    @property
+    def base(self) -> str:
+        """The path that a proxy serves the game under, if any."""
+        return urlsplit(self.url).path
+
+    def lasting(self, path: Path) -> Invitation:
+        """With the keys of earlier runs, which this file keeps. A new PIN gets a new key."""
+        kept: Json = {}
+        with suppress(OSError, Refusal):
+            stored = Message(path.read_bytes())
+            kept = {name: stored.get(name, str) for name in ("pin", "key", "host_key")}
+        same_pin = self.pin in ("", kept.get("pin"))
+        key, host_key = same_pin and kept.get("key"), kept.get("host_key")
+        now = {"pin": self.pin or kept.get("pin", ""), "key": key or self.key}
+        now["host_key"] = host_key or self.host_key
+        if now != kept:
+            with suppress(OSError):  # the store has said what is wrong with the folder
+                path.touch(mode=0o600)
+                path.write_text(json.dumps(now))
+        return replace(self, key=now["key"] if self.pin else self.key, host_key=now["host_key"])
 
     @property
     def behind_hle(self) -> bool:
@@ -11122,19 +11866,23 @@ class Invitation:
     @property
     def trusts_loopback(self) -> bool:
         """Another tunnel may make strangers look local, and have no gate of its own."""
-        return self.behind_hle or not self.tunnelled
+        return (self.behind_hle or not self.tunnelled) and self.own_name == "localhost"
 
     def own_link(self) -> str:
         path = self._path(MAIN_ROOM, "/", admits=not self.trusts_loopback)
-        return f"http://localhost:{self.port}{path}"
+        return f"http://{self.own_name}:{self.port}{self.base}{path}"
+
+    def host_link(self) -> str:
+        """A browser sends no fragment to a server, so this key is in no proxy's log."""
+        return f"{self.own_link()}#host={self.host_key}"
 
     def link(self, room: str = MAIN_ROOM, admits: bool = False, page: str = "/") -> str:
         """HLE asks for the PIN on a page of its own, so its links never admit anyone."""
-        base = self.url or f"http://localhost:{self.port}"
+        base = self.url or f"http://{self.own_name}:{self.port}"
         return base + self._path(room, page, admits and bool(self.pin) and not self.behind_hle)
 
     def _path(self, room: str, page: str, admits: bool) -> str:
-        """The key gets past a lockout, and the PIN outlasts a restart with the same --pin."""
+        """The key gets past a lockout, and the PIN works even if the key was not kept."""
         admission = {"pin": self.pin, "invite": self.key} if admits else {}
         return room_path(room, page, **admission).removesuffix("/")
 
@@ -11146,7 +11894,8 @@ def room_path(room: str, page: str = "/", /, **more: str) -> str:
 
 def origin_of(url: str) -> str:
     """As a browser writes it."""
-    return re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", url.lower())
+    origin = "/".join(url.lower().split("/")[:3])
+    return re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", origin)
 
 
 def qr_code(text: str) -> Any:
@@ -11156,6 +11905,11 @@ def qr_code(text: str) -> Any:
     except ImportError:
         return None
     return segno.make_qr(text, mask=2)  # choosing the best mask takes most of the time
+
+
+def qr_rows(text: str) -> list[str]:
+    code = qr_code(text)
+    return ["".join(map(str, row)) for row in code.matrix] if code else []
 
 
 def allow_escape_codes() -> None:
@@ -11369,7 +12123,10 @@ TURN_SECONDS: Final = 0.002
 RETRY_SECONDS: Final = 2  # between attempts at a save that failed
 READ_WAIT_SECONDS: Final = 1  # for a turn at the records, before the answer is "busy"
 DOUBLE_CLICK_SECONDS: Final = 0.5
-LOOKUPS: Final = ("profile", "person", "companion", "part", "people", "rooms", "records")
+PEOPLE_COMMANDS: Final = ("profile", "person", "companion", "part")
+HOST_COMMANDS: Final = ("answer", "rename", "merge", "forget")
+REGISTRY_COMMANDS: Final = ("directory", "link", "ask", *HOST_COMMANDS)
+LOOKUPS: Final = (*PEOPLE_COMMANDS, *REGISTRY_COMMANDS, "people", "rooms", "records")
 # The parts of a room's view whose changes are never held back.
 URGENT_NEWS: Final = ("phase", "mode", "length", "seats", "pause", "result", "problem")
 
@@ -11414,15 +12171,26 @@ class StoreThreads:
         self.jobs += jobs
         self.wanted.set()
 
-    def submit_round(self, finished: FinishedRound, play: Play, outcome: Outcome) -> None:
+    def submit_round(self, finished: FinishedRound, save: Save, series: Series) -> None:
+        play, outcome = save
+        scores = " to ".join(str(player.score) for player in play.round.players)
         finished.bests = [None] * len(play.players)
+        how = f"{play.match.mode}, {scores} ({outcome.reason})"
+        finished.summary = f"Room {finished.room!a}: {how}, {finished.replay}"
         self.submit(finished)
         against = "people" if play.kind == "duel" else play.match.seats[-1].level or "nobody"
+        places = dict(zip(play.players, outcome.places, strict=False))
+        champions = [standing.player for standing in series.champions()]
         for seat, member in enumerate(play.players):
             won = outcome.earned and seat in outcome.winners
             points, level = play.round.achieved_by(seat)
-            if key := member.screen.key:
-                self.submit(Score(key, member.person, points, won, finished, seat, against, level))
+            below = [m for m in places if places[m] > places[member] and outcome.earned]
+            beat = [rival.person for rival in below if rival.screen.key]
+            score = Score(
+                member.screen.key, member.person, points, won, finished, seat, against, level
+            )
+            if score.key:
+                self.submit(score._replace(beat=beat, champion=won and member in champions))
 
     async def reports(self) -> AsyncIterator[Report]:
         """Writes whatever is submitted. Once `closing`, it ends after one last attempt."""
@@ -11443,6 +12211,7 @@ class RoomSockets:
         self.room, self.hub = room, hub
         self.connections: dict[Screen, Connection] = {}
         self.recorder: tuple[Play, FrameWriter, Recording] | None = None  # of a round in play
+        self.night = night_of(room)  # as last stored
         self.replay = ""  # the name of the latest round's
         self.outbox: list[str] = []  # what a tick has to say
         self.owed_a_view: set[Connection] = set()
@@ -11458,15 +12227,21 @@ class RoomSockets:
                         recording.add(play.inputs, self.outbox[-1])
                 case Signal.CHANGED, _:
                     self.owed_a_view = set(self.connections.values())
-                case Save(play, outcome), (_, _, recording):
-                    recording.close(result_view(play, outcome))
+                case Signal.NIGHT, _ if (night := night_of(self.room)) != self.night:
+                    self.night = night
+                    self.hub.keep_night(self.room, night)
+                case Save() as save, (play, _, recording):
+                    recording.close(result_view(*save))
                     finished = FinishedRound(self.room.name, play.match, recording, self.replay)
-                    self.hub.disk.submit_round(finished, play, outcome)
+                    self.hub.disk.submit_round(finished, save, self.room.tallies.series)
                     self.recorder = None
                 case ChatLine() as line, _:
                     self.announce(encode(chat_view(line)))
                 case Described(person), _:
-                    self.hub.describe(person)
+                    self.hub.disk.submit(change_of(person, DESCRIBE))
+                    self.hub.show_person(person)
+                case Linked(key, person), _:
+                    self.hub.disk.submit(change_of(person, *ADD_BROWSER, key=key))
                 case Dismiss(screen, refusal), _ if screen in self.connections:
                     self.connections.pop(screen).socket.dismiss(refusal)
 
@@ -11479,7 +12254,9 @@ class RoomSockets:
         self.apply(effects)
         connection = self.connections[screen] = Connection(socket, screen, self)
         connection.post(welcome_view(room, screen, self.hub.invitation.key))
-        connection.post(people_view(room, screen))
+        connection.show_people()
+        if screen.is_host:
+            self.hub.registry.show_requests()
         if room.state.play:
             connection.post(round_view(room.state.play, self.replay))
         self.send_views([connection])
@@ -11501,15 +12278,17 @@ class RoomSockets:
         self.apply(self.room.note_saved(match, saved))
 
     def show_person(self, person: Person) -> None:
-        """Their name or picture has changed, here or in another room."""
+        """They have changed, here or in another room."""
         room, play = self.room, self.room.state.play
-        self.apply(room.settle())
+        theirs = [screen for screen in self.connections if person in screen.people()]
+        self.apply(room.refresh(person))
         for seat, member in enumerate(play.players if play else []):
-            if member.person is person:
+            if member.person is person.current:
                 self.announce(encode(player_view(seat, member)))
-        for screen, connection in self.connections.items():
-            if any(member.person is person for member in screen.members):
-                connection.post(people_view(room, screen))
+        for screen in self.connections.keys() & theirs:
+            self.connections[screen].show_people()
+        if person.forgotten:
+            self.announce(encode(forgotten_view(person)))
 
     def tick(self) -> bool:
         """Returns whether a round should start."""
@@ -11580,6 +12359,7 @@ class Connection:
         self.silent_at = self.room.now + SILENCE_TICKS
         self.ping_ms: int | None = None
         self.said_bye = False
+        self.people_shown: list[Person] = []
         self.messages, self.lookups = Allowance(MESSAGE_RATE), Allowance(LOOKUP_RATE)
         self.chatter, self.news = Allowance(CHAT_RATE), Allowance(ROOM_NEWS_RATE)
         self.last_action: tuple[object, float] = None, 0.0
@@ -11600,8 +12380,14 @@ class Connection:
         longest = self.room.now + self.room.room_rules.outage_ticks
         self.silent_at = min(self.silent_at + len(text) // SLOWEST_LINK_BYTES, longest)
 
+    def show_people(self) -> None:
+        self.people_shown = self.screen.people()
+        self.post(people_view(self.room, self.screen))
+
     def show_room(self, shared: str, urgent: object) -> bool:
         """Returns False if only details have changed, and a busy room must send them later."""
+        if self.people_shown != self.screen.people():
+            self.show_people()
         you, seated = you_view(self.room, self.screen), self.room.state.seats(self.screen)
         text = f'{shared[:-1]},"you":{encode(you)}}}'
         view = hash(text), (urgent, you if seated else you | {"status": ""})
@@ -11627,17 +12413,19 @@ class Connection:
             if kind in LOOKUPS and not self.lookups.spend(time.monotonic()):
                 raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
             if kind == "input":
-                self._steer(self._member(named), *value)
+                self._steer(self.member(named), *value)
             elif kind in ACTIONS:
                 self._act(kind, value, named)
-            elif kind in ("profile", "person", "companion", "part"):
+            elif kind in PEOPLE_COMMANDS:
                 self._change_people(kind, value, named)
+            elif kind in REGISTRY_COMMANDS:
+                self.sockets.hub.registry.obey(self, kind, value, named)
             else:
                 self._obey(kind, value, named)
         except Refusal as refusal:
             self.post(error_view(refusal))
 
-    def _member(self, id: int) -> Member:
+    def member(self, id: int) -> Member:
         """The one that a message names, or else the screen's own."""
         for member in self.screen.members:
             if member.id == id or (not id and member is self.screen.own):
@@ -11654,7 +12442,7 @@ class Connection:
             self._note_activity([member])
 
     def _act(self, action: str, value: object, named: int) -> None:
-        members = [self._member(named)] if named else list(self.screen.members)
+        members = [self.member(named)] if named else list(self.screen.members)
         (last, when), now = self.last_action, time.monotonic()
         self._note_activity(members)
         if last != (action, value, named) or now - when >= DOUBLE_CLICK_SECONDS:
@@ -11668,12 +12456,12 @@ class Connection:
         if kind == "companion":
             apply(room.add_companion(self.screen, *value))
         elif kind == "person":
-            apply(room.hand_over(self._member(named), value))
+            apply(room.hand_over(self.member(named), value))
         elif kind == "profile":
-            apply(room.describe(self._member(named), value))
-        elif (member := self._member(named)) is not self.screen.own:
+            apply(room.describe(self.member(named), value))
+        elif (member := self.member(named)) is not self.screen.own:
             apply(room.part(member))
-        self.post(people_view(room, self.screen))
+        self.show_people()
 
     def _obey(self, kind: str, value: Any, named: int) -> None:
         room, hub = self.room, self.sockets.hub
@@ -11683,9 +12471,9 @@ class Connection:
             case "ready" if value != self.screen.attention:
                 self.sockets.apply(room.note_attention(self.screen, value))
             case "chat" if value:
-                self._say(self._member(named), value)
+                self._say(self.member(named), value)
             case "people":
-                self.post(people_view(room, self.screen))
+                self.show_people()
             case "rooms":
                 self.post(rooms_view(each.room for each in hub.rooms.values() if each.connections))
             case "records" if self.reading is None or self.reading.done():  # else it is on its way
@@ -11702,11 +12490,135 @@ class Connection:
 
     async def _read_records(self) -> None:
         own, hub = self.screen.own, self.sockets.hub
-        question = Question(own.person.id if own else "", day=today(), length=hub.ranked_ticks)
+        asker = own.person.id if own else ""
+        question = Question(asker, day=today(), length=hub.ranked_ticks, today=today())
         try:
             self.post(await hub.disk.read_records(question))
         except Refusal as refusal:
             self.post(error_view(refusal))
+
+
+class Wish(NamedTuple):
+    """Someone has asked the host to be another person."""
+
+    connection: Connection
+    member: Member
+    person: Person
+
+
+class Registry:
+    """Who is who across browsers: links, requests to the host, and the host's own powers."""
+
+    def __init__(self, hub: Hub) -> None:
+        self.hub, self.directory = hub, hub.directory
+        self.wishes: dict[int, Wish] = {}
+        self._ids = count(1)
+
+    def obey(self, connection: Connection, kind: str, value: Any, named: int) -> None:
+        if kind in HOST_COMMANDS and not connection.screen.is_host:
+            raise Refusal("not-now", HOST.refusal)
+        match kind:
+            case "link":
+                self._make_link(connection, connection.member(named))
+            case "ask":
+                self._ask(Wish(connection, connection.member(named), self._person(value)))
+            case "answer":
+                self._answer(*value)
+            case "rename":
+                self._rename(self._person(value[0]), value[1])
+            case "merge":
+                self._merge(*map(self._person, value))
+            case "forget":
+                self._forget(self._person(value))
+        if kind in ("directory", "rename", "merge", "forget"):
+            connection.post(directory_view(self.directory))
+
+    def _person(self, voice: str) -> Person:
+        person = self.directory.find(voice)
+        if not person or person.merged_into or person.forgotten:
+            raise Refusal("not-now", "The game knows no such person.")
+        return person
+
+    def _make_link(self, connection: Connection, member: Member) -> None:
+        if not member.screen.key:
+            raise Refusal("not-now", "With no token, there is nobody to take to another device.")
+        link = self.hub.invitation.link(connection.room.name, admits=True)
+        link += f"#be={self.directory.new_code(member.person)}"
+        connection.post(link_view(link, qr_rows(link)))
+
+    def _hosts(self) -> list[Connection]:
+        everyone = (c for room in self.hub.rooms.values() for c in room.connections.values())
+        return [connection for connection in everyone if connection.screen.is_host]
+
+    def _ask(self, wish: Wish) -> None:
+        if not wish.member.screen.key:
+            raise Refusal("not-now", "With no token, nobody can be remembered.")
+        if not self._hosts():
+            raise Refusal("not-now", "The host is not here to ask. They need their host's link.")
+        self.wishes = {
+            id: w for id, w in self.wishes.items() if w.connection is not wish.connection
+        }
+        self.wishes[next(self._ids)] = wish
+        self.show_requests()
+
+    def withdraw(self, connection: Connection) -> None:
+        for id in [id for id, wish in self.wishes.items() if wish.connection is connection]:
+            del self.wishes[id]
+            self.show_requests()
+
+    def show_requests(self) -> None:
+        requests = [
+            {"id": id, "from": wish.member.label, "room": wish.connection.room.name}
+            | {"to_be": labels_of(self.directory.everyone()).get(wish.person.current, "")}
+            for id, wish in self.wishes.items()
+        ]
+        for host in self._hosts():
+            host.post(requests_view(requests))
+
+    def _answer(self, id: int, yes: bool) -> None:
+        if id not in self.wishes:
+            raise Refusal("not-now", "That request has been withdrawn.")
+        connection, member, person = self.wishes.pop(id)
+        self.show_requests()
+        if not yes or person.current.forgotten:
+            connection.post(error_view(Refusal("not-now", "The host said no.")))
+            return
+        key, room = connection.screen.key, connection.room
+        self.directory.keep(person.current, key)
+        connection.sockets.apply([Linked(key, person.current)])
+        if member in connection.screen.members and member not in room.state.players():
+            connection.sockets.apply(room.hand_over(member, Claim(person.id)))
+        connection.show_people()
+
+    def _hide_name(self, person: Person) -> None:
+        if person.name:
+            self.directory.hidden_names.add(digest := digest_of(person.name))
+            self.hub.disk.submit(Change([HIDE_NAME], {"digest": digest}))
+
+    def _rename(self, person: Person, name: str) -> None:
+        self._hide_name(person)
+        person.name = name
+        self._store(person, *ADD_PERSON)
+
+    def _merge(self, person: Person, into: Person) -> None:
+        if person is into:
+            raise Refusal("not-now", "That is one person already.")
+        self._store(into, *ADD_PERSON)
+        if not person.id.startswith("/"):  # its browser has no row yet, if they never played
+            self.directory.keep(person, key := person.id[:KEY_LENGTH])
+            self.hub.disk.submit(change_of(person, *ADD_BROWSER, key=key))
+        person.merged_into, person.name, person.picture = into, "", ""
+        self._store(person, *MERGE, into=into.id)
+
+    def _forget(self, person: Person) -> None:
+        self._hide_name(person)
+        person.forgotten, person.name, person.picture = True, "", ""
+        self._store(person, *FORGET)
+
+    def _store(self, person: Person, *statements: str, **values: object) -> None:
+        self.directory.keep(person)
+        self.hub.disk.submit(change_of(person, *statements, **values))
+        self.hub.show_person(person)
 
 
 class Hub:
@@ -11723,7 +12635,9 @@ class Hub:
         self.invitation, self.disk, self.directory = invitation, StoreThreads(store), Directory()
         self.rules, self.room_rules, self.first_seed = rules, room_rules, first_seed
         self.ranked_ticks = room_rules.ranked_ticks
+        self.registry = Registry(self)
         self.rooms: dict[str, RoomSockets] = {}
+        self.nights: dict[str, str] = {}  # by room
         self.handshakes: dict[Socket, None] = {}
         self.sockets: set[Socket] = set()
         self.admissions = asyncio.Semaphore(NEWCOMERS_AT_ONCE)
@@ -11733,7 +12647,26 @@ class Hub:
 
     def new_room(self, name: str) -> Room:
         seeds = iter(random_seed, None) if self.first_seed is None else count(self.first_seed)
-        return Room(name, seeds, self.rules, self.room_rules, self.directory)
+        make = partial(Room, name, seeds, self.rules, self.room_rules, self.directory)
+        room = make()
+        if name.startswith(DAILY_ROOMS):
+            room.mode = Daily.name
+        elif name in self.nights:
+            try:
+                restore_night(room, self.nights[name])
+            except (ValueError, LookupError, TypeError, AttributeError):
+                log.warning("What was stored of room %a is damaged, so it starts afresh.", name)
+                room = make()
+        return room
+
+    def keep_night(self, room: Room, night: str) -> None:
+        """Past the limit the oldest goes, but first any in which nobody has played."""
+        self.nights.pop(room.name, None)
+        self.nights[room.name] = night
+        if len(self.nights) > MAX_NIGHTS:
+            del self.nights[min(self.nights, key=lambda n: '"standings": []' not in self.nights[n])]
+        values = {"room": room.name, "night": night, "played": bool(room.tallies.standings)}
+        self.disk.submit(Change(KEEP_NIGHT, values, subject=room.name))
 
     async def run_tickers(self) -> None:
         async with asyncio.TaskGroup() as tickers:
@@ -11781,8 +12714,11 @@ class Hub:
             log.warning("%d saves could not be made, and are lost.", backlog)
 
     def hear(self, report: Report) -> None:
-        for key, person in report.people:
-            self.directory.keep(key, person)
+        if stored := report.stored:
+            for key, person in stored.people:
+                self.directory.keep(person, key)
+            self.directory.hidden_names |= stored.hidden_names
+            self.nights = stored.nights | self.nights
         if report.problem != self.disk.problem:
             self.disk.problem = report.problem
             for each in self.rooms.values():
@@ -11791,8 +12727,7 @@ class Hub:
             if sockets := self.rooms.get(finished.room):
                 sockets.guard(partial(sockets.note_saved, finished.match, saved))
 
-    def describe(self, person: Person) -> None:
-        self.disk.submit(person)
+    def show_person(self, person: Person) -> None:
         for each in self.rooms.values():
             if each.room.knows(person):
                 each.guard(partial(each.show_person, person))
@@ -11826,7 +12761,7 @@ class Hub:
     async def _host_visit(self, socket: Socket) -> None:
         name = parse_room_name(query_of(cast(Request, socket.request)).get("room", ""))
         async with asyncio.timeout(HANDSHAKE_SECONDS):
-            hello = parse_hello(await socket.recv())
+            hello = parse_hello(await socket.recv(), self.invitation.host_key)
         await self.take_turn()
         sockets = self._open_room(name)
         connection, on_purpose = sockets.attach(socket, hello), False
@@ -11837,6 +12772,7 @@ class Hub:
             on_purpose = left or connection.said_bye
         finally:
             sockets.detach(connection, on_purpose)
+            self.registry.withdraw(connection)
 
     def _open_room(self, name: str) -> RoomSockets:
         if name not in self.rooms and len(self.rooms) >= MAX_ROOMS:
@@ -11919,6 +12855,8 @@ class Site:
         """None lets the WebSocket handshake go ahead."""
         await self.hub.take_turn()
         path = request.path.partition("?")[0]
+        if f"{path}/".startswith(f"{self.invitation.base}/"):  # a proxy may have taken it off
+            path = path.removeprefix(self.invitation.base) or "/"
         try:
             response = await self._route(path, connection, request)
         except Refusal as refusal:
@@ -11955,6 +12893,8 @@ class Site:
             return self._give_cookie(caller, path if path in PAGES else "/", typed, kept)
         if path not in PAGES:
             raise Refusal("not-found", "There is no such page.")
+        if path == DAILY_PAGE:
+            return self._redirect(room_path(f"{DAILY_ROOMS}{secrets.token_hex(3)}"))
         if (room := parse_room_name(typed)) != typed:
             return self._redirect(room_path(room, path, **kept))  # each room has one address
         page = render_page(self._config(room) | {"big_screen": path == TV_PAGE})
@@ -11972,15 +12912,17 @@ class Site:
 
     def _give_cookie(self, caller: Caller, page: str, room: str, kept: dict[str, str]) -> Response:
         """A proxy may replay a Set-Cookie header for a stranger, so behind one a script sets it."""
-        cookie = f"{self.gate.cookie}; Path=/; SameSite=Lax"
+        cookie = f"{self.gate.cookie}; Path=/; SameSite=Lax; Max-Age={COOKIE_SECONDS}"
         if caller.forwarded or self.invitation.tunnelled:
-            return self._respond(render_gate("Coming in…", room, cookie=cookie))
+            return self._respond(
+                render_gate("Coming in…", room, self.invitation.base, cookie=cookie)
+            )
         with suppress(Refusal):  # the next request says what is wrong with the name
             room = parse_room_name(room)
         return self._redirect(room_path(room, page, **kept), {"Set-Cookie": f"{cookie}; HttpOnly"})
 
     def _redirect(self, path: str, headers: dict[str, str] | None = None) -> Response:
-        headers = {"Location": path, **(headers or {})}
+        headers = {"Location": self.invitation.base + path, **(headers or {})}
         return self._respond(b"", status=HTTPStatus.SEE_OTHER, headers=headers)
 
     async def _download(
@@ -12001,9 +12943,10 @@ class Site:
         await wait_for_turn(self.replays_in_memory, HANDSHAKE_SECONDS)
         start_task(self._free_when_sent(connection))
         try:
-            return await asyncio.to_thread(self.hub.disk.store.replays.read, name)
+            replay = await asyncio.to_thread(self.hub.disk.store.replays.read, name)
         except OSError:
             raise Refusal("not-found", "The host does not have that replay.") from None
+        return await asyncio.to_thread(with_present_names, replay, self.hub.directory)
 
     def _face(self, room: str, id: str) -> bytes:
         sockets = self.hub.rooms.get(parse_room_name(room))
@@ -12024,7 +12967,7 @@ class Site:
         day = int(asked.matching("day", re.compile("[0-9]{8}"), "a date like 20261231") or today())
         asker = self._asker(query.get("room", MAIN_ROOM), asked.secret("ticket"), query.get("id"))
         relaxed = asked.choice("pace", ("normal", "relaxed")) == "relaxed"
-        question = Question(asker, [mode], group, day, self.hub.ranked_ticks, relaxed)
+        question = Question(asker, [mode], group, day, self.hub.ranked_ticks, relaxed, today())
         return await self.hub.disk.read_records(question)
 
     def _asker(self, room: str, ticket: str, id: str | None) -> str:
@@ -12039,7 +12982,7 @@ class Site:
     def _config(self, room: str) -> Json:
         invitation, hub = self.invitation, self.hub
         link = invitation.link(room, admits=True)
-        code = qr_code(link) if invitation.url and self.qr_codes.spend(time.monotonic()) else None
+        has_qr = invitation.url and self.qr_codes.spend(time.monotonic())
         return {
             "version": PROTOCOL_VERSION,
             "replay": {"format": REPLAY_FORMAT, "version": REPLAY_VERSION},
@@ -12049,10 +12992,12 @@ class Site:
             "main_room": MAIN_ROOM,
             "url": invitation.link(room),
             "link": link,
+            "base": invitation.base,
+            "daily_url": invitation.link(page=DAILY_PAGE),
             "tv_url": invitation.link(room, page=TV_PAGE),
             "pin": invitation.pin,
             "shared": bool(invitation.url),
-            "qr": ["".join(map(str, row)) for row in code.matrix] if code else [],
+            "qr": qr_rows(link) if has_qr else [],
             "backdrop": self.backdrop,
             "rules": rules_view(hub.rules, hub.room_rules),
         }
@@ -12078,7 +13023,9 @@ class Site:
         if (path == "/ws" or is_download(path)) and not for_a_person:
             return self._respond(encode(error_view(refusal)).encode(), "application/json", status)
         asks_pin, room = refusal.code in ("pin", "rate"), query_of(request).get("room", "")
-        return self._respond(render_gate(str(refusal), room, asks_pin), status=status)
+        return self._respond(
+            render_gate(str(refusal), room, self.invitation.base, asks_pin), status=status
+        )
 
     def _respond(
         self,
@@ -12123,17 +13070,25 @@ def pin_option(typed: str) -> str:
 
 def url_option(typed: str) -> str:
     url = typed.strip().rstrip("/")
-    if not re.fullmatch(r"(?i)https?://([\w.-]{1,253}|\[[0-9a-f:]+\])(:[0-9]{1,5})?", url):
-        raise argparse.ArgumentTypeError("must look like https://example.com, with no path")
+    if not re.fullmatch(
+        r"(?i)https?://([\w.-]{1,253}|\[[0-9a-f:]+\])(:[0-9]{1,5})?(/[a-z0-9_~.-]+)*", url
+    ):
+        raise argparse.ArgumentTypeError("must look like https://example.com, or have a plain path")
     urlsplit(url)  # argparse reports its ValueError, such as for a bad IPv6 address
     return url
+
+
+def folder_option(typed: str) -> Path:
+    return Path(os.path.expanduser(typed))  # noqa: PTH111 (this one never raises)
 
 
 def parse_options(arguments: Sequence[str] | None, rules: Rules) -> argparse.Namespace:
     parser = OneLineParser(description="Host a Pac-Man race for up to eight.", allow_abbrev=False)
     add = parser.add_argument
     add("--url", type=url_option, default=None, help="the public address to show, of a tunnel")
-    add("--pin", type=pin_option, default=None, help="the PIN that visitors need")
+    pin = os.environ.get("PACMAN_PIN") or None
+    add("--pin", type=pin_option, default=pin, help="the PIN that visitors need, or PACMAN_PIN")
+    add("--listen", type=ip_address, metavar="ADDRESS", help="127.0.0.1, or with --lan 0.0.0.0")
     add("--port", type=number_between(0, 65535), default=DEFAULT_PORT, help="default %(default)s")
     add("--lan", action="store_true", help="share on the local network, behind a PIN")
     add("--seed", type=number_between(0, 2**52), help="each room's first maze; random by default")
@@ -12144,7 +13099,14 @@ def parse_options(arguments: Sequence[str] | None, rules: Rules) -> argparse.Nam
         metavar="N",
         help="default %(default)s; scores at other lengths are not ranked",
     )
-    add("--data", default="~/.pacman-duel", metavar="DIR", help="default %(default)s")
+    add(
+        "--data",
+        type=folder_option,
+        default="~/.pacman-duel",
+        metavar="DIR",
+        help="default %(default)s",
+    )
+    add("--backup", type=Path, metavar="DIR", help="copy the data folder there, and exit")
     add("--print-maze", action="store_true", help="print the maze for --seed, and exit")
     add("--verify", type=Path, metavar="FILE", help="play a replay's inputs again, and exit")
     add("--version", action="version", version=f"pacman-duel {__version__}")
@@ -12165,12 +13127,26 @@ def verify_file(path: Path) -> None:
     print(f"Confirmed: {round.tick} ticks of {round.mode.name} give the score {scores}.")
 
 
-def listen(port: int, lan: bool) -> socket.socket:
+def back_up(data: Path, folder: Path) -> None:
+    store = Store(data)
+    if not store.records.path.exists():
+        sys.exit(f"There are no records in {str(data)!r} to back up.")
+    if folder.resolve() == data.resolve():
+        sys.exit("That is the data folder itself. Name another.")
     try:
-        listener = socket.create_server(("0.0.0.0" if lan else "127.0.0.1", port))
+        new = store.back_up(folder)
+    except (OSError, sqlite3.Error) as error:
+        sys.exit(f"Cannot back up to {str(folder)!r}: {cause_of(error)}.")
+    print(f"Backed up the records and {new} new replays. To restore, use it as --data.")
+
+
+def listen(address: IPv4Address | IPv6Address, port: int) -> socket.socket:
+    family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
+    try:
+        listener = socket.create_server((str(address), port), family=family)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0].lower()
-        sys.exit(f"Cannot listen on port {port}: {cause}. Choose another with --port.")
+        sys.exit(f"Cannot listen on {address}, port {port}: {cause}. See --port and --listen.")
     # Accepted sockets inherit this. asyncio sets it only on listeners that it made itself.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -12198,11 +13174,16 @@ def lan_address() -> str:
         return str(probe.getsockname()[0])
 
 
-def invite(options: argparse.Namespace, port: int) -> Invitation:
+def invite(
+    options: argparse.Namespace, address: IPv4Address | IPv6Address, port: int
+) -> Invitation:
     """Whatever is shared has a PIN. Behind HLE, the relay asks for it."""
-    url = options.url or (f"http://{lan_address()}:{port}" if options.lan else "")
-    invitation = Invitation(port, url, options.pin or "", tunnelled=bool(options.url))
-    if not invitation.pin and (options.lan or not invitation.trusts_loopback):
+    name = f"[{address}]" if address.version == 6 else str(address)
+    name = lan_address() if address.is_unspecified else name
+    url = options.url or ("" if address.is_loopback else f"http://{name}:{port}")
+    own_name = "localhost" if address.is_unspecified or name in ("127.0.0.1", "[::1]") else name
+    invitation = Invitation(port, url, options.pin or "", bool(options.url), own_name=own_name)
+    if not invitation.pin and not (address.is_loopback and invitation.trusts_loopback):
         return replace(invitation, pin=f"{secrets.randbelow(10**6):06}")
     return invitation
 
@@ -12210,6 +13191,7 @@ def invite(options: argparse.Namespace, port: int) -> Invitation:
 def print_banner(invitation: Invitation) -> None:
     print("Pac-Man Duel is running. Ctrl+C stops it.\n")
     print(f"  Play here: {invitation.own_link()}")
+    print(f"  As the host (keep this link to yourself): {invitation.host_link()}")
     print(f"  On a TV: {invitation.link(page=TV_PAGE)}")
     if invitation.url:
         print(f"  Share this URL: {invitation.url}")
@@ -12263,17 +13245,29 @@ async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[],
             await writer
 
 
-def host(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> None:
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    log.setLevel(logging.DEBUG if options.verbose else logging.WARNING)
+def set_up_logs(verbose: bool) -> None:
+    """A line for each round goes to stdout, and whatever is wrong to stderr."""
+    formatter = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
+    for logger, stream in [(logging.getLogger(), sys.stderr), (rounds_log, sys.stdout)]:
+        logger.addHandler(handler := logging.StreamHandler(stream))
+        handler.setFormatter(formatter)
+    rounds_log.propagate = False
+    rounds_log.setLevel(logging.INFO)
+    log.setLevel(logging.DEBUG if verbose else logging.WARNING)
     logging.getLogger("asyncio").addFilter(is_worth_logging)
+
+
+def host(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> None:
+    set_up_logs(options.verbose)
     allow_many_sockets()
-    listener = listen(options.port, options.lan)
-    invitation = invite(options, listener.getsockname()[1])
-    store = Store(Path(os.path.expanduser(options.data)))  # noqa: PTH111 (this one never raises)
+    address = options.listen or ip_address("0.0.0.0" if options.lan else "127.0.0.1")
+    listener, store = listen(address, options.port), Store(options.data)
+    report = store.save()  # reads who is known, and tells the host if nothing can be saved
+    invitation = invite(options, address, listener.getsockname()[1])
+    invitation = invitation.lasting(store.folder / SECRETS_FILE)
     rules = replace(rules, round_ticks=options.round_seconds * SECOND)
     site = Site(Hub(store, invitation, rules, room_rules, options.seed))
-    site.hub.hear(store.save())  # reads who is known, and tells the host if nothing can be saved
+    site.hub.hear(report)
     gc.freeze()  # or each full collection would walk every imported module, and delay a tick
     # Windows' default loop closes its listener for good if a connection is reset during accept.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
@@ -12290,6 +13284,8 @@ def main(
         sys.stdout.reconfigure(errors="replace")  # not every console has the QR code's blocks
     if options.verify:
         verify_file(options.verify)
+    elif options.backup:
+        back_up(options.data, options.backup)
     elif options.print_maze:
         seed = random_seed() if options.seed is None else options.seed
         print("\n".join(generate_maze(seed).rows()))

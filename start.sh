@@ -15,7 +15,7 @@ GAME_MARK='"game":"pacman-duel"' # in the game's /healthz, and in nobody else's 
 
 mode=tunnel port=19265 game_options=()
 python="" scratch="" terminal_settings=""
-tunnel_pid="" game_pid="" share_url="" subdomain="" pin=""
+tunnel_pid="" game_pid="" share_url="" subdomain="" pin=${PACMAN_PIN:-}
 
 # ---- Messages and options -----------------------------------------------------------------------
 
@@ -28,6 +28,7 @@ Hosts Pac-Man Duel, and shares it through an HLE tunnel behind a random PIN.
   --local            play on this machine only
   --lan              share on the local network, behind a PIN; needs no account
   --port N           listen on this port (default 19265)
+  --pin DIGITS       use this PIN, of 4 to 8 digits, so that friends stay admitted
   --seed N           choose the first maze
   --round-seconds N  set the length of a round
   --data DIR         keep records in this folder (default ~/.pacman-duel)
@@ -63,7 +64,7 @@ parse_options() {
     option=$1
     shift
     case $option in
-      --port | --seed | --round-seconds | --data)
+      --port | --pin | --seed | --round-seconds | --data)
         [ $# -gt 0 ] || fail_usage "$option needs a value."
         option=$option=$1
         shift
@@ -77,15 +78,16 @@ parse_options() {
         ;;
       --port=*) port=${option#*=} ;;
       --seed=* | --round-seconds=* | --data=* | --verbose) game_options+=("$option") ;;
-      --url | --url=* | --pin | --pin=*)
-        fail_usage "start.sh sets ${option%%=*} itself; for a tunnel of your own, run game.py."
-        ;;
+      --pin=*) pin=${option#*=} ;;
+      --url | --url=*) fail_usage "start.sh sets --url itself; for a tunnel of your own, run game.py." ;;
       *) fail_usage "Unknown option: $option." ;;
     esac
   done
   if ! [[ $port =~ ^[1-9][0-9]{0,4}$ ]] || [ "$port" -gt 65535 ]; then
     fail_usage "--port takes a number from 1 to 65535."
   fi
+  pin=${pin//[ -]/}
+  [[ $pin =~ ^([0-9]{4,8})?$ ]] || fail_usage "--pin takes 4 to 8 digits."
   game_options+=("--port=$port")
   [ "$mode" != lan ] || game_options+=(--lan)
 }
@@ -274,6 +276,7 @@ for address in "127.0.0.1", "0.0.0.0":
 }
 
 start_game() {
+  export PACMAN_PIN=$pin # not an option, which every user of this machine could read
   spawn "$VENV/bin/python" "$ROOT/game.py" "${game_options[@]}" "$@"
   game_pid=$!
 }
@@ -403,9 +406,11 @@ read_tunnel_address() {
 
 set_pin() {
   echo "Setting the PIN ..."
-  venv_python -c 'import secrets; print(f"{secrets.randbelow(10**6):06}")' ||
-    fail_tunnel "Could not make up a PIN:" "$(errors)"
-  pin=$(output)
+  if [ -z "$pin" ]; then
+    venv_python -c 'import secrets; print(f"{secrets.randbelow(10**6):06}")' ||
+      fail_tunnel "Could not make up a PIN:" "$(errors)"
+    pin=$(output)
+  fi
   request --with-key -X PUT "https://hle.world/api/tunnels/$subdomain/pin" \
     -H 'Content-Type: application/json' --data "{\"pin\": \"$pin\"}" ||
     fail_tunnel "Could not set the PIN:" "$(errors)"
@@ -490,6 +495,7 @@ Pac-Man Duel is on. Send your friend the share URL and the PIN.
   Share URL  $share_url
   PIN        $pin
   On a TV    $share_url/tv
+$(grep 'As the host' "$scratch/game.out")
 
 Press Ctrl+C to stop.
 END
@@ -511,7 +517,7 @@ share_through_tunnel() {
   read_tunnel_address
   set_pin
   echo "Starting the game ..."
-  start_game --url "$share_url" --pin "$pin" >/dev/null # its banner would come before the check
+  start_game --url "$share_url" >"$scratch/game.out" # its banner would come before the check
   wait_for_game
   check_gate
   announce

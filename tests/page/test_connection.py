@@ -1,9 +1,12 @@
 """Getting in, staying in, and coming back."""
 
+import signal
+
 from playwright.sync_api import expect
 
+from browsers import TUNES
 from grid import at
-from harness import NO_GHOSTS, QUICK, ranked, until
+from harness import NO_GHOSTS, QUICK
 from proxy import Proxy
 
 
@@ -77,14 +80,14 @@ def test_a_reload_keeps_the_seat_and_score_but_a_duplicated_tab_is_a_new_player(
     with one.page.expect_popup() as opened:  # it inherits sessionStorage, as a duplicate does
         one.js("void open(location.href)")
     one.playing()
-    assert opened.value.evaluate("app.id") != one.js("app.id")
+    assert opened.value.url == one.page.url and one.heard["round"]["ids"] == [1, 2]
     one.page.keyboard.down("d")
     expect(one.label("Player 1 score")).to_have_text("9")
     one.page.reload()
     one.playing()
     expect(one.label("Player 1 score")).to_have_text("9")
     one.page.keyboard.down("a")
-    one.until(f"app.live.timeline.latest.players[0].tile === {at(1, 1)}")
+    one.reaches(at(1, 1))
 
 
 def test_a_network_change_is_shown_to_both_and_the_seat_comes_back(serve, visit):
@@ -92,7 +95,11 @@ def test_a_network_change_is_shown_to_both_and_the_seat_comes_back(serve, visit)
     with Proxy(server.port, 150, 15) as network:
         host, friend = visit(server.url), visit(network.url)
         friend.playing()
-        expect(host.page.locator("#ping1")).to_contain_text("ms")
+        assert " ms" not in host.text
+        network.set_round_trip(400)
+        host.sees(" ms")
+        network.stall(1)
+        friend.sees("Your connection is stalling")
         for tab in (host, friend):
             tab.js("""() => new MutationObserver(() => {
               window.told ||= document.body.innerText.includes("Reconnecting…");
@@ -100,9 +107,8 @@ def test_a_network_change_is_shown_to_both_and_the_seat_comes_back(serve, visit)
         network.stall(9)
         network.change_network()
         host.until("window.told"), friend.until("window.told")
-        friend.until("app.connection.online")
         friend.wait_ticks(10)
-        assert friend.js("[app.live.timeline.seats[0], app.room.phase]") == [1, "playing"]
+        assert (friend.heard["welcome"]["id"], friend.heard["room"]["you"]["playing"]) == (2, True)
 
 
 def test_the_page_says_when_the_host_stops_and_finds_the_game_again(serve, visit):
@@ -111,42 +117,54 @@ def test_the_page_says_when_the_host_stops_and_finds_the_game_again(serve, visit
     tab.sees("Start Solo")
     server.stop()
     tab.sees("The host stopped the game.")
-    assert [each.text_content() for each in tab.page.get_by_role("button").all()] == [
-        *("Reload", "Help", "Options", "Mute")
-    ]
+    assert tab.page.get_by_role("button").all_text_contents() == ["Reload", "Help", "Options", ""]
     tab.click("Reload")
     tab.sees("Waiting for the game")
     serve(port=server.port)
     tab.sees("Start Solo")
 
 
-def test_records_follow_a_name_changed_while_the_game_was_down_in_a_shared_browser(serve, visit):
-    server = serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(1))
-    tab = visit(server.url, script="sessionStorage['pacman.name'] ??= '\"Ann\"'")
-    tab.page.keyboard.down("d")
-    tab.click("Start Solo")
-    tab.sees("9 · Personal best")
-    server.join(token=tab.js("prefs.get('token')"), name="Bob", watch=True)
-    server.stop()
-    tab.sees("The host stopped the game.")
-    tab.js("app.profile.change('name', 'Annie')")
-    tab.click("Reload")
-    again = serve(port=server.port)
-    until(lambda: '"Annie"' in again.get("/records?mode=classic").text)
+def test_a_link_from_before_the_pin_changed_says_so(serve, visit):
+    server = serve("--pin", "482913", "--url", "http://host.test")
+    visit(f"{server.url}/?pin=111111&invite=older").sees("That link is from an earlier game.")
+
+
+def test_no_socket_is_tried_until_http_answers_and_a_stopped_game_is_seldom_asked(serve, visit):
+    """The page's clock is put forward, as its own minutes would take too long."""
+    script = """
+        window.asked = { sockets: 0, probes: 0, skipped: 0 };
+        const [now, get] = [performance.now.bind(performance), fetch];
+        performance.now = () => now() + asked.skipped;
+        fetch = (...request) => ++asked.probes && get(...request);
+        WebSocket = class extends WebSocket {
+          constructor(url) { super(url); asked.sockets++; }
+        };
+    """
+    server = serve()
+    tab = visit(server.url, script=script)
+    tab.sees("Start Solo")
+    server.stop(signal.SIGKILL)
+    tab.until("asked.probes > 3")
+    tab.js("asked.skipped += 120000")
+    before = tab.js("asked.probes")
+    for _ in range(6):  # a minute
+        tab.js("asked.skipped += 10000")
+        tab.page.wait_for_timeout(300)
+    assert 2 <= tab.js("asked.probes") - before <= 4
+    assert tab.js("asked.sockets") == 1
 
 
 def test_a_hidden_page_spends_no_solo_round_and_is_called_to_a_duel(serve, visit):
     server = serve(rules={"solo_wait_ticks": 30})
-    tab = visit(server.url)
-    tab.sees("Solo starts in")
+    tab = visit(server.url, script=TUNES)
+    tab.page.get_by_text("Solo starts in").first.click()
     tab.set_hidden(True)
-    tab.js("void (app.speaker.play = (name) => { window.played = name; })")
     watcher = server.join(watch=True)
     watcher.expect("ping", lambda ping: ping["id"] > 40)
-    assert tab.js("app.room.phase") == "lobby"
+    assert tab.hears("room")["phase"] == "lobby"
     watcher.send("queue")
     expect(tab.page).to_have_title("▶ Your duel is starting!")
-    assert tab.js("played") == "call"
+    tab.until("tunes.flat().includes('call')")
     tab.set_hidden(False)
     assert watcher.expect("round")["ids"] == [1, 2]
     expect(tab.page).to_have_title("Pac-Man Duel")
@@ -161,10 +179,12 @@ def test_closing_a_tab_is_no_accident_even_behind_a_tunnel(serve, visit):
 
 
 def test_someone_who_was_cut_off_is_told_how_the_round_ended(serve, visit):
-    server = serve(rules=QUICK | {"outage_ticks": 5})
+    server = serve(rules=QUICK | {"memory_ticks": 25})
     with Proxy(server.port) as network:
         tab = visit(network.url)
         tab.click("Start Solo")
         tab.playing()
-        network.stall(5)
-        tab.sees("You were away for too long, so you were out of the round. Guest 1 scored 0.")
+        server.join(watch=True)
+        network.stall(6)
+        tab.sees("You were away for too long, so you were out of the round.")
+        tab.sees("You lost the connection.")

@@ -1,15 +1,36 @@
 """What a friend meets who has never seen the game."""
 
+import pytest
 from playwright.sync_api import expect
 
 from browsers import DESKTOP, phone
 from harness import NO_GHOSTS, QUICK
 
-OPAQUE_COLOURS = """(canvas) => {
-  const { data } = penOf(canvas).getImageData(0, 0, canvas.width, canvas.height);
-  const pixels = new Uint32Array(data.buffer).filter((pixel) => pixel >>> 24 === 255);
-  return [...new Set(pixels)].map((pixel) => pixel.toString(16).slice(2));
+# Whatever is rendered, scrolled to or not. A number is a word, and an icon is none.
+COUNT = """() => {
+  const shown = (selector) => [...game.querySelectorAll(selector)].filter((it) => it.checkVisibility());
+  const text = [game.innerText, ...shown("input").map((it) => it.value || it.placeholder)].join(" ");
+  return [text.split(/\\s+/).filter((it) => /[\\p{L}\\p{N}]/u.test(it)).length, shown("button, input, a").length];
 }"""
+
+
+def test_each_first_screen_has_few_words_and_few_controls(serve, visit):
+    server = serve("--seed", 3, "--round-seconds", 1, rules=QUICK | {"ready_wait_ticks": 300})
+    host = visit(server.url, first_visit=True)
+    host.sees("Solo starts in")
+    counts = [host.js(COUNT)]
+    friend = visit(server.url, phone(), first_visit=True)
+    friend.sees("Starting in")
+    counts.append(friend.js(COUNT))
+    host.click("Ready"), friend.tap("Ready")
+    host.page.keyboard.down("d")
+    host.page.set_viewport_size({"width": 390, "height": 664})
+    for tab in (friend, host):
+        tab.button("Rematch").wait_for()
+        counts.append(tab.js(COUNT))
+    limits = [(50, 12), (40, 7), (35, 7), (35, 7)]
+    for (words, controls), (most_words, most_controls) in zip(counts, limits, strict=True):
+        assert 10 < words <= most_words and 3 < controls <= most_controls, counts
 
 
 def test_the_lobby_explains_the_game_and_ready_starts_the_duel(serve, visit):
@@ -18,19 +39,20 @@ def test_the_lobby_explains_the_game_and_ready_starts_the_duel(serve, visit):
     host.send("mode", mode="tag")
     host.expect("room", mode="tag")
     tab = visit(server.url, phone(), first_visit=True)
-    for words in ("Ann", "Whoever is IT", "+10 Bonus dot", "−5 Avoid", "Swipe the", "Starting in"):
+    for words in ("Ann", "Whoever is IT", "+10", "−5", "Swipe", "Starting in"):
         tab.sees(words)
-    assert all(icon.evaluate(OPAQUE_COLOURS) for icon in tab.page.locator("#legend canvas").all())
+    assert all(tab.colours(f".legend canvas >> nth={number}") for number in range(8))
     tab.label("Name").fill("Bo")
     tab.tap("Ready")
     assert host.expect("round")["players"][1]["name"] == "Bo"
-    expect(tab.page.locator("#briefing")).to_contain_text("TAG\nEat the most. Whoever is IT")
-    expect(tab.page.locator("#hint")).to_contain_text("IT")
-    assert tab.js("app.speaker.audio.state") == "running"
-    tab.click("Leave")
+    tab.sees("Tag: Eat the most. Whoever is IT")
+    tab.playing()
+    tab.sees("IT")
+    tab.tap("Leave"), tab.wait_ticks(7), tab.tap("Sure?")
+    host.result()
     tab.page.reload()
     tab.click("Join in")
-    host.expect("room", lambda room: len(room["people"]) == 2 and room["people"][1]["ready"])
+    host.expect("room", lambda room: all(room["seats"]) and room["people"][1]["ready"])
 
 
 def test_a_steering_key_is_as_good_as_ready(serve, visit):
@@ -41,17 +63,27 @@ def test_a_steering_key_is_as_good_as_ready(serve, visit):
     host.expect("round")
 
 
-def test_typing_a_name_holds_the_start_and_half_of_one_is_not_saved(serve, visit):
-    server = serve(rules=QUICK | NO_GHOSTS | {"ready_wait_ticks": 5, "busy_wait_ticks": 40})
+@pytest.mark.parametrize("interruption", ["round", "reload"])
+def test_a_name_that_was_being_typed_is_kept(serve, visit, interruption):
+    server = serve(rules=QUICK | NO_GHOSTS | {"ready_wait_ticks": 5, "busy_wait_ticks": 20})
     tab = visit(server.url, first_visit=True)
-    tab.label("Name").press_sequentially("Alexan")
+    tab.label("Name").press_sequentially("Alex")
+    tab.sees("The count waits for you.")
+    if interruption == "reload":
+        tab.page.reload()
+        expect(tab.label("Name")).to_have_value("Alex")
     host = server.join()
-    assert host.expect("room")["starts_in"] == 4
     tab.playing()
     tab.page.keyboard.press("d")
-    tab.until("app.live.timeline.latest.players[0].score === 1")
-    assert host.expect("round")["players"][0]["name"] == ""
-    assert tab.js("[$('name').value, app.profile.fields.name]") == ["Alexan", ""]
+    expect(tab.label("Player 1 score")).to_have_text("1")
+    host.expect("room", lambda room: room["people"][0]["name"] == "Alex")
+
+
+def test_the_solo_count_waits_for_someone_who_scrolls_to_read(serve, visit):
+    tab = visit(serve().url, phone(320, 300), first_visit=True)
+    tab.sees("Solo starts in")
+    tab.page.locator(".card .scrolls").evaluate("(part) => part.scrollBy(0, 30)")
+    tab.sees("The count waits for you.")
 
 
 def test_the_click_that_leaves_the_name_field_still_counts(serve, visit):
@@ -59,8 +91,9 @@ def test_the_click_that_leaves_the_name_field_still_counts(serve, visit):
     tab = visit(server.url)
     tab.label("Name").fill("Ann")
     friend = server.join()
-    tab.sees("Guest 2")
-    tab.button("Tag").click(delay=250)
+    tab.label("ready").wait_for()
+    tab.button("Game setup").click(delay=250)
+    tab.click("Tag", "Close")
     assert friend.expect("round")["mode"] == "tag"
 
 
@@ -68,7 +101,7 @@ def test_steering_never_goes_into_the_chat_box_and_the_draft_is_kept(serve, visi
     server = serve("--seed", 3, rules=QUICK | NO_GHOSTS | {"busy_wait_ticks": 10})
     tab = visit(server.url)
     tab.click("Chat")
-    tab.page.keyboard.type("one mo")
+    tab.label("Chat message").press_sequentially("one mo")
     server.join()
     tab.playing()
     tab.page.keyboard.press("d")
@@ -92,8 +125,8 @@ def test_help_invite_rooms_and_records_are_at_hand_in_a_round(serve, visit):
     tab = visit(server.url, phone(320, 454))
     tab.playing()
     for path, words in [
-        (["Help"], "Ghosts turn edible"),
-        (["Invite"], "Scan to join"),
+        (["Options", "Help"], "Ghosts turn edible"),
+        (["Invite"], "On a TV: https://p.hle.world/tv"),
         (["Options", "Rooms"], "You are in main"),
         (["Options", "Records"], "No scores yet"),
     ]:
@@ -115,17 +148,12 @@ def test_forced_colours_and_a_lost_canvas_spoil_nothing(serve, visit):
     tab.click("Play the CPU")
     tab.playing()
     tab.js("""() => {
-      for (const canvas of all("canvas")) {
-        penOf(canvas).reset();
+      for (const canvas of document.querySelectorAll("canvas")) {
+        canvas.getContext("2d").reset();
         canvas.dispatchEvent(new Event("contextrestored"));
       }
     }""")
     tab.wait_ticks(3)
-    colours = {
-        name: tab.page.locator(f"#{name}").evaluate(OPAQUE_COLOURS)
-        for name in ("qr", "walls", "actors")
-    }
-    assert sorted(colours["qr"]) == ["000000", "ffffff"]
-    assert {"35e1ff", "f5e422"} < set(colours["actors"])  # yellow and cyan, blue first
-    fill = tab.js("WALL_COLOURS[app.stage.painter.palette][2]")
-    assert bytes.fromhex(fill[1:])[::-1].hex() in colours["walls"]
+    assert {"ffe135", "22e4f5"} < set(tab.colours("#actors"))
+    assert len(tab.colours("#walls")) > 1
+    assert "ffe135" in tab.colours(".seat canvas >> nth=0")

@@ -7,38 +7,38 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from browsers import phone
-from game import verify_replay
-from harness import NO_GHOSTS, PATIENCE, QUICK, ranked
+from game import Store, verify_replay
+from harness import NO_GHOSTS, QUICK, ranked
+from records import ONE, alone
 
 RELEASED = Path(__file__).parents[1] / "stored" / "replay-1.jsonl"
-PIXEL_AT = """((x, y) => {
-  const scale = actors.width / 31;
-  return penOf(actors).getImageData((x + 0.5) * scale, (y + 0.5) * scale, 1, 1).data;
-})"""
 MARKUP = "<img src=x onerror=f()>"
 
 
 def test_five_visitors_in_two_rooms(serve, visit):
-    patient = {"idle_ticks": 9000, "result_ticks": 100, "earned_win_ticks": -9}
+    patient = {"idle_ticks": 9000, "result_ticks": 30, "counted_ticks": -9}
     server = serve("--seed", 3, "--round-seconds", 900, rules=QUICK | NO_GHOSTS | patient)
     small = phone(density=1)
     one = visit(server.url, small)
     one.click("Wait for a friend")
     four = visit(server.url + "/?room=nowhere", small)
-    four.click("Rooms")
+    four.click("Options", "Rooms")
     four.label("Room name").fill("The Den")
     four.click("Open", "Wait for a friend")
     assert four.page.url.endswith("/?room=the-den")
-    one.sees("the-den (1)")
+    four.sees("the-den")
+    one.click("Options", "Rooms")
+    one.page.get_by_role("link", name="the-den (1)").wait_for()
+    one.click("Close")
     two, three, five = (visit(server.url, small) for _ in range(3))
     three.sees("You are number 1 in the queue"), five.sees("You are number 2 in the queue")
-    five.click("Only watch")
+    five.click("Leave")
     five.button("Join in").wait_for()
     five.page.goto(server.url + "/?room=THE+DEN")
     five.playing(), four.playing()
-    two.click("Leave")
-    one.sees("Guest 1 ★1")
-    three.until("app.live?.timeline.seats[0] === 1", patience=2 * PATIENCE)
+    two.click("Leave"), two.wait_ticks(7), two.click("Sure?")
+    one.label("Wins: 1").wait_for()
+    three.hears("room", lambda room: room["you"]["playing"])
     two.sees("Watching.")
     assert server.health()["rounds"] == 2
 
@@ -46,49 +46,63 @@ def test_five_visitors_in_two_rooms(serve, visit):
 def test_a_solo_player_is_told_of_an_arrival_and_may_start_the_duel(serve, visit):
     server = serve(rules=QUICK)
     one = visit(server.url)
-    one.label("CPU level").select_option("hard")
+    one.click("Game setup")
+    one.label("CPU level").fill("7")
+    one.sees("8 of 8")
     one.click("Tag", "Play the CPU")
     one.sees("CPU (hard)")
     expect(one.page.locator(".label", has_text="IT")).to_be_visible()
     two = visit(server.url)
-    two.sees("Watching. You play next."), one.sees("Waiting to play: Guest 2")
+    two.sees("Watching. You play next."), one.sees("Waiting to play:")
     one.page.keyboard.press("Enter")
-    two.until("app.live?.timeline.seats[0] === 1")
+    two.hears("round", lambda setup: setup["ids"] == [1, 2])
 
 
 def test_a_curse_is_announced_and_the_compass_tells_the_truth(serve, visit):
-    tab = visit(serve(rules=QUICK | {"curse_ticks": 40}).url)
-    tab.click("Cursed")
+    server = serve(rules=QUICK | NO_GHOSTS | {"curse_ticks": 40})
+    tab = visit(server.url)
+    tab.click("Game setup", "Cursed")
     tab.sees("Directions scramble")
+    watcher = server.join(watch=True)
     tab.click("Start Solo")
     tab.sees("CURSE IN"), tab.sees("Each arm of the compass")
-    tab.until("""() => {
-      const { curse } = app.live.timeline.latest.status;
-      const shown = [..."URDL"].map((key) => $(`compass${key}`).textContent[0]).join("");
-      const real = [...curse].map((way) => "▲▶▼◀"["URDL".indexOf(way)]).join("");
-      return curse !== "URDL" && shown === real;
-    }""")
+    curse = watcher.expect("frame", lambda it: "curse" in it["frame"][-1])["frame"][-1]["curse"]
+    tab.click("Pause")
+    arrows = "".join({"U": "▲", "R": "▶\ufe0e", "D": "▼", "L": "◀\ufe0e"}[way] for way in curse)
+    expect(tab.label("Where each direction leads")).to_have_text(arrows)
+
+
+def test_the_points_for_tags_first_touch_are_explained_as_they_come(serve, visit):
+    server = serve("--seed", 3, rules=QUICK | NO_GHOSTS, fault="everyone_is_within_reach")
+    tab = visit(server.url)
+    tab.set_up("Tag")
+    rival = server.join()
+    tab.playing()
+    rival.send("input", steer="L"), tab.page.keyboard.down("d")
+    tab.sees("+4: The first IT is paid once, for the others' head start.")
 
 
 def test_chat_stays_text_can_be_muted_and_gives_back_a_refused_line(serve, visit):
-    server = serve()
+    server = serve(limits={"CHAT_RATE": (5, 0.001)})
     tab, other = visit(server.url, phone(320, 520)), server.join(watch=True, name="<b>مرحبا</b>")
     tab.click("Wait for a friend", "Chat")
     other.send("chat", text=MARKUP + "W" * 150)
     tab.sees(MARKUP)
     assert tab.js("document.querySelectorAll('#chat img, #chat b').length") == 0
-    assert tab.js("$('chat-log').scrollWidth <= $('chat-log').clientWidth")
+    assert tab.js(
+        "(({ scrollWidth, clientWidth }) => scrollWidth <= clientWidth)(document.querySelector('.chat-log'))"
+    )
     tab.click("Mute <b>مرحبا</b>")
     other.send("chat", text="still here")
     other.expect("chat", text="still here")
     tab.click("👋")
     other.expect("chat", text="👋")
-    tab.until("app.chat.lines.length === 3")
+    tab.page.locator(".chat-log").get_by_text("👋").wait_for()
     expect(tab.page.get_by_text("still here")).to_have_count(0)
     tab.click("Unmute <b>مرحبا</b>")
     tab.sees("still here")
-    tab.js("for (let line = 0; line < 5; line++) app.connection.send('chat', { text: 'x' })")
-    tab.js("$('chat-text').value = 'too many'; $('chat-form').requestSubmit()")
+    for text in [*"1234", "too many"]:
+        tab.label("Chat message").fill(text), tab.label("Chat message").press("Enter")
     tab.sees("a lot of chat")
     expect(tab.label("Chat message")).to_have_value("too many")
 
@@ -96,7 +110,7 @@ def test_chat_stays_text_can_be_muted_and_gives_back_a_refused_line(serve, visit
 def rotated_photo(tab):
     """A 12-megapixel JPEG, red on the left and blue on the right, tagged to be shown turned."""
     url = tab.js("""() => {
-      const pen = penOf(Object.assign(make("canvas"), { width: 4032, height: 3024 }));
+      const pen = Object.assign(document.createElement("canvas"), { width: 4032, height: 3024 }).getContext("2d");
       for (const [colour, x] of [["red", 0], ["blue", 2016]]) {
         pen.fillStyle = colour;
         pen.fillRect(x, 0, 2016, 3024);
@@ -111,12 +125,11 @@ def rotated_photo(tab):
 def test_a_profile_is_worn_and_its_record_is_kept(serve, visit):
     server = serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(2))
     tab, watcher = visit(server.url), server.join(watch=True)
-    tab.click("Options")
-    tab.label("Name").fill("  Zoë  <i> ")
-    for name, data in [("notes.jpg", b"not a picture"), ("photo.jpg", rotated_photo(tab))]:
-        tab.page.set_input_files("#photo", {"name": name, "mimeType": "image/jpeg", "buffer": data})
-        tab.sees("cannot open that file" if name == "notes.jpg" else "Remove")
-    tab.click("Close")
+    tab.call_me("  Zoë  <i> ")
+    tab.choose_file("Add your face", b"not a picture")
+    tab.sees("cannot open that file")
+    tab.choose_file("Add your face", rotated_photo(tab))
+    tab.button("Change your face").wait_for()
     tab.page.keyboard.down("d")
     tab.click("Start Solo")
     setup = watcher.expect("round")
@@ -124,13 +137,12 @@ def test_a_profile_is_worn_and_its_record_is_kept(serve, visit):
     assert (setup["players"][0]["name"], len(pixels)) == ("Zoë <i>", 32 * 32 * 3)
     assert pixels[31 * 3] > 200 and pixels[-32 * 3 + 2] > 200  # red on top, blue below
     tab.sees("Personal best: 9")
-    tab.js("prefs.set('best.classic.20', 77)")
-    tab.click("Records")
-    tab.label("Ranking").select_option("bots")
-    tab.sees("Your best in this browser: 77")
-    tab.label("Ranking").select_option("solo")
-    tab.sees("Your best: 9"), tab.sees("Only rounds of 2 s set records")
-    expect(tab.page.get_by_role("row", name="1 Zoë <i> 9 0")).to_be_visible()
+    assert len(tab.colours(".winners canvas")) > 3
+    tab.click("Records", "Bots")
+    tab.sees("No scores yet.")
+    tab.click("Solo")
+    tab.sees("A best is from a round of 2 s.")
+    expect(tab.page.get_by_role("row", name="1 Zoë <i> 9 Watch")).to_be_visible()
     tab.button("Watch").first.click()
     tab.sees("Replay · classic")
 
@@ -138,18 +150,19 @@ def test_a_profile_is_worn_and_its_record_is_kept(serve, visit):
 def test_a_replay_pauses_seeks_speeds_up_and_downloads(serve, visit):
     tab = visit(serve("--seed", 3, "--round-seconds", 2, rules=QUICK).url)
     tab.page.keyboard.down("d")
-    tab.click("Start Solo", "Watch replay", "Pause")
+    tab.click("Start Solo", "Details", "Watch replay", "Pause")
     for tick, score in [(9, "9"), (0, "0")]:
         tab.label("Seek").fill(str(tick))
         expect(tab.label("Player 1 score")).to_have_text(score)
-    assert tab.js("line0.points.length") == 21
-    tab.label("Speed").select_option("4")
+    assert tab.js("document.querySelector('polyline').points.length") == 21
+    tab.click("1×", "2×")
     tab.label("Seek").fill("20")
-    tab.sees("SOLO SCORE · Guest 1 scored 9.")
-    tab.click("Again")
-    tab.until("app.replays.replay.time > 0 && !app.replays.replay.paused")
+    tab.sees("SOLO SCORE · 9")
+    tab.label("Seek").click(position={"x": 1, "y": 10})
+    tab.page.keyboard.press("Enter")
+    tab.button("Again").wait_for()
     with tab.page.expect_download() as download:
-        tab.page.get_by_text("Download").click()
+        tab.label("Download").click()
     assert verify_replay(download.value.path().read_text()).tick == 20
     tab.page.keyboard.press("Escape")
     tab.sees("YOUR SCORE")
@@ -161,10 +174,10 @@ def test_a_saved_file_opens_or_says_why_not(serve, visit):
     for data, outcome in [
         (b"\x89PNG", "not a Pac-Man Duel replay"),
         (saved[:3000], "cut short"),
+        (b"a,b,c\n" * 2_500_000, "not a Pac-Man Duel replay"),
         (b"\xef\xbb\xbf" + saved.replace(b"\n", b"\r\n\r\n"), "Replay · cursed"),
     ]:
-        file = {"name": "a.jsonl", "mimeType": "text/plain", "buffer": data}
-        tab.page.set_input_files("#replay-file", file)
+        tab.choose_file("Open a replay file", data)
         tab.sees(outcome)
     tab.sees("Zoë")
 
@@ -173,14 +186,16 @@ def test_a_clear_picture_shows_the_players_colour_and_reaches_others_mid_round(s
     server = serve(rules=QUICK | NO_GHOSTS)
     one, two = visit(server.url), visit(server.url)
     two.playing()
-    clear = base64.b64decode(two.js("makeCanvas(8).toDataURL()").partition(",")[2])
+    clear = base64.b64decode(
+        two.js("document.createElement('canvas').toDataURL()").partition(",")[2]
+    )
     two.click("Options")
-    two.page.set_input_files("#photo", {"name": "a.png", "mimeType": "image/png", "buffer": clear})
+    two.choose_file("Add your face", clear)
     two.label("Name").fill("Bo")
     two.click("Close")
-    expect(one.page.locator("#name1")).to_have_text("Bo")
-    assert one.js("app.stage.painter.faces.map(Boolean)") == [False, True]
-    one.until(f"String({PIXEL_AT}(29.3, 25)) === '34,228,245,255'")
+    expect(one.label("Scoreboard")).to_contain_text("Bo")
+    one.hears("player", lambda player: player["picture"])
+    assert "22e4f5" in one.colours(".seat canvas >> nth=1")
 
 
 def test_a_watcher_keeps_the_chat_box_their_place_in_the_log_and_a_composition(serve, visit):
@@ -188,15 +203,17 @@ def test_a_watcher_keeps_the_chat_box_their_place_in_the_log_and_a_composition(s
     talker, _, tab = server.join(), server.join(), visit(server.url)
     tab.playing()
     tab.click("Chat")
-    tab.page.keyboard.type("one\ntwo\n")
+    tab.label("Chat message").press_sequentially("one\ntwo\n")
     talker.expect("chat", text="two")
     for number in range(60):
         talker.send("chat", text=f"line {number}")
     tab.sees("line 59")
-    tab.js("$('chat-log').scrollTop = 100")
+    line = tab.page.get_by_text("line 10", exact=True)
+    line.scroll_into_view_if_needed()
+    before = line.bounding_box()
     talker.send("chat", text="latest")
     tab.sees("latest")
-    assert tab.js("$('chat-log').scrollTop") == 100
+    assert line.bounding_box() == before
     escape = {"key": "Escape", "isComposing": True}
     tab.label("Chat message").dispatch_event("keydown", escape)
     expect(tab.label("Chat message")).to_be_visible()
@@ -214,28 +231,24 @@ def test_a_last_word_does_not_hide_that_its_speaker_has_gone(serve, visit):
 
 
 def test_someone_watching_a_replay_sees_the_count_and_then_the_reason(serve, visit):
-    server = serve("--round-seconds", 1, rules=QUICK | {"idle_ticks": 60, "idle_warning_ticks": 40})
+    server = serve("--round-seconds", 1, rules=QUICK | {"idle_ticks": 40, "idle_warning_ticks": 30})
     rival, tab = server.join(), visit(server.url)
-    tab.click("Watch replay")
+    tab.click("Details", "Watch replay")
     tab.label("Seek").wait_for()
     rival.send("rematch")
     tab.sees("Still there? You lose your seat in")
     tab.sees("You lost your seat, as you did nothing")
 
 
-def test_a_second_tab_follows_the_settings_but_keeps_its_own_name(serve, visit):
+def test_a_second_tab_follows_the_settings(serve, visit):
     server = serve()
     one = visit(server.url)
-    one.label("Name").fill("Ann")
-    one.click("Wait for a friend")
+    one.click("Options")
     two = visit(server.url + "/?room=den", beside=one)
-    two.label("Name").fill("Bo")
-    two.page.get_by_role("switch", name="Smooth").check()
-    two.click("Mute")
-    expect(one.page.get_by_role("switch", name="Smooth")).to_be_checked()
+    two.click("Mute", "Options")
+    two.switch("Smooth").check()
+    expect(one.switch("Smooth")).to_be_checked()
     one.button("Unmute").wait_for()
-    one.page.reload()
-    expect(one.label("Name")).to_have_value("Ann")
 
 
 def test_rooms_leads_back_to_an_empty_main_and_the_lobby_forgets_the_last_scores(serve, visit):
@@ -243,10 +256,18 @@ def test_rooms_leads_back_to_an_empty_main_and_the_lobby_forgets_the_last_scores
     tab = visit(server.url + "/?room=den")
     tab.page.keyboard.down("d")
     tab.click("Start Solo")
-    tab.sees("9 · Personal best")
-    server.join("room=den", ready=False)
-    tab.sees("Waiting for Guest 2")
-    expect(tab.label("Player 1 score")).to_have_text("0")
-    tab.click("Rooms")
+    tab.sees("Personal best: 9")
+    server.join("room=den", ready=False, name="Bo")
+    tab.sees("Waiting for Bo")
+    expect(tab.label("Player 1 score")).to_have_count(0)
+    tab.click("Options", "Rooms")
     tab.page.get_by_role("link", name="main (0)").click()
-    tab.until("CONFIG.room === 'main'")
+    tab.page.wait_for_url(f"{server.url}/")
+
+
+def test_records_opens_on_a_board_that_has_scores_and_shows_each_whole(serve, visit, tmp_path):
+    Store(tmp_path / "data").save(alone(ONE, 23456, mode="arcade", level=12))
+    tab = visit(serve().url, phone(320, 454))
+    tab.click("Options", "Records")
+    assert tab.page.get_by_role("row").nth(1).inner_text().split() == ["1", "One", "23456", "12"]
+    assert "Wins" not in tab.text

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from harness import NO_GHOSTS, QUICK, until
 from proxy import Proxy
 from webdriver import Firefox, WebKit
 
-ENTER = "\ue007"
+ENTER, ESCAPE = "\ue007", "\ue00c"
 
 
 @pytest.fixture
@@ -33,18 +34,19 @@ def test_a_first_visit_a_duel_and_a_rematch(serve, stack, tmp_path, engine):
     server = serve("--seed", 3, "--round-seconds", 2, rules=rules)
     browser, rival = engine(stack, tmp_path), server.join(name="Ann")
     browser.goto(server.url)
-    sees(browser, "Ghosts turn edible", "lobby")
+    sees(browser, "Dodge the ghosts", "lobby")
     browser.key("keyDown", "a")
-    sees(browser, "CLASSIC", "countdown")
+    sees(browser, "Classic:", "countdown")
     assert rival.result()["scores"] == [0, 9]
     sees(browser, "PLAYER 2 WINS", "result")
     browser.key("keyUp", "a")
-    browser.js("all('[data-opens=help]')[0].click()")
+    browser.js("document.querySelector('[aria-label=Help]').click()")
     sees(browser, "A round lasts 2 s", "help")
-    assert browser.js("openDialog().offsetHeight < innerHeight - 20")
-    browser.js("openDialog().close()")
+    assert browser.js("document.querySelector('dialog').offsetHeight < innerHeight - 20")
+    browser.key("keyDown", ESCAPE), browser.key("keyUp", ESCAPE)
     rival.send("rematch")
     sees(browser, "Ann wants a rematch", "asked")
+    time.sleep(0.6)  # or it would be one run of presses with those that began in the round
     browser.key("keyDown", ENTER)
     rival.expect("round")
 
@@ -61,7 +63,8 @@ def test_a_background_tab_pauses_reconnects_and_is_called(serve, stack, tmp_path
     watcher.expect("room", pause={"cause": "player", "seconds": None})
     assert browser.js("document.hidden")
     network.cut()
-    until(lambda: browser.js("!app.connection.isNewcomer"))
+    watcher.expect("room", lambda room: not room["people"][0]["connected"])
+    watcher.expect("room", lambda room: room["people"][0]["connected"])
     watcher.send("queue")
     until(lambda: browser.js("document.title") == "▶ Your duel is starting!")
     browser.bring_to_front()

@@ -1,5 +1,7 @@
 """Touch."""
 
+from playwright.sync_api import expect
+
 from browsers import phone
 from grid import at
 from harness import NO_GHOSTS, QUICK
@@ -11,11 +13,11 @@ def test_the_d_pad_taps_slides_and_never_zooms_and_a_swipe_keeps_going(serve, vi
     tab.playing()
 
     def reaches(x, y):
-        tab.until(f"app.live.timeline.latest.players[0].tile === {at(x, y)}")
+        tab.reaches(at(x, y))
 
-    tab.touch(tab.middle("#padR"))
+    tab.touch(tab.middle("[aria-label=Right]"))
     reaches(10, 1)
-    tab.touch(tab.middle("#padL"))
+    tab.touch(tab.middle("[aria-label=Left]"))
     reaches(1, 1)
     tab.touch()
     for _ in range(3):
@@ -25,7 +27,7 @@ def test_the_d_pad_taps_slides_and_never_zooms_and_a_swipe_keeps_going(serve, vi
     tab.wait_ticks(3)
     assert at(4, 1) <= stopped == tab.tile()
     assert tab.js("[visualViewport.scale, String(getSelection())]") == [1, ""]
-    menu = "padU.dispatchEvent(new Event('contextmenu', { bubbles: true, cancelable: true }))"
+    menu = "pad.dispatchEvent(new Event('contextmenu', { bubbles: true, cancelable: true }))"
     assert tab.js(menu) is False
     x, y = tab.middle("#field")
     tab.touch((x, y)), tab.touch((x - 50, y)), tab.touch()
@@ -35,23 +37,24 @@ def test_the_d_pad_taps_slides_and_never_zooms_and_a_swipe_keeps_going(serve, vi
 def test_a_swipe_well_before_go_sets_the_player_off(serve, visit):
     tab = visit(serve("--seed", 3, rules=NO_GHOSTS).url, phone())
     tab.tap("Start Solo")
-    tab.until("app.live?.timeline.latest.tick > -28")
+    tab.hears("frame", lambda frame: frame[0] > -28)
     x, y = tab.middle("#field")
     tab.touch((x, y)), tab.touch((x + 50, y)), tab.touch()
-    tab.until(f"app.live.timeline.latest.players[0].tile === {at(10, 1)}")
+    tab.reaches(at(10, 1))
 
 
 def test_leave_takes_a_second_separate_tap(serve, visit):
     server = serve(rules=QUICK)
     rival, tab = server.join(), visit(server.url, phone())
     tab.playing()
-    tab.js("""() => {
-      dispatchEvent(new PointerEvent("pointerdown", { pointerType: "touch" }));
-      for (const detail of [1, 2]) leave.dispatchEvent(new MouseEvent("click", { detail }));
+    tab.button("Leave").evaluate("""async (leave) => {
+      leave.click();
+      await null;
+      document.querySelector("[data-asking]").click();
     }""")
     tab.sees("Sure?")
     tab.button("Leave").wait_for()
-    assert tab.js("app.room.you.playing")
+    assert tab.hears("room")["you"]["playing"]
     tab.tap("Leave")
     tab.wait_ticks(6)
     tab.tap("Sure?")
@@ -72,16 +75,26 @@ def test_the_screen_stays_on_in_the_queue_once_a_tap_allows_it(serve, visit):
     tab = visit(server.url, phone(), script, first_visit=True)
     tab.tap("Ready")
     tab.until("window.locked")
-    tab.click("Only watch")
+    tab.click("Leave")
     tab.until("!window.locked")
 
 
 def test_the_second_half_of_a_double_tap_presses_nothing_else(serve, visit):
     tab = visit(serve().url, phone())
     tab.tap("Wait for a friend")
-    tab.until("!app.actions.offered.includes('wait')")
-    tap = """(id, x) => $(id).dispatchEvent(
-      new MouseEvent("click", { detail: 1, clientX: x, bubbles: true, cancelable: true }))"""
-    pressed = tab.js(f"[['sound', 50], ['cpu', 55], ['mode-tag', 90]].map((it) => ({tap})(...it))")
-    assert pressed == [True, False, True]
-    tab.until("app.room.mode === 'tag' && app.room.phase === 'lobby'")
+    expect(tab.button("Wait for a friend")).to_have_count(0)
+    tap = """([label, x]) => document.querySelector(`[aria-label="${label}"]`).dispatchEvent(
+      new PointerEvent("click", { detail: 1, clientX: x, pointerType: "touch", bubbles: true, cancelable: true }))"""
+    taps = [["Chat", 50], ["Options", 55], ["Help", 90]]
+    assert tab.js(f"(taps) => taps.map({tap})", taps) == [True, False, True]
+    tab.sees("Ghosts turn edible")
+
+
+def test_danger_comes_before_other_news_and_a_pad_alone_shows_it_and_the_count(serve, visit):
+    server = serve(rules=NO_GHOSTS | {"countdown_ticks": 20}, fault="second_player_is_big")
+    tab = visit(server.url, phone(320, 454))
+    tab.tap("Game setup", "Brawl", "Close", "Options")
+    tab.switch("Pad only").tap()
+    server.join(), server.join(), server.join(watch=True)
+    expect(tab.label("D-pad")).to_contain_text("1")
+    tab.sees("Run! A big rival")

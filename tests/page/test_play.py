@@ -2,9 +2,9 @@
 
 from playwright.sync_api import expect
 
-from browsers import DESKTOP
+from browsers import DESKTOP, TUNES
 from grid import at
-from harness import NO_GHOSTS, QUICK
+from harness import NO_GHOSTS, QUICK, ranked, until
 from proxy import Proxy
 
 # Seed 3's top corridor runs from column 1 to 10, where it turns down.
@@ -12,7 +12,11 @@ CALM_ROUND = {"rules": QUICK | NO_GHOSTS}
 COUNT_NOTES = """
     window.notes = 0;
     const start = OscillatorNode.prototype.start;
-    OscillatorNode.prototype.start = function (...when) { notes++; start.apply(this, when); };
+    OscillatorNode.prototype.start = function (...when) {
+      notes++;
+      window.audio = this.context;
+      start.apply(this, when);
+    };
 """
 
 
@@ -25,19 +29,20 @@ def solo(serve, visit, *options, **settings):
 
 def test_a_solo_round_by_keyboard_alone_keeps_a_personal_best(serve, visit):
     tab = visit(serve("--seed", 3, "--round-seconds", 2, **CALM_ROUND).url)
-    tab.click("Classic")  # a clicked button does not keep Enter for itself
+    tab.set_up("Classic")  # a clicked button does not keep Enter for itself
     tab.page.keyboard.down("d")
     tab.page.keyboard.press("Enter")
     tab.sees("YOUR SCORE")
     tab.page.keyboard.up("d")
     expect(tab.label("Player 1 score")).to_have_text("9")
-    expect(tab.label("Time left")).to_have_text("0")
-    expect(tab.page.get_by_role("row", name="Dots 9")).to_be_visible()
-    expect(tab.page.get_by_role("alert").first).to_contain_text("YOUR SCORE")
+    expect(tab.page.get_by_role("log")).to_contain_text("YOUR SCORE")
+    expect(tab.button("Start Solo")).to_have_count(0)
+    tab.click("Details"), tab.sees("Dots 9")
     tab.page.reload()
     tab.sees("YOUR SCORE")
     tab.page.keyboard.press("Enter")
-    tab.sees("0 · Personal best: 9")
+    tab.playing(), tab.sees("Personal best: 9")
+    expect(tab.label("Player 1 score")).to_have_text("0")
 
 
 def test_two_tabs_duel_and_rematch(serve, visit):
@@ -47,19 +52,21 @@ def test_two_tabs_duel_and_rematch(serve, visit):
     one.click("Wait for a friend")
     one.sees("PIN: 123456"), one.sees("Share this URL: https://p.hle.world")
     two = visit(server.url, beside=one)
-    two.page.keyboard.down("ArrowLeft")
+    two.page.keyboard.down("a")
     for tab in (one, two):
-        tab.sees("PLAYER 2 WINS"), tab.sees("Rounds won: 0 – 1")
+        tab.sees("PLAYER 2 WINS")
+        expect(tab.label("Wins: 1")).to_have_count(1)
         expect(tab.label("Player 2 score")).to_have_text("9")
-    one.sees("Time is up. Guest 2 wins!"), two.sees("Time is up. You win!")
-    expect(two.page.get_by_role("columnheader", name="(you) Guest 2")).to_be_visible()
+    first, second = one.heard["round"]["labels"]
+    expect(one.page.get_by_role("heading", level=2)).to_have_text(second)
+    two.sees("You win!"), one.sees("Good Sport")
     two.button("Rematch").dblclick()
-    one.sees("Guest 2 wants a rematch!"), two.sees("You accepted")
+    one.sees(f"{second} wants a rematch!"), two.sees("You accepted")
     one.page.keyboard.press("Enter")
-    one.until("app.room.you.playing")
     one.button("Leave").dblclick()
-    two.sees("Guest 1 left the round. You win!"), two.sees("Rounds won: 0 – 1")
-    assert two.js("[app.room.seats, app.room.queue]") == [[None, 2], []]
+    two.sees(f"{first} left the round."), one.sees("You left the round.")
+    two.sees("It was too short to count.")
+    assert two.hears("room")["seats"] == [None, 2]
     assert one.js("getComputedStyle(document.body).backgroundColor") == "rgb(10, 10, 10)"
 
 
@@ -88,7 +95,7 @@ def test_taps_layouts_text_fields_and_lost_focus(serve, visit):
 def test_settings_are_remembered_and_keep_going_runs_to_the_wall(serve, visit):
     tab = visit(serve("--seed", 3, **CALM_ROUND).url)
     tab.click("Mute", "Options")
-    switches = [tab.page.get_by_role("switch", name=name) for name in ("Smooth", "Keep going")]
+    switches = [tab.switch(name) for name in ("Smooth", "Keep going")]
     for switch in switches:
         switch.check()
     tab.page.reload()
@@ -98,37 +105,15 @@ def test_settings_are_remembered_and_keep_going_runs_to_the_wall(serve, visit):
     tab.click("Close", "Start Solo")
     tab.playing()
     tab.page.keyboard.press("d")
-    tab.until(f"app.live.timeline.latest.players[0].tile === {at(10, 1)}")
-
-
-def test_a_gamepad_starts_and_steers(serve, visit):
-    script = """
-        const buttons = Array.from({ length: 16 }, () => ({}));
-        window.pad = { axes: [0, 0], mapping: "standard", buttons };
-        const pedals = { index: 2, axes: [0, -1], mapping: "", buttons: [] };
-        navigator.getGamepads = () => [null, window.pad, pedals];
-    """
-    tab = visit(serve("--seed", 3, **CALM_ROUND).url, script=script)
-    tab.click("Wait for a friend", "Options")
-    tab.js("pad.buttons[0].pressed = true")  # not meant for the button behind the dialog
-    tab.until("app.devices.pressing.size")
-    tab.js("pad.buttons[0].pressed = false")
-    tab.until("!app.devices.pressing.size")
-    tab.click("Close", "Cursed", "Classic")  # which a round under way would have hidden
-    tab.js("pad.buttons[0].pressed = true")
-    tab.playing()
-    tab.js("pad.axes[0] = 1")
-    tab.until(f"app.live.timeline.latest.players[0].tile === {at(10, 1)}")
-    tab.js("pad.axes[0] = 0; pad.buttons[14].pressed = true")
-    tab.until(f"app.live.timeline.latest.players[0].tile === {at(1, 1)}")
+    tab.reaches(at(10, 1))
 
 
 def test_sound_plays_comes_back_after_an_interruption_and_mutes(serve, visit):
     tab = solo(serve, visit, script=COUNT_NOTES)
     tab.until("notes > 0")
-    tab.js("app.speaker.audio.suspend()")
+    tab.js("audio.suspend()")
     tab.page.mouse.click(5, 300)
-    tab.until("app.speaker.audio.state === 'running'")
+    tab.until("audio.state === 'running'")
     tab.wait_ticks(8)
     before = tab.js("notes")
     tab.page.keyboard.press("d")
@@ -146,11 +131,10 @@ def test_a_catch_is_heard_felt_and_shown_and_the_screen_stays_awake(serve, visit
         navigator.vibrate = () => calls.push("vibrate");
         navigator.wakeLock.request = async () => calls.push("lock") && { release() {} };
     """
-    tab = visit(serve("--seed", 3, rules=QUICK | {"ghost_speed": 10}).url, script=script)
-    tab.js("void (app.speaker.play = (name) => calls.push(name))")
+    tab = visit(serve("--seed", 3, rules=QUICK | {"ghost_speed": 10}).url, script=script + TUNES)
     tab.click("Start Solo")
-    tab.until("['lock', 'start', 'caught', 'vibrate'].every((call) => calls.includes(call))")
-    tab.sees("YOU")
+    tab.sees("CAUGHT!"), tab.sees("YOU")
+    assert {"lock", "start", "caught", "vibrate"} <= set(tab.js("[calls, tunes].flat(2)"))
 
 
 def test_the_game_plays_with_every_optional_feature_missing(serve, visit):
@@ -165,12 +149,12 @@ def test_the_game_plays_with_every_optional_feature_missing(serve, visit):
     """
     tab = solo(serve, visit, "--round-seconds", 5, script=script)
     tab.page.keyboard.down("d")
-    tab.sees("9 · Personal best: 9")
+    tab.sees("Personal best: 9")
 
 
 def test_the_last_ten_seconds_throb_unless_motion_is_reduced(serve, visit):
     tab = solo(serve, visit, "--round-seconds", 9, device=DESKTOP | {"reduced_motion": "reduce"})
-    tab.until("document.body.classList.contains('urgent')")
+    tab.page.locator(".banner.alarm").wait_for()
     assert tab.js("document.getAnimations().length") == 0
     tab.page.emulate_media(reduced_motion="no-preference")
     tab.until("document.getAnimations().length > 0")
@@ -193,11 +177,10 @@ def test_p_escape_a_dialog_and_hiding_each_pause_a_lone_round(serve, visit):
         (lambda: tab.set_hidden(True), lambda: tab.set_hidden(False)),
     ]:
         pause()
-        tab.until("app.room.pause?.cause === 'player' && briefing.textContent === 'PAUSED'")
+        tab.sees("PAUSED")
         resume()
-        tab.until("!app.room.pause")
-        tab.wait_ticks(2)
-    assert abs(tab.js("app.live.drawn.time - app.live.timeline.latest.tick")) < 4
+        tab.hears("room", lambda room: not room["pause"])
+        tab.wait_ticks(6)
 
 
 def test_a_pause_that_was_lost_with_the_link_is_asked_for_again(serve, visit):
@@ -207,7 +190,7 @@ def test_a_pause_that_was_lost_with_the_link_is_asked_for_again(serve, visit):
         tab.playing()
         network.change_network()
         tab.click("Help")
-        tab.until("app.room.pause?.cause === 'player'")
+        tab.hears("room", lambda room: room["pause"] and room["pause"]["cause"] == "player")
 
 
 def test_every_sound_is_audible_and_does_not_clip(serve, visit):
@@ -230,6 +213,47 @@ def test_every_sound_is_audible_and_does_not_clip(serve, visit):
 
 def test_on_ios_sound_follows_mute_and_not_the_silent_switch(serve, visit):
     tab = visit(serve().url, script="navigator.audioSession = { type: 'auto' }")
-    assert tab.js("navigator.audioSession.type") == "playback"
+    tab.until("navigator.audioSession.type === 'playback'")
     tab.click("Mute")
     assert tab.js("navigator.audioSession.type") == "ambient"
+
+
+def test_typing_a_second_line_of_chat_neither_resumes_nor_ends_a_round(serve, visit):
+    server = serve(**CALM_ROUND)
+    tab = visit(server.url)
+    tab.click("Play the CPU"), tab.playing()
+    friend = server.join()
+    tab.click("Chat")
+    tab.page.keyboard.type("one\n"), tab.page.keyboard.type("was a sad day\n", delay=30)
+    friend.expect("chat", text="was a sad day")
+    assert tab.hears("room")["pause"]["cause"] == "player"
+
+
+def test_the_leader_wears_a_crown_and_a_change_of_lead_is_seen_and_heard(serve, visit):
+    server = serve("--seed", 3, **CALM_ROUND)
+    rival, tab = server.join(), visit(server.url, script=TUNES)
+    tab.playing()
+    rival.send("input", steer="R"), rival.send("input", steer="stop")
+    until(lambda: "fff3c4" in tab.colours("#actors"))  # the crown's rim
+    tab.wait_ticks(30)
+    tab.page.keyboard.down("a")
+    tab.sees("LEAD!")
+    assert "lead" in tab.js("tunes.flat()")
+
+
+def test_a_tapped_button_skips_neither_the_result_nor_the_podium(serve, visit):
+    server = serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(1))
+    tab = visit(server.url)
+    tab.set_up("First to 1")
+    rival = server.join(name="Ann")
+    rival.expect("round"), rival.send("input", steer="L"), rival.result(), rival.send("rematch")
+    seen = []
+    while seen.count("podium") < 5:
+        tab.page.keyboard.press("Enter")
+        text = tab.text
+        seen.append("podium" if "Ann is the champion" in text else "PLAYER 2 WINS" in text)
+        assert len(seen) < 2000
+    assert True in seen and tab.hears("room")["phase"] == "result"
+    tab.page.wait_for_timeout(700)
+    tab.page.keyboard.press("Enter")
+    rival.expect("round")

@@ -4,9 +4,10 @@ import base64
 import json
 import random
 
-from game import FinishedRound, Match, Profile, Score, Store
+from game import SECOND, Person, Store
 from harness import QUICK, until
 from proxy import Proxy
+from records import alone
 
 
 def fill_the_boards(folder):
@@ -15,10 +16,7 @@ def fill_the_boards(folder):
     for number in range(30):
         picture = base64.b64encode(rng.randbytes(3072)).decode()
         mode = ("classic", "tag", "cursed")[number % 3]
-        finished = FinishedRound("main", Match(1, mode), b"", bests=[None])
-        jobs.append(
-            Score(Profile(f"{number:064}", f"P{number}", picture), 9, False, finished, 0, "people")
-        )
+        jobs += alone(Person(f"{number:064}", f"P{number}", picture), 9, "people", mode=mode)
     Store(folder).save(jobs)
 
 
@@ -33,7 +31,7 @@ def test_records_and_a_reload_in_a_duel(serve, visit, tmp_path):
         tab.sees("P27")
         before = network.carried["down"]
         tab.page.reload()
-        tab.until("app.live && app.room?.you.playing")
+        tab.label("Time left").wait_for()
         assert network.carried["down"] - before < 20_000
         tab.wait_ticks(10)
         rival.send("leave")
@@ -55,6 +53,4 @@ def test_a_busy_room_costs_each_visitor_under_2500_bytes_a_second(serve):
             fidget.send("leave" if len(sizes) < 100 else "queue")
             fidget.send("chat", text="x" * 100)
     *_, last = sizes
-    came = {frame[0]: when for frame, when in zip(watcher.frames, watcher.arrivals, strict=False)}
-    seconds = max(10, came[last] - came[last - 100])  # on a busy machine, ticks take longer
-    assert (sizes[last] - sizes[last - 100]) / seconds < 2500
+    assert (sizes[last] - sizes[last - 100]) / 100 * SECOND < 2500

@@ -1,96 +1,117 @@
-"""Four in a maze: the sofa, the big screen and the leader, as a group meets them."""
+"""Several in a maze: the sofa, the big screen and the leader, as a group meets them."""
 
 from playwright.sync_api import expect
 
-from browsers import phone
+from browsers import GAMEPADS, TV, phone
 from grid import at
 from harness import NO_GHOSTS, QUICK
-
-GAMEPAD = """
-    window.pad = { axes: [0, 0], mapping: "standard", buttons: [{ pressed: false }] };
-    navigator.getGamepads = () => [window.pad];
-"""
-TV = {"viewport": {"width": 1920, "height": 1080}}
 
 
 def test_two_keyboards_and_a_gamepad_share_a_page_with_a_remote_player(serve, visit):
     server = serve("--seed", 3, rules=QUICK | NO_GHOSTS)
-    sofa = visit(server.url, script=GAMEPAD)
-    sofa.click("Add a player here")
-    sofa.label("Seats").select_option("4")
-    sofa.js("document.activeElement.blur()")
-    sofa.page.keyboard.press("w"), sofa.page.keyboard.press("ArrowUp")
-    sofa.label("Name for Arrows").fill("Bo")
-    sofa.js("pad.buttons[0].pressed = true")
+    sofa = visit(server.url, script=GAMEPADS)
+    sofa.set_up("4")
+    sofa.click("Options", "Players here")
+    sofa.page.keyboard.press("ArrowUp"), sofa.page.keyboard.press("w")
+    sofa.call_me("Bo", "Name for Arrows")
+    sofa.push(0)
     sofa.label("Name for Gamepad 1").wait_for()
     sofa.click("Close")
     remote = server.join(name="Far")
     assert [player["name"] for player in remote.expect("round")["players"]] == ["", "Bo", "", "Far"]
     sofa.page.reload()
-    sofa.playing()
-    assert sofa.js("app.live.timeline.seats") == [0, 1, 2]
-    sofa.page.keyboard.down("d"), sofa.page.keyboard.down("ArrowLeft")
-    sofa.js("pad.axes[0] = -1")
-    remote.expect(
-        "frame",
-        lambda frame: frame["frame"][1][::2] == [at(10, 1), at(20, 25), at(20, 1), at(1, 25)],
-    )
+    sofa.label("Player 4 score").wait_for()
+    sofa.page.keyboard.press("d"), sofa.page.keyboard.press("ArrowLeft")  # they keep going
+    sofa.js("pads[0].axes[0] = -1")
+    tiles = [at(10, 1), at(20, 25), at(20, 1), at(1, 25)]
+    remote.expect("frame", lambda frame: frame["frame"][1][::2] == tiles)
     for number, score in enumerate("9990", 1):
         expect(sofa.label(f"Player {number} score")).to_have_text(score)
 
 
-def test_a_big_screen_takes_no_seat_and_a_phone_can_be_only_a_pad(serve, visit):
-    rules = QUICK | NO_GHOSTS | {"earned_win_ticks": 0, "idle_ticks": 900}
-    server = serve("--seed", 3, "--url", "https://p.hle.world", rules=rules)
-    tv = visit(server.url, TV)
-    tv.click("Options")
-    tv.page.get_by_role("switch", name="Big screen").click()
-    tv.until("app.room.you.actions.includes('queue')")
-    tv.page.reload()
+def test_a_big_screen_is_nobody_gathers_everyone_and_a_phone_can_be_only_a_pad(serve, visit):
+    server = serve(
+        "--seed", 3, "--url", "https://p.hle.world", rules=QUICK | NO_GHOSTS | {"counted_ticks": 0}
+    )
+    tv = visit(f"{server.url}/tv", TV, first_visit=True)
+    tv.sees("Scan to join")
+    assert tv.hears("room").items() >= {"crowd": 0, "leader": None, "everyone": True}.items()
     pad = visit(server.url, phone())
-    pad.tap("Options")
-    pad.page.get_by_role("switch", name="Pad only").tap()
-    far, _ = server.join(name="Far"), server.join(name="Cy")
-    pad.playing(), tv.sees("Next up: Cy")
-    assert pad.page.locator("#pad").bounding_box()["width"] > 350
-    assert tv.page.locator("#field").bounding_box()["height"] > 900
-    expect(tv.page.locator("#big-qr")).to_be_visible()
-    pad.touch(pad.middle("#padR"))
+    pad.call_me("Pat"), pad.tap("Options")
+    pad.switch("Pad only").tap()
+    far = server.join(name="Far")
+    tv.sees("Waiting for more players, or for Pat to start.")
+    pad.tap("Start now"), pad.playing()
+    assert pad.label("D-pad").bounding_box()["width"] > 350
+    assert tv.page.locator("#field").bounding_box()["height"] > 600
+    expect(tv.label("QR code of the link")).to_be_visible()
+    pad.touch(pad.middle("[aria-label=Right]"))
     expect(tv.label("Player 1 score")).to_have_text("9")
     far.send("leave")
-    expect(tv.page.get_by_role("row", name="Guest 2 1 9")).to_be_visible()
-    tv.click("Options")
-    tv.page.get_by_role("switch", name="Big screen").click()
-    tv.until("app.room.queue.includes(app.id)")
+    expect(tv.page.get_by_role("row", name="Pat 1 9")).to_be_visible()
 
 
-def test_a_guests_rematch_keeps_the_cpu_level_that_the_leader_chose(serve, visit):
-    server = serve("--round-seconds", 1, rules=QUICK)
+def test_those_on_a_sofa_keep_their_seats_on_a_big_screen_and_each_leaves_alone(serve, visit):
+    server = serve(rules=QUICK | NO_GHOSTS)
+    sofa = visit(server.url)
+    sofa.set_up("4"), sofa.click("Options", "Players here")
+    sofa.page.keyboard.press("ArrowUp")
+    sofa.label("Name for Arrows").wait_for()
+    sofa.click("Close", "Options")
+    sofa.page.get_by_role("link", name="Big screen").click()
+    sofa.sees("To play here")
+    sofa.set_up("60 s")
+    sofa.page.keyboard.press("i")
+    sofa.hears("room", lambda room: room["seats"] == [1, 2, 3, None])
+    sofa.click("Start now"), sofa.playing(), sofa.click("Leave")
+    sofa.button("Leave").nth(1).click()
+    sofa.hears("room", lambda room: room["seats"] == [1, None, 3, None])
+    sofa.click("Close")
+    sofa.label("left the round").wait_for()
+
+
+def test_a_big_screen_draws_no_ghost_as_edible_that_would_catch_someone(serve, visit):
+    server = serve(rules=QUICK, fault="second_player_is_big")
     leader = server.join()
-    leader.send("seats", count=3)
-    guest = visit(server.url)
-    leader.expect("room", seats=[1, 2, None])
-    leader.send("cpu", level="hard")
-    leader.result(), leader.send("rematch")
-    leader.expect("room", lambda room: room["people"][0]["rematch"])
-    guest.click("Rematch")
-    assert leader.expect("round")["players"][2]["name"] == "CPU (hard)"
+    leader.send("mode", mode="brawl"), leader.expect("room", mode="brawl")
+    tv = visit(f"{server.url}/tv", TV)
+    tv.sees("To play here")
+    tv.page.keyboard.press("w")
+    tv.playing(), tv.wait_ticks(5)
+    colours = tv.colours("#actors")
+    assert "ff2b3a" in colours and "1219a8" not in colours  # spikes, but no dark blue
 
 
-def test_the_leader_locks_the_room_removes_a_visitor_and_passes_the_lead_on(serve, visit):
+def test_the_leader_locks_the_room_removes_a_browser_undoes_it_and_passes_the_lead(serve, visit):
     server = serve()
-    leader = visit(server.url)
-    leader.label("Seats").select_option("4")
-    pest, friend = visit(server.url), server.join(name="Bo")
-    pest.sees("Room leader: Guest 1")
-    leader.click("Rooms")
-    leader.page.get_by_role("switch", name="Lock the room").click()
-    row = leader.page.locator("#members li", has_text="Guest")
-    for words in ("Remove", "Sure?"):
-        row.get_by_text(words).click()
-    pest.sees("Guest 1 has removed you from this room.")
-    pest.page.reload()
-    pest.sees("You were removed from this room."), pest.sees("Open a room of your own")
-    visit(server.url).sees("This room is locked")
-    leader.click("Make leader")
-    friend.expect("room", leader=friend.welcome["id"], locked=True)
+    leader = visit(f"{server.url}/?room=den")
+    leader.set_up("4")
+    pest = visit(leader.page.url)
+    pest.call_me("Pest")
+    second_tab, friend = visit(leader.page.url, beside=pest), server.join("room=den", name="Bo")
+    leader.click("Game setup")
+    leader.switch("Lock the room").click()
+    row = leader.page.get_by_role("listitem").filter(has_text="Pest")
+    row.get_by_text("Remove").click()
+    leader.page.wait_for_timeout(600)
+    row.get_by_text("Sure?").click()
+    for tab in (pest, second_tab):
+        tab.sees("The room's leader has removed you.")
+    second_tab.page.reload()
+    second_tab.sees("You were removed from this room."), pest.sees("Open a room of your own")
+    stranger = visit(leader.page.url)
+    stranger.sees("This room is locked"), stranger.sees("Go to the main room")
+    leader.click("Make leader"), friend.expect("room", leader=friend.welcome["id"], locked=True)
+    friend.send("readmit", id=2), friend.send("chat", text="undone"), friend.expect("chat")
+    pest.click("Reload")
+    expect(pest.label("Name")).to_have_value("Pest")
+    pest.label("locked").wait_for()
+
+
+def test_a_third_who_comes_to_arcade_is_offered_a_room(serve, visit):
+    server = serve(rules=QUICK | NO_GHOSTS)
+    first = server.join()
+    first.send("mode", mode="arcade"), first.expect("room", mode="arcade"), server.join()
+    first.expect("round")
+    tab = visit(server.url, phone(320, 454))
+    tab.sees("This round has no clock."), tab.sees("Open a room of your own")

@@ -17,7 +17,7 @@ def fake_game(host, code):
     ("options", "complaint"),
     [
         ("--url https://example.org", "sets --url itself"),
-        ("--pin=123456", "sets --pin itself"),
+        ("--pin=12a456", "4 to 8 digits"),
         ("--pi 123456", "Unknown option: --pi"),
         ("--local --lan", "only one"),
         ("--seed", "--seed needs a value"),

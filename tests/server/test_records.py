@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from game import GROUPS, Person, Question, Store
+from game import DESCRIBE, GROUPS, Person, Question, Store, change_of
 from harness import Server
 from records import ONE, TWO, alone, board, connect, duel, rows, save, stored
 
@@ -24,7 +24,7 @@ def test_bests_and_wins_are_kept_for_each_mode(tmp_path):
 def test_the_board_is_the_top_ten_and_your_own_row_and_follows_a_rename(tmp_path):
     store, renamed = Store(tmp_path), replace(TWO, name="Renamed", picture="A" * 4096)
     save(store, *(duel(100 + n, one=Person(f"{n:064}")) for n in range(15)))
-    store.save([renamed])
+    store.save([change_of(renamed, DESCRIBE)])
     *top, own = rows(store, renamed)
     assert [row["rank"] for row in top] == [*range(1, 11)]
     assert (own["rank"], own["name"], own["picture"], own["you"]) == (16, "Renamed", "A" * 4096, 1)
@@ -89,7 +89,7 @@ def test_the_last_20_rounds_are_listed_whatever_their_length(tmp_path):
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_released_database_comes_through_whole(tmp_path, version):
     store = stored(tmp_path, version)
-    (key, zoe), (_, greedy) = store.save().people[:2]
+    (key, zoe), (_, greedy) = store.save().stored.people[:2]
     assert (key, zoe.name, greedy.name, greedy.bot) == (ONE.id, "Zoë", "Greedy", True)
     assert board(store) == [("Zoë", 412, 1), ("Greedy", 305, 0)]
     assert {row["replay"] for row in rows(store)} == {SAMPLE_REPLAY}
@@ -100,7 +100,10 @@ def test_a_released_database_comes_through_whole(tmp_path, version):
 def test_each_name_that_a_browser_had_is_a_person_of_that_browser(tmp_path):
     with connect(store := stored(tmp_path, 2)) as db:
         db.execute("INSERT INTO profiles VALUES (?, 'Bob', '', 0)", [f"{ONE.id}/1"])
-    assert [person.name for key, person in store.save().people if key == ONE.id] == ["Zoë", "Bob"]
+    assert [person.name for key, person in store.save().stored.people if key == ONE.id] == [
+        "Zoë",
+        "Bob",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from game import Person, Question, Store, encode
+from game import DESCRIBE, Person, Question, Store, change_of, encode
 from records import ONE, board, connect, duel, save
 
 
@@ -55,7 +55,7 @@ def test_a_store_that_cannot_be_written_says_so_and_loses_nothing(obstacle, monk
         with obstacle(store.records.path):
             save(store, duel(99, one=one))
             one.name = "Later"
-            assert "Records are not being saved" in store.save([one]).problem
+            assert "Records are not being saved" in store.save([change_of(one, DESCRIBE)]).problem
         assert store.records.path.read_bytes() == before
         assert not list(store.replays.folder.glob("*.part"))
         report = store.save()
@@ -95,7 +95,7 @@ def test_whatever_bit_is_flipped_replays_are_saved_and_nothing_is_raised(tmp_pat
         report = store.save(duel(99))
         (saved,) = report.rounds.values()
         assert saved.replay and (saved.bests[0] is not None or report.problem), (at, bit)
-        people = [vars(person) for _, person in report.people]
+        people = [person.name for _, person in report.stored.people] if report.stored else []
         encode([people, report.problem, saved, store.read_records(Question(ONE.id))]).encode()
         outcomes.add(bool(report.problem))
     assert outcomes == {False, True}
@@ -105,7 +105,7 @@ def test_a_damaged_name_is_reported_and_its_person_plays_on(tmp_path, caplog):
     save(store := Store(tmp_path), duel())
     store.records.path.write_bytes(store.records.path.read_bytes().replace(b"One", b"\xcfne"))
     store = Store(tmp_path)
-    (_, one), _ = store.save().people
+    (_, one), _ = store.save().stored.people
     assert "1 stored names are damaged" in caplog.text
     assert (save(store, duel(99, one=one))[0].bests, board(store)[0]) == (
         [99, 5],
@@ -166,7 +166,7 @@ def test_a_file_that_cannot_be_used_is_left_alone(tmp_path, spoil, cause, caplog
 
 
 def test_at_the_size_limit_only_what_does_not_fit_waits_and_the_remedy_works(tmp_path, monkeypatch):
-    monkeypatch.setattr("game.MAX_DATABASE_BYTES", 120_000)
+    monkeypatch.setattr("game.MAX_DATABASE_BYTES", 130_000)
     store = Store(tmp_path)
     crowd = [duel(one=Person(f"{n:064}", picture="A" * 4096)) for n in range(14)]
     *_, last, regular = save(store, duel(), *crowd, duel(77, 66))
@@ -193,7 +193,7 @@ def test_what_waits_is_bounded(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("game.MAX_UNSAVED", 4)
     store = Store(tmp_path / "file" / "data")
     (tmp_path / "file").touch()
-    store.save([ONE] * 9 + duel(1, 0) + duel(2, 0))
+    store.save([change_of(ONE, DESCRIBE)] * 9 + duel(1, 0))
     assert "given up" not in caplog.text
-    save(store, duel(3, 0))
-    assert (store.backlog, caplog.text.count("given up")) == (1 + 4 + 3, 2)
+    save(store, duel(2, 0), duel(3, 0))
+    assert (store.backlog, caplog.text.count("given up")) == (4 + 3, 3)

@@ -11,14 +11,15 @@ CREATE TABLE browsers (key TEXT, person TEXT REFERENCES people, PRIMARY KEY (key
 INSERT INTO "browsers" VALUES('aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa','aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa');
 INSERT INTO "browsers" VALUES('bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb','bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb');
 CREATE TABLE champions (person TEXT REFERENCES people, room TEXT, replay TEXT);
-CREATE TABLE "people" (id TEXT PRIMARY KEY, name TEXT, picture TEXT, bot INTEGER, merged_into TEXT REFERENCES people);
-INSERT INTO "people" VALUES('aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa','Zoë','',0,NULL);
-INSERT INTO "people" VALUES('bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb','Greedy','',1,NULL);
+CREATE TABLE hidden_names (digest TEXT PRIMARY KEY);
+CREATE TABLE "people" (id TEXT PRIMARY KEY, name TEXT, picture TEXT, bot INTEGER, merged_into TEXT REFERENCES people, forgotten INTEGER);
+INSERT INTO "people" VALUES('aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa','Zoë','',0,NULL,NULL);
+INSERT INTO "people" VALUES('bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb','Greedy','',1,NULL,NULL);
 CREATE TABLE rivals (
         winner TEXT REFERENCES people, loser TEXT REFERENCES people, wins INTEGER,
         PRIMARY KEY (winner, loser)
     );
-CREATE TABLE rooms (name TEXT PRIMARY KEY, night TEXT, used INTEGER);
+CREATE TABLE rooms (name TEXT PRIMARY KEY, night TEXT, played INTEGER);
 CREATE TABLE rounds (
         person TEXT REFERENCES "people", mode TEXT, against TEXT,
         points INTEGER, won INTEGER, replay TEXT

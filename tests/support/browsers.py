@@ -1,5 +1,6 @@
 """Real Chromium, and the page as a visitor sees it."""
 
+import json
 import shutil
 from contextlib import contextmanager
 
@@ -18,6 +19,29 @@ LAUNCH = {
 RETURNING = "try { localStorage['pacman.hasPlayed'] = true } catch {}"
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 
+TV = {"viewport": {"width": 1280, "height": 720}}
+CLIPBOARD = "navigator.clipboard.writeText = async (text) => { window.copied = text; }"
+# `pads` is what the page finds, and `newPad` makes one.
+GAMEPADS = """
+    window.newPad = (id) => {
+      const buttons = Array.from({ length: 16 }, () => ({ pressed: false }));
+      return { id, axes: [0, 0], mapping: "standard", buttons };
+    };
+    window.pads = [newPad("one")];
+    navigator.getGamepads = () => pads;
+"""
+# `tunes` has the name, volume and pitch of each that is played.
+TUNES = """
+    window.tunes = [];
+    addEventListener("DOMContentLoaded", () => {
+      const play = playTune;
+      playTune = (audio, name, volume, cue) => {
+        tunes.push([name, volume, cue.raise]);
+        play(audio, name, volume, cue);
+      };
+    });
+"""
+
 
 def phone(width=390, height=664, density=2):
     size = {"width": width, "height": height}
@@ -33,13 +57,19 @@ def chromium():
 
 
 class Tab:
-    """One tab on the game. `faults` collects script errors and policy violations."""
+    """One tab on the game. `faults` collects script errors and policy violations.
+
+    `heard` has the last message of each type on its socket, so that what the page shows can be
+    held against what the server said.
+    """
 
     def __init__(self, context, url, script=None, first_visit=False):
         self.page, self.faults = context.new_page(), []
         self.page.set_default_timeout(PATIENCE * 1000)
         self.page.on("pageerror", lambda error: self.faults.append(error.stack))
         self.page.on("console", self._note)
+        self.page.on("websocket", lambda socket: socket.on("framereceived", self._hear))
+        self.heard = {}
         for each in filter(None, [script, not first_visit and RETURNING]):
             self.page.add_init_script(each)
         self.page.goto(url)
@@ -49,8 +79,40 @@ class Tab:
         if "Content Security Policy" in message.text:
             self.faults.append(message.text)
 
+    def _hear(self, text):
+        message = json.loads(text)
+        self.heard["frame" if isinstance(message, list) else message["type"]] = message
+
     def button(self, name):
-        return self.page.get_by_role("button", name=name, exact=True)
+        """In a dialog, if one is open."""
+        layer = self.page.locator("dialog[open], body:not(:has(dialog[open]))")
+        return layer.get_by_role("button", name=name, exact=True)
+
+    def switch(self, name):
+        return self.page.get_by_role("switch", name=name)
+
+    def set_up(self, *choices):
+        self.click("Game setup", *choices, "Close")
+
+    def choose_file(self, button, data):
+        with self.page.expect_file_chooser() as chooser:
+            self.click(button)
+        chooser.value.set_files({"name": "file", "mimeType": "text/plain", "buffer": data})
+
+    def call_me(self, name, field="Name"):
+        self.label(field).fill(name)
+        self.label(field).press("Enter")
+
+    @property
+    def text(self):
+        return self.page.locator("body").inner_text()
+
+    def hears(self, kind, condition=bool):
+        def holds():
+            self.page.wait_for_timeout(1)  # in which Playwright passes on what has come
+            return kind in self.heard and condition(self.heard[kind]) and self.heard[kind]
+
+        return until(holds, describe=lambda: str(self.heard.get(kind)))
 
     def tap(self, *names):
         for name in names:
@@ -64,7 +126,8 @@ class Tab:
         return self.page.get_by_label(name, exact=True)
 
     def sees(self, text, patience=PATIENCE):
-        found = self.page.get_by_text(text).locator("visible=true").first
+        found = self.page.locator("#game, dialog, #gate, #too-old").get_by_text(text)
+        found = found.locator("visible=true").first
         expect(found).to_be_visible(timeout=patience * 1000)
 
     def until(self, expression, patience=PATIENCE):
@@ -83,15 +146,19 @@ class Tab:
         return until(holds, patience, lambda: "\n".join([expression, *errors[-1:]]))
 
     def playing(self):
-        self.until("app.live && !app.live.ended && app.live.timeline.latest.tick > 0")
+        self.hears("room", lambda room: room["phase"] == "playing")
+        self.hears("frame", lambda frame: frame[0] > 0)
+        self.label("Player 1 score").wait_for()
+
+    def reaches(self, tile, seat=0):
+        self.hears("frame", lambda frame: frame[1][2 * seat] == tile)
 
     def tile(self, seat=0):
-        """Where the server last said that a player is."""
-        return self.js(f"app.live.timeline.latest.players[{seat}].tile")
+        return self.hears("frame")[1][2 * seat]
 
     def wait_ticks(self, ticks):
-        end = self.js("app.live.timeline.latest.tick") + ticks
-        self.until(f"app.live.timeline.latest.tick >= {end}")
+        end = self.hears("frame")[0] + ticks
+        self.hears("frame", lambda frame: frame[0] >= end)
 
     def set_hidden(self, hidden):
         """Headless tabs are always visible, so the property is stood in for."""
@@ -103,6 +170,13 @@ class Tab:
             hidden,
         )
 
+    def push(self, *buttons, pad=0):
+        """Each is held for long enough to be polled, as a thumb would."""
+        for button in buttons:
+            for pressed in ("true", "false"):
+                self.js(f"void (pads[{pad}].buttons[{button}].pressed = {pressed})")
+                self.page.wait_for_timeout(90)
+
     def touch(self, *points):
         """Put one finger on a point, move it there, or with no point lift it."""
         if not hasattr(self, "devtools"):
@@ -111,6 +185,14 @@ class Tab:
         self.touching = bool(points)
         fingers = [{"x": x, "y": y} for x, y in points]
         self.devtools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+
+    def colours(self, selector):
+        """Those that a canvas has somewhere, fully opaque, as "ffe135"."""
+        return self.page.locator(selector).evaluate("""(canvas) => {
+          const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+          const opaque = [...new Set(new Uint32Array(data.buffer))].filter((it) => it >>> 24 === 255);
+          return opaque.map((it) => it.toString(16).slice(2).match(/../g).reverse().join(""));
+        }""")
 
     def middle(self, selector):
         box = self.page.locator(selector).bounding_box()

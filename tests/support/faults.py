@@ -56,6 +56,14 @@ def cursed_is_broken():
     game.Cursed.after_tick = lambda mode: 1 / (mode.round.tick < 5)
 
 
+def second_player_is_big():
+    game.Brawl.after_tick = lambda mode: mode.power.__setitem__(1, 9999)
+
+
+def everyone_is_within_reach():
+    game.within_reach = lambda hunter, runner: runner.score > 5
+
+
 def wild_wall_clock():
     """Every reading is a day later, or a day earlier, than the one before."""
     jumps = itertools.cycle([86400, 86400, -86400, -86400])

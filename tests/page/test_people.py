@@ -1,0 +1,180 @@
+"""Who is playing: names, hand-overs, other devices, and what the last release left in a browser."""
+
+import json
+import re
+import signal
+
+from playwright.sync_api import expect
+
+from browsers import CLIPBOARD, phone
+from game import digest_of
+from harness import NO_GHOSTS, QUICK, ranked
+from records import STORED, connect, stored
+
+SHORT = QUICK | NO_GHOSTS | ranked(1)
+
+
+def scores_9(tab, button="Start Solo"):
+    tab.page.keyboard.down("d")
+    tab.click(button)
+    tab.sees("Personal best: 9")
+    tab.page.keyboard.up("d")
+
+
+def rows(tab):
+    tab.click("Records")
+    tab.page.locator("table.records").wait_for()
+    texts = tab.page.locator("table.records tr").all_inner_texts()[1:]
+    tab.click("Close")
+    return [" ".join(text.split()) for text in texts]
+
+
+def host_link(server):
+    return server.url + re.search(r"#host=\S+", server.output)[0]
+
+
+def test_typing_over_a_name_asks_and_the_score_stays_with_whoever_made_it(serve, visit):
+    server = serve("--seed", 3, rules=SHORT)
+    tab = visit(server.url)
+    scores_9(tab)
+    tab.call_me("Bob")
+    visit(f"{server.url}/tv", beside=tab)
+    tab.click("Options"), tab.call_me("Cat"), tab.click("Close")
+    assert rows(tab) == ["1 Bob 9"]
+    tab.click("Options"), tab.call_me("Bobby"), tab.click("Rename Bob to Bobby", "Options")
+    expect(tab.label("Name")).to_have_value("Bobby")
+    tab.call_me("Cat"), tab.click("Cat is a new player", "Start Solo")
+    tab.sees("Personal best: 0")
+    assert rows(tab) == ["1 Bobby 9"]
+    expect(visit(f"{server.url}/?room=den", beside=tab).label("Name")).to_have_value("Cat")
+    tab.click("Options", "Someone else", "I am Bobby")
+    expect(tab.label("Name")).to_have_value("Bobby")
+
+
+def test_a_second_tab_is_someone_else_and_leaves_the_browser_whose_it_was(serve, visit):
+    server = serve(rules={"ready_wait_ticks": 300})
+    one = visit(server.url, first_visit=True)
+    one.call_me("Ann")
+    one.hears("people", lambda people: people["here"][0]["name"])
+    two = visit(server.url, beside=one, first_visit=True)
+    two.call_me("Kid"), one.sees("Kid")
+    two.page.reload()
+    expect(two.label("Name")).to_have_value("Kid")
+    expect(visit(f"{server.url}/?room=den", beside=one).label("Name")).to_have_value("Ann")
+
+
+def test_of_two_people_on_one_browser_one_can_be_muted(serve, visit):
+    server = serve()
+    tab = visit(server.url)
+    tab.click("Wait for a friend", "Chat")
+    sams = [server.join(token="t" * 20, name="Sam", watch=True) for _ in range(2)]
+    labels = [
+        sam.send("chat", text=text) or sam.expect("chat", text=text)["label"]
+        for sam, text in zip(sams, ["first", "second"], strict=True)
+    ]
+    tab.click(f"Mute {labels[0]}")
+    expect(tab.page.locator(".chat-log")).to_have_text(f"{labels[0]} (muted){labels[1]} second")
+
+
+def test_what_the_last_release_kept_in_a_browser_comes_through(serve, visit, tmp_path):
+    kept = json.loads((STORED / "browser-1.json").read_text())
+    key = digest_of(kept["local"]["pacman.token"])
+    (tmp_path / "data").mkdir()
+    with connect(stored(tmp_path / "data", 2)) as db:
+        for table in ("profiles", "bests", "rounds"):
+            db.execute(f"UPDATE {table} SET key = ? WHERE key LIKE 'a%'", [key])
+        db.execute("INSERT INTO profiles VALUES (?, 'Bo', '', 0)", [f"{key}/1"])
+    script = f"""for (const [name, values] of Object.entries({json.dumps(kept)}))
+      for (const [key, value] of Object.entries(values))
+        window[`${{name}}Storage`][key] ??= JSON.stringify(value);"""
+    tab = visit(serve().url, script=script, first_visit=True)
+    expect(tab.label("Name")).to_have_value("Zoë")
+    tab.button("Change your face").wait_for(), tab.button("Unmute").wait_for()
+    tab.click("Records")
+    expect(tab.page.locator("tr.you")).to_contain_text("412")
+    tab.sees("Older bests in this browser: 77 (60 s)")
+    tab.click("Close", "Game setup"), tab.sees("8 of 8"), tab.click("Close", "Options")
+    expect(tab.switch("Keep going")).to_be_checked()
+    tab.click("Players here"), tab.page.keyboard.press("ArrowUp")
+    assert tab.hears("people", lambda it: len(it["here"]) == 2)["here"][1]["person"] == f"{key}/1"
+
+
+def test_a_person_moves_to_a_fresh_browser_by_a_link_that_works_once(serve, visit):
+    server = serve("--seed", 3, rules=SHORT)
+    laptop = visit(server.url, script=CLIPBOARD)
+    laptop.call_me("Nana"), scores_9(laptop)
+    laptop.click("Options", "Another device", "Copy")
+    link = laptop.until("window.copied").replace("localhost", "127.0.0.1")
+    tablet = visit(link, first_visit=True)
+    expect(tablet.label("Name")).to_have_value("Nana")
+    laptop.sees("You are now playing on another device.")
+    assert "#" not in tablet.page.url
+    assert visit(link).hears("people")["here"][0]["name"] == ""
+    server.stop()
+    again = visit(serve(rules=SHORT, port=server.port).url + "/?room=den", beside=tablet)
+    again.click("Records")
+    expect(again.page.locator("tr.you")).to_contain_text("Nana")
+
+
+def test_someone_becomes_a_person_from_the_list_only_with_the_hosts_yes(serve, visit):
+    server = serve("--seed", 3, rules=SHORT)
+    nana = visit(f"{server.url}/?room=old")
+    nana.call_me("Nana"), scores_9(nana), nana.page.close()
+    asker = visit(f"{server.url}/?room=new", phone())
+    asker.tap("Wait for a friend", "Options", "Played before?", "Nana")
+    asker.sees("The host is not here to ask.")
+    host = visit(host_link(server))
+    host.click("Wait for a friend")
+    for answer, name in [("No", ""), ("Yes", "Nana")]:
+        asker.click("Options", "Played before?", "Nana")
+        host.sees(", in new, asks to be Nana."), host.click(answer)
+        asker.sees("The host said no.") if answer == "No" else None
+        expect(asker.label("Name")).to_have_value(name)
+
+
+def test_the_host_takes_the_lead_and_renames_and_forgets_a_person(serve, visit):
+    server = serve("--seed", 3, rules=SHORT)
+    pest = visit(server.url)
+    pest.call_me("Rude"), scores_9(pest)
+    pest.click("Game setup"), pest.switch("Lock the room").click(), pest.click("Close", "Options")
+    expect(pest.button("People")).to_have_count(0)
+    host = visit(host_link(server), first_visit=True)
+    host.click("Options", "People", "Rude")
+    host.label("New name").fill("Ruder"), host.click("Rename")
+    expect(pest.label("Name")).to_have_value("Ruder")
+    host.click("Ruder", "Forget", "Yes, forget them", "Close", "Options", "Take the lead")
+    host.hears("room", lambda room: room["leader"] == host.heard["welcome"]["id"])
+    pest.page.reload()
+    pest.hears("room", lambda room: "Rude" not in str(room))
+    assert "Rude" not in pest.text + host.text + server.get("/records?mode=classic").text
+
+
+def test_a_series_survives_kill_9_and_ends_on_the_right_champion(serve, visit):
+    options, rules = ("--seed", 3, "--url", "http://host.test"), SHORT | {"result_ticks": 9000}
+    server = serve(*options, "--pin", "482913", rules=rules)
+    nana = visit(f"{server.url}/?pin=482913")
+    nana.call_me("Nana"), nana.set_up("First to 3")
+    nana.page.keyboard.down("d")
+    dad = visit(f"{server.url}/?pin=482913")
+    for wins in (1, 2, 3):
+        dad.label(f"Wins: {wins}").wait_for()
+        if wins < 3:
+            server.stop(signal.SIGKILL)
+            server = serve(*options, env={"PACMAN_PIN": "482913"}, rules=rules, port=server.port)
+            for tab in (nana, dad):
+                tab.sees("Last time")
+            first = (
+                nana
+                if nana.hears("room", lambda it: all(it["seats"]))["leader"]
+                == nana.heard["welcome"]["id"]
+                else dad
+            )
+            nana.page.keyboard.up("d"), nana.page.keyboard.up("a")
+            nana.page.keyboard.down(
+                "d" if nana.heard["room"]["seats"][0] == nana.heard["welcome"]["id"] else "a"
+            )
+            first.click("Carry on")
+    dad.sees("Nana leads you 3 to 0."), dad.sees("Nana is the champion!")
+    nana.sees("You are the champion!")
+    dad.click("Records")
+    dad.sees("Champions"), dad.sees("Head to head")
