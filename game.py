@@ -2569,8 +2569,12 @@ class Lobby(BetweenRounds):
         return self.wait.deadline if self.wait else NEVER
 
     def count(self) -> int | None:
-        left = self.wait.ticks_left(self.room.now) if self.wait else NEVER
-        return seconds(left) if left <= self.rules.busy_wait_ticks else None
+        """The long wait for a leader is counted down only near its end."""
+        if not self.wait:
+            return None
+        left = self.wait.ticks_left(self.room.now)
+        is_far = self.wait is self.for_the_leader and left > self.rules.busy_wait_ticks
+        return None if is_far else seconds(left)
 
     def is_counting_to_solo(self) -> bool:
         return self.wait is self.for_a_friend
@@ -4448,8 +4452,8 @@ MERGE: Final = (
 )
 KEEP_NIGHT: Final = (
     "REPLACE INTO rooms VALUES (:room, :night, :played)",
-    f"""DELETE FROM rooms WHERE name NOT IN (
-        SELECT name FROM rooms ORDER BY played DESC, rowid DESC LIMIT {MAX_NIGHTS}
+    """DELETE FROM rooms WHERE name NOT IN (
+        SELECT name FROM rooms ORDER BY played DESC, rowid DESC LIMIT :most
     )""",
 )
 ADD_SCORE: Final = (
@@ -7308,6 +7312,9 @@ STAGE_CSS: Final = r"""
   white-space: nowrap;
 }
 .label {
+  max-width: 13ch;
+  overflow: hidden;
+  text-overflow: ellipsis;
   padding: 0 0.35em;
   border: 1px solid;
   border-radius: 0.4em;
@@ -7523,12 +7530,12 @@ function label({ timeline: { setup }, scene, view, you }, seat) {
   const { outFor, safe } = players[seat];
   const returning = outFor !== null && outFor > DEATH_TICKS;
   const lost = time < FIND_YOURSELF_TICKS || view.pause || returning || (safe && outFor === null);
-  const name = you === undefined ? playerName(setup, seat).slice(0, 10) : you === seat && "YOU";
-  const words = [lost && name, status.it === seat && "IT"].filter(Boolean).join(" · ");
+  const name = you === undefined ? playerName(setup, seat) : you === seat && "YOU";
+  const words = [status.it === seat && "IT", lost && name].filter(Boolean).join(" · ");
   if (!words || (outFor ?? 0) < 0) return false; // below 0: gone for good
   const { x, y } = returning ? board.point(board.starts[seat]) : players[seat];
   const below = y < 3 || (y > board.height / 2 && y < board.height - 4); // clear of the count
-  const translate = placeOn(board, { x, y: y + (below ? 1.8 : -1.8) }, words.length);
+  const translate = placeOn(board, { x, y: y + (below ? 1.8 : -1.8) }, Math.min(words.length, 12));
   const style = { translate, color: COLOURS[lookOf(setup, seat)] };
   return h("span.label", { key: seat, style, translate: you === undefined && "no" }, words);
 }
@@ -7983,7 +7990,7 @@ class Gamepads {
 class Sofa {
   /** @type {Json[]} The people at this screen, from `people`. */
   people = [];
-  /** @type {Map<number, Controls>} By their ids. */
+  /** @type {Map<number, Controls>} By `keyOf` each. */
   controls = new Map();
   /** @type {Map<number, string>} What each last steered with. */
   lastDevices = new Map();
@@ -8004,6 +8011,16 @@ class Sofa {
     return this.people.find((person) => (person.own ? "WASD" : person.device) === device);
   }
 
+  /** @type {(person?: Json) => number} 0 is the own player, who may not have an id yet. */
+  keyOf(person) {
+    return person && !person.own ? person.id : 0;
+  }
+
+  /** @type {(key: number) => number | undefined} */
+  idOf(key) {
+    return key || this.people.find(({ own }) => own)?.id;
+  }
+
   /** @param {string} source */
   isHeld(source) {
     return [...this.controls.values()].some(({ held }) => held.has(source));
@@ -8011,8 +8028,7 @@ class Sofa {
 
   /** @type {(device: string, source: string, way: Way) => void} */
   press(device, source, way) {
-    const { id } = this.holderOf(device) ?? this.people.find(({ own }) => own) ?? {};
-    if (!id) return;
+    const id = this.keyOf(this.holderOf(device));
     const controls = this.controls.get(id) ?? new Controls((steer) => this.onSteer(id, steer));
     this.controls.set(id, controls);
     this.lastDevices.set(id, device);
@@ -10599,7 +10615,10 @@ class Announcer {
       hint: moment.hint,
       toast: view.toastWords,
       result:
-        headline && [headline, verdict, result.scores.join(" to "), ...(remarks ?? [])].join(". "),
+        headline &&
+        [headline, verdict, result.scores.join(" to "), ...(remarks ?? [])]
+          .filter(Boolean)
+          .join(". "),
     };
     const gist = (/** @type {string} */ key, /** @type {Json} */ all) =>
       key === "status" ? `${all[key]}`.replace(/\d+ s\b/, "") : all[key];
@@ -10927,7 +10946,7 @@ class Presence {
   /** @param {View} view */
   pauseIfNeeded({ here, dialog, offered, steering }) {
     const { sofa, gamepads } = this.app.input;
-    const inUse = here.map(({ id }) => sofa.lastDevices.get(id));
+    const inUse = here.map((person) => sofa.lastDevices.get(sofa.keyOf(person)));
     const unplugged = gamepads.missing.some((device) => inUse.includes(device));
     const covered = document.hidden || dialog || typingIn();
     const action = unplugged ? "unplugged" : covered ? "pause" : this.hasPaused && "resume";
@@ -10958,12 +10977,12 @@ class Input {
     this.gamepads.poll();
   }
 
-  /** @type {(id: number, steer: Steer) => void} */
-  steer(id, steer) {
+  /** @type {(key: number, steer: Steer) => void} */
+  steer(key, steer) {
     const { live } = this.app.session;
-    const seat = live?.ended === false ? live.timeline.setup.ids.indexOf(id) : -1;
+    const seat = live?.ended === false ? live.timeline.setup.ids.indexOf(this.sofa.idOf(key)) : -1;
     if (seat < 0) return;
-    const as = id === this.app.view.own?.id ? undefined : id;
+    const as = key || undefined;
     this.app.send("input", { steer, tick: live?.steer(seat, steer, performance.now()), as });
   }
 
@@ -11035,8 +11054,8 @@ class Input {
 
   /** @type {(live: Live, now: number) => void} A swipe's turn waits only while one can move. */
   keepTime(live, now) {
-    for (const [id, controls] of this.sofa.controls) {
-      const seat = live.timeline.setup.ids.indexOf(id);
+    for (const [key, controls] of this.sofa.controls) {
+      const seat = live.timeline.setup.ids.indexOf(this.sofa.idOf(key));
       controls.update(now, seat >= 0 && live.isHeldStill(seat));
     }
   }
@@ -11150,8 +11169,11 @@ class App {
     if (!prefs.get("token"))
       prefs.set("token", crypto.getRandomValues(new Uint32Array(6)).join("-"));
     this.input.listen();
-    const changes = ["visibilitychange", "focus", "blur", "focusin", "input", "storage", "click"];
+    const changes = ["visibilitychange", "focus", "blur", "focusin", "storage"];
     for (const change of changes) addEventListener(change, () => this.draw());
+    // Later, or a switch would be put back between its click and its change.
+    for (const press of ["click", "input"])
+      addEventListener(press, () => setTimeout(() => this.draw()));
     for (const query of [WIDE, CALM]) query.addEventListener("change", () => this.draw());
     addEventListener("keydown", () => this.view.steering || this.draw());
     addEventListener("touchstart", () => Object.assign(this.ui, { touch: true }));
@@ -12666,7 +12688,7 @@ class Hub:
         if len(self.nights) > MAX_NIGHTS:
             del self.nights[min(self.nights, key=lambda n: '"standings": []' not in self.nights[n])]
         values = {"room": room.name, "night": night, "played": bool(room.tallies.standings)}
-        self.disk.submit(Change(KEEP_NIGHT, values, subject=room.name))
+        self.disk.submit(Change(KEEP_NIGHT, values | {"most": MAX_NIGHTS}, subject=room.name))
 
     async def run_tickers(self) -> None:
         async with asyncio.TaskGroup() as tickers:

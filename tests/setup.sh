@@ -30,6 +30,14 @@ install_python_tools() {
   echo "$wanted" >"$TOOLS/installed"
 }
 
+install_node_tools() {
+  cmp -s tests/lint/package.json "$TOOLS/node/installed.json" && return
+  mkdir -p "$TOOLS/node"
+  cp tests/lint/package.json "$TOOLS/node/"
+  npm install --prefix "$TOOLS/node" --silent --no-audit --no-fund
+  cp tests/lint/package.json "$TOOLS/node/installed.json"
+}
+
 install_browser() {
   if command -v chromium >/dev/null || command -v chromium-browser >/dev/null; then
     return
@@ -43,6 +51,9 @@ install_browser() {
 install_python_tools
 install_browser
 need node nodejs npm
+need npm npm
+install_node_tools
+need nginx nginx-light
 need curl curl
 need openssl openssl
 need git git

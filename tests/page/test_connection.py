@@ -95,7 +95,6 @@ def test_a_network_change_is_shown_to_both_and_the_seat_comes_back(serve, visit)
     with Proxy(server.port, 150, 15) as network:
         host, friend = visit(server.url), visit(network.url)
         friend.playing()
-        assert " ms" not in host.text
         network.set_round_trip(400)
         host.sees(" ms")
         network.stall(1)

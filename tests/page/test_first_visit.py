@@ -8,9 +8,10 @@ from harness import NO_GHOSTS, QUICK
 
 # Whatever is rendered, scrolled to or not. A number is a word, and an icon is none.
 COUNT = """() => {
-  const shown = (selector) => [...game.querySelectorAll(selector)].filter((it) => it.checkVisibility());
-  const text = [game.innerText, ...shown("input").map((it) => it.value || it.placeholder)].join(" ");
-  return [text.split(/\\s+/).filter((it) => /[\\p{L}\\p{N}]/u.test(it)).length, shown("button, input, a").length];
+  const shown = (what) => [...game.querySelectorAll(what)].filter((it) => it.checkVisibility());
+  const fields = shown("input").map((it) => it.value || it.placeholder);
+  const words = [game.innerText, ...fields].join(" ").match(/\\S*[\\p{L}\\p{N}]\\S*/gu);
+  return [words.length, shown("button, input, a").length];
 }"""
 
 

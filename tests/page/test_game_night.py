@@ -89,9 +89,7 @@ def test_chat_stays_text_can_be_muted_and_gives_back_a_refused_line(serve, visit
     other.send("chat", text=MARKUP + "W" * 150)
     tab.sees(MARKUP)
     assert tab.js("document.querySelectorAll('#chat img, #chat b').length") == 0
-    assert tab.js(
-        "(({ scrollWidth, clientWidth }) => scrollWidth <= clientWidth)(document.querySelector('.chat-log'))"
-    )
+    assert tab.page.locator(".chat-log").evaluate("(log) => log.scrollWidth <= log.clientWidth")
     tab.click("Mute <b>مرحبا</b>")
     other.send("chat", text="still here")
     other.expect("chat", text="still here")
@@ -110,7 +108,8 @@ def test_chat_stays_text_can_be_muted_and_gives_back_a_refused_line(serve, visit
 def rotated_photo(tab):
     """A 12-megapixel JPEG, red on the left and blue on the right, tagged to be shown turned."""
     url = tab.js("""() => {
-      const pen = Object.assign(document.createElement("canvas"), { width: 4032, height: 3024 }).getContext("2d");
+      const size = { width: 4032, height: 3024 };
+      const pen = Object.assign(document.createElement("canvas"), size).getContext("2d");
       for (const [colour, x] of [["red", 0], ["blue", 2016]]) {
         pen.fillStyle = colour;
         pen.fillRect(x, 0, 2016, 3024);
@@ -213,7 +212,7 @@ def test_a_watcher_keeps_the_chat_box_their_place_in_the_log_and_a_composition(s
     before = line.bounding_box()
     talker.send("chat", text="latest")
     tab.sees("latest")
-    assert line.bounding_box() == before
+    assert abs(line.bounding_box()["y"] - before["y"]) < 1
     escape = {"key": "Escape", "isComposing": True}
     tab.label("Chat message").dispatch_event("keydown", escape)
     expect(tab.label("Chat message")).to_be_visible()

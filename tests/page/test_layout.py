@@ -1,158 +1,130 @@
-"""Every screen, in every state, from the smallest phone to tablets."""
+"""Every screen, from the smallest phone to a TV: nothing is cut or covered, and axe is content."""
 
-import os
-from itertools import combinations
-
-from browsers import phone
+from browsers import TV, phone
 from harness import NO_GHOSTS, QUICK, ranked
+from layout import DESKTOPS, PHONES, SHARED, TVS, axe_faults, layout_faults, resize
 
-UPRIGHT = [(320, 454), (320, 520), (360, 640), (390, 664), (430, 830), (768, 1024), (1024, 1366)]
-SIZES = [
-    *UPRIGHT,
-    *((height, width) for width, height in UPRIGHT[1:]),
-    (568, 270),
-    (640, 280),
-    (844, 330),
-]
-SHARED = ("--url", "https://pacman-x7k2.hle.world", "--pin", "482913")
-FRAME = "#share-text > span, #share button, nav button, #notice p, #notice button"
-IN_ROUND = f"{FRAME}, #field, #pad, .seat, .clock, #replay-bar"
-ON_CARD = f"{FRAME}, #card-body, #card footer :is(p, button, select)"
-IN_DIALOG = "dialog[open] > *"
-# Whatever holds more than it shows must be a part that scrolls, and says so.
-CUT_OFF = """() => all("body :not(.scrolls, #chat-log, #people, #announcer, #stage, #notice-text)")
-  .filter((it) => it.checkVisibility())
-  .filter((it) => getComputedStyle(it).overflowY !== "visible" || it.matches("button, .panel"))
-  .filter((it) => {
-    const tooWide = it.matches("button") && it.scrollWidth > it.clientWidth + 1;
-    return tooWide || it.scrollHeight > it.clientHeight + 2;
-  })
-  .map((it) => it.id || it.outerHTML.slice(0, 60))"""
-SCROLLS_IN_SECRET = """() => all(".scrolls:not(.has-more)")
-  .filter((it) => it.scrollHeight - it.scrollTop > it.clientHeight + 12)
-  .map((it) => it.parentElement.id)"""
+PATIENT = dict.fromkeys(
+    ("result_ticks", "champion_ticks", "ready_wait_ticks", "idle_ticks", "outage_ticks"), 9000
+)
+RULES = QUICK | NO_GHOSTS | ranked(900) | PATIENT | {"counted_ticks": 0}
+DOUBLE_TEXT = "document.documentElement.style.fontSize = '%s'"
 
 
-def boxes(tab, selector):
-    return tab.js(
-        """(selector) => all(selector)
-          .filter((element) => element.checkVisibility({ visibilityProperty: true }))
-          .map((element) => [element.id || element.textContent, element.getBoundingClientRect()])
-          .map(([name, { left, top, right, bottom }]) => ({ name, left, top, right, bottom }))""",
-        selector,
-    )
+class Inspector:
+    def __init__(self, tab, sizes, prefix=""):
+        self.tab, self.sizes, self.prefix, self.faults = tab, sizes, prefix, []
+
+    def check(self, screen):
+        self.faults += layout_faults(self.tab, self.prefix + screen, self.sizes)
+        self.faults += axe_faults(self.tab, self.prefix + screen)
 
 
-def overlap(a, b):
-    across = min(a["right"], b["right"]) - max(a["left"], b["left"])
-    return min(across, min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])) >= 1
+def assert_no_faults(*inspectors):
+    faults = [fault for inspector in inspectors for fault in inspector.faults]
+    assert not faults, "\n".join(faults)
 
 
-def resize(tab, width, height):
-    tab.page.set_viewport_size({"width": width, "height": height})
-    tab.js("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-
-
-def faults_of(tab, screen, selector):
-    """With SCREENSHOTS set to a folder, it also leaves a picture of each size there."""
-    for width, height in SIZES:
-        resize(tab, width, height)
-        parts, where = boxes(tab, selector), f"{screen}-{width}x{height}"
-        if folder := os.environ.get("SCREENSHOTS"):
-            tab.page.screenshot(path=f"{folder}/{where}.png")
-        for box in parts:
-            if min(box["left"], box["top"], width - box["right"], height - box["bottom"]) <= -1:
-                yield where, "outside", box["name"]
-        yield from (
-            (where, a["name"], b["name"]) for a, b in combinations(parts, 2) if overlap(a, b)
-        )
-        yield from ((where, "scrolls unannounced", name) for name in tab.js(SCROLLS_IN_SECRET))
-        yield from ((where, "cut off", name) for name in tab.js(CUT_OFF))
-
-
-def test_every_screen_fits_or_plainly_scrolls(serve, visit):
-    patient = dict.fromkeys(
-        ("result_ticks", "ready_wait_ticks", "busy_wait_ticks", "idle_ticks", "pause_ticks"), 9000
-    )
-    server = serve(*SHARED, rules=QUICK | NO_GHOSTS | ranked(900) | patient)
-    tab, faults = visit(server.url, phone(density=1), first_visit=True), []
-
-    def check(screen, selector):
-        faults.extend(faults_of(tab, screen, selector))
-
-    tab.click("Wait for a friend", "Cursed")
-    check("lobby", ON_CARD)
-    for dialog in ("Help", "Invite", "Rooms", "Options", "Records"):
-        tab.click(dialog)
-        tab.js(
-            "openDialog().lastChild.append(make('p.toast', 'That replay is damaged at line 5.'))"
-        )
-        check(dialog, IN_DIALOG)
-        tab.click("Close")
-    tab.click("Play the CPU")
-    tab.playing()
-    check("round", IN_ROUND)
+def test_every_screen_of_a_duel(serve, visit):
+    server = serve(*SHARED, rules=RULES | {"solo_wait_ticks": 9000})
+    tab = visit(server.url, phone(density=1), first_visit=True)
+    inspector = Inspector(tab, PHONES)
+    tab.set_up("Cursed")
+    inspector.check("lobby")
+    tab.click("Play the CPU"), tab.playing()
+    inspector.check("round")
     friend = server.join(name="W" * 20)
-    tab.sees("Start duel now")
-    check("challenged", IN_ROUND)
-    tab.click("Pause")
-    check("paused", IN_ROUND)
+    tab.click("Pause"), tab.sees("It makes way")
+    inspector.check("paused")
     tab.click("Start duel now")
-    server.join(name="Third")
-    friend.expect("round", ids=[1, 2]), friend.expect("frame", tick=5)
-    friend.send("leave")
+    friend.expect("round", ids=[1, 2]), friend.expect("frame", tick=2)
+    server.join(name="Third"), friend.send("leave")
     tab.sees("You win!")
-    check("result", ON_CARD)
+    inspector.check("result")
+    tab.click("Chat")
+    inspector.check("result-chat")
+    tab.click("Close", "Details")
+    inspector.check("details")
     tab.click("Watch replay")
     tab.button("Again").wait_for()
-    check("replay", IN_ROUND)
-    assert not faults, "\n".join(map(str, faults))
+    inspector.check("replay")
+    assert_no_faults(inspector)
 
 
-def test_every_screen_of_a_party_fits_or_plainly_scrolls(serve, visit):
-    server = serve(
-        *SHARED,
-        rules=QUICK
-        | NO_GHOSTS
-        | {"earned_win_ticks": 0, "champion_ticks": 9000, "idle_ticks": 9000},
-    )
+def test_every_dialog_also_with_text_of_twice_the_size(serve, visit):
+    server = serve(*SHARED, rules={"solo_wait_ticks": 9000})
+    tab = visit(server.host_link)
+    inspector = Inspector(tab, [(320, 454), (568, 270), (1280, 800)])
+    tab.call_me("W" * 20), server.join(name="Bo", watch=True)
+    inside = ["Rooms", "Records", "Players here", "Keys", "Another device", "People", "Help"]
+    paths = [["Invite"], ["Game setup"], ["Someone else"], *(["Options", it] for it in inside)]
+    for path in [["Options"], *paths, []]:
+        tab.click(*path)
+        inspector.check("-".join(path) or "desktop-lobby")
+        tab.js(DOUBLE_TEXT % "200%")
+        inspector.faults += layout_faults(tab, f"large-{'-'.join(path)}", [(390, 664), (1280, 800)])
+        tab.js(DOUBLE_TEXT % "")
+        tab.page.keyboard.press("Escape")
+    assert_no_faults(inspector)
+
+
+def test_every_screen_of_eight_in_teams_on_a_phone_a_desktop_and_a_tv(serve, visit):
+    server = serve(*SHARED, rules=RULES)
+    tv = visit(f"{server.url}/tv", TV)
+    tv.sees("Scan to join")
     tab = visit(server.url, phone(density=1))
-    tab.label("Seats").select_option("4"), tab.label("Series").select_option("1")
-    tab.click("Brawl")
-    friends = [server.join(name=name) for name in ("W" * 20, "Bo")]
-    tab.sees("Fill with CPUs")
-    faults = [*faults_of(tab, "party-lobby", ON_CARD)]
-    tab.click("Rooms")
-    faults += faults_of(tab, "party-Rooms", IN_DIALOG)
-    tab.click("Close")
-    friends.append(server.join(name="Christabel"))
-    tab.playing()
-    faults += faults_of(tab, "party-round", IN_ROUND)
-    tab.click("Options")
-    tab.page.get_by_role("switch", name="Pad only").click()
-    faults += faults_of(tab, "pad-only", IN_ROUND)
-    for friend in friends:
-        friend.send("leave")
-    tab.sees("is the champion")
-    faults += faults_of(tab, "champion", ON_CARD)
-    assert not faults, "\n".join(map(str, faults))
+    tab.click("Game setup", "Brawl", "First to 1"), tab.switch("Teams").click(), tab.click("Close")
+    desktop = visit(server.url)
+    names = ("W" * 20, "Bo", "Christabel", "Sam", "Sam", "")
+    friends = [server.join(name=name) for name in names]
+    inspectors = [
+        Inspector(tab, PHONES, "eight-"),
+        Inspector(desktop, DESKTOPS, "eight-desktop-"),
+        Inspector(tv, TVS, "eight-tv-"),
+    ]
+    for screen, sign in [("lobby", "Christabel"), ("round", "Christabel"), ("podium", "champion")]:
+        for inspector in inspectors:
+            inspector.tab.playing() if screen == "round" else inspector.tab.sees(sign)
+            inspector.check(screen)
+        if screen == "lobby":
+            tab.click("Start now")
+        if screen == "round":
+            tab.click("Options"), tab.switch("Pad only").click()
+            inspectors[0].check("pad-only")
+            for friend in friends:
+                friend.send("leave")
+            desktop.click("Leave")
+            tv.sees("WIN")
+            inspectors[2].faults += layout_faults(tv, "eight-tv-result", TVS[:1])
+            inspectors[0].faults += layout_faults(tab, "eight-result", PHONES[:1])
+    assert_no_faults(*inspectors)
 
 
-def test_a_round_has_a_large_maze_and_d_pad_and_a_tablet_has_room_for_the_chat(serve, visit):
-    tab = visit(serve(*SHARED, rules=QUICK | NO_GHOSTS).url, phone(density=1))
-    tab.click("Start Solo")
-    tab.playing()
-    for size in SIZES:
+def test_a_round_has_a_large_maze_and_d_pad_and_the_count_covers_nobody(serve, visit):
+    tab = visit(serve(*SHARED, rules={"countdown_ticks": 900}).url, phone(density=1))
+    tab.click("Start Solo"), tab.sees("YOU")
+    for size in PHONES:
         resize(tab, *size)
-        (field,), keys = boxes(tab, "#field"), boxes(tab, "#pad button")
-        assert len(keys) == 4
-        assert keys[0]["right"] - keys[0]["left"] >= (80 if min(size) > 700 else 44), size
-        assert field["bottom"] - field["top"] >= 0.55 * min(size), size
-    resize(tab, 1024, 768)
-    tab.click("Chat")
-    assert not any(
-        overlap(*pair) for pair in combinations(boxes(tab, "#chat, #field, #pad, .seat"), 2)
-    )
+        field, key = (
+            part.bounding_box() for part in (tab.page.locator("#field"), tab.button("Up"))
+        )
+        assert key["width"] >= (80 if min(size) > 700 else 44), size
+        assert field["height"] >= 0.55 * min(size), size
+        you = tab.page.get_by_text("YOU", exact=True).bounding_box()
+        assert you["y"] + you["height"] < field["y"] + field["height"] / 3
+
+
+def test_each_card_and_dialog_opens_at_its_top(serve, visit):
+    tab = visit(serve(*SHARED, "--round-seconds", 1, rules=QUICK).url, phone(320, 270, density=1))
+    scroller = tab.page.locator(".scrolls")
+    for press, sign in [
+        ("Game setup", "Classic"),
+        ("Close", "Eat the most"),
+        ("Start Solo", "YOUR SCORE"),
+    ]:
+        assert scroller.evaluate("(part) => (part.scrollBy(0, 999), part.scrollTop)") > 0
+        tab.click(press), tab.sees(sign)
+        assert scroller.evaluate("(part) => part.scrollTop") == 0
 
 
 def test_the_layout_keeps_clear_of_a_notch_and_is_sharp(serve, visit):
@@ -160,8 +132,8 @@ def test_the_layout_keeps_clear_of_a_notch_and_is_sharp(serve, visit):
     insets = {"left": 47, "right": 47, "bottom": 21}
     devtools = tab.page.context.new_cdp_session(tab.page)
     devtools.send("Emulation.setSafeAreaInsetsOverride", {"insets": insets})
-    tab.click("Start Solo")
-    tab.playing()
-    for box in boxes(tab, IN_ROUND):
-        assert box["left"] >= 47 and box["right"] <= 844 - 47 and box["bottom"] <= 390 - 21, box
+    tab.click("Start Solo"), tab.playing()
+    for part in tab.page.locator("#game button, #field, .seat").all():
+        x, y, width, height = part.bounding_box().values()
+        assert x >= 47 and x + width <= 844 - 47 and y + height <= 390 - 21
     assert tab.js("actors.width / actors.clientWidth") >= 2.99

@@ -69,3 +69,16 @@ def test_a_background_tab_pauses_reconnects_and_is_called(serve, stack, tmp_path
     until(lambda: browser.js("document.title") == "▶ Your duel is starting!")
     browser.bring_to_front()
     assert watcher.expect("round")["ids"] == [2, 1]
+
+
+def test_a_photo_that_firefox_would_turn_into_a_pattern_gets_a_message(serve, stack, tmp_path):
+    browser = Firefox(stack, tmp_path, {"privacy.resistFingerprinting": True})
+    browser.goto(serve().url)
+    sees(browser, "Start Solo", "resisting")
+    browser.js("""(HTMLInputElement.prototype.click = async function () {
+      const files = new DataTransfer();
+      const picture = await new Promise((done) => actors.toBlob(done));
+      files.items.add(new File([picture], "photo.png"));
+      Object.assign(this, { files: files.files }).onchange();
+    }, document.querySelector(".portrait").click())""")
+    sees(browser, "privacy settings keep pictures from the page", "refused")

@@ -1,7 +1,6 @@
 """Who is playing: names, hand-overs, other devices, and what the last release left in a browser."""
 
 import json
-import re
 import signal
 
 from playwright.sync_api import expect
@@ -27,10 +26,6 @@ def rows(tab):
     texts = tab.page.locator("table.records tr").all_inner_texts()[1:]
     tab.click("Close")
     return [" ".join(text.split()) for text in texts]
-
-
-def host_link(server):
-    return server.url + re.search(r"#host=\S+", server.output)[0]
 
 
 def test_typing_over_a_name_asks_and_the_score_stays_with_whoever_made_it(serve, visit):
@@ -123,7 +118,7 @@ def test_someone_becomes_a_person_from_the_list_only_with_the_hosts_yes(serve, v
     asker = visit(f"{server.url}/?room=new", phone())
     asker.tap("Wait for a friend", "Options", "Played before?", "Nana")
     asker.sees("The host is not here to ask.")
-    host = visit(host_link(server))
+    host = visit(server.host_link)
     host.click("Wait for a friend")
     for answer, name in [("No", ""), ("Yes", "Nana")]:
         asker.click("Options", "Played before?", "Nana")
@@ -138,7 +133,7 @@ def test_the_host_takes_the_lead_and_renames_and_forgets_a_person(serve, visit):
     pest.call_me("Rude"), scores_9(pest)
     pest.click("Game setup"), pest.switch("Lock the room").click(), pest.click("Close", "Options")
     expect(pest.button("People")).to_have_count(0)
-    host = visit(host_link(server), first_visit=True)
+    host = visit(server.host_link, first_visit=True)
     host.click("Options", "People", "Rude")
     host.label("New name").fill("Ruder"), host.click("Rename")
     expect(pest.label("Name")).to_have_value("Ruder")

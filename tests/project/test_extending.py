@@ -1,7 +1,10 @@
-"""A new ghost or mode is one class in game.py. This adds one of each to a copy, and plays it."""
+"""A new ghost or mode is one class in game.py. This adds some to a copy, and plays them."""
+
+import pytest
 
 from assets import GAME
-from harness import QUICK, ranked
+from grid import at
+from harness import NO_GHOSTS, QUICK, ranked, until
 
 GHOST = """
 class Homebody(Ghost):
@@ -20,27 +23,67 @@ class Wages(Mode):
 
     def status(self):
         return {"shift": self.round.tick // 3, "boss": {"mood": "good"}}
+
+
+class Doubles(Brawl):
+    name, summary, fewest_players, most_players = "doubles", "Two against two.", 4, 4
+
+    @classmethod
+    def sides(cls, match):
+        return [0, 1, 1, 0]
+
+
+class Mirror(Mode):
+    name, summary, hints = "mirror", "Left is right.", {"flipped": "Steer the other way!"}
+
+    def controls(self):
+        return {"L": "R", "R": "L"}
+
+    def status(self):
+        return {"flipped": True}
 """
-GREEN_IS_DRAWN = """() => {
-  const { width, height } = $("actors");
-  const { data } = penOf($("actors")).getImageData(0, 0, width, height);
-  return new Uint32Array(data.buffer).includes(0xff00ff00);
-}"""
 
 
-def test_one_class_adds_a_ghost_and_one_adds_a_mode(serve, visit, tmp_path):
+@pytest.fixture
+def server(serve, tmp_path):
     source = GAME.read_text()
     for addition, place in [(GHOST, "\nGHOSTS: Final"), (MODE, "\nMODES: Final")]:
         source = source.replace(place, addition + place)
     (tmp_path / "game.py").write_text(source)
-    tab = visit(serve(rules=QUICK | ranked(1), folder=tmp_path).url)
-    tab.click("Wait for a friend", "Wages")
+    return serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(2), folder=tmp_path)
+
+
+def test_one_class_adds_a_ghost_and_one_adds_a_mode(server, visit):
+    tab = visit(server.url)
+    tab.click("Game setup", "Wages")
     tab.sees("Every tick pays.")
     tab.click("Start Solo")
-    tab.until(GREEN_IS_DRAWN)
-    tab.sees("20 · Personal best: 20"), tab.sees("Salary")
-    shifts = tab.js("app.live.timeline.known.slice(-7).map(({ status }) => status.shift)")
-    assert shifts == [1, 1, 2, 2, 2, 3, 3]
-    tab.click("Records")
+    until(lambda: "00ff00" in tab.colours("#actors"))
+    tab.sees("Personal best: 20"), tab.click("Details"), tab.sees("Salary 20")
+    tab.click("Close", "Records")
     tab.button("Watch").first.click()
     tab.sees("Replay · wages")
+
+
+def test_a_subclass_of_a_mode_may_have_sides_and_need_four(server, visit):
+    tab = visit(server.url)
+    tab.set_up("Doubles")
+    others = [server.join(), server.join()]
+    tab.sees("This mode needs 4 players.")
+    others.append(server.join())
+    tab.playing()
+    tab.page.keyboard.down("d")
+    others[0].send("input", steer="L"), others[1].send("input", steer="L")
+    tab.sees("SQUARES WIN"), tab.sees("9 – 18")
+    assert others[2].result()["places"] == [2, 1, 1, 2]
+
+
+def test_a_modes_own_controls_are_predicted_and_its_hints_show(server, visit):
+    tab = visit(server.url)
+    tab.click("Game setup", "Mirror", "Start Solo")
+    tab.sees("Steer the other way!")
+    guess = "predict(new Timeline(setup, RULES).stateAt(0), new Map([[0, 'L']])).players[0].tile"
+    setup = tab.heard["round"] | {"state": [0, *tab.heard["round"]["state"][1:]]}
+    assert tab.js(f"(setup) => {guess}", setup) == at(2, 1)
+    tab.page.keyboard.down("a")
+    tab.hears("frame", lambda frame: frame[1][0] > at(1, 1))

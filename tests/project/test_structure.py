@@ -59,16 +59,16 @@ def test_only_the_last_four_sections_are_async_or_have_sockets():
 
 
 def test_the_store_knows_no_room():
-    assert not used_in("store") & {"Room", "Visitor", "Play"}
+    assert not used_in("store") & {"Room", "Screen", "Member", "Play"}
 
 
 def test_the_page_names_no_mode_level_or_ghost():
     """That it has no numbers of its own is shown by the odd rules of page/test_core.py."""
-    assets = game.render_page({}).decode()
-    quoted = set(re.findall(r"""["'`>](\w+)["'`<]""", assets.lower()))
+    code = re.sub(r"(?s)/\*.*?\*/|// [^\n]*", "", game.render_page({}).decode())
+    words = set(re.findall(r"(?<![\w-])[a-z]+(?![\w-])", code.lower()))
     names = {*game.MODES, *game.SKILLS, *(ghost.name.lower() for ghost in game.GHOSTS)}
-    assert "lobby" in quoted
-    assert not quoted & names
+    assert "lobby" in words
+    assert words & names == {"tag", "daily", "normal"}  # an event, a mode's flag, and a pace
 
 
 def test_the_page_has_its_parts_in_the_order_that_the_linters_read():

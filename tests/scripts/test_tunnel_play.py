@@ -3,7 +3,6 @@
 import signal
 import subprocess
 import sys
-import time
 
 from launcher import PATIENCE, ROOT, fetch, free_port, join, tunnel_to, wait_until
 
@@ -31,7 +30,7 @@ def test_a_duel_then_an_outage_then_a_rematch_between_the_same_seats(host, relay
     with relay.away():
         for client in before:
             client.expect("closed")
-        time.sleep(4)
+        run.expect("tunnel is down")
     run.expect("The tunnel is back")
 
     # Last first, so that a place cannot come from the order of arrival.

@@ -3,7 +3,7 @@
 import signal
 import time
 
-from game import SECOND
+from game import SECOND, SILENCE_TICKS
 
 
 def assert_plays_on_at_its_pace(player, since, first_tick):
@@ -13,12 +13,12 @@ def assert_plays_on_at_its_pace(player, since, first_tick):
     assert [frame[0] for frame in player.frames] == list(range(-29, len(player.frames) - 29))
 
 
-def test_a_30_s_suspension_causes_no_burst_and_drops_nobody(serve):
+def test_a_suspension_causes_no_burst_and_drops_nobody(serve):
     server = serve()
     one, _ = server.join(), server.join()
     one.expect("frame", tick=5)
     server.process.send_signal(signal.SIGSTOP)
-    time.sleep(30)
+    time.sleep((SILENCE_TICKS + 5) / SECOND)  # longer than any silence that is allowed
     last_tick, woken_at = one.frames[-1][0], time.monotonic()
     server.process.send_signal(signal.SIGCONT)
     assert_plays_on_at_its_pace(one, woken_at, last_tick)

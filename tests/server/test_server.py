@@ -227,7 +227,7 @@ def test_verbose_logs_without_secrets_or_escapes(serve):
         (["--seed", "x"], "whole number"),
         (["--pin", "12a4"], "4 to 8 digits"),
         (["--url", "example.com"], "https://example.com"),
-        (["--url", "https://a.com/</script>"], "no path"),
+        (["--url", "https://a.com/</script>"], "plain path"),
         (["--what\nnow"], "unrecognized"),
     ],
 )

@@ -190,7 +190,8 @@ class Tab:
         """Those that a canvas has somewhere, fully opaque, as "ffe135"."""
         return self.page.locator(selector).evaluate("""(canvas) => {
           const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-          const opaque = [...new Set(new Uint32Array(data.buffer))].filter((it) => it >>> 24 === 255);
+          const distinct = [...new Set(new Uint32Array(data.buffer))];
+          const opaque = distinct.filter((it) => it >>> 24 === 255);
           return opaque.map((it) => it.toString(16).slice(2).match(/../g).reverse().join(""));
         }""")
 

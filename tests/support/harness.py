@@ -19,7 +19,9 @@ from websockets.sync.client import connect
 
 ROOT = Path(__file__).resolve().parents[2]
 WEBSOCKETS_13 = {"PYTHONPATH": str(ROOT / ".tools" / "websockets13")}
-PATIENCE = int(os.environ.get("PATIENCE", 20))  # seconds before a wait fails; never a measure of speed
+PATIENCE = int(
+    os.environ.get("PATIENCE", 20)
+)  # seconds before a wait fails; never a measure of speed
 # Rules for a Server, where a test is about something else.
 QUICK = {"countdown_ticks": 5, "resume_ticks": 5}
 NO_GHOSTS = {"ghost_speed": 0, "scared_speed": 0, "stuck_ticks": 10**6}
@@ -87,6 +89,14 @@ class Server:
     @property
     def errors(self):
         return os.pread(self.stderr.fileno(), 10**6, 0).decode(errors="replace")
+
+    @property
+    def host_key(self):
+        return until(lambda: re.search(r"#host=(\S+)", self.output))[1]
+
+    @property
+    def host_link(self):
+        return f"{self.url}/#host={self.host_key}"
 
     def get(self, path, headers=None, method="GET", source="127.0.0.1"):
         """An HTTP response, with its body as `.text`. Redirects are not followed."""

@@ -62,8 +62,9 @@ def key_actions(kind, key):
 
 
 class Firefox:
-    def __init__(self, stack: ExitStack, home):
-        lines = [f"user_pref({json.dumps(k)}, {json.dumps(v)});" for k, v in FIREFOX_PREFS.items()]
+    def __init__(self, stack: ExitStack, home, prefs=None):
+        prefs = FIREFOX_PREFS | (prefs or {})
+        lines = [f"user_pref({json.dumps(k)}, {json.dumps(v)});" for k, v in prefs.items()]
         (home / "user.js").write_text("\n".join(lines))
         port, self.ids = free_port(), count()
         env = stack.enter_context(display()) | {"HOME": str(home)}

@@ -1,0 +1,36 @@
+// What is wrong with the layout of the page, as a list of faults. Evaluated in the page.
+
+() => {
+  const layer = document.querySelector("dialog[open]") ?? document.getElementById("game");
+  const nameOf = (it) => it.ariaLabel || it.textContent.slice(0, 30) || it.className;
+  const isShown = (it) => it.checkVisibility() && !it.closest("#marks");
+  const hasText = (it) => !it.children.length && it.textContent.trim();
+  const parts = [...layer.querySelectorAll("*")].filter(
+    (it) => isShown(it) && (it.matches("button, input, .button, .qr, #field") || hasText(it)),
+  );
+  const faults = [];
+  for (const part of parts) {
+    const box = part.getBoundingClientRect();
+    const scroller = part.closest(".scrolls, .chat-log");
+    const frame = (scroller ?? part.closest(".panel") ?? document.body).getBoundingClientRect();
+    const shortened = part.closest(".one-line, #sidelines .who");
+    const sideways = box.left < Math.max(frame.left, 0) - 1 || box.right > frame.right + 1;
+    const upright = box.top < Math.max(frame.top, 0) - 1 || box.bottom > frame.bottom + 1;
+    const offScreen = frame.bottom > innerHeight + 1 || frame.top < -1;
+    const overflows = part.matches("button") && part.scrollWidth > part.clientWidth + 1;
+    if ((sideways && !shortened) || (upright && !scroller) || offScreen || overflows) {
+      faults.push(`cut: ${nameOf(part)}`);
+    }
+    const { left, top, width, height } = part.getClientRects()[0] ?? box;
+    const onTop = document.elementFromPoint(left + width / 2, top + height / 2);
+    const isClear = !onTop || part.contains(onTop) || onTop.contains(part);
+    if (!(isClear || upright || shortened || part.id === "field")) {
+      faults.push(`covered: ${nameOf(part)} by ${nameOf(onTop)}`);
+    }
+  }
+  for (const scroller of layer.querySelectorAll(".scrolls")) {
+    const squeezed = scroller.clientHeight < Math.min(60, scroller.scrollHeight - 1);
+    if (squeezed) faults.push("squeezed: what scrolls");
+  }
+  return faults;
+};

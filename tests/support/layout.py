@@ -1,0 +1,35 @@
+"""Whether a page's text and controls can all be seen, and used by everyone."""
+
+import os
+
+from harness import ROOT
+
+FAULTS = (ROOT / "tests/page/layout.js").read_text().partition("\n\n")[2].rstrip(";\n")
+AXE = ROOT / ".tools/node/node_modules/axe-core/axe.min.js"
+SHARED = ("--url", "https://pacman-x7k2.hle.world", "--pin", "482913")
+PHONES = [(320, 454), (390, 664), (768, 1024), (568, 270), (844, 330), (1024, 768)]
+DESKTOPS = [(640, 480), (900, 600), (1280, 800)]
+TVS = [(960, 540), (1920, 1080)]
+
+
+def resize(tab, width, height):
+    tab.page.set_viewport_size({"width": width, "height": height})
+    tab.js("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def layout_faults(tab, screen, sizes):
+    """With SCREENSHOTS set to a folder, it also leaves a picture of each size there."""
+    for width, height in sizes:
+        resize(tab, width, height)
+        where = f"{screen}-{width}x{height}"
+        if folder := os.environ.get("SCREENSHOTS"):
+            tab.page.screenshot(path=f"{folder}/{where}.png")
+        yield from (f"{where}: {fault}" for fault in tab.js(FAULTS))
+
+
+def axe_faults(tab, screen):
+    if not tab.js("'axe' in window"):
+        tab.js(AXE.read_text() + "; 0")
+    for rule in tab.js("axe.run({ resultTypes: ['violations'] })")["violations"]:
+        if rule["impact"] in ("serious", "critical"):
+            yield f"{screen}: {rule['id']} at {[node['html'][:90] for node in rule['nodes'][:3]]}"
