@@ -24,6 +24,7 @@ from clients.extras import MissingPackage, needs
 from clients.identity import token_for
 from clients.observation import NEIGHBOURS, STOP, Json, Observation
 from clients.policies import Controller, Policy, controller_for, load_policy
+from clients.sides import side_totals
 from clients.visit import Visit
 
 with needs(as_program=__name__ == "__main__"):
@@ -40,7 +41,7 @@ def greedy(seen: Observation) -> str:
     prey = {ghost.tile for ghost in seen.ghosts if ghost.scared > LOOKAHEAD}
     wanted, prizes = seen.dots, seen.tiles_of("*") | (prey or seen.pellets)
     if seen.me.it:
-        wanted, prizes = {rival.tile for rival in seen.rivals}, set()
+        wanted, prizes = {rival.tile for rival in seen.rivals if not rival.gone}, set()
     elif seen.me.power > LOOKAHEAD:
         prizes |= {rival.tile for rival in seen.rivals if not (rival.power or rival.safe)}
     wanted |= prizes
@@ -173,11 +174,17 @@ class Bot:
     def _report(self, result: Json, seat: int) -> str:
         assert self.visit.tracker
         setup = self.visit.tracker.setup
-        scores = " to ".join(map(str, result["scores"]))
-        scores += "" if result["reason"] == "time" else ", cut short"
-        names = setup["labels"]
-        rivals = ", ".join(names[:seat] + names[seat + 1 :]) or "nobody"
-        part = f"I was player {seat + 1}, against {rivals}, in {setup['mode']}."
+        teams, names = setup["teams"] or (), setup["labels"]
+        scores = " to ".join(map(str, side_totals(teams, result["scores"])))
+        if result["reason"] != "time":
+            scores += ", cut short"
+        seen = self.visit.tracker.observe(seat)
+        mates = [name for other, name in enumerate(names) if seen.is_mate(other)]
+        rivals = [name for n, name in enumerate(names) if n != seat and not seen.is_mate(n)]
+        part = f"I was player {seat + 1}"
+        if mates:
+            part += f", with {', '.join(mates)}"
+        part += f", against {', '.join(rivals) or 'nobody'}, in {setup['mode']}."
         return f"{result['headline']}: {scores}. {part}"
 
     def _room_is_taken(self) -> bool:
@@ -230,7 +237,8 @@ def main() -> None:
     parser = AddressParser("Let a program play Pac-Man Duel.")
     add = parser.add_argument
     add("--name", default="Bot", help="default %(default)s")
-    add("--policy", metavar="FILE[:FUNCTION]", help="the function is `policy` unless named")
+    policies = "a file, whose function is `policy` unless named; or greedy (the default) or boss"
+    add("--policy", metavar="FILE[:FUNCTION]", help=policies)
     add("--arrays", action="store_true", help="the policy was written for clients.env")
     add(
         "--against", metavar="WHOM", help="a CPU level such as easy, or nobody, until someone comes"

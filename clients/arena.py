@@ -69,6 +69,7 @@ def parse_options() -> argparse.Namespace:
     add("--games", type=between(1, MOST_GAMES), default=20, help="in all; default 20, rounded up")
     add("--mode", choices=MODES, default=game.Mode.name, help="default %(default)s")
     add("--seats", type=int, choices=game.SEAT_COUNTS, default=2, help="in a game; default 2")
+    add("--teams", action="store_true", help="split each game's players into two teams")
     add("--seed", type=between(0, 2**48), default=0, help="of the first maze; default 0")
     add("--round-seconds", type=between(1, game.MAX_ROUND_SECONDS), default=ROUND_SECONDS)
     add("--move-seconds", type=move_seconds, default=1.0, help="the limit for a move; default 1")
@@ -86,8 +87,17 @@ def settings_of(options: argparse.Namespace) -> Settings:
         rules = rules_for(options.mode, options.seats, options.round_seconds)
     except ValueError as error:
         raise Problem(f"The number of {error}.") from None
+    if options.teams:
+        check_teams(options)
     recorded = bool(options.replays or options.page)
     return Settings(options.mode, rules, options.move_seconds, options.arrays, recorded)
+
+
+def check_teams(options: argparse.Namespace) -> None:
+    if not game.MODES[options.mode].teams:
+        raise Problem(f"The mode {options.mode} has no teams.")
+    if options.seats < game.FEWEST_FOR_TEAMS:
+        raise Problem(f"--teams needs --seats {game.FEWEST_FOR_TEAMS} or more.")
 
 
 def prepare_outputs(options: argparse.Namespace) -> None:
@@ -142,7 +152,7 @@ def report(tournament: Tournament, options: argparse.Namespace, failure: Failure
 def main() -> None:
     accept_any_letter()
     options = parse_options()
-    tournament = Tournament(options.mode, options.seats, options.replays)
+    tournament = Tournament(options.mode, options.seats, options.teams, options.replays)
     failure = try_to_hold(tournament, options)
     if tournament.games:
         report(tournament, options, failure)

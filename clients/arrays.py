@@ -31,7 +31,7 @@ def to_arrays(seen: Observation) -> Arrays:
     """What an environment would give the player in `seen.seat`. docs/training.md has the layout."""
     omen_in, next_curse = seen.omen or (0, seen.curse)
     timers = [seen.length - seen.tick, omen_in, *seen.pellet_waits.values()]
-    players = (seen.me, *(seen.rivals or [NO_PLAYER]))
+    players = (seen.me, *(seen.rivals + seen.mates or [NO_PLAYER]))
     rows = [
         (*divmod(p.tile, WIDTH), WAY_NUMBERS[p.heading], p.score, p.out, p.safe, p.frozen, p.it)
         for p in players
@@ -81,8 +81,9 @@ def planes_of(seen: Observation) -> NDArray[np.uint8]:
     planes = bytearray(maze_planes(seen.maze))
     for ghost in seen.ghosts:
         planes[(SCARED_PLANE if ghost.scared else GHOST_PLANE) + ghost.tile] = 1
-    for seat, player in enumerate(seen.players):
-        planes[(MY_PLANE if seat == seen.seat else RIVAL_PLANE) + player.tile] |= not player.out
+    planes[MY_PLANE + seen.me.tile] = not seen.me.out
+    for rival in seen.rivals:
+        planes[RIVAL_PLANE + rival.tile] |= not rival.out
     return np.ndarray((len(PLANES), HEIGHT, WIDTH), np.uint8, planes)
 
 

@@ -23,7 +23,7 @@ CATCH: Final = 45.0  # the penalty, and the time out of play
 RIVAL: Final = 60.0  # a tag or a bite, given or taken
 PELLET_GHOST: Final = 8.0  # for each ghost that is beside the pellet, and less for one further off
 
-RIVAL_FIRST: Final = 0.6  # the share of its price that a thing keeps if a rival is nearer to it
+RIVAL_FIRST: Final = 0.6  # the share of its price that a thing keeps if another player is nearer
 STEP_FADE: Final = 0.93  # what a far goal is worth if it is one step further
 CHASE_TICKS: Final = 1.5  # that it takes to close in on a scared ghost, for each step between
 RIVAL_TICKS: Final = 6  # how far ahead a rival's moves are reckoned with
@@ -50,7 +50,8 @@ class Outlook:
         self.targets: dict[int, float] = {}  # prey that is worth a journey
         self.rivals = [rival for rival in seen.rivals if not rival.out]
         self.my_steps = self.steps_from(seen.me.tile)
-        self.rivals_steps = [self.steps_from(rival.tile) for rival in self.rivals if not rival.it]
+        eaters = [other for other in seen.rivals + seen.mates if not (other.out or other.it)]
+        self.others_steps = [self.steps_from(other.tile) for other in eaters]
         self.food = {} if seen.me.it else self._price_food()
         self.pellets = {tile: self._price_pellet(tile) for tile in seen.pellet_waits}
         self._add_ghosts()
@@ -63,7 +64,7 @@ class Outlook:
     def _share_of(self, tile: int) -> float:
         """How much of what lies there can be counted on."""
         mine = self.my_steps.get(tile, 0)
-        for theirs in self.rivals_steps:
+        for theirs in self.others_steps:
             if theirs.get(tile, 0) < mine:
                 return RIVAL_FIRST
         return 1.0

@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
@@ -54,3 +55,8 @@ def quoted(argument: object) -> str:
     if sys.platform == "win32":  # cmd.exe knows only double quotes, which no path there contains
         return word if re.fullmatch(r"[\w./\\:-]+", word) else f'"{word}"'
     return shlex.quote(word)
+
+
+def listed(names: Sequence[str]) -> str:
+    """As in "Ann, Ben and Cy"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -7,12 +7,14 @@ therefore sees the same arrays here as it does live and in the arena.
 docs/training.md describes the arrays, the actions and the rewards.
 """
 
+from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
 from clients.address import Problem
 from clients.extras import MissingPackage, needs
 from clients.observation import ACTIONS, Json
 from clients.policies import Controller, IsolatedPolicy, Policy, controller_for
+from clients.sides import side_of
 
 with needs("env"):
     import gymnasium
@@ -70,6 +72,7 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
         level: str = "normal",
         opponent: str | Policy | None = None,
         players: int = 2,
+        teams: bool | Sequence[int] = False,
         seat: int = 0,
         round_seconds: int = ROUND_SECONDS,
         reward: str = "score",
@@ -77,7 +80,9 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
         render_mode: str | None = None,
         replays: FilePath | None = None,
     ) -> None:
-        self.episodes = Episodes(mode, players, round_seconds, reward, view, render_mode, replays)
+        self.episodes = Episodes(
+            mode, players, teams, round_seconds, reward, view, render_mode, replays
+        )
         self._usual = self._line_up({"level": level, "opponent": opponent}, seat, level)
         self.seat, self._rival = self._usual
         self.render_mode = render_mode
@@ -88,9 +93,7 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
         super().reset(seed=seed)
         seat, rival = self._line_up(options or {}, *self._usual)
         level = rival if isinstance(rival, str) else None
-        name = f"CPU ({level})" if level else "Opponent"
-        seats = [seat_for(number, name, level) for number in range(self.episodes.players)]
-        seats[seat] = seat_for(seat, "Agent")
+        seats = [self._seat(number, seat, level) for number in range(self.episodes.players)]
         seed = int(self.np_random.integers(SEEDS)) if seed is None else seed
         self.episodes.start(seed, seats, options or {})
         self.seat, self._rival = seat, rival
@@ -116,6 +119,14 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
 
     def save_replay(self, path: FilePath) -> None:
         self.episodes.save_replay(path)
+
+    def _seat(self, number: int, own: int, level: str | None) -> game.Seat:
+        if number == own:
+            return seat_for(number, "Agent")
+        if level:
+            return seat_for(number, f"CPU ({level})", level)
+        is_mate = number in side_of(self.episodes.teams, own)
+        return seat_for(number, "Team-mate" if is_mate else "Opponent")
 
     def _line_up(self, options: Json, seat: int, rival: Rival) -> tuple[int, Rival]:
         """The seat and the rival, as `options` change them."""

@@ -12,8 +12,10 @@ from gymnasium.error import ResetNeeded
 from clients.engine import game
 from clients.extras import needs
 from clients.files import write_whole
+from clients.looks import TEAMS
 from clients.observation import ACTIONS, WIDTH, Json, Observation, Tracker
-from clients.offline import OfflineRound, require, rules_for
+from clients.offline import OfflineRound, require, rules_for, teams_for
+from clients.sides import side_total, sides_of
 from clients.views import VIEWS, space_of
 
 RENDER_MODES: Final = ("ansi", "human", "rgb_array")
@@ -38,6 +40,12 @@ def as_text(seen: Observation) -> str:
         heading.append(" ".join([f"P{number} {player.score}", *states]))
         if not player.out:
             marks[player.tile] = str(number)
+    if seen.teams:
+        for team, seats in zip(TEAMS, sides_of(seen.teams, len(seen.players)), strict=True):
+            members = "+".join(f"P{seat + 1}" for seat in seats)
+            heading.append(
+                f"{team.name} ({members}) {side_total(seen.teams, seen.scores, seats[0])}"
+            )
     if seen.mode == "cursed":
         heading.append(f"URDL lead {seen.curse}")
     rows = ("".join(marks[start : start + WIDTH]) for start in range(0, len(marks), WIDTH))
@@ -49,6 +57,7 @@ class Episodes:
         self,
         mode: str,
         players: int,
+        teams: bool | Sequence[int],
         seconds: int,
         reward: str,
         view: str,
@@ -56,6 +65,7 @@ class Episodes:
         replays: FilePath | None,
     ) -> None:
         self.length = rules_for(mode, players, seconds).round_ticks
+        self.teams = teams_for(mode, players, teams)
         require("reward", reward, ("score", "lead"))
         require("view", view, VIEWS)
         require("render_mode", render_mode, (None, *RENDER_MODES))
@@ -77,26 +87,29 @@ class Episodes:
         """`options` may change the mode and the length, within the env's spaces."""
         mode, seconds = options.get("mode", self.mode), options.get("round_seconds", self.seconds)
         rules = rules_for(mode, self.players, seconds)
+        teams = teams_for(mode, self.players, self.teams)
         if seconds > self.seconds:
             raise ValueError(f"round_seconds must be at most this env's own, {self.seconds}")
         if mode != self.mode and self.space(mode=mode) != self.space():
             raise ValueError(f"mode must be one with the arrays of {self.mode}, not {mode!r}")
-        self.offline = OfflineRound(game.Match(seed, mode, tuple(seats), rules))
+        self.offline = OfflineRound(game.Match(seed, mode, tuple(seats), rules, teams))
         self.tracker, self.started = Tracker(self.offline.setup), True
         self._look()
 
     def step(self, steers: dict[int, str]) -> list[float]:
-        """Returns each seat's reward."""
+        """Returns each seat's reward, which team-mates share."""
         self.tracker.advance(json.loads(self.offline.step(steers)))
         self._look()
         if self.replays and not self.running:
             self.save_replay(self.replays / game.new_replay_name())
-        gains = [0.0] * self.players
+        points = [0] * self.players
         for event in self.round.events:
-            gains[event.seat] += event.points
-        if self.reward == "score" or self.players == 1:
+            points[event.seat] += event.points
+        gains = [float(side_total(self.teams, points, seat)) for seat in range(self.players)]
+        rival_sides = len(set(self.round.sides)) - 1
+        if self.reward == "score" or not rival_sides:
             return gains
-        return [gain - (sum(gains) - gain) / (self.players - 1) for gain in gains]
+        return [gain - (sum(points) - gain) / rival_sides for gain in gains]
 
     def seen_by(self, seat: int) -> Observation:
         self._require_reset()
@@ -111,9 +124,11 @@ class Episodes:
 
     def info(self, seat: int) -> Json:
         info = {"score": self.seen.players[seat].score}
-        return (
-            info if self.running else {**info, "won": game.winner_of(self.round.places()) == seat}
-        )
+        if self.teams:
+            info |= {"team": self.teams[seat], "team_score": self.round.side_score(seat)}
+        if not self.running:
+            info["won"] = seat in self.round.winners(self.round.places())
+        return info
 
     def render(self, seat: int = 0) -> Any:
         seen = self.seen_by(seat)

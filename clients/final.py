@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from clients.console import listed
 from clients.entries import Entrant
 from clients.fixtures import Fixture, Played
 
@@ -24,7 +25,7 @@ class FinalSeries:
 
     @property
     def wins(self) -> list[int]:
-        return [sum(played.winner == each for played in self.games) for each in self.finalists]
+        return [sum(each in played.winners for played in self.games) for each in self.finalists]
 
     @property
     def totals(self) -> list[int]:
@@ -51,7 +52,7 @@ class FinalSeries:
     @property
     def summary(self) -> str:
         if len(self.champions) > 1:
-            return f"{' and '.join(self.champions)} share the title."
+            return f"{listed(self.champions)} share the title."
         most = max(self.wins)
         if self.wins.count(most) == 1:
             return f"{self.champions[0]} wins the final, {as_tally(self.wins)}."

@@ -43,7 +43,7 @@ def likely_trail(seen: Observation, ghost: Ghost, steps: int, fleeing: bool) -> 
     trail = [{tile: 1.0} for tile in route]
     maze = paths.bare(seen.maze)
     beside = corridors(maze)
-    fields = [paths.distances(maze, player.tile) for player in seen.players]
+    fields = [paths.distances(maze, player.tile) for player in seen.players if not player.gone]
     to_prey = min(fields, key=lambda field: field.get(route[-1], 0))
     moves = {(route[-2], route[-1]): 1.0}
     while len(trail) <= steps:

@@ -9,6 +9,7 @@ from clients import paths
 from clients.paths import HEIGHT as HEIGHT
 from clients.paths import NEIGHBOURS as NEIGHBOURS
 from clients.paths import WIDTH as WIDTH
+from clients.sides import side_of
 
 Json = dict[str, Any]
 
@@ -17,6 +18,8 @@ STOP: Final = "stop"
 ONWARD: Final = "onward"
 ACTIONS: Final = (*DIRECTIONS, STOP)  # the environments number them in this order
 STUMBLE_TICKS: Final = 4
+FULL_PACE: Final = 10  # ticks a second
+GONE_TICKS: Final = 10**5  # whoever is out for longer has left the round
 GHOST_SPEEDS: Final = {"ghost_speed": 8, "scared_speed": 5}  # for a replay that has no `rules`
 WALL, HOUSE, FLOOR, DOT, BONUS, PELLET = "#- .*o"
 
@@ -34,6 +37,11 @@ class Player(NamedTuple):
     frozen: int
     it: bool
     power: int = 0  # in Brawl, while it is big
+
+    @property
+    def gone(self) -> bool:
+        """Whether it has left the round, which goes on without it."""
+        return self.out > GONE_TICKS
 
 
 class Ghost(NamedTuple):
@@ -64,6 +72,8 @@ class Observation(NamedTuple):
     level: int = 0  # these three are Arcade's
     lives: int | None = None
     prize: int | None = None  # its tile, while it shows
+    teams: tuple[int, ...] = ()  # by seat, in a round that has them
+    pace: int = FULL_PACE
 
     @property
     def me(self) -> Player:
@@ -77,7 +87,28 @@ class Observation(NamedTuple):
     @property
     def rivals(self) -> tuple[Player, ...]:
         """From the next seat on, and round to the one before."""
-        return self.players[self.seat + 1 :] + self.players[: self.seat]
+        if not self._may_have_mates():
+            return self.players[self.seat + 1 :] + self.players[: self.seat]
+        return tuple(self.players[seat] for seat in self._other_seats() if not self.is_mate(seat))
+
+    @property
+    def mates(self) -> tuple[Player, ...]:
+        """The others on my side, in the same order."""
+        if not self._may_have_mates():
+            return ()
+        return tuple(self.players[seat] for seat in self._other_seats() if self.is_mate(seat))
+
+    def is_mate(self, seat: int) -> bool:
+        """Whether that seat is another on my team, or shares my lives in Arcade."""
+        on_my_side = self.lives is not None or seat in side_of(self.teams, self.seat)
+        return on_my_side and seat != self.seat
+
+    def _may_have_mates(self) -> bool:
+        """A short cut for the usual round, as training asks several times a step."""
+        return bool(self.teams) or self.lives is not None
+
+    def _other_seats(self) -> list[int]:
+        return [*range(self.seat + 1, len(self.players)), *range(self.seat)]
 
     @property
     def scores(self) -> list[int]:
@@ -152,6 +183,7 @@ class Tracker:
     def __init__(self, setup: Json) -> None:
         self.setup = setup
         self._rules: Json = GHOST_SPEEDS | setup.get("rules", {})
+        self._teams = tuple(setup.get("teams") or ())
         self._lay_out(setup["maze"])
         self._status: Json = {"it": None, "curse": DIRECTIONS, "omen": None}
         self._frame: list[Any] = setup["state"]
@@ -160,7 +192,7 @@ class Tracker:
         self.advance(setup["state"])
 
     def _lay_out(self, rows: list[str]) -> None:
-        self._full_maze = re.sub("[1-4]", FLOOR, "".join(rows)).encode()
+        self._full_maze = re.sub("[1-8]", FLOOR, "".join(rows)).encode()
         self._maze = bytearray(self._full_maze)
         self._pellets = [tile for tile, mark in enumerate(self._maze) if mark == ord(PELLET)]
 
@@ -206,6 +238,8 @@ class Tracker:
             status.get("level", 0),
             status.get("lives"),
             prize if now < prize_until else None,
+            self._teams,
+            self._rules.get("pace", FULL_PACE),
         )
 
     def _players(self, now: int) -> tuple[Player, ...]:

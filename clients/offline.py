@@ -24,6 +24,20 @@ def rules_for(mode: str, players: int, seconds: float) -> game.Rules:
     return game.Rules(round_ticks=round(seconds * game.SECOND))
 
 
+def teams_for(mode: str, players: int, teams: bool | Sequence[int]) -> tuple[int, ...]:
+    """Each seat's team, or nothing. True puts the even seats against the odd ones."""
+    if not teams:
+        return ()
+    require("mode for teams", mode, [name for name in MODES if game.MODES[name].teams])
+    if players < game.FEWEST_FOR_TEAMS:
+        raise ValueError(f"players for teams must be at least {game.FEWEST_FOR_TEAMS}")
+    if teams is True:
+        return tuple(seat % 2 for seat in range(players))
+    if not isinstance(teams, Sequence) or len(teams) != players or set(teams) != {0, 1}:
+        raise ValueError(f"teams must be True, or a 0 or 1 for each of {players} seats, with both")
+    return tuple(map(int, teams))
+
+
 def seat_for(number: int, name: str, level: str | None = None) -> game.Seat:
     """For a program, or with `level` for the CPU. A long path is best known by its end."""
     return game.Seat(0 if level else number + 1, name[-game.MAX_NAME_LENGTH :], True, level)
@@ -49,6 +63,11 @@ class OfflineRound:
         self._ticks.append((inputs, frame))
         return frame
 
+    def sides_left(self) -> int:
+        """How many still have a player who has not forfeited."""
+        round = self.round
+        return len({round.sides[player.seat] for player in round.players if not player.gone})
+
     def replay(self, forfeits: Sequence[str] = ()) -> bytes:
         """The round so far. `forfeits` has a sentence for each seat that gave up."""
         recording = game.Recording(game.Round(self.round.match))
@@ -61,13 +80,21 @@ class OfflineRound:
         round, seats = self.round, range(len(self.round.players))
         reason = "time" if round.over else "left" if ending else "stopped"
         places = round.places(seats if reason == "stopped" else ())
-        winner, people = game.winner_of(places), len(seats) - len(self.cpus)
-        tally = [int(seat == winner) for seat in seats]
-        gone = [player.seat for player in round.players if player.gone]
+        winners, people = round.winners(places), len(seats) - len(self.cpus)
+        outcome = game.Outcome(
+            reason,
+            places,
+            game.winner_of(places),
+            reason != "stopped",
+            tally=[int(seat in winners) for seat in seats],
+            forfeited=[player.seat for player in round.players if player.gone],
+            winners=winners,
+        )
         return {
             "kind": "duel" if people > 1 else "cpu" if self.cpus else "solo",
-            **game.Outcome(reason, places, winner, reason != "stopped", tally, gone)._asdict(),
+            **outcome._asdict(),
             "headline": game.headline_for(round, places, reason),
             "ending": "The round was saved before its end." if reason == "stopped" else ending,
+            "achieved": [round.achieved_by(seat) for seat in seats],
             **game.score_view(round),
         }

@@ -9,9 +9,9 @@ from clients.fixtures import Played
 
 
 def meetings_in(played: Played) -> Iterator[tuple[int, int]]:
-    """Each two seats. Two who both forfeited have shown nothing about each other."""
+    """Each two rivals' seats. Two who both forfeited have shown nothing about each other."""
     for one, other in combinations(range(len(played.places)), 2):
-        if not (one in played.forfeits and other in played.forfeits):
+        if played.are_rivals(one, other) and not {one, other} <= played.forfeits.keys():
             yield one, other
 
 
@@ -31,10 +31,11 @@ class Pairings:
         self.by_names: dict[frozenset[str], Pairing] = {}
 
     def add(self, played: Played, packed_replay: bytes) -> None:
-        names, places, scores = played.names, played.places, played.scores
+        names, places = played.names, played.places
         for one, other in meetings_in(played):
             was_forfeited = one in played.forfeits or other in played.forfeits
-            margin = was_forfeited, abs(scores[one] - scores[other]), played.fixture.number
+            gap = abs(played.side_score(one) - played.side_score(other))
+            margin = was_forfeited, gap, played.fixture.number
             pairing = self.by_names.setdefault(
                 frozenset((names[one], names[other])), Pairing(played, packed_replay, margin)
             )

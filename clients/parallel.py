@@ -1,5 +1,6 @@
 """The PettingZoo environment. It is apart from clients.env, which works without PettingZoo."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, SupportsIndex
 
@@ -22,13 +23,16 @@ class DuelEnv(ParallelEnv):  # type: ignore[misc]
         mode: str = "classic",
         *,
         players: int = 2,
+        teams: bool | Sequence[int] = False,
         round_seconds: int = ROUND_SECONDS,
         reward: str = "score",
         view: str = "dict",
         render_mode: str | None = None,
         replays: FilePath | None = None,
     ) -> None:
-        self.episodes = Episodes(mode, players, round_seconds, reward, view, render_mode, replays)
+        self.episodes = Episodes(
+            mode, players, teams, round_seconds, reward, view, render_mode, replays
+        )
         self.metadata = {**METADATA, "name": "pacman_duel_v0", "is_parallelizable": True}
         self.render_mode = render_mode
         self.possible_agents = names = [f"player_{seat}" for seat in range(players)]

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from clients.engine import game
+from clients.looks import BACKGROUND, COLOURS, TEAMS
 from clients.observation import BONUS, DOT, PELLET, WALL, Ghost, Observation, Player
 from clients.paths import HEIGHT, WIDTH, bare
+from clients.sides import side_totals
 
 SHRINK: Final = 2  # drawn larger and then reduced, which smooths the edges
 TILE: Final = 16 * SHRINK  # video codecs want sides that 16 divides
 BAR: Final = 2 * TILE  # for the scores, above the maze
-BLACK, WHITE, NEON, WALL_FILL, SCARED = "#0a0a0a", "#f4f4ff", "#5b73ff", "#11164d", "#2430e0"
-SEAT_COLOURS: Final = ("#ffe135", "#22e4f5", "#9dff4a", "#d9b3ff")
+WHITE, NEON, WALL_FILL, SCARED = "#f4f4ff", "#5b73ff", "#11164d", "#2430e0"
 FOOD: Final = {DOT: (0.12, "#ffe0bd"), BONUS: (0.38, "#ffb81c")}  # radius in tiles, colour
 PELLET_COLOUR: Final = "#b5ffd0"
 ANGLES: Final = {"R": 0, "D": 90, "L": 180, "U": 270, None: 0}
@@ -33,9 +34,13 @@ def picture_of(seen: Observation) -> NDArray[np.uint8]:
             disc(pen, centre_of(tile), *FOOD[mark])
         elif mark == PELLET:
             draw_pellet(pen, centre_of(tile))
-    for player, colour in zip(seen.players, SEAT_COLOURS, strict=False):
+    for seat, player in enumerate(seen.players):
         if not player.out:
-            draw_player(pen, player, colour, seen.tick)
+            if seen.teams:
+                draw_plate(
+                    pen, centre_of(player.tile), seen.teams[seat], 1.2 if player.power else 0.9
+                )
+            draw_player(pen, player, COLOURS[seat], seen.tick)
     for ghost, kind in zip(seen.ghosts, game.GHOSTS, strict=True):
         draw_ghost(pen, ghost, SCARED if ghost.scared else kind.colour)
     draw_scores(pen, seen)
@@ -48,7 +53,7 @@ def walls(maze: str) -> Image.Image:
     solid = np.array([mark == WALL for mark in maze]).reshape(HEIGHT, WIDTH)
     mask = Image.fromarray(np.kron(solid, np.full((TILE, TILE), 255, np.uint8)))
     depth = np.array(mask.filter(ImageFilter.GaussianBlur(TILE / 4)))
-    image = Image.new("RGB", (WIDTH * TILE, BAR + HEIGHT * TILE), BLACK)
+    image = Image.new("RGB", (WIDTH * TILE, BAR + HEIGHT * TILE), BACKGROUND)
     for colour, level in (NEON, 185), (WALL_FILL, 218):
         image.paste(colour, (0, BAR), Image.fromarray(depth > level))
     return image
@@ -77,6 +82,12 @@ def draw_pellet(pen: Pen, centre: Point) -> None:
     pen.polygon([offset(centre, r * math.cos(a), r * math.sin(a)) for r, a in rays], PELLET_COLOUR)
 
 
+def draw_plate(pen: Pen, centre: Point, team: int, radius: float) -> None:
+    """The team's shape, around one of its players."""
+    outline = (pen.ellipse, pen.rectangle)[team]
+    outline(box(centre, radius), outline=TEAMS[team].colour, width=TILE // 8)
+
+
 def draw_player(pen: Pen, player: Player, colour: str, tick: int) -> None:
     centre, radius = centre_of(player.tile), 1.0 if player.power else 0.66
     facing, gape = ANGLES[player.heading], (45, 25, 6, 25)[tick % 4]
@@ -95,19 +106,23 @@ def draw_ghost(pen: Pen, ghost: Ghost, colour: str) -> None:
         eye = offset(centre, side, -0.12)
         disc(pen, eye, 0.12 if ghost.scared else 0.21, WHITE)
         if not ghost.scared:
-            disc(pen, offset(eye, right / 10, down / 10), 0.1, BLACK)
+            disc(pen, offset(eye, right / 10, down / 10), 0.1, BACKGROUND)
 
 
 def draw_scores(pen: Pen, seen: Observation) -> None:
-    """The time left stands in the middle."""
-    labels = [(str(p.score), colour) for p, colour in zip(seen.players, SEAT_COLOURS, strict=False)]
-    seconds = math.ceil((seen.length - seen.tick) / game.SECOND)
+    """Each side's, with the time left in the middle."""
+    colours = [team.colour for team in TEAMS] if seen.teams else COLOURS
+    labels = list(zip(map(str, side_totals(seen.teams, seen.scores)), colours, strict=False))
+    if seen.teams:
+        labels = [(f"{TEAMS[n].name} {text}", colour) for n, (text, colour) in enumerate(labels)]
+    seconds = math.ceil((seen.length - seen.tick) / seen.pace)
     labels.insert((len(labels) + 1) // 2, (str(seconds), WHITE))
+    width = WIDTH * TILE / len(labels)
     for place, (text, colour) in enumerate(labels):
-        across = WIDTH * TILE * (place + 0.5) / len(labels)
-        pen.text((across, BAR / 2), text, colour, font(), anchor="mm")
+        pen.text((width * (place + 0.5), BAR / 2), text, colour, font(width), anchor="mm")
 
 
 @cache
-def font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(1.4 * TILE)
+def font(label_width: float) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Small enough for four digits, and a gap."""
+    return ImageFont.load_default(min(1.4 * TILE, label_width / 3))

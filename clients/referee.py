@@ -39,14 +39,15 @@ class Referee:
         self.fixture, self.settings, self.bots = fixture, settings, bots
         seated = enumerate(fixture.entrants)
         seats = tuple(seat_for(seat, short_name(each.name), each.level) for seat, each in seated)
-        self.offline = OfflineRound(game.Match(fixture.seed, settings.mode, seats, settings.rules))
+        match = game.Match(fixture.seed, settings.mode, seats, settings.rules, fixture.teams)
+        self.offline = OfflineRound(match)
         self.forfeits: dict[int, Forfeit] = {}
         self.log = PrintLog()
 
     def play(self) -> tuple[Played, Transcript]:
-        """Until the end, or as live until only one player is left."""
+        """Until the end, or as live until only one side is left."""
         round_, frame = self.offline.round, ""
-        while not round_.over and len(round_.players) - len(self.forfeits) > 1:
+        while not round_.over and self.offline.sides_left() > 1:
             frame = self.offline.step({seat: self._steer(seat, frame) for seat in self.bots})
         scores = [player.score for player in round_.players]
         printers = frozenset(line.name for line in self.log.lines)

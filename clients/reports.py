@@ -29,6 +29,7 @@ def game_view(played: Played) -> Json:
     return {
         "seed": played.fixture.seed,
         "players": played.names,
+        "teams": list(played.fixture.teams) or None,
         "scores": played.scores,
         "places": played.places,
         "forfeits": [causes.get(seat) for seat in range(len(played.places))],

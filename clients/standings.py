@@ -37,7 +37,7 @@ def table_of(entrants: Sequence[Entrant], games: Sequence[Played]) -> list[Json]
 
 
 def points_among(entrants: Sequence[Entrant], games: Sequence[Played]) -> list[list[float]]:
-    """How often each finished above each other. A game counts once, however many rivals it has."""
+    """How often each finished above each rival. A game counts once, however many there are."""
     index = {entrant: number for number, entrant in enumerate(entrants)}
     points = [[0.0 for _ in entrants] for _ in entrants]
     for played in games:
@@ -46,14 +46,18 @@ def points_among(entrants: Sequence[Entrant], games: Sequence[Played]) -> list[l
             share = 0.5 if places[one] == places[other] else float(places[one] < places[other])
             points[seated[one]][seated[other]] += share
             points[seated[other]][seated[one]] += 1 - share
-    rivals = max((len(played.places) for played in games), default=2) - 1
+    rivals = max(map(most_rivals_in, games), default=1)
     return [[total / rivals for total in row] for row in points]
+
+
+def most_rivals_in(played: Played) -> int:
+    return len(played.places) - min(map(len, played.sides))
 
 
 def row_of(entrant: Entrant, games: Sequence[Played]) -> Json:
     own = [(g, g.fixture.entrants.index(entrant)) for g in games if entrant in g.fixture.entrants]
     stayed = [(played, seat) for played, seat in own if seat not in played.forfeits]
-    wins = sum(played.winner == entrant for played, _ in stayed)
+    wins = sum(entrant in played.winners for played, _ in stayed)
     scores = [played.scores[seat] for played, seat in stayed if played.finished]
     worst = worst_loss_of(entrant, games)
     return {
@@ -74,7 +78,8 @@ def worst_loss_of(entrant: Entrant, games: Sequence[Played]) -> Played | None:
         if played.replay and entrant in played.fixture.entrants:
             seat = played.fixture.entrants.index(entrant)
             if played.places[seat] > 1:
-                losses[played.scores[seat] - max(played.scores), played.fixture.number] = played
+                best = max(map(played.side_score, range(len(played.scores))))
+                losses[played.side_score(seat) - best, played.fixture.number] = played
     return losses[min(losses)] if losses else None
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Final
 
 from clients.address import Problem
-from clients.console import tell
+from clients.console import listed, tell
 from clients.entries import Entrant, LeftOut
 from clients.files import write_whole
 from clients.final import FinalSeries
-from clients.fixtures import Played, schedule
+from clients.fixtures import Fixture, Played, in_teams, schedule
 from clients.league import League
 from clients.observation import Json
 from clients.pairings import Pairings
@@ -27,8 +27,8 @@ NAMES_BYTES: Final = 150  # of a replay's file name, which most systems end at 2
 class Tournament:
     """It holds all that has been played so far, so that a failure loses none of it."""
 
-    def __init__(self, mode: str, seats: int, replays: Path | None) -> None:
-        self.mode, self.seats, self.replays = mode, seats, replays
+    def __init__(self, mode: str, seats: int, teams: bool, replays: Path | None) -> None:
+        self.mode, self.seats, self.teams, self.replays = mode, seats, teams, replays
         self.entrants: list[Entrant] = []
         self.left_out: list[LeftOut] = []
         self.games: list[Played] = []
@@ -49,7 +49,7 @@ class Tournament:
             raise Problem(f"{seats} seats take {seats} bots or more, not {count}. One may repeat.")
 
     def play_league(self, league: League, games: int, seed: int) -> None:
-        fixtures = schedule(self.entrants, self.seats, games, seed)
+        fixtures = self._with_sides(schedule(self.entrants, self.seats, games, seed))
         self.planned_games = len(fixtures)
         for played, transcript in league.play(fixtures):
             self.games.append(played)  # it counts even if it cannot be saved
@@ -60,7 +60,7 @@ class Tournament:
 
     def play_final(self, league: League, best_of: int) -> None:
         final = FinalSeries(self._choose_finalists(), best_of)
-        for fixture in final.fixtures(seed=self.games[-1].fixture.seed + 1):
+        for fixture in self._with_sides(final.fixtures(seed=self.games[-1].fixture.seed + 1)):
             [(played, transcript)] = league.play([fixture])
             final.games.append(self._save(played, transcript, f"final{fixture.number}"))
             final.packed_replays.append(transcript.packed_replay)
@@ -71,13 +71,17 @@ class Tournament:
     def table(self) -> list[Json]:
         return table_of(self.entrants, self.games)
 
+    def _with_sides(self, fixtures: list[Fixture]) -> list[Fixture]:
+        return in_teams(fixtures) if self.teams else fixtures
+
     def _choose_finalists(self) -> tuple[Entrant, ...]:
         """The built-in bots are there to be measured against, and only fill seats that are left."""
         ranks = {row["name"]: row["rank"] for row in self.table()}
         claims = {each: (each.is_built_in, ranks[each.name]) for each in self.entrants}
         ranked = sorted(self.entrants, key=lambda each: (claims[each], each.name))
         finalists, last = ranked[: self.seats], ranked[self.seats - 1]
-        tell(f"The final: {' against '.join(each.name for each in finalists)}.")
+        names = [each.name for each in finalists]
+        tell(f"The final: {listed(names) if self.teams else ' against '.join(names)}.")
         if level := [each.name for each in ranked[self.seats :] if claims[each] == claims[last]]:
             tell(f"{last.name} is level with {', '.join(level)}, and only its name comes first.")
         return tuple(finalists)
@@ -105,8 +109,9 @@ class Tournament:
 
 def versus(played: Played) -> str:
     """The players, as part of a file name."""
-    names = (short_name(name.replace(".py", "")) for name in played.names)
-    joined = "-vs-".join(re.sub(r"\W+", "_", name).strip("_") for name in names)
+    names = [short_name(name.replace(".py", "")) for name in played.names]
+    words = [re.sub(r"\W+", "_", name).strip("_") for name in names]
+    joined = "-vs-".join("-".join(words[seat] for seat in side) for side in played.sides)
     return joined.encode()[:NAMES_BYTES].decode(errors="ignore")
 
 

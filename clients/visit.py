@@ -26,7 +26,7 @@ class Visit:
                 self.tracker = Tracker(message)
                 if self.phase == "result":  # of the round before; a new `room` is on its way
                     self.room = {**self.room, "phase": "countdown", "result": None}
-                    self.room["you"] = {**self.room["you"], "actions": []}
+                    self.room["you"] = {**self.room["you"], "actions": [], "playing": True}
             case "player" if self.tracker:
                 self.tracker.setup["labels"][message["seat"]] = message["label"]
             case "frame" if self.tracker:
@@ -53,7 +53,9 @@ class Visit:
 
     @property
     def playing(self) -> bool:
-        return self.seat is not None and self.phase in ("countdown", "playing")
+        """Not once it has left a round that goes on."""
+        in_round = self.seat is not None and self.phase in ("countdown", "playing")
+        return in_round and bool(self.room["you"]["playing"])
 
     def person(self, visitor: int | None) -> Json:
         return next((p for p in self.room.get("people", ()) if p["id"] == visitor), {})

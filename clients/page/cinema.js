@@ -6,7 +6,7 @@
  * @property {string[]} [players] By seat. Without these two, the replay's own words are used.
  * @property {string} [summary]
  * @property {string} replay Gzipped, in base64.
- * @property {string | null} [winner]
+ * @property {string[]} [winners]
  * @property {PrintedLine[]} [prints]
  * @typedef {{title: string, onEnd?: () => void, onClose?: () => void}} Occasion
  * @typedef {Occasion & {game: SavedGame, timeline: Timeline, verdict: string, time: number,
@@ -16,13 +16,13 @@
 const LONGEST_FRAME_MS = 250; // a hidden tab resumes where it was
 const PRINTED_LINES_SHOWN = 200;
 
-/** @type {(name: string) => HTMLElement} Any name stays text, and keeps its direction to itself. */
-const nameElement = (name) => Object.assign(make("bdi.name", name), { title: name });
+/** @type {(name: string) => Markup} Any name stays text, and keeps its direction to itself. */
+const nameMarkup = (name) => h("bdi.name", { title: name, translate: "no" }, name);
 
-/** @type {(player: Json) => string} */
-const nameIn = (player) => player.name;
+/** @type {(id: string, text: string) => void} */
+const showText = (id, text) => render($(id), [text && h("span", text)]);
 
-/** @type {(id: string, rows: HTMLElement[]) => void} The style sheet sizes rows by their number. */
+/** @type {(id: string, rows: unknown[]) => void} The style sheet sizes rows by their number. */
 function sizeFor(id, rows) {
   $(id).style.setProperty("--rows", String(rows.length));
 }
@@ -34,11 +34,9 @@ function unpack(packed) {
   return new Response(stream).text();
 }
 
-/** @type {(ticks: number) => string} */
-function clockText(ticks) {
-  const seconds = Math.ceil((ticks * RULES.tick_ms) / 1000);
-  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
-}
+/** @type {(seconds: number) => string} */
+const clockText = (seconds) =>
+  `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 
 /** @type {(prints: PrintedLine[], tick: number) => void} The latest, up to that tick. */
 function drawPrints(prints, tick) {
@@ -46,12 +44,37 @@ function drawPrints(prints, tick) {
   const parts = lines.flatMap((line, index) => {
     const before = lines[index - 1];
     const look = line.tick === tick ? ".now" : "";
-    const text = make(`pre${look}`, line.text || " ");
+    const text = h(`pre${look}`, line.text || " ");
     if (before?.tick === line.tick && before.name === line.name) return [text];
-    return [make(`h3${look}`, `tick ${line.tick} · `, make("bdi", line.name)), text];
+    return [h(`h3${look}`, `tick ${line.tick} · `, verbatim(line.name)), text];
   });
-  $("prints").replaceChildren(...(parts.length ? parts : ["Nothing has been printed yet."]));
+  render($("prints"), parts.length ? parts : [h("p", "Nothing has been printed yet.")]);
   $("prints").scrollTop = $("prints").scrollHeight;
+}
+
+/** @type {(label: string, score: number) => Markup} */
+const scoreMarkup = (label, score) =>
+  h("b", { role: "group", "aria-label": `${label} score` }, score);
+
+/** @type {(showing: Showing, scores: number[]) => void} Each team's total heads its players. */
+function drawScores({ game, timeline: { setup } }, scores) {
+  const playerRow = (/** @type {number} */ seat) =>
+    h(
+      "li",
+      { style: { color: COLOURS[lookOf(setup, seat)] } },
+      seatAvatar(setup, seat),
+      nameMarkup(game.players?.[seat] ?? playerName(setup, seat)),
+      scoreMarkup(`Player ${seat + 1}`, scores[seat]),
+    );
+  const teamRows = (/** @type {number} */ team) => {
+    const seats = [...scores.keys()].filter((seat) => setup.teams[seat] === team);
+    const name = CONFIG.teamNames[team];
+    const total = scoreMarkup(name, sideScores(setup, scores)[seats[0]]);
+    return [h("li.team", teamBadge(team), name, total), ...seats.map(playerRow)];
+  };
+  const rows = setup.teams ? [0, 1].flatMap(teamRows) : [...scores.keys()].map(playerRow);
+  render($("scores"), rows);
+  sizeFor("scores", rows);
 }
 
 class Cinema {
@@ -77,9 +100,9 @@ class Cinema {
       const { timeline, result } = parseReplay(await unpack(game.replay), CONFIG.replay, RULES);
       const verdict = game.summary ?? [result.headline, result.ending].filter(Boolean).join(" · ");
       this.start({ ...occasion, game, timeline, verdict, time: 0, paused: false });
-      setText("problem", "");
+      showText("problem", "");
     } catch (error) {
-      setText("problem", `This game cannot be shown. ${/** @type {Error} */ (error).message}`);
+      showText("problem", `This game cannot be shown. ${/** @type {Error} */ (error).message}`);
     }
   }
 
@@ -89,7 +112,7 @@ class Cinema {
     this.showing = showing;
     this.describedTick = undefined;
     this.seekBar.max = String(timeline.latest.tick);
-    this.listPlayers(game.players ?? timeline.setup.players.map(nameIn));
+    this.painter.wear(timeline.setup);
     $("prints").hidden = $("next-print").hidden = !game.prints;
     $("close-game").hidden = !onClose;
     $("results").hidden = true;
@@ -107,44 +130,31 @@ class Cinema {
     onClose();
   }
 
-  /** @param {string[]} names */
-  listPlayers(names) {
-    const rows = names.map((name, seat) => {
-      const score = Object.assign(make("b"), { id: `score${seat}`, role: "group" });
-      score.ariaLabel = `Player ${seat + 1} score`;
-      const row = make("li", nameElement(name), score);
-      row.style.color = `var(--seat${seat})`;
-      return row;
-    });
-    $("scores").replaceChildren(...rows);
-    sizeFor("scores", rows);
-  }
-
   /** @type {(showing: Showing, before: number, now: number) => void} */
   animate(showing, before, now) {
     if (showing !== this.showing) return;
     const speed = showing.paused ? 0 : Number(/** @type {HTMLSelectElement} */ ($("speed")).value);
-    this.seek(showing.time + (speed * Math.min(now - before, LONGEST_FRAME_MS)) / RULES.tick_ms);
+    const passed = Math.min(now - before, LONGEST_FRAME_MS);
+    this.seek(showing.time + (speed * passed) / showing.timeline.latest.rules.tick_ms);
     this.painter.draw(showing.timeline.scene(showing.time, showing.time));
     this.describe(showing);
     requestAnimationFrame((next) => this.animate(showing, now, next));
   }
 
   /** @param {Showing} showing */
-  describe({ game, timeline, time, paused, title, verdict, onEnd }) {
+  describe(showing) {
+    const { game, timeline, time, paused, title, verdict, onEnd } = showing;
     const tick = Math.floor(time);
     const ended = tick === timeline.latest.tick;
-    if (ended) setText("pause", "Again");
-    else setText("pause", paused ? "Play" : "Pause");
+    if (ended) showText("pause", "Again");
+    else showText("pause", paused ? "Play" : "Pause");
     if (tick === this.describedTick) return;
     this.describedTick = tick;
     this.seekBar.value = String(tick);
-    setText("game-title", game.prints ? `Tick ${tick}` : title);
-    setText("clock", clockText(timeline.setup.length - tick));
-    setText("verdict", ended ? verdict : "");
-    timeline.scene(tick, tick).scores.forEach((score, seat) => {
-      setText(`score${seat}`, score);
-    });
+    showText("game-title", game.prints ? `Tick ${tick}` : title);
+    showText("clock", clockText(secondsOf(timeline.setup.length - tick, timeline.latest.rules)));
+    showText("verdict", ended ? verdict : "");
+    drawScores(showing, timeline.scene(tick, tick).scores);
     if (game.prints) drawPrints(game.prints, tick);
     if (ended) onEnd?.();
   }

@@ -29,23 +29,23 @@ class FinalView {
     const seen = games.slice(0, this.watched);
     const isOver = seen.length === games.length;
     const cards = players.map((name) => {
-      const wins = seen.filter((game) => game.winner === name).length;
+      const wins = seen.filter((game) => game.winners?.includes(name)).length;
       const look = isOver && champions.includes(name) ? "li.champion" : "li";
-      return make(look, nameElement(name), make("b", String(wins)));
+      return h(look, nameMarkup(name), h("b", wins));
     });
-    $("finalists").replaceChildren(...cards);
+    render($("finalists"), cards);
     sizeFor("finalists", cards);
-    $("final-games").replaceChildren(...seen.map((game, index) => this.gameLine(game, index)));
+    const lines = seen.map((game, index) => this.gameLine(game, index));
+    render($("final-games"), lines);
     $("final-games").scrollTop = $("final-games").scrollHeight;
-    setText("final-heading", isOver ? summary : `The final: best of ${bestOf}`);
-    setText("next-game", `Play game ${seen.length + 1}`);
+    showText("final-heading", isOver ? summary : `The final: best of ${bestOf}`);
+    showText("next-game", `Play game ${seen.length + 1}`);
     $("next-game").hidden = isOver;
   }
 
-  /** @type {(game: SavedGame, index: number) => HTMLElement} */
+  /** @type {(game: SavedGame, index: number) => Markup} */
   gameLine(game, index) {
-    const again = make("button", `Game ${index + 1}`);
-    again.onclick = () => this.watch(index);
-    return make("li", again, game.summary ?? "");
+    const again = button(`Game ${index + 1}`, () => this.watch(index));
+    return h("li", again, game.summary);
   }
 }

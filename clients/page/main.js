@@ -12,7 +12,8 @@ function openView(chosen) {
 
 /** @type {(league: League, cinema: Cinema) => void} */
 function showLeague(league, cinema) {
-  setText("subtitle", `${league.mode} · ${league.gameCount} games`);
+  const mode = league.teams ? `${league.mode} in teams` : league.mode;
+  showText("subtitle", `${mode} · ${league.gameCount} games`);
   drawTable(league);
   drawGrid(league, cinema);
   if (league.final) new FinalView(league.final, cinema);

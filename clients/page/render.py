@@ -3,7 +3,6 @@
 import base64
 import gzip
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from string import Template
@@ -25,6 +24,7 @@ def results_page(tournament: Tournament) -> bytes:
     pairings, final = tournament.pairings.by_names, tournament.final
     league = {
         "mode": tournament.mode,
+        "teams": tournament.teams,
         "gameCount": len(tournament.games),
         "table": [row | {"worst_loss": None} for row in tournament.table()],  # no local paths
         "leftOut": [each.name for each in tournament.left_out],
@@ -60,7 +60,7 @@ def pairing_view(names: list[str], pairing: Pairing) -> Json:
 def game_view(played: Played, packed_replay: bytes) -> Json:
     return {
         "players": played.names,
-        "winner": played.winner and played.winner.name,
+        "winners": [entrant.name for entrant in played.winners],
         "summary": played.summary,
         "replay": base64.b64encode(packed_replay).decode(),
     }
@@ -81,14 +81,14 @@ def page_of(content: Json) -> bytes:
     config = {
         "rules": game.rules_view(game.Rules(), game.RoomRules()),
         "replay": {"format": game.REPLAY_FORMAT, "version": game.REPLAY_VERSION},
+        "teamNames": game.TEAM_NAMES,
         "backdrop": game.generate_maze(0).rows(),
         **content,
     }
     page = Template(read("page.html")).substitute(
         config=json.dumps(config).replace("<", r"\u003c"),  # so that no name can end the element
-        seat_colours=" ".join(re.findall(r"--seat\d+: #\w+;", game.PAGE_STYLE)),
         style=read("page.css"),
-        game_script=game.CORE_JS + game.HELPERS_JS + game.DRAWING_JS,
+        game_script=game.CORE_JS + game.HELPERS_JS + game.MARKUP_JS + game.DRAWING_JS,
         own_script="\n".join(map(read, SCRIPTS)),
     )
     return page.encode()

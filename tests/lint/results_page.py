@@ -22,7 +22,7 @@ def main():
         folder = Path(scratch)
         shutil.copy(HERE / "biome.json", folder)
         shutil.copy(style, folder)
-        (folder / "game.js").write_text(padded("CORE_JS", "HELPERS_JS", "DRAWING_JS"))
+        (folder / "game.js").write_text(padded("CORE_JS", "HELPERS_JS", "MARKUP_JS", "DRAWING_JS"))
         # As in the page, the scripts are one module, whose names cannot clash with the game's.
         joined = "\n".join(script.read_text() for script in scripts)
         (folder / "results.js").write_text(f"{joined}export {{}};\n")
