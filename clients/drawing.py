@@ -2,14 +2,17 @@
 
 Corridors lie on every third row. In a short window each still gets a line, so that sprites have
 faces and turns are exact, and the rows between share lines as half blocks: 19 lines in all.
+Colour only ever repeats what the characters say, so nothing is lost without it.
 """
 
+from collections.abc import Sequence
 from functools import cache
-from typing import Final
+from typing import Final, NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
 
+from clients.looks import COLOURS, TEAMS
 from clients.observation import (
     BONUS,
     DOT,
@@ -32,33 +35,40 @@ SHORT: Final = tuple(
     line for row in range(0, HEIGHT + 1, 3) for line in ((row - 1, row), (row + 1, row + 1))
 )[:-1]
 
-# Each is one of the 256 standard colours, so terminals without true colour show the same.
-BLACK, WHITE = "#000000", "#ffffff"
-BIG: Final = "#d70000"
-PLAYER_COLOURS: Final = ("#ffff00", "#00ff87", "#00d7ff", "#d7afff")
-GROUND: Final = {WALL: "#000087", HOUSE: "#303030"}
-MOUTHS: Final = {"U": "\\/", "R": " <", "D": "/\\", "L": "> ", None: "()"}
-ITEMS: Final = {
-    BONUS: ("◆ ", f"bold #00ffff on {BLACK}"),
-    PELLET: ("● ", f"bold {WHITE} on {BLACK}"),
-}
-PRIZE: Final = ("$$", f"bold {BLACK} on #ff87ff")
+WALL_STYLE: Final = "#3548ff"
+COLOURLESS_WALL_STYLE: Final = "dim"  # or walls would be as bright as the players beside them
+WALLS: Final = {(True, True): "██", (True, False): "▀▀", (False, True): "▄▄"}  # by their halves
 DOTS: Final = {(True, True): ": ", (True, False): "˙ ", (False, True): ". "}
-DOT_STYLE: Final = f"#ffd7af on {BLACK}"
-SCARED: Final = ("~~", f"bold #000087 on {WHITE}")
-RECOVERING: Final = ("~~", f"bold {WHITE} on #8700ff")
+DOT_STYLE: Final = "#ffdcc0"
+HOUSE_FLOOR: Final = ("--", "#8a8a8a")
+ITEMS: Final = {BONUS: ("◆ ", "bold #ffb81c"), PELLET: ("● ", "bold #7dffb0")}
+PRIZE: Final = ("$$", "bold reverse #ff87ff")
+SCARED: Final = ("~~", "bold reverse #ffffff")
+RECOVERING: Final = ("~~", "bold #ffffff")
+MOUTHS: Final = {"U": "v", "R": "<", "D": "^", "L": ">", None: " "}
+OWN_MARK, HUNTER, OUT = "@!x"
 
 
-def draw_maze(seen: Observation, rules: Json, lines: tuple[Line, ...]) -> list[list[Segment]]:
+class Cast(NamedTuple):
+    """What a round's frames do not say about its players."""
+
+    looks: Sequence[int]
+    own_seat: int | None  # None while watching
+
+
+def draw_maze(
+    seen: Observation, cast: Cast, rules: Json, lines: tuple[Line, ...], wall_style: str
+) -> list[list[Segment]]:
     figures: dict[tuple[int, int], list[Cell]] = {}
     line_of = {row: index for index, line in enumerate(lines) for row in line}
-    for tile, cell in sprites(seen, rules):
+    for tile, cell in sprites(seen, cast, rules):
         figures.setdefault((line_of[tile // WIDTH], tile % WIDTH), []).append(cell)
     picture = []
     for index, (upper, lower) in enumerate(lines):
         cells: list[Cell] = []
         for column, marks in enumerate(zip(row(seen, upper), row(seen, lower), strict=True)):
-            cells += share(figures.get((index, column)) or [scenery(*marks, upper == lower)])
+            ground = scenery(*marks, upper == lower, wall_style)
+            cells += share(figures.get((index, column)) or [ground])
         picture.append(list(Segment.simplify(Segment(text, Style.parse(s)) for text, s in cells)))
     return picture
 
@@ -69,40 +79,51 @@ def row(seen: Observation, number: int) -> str:
 
 def share(cells: list[Cell]) -> list[Cell]:
     """Two sprites in one place get a column each, so that neither hides the other."""
-    return cells if len(cells) == 1 else [(text.strip()[0], style) for text, style in cells[:2]]
+    return cells if len(cells) == 1 else [(text[0], style) for text, style in cells[:2]]
 
 
 @cache
-def scenery(upper: str, lower: str, one_tile: bool) -> Cell:
+def scenery(upper: str, lower: str, one_tile: bool, wall_style: str) -> Cell:
     if item := ITEMS.get(upper) or ITEMS.get(lower):
         return item
     if DOT in (upper, lower):
         return "· " if one_tile else DOTS[upper == DOT, lower == DOT], DOT_STYLE
-    top, bottom = GROUND.get(upper, BLACK), GROUND.get(lower, BLACK)
-    if top == BLACK:
-        return "  " if bottom == BLACK else "▄▄", f"{bottom} on {BLACK}"
-    return "██" if top == bottom else "▀▀", f"{top} on {bottom}"
+    if WALL in (upper, lower):
+        return WALLS[upper == WALL, lower == WALL], wall_style
+    return HOUSE_FLOOR if HOUSE in (upper, lower) else ("  ", "none")
 
 
-def sprites(seen: Observation, rules: Json) -> list[tuple[int, Cell]]:
-    """Tiles and what is on them, the most important first."""
-    found = []
-    for seat, player in enumerate(seen.players):
-        colour, face = PLAYER_COLOURS[seat], "IT" if player.it else MOUTHS[player.heading]
-        if len(seen.players) > 2 and not player.it:
-            face = f"{seat + 1}{face.strip()[0]}"  # so that colour is not all that tells them apart
-        if player.power:
-            found.append((player.tile, (face, f"bold {colour} on {BIG}")))
-        elif player.out:
-            found.append((player.tile, ("xx", f"bold {colour} on {BLACK}")))
-        else:
-            blink = " reverse" if player.safe % 4 >= 2 else ""
-            found.append((player.tile, (face, f"bold {BLACK} on {colour}{blink}")))
-    for ghost, look in zip(seen.ghosts, rules["ghosts"], strict=True):
-        found.append((ghost.tile, ghost_cell(ghost, look["colour"], rules["power_warning_ticks"])))
+def sprites(seen: Observation, cast: Cast, rules: Json) -> list[tuple[int, Cell]]:
+    """Tiles and what is on them, the most important first: no crowd hides oneself or a ghost."""
+    seats = [seat for seat, player in enumerate(seen.players) if not player.gone]
+    seats.sort(key=lambda seat: (bool(seen.players[seat].out), seat != cast.own_seat))
+    players = [(seen.players[seat].tile, player_cell(seen, cast, seat)) for seat in seats]
+    others = [
+        (ghost.tile, ghost_cell(ghost, look["colour"], rules["power_warning_ticks"]))
+        for ghost, look in zip(seen.ghosts, rules["ghosts"], strict=True)
+    ]
     if seen.prize is not None:
-        found.append((seen.prize, PRIZE))
-    return sorted(found, key=lambda sprite: sprite[1][0] == "xx")
+        others.append((seen.prize, PRIZE))
+    return players[:1] + others + players[1:]
+
+
+def mark_of(seat: int, own_seat: int | None) -> str:
+    return OWN_MARK if seat == own_seat else str(seat + 1)
+
+
+def player_cell(seen: Observation, cast: Cast, seat: int) -> Cell:
+    """Who it is, and then what most needs saying of it."""
+    player, colour = seen.players[seat], COLOURS[cast.looks[seat]]
+    is_mate = cast.own_seat is not None and seen.is_mate(seat)
+    if player.out:
+        sign = OUT
+    elif player.it or (player.power and not is_mate):
+        sign = HUNTER
+    else:
+        sign = TEAMS[seen.teams[seat]].shape if seen.teams else MOUTHS[player.heading]
+    is_solid = not player.out and player.safe % 4 < 2  # it blinks while safe
+    style = f"bold reverse {colour}" if is_solid else f"bold {colour}"
+    return mark_of(seat, cast.own_seat) + sign, style
 
 
 def ghost_cell(ghost: Ghost, colour: str, warning_ticks: int) -> Cell:
@@ -112,4 +133,4 @@ def ghost_cell(ghost: Ghost, colour: str, warning_ticks: int) -> Cell:
 
 
 def hunter_cell(colour: str) -> Cell:
-    return "°°", f"bold {BLACK} on {colour}"
+    return "°°", f"bold reverse {colour}"

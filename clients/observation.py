@@ -143,6 +143,10 @@ class Observation(NamedTuple):
             ghosts = tuple(ghost._replace(scared=power) for ghost in ghosts)
         return self._replace(seat=seat, ghosts=ghosts)
 
+    def seconds(self, ticks: int) -> int:
+        """How long they last at this round's pace, rounded up."""
+        return math.ceil(ticks / self.pace)
+
     def tiles_of(self, marks: str) -> set[int]:
         return {tile for tile, mark in enumerate(self.maze) if mark in marks}
 

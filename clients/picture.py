@@ -115,7 +115,7 @@ def draw_scores(pen: Pen, seen: Observation) -> None:
     labels = list(zip(map(str, side_totals(seen.teams, seen.scores)), colours, strict=False))
     if seen.teams:
         labels = [(f"{TEAMS[n].name} {text}", colour) for n, (text, colour) in enumerate(labels)]
-    seconds = math.ceil((seen.length - seen.tick) / seen.pace)
+    seconds = seen.seconds(seen.length - seen.tick)
     labels.insert((len(labels) + 1) // 2, (str(seconds), WHITE))
     width = WIDTH * TILE / len(labels)
     for place, (text, colour) in enumerate(labels):

@@ -5,6 +5,7 @@ python clients/terminal.py URL --pin PIN
 """
 
 import asyncio
+import os
 import sys
 from collections import deque
 from contextlib import suppress
@@ -32,7 +33,12 @@ with needs("terminal", as_program=__name__ == "__main__"):
 
     from clients import panels
     from clients.connection import Connection
-    from clients.drawing import COLUMNS, SHORT, TALL, draw_maze
+    from clients.drawing import COLOURLESS_WALL_STYLE, COLUMNS, SHORT, TALL, WALL_STYLE
+    from clients.drawing import Cast, draw_maze
+    from clients.keys import choices
+    from clients.labels import lines
+    from clients.result_panel import result
+    from clients.scoreboard import scoreboard
 
 SMALLEST: Final = (80, 24)
 LINES_BESIDES_MAZE: Final = SMALLEST[1] - len(SHORT)
@@ -76,10 +82,11 @@ class Steering:
 class MazeView(Widget):
     strips: tuple[Strip, ...] = ()
 
-    def show(self, seen: Observation, rules: Json) -> None:
-        lines = TALL if self.app.size.height >= len(TALL) + LINES_BESIDES_MAZE else SHORT
-        self.strips = tuple(Strip(line, COLUMNS) for line in draw_maze(seen, rules, lines))
-        self.styles.height = len(lines)
+    def show(self, visit: Visit, seen: Observation, wall_style: str) -> None:
+        rows = TALL if self.app.size.height >= len(TALL) + LINES_BESIDES_MAZE else SHORT
+        picture = draw_maze(seen, Cast(visit.looks, visit.seat), visit.rules, rows, wall_style)
+        self.strips = tuple(Strip(line, COLUMNS).apply_style(self.rich_style) for line in picture)
+        self.styles.height = len(rows)
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
@@ -92,17 +99,17 @@ class Terminal(App[None]):
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
     CSS = """
-    Screen { background: #000000; color: #e4e4e4; layers: game cover; overflow: hidden; }
-    #scores, #status { height: 1; text-wrap: nowrap; }
+    Screen { background: #0a0a0a; color: #e4e4e4; layers: game cover; overflow: hidden; }
+    #scores { height: auto; text-wrap: nowrap; }
     #stage { height: auto; }
     #maze { width: 62; }
-    #page { width: 57; padding: 1 3 1 1; }
-    #side { width: 1fr; padding: 1 0 0 1; text-wrap: nowrap; }
-    #status { padding: 0 1; background: #262626; text-style: bold; }
+    #page { width: 57; padding: 1 2 0 1; max-height: 19; }
+    #side { width: 1fr; padding: 1 0 0 1; max-height: 19; text-wrap: nowrap; }
+    #status { max-height: 2; padding: 0 1; background: #262626; text-style: bold; }
     #log { height: 1fr; padding: 0 1; scrollbar-size-vertical: 0; }
     #say { padding: 0 1; background: #121212; }
     #say:focus { background: #005f87; }
-    #small { layer: cover; height: 100%; background: #000000; content-align: center middle; }
+    #small { layer: cover; height: 100%; background: #0a0a0a; content-align: center middle; }
     """
     # Priority, so that the keys typed right after Enter already belong to the chat.
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -112,7 +119,10 @@ class Terminal(App[None]):
     ]
 
     def __init__(self, connection: Connection) -> None:
-        super().__init__()
+        # With ANSI colours, Textual meets NO_COLOR with the terminal's own two, and not with greys.
+        colourless = "NO_COLOR" in os.environ
+        super().__init__(ansi_color=colourless)
+        self.wall_style = COLOURLESS_WALL_STYLE if colourless else WALL_STYLE
         self.connection, self.visit, self.steering = connection, Visit(), Steering(connection)
         self.chat: deque[Text] = deque(maxlen=CHAT_LINES)
         self.say = Input(placeholder="Enter opens the chat; Esc closes it", id="say", compact=True)
@@ -181,7 +191,7 @@ class Terminal(App[None]):
         key, seen = event.key.lower(), self.visit.observe()
         if key in STEERS and seen and self.visit.playing:
             self.steering.press(STEERS[key], seen)
-        for choice in panels.choices(self.visit):
+        for choice in choices(self.visit):
             if key == choice.key:
                 self.connection.send(choice.kind, **choice.fields)
 
@@ -220,21 +230,22 @@ class Terminal(App[None]):
         self.query_one("#page").display = on_show is None
         self.query_one("#small").display = not self.fits
         if on_show:
-            maze.show(on_show, visit.rules)
+            maze.show(visit, on_show, self.wall_style)
         else:
-            self._write("page", panels.result(visit) if seen else panels.lobby(visit))
-        self._write("scores", panels.scoreboard(visit, seen))
+            self._write("page", result(visit) if seen else panels.lobby(visit))
+        self._write("scores", scoreboard(visit, seen))
         self._write("side", panels.sidebar(visit, on_show))
         status = self.notice or panels.status(visit, seen, chatting=self.focused is self.say)
         self._write("status", Text(status))
-        self._write("chat", panels.lines(*self.chat))
+        self._write("chat", lines(*self.chat))
         self._write("small", panels.too_small(self.size, SMALLEST))
 
     def _write(self, name: str, text: Text) -> None:
-        """Only on a change, since each write lays out the screen again."""
+        """Laying out the screen again is slow, and the scores change on most ticks."""
         widget = self.query_one(f"#{name}", Static)
-        if widget.content != text:
-            widget.update(text, layout=name not in ("scores", "status"))
+        if (shown := widget.content) != text:
+            same_height = str(shown).count("\n") == text.plain.count("\n")
+            widget.update(text, layout=not (name == "scores" and same_height))
 
 
 def main() -> None:

@@ -48,7 +48,7 @@ class Visit:
     @property
     def seat(self) -> int | None:
         """In the round that is showing. None when watching it."""
-        ids = self.tracker.setup["ids"] if self.tracker else []
+        ids = self.setup.get("ids", [])
         return ids.index(self.id) if self.id in ids else None
 
     @property
@@ -56,6 +56,24 @@ class Visit:
         """Not once it has left a round that goes on."""
         in_round = self.seat is not None and self.phase in ("countdown", "playing")
         return in_round and bool(self.room["you"]["playing"])
+
+    @property
+    def setup(self) -> Json:
+        """The `round` message of the round that is showing."""
+        return self.tracker.setup if self.tracker else {}
+
+    @property
+    def looks(self) -> list[int]:
+        """Which colour each of its seats wears."""
+        return list(self.setup["looks"])
+
+    @property
+    def has_room_for_teams(self) -> bool:
+        return len(self.room["seats"]) > 2 and bool(self.mode_named(self.room["mode"])["teams"])
+
+    def mode_named(self, name: str) -> Json:
+        modes: list[Json] = self.rules["modes"]
+        return next((mode for mode in modes if mode["name"] == name), modes[0])
 
     def person(self, visitor: int | None) -> Json:
         return next((p for p in self.room.get("people", ()) if p["id"] == visitor), {})

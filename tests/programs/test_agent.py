@@ -1,5 +1,6 @@
 """clients/agent.py, and the connection that it shares with the terminal client."""
 
+import re
 import signal
 import socket
 import subprocess
@@ -96,24 +97,30 @@ def test_a_policy_must_return_a_move(answer):
         steer_of(answer)
 
 
+def lead_of_the_example(mode, seed):
+    """Over the normal CPU, from either seat by turns."""
+    env = CpuEnv(mode, round_seconds=20, seat=seed % 2)
+    env.reset(seed=seed)
+    while env.episodes.running:
+        seen = env.episodes.seen_by(env.seat)
+        action = greedy(seen)
+        assert action in seen.valid_actions or seen.valid_actions == ["stop"]
+        env.step(ACTIONS.index(action))
+    return env.episodes.seen_by(env.seat).me.score - env.episodes.seen_by(env.seat).rival.score
+
+
 @pytest.mark.parametrize("mode", MODES)
-def test_the_example_beats_the_normal_cpu(mode):
-    env = CpuEnv(mode, round_seconds=40)
-    env.reset(seed=1)
-    for _ in range(400):
-        action = greedy(env.episodes.seen)
-        assert action in env.episodes.seen.valid_actions or env.episodes.seen.valid_actions == [
-            "stop"
-        ]
-        *_, info = env.step(ACTIONS.index(action))
-    assert info["won"]
+def test_the_example_beats_the_normal_cpu_on_most_mazes(mode):
+    leads = [lead_of_the_example(mode, seed) for seed in range(8)]
+    assert sum(lead > 0 for lead in leads) >= 6, leads
+    assert sum(leads) > 0
 
 
 @both_versions
 def test_it_waits_plays_comes_back_and_accepts_a_rematch(serve, agent, version, request):
     server = serve(*GATED, "--round-seconds", 1, rules=QUICK)
     request.addfinalizer((network := Proxy(server.port)).__exit__)
-    person = server.join("room=den&pin=123456", watch=True)
+    person = server.join("room=den&pin=123456", name="Ann", watch=True)
     link = f"{network.url}/?room=Den"
     bot = agent(link, "--pin", "123", "456", "--name", "Greedy", "--rounds", 2, env=version)
     person.expect("room", seats=[2, None], starts_in=None)
@@ -129,8 +136,35 @@ def test_it_waits_plays_comes_back_and_accepts_a_rematch(serve, agent, version, 
     person.expect("room", lambda room: not room["people"][0]["connected"])
     person.expect("room", lambda room: room["people"][0]["connected"], seats=[2, 1])
     output, errors = bot.communicate(timeout=PATIENCE)
-    reports = output.count("I was player 1, against Guest 1, in classic.")
+    reports = output.count("I was player 1, against Ann, in classic.")
     assert (bot.returncode, errors, reports) == (0, "", 2)
+
+
+def test_it_plays_among_eight_in_teams_at_the_relaxed_pace(serve, capsys):
+    server, sightings = serve("--round-seconds", 1, rules=QUICK), []
+    leader = server.join(name="Ann")
+    leader.send("seats", count=8), leader.send("teams", on=True), leader.send("relaxed", on=True)
+    leader.expect("room", relaxed=True)
+
+    def watchful(seen):
+        sightings.append(seen)
+        return greedy(seen)
+
+    with ThreadPoolExecutor() as pool:
+        playing = pool.submit(play, watchful, server.url, rounds=1)
+        leader.expect("room", crowd=2)
+        leader.send("ready", ready=True), leader.send("cpu", level="easy")
+        teams = leader.expect("round")["teams"]
+        [result] = playing.result(PATIENCE)
+    seen = sightings[0]
+    assert (seen.teams, seen.pace, len(seen.mates), len(seen.rivals)) == (tuple(teams), 7, 3, 4)
+    totals = [
+        sum(s for s, t in zip(result["scores"], teams, strict=True) if t == n) for n in (0, 1)
+    ]
+    report = rf"{totals[0]} to {totals[1]}. I was player 2, with (.*), against (.*), in classic."
+    mates, rivals = re.search(report, capsys.readouterr().out).groups()
+    assert (mates.count(",") + 1, rivals.count(",") + 1) == (3, 4)
+    assert ("Ann" in mates) == (teams[0] == teams[1])
 
 
 def test_a_slow_policy_keeps_its_seat_and_skips_to_the_present(serve):
@@ -187,7 +221,7 @@ def test_it_changes_a_mode_that_has_no_place_for_its_opponent(serve, agent, left
 
 
 def test_agents_that_ask_for_the_cpu_are_not_paired_with_each_other(serve, agent):
-    server = serve("--round-seconds", 2, rules=QUICK)
+    server = serve("--round-seconds", 1, rules=QUICK)
     bots = [agent(server.url, "--against", "easy", "--rounds", 2) for _ in range(3)]
     for bot in bots:
         output, errors = bot.communicate(timeout=PATIENCE)

@@ -56,7 +56,9 @@ def confirmed_result(path):
     return json.loads(text.splitlines()[-1])["result"]
 
 
-@pytest.mark.parametrize(("bots", "seats"), [(2, 2), (5, 2), (3, 3), (5, 4), (30, 4)])
+@pytest.mark.parametrize(
+    ("bots", "seats"), [(2, 2), (5, 2), (3, 3), (5, 4), (30, 4), (8, 8), (10, 8)]
+)
 def test_on_each_maze_everyone_plays_as_often_from_each_seat(bots, seats):
     entrants = [Entrant(str(number), "easy") for number in range(bots)]
     fixtures = schedule(entrants, seats, games=25, seed=7)
@@ -129,11 +131,33 @@ def test_three_play_on_without_a_bot_that_forfeits(programs, tmp_path, mode):
     assert [result["reason"] for result in results] == ["time"] * 4
 
 
+def test_eight_play_in_teams_and_a_win_counts_for_each_member(programs, tmp_path):
+    (tmp_path / "bad.py").write_text(FAULTY.format("1 / 0"))
+    options = "--seats", 8, "--teams", "--games", 8, "--replays", "games", "--final", 1
+    report, _ = programs.league("bad.py", "greedy", *["easy", "hard"] * 3, *options)
+    wins = Counter()
+    for played in report["games"]:
+        result, teams = confirmed_result(tmp_path / played["replay"]), played["teams"]
+        totals = Counter()
+        for team, score in zip(teams, played["scores"], strict=True):
+            totals[team] += score
+        ahead = [seat for seat, team in enumerate(teams) if totals[team] > totals[1 - team]]
+        winners = [seat for seat in ahead if not played["forfeits"][seat]]
+        assert (sum(teams), result["reason"], result["winners"]) == (4, "time", winners)
+        wins.update(played["players"][seat] for seat in winners)
+    assert Counter({row["name"]: row["wins"] for row in report["table"]}) == wins
+    assert sum(row["forfeits"] for row in report["table"]) == 1
+    assert sum(report["final"]["games"][0]["teams"]) == 4
+
+
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
         ("arena hrad easy", "There is no file 'hrad'. A bot is a policy file, a folder of"),
         ("arena easy hard --seats 3", "3 seats take 3 bots"),
+        ("arena easy hard --seats 9", "invalid choice"),
+        ("arena easy hard --teams", "--teams needs --seats 3 or more"),
+        ("arena easy hard --teams --seats 4 --mode tag", "tag has no teams"),
         ("arena easy hard --games 0", "--games: must be a whole number"),
         ("arena easy hard --move-seconds nan", "--move-seconds: must be a number"),
         ("arena easy hard --mode chess", "invalid choice"),

@@ -49,9 +49,9 @@ def test_pettingzoo_accepts_it_turn_by_turn_and_solo():
     parallel_api_test(parallel_env(players=1, round_seconds=5))
 
 
-@pytest.mark.parametrize("players", [3, 4])
-def test_pettingzoo_accepts_up_to_four_who_each_come_first_in_their_own_arrays(players):
-    env = parallel_env("brawl", players=players, round_seconds=20, reward="lead")
+@pytest.mark.parametrize("players", [3, 4, 8])
+def test_pettingzoo_accepts_up_to_eight_who_each_come_first_in_their_own_arrays(players):
+    env = parallel_env("brawl", players=players, round_seconds=10, reward="lead")
     parallel_api_test(env)
     observations, _ = env.reset(seed=1)
     for arrays, player in zip(observations.values(), env.episodes.round.players, strict=True):
@@ -201,7 +201,18 @@ def test_scribbling_on_an_observation_changes_no_other():
 
 @pytest.mark.parametrize(
     "options",
-    [{"mode": "x"}, {"mode": "tag", "players": 1}, {"round_seconds": 0}, {"reward": "fame"}],
+    [
+        {"mode": "x"},
+        {"mode": "tag", "players": 1},
+        {"players": 9},
+        {"round_seconds": 0},
+        {"reward": "fame"},
+        {"teams": True},
+        {"teams": True, "players": 4, "mode": "tag"},
+        {"teams": [0, 1], "players": 3},
+        {"teams": [1, 1, 1], "players": 3},
+        {"teams": 2, "players": 4},
+    ],
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(ValueError, match="must be"):

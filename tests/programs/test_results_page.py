@@ -1,5 +1,7 @@
 """The results page, from a file in real Chromium."""
 
+from collections import Counter
+
 import pytest
 from playwright.sync_api import expect
 from teacher import Programs, write_files
@@ -80,6 +82,25 @@ def test_the_final_gives_nothing_away_before_it_is_watched(held, tab):
         expect(tally).to_have_text([str(number), "0"])
     tab.sees(f"{MARKUP} wins the final, 2 to 0.")
     assert tab.page.locator("img").count() == 0
+
+
+def test_a_game_of_eight_shows_each_teams_total_on_one_screen(programs, visit):
+    options = "--seats", 8, "--teams", "--games", 8, "--page", "teams.html", "--final", 1
+    report, _ = programs.league(*["easy", "hard"] * 4, *options)
+    [played] = report["final"]["games"]
+    tab = visit((programs.folder / "teams.html").as_uri())
+    tab.sees("classic in teams")
+    tab.click("Final", "Play game 1")
+    watch_to_the_end(tab)
+    totals = Counter()
+    for seat, (team, score) in enumerate(zip(played["teams"], played["scores"], strict=True), 1):
+        expect(tab.label(f"Player {seat} score")).to_have_text(str(score))
+        totals["Squares" if team else "Circles"] += score
+    for name, total in totals.items():
+        expect(tab.label(f"{name} score")).to_have_text(str(total))
+    expect(tab.button("Back")).to_be_in_viewport(ratio=1)
+    tab.click("Back")
+    expect(tab.page.locator("#finalists b")).to_have_text(list(map(str, report["final"]["wins"])))
 
 
 def test_prints_show_as_text_at_their_tick(held, visit):

@@ -2,14 +2,15 @@
 
 import math
 import random
-from itertools import permutations
+from collections import Counter
+from itertools import combinations, permutations
 
 import pytest
 
 from clients.bot_runner import Forfeit
 from clients.entries import Entrant
 from clients.final import FinalSeries
-from clients.fixtures import Fixture, Played
+from clients.fixtures import Fixture, Played, in_teams, schedule
 from clients.pairings import Pairings
 from clients.ratings import ratings_of
 from clients.standings import as_text, table_of
@@ -25,6 +26,45 @@ def played(names, *scores, number=1, forfeited=()):
     forfeits = {seat: Forfeit("exited") for seat in forfeited}
     finished = len(scores) - len(forfeits) > 1
     return Played(Fixture(number, 0, entrants(names)), list(scores), places, finished, forfeits)
+
+
+def played_in_teams(fixture, scores):
+    totals = [sum(s for s, t in zip(scores, fixture.teams, strict=True) if t == n) for n in (0, 1)]
+    places = [1 + (totals[team] < totals[1 - team]) for team in fixture.teams]
+    return Played(fixture, list(scores), places, True, {})
+
+
+@pytest.mark.parametrize(("seats", "games"), [(3, 3), (4, 12), (5, 10), (6, 30), (8, 280)])
+def test_in_a_league_of_teams_everyone_is_as_often_everyones_mate(seats, games):
+    mates = Counter()
+    for fixture in in_teams(schedule(entrants("abcdefgh"[:seats]), seats, games, seed=0)):
+        assert fixture.teams.count(0) == seats // 2
+        for one, other in combinations(range(seats), 2):
+            pair = frozenset((fixture.entrants[one], fixture.entrants[other]))
+            mates[pair] += fixture.teams[one] == fixture.teams[other]
+    assert len(set(mates.values())) == 1
+
+
+def test_ratings_find_the_order_of_bots_that_only_ever_play_in_teams():
+    rng, names = random.Random(0), "abcdef"
+    games = [
+        played_in_teams(each, [rng.randrange(30) - 8 * names.index(e.name) for e in each.entrants])
+        for each in in_teams(schedule(entrants(names), 4, games=1200, seed=0))
+    ]
+    assert "".join(row["name"] for row in table_of(entrants(names), games)) == names
+
+
+def test_a_team_game_is_won_on_the_sum_and_says_nothing_between_mates():
+    fixture = Fixture(1, 0, entrants("abcd"), teams=(0, 1, 0, 1))
+    won, tied = played_in_teams(fixture, [50, 30, 0, 30]), played_in_teams(fixture, [9, 5, 1, 5])
+    assert (won.summary, tied.summary) == ("b and d win, 60 to 50.", "A tie, 10 to 10.")
+    table = table_of(entrants("abcd"), [won, tied])
+    rows = [(row["name"], row["rank"], row["wins"], row["ties"]) for row in table]
+    assert rows == [("b", 1, 1, 1), ("d", 1, 1, 1), ("a", 3, 0, 1), ("c", 4, 0, 1)]
+    assert table[0]["rating"] == table[1]["rating"] > table[2]["rating"] == table[3]["rating"]
+    pairings = Pairings()
+    pairings.add(won, b"")
+    assert {"".join(sorted(pair)) for pair in pairings.by_names} == {"ab", "ad", "bc", "cd"}
 
 
 def test_of_two_close_bots_the_one_with_more_wins_is_first_in_any_order():

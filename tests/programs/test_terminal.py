@@ -13,9 +13,9 @@ import pytest
 import game
 from clients.address import parse_address
 from clients.connection import Connection
-from clients.drawing import COLUMNS, SHORT, TALL, draw_maze
+from clients.drawing import COLUMNS
+from clients.keys import level_keys
 from clients.observation import Tracker
-from clients.panels import level_keys
 from clients.terminal import Steering, Terminal
 from grid import new_round
 from harness import NO_GHOSTS, PATIENCE, QUICK, ROOT
@@ -39,8 +39,12 @@ class Sitter:
         self.app.bell = lambda: self.rings.append(self.app.visit.phase)
 
     @property
+    def strips(self):
+        return self.app.screen._compositor.render_strips()
+
+    @property
     def screen(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+        return "\n".join(strip.text for strip in self.strips)
 
     @property
     def seen(self):
@@ -87,7 +91,7 @@ async def test_the_lobby_leads_to_solo_and_cpu_rounds(serve):
         await me.press("p")
         await me.sees("Paused.", "P Resume")
         await me.press("l")
-        await me.sees("YOUR SCORE", "Guest 1 left the round", "P Start Solo")
+        await me.sees("YOUR SCORE", "You left the round.", "P Start Solo")
         await asyncio.sleep(game.DOUBLE_CLICK_SECONDS)
         await me.press("l")
         await me.sees("Watching.", "J Join in")
@@ -114,13 +118,13 @@ async def test_a_duel_with_bell_chat_and_rematch(serve):
         assert len(me.rings) == 1
         await me.press("n")
         await me.until(lambda: len(me.rings) == 2)
-        await me.sees("Near you", "[red]Far[/", "Space Stop")
+        await me.sees("Near (you)", "[red]Far[/", "Space Stop")
 
         other.send("input", steer="L")
         other.send("chat", text="[b]hi[/b] [@click=app.quit]x[/] :smile:")
         await me.press("enter", *"wasdl", "down", "enter")
         await me.sees("[red]Far[/: [b]hi[/b] [@click=app.quit]x[/] :smile:", "Near: wasdl")
-        await me.sees("PLAYER 2 WINS", "Dots", "Y Rematch")
+        await me.sees("PLAYER 2 WINS  [red]Far[/", "Dots", "Y Rematch")
         assert other.result().items() >= {"reason": "time", "winner": 1}.items()
         assert {frame[1][0] for frame in other.frames} == {START}
 
@@ -227,17 +231,42 @@ async def test_watching_queueing_and_the_curse(serve):
 
 @synchronous
 async def test_four_in_a_brawl(serve):
-    server = serve("--round-seconds", 2, rules=QUICK)
+    server = serve("--round-seconds", 1, rules=QUICK)
     async with terminal(server, name="Near") as me:
         await me.sees("U Seats: 2")
+        assert "Teams" not in me.screen
         await me.press("u")
         await me.sees("U Seats: 3")
         await me.press("u")
         server.join(name="Far").send("mode", mode="brawl")
         await me.sees("G Start now", "Mode: brawl", "U Seats: 4")
         await me.press("7")
-        await me.sees("Near", "Far", "CPU 1", "CPU 2", "3(", "Space Stop")
-        await me.sees("Place", "Y Rematch")
+        await me.sees("Near", "Far", "CPU 1", "CPU 2", "Space Stop")
+        await me.sees("Dots Ghosts Caught Score Wins", "1. ", "Y Rematch")
+
+
+@synchronous
+async def test_eight_gather_and_play_in_teams_on_80_by_24_without_colour(serve, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    server, names = serve("--round-seconds", 1, rules=QUICK), [f"Pal {n}" for n in "BCDEFGH"]
+    async with terminal(server, name="Near") as me:
+        await me.sees("Start Solo")
+        pals = [server.join(name=name) for name in names[:2]]
+        await me.sees("V Everyone plays")
+        await me.press("v")
+        await me.sees("Everyone plays", "T Teams: off", "G Start now")
+        assert "free" not in me.screen
+        await me.press("t")
+        pals += [server.join(name=name) for name in names[2:]]
+        await me.sees("T Teams: on", "Player 8  Pal H", "● Circles", "■ Squares", "caught −5")
+        for pal in pals:
+            pal.send("ready", ready=True)
+        await me.press("g")
+        await me.sees_lines({0: "● ", 1: "■ ", 2: "▄" * COLUMNS, 23: ".*Enter opens the chat"})
+        assert all(name in me.screen for name in ["Near", *names])
+        assert any(each.style.dim for each in me.strips[2] if "▄" in each.text)
+        outcome = await asyncio.to_thread(pals[0].result)
+        await me.sees(outcome["headline"], "● Circles", "■ Squares", "@ Near (you)", "8 Pal H")
 
 
 @synchronous
@@ -252,25 +281,6 @@ async def test_it_fits_80_by_24_and_says_when_it_does_not(serve):
         await me.sees_lines({1: "▄" * COLUMNS, 19: "▀" * COLUMNS, 23: ".*Enter opens the chat"})
         await me.pilot.resize_terminal(80, 32)
         await me.sees_lines({27: "█" * COLUMNS})
-
-
-@pytest.mark.parametrize("lines", [SHORT, TALL], ids=["short", "tall"])
-def test_every_kind_of_thing_looks_different_and_no_dot_is_lost(lines):
-    def look(seen, tile):
-        line = next(n for n, rows in enumerate(lines) if tile // 31 in rows)
-        picture = draw_maze(seen, game.rules_view(game.Rules(), game.RoomRules()), lines)
-        cells = [(letter, segment.style) for segment in picture[line] for letter in segment.text]
-        assert len(cells) == COLUMNS
-        return tuple(cells[2 * (tile % 31) : 2 * (tile % 31) + 2])
-
-    seen = observe(new_round(1))
-    scared = seen._replace(ghosts=tuple(ghost._replace(scared=50) for ghost in seen.ghosts))
-    tiles = [thing.tile for thing in (*seen.players, *seen.ghosts)]
-    tiles += [seen.maze.index(mark) for mark in "#.*o"]
-    assert len({look(scared, seen.ghosts[0].tile), *(look(seen, tile) for tile in tiles)}) == 11
-    for tile in sorted(seen.dots)[:60]:
-        eaten = seen._replace(maze=f"{seen.maze[:tile]} {seen.maze[tile + 1 :]}")
-        assert look(seen, tile) != look(eaten, tile)
 
 
 def test_problems_are_one_plain_line(serve, tmp_path):

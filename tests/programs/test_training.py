@@ -15,10 +15,10 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test
 
 import game
-from assets import GAME
 from clients.agent import greedy
 from clients.arrays import PLANES, centred, planes_of
 from clients.env import CpuEnv, parallel_env
+from clients.looks import COLOURS, TEAMS
 from clients.offline import OfflineRound, seat_for
 from clients.replays import pairs
 from harness import ROOT
@@ -91,7 +91,7 @@ def test_nothing_can_be_shown_before_the_first_round(tmp_path):
 
 
 def test_the_picture_has_everyone_in_their_place_and_colour():
-    env = parallel_env("tag", players=4, render_mode="rgb_array")
+    env = parallel_env(players=8, teams=True, render_mode="rgb_array")
     env.reset(seed=1)
     picture = env.render()
 
@@ -101,10 +101,12 @@ def test_the_picture_has_everyone_in_their_place_and_colour():
 
     assert (picture.shape, picture.dtype) == ((464, 496, 3), np.uint8)
     for player in env.episodes.round.players:
-        assert f"--seat{player.seat}: {colour_at(player.tile, right=-5)};" in GAME.read_text()
+        assert colour_at(player.tile, right=-5) == COLOURS[player.seat]
+        if player.tile % game.WIDTH > 1:  # where its team's outline is clear of the picture's edge
+            assert colour_at(player.tile, right=-14) == TEAMS[player.seat % 2].colour
     for ghost in env.episodes.round.ghosts:
         assert colour_at(ghost.tile, down=4) == ghost.colour
-    dot = min(env.episodes.seen.tiles_of("."))
+    dot = min(env.episodes.seen.tiles_of(".")) + 1
     assert colour_at(dot) != colour_at(dot, right=5) == "#0a0a0a" != colour_at(0)
 
 

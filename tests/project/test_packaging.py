@@ -15,6 +15,8 @@ from packaging.requirements import Requirement
 from game import __version__
 from launcher import OFFLINE_PIP, PATIENCE, ROOT, fetch, free_port, wait_until
 
+PROVENANCE = ("RECORD", "direct_url.json")
+
 
 def run(*command, cwd, home):
     env = {"PATH": os.environ["PATH"], "HOME": str(home), **OFFLINE_PIP}
@@ -40,17 +42,39 @@ def from_git(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.fixture(scope="module", params=[from_folder, from_wheel, from_git])
-def commands(request, tmp_path_factory):
-    """The bin folder of a new venv that has the game, and no source beside it."""
-    tmp_path, requirement = tmp_path_factory.mktemp("installed"), request.param
-    source, prefix = tmp_path / "source", tmp_path / "venv"
+def install(requirement, folder):
+    """Returns the bin folder of a new venv that has the game, and no source beside it."""
+    source, prefix = folder / "source", folder / "venv"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
     venv.create(prefix, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", prefix / "bin/python"]
-    run(*pip, "install", "--no-compile", requirement(source), cwd=source, home=tmp_path)
+    run(*pip, "install", "--no-compile", requirement(source), cwd=source, home=folder)
     shutil.rmtree(source)
     return prefix / "bin"
+
+
+def installed_files(commands):
+    """Everything but what records where it came from. A command names its own venv's Python."""
+    prefix = commands.parent
+    files = [*commands.glob("pacman-duel*"), *prefix.glob("lib/*/site-packages/**/*")]
+    return {
+        path.relative_to(prefix): path.read_bytes().replace(bytes(prefix), b"")
+        for path in files
+        if path.is_file() and path.suffix != ".pyc" and path.name not in PROVENANCE
+    }
+
+
+@pytest.fixture(scope="module")
+def commands(tmp_path_factory):
+    return install(from_folder, tmp_path_factory.mktemp("installed"))
+
+
+@pytest.mark.parametrize("requirement", [from_wheel, from_git])
+def test_every_way_installs_the_same_files(commands, requirement, tmp_path_factory):
+    """So the tests below, of one, hold for all."""
+    expected = installed_files(commands)
+    assert {"game.py", "cinema.js", "pacman-duel-arena"} <= {path.name for path in expected}
+    assert installed_files(install(requirement, tmp_path_factory.mktemp("installed"))) == expected
 
 
 def test_the_installed_command_serves_the_game(commands, tmp_path):
