@@ -116,7 +116,7 @@ def draw_scores(pen: Pen, seen: Observation) -> None:
     if seen.teams:
         labels = [(f"{TEAMS[n].name} {text}", colour) for n, (text, colour) in enumerate(labels)]
     seconds = seen.seconds(seen.length - seen.tick)
-    labels.insert((len(labels) + 1) // 2, (str(seconds), WHITE))
+    labels.insert((len(labels) + 1) // 2, (f"{seconds // 60}:{seconds % 60:02}", WHITE))
     width = WIDTH * TILE / len(labels)
     for place, (text, colour) in enumerate(labels):
         pen.text((width * (place + 0.5), BAR / 2), text, colour, font(width), anchor="mm")

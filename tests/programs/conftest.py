@@ -1,5 +1,16 @@
+import compileall
+
 import pytest
 from teacher import Programs
+
+from harness import ROOT
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    """Under PYTHONDONTWRITEBYTECODE, every process of every league would compile the game afresh."""
+    compileall.compile_file(ROOT / "game.py", quiet=1)
+    compileall.compile_dir(ROOT / "clients", quiet=1)
 
 
 @pytest.fixture
