@@ -81,7 +81,8 @@ def planes_of(seen: Observation) -> NDArray[np.uint8]:
     planes = bytearray(maze_planes(seen.maze))
     for ghost in seen.ghosts:
         planes[(SCARED_PLANE if ghost.scared else GHOST_PLANE) + ghost.tile] = 1
-    planes[MY_PLANE + seen.me.tile] = not seen.me.out
+    me = seen.me
+    planes[MY_PLANE + me.tile] = not me.out
     for rival in seen.rivals:
         planes[RIVAL_PLANE + rival.tile] |= not rival.out
     return np.ndarray((len(PLANES), HEIGHT, WIDTH), np.uint8, planes)

@@ -106,9 +106,9 @@ class Episodes:
         for event in self.round.events:
             points[event.seat] += event.points
         gains = [float(side_total(self.teams, points, seat)) for seat in range(self.players)]
-        rival_sides = len(set(self.round.sides)) - 1
-        if self.reward == "score" or not rival_sides:
+        if self.reward == "score" or self.players == 1:
             return gains
+        rival_sides = len(set(self.round.sides)) - 1
         return [gain - (sum(points) - gain) / rival_sides for gain in gains]
 
     def seen_by(self, seat: int) -> Observation:

@@ -16,6 +16,8 @@ def side_of(teams: Sequence[int], seat: int) -> list[int]:
 
 
 def side_total(teams: Sequence[int], points: Sequence[int], seat: int) -> int:
+    if not teams:
+        return points[seat]
     return sum(points[member] for member in side_of(teams, seat))
 
 

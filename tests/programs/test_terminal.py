@@ -251,7 +251,10 @@ async def test_eight_gather_and_play_in_teams_on_80_by_24_without_colour(serve, 
     server, names = serve("--round-seconds", 1, rules=QUICK), [f"Pal {n}" for n in "BCDEFGH"]
     async with terminal(server, name="Near") as me:
         await me.sees("Start Solo")
-        pals = [server.join(name=name) for name in names[:2]]
+        pals = [server.join(name=name, watch=True) for name in names[:2]]
+        for pal in pals:
+            pal.send("ready", ready=False)  # or a duel would start
+            pal.send("queue")
         await me.sees("V Everyone plays")
         await me.press("v")
         await me.sees("Everyone plays", "T Teams: off", "G Start now")
@@ -294,7 +297,7 @@ def test_problems_are_one_plain_line(serve, tmp_path):
         done = subprocess.run(
             [sys.executable, *arguments],
             cwd=tmp_path,
-            env={"HOME": str(tmp_path), "PYTHONPATH": str(ROOT) * ("-m" in arguments)},
+            env={"HOME": str(tmp_path), "PYTHONPATH": str(ROOT) if "-m" in arguments else ""},
             input="",
             capture_output=True,
             text=True,

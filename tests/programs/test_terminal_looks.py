@@ -1,5 +1,6 @@
 """What the terminal draws and says, with no server and no screen."""
 
+import json
 import re
 
 import pytest
@@ -34,7 +35,8 @@ def visit_to(offline, own_id=1, clock=0, **result):
     if result:
         shown = {"bests": [], "problem": "", "champion": None}
         offline.round.over = True
-        visit.room = {"result": offline._result("") | shown | result}
+        saved = json.loads(offline.replay().splitlines()[-1])["result"]
+        visit.room = {"result": saved | shown | result}
     return visit
 
 
