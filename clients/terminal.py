@@ -223,6 +223,8 @@ class Terminal(App[None]):
         self.call_after_refresh(self._draw)
 
     def _draw(self) -> None:
+        if not self.is_running:  # a frame may arrive while quitting takes the widgets away
+            return
         visit, seen = self.visit, self.visit.observe()
         on_show = seen if visit.phase != "result" else None
         maze = self.query_one(MazeView)

@@ -8,7 +8,7 @@ from harness import ROOT
 
 @pytest.fixture(scope="session", autouse=True)
 def compiled():
-    """Under PYTHONDONTWRITEBYTECODE, every process of every league would compile the game afresh."""
+    """Under PYTHONDONTWRITEBYTECODE, every process would compile the game afresh."""
     compileall.compile_file(ROOT / "game.py", quiet=1)
     compileall.compile_dir(ROOT / "clients", quiet=1)
 

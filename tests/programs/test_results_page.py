@@ -37,6 +37,11 @@ def tab(held, visit):
     return visit((held[0].folder / "results.html").as_uri())
 
 
+def sees(tab, text):
+    """`tab.sees` looks only in the game's own page."""
+    expect(tab.page.get_by_text(text)).to_be_visible()
+
+
 def watch_to_the_end(tab):
     expect(tab.label("The maze")).to_be_visible()
     tab.label("Seek").press("End")
@@ -52,7 +57,7 @@ def test_the_table_is_the_leagues_with_names_as_text_and_no_requests(held, tab):
         cells = shown.locator("th, td").all_text_contents()
         assert cells[:4] == [str(row[key]) for key in ("rank", "name", "games", "wins")]
         assert cells[-1] == f"{row['rating']}±{row['uncertainty']}"
-    tab.sees("Left out: <i>notes.pdf")
+    sees(tab, "Left out: <i>notes.pdf")
     assert tab.page.locator("img, i").count() == 0
     assert requests == [tab.page.url]
 
@@ -80,7 +85,7 @@ def test_the_final_gives_nothing_away_before_it_is_watched(held, tab):
         watch_to_the_end(tab)
         tab.click("Back")
         expect(tally).to_have_text([str(number), "0"])
-    tab.sees(f"{MARKUP} wins the final, 2 to 0.")
+    sees(tab, f"{MARKUP} wins the final, 2 to 0.")
     assert tab.page.locator("img").count() == 0
 
 
@@ -89,7 +94,7 @@ def test_a_game_of_eight_shows_each_teams_total_on_one_screen(programs, visit):
     report, _ = programs.league(*["easy", "hard"] * 4, *options)
     [played] = report["final"]["games"]
     tab = visit((programs.folder / "teams.html").as_uri())
-    tab.sees("classic in teams")
+    sees(tab, "classic in teams")
     tab.click("Final", "Play game 1")
     watch_to_the_end(tab)
     totals = Counter()
@@ -108,7 +113,7 @@ def test_prints_show_as_text_at_their_tick(held, visit):
     replay = next(each["replay"] for each in report["games"] if each["prints"])
     output, _ = programs.run("watch", replay, "--prints", "--tick", 6, "--no-browser")
     tab = visit(output.split()[-1])
-    tab.sees("Nothing has been printed yet.")
+    sees(tab, "Nothing has been printed yet.")
     tab.page.keyboard.press("ArrowRight")
     expect(tab.label("Prints")).to_have_text("tick 7 · Zoë</script><b>at 7")
     tab.click("Next print")
@@ -119,4 +124,4 @@ def test_prints_show_as_text_at_their_tick(held, visit):
     file.write_text(file.read_text().replace('"state":[3,', '"state":[33,'))
     programs.run("watch", replay, "--prints", "--no-browser")
     tab.page.reload()
-    tab.sees("This game cannot be shown. That replay is damaged at line 4.")
+    sees(tab, "This game cannot be shown. That replay is damaged at line 4.")

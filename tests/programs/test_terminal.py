@@ -103,6 +103,7 @@ async def test_the_lobby_leads_to_solo_and_cpu_rounds(serve):
         await me.press("9")
         await me.sees("CPU (hard) bot", " IT ")
         assert me.rings == []
+    me.app._draw()  # as a frame that arrives while it quits does, which must not raise
 
 
 @synchronous
