@@ -5,10 +5,17 @@ from collections import Counter
 from multiprocessing import Pool
 
 from bench.report import report
-from game import CORNERS, SECOND, Cpu, winner_of
+from game import CORNERS, SECOND, WIDTH, Cpu, winner_of
 from grid import new_round, winner
 
 LEAD_TICK = 60 * SECOND
+
+
+def middle_seat(round_):
+    """Of three players, the one with a rival along both of its walls."""
+    places = [divmod(player.start, WIDTH) for player in round_.players]
+    rows, columns = zip(*places, strict=True)
+    return [rows.count(row) == columns.count(column) == 2 for row, column in places].index(True)
 
 
 def play(seed, levels):
@@ -27,7 +34,18 @@ def play(seed, levels):
     counts["points"] = sum(player.score for player in round_.players) // seats
     if won is not None:
         counts["corner", round_.players[won].start] = counts["decided"] = 1
+    if seats == 3:
+        counts["middle won"] = won == middle_seat(round_)
     return counts
+
+
+def fairness(counts, seats):
+    """Three draw their corners by lot, so there the question is what the worst draw costs."""
+    if seats == 3:
+        handicap = 1 / seats - counts["middle won"] / counts["decided"]
+        return {"middle_handicap_points": round(100 * handicap, 1)}
+    shares = [counts["corner", corner] / counts["decided"] for corner in CORNERS[:seats]]
+    return {"corner_bias_points": round(100 * max(abs(share - 1 / seats) for share in shares), 1)}
 
 
 def measure(pool, rounds, seats):
@@ -35,13 +53,11 @@ def measure(pool, rounds, seats):
         return sum(pool.starmap(play, [(seed, levels) for seed in range(rounds)]), Counter())
 
     equal, unequal = total(["normal"] * seats), total(["hard"] + ["normal"] * (seats - 1))
-    corners = CORNERS[: 2 if seats == 2 else 4]  # three players draw theirs by lot
-    shares = [equal["corner", corner] / equal["decided"] for corner in corners]
     return {
         "bites": round(equal["bitten"] / rounds, 1),
         "comebacks": round(equal["lost the lead"] / equal["led"], 3),
         "stronger_wins": round(unequal["first won"] / rounds, 3),
-        "corner_bias_points": round(100 * max(abs(s - 1 / len(corners)) for s in shares), 1),
+        **fairness(equal, seats),
         "mean_score": round(equal["points"] / rounds),
     }
 
