@@ -13,11 +13,14 @@ INPUTS = [message("input", steer=way, tick=0) for way in "URDL"]
 
 
 class Visitor(asyncio.Protocol):
-    """Answers pings, plays up to `rounds` rounds, and steers three times a second."""
+    """Answers pings, plays up to `rounds` rounds, and steers three times a second.
 
-    def __init__(self, room, rounds=2, watch=False, seats=2):
+    `requests` are sent straight after its hello.
+    """
+
+    def __init__(self, room, rounds=2, watch=False, requests=b""):
         self.room, self.rounds, self.watch = room, rounds, watch
-        self.seats, self.buffer, self.open = seats, b"", False
+        self.requests, self.buffer, self.open = requests, b"", False
         self.gaps, self.last_frame = array("d"), None
         self.bytes = self.frames = self.frame_bytes = 0
         self.replays, self.mazes = set(), set()
@@ -41,7 +44,7 @@ class Visitor(asyncio.Protocol):
         if not self.open:
             self.buffer, self.open = self.buffer.partition(b"\r\n\r\n")[2], True
             hello = message("hello", version=1, token=secrets.token_hex(16), watch=self.watch)
-            self.transport.write(hello + message("seats", count=self.seats) * (self.seats > 2))
+            self.transport.write(hello + self.requests)
             if not self.watch:
                 asyncio.get_running_loop().call_later(random.random() / 3, self.steer)
         self.bytes += len(data)
@@ -86,7 +89,7 @@ class Visitor(asyncio.Protocol):
 def timing(visitors):
     gaps = sorted(gap for visitor in visitors for gap in visitor.gaps)
     return {
-        "ticks_per_s": round(len(gaps) / sum(gaps), 3),
-        "p99_gap_ms": round(1000 * gaps[len(gaps) * 99 // 100]),
         "max_gap_ms": round(1000 * gaps[-1]),
+        "p99_gap_ms": round(1000 * gaps[len(gaps) * 99 // 100]),
+        "ticks_per_s": round(len(gaps) / sum(gaps), 3),
     }
