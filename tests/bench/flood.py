@@ -14,15 +14,37 @@ from game import MAX_MESSAGE_BYTES, allow_many_sockets
 from harness import Server
 from wire import frame, message, upgrade_request
 
-SECONDS = 20
+PIN = "1234567"  # longer than any guess
 HELLO = message("hello", version=1)
+
+
+def page_request(host, path="/"):
+    """A browser's. Any host but localhost makes it a stranger's, who has not given the PIN."""
+    return f"GET {path} HTTP/1.1\r\nHost: {host}\r\nAccept-Encoding: gzip\r\n\r\n".encode()
+
+
 # What each socket sends, a step at a time, waiting for an answer to each.
 FLOODS = {
-    "pages": lambda _: [b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"],
+    "pin-page": lambda _: [page_request("game.test")],
+    "pin-guesses": lambda number: [page_request("game.test", f"/?pin={number:06}")],
+    "pages": lambda _: [page_request("localhost")],
     "joins": lambda room: [upgrade_request(room), HELLO],
     "inputs": lambda room: [upgrade_request(room), HELLO, message("input", steer="U") * 999],
     "pings": lambda room: [upgrade_request(room), HELLO, frame("", opcode=9) * 5000],
 }
+# What the first answer must hold, or the flood is not reaching what it is named for.
+FIRST_ANSWERS = {
+    "pin-page": b"Enter the PIN",
+    "pin-guesses": b"That PIN is wrong",
+    "pages": b"Content-Encoding: gzip",
+}
+
+
+async def check_aim(port, name):
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    with closing(writer):
+        writer.write(FLOODS[name](0)[0])
+        await reader.readuntil(FIRST_ANSWERS.get(name, b"101 Switching Protocols"))
 
 
 async def keep_flooding(port, script, rooms, end):
@@ -39,9 +61,9 @@ async def keep_flooding(port, script, rooms, end):
                     answer = await reader.read(65536)
 
 
-def flood(port, name, at_once):
+def flood(port, name, at_once, seconds):
     """Returns how many connections it made."""
-    rooms, end = count(), time.monotonic() + SECONDS
+    rooms, end = count(), time.monotonic() + seconds
 
     async def all_at_once():
         await asyncio.gather(
@@ -52,25 +74,28 @@ def flood(port, name, at_once):
     return next(rooms)
 
 
-async def measure(port, name, at_once):
+async def measure(port, name, at_once, seconds):
+    await check_aim(port, name)
     duel = [await Visitor.join(port, "steady") for _ in range(2)]
     with ProcessPoolExecutor(1) as other_process:
-        made = await asyncio.wrap_future(other_process.submit(flood, port, name, at_once))
+        made = await asyncio.wrap_future(other_process.submit(flood, port, name, at_once, seconds))
     assert not any(player.done.done() for player in duel), "the duel was dropped"
-    return {"connections_per_s": made // SECONDS, **timing(duel)}
+    return {**timing(duel), "connections_per_s": made // seconds}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sockets", type=int, default=100, help="at once; HLE allows 100")
-    at_once = parser.parse_args().sockets
+    parser.add_argument("--seconds", type=int, default=20, choices=range(2, 81), metavar="N")
+    parser.add_argument("--only", nargs="+", choices=FLOODS, default=list(FLOODS))
+    options, rows = parser.parse_args(), {}
     allow_many_sockets()
-    rows = {}
-    for name in FLOODS:
-        with tempfile.TemporaryDirectory() as data, Server(data) as server:
-            rows[name] = asyncio.run(measure(server.port, name, at_once))
+    for name in options.only:
+        with tempfile.TemporaryDirectory() as data, Server(data, "--pin", PIN) as server:
+            rows[name] = asyncio.run(measure(server.port, name, options.sockets, options.seconds))
             assert server.errors == ""
-    report(rows, ticks_per_s=min(row["ticks_per_s"] for row in rows.values()))
+    gaps = {key: max(row[key] for row in rows.values()) for key in ("max_gap_ms", "p99_gap_ms")}
+    report(rows, **gaps, ticks_per_s=min(row["ticks_per_s"] for row in rows.values()))
 
 
 if __name__ == "__main__":
