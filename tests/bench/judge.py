@@ -1,15 +1,16 @@
 """Compares what a page drew with what the server did. docs/netcode.md defines the figures."""
 
 import math
-from collections import Counter
+from bisect import bisect_left
 from itertools import pairwise
 from statistics import fmean, quantiles
 
 from game import NEIGHBOURS, OFFSETS, WIDTH, Rules
 
 VISIBLE_TILES = 0.1  # a smaller error than this is no correction
-JUMP_TILES = 4  # anything further is a restart, which is meant to be seen as one
-TURN_BANDS = ((0, 0.25), (0.25, 0.5), (0.5, 1), (1, 1.5))
+RESTART_TILES = 2  # how near to its new place a sprite is first drawn after a restart
+LATEST_NEWS_TICKS = 20  # the longest that a page may take to show something, stalls included
+TURN_BANDS = ((0, 0.25), (0.25, 0.5), (0.5, 1), (1, 1.5), (1.5, 2.5), (2.5, 3.5), (3.5, 6))
 
 
 def distance(one, other):
@@ -19,6 +20,16 @@ def distance(one, other):
 
 def point(pose):
     return pose["x"], pose["y"]
+
+
+def tile_point(tile):
+    return tile % WIDTH, tile // WIDTH
+
+
+def restarts_in(tiles):
+    """When and where the server itself moved a sprite in one leap, given its tile by tick."""
+    path = [(tick, tile_point(tile)) for tick, tile in tiles.items()]
+    return [(tick, now) for (_, was), (tick, now) in pairwise(path) if distance(was, now) > 1]
 
 
 def events_of(frames):
@@ -33,6 +44,7 @@ class Truth:
 
     def __init__(self, frames, seat):
         self.tiles = {frame[0]: frame[1][2 * seat] for _, frame in frames}
+        self.restarts = restarts_in(self.tiles)
         self.catches, self.bites = (
             [(at, frame) for event, at, frame in events_of(frames) if event[:2] == [kind, seat]]
             for kind in ("caught", "bitten")
@@ -64,8 +76,10 @@ def judge_keys(log, truth, samples):
         if not (pose["moving"] and truth.in_play(soon)):
             continue
         if key["purpose"] == "turn" and sideways and key["through"]:
-            made = [(truth.tiles[tick - 1], truth.step(tick)) for tick in soon]
-            samples["turns"].append((key["distance"], (key["tile"], key["way"]) in made))
+            approach = range(now, soon.stop + math.floor(key["distance"]))
+            if truth.in_play(approach):
+                made = [(truth.tiles[tick - 1], truth.step(tick)) for tick in approach]
+                samples["turns"].append((key["distance"], (key["tile"], key["way"]) in made))
         elif key["purpose"] == "reverse":
             later = log["frames"][key["frame"] + 1 : key["frame"] + 10]
             shown = [f["at"] for f in later if f["me"]["moving"] and f["me"]["way"] == key["way"]]
@@ -79,7 +93,7 @@ def frame_seen(log, arrival, tick):
     return next((frame for frame in drawn if frame["time"] >= tick), drawn[-1])
 
 
-def judge_losses(log, truth, samples):
+def judge_losses(log, truth, rivals, samples):
     for arrival, (tick, _, ghosts, *_) in truth.catches:
         frame = frame_seen(log, arrival, tick)
         for index, pose in enumerate(frame["ghosts"]):
@@ -89,7 +103,8 @@ def judge_losses(log, truth, samples):
                 break
     for arrival, (tick, *_) in truth.bites:
         frame = frame_seen(log, arrival, tick)
-        samples["bites"].append(distance(point(frame["rival"]), point(frame["me"])) <= 2)
+        gaps = [distance(point(frame["players"][seat]), point(frame["me"])) for seat in rivals]
+        samples["bites"].append(min(gaps) <= 2)
     real = {frame[0] + Rules.out_ticks for _, frame in truth.catches + truth.bites}
     stops = [frame for frame in log["frames"] if frame["stopped"]]
     shown = {frame["stopped"] for frame in stops if frame["me"]["outFor"] is not None}
@@ -97,36 +112,81 @@ def judge_losses(log, truth, samples):
     samples["false_stops"] += [until not in real for until in {frame["stopped"] for frame in stops}]
 
 
-def judge_motion(log, truth, rivals_truth, samples):
-    frames = log["frames"]
+def judge_corrections(log, truth, samples):
     wrong = {
         math.floor(frame["time"]) + 1
-        for frame in frames
+        for frame in log["frames"]
         if distance(point(frame["me"]), truth.position(frame["time"])) > VISIBLE_TILES
     }
     moving = {tick for tick in truth.tiles if truth.step(tick)}
     samples["ticks"] += [tick in wrong for tick in moving | wrong]
-    for before, frame in pairwise(frames):
-        pace = (frame["at"] - before["at"]) / 100  # the furthest that anything can really move
-        pairs = {"ghost": zip(before["ghosts"], frame["ghosts"], strict=True)}
-        pairs["rival"] = [(before["rival"], frame["rival"])]
-        for name, poses in pairs.items():
-            moves = [distance(point(was), point(now)) for was, now in poses]
-            samples[f"{name} jumps"] += [max(0, move - pace) for move in moves if move < JUMP_TILES]
-        if frame["rival"]["moving"]:
-            truly = rivals_truth.position(frame["time"])
-            samples["rival lag"].append(distance(point(frame["rival"]), truly))
 
 
-def judge(log, frames, seat, samples):
+def jumps_of(log, kind, index, restarts):
+    """Between each two frames, the tiles that one sprite moved beyond what is possible.
+
+    A move of any size counts, unless it shows a restart that the server made about then.
+    """
+    for before, frame in pairwise(log["frames"]):
+        was, now = point(before[kind][index]), point(frame[kind][index])
+        excess = max(0, distance(was, now) - (frame["at"] - before["at"]) / log["tickMs"])
+        shows_restart = any(
+            -1 <= frame["time"] - tick <= LATEST_NEWS_TICKS
+            and distance(now, place) <= RESTART_TILES
+            for tick, place in restarts
+        )
+        if not shows_restart:
+            yield excess
+
+
+def judge_ghosts(log, frames, samples):
+    for index in range(len(log["frames"][0]["ghosts"])):
+        restarts = restarts_in({frame[0]: frame[2][3 * index] for _, frame in frames})
+        samples["ghost jumps"] += jumps_of(log, "ghosts", index, restarts)
+
+
+def judge_rival(log, seat, truth, samples):
+    samples["rival jumps"] += jumps_of(log, "players", seat, truth.restarts)
+    for frame in log["frames"]:
+        if (pose := frame["players"][seat])["moving"]:
+            samples["rival lag"].append(distance(point(pose), truth.position(frame["time"])))
+
+
+def judge_dots(log, frames, truth, samples):
+    """Of the dots still drawn as the player came to them, which had a rival already eaten?"""
+    times, eaten_at = [frame["time"] for frame in log["frames"]], {}
+    for _, (tick, _, _, eaten, *_) in frames:
+        eaten_at |= dict.fromkeys(eaten, tick)
+        tile = truth.tiles[tick]
+        # A page takes a dot away once its player is halfway there.
+        drawn = log["frames"][max(0, bisect_left(times, tick - 0.5) - 1)]
+        age = tick - eaten_at.get(tile, -math.inf)
+        if truth.step(tick) and tile in drawn["dots"] and age <= LATEST_NEWS_TICKS:
+            samples["gone dots"].append(age > 0)
+            samples["known gone dots"].append(age > 0 and eaten_at[tile] <= drawn["heard"])
+
+
+def judge(log, frames, samples):
     """Adds one page's round to `samples`."""
-    truth = Truth(frames, seat)
+    truth = Truth(frames, log["seat"])
+    rivals = [seat for seat in range(len(log["frames"][0]["players"])) if seat != log["seat"]]
     judge_keys(log, truth, samples)
-    judge_losses(log, truth, samples)
-    judge_motion(log, truth, Truth(frames, 1 - seat), samples)
-    awarded = Counter(tuple(event) for event, *_ in events_of(frames))
-    samples["false_points"] += list((Counter(map(tuple, log["popUps"])) - awarded).elements())
-    samples["pop-ups"] += log["popUps"]
+    judge_losses(log, truth, rivals, samples)
+    judge_corrections(log, truth, samples)
+    judge_ghosts(log, frames, samples)
+    judge_dots(log, frames, truth, samples)
+    for seat in rivals:
+        judge_rival(log, seat, Truth(frames, seat), samples)
+
+
+def must_key_tiles(turns):
+    """The distance that best parts the turns missed, keyed nearer, from those taken."""
+
+    def exceptions(limit):
+        return sum(made != (keyed_at >= limit) for keyed_at, made in turns)
+
+    limits = [0, *sorted(keyed_at for keyed_at, made in turns if made)]
+    return round(min(limits, key=exceptions), 1) if limits[1:] else None
 
 
 def figures(samples):
@@ -137,25 +197,30 @@ def figures(samples):
         return [made for keyed_at, made in samples["turns"] if nearest <= keyed_at < furthest]
 
     def worst_in_1000(name):
-        return round(quantiles(samples[name], n=1000)[-1], 2)
+        return round(quantiles(samples[name], n=1000, method="inclusive")[-1], 2)
 
     return {
+        "must_key_tiles": must_key_tiles(samples["turns"]),
         **{f"turns {near}-{far}": share(taken(near, far)) for near, far in TURN_BANDS},
         "near_turns": share(taken(0, 0.5)),
         "turns_taken": share(taken(0.5, 1.5)),
         "dodges": share(samples["dodges"]),
-        "key_ms": round(fmean(samples["key_ms"])),
+        "key_ms": round(fmean(samples["key_ms"])) if samples["key_ms"] else None,
         "undrawn_reversals": share(samples["undrawn"]),
         "corrections": share(samples["ticks"], 4),
         "fair_deaths": share(samples["catches"]),
         "fair_bites": share(samples["bites"]),
         "false_catches": share(samples["false_catches"]),
         "false_stops": share(samples["false_stops"]),
-        "false_points": len(samples["false_points"]),
+        "gone_dots": share(samples["gone dots"], 4),
+        "known_gone_dots": share(samples["known gone dots"], 4),
         "ghost_jump": worst_in_1000("ghost jumps"),
         "rival_jump": worst_in_1000("rival jumps"),
+        "largest_jump": round(max(samples["ghost jumps"] + samples["rival jumps"]), 1),
         "rival_lag": share(samples["rival lag"], 2),
-        "n turns": len(taken(0, 1.5)),
+        "n turns": len(samples["turns"]),
         "n near turns": len(taken(0, 0.5)),
-        **{f"n {name}": len(samples[name]) for name in ("dodges", "catches", "bites", "pop-ups")},
+        **{f"n {name}": len(samples[name]) for name in ("dodges", "catches", "bites")},
+        "n stops": len(samples["false_stops"]),
+        "n dots": len(samples["gone dots"]),
     }

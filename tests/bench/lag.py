@@ -11,29 +11,59 @@ import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from playwright.async_api import async_playwright
 
 from bench.judge import figures, judge
 from bench.report import report
 from browsers import LAUNCH, RETURNING
-from harness import Server
+from harness import PATIENCE, Server
 from proxy import Proxy
 
 PILOT = Path(__file__).with_name("pilot.js").read_text().strip().removesuffix(";")
 ROOMS = 2
+TAKE_LOG = """() => {
+  const { seats, latest } = app.session.live.timeline;
+  return { ...takeLog(), seat: seats[0], tickMs: latest.rules.tick_ms };
+}"""
+
+
+class Condition(NamedTuple):
+    round_trip: int = 150
+    rounds: int = 1
+    trouble: str = ""
+    plain: bool = False
+    mode: str = "classic"
+    seats: int = 2  # CPUs fill those that the two pages do not
+    relaxed: bool = False
+
+
 CONDITIONS = {
-    "0 ms": {"round_trip": 0},
-    "150 ms": {"round_trip": 150, "rounds": 3},
-    "300 ms": {"round_trip": 300, "rounds": 3},
-    "mobile": {"round_trip": 150, "trouble": "wander"},
-    "stalls": {"round_trip": 150, "trouble": "stall"},
-    "plain": {"round_trip": 150, "plain": True},
-    "tag": {"round_trip": 150, "mode": "Tag"},
-    "cursed": {"round_trip": 150, "mode": "Cursed"},
-    "arcade": {"round_trip": 150, "mode": "Arcade"},
-    "brawl": {"round_trip": 150, "mode": "Brawl", "rounds": 3},
+    "0 ms": Condition(round_trip=0),
+    "150 ms": Condition(rounds=3),
+    "300 ms": Condition(round_trip=300, rounds=3),
+    "mobile": Condition(trouble="wander"),
+    "stalls": Condition(trouble="stall"),
+    "plain": Condition(plain=True),
+    "eight": Condition(seats=8, rounds=3),
+    "relaxed": Condition(relaxed=True),
+    "tag": Condition(mode="tag"),
+    "cursed": Condition(mode="cursed"),
+    "arcade": Condition(mode="arcade"),
+    "brawl": Condition(mode="brawl", rounds=3),
 }
+
+
+async def wait_until(page, expression):
+    """Polled from outside: the page's policy forbids the eval that Playwright's wait uses."""
+    async with asyncio.timeout(PATIENCE):
+        while not await page.evaluate(expression):
+            await asyncio.sleep(0.1)
+
+
+async def send(page, kind, **fields):
+    await page.evaluate("([kind, fields]) => app.send(kind, fields)", [kind, fields])
 
 
 async def open_player(browser, url, plain):
@@ -50,6 +80,7 @@ async def open_player(browser, url, plain):
     await page.add_init_script(RETURNING)
     await page.goto(url)
     await page.evaluate(PILOT, plain)
+    await wait_until(page, "app.view.entered")
     return page
 
 
@@ -62,22 +93,32 @@ def watch_round(watcher):
     return frames, reason
 
 
-async def play_room(
-    browser, server, proxy, room, samples, plain=False, rounds=1, mode="Classic", **_
-):
-    pages = [await open_player(browser, f"{proxy.url}/?room={room}", plain)]
-    await pages[0].get_by_role("button", name=mode).click()
-    await pages[0].get_by_role("button", name=mode, pressed=True).wait_for()
+async def set_up_room(leader, condition):
+    await send(leader, "wait")
+    await send(leader, "seats", count=condition.seats)
+    await send(leader, "relaxed", on=condition.relaxed)
+    await send(leader, "mode", mode=condition.mode)
+    wanted = f"{condition.seats},{condition.relaxed},{condition.mode}".lower()
+    settings = "[app.view.room.seats.length, app.view.room.relaxed, app.view.room.mode].join()"
+    await wait_until(leader, f"{settings} === '{wanted}'")
+
+
+async def play_room(browser, server, url, room, condition, samples):
+    leader = await open_player(browser, f"{url}/?room={room}", condition.plain)
+    await set_up_room(leader, condition)
     watcher = server.join(f"room={room}", watch=True)
-    pages.append(await open_player(browser, f"{proxy.url}/?room={room}", plain))
-    for played in range(rounds):
+    pages = [leader, await open_player(browser, f"{url}/?room={room}", condition.plain)]
+    if condition.seats > len(pages):
+        await send(leader, "cpu", level="normal")
+    for played in range(condition.rounds):
         for page in pages if played else []:
             await page.get_by_role("button", name="Rematch").click()
         frames, reason = await asyncio.to_thread(watch_round, watcher)
         samples["forfeits"].append(reason != "time")
         for page in pages:
-            log, seat = await page.evaluate("[takeLog(), app.live.timeline.seats[0]]")
-            judge(log, frames, seat, samples)
+            log = await page.evaluate(TAKE_LOG)
+            assert len(log["frames"][0]["players"]) == condition.seats
+            judge(log, frames, samples)
     watcher.close()
     for page in pages:
         await page.close()
@@ -101,27 +142,47 @@ async def wander(proxy):
             proxy.stall(0.25)
 
 
-async def measure(browser, server, name, condition):
-    samples, round_trip = defaultdict(list), condition["round_trip"]
+async def measure(browser, server, number, condition):
+    samples, round_trip = defaultdict(list), condition.round_trip
     with Proxy(server.port, round_trip, jitter_ms=15 if round_trip else 0) as proxy:
-        trouble = {"stall": stall, "wander": wander}.get(condition.get("trouble"))
+        trouble = {"stall": stall, "wander": wander}.get(condition.trouble)
         troubling = trouble and asyncio.create_task(trouble(proxy))
-        rooms = [f"{name}-{index}" for index in range(ROOMS)]
+        rooms = [f"{number}-{index}" for index in range(ROOMS)]
         await asyncio.gather(
-            *(play_room(browser, server, proxy, r, samples, **condition) for r in rooms)
+            *(play_room(browser, server, proxy.url, room, condition, samples) for room in rooms)
         )
         if troubling:
             troubling.cancel()
     return figures(samples) | {"forfeits": sum(samples["forfeits"])}
 
 
-async def main():
+def compared_with(row, undelayed):
+    """A very short run may have no sample of either figure."""
+    comparison = {}
+    if row["key_ms"] and undelayed["key_ms"]:
+        comparison["added_key_ms"] = row["key_ms"] - undelayed["key_ms"]
+    if row["near_turns"] is not None and undelayed["near_turns"]:
+        comparison["late_turns"] = round(row["near_turns"] / undelayed["near_turns"], 3)
+    return comparison
+
+
+def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="one 30 s round for each row")
-    parser.add_argument("--only", choices=CONDITIONS, help="this row, and 0 ms to compare it with")
-    options = parser.parse_args()
-    seconds = 30 if options.quick else 90
-    wanted = {k: v for k, v in CONDITIONS.items() if options.only in (None, k) or k == "0 ms"}
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=CONDITIONS,
+        default=list(CONDITIONS),
+        help="these rows, and 0 ms to compare them with",
+    )
+    parser.add_argument("--rounds", type=int, help="in every row; some otherwise have three")
+    parser.add_argument("--round-seconds", type=int, default=90, choices=range(10, 91), metavar="N")
+    return parser.parse_args()
+
+
+async def main():
+    options = parse_options()
+    seconds = options.round_seconds
     rules = {"lives": 99, "longest_ticks": 10 * seconds}  # so that Arcade lasts as long as the rest
     with (
         tempfile.TemporaryDirectory() as data,
@@ -129,13 +190,13 @@ async def main():
     ):
         async with async_playwright() as playwright:
             browser, rows = await playwright.chromium.launch(**LAUNCH), {}
-            for number, (name, condition) in enumerate(wanted.items()):
-                briefly = {"rounds": 1} if options.quick else {}
-                row = rows[name] = await measure(browser, server, number, condition | briefly)
-                row["added_key_ms"] = row["key_ms"] - rows["0 ms"]["key_ms"]
-                row["late_turns"] = round(row["near_turns"] / rows["0 ms"]["near_turns"], 3)
-                print(f"Measured {name}: {row}", file=sys.stderr)
-    report(rows, sideways=True, **rows[options.only or "150 ms"])
+            for number, name in enumerate(dict.fromkeys(["0 ms", *options.only])):
+                condition = CONDITIONS[name]
+                condition = condition._replace(rounds=options.rounds or condition.rounds)
+                rows[name] = await measure(browser, server, number, condition)
+                rows[name] |= compared_with(rows[name], rows["0 ms"])
+                print(f"Measured {name}: {rows[name]}", file=sys.stderr)
+    report(rows, sideways=True, **rows.get("150 ms", rows[options.only[0]]))
 
 
 if __name__ == "__main__":

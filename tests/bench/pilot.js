@@ -1,4 +1,4 @@
-// Plays from what is drawn, as a person does, and logs every frame, key and pop-up for lag.py.
+// Plays from what is drawn, as a person does, and logs every frame and key for lag.py.
 // It only asks for keys: `pressKey` makes the browser receive real ones, a random moment later.
 
 (plain) => {
@@ -6,7 +6,10 @@
   const opposite = (way) => WAYS[(WAYS.indexOf(way) + 2) % 4];
   const pick = (list) => list[Math.floor(Math.random() * list.length)];
   const wallClock = () => performance.timeOrigin + performance.now();
-  const log = { frames: [], keys: [], popUps: [] };
+  const timeline = () => app.session.live?.timeline;
+  // The plain page must key far earlier, so its pilot tries a wider range of distances.
+  const KEYING_RANGE = plain ? 4.5 : 1;
+  const log = { frames: [], keys: [] };
   let [plan, busyUntil, purpose] = [null, 0, ""];
   window.takeLog = () =>
     Object.fromEntries(Object.entries(log).map(([name, list]) => [name, list.splice(0)]));
@@ -38,7 +41,7 @@
   }
 
   function press(way, why, ticks) {
-    busyUntil = performance.now() + (plain ? 2 * ticks : ticks) * RULES.tick_ms;
+    busyUntil = performance.now() + (plain ? 2 * ticks : ticks) * timeline().latest.rules.tick_ms;
     purpose = why;
     setTimeout(() => pressKey(LETTERS[WAYS[curse().indexOf(way)]]), Math.random() * 50);
   }
@@ -57,7 +60,7 @@
     const ways = exits(board, tile).filter((way) => way !== opposite(me.way));
     const prey = players.filter((other) => other !== me && me.bigFor > 0);
     const goals = prey.length ? prey.map((other) => tileOf(board, other)) : pellets;
-    const keen = prey.length || Math.random() < (app.room.mode === "brawl" ? 0.7 : 0.25);
+    const keen = prey.length || Math.random() < (app.view.room.mode === "brawl" ? 0.7 : 0.25);
     const direct = keen && board.wayTowards(tile, goals, 99);
     return ways.includes(direct) ? direct : pick(ways);
   }
@@ -66,7 +69,12 @@
     const { board } = scene;
     if (me.outFor !== null || performance.now() < busyUntil) return;
     if (!me.moving) {
-      const stumbling = isHunted(scene.status, scene.time, scene.players.indexOf(me));
+      const stumbling = isHunted(
+        timeline().latest.rules,
+        scene.status,
+        scene.time,
+        scene.players.indexOf(me),
+      );
       const here = tileOf(board, me);
       if (!(stumbling && board.isOpen(here, me.way)))
         press(chooseWay(scene, me, here) ?? "R", "start", 3);
@@ -78,42 +86,44 @@
     const idle = distance > 2 && me.bigFor <= 0;
     if (idle && Math.random() < 0.06) return press(opposite(me.way), "reverse", 2.5);
     if (plan?.tile !== tile || plan.from !== me.way) {
-      const within = me.bigFor > 0 ? 1.7 : 0.67 + Math.random();
+      const within = me.bigFor > 0 ? 1.7 : 0.67 + KEYING_RANGE * Math.random();
       plan = { tile, way: chooseWay(scene, me, tile), from: me.way, within };
     }
     if (plan.way && plan.way !== me.way && distance <= plan.within) press(plan.way, "turn", 1.9);
   }
 
+  /** The dots drawn on the player's tile, and up to two steps from it. */
+  function dotsNear({ board, dots }, me) {
+    const around = (tile) => [tile, ...exits(board, tile).map((way) => board.neighbour(tile, way))];
+    return [...new Set(around(tileOf(board, me)).flatMap(around))].filter((tile) => dots[tile]);
+  }
+
   const { draw } = Painter.prototype;
   Painter.prototype.draw = function (scene) {
     draw.call(this, scene);
-    const [seat] = app.live?.timeline.seats ?? [];
+    const [seat] = timeline()?.seats ?? [];
     if (scene.time < 0) takeLog(); // the last round's final frames may trail its result
-    if (seat === undefined || app.live.ended || scene.time < 0) return;
+    if (seat === undefined || !app.view.running || scene.time < 0) return;
     const { time, players, ghosts, status } = scene;
-    const stopped = time < status.out[seat] ? status.out[seat] : null;
+    const me = players[seat];
     log.frames.push({
       at: wallClock(),
       time,
-      me: players[seat],
-      rival: players[1 - seat],
+      heard: timeline().latest.tick,
+      me,
+      players,
       ghosts,
-      stopped,
+      dots: dotsNear(scene, me),
+      stopped: time < status.out[seat] ? status.out[seat] : null,
     });
-    steer(scene, players[seat]);
+    steer(scene, me);
   };
 
-  const { popUp } = Hud.prototype;
-  Hud.prototype.popUp = function (scene, event) {
-    popUp.call(this, scene, event);
-    if (event[3]) log.popUps.push(event);
-  };
-
-  addEventListener("keydown", ({ code }) => {
+  addEventListener("keydown", ({ code, repeat }) => {
     const frame = log.frames.at(-1);
-    if (!frame) return;
+    if (!frame || repeat) return;
     const { board } = app.stage.painter;
-    const way = curse()[WAYS.indexOf(KEYS[code])];
+    const way = curse()[KEY_SETS.WASD.indexOf(code)];
     const junction = lookAhead(board, frame.me, (tile) => board.isOpen(tile, way));
     log.keys.push({ at: wallClock(), way, purpose, frame: log.frames.length - 1, ...junction });
   });
