@@ -60,7 +60,7 @@ def snapshot(server):
     return {"rss_mb": round(process.memory_info().rss / 1e6, 1), "files": files, **counts}
 
 
-async def soak(server, minutes):
+async def soak(server, minutes, last_wait):
     rng, rows = random.Random(1), {"start": snapshot(server)}
     duel = [await Visitor.join(server.port, "steady", rounds=10**6) for _ in range(2)]
     async with asyncio.TaskGroup() as visits:
@@ -73,7 +73,7 @@ async def soak(server, minutes):
     assert not any(player.done.done() for player in duel), "the steady duel was dropped"
     for player in duel:
         player.transport.abort()
-    await asyncio.sleep(RoomRules.memory_ticks / SECOND + 10)
+    await asyncio.sleep(last_wait)
     rows["end"] = snapshot(server)
     return rows, timing(duel)
 
@@ -81,10 +81,20 @@ async def soak(server, minutes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=10)
-    minutes = parser.parse_args().minutes
+    parser.add_argument(
+        "--forget-seconds",
+        type=int,
+        default=RoomRules.memory_ticks // SECOND,
+        help="for which the server remembers an absent visitor, and so the last wait",
+    )
+    options = parser.parse_args()
+    minutes, rules = options.minutes, {"memory_ticks": options.forget_seconds * SECOND}
     allow_many_sockets()
-    with tempfile.TemporaryDirectory() as data, Server(data, "--round-seconds", 5) as server:
-        rows, steady = asyncio.run(soak(server, minutes))
+    with (
+        tempfile.TemporaryDirectory() as data,
+        Server(data, "--round-seconds", 5, rules=rules) as server,
+    ):
+        rows, steady = asyncio.run(soak(server, minutes, options.forget_seconds + 10))
         errors, replays = server.errors, len(list(server.data.glob("replays/*")))
     left = {key: rows["end"][key] - rows["start"][key] for key in list(rows["end"])[1:]}
     growth = rows[f"minute {minutes}"]["rss_mb"] - rows[f"minute {(minutes + 1) // 2}"]["rss_mb"]
