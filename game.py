@@ -219,7 +219,7 @@ SEAT_COUNTS: Final = (2, 3, 4, 5, 6, 7, 8)
 TEAM_NAMES: Final = ("Circles", "Squares", "Diamonds", "Triangles")
 FEWEST_FOR_TEAMS: Final = 3
 RECENT_ROUNDS_JUDGED: Final = 5  # by which teams are evened out
-SPLITS_DRAWN_FROM: Final = 3  # the most even ones, so that teams vary
+SPLIT_ODDS: Final = (2, 1, 1)  # of the most even splits, so that teams vary
 ROUND_SECONDS: Final = (30, 60, 90, 120, 180)  # what a room's leader may choose from
 SERIES_WINS: Final = (0, 1, 3, 5)  # 0 is no series
 
@@ -1704,7 +1704,7 @@ def pick_teams(strengths: Sequence[float], rng: random.Random) -> list[int]:
     halves = [h for h in combinations(players, len(players) // 2) if len(players) % 2 or 0 in h]
     rng.shuffle(halves)  # so that of equals, any may be drawn
     halves.sort(key=lambda half: abs(sum(strengths) - 2 * sum(strengths[p] for p in half)))
-    half = rng.choice(halves[:SPLITS_DRAWN_FROM])
+    [half] = rng.choices(halves[: len(SPLIT_ODDS)], SPLIT_ODDS)
     return [int(player not in half) for player in players]
 
 

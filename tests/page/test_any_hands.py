@@ -145,7 +145,8 @@ def test_a_screen_reader_hears_an_arrival_the_mode_the_series_and_the_count_once
         first_visit=True,
         script="""window.said = [];
       addEventListener("DOMContentLoaded", () => new MutationObserver((changes) => {
-        for (const { addedNodes } of changes) said.push(...[...addedNodes].map((it) => it.textContent));
+        for (const { addedNodes } of changes)
+          said.push(...[...addedNodes].map((it) => it.textContent));
       }).observe(announcer, { childList: true }));""",
     )
     tab.sees("Ann")

@@ -84,7 +84,8 @@ def test_the_second_half_of_a_double_tap_presses_nothing_else(serve, visit):
     tab.tap("Wait for a friend")
     expect(tab.button("Wait for a friend")).to_have_count(0)
     tap = """([label, x]) => document.querySelector(`[aria-label="${label}"]`).dispatchEvent(
-      new PointerEvent("click", { detail: 1, clientX: x, pointerType: "touch", cancelable: true }))"""
+      new PointerEvent("click",
+        { detail: 1, clientX: x, pointerType: "touch", cancelable: true }))"""
     taps = [["Chat", 50], ["Options", 55], ["Help", 90]]
     assert tab.js(f"(taps) => taps.map({tap})", taps) == [True, False, True]
     tab.sees("Ghosts turn edible")

@@ -68,7 +68,8 @@ def test_the_page_names_no_mode_level_or_ghost():
     words = set(re.findall(r"(?<![\w-])[a-z]+(?![\w-])", code.lower()))
     names = {*game.MODES, *game.SKILLS, *(ghost.name.lower() for ghost in game.GHOSTS)}
     assert "lobby" in words
-    assert words & names == {"tag", "daily", "normal"}  # an event, a mode's flag, and a pace
+    # An event, a mode's flag, a pace, and what an event calls out.
+    assert words & names == {"tag", "daily", "normal", "cursed"}
 
 
 def test_the_page_has_its_parts_in_the_order_that_the_linters_read():

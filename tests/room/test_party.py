@@ -207,7 +207,7 @@ def test_someone_who_comes_while_cpus_fill_the_seats_replaces_one_at_the_time_an
     room, a, _ = party(2)
     room.act(a, "cpu", "hard")
     room.reach("playing"), room.enter(), room.finish(0, 0, 0, 1)
-    assert (room.you(a)["status"], room.reach("countdown")) == ("Next: A, B and C, in 6 s", 60)
+    assert (room.you(a)["status"], room.reach("countdown")) == ("Next: you, B and C, in 6 s", 60)
     assert [seat.name for seat in room.play.match.seats] == ["A", "B", "C", "CPU (hard)"]
 
 
@@ -215,7 +215,7 @@ def test_a_result_announces_no_round_that_would_wait_for_the_leader():
     room, a, _ = party(2)
     room.act(a, "start")
     room.reach("playing"), room.enter(), room.finish(0, 1)
-    assert room.you(a)["status"] == "Next: A, B and C. Back to the lobby in 6 s"
+    assert room.you(a)["status"] == "Next: you, B and C. Back to the lobby in 6 s"
 
 
 def test_a_leader_who_makes_way_is_told_why():

@@ -91,7 +91,7 @@ def test_a_big_screen_is_nobody_and_a_program_leads_only_a_room_with_no_person()
         room.act(person, "leader", bot.id)
 
 
-@pytest.mark.parametrize("sofa, lineup", [(False, "--"), (True, "AS")])
+@pytest.mark.parametrize("sofa, lineup", [(False, "--------"), (True, "AS")])
 def test_a_page_that_becomes_a_big_screen_keeps_only_those_who_were_sharing_it(sofa, lineup):
     room, a = room_with(1)
     if sofa:
@@ -103,7 +103,8 @@ def test_a_page_that_becomes_a_big_screen_keeps_only_those_who_were_sharing_it(s
 def test_one_of_two_at_a_big_screen_leaves_alone_and_is_spoken_of_by_name():
     room = room_with(0)[0]
     tv = room.enter_tv()
-    bo, _ = room.add_companion(tv, "Bo"), room.add_companion(tv, "Cy")
+    bo = room.add_companion(tv, "Bo")
+    room.act(bo, "seats", 2), room.add_companion(tv, "Cy")
     room.enter()
     room.act(bo, "leave", only=True)
     assert room.lineup == "ACy"

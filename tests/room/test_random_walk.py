@@ -35,7 +35,7 @@ class Walk(Driver):
     def checked(self, step, actor=None):
         """Returns False if the step was refused, which changes nothing."""
         places = {member: self.place_of(member) for member in self.roster.present()}
-        views, saves = self.views(), len(self.saves)
+        views, saves, tallies = self.views(), len(self.saves), self.room.tallies
         try:
             effects = self.apply(step())
         except Refusal:
@@ -47,6 +47,8 @@ class Walk(Driver):
             assert not moved or member.screen is actor or self.notice(member), "no reason given"
         for save in self.saves[saves:]:
             self.note_result(*save)
+        if self.room.tallies is not tallies:  # a new night
+            self.points.clear(), self.wins.clear()
         if self.play and self.play not in self.plays:
             self.plays.append(self.play)
         if Signal.CHANGED in effects:
@@ -100,6 +102,7 @@ class Walk(Driver):
             f"The room has {len(roster.seats)} seats now": queued,
             "You lead the room now": member is roster.leader,
             "You lost your seat": member not in roster.line,
+            "A new night has begun": True,
             "The series is off": not series.target,
             f"begins a new series: first to {series.target}": not series.wins,
             "so Classic is next": self.room.mode == "classic",
@@ -138,7 +141,9 @@ class Walk(Driver):
             "seats": game.SEAT_COUNTS,
             "series": [0, 1, 3],
             "length": [LENGTH // 10],
-            "lock": [False, False, True],
+            **dict.fromkeys(("lock", "teams", "shuffle"), (False, False, True)),
+            "relaxed": [False],  # this walk has one clock
+            "swap": ids or [0],
         }
         members = rng.sample(
             screen.members, rng.choice([len(screen.members), bool(screen.members)])
@@ -188,8 +193,10 @@ class Walk(Driver):
 @pytest.mark.parametrize("seed", range(12))
 def test_any_order_of_events_keeps_the_room_fair(seed):
     walk = Walk(seed)
-    for _ in range(250):
+    for steps in range(2000):
         walk.step()
+        if steps >= 250 and len(walk.saves) > 2:
+            break
     walk.apply(walk.room.stop())
     saved = [save.play for save in walk.saves]
     for play in walk.plays:
@@ -206,10 +213,12 @@ def test_no_room_is_stuck_and_nobody_is_starved(seed):
         walk.step()
     walk.roster.locked = False
     newcomer = walk.enter()
+    if walk.room.everyone and (leader := walk.roster.leader) is not newcomer and leader.here:
+        walk.apply(walk.room.note_attention(leader.screen, AWAY))  # it waits for one who watches
     for _ in range((len(walk.roster.line) + 2) * 450 + 2400):
         if newcomer in walk.playing():
             return
-        for action, value in {"cpu": "easy", "solo": None}.items():
+        for action, value in {"start": None, "cpu": "easy", "solo": None}.items():
             if action in walk.you(newcomer)["actions"]:
                 walk.act(newcomer, action, value)
         walk.tick(active=[newcomer])

@@ -50,7 +50,7 @@ def test_the_winner_stays_and_those_who_play_next_pick_the_mode():
     room.finish(9, 3)
     assert room.lineup == "AC DB"
     assert room.notice(b) == "You did not win, so you wait for a seat."
-    assert room.you(c)["status"] == "Next: A and C, in 6 s"
+    assert room.you(c)["status"] == "Next: A and you, in 6 s"
     for visitor, action in [(a, "rematch"), (b, "mode")]:
         with pytest.raises(Refusal):
             room.act(visitor, action, "cursed")

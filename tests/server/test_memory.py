@@ -12,7 +12,8 @@ from game import MERGE, Person, Question, Store, change_of, verify_replay
 from harness import NO_GHOSTS, QUICK, ranked, run_game, until
 from records import ONE, STORED, TWO, alone, board, duel, save
 
-SHORT = QUICK | NO_GHOSTS | ranked(1)
+VERIFIABLE = QUICK | ranked(1)
+SHORT = VERIFIABLE | NO_GHOSTS
 ANN, BOB = {"token": "a" * 20, "name": "Ann"}, {"token": "b" * 20, "name": "Bob"}
 STRANGER = {"Host": "game.test"}
 
@@ -120,7 +121,7 @@ def test_nobody_but_the_host_has_the_hosts_powers_and_nothing_shared_carries_the
 
 
 def test_a_forgotten_person_is_in_no_room_record_replay_or_file_and_cannot_be_brought_back(serve):
-    server = serve("--seed", 3, rules=SHORT)
+    server = serve("--seed", 3, rules=VERIFIABLE)
     rude, bob = server.join(token="a" * 20, name="Zoë", picture="Q" * 4096), server.join(**BOB)
     me = rude.expect("people")["here"][0]
     rude.send("chat", text="boo"), rude.expect("frame", tick=3), rude.send("leave")
@@ -218,7 +219,7 @@ def test_a_backup_of_a_running_game_restores_it(serve, tmp_path):
 
 
 def test_a_relaxed_room_has_bests_of_its_own_and_its_replay_verifies(serve):
-    server = serve("--seed", 3, rules=SHORT)
+    server = serve("--seed", 3, rules=VERIFIABLE)
     ann = server.join(**ANN)
     ann.send("relaxed", on=True), ann.send("solo")
     assert ann.expect("round")["rules"]["tick_ms"] == 1000 / 7

@@ -43,8 +43,8 @@ def assert_same_shape(example, real, name=""):
 
 
 def test_every_documented_example_holds_against_the_server(serve):
-    server, unsent, seen = serve(rules=QUICK | ranked(2)), dict(CLIENT), {}
-    client = server.connect()
+    server = serve(rules=QUICK | ranked(2), limits={"LOOKUP_RATE": (100, 2.0)})
+    client, unsent, seen = server.connect(), dict(CLIENT), {}
 
     def exchange(kinds, reply, *where, **fields):
         for kind in kinds.split():
@@ -62,7 +62,7 @@ def test_every_documented_example_holds_against_the_server(serve):
     exchange("queue solo", "room", phase="countdown")
     client.send("input", steer="R")
     client.send("ready", ready=True)
-    server.join()
+    server.join(bot=True)
     exchange("duel", "round", ids=[1, 2])
     exchange("input pong", "ping")
     client.send("input", steer="R")
@@ -78,10 +78,15 @@ def test_every_documented_example_holds_against_the_server(serve):
     exchange("part", "room", lambda room: not room["you"]["companions"])
     exchange("hold release remove", "error", code="not-now")
     exchange("start", "round")
-    exchange("leader", "room", leader=2)
-    exchange("person rematch", "error", code="not-now")
+    exchange("leader person rematch unplugged everyone teams swap shuffle relaxed", "error")
+    exchange("carry-on new-night lead rename merge forget answer ask link", "link")
+    exchange("directory", "directory")
+    host = server.join(host=server.host_key, watch=True)
+    seen["requests"] = host.expect("requests")
+    host.send("forget", voice=seen["directory"]["people"][0]["voice"])
+    seen["forgotten"] = host.expect("forgotten")
     client.send("input", steer="north")
-    exchange("bye", "error")
+    exchange("bye", "error", code="bad-message")
     seen |= {"room": result, "frame": client.frames[-1]}
 
     assert not unsent
