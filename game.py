@@ -7172,6 +7172,7 @@ STAGE_CSS: Final = r"""
   height: 2.6em;
 }
 .seat bdi {
+  grid-area: name;
   font-size: 0.85em;
 }
 /* The right-hand side mirrors the left. */
@@ -7193,6 +7194,7 @@ STAGE_CSS: Final = r"""
 }
 .seat p {
   display: flex;
+  grid-area: score;
   gap: 0.3em;
   align-items: center;
   white-space: nowrap;
@@ -7833,7 +7835,7 @@ function listenToKeys(input) {
     } else if (code.startsWith("Arrow")) moveFocus(code[5]);
     else if (event.repeat) return;
     else if (event.key?.toLowerCase() === "p") input.command("pause");
-    else if (event.key === "Enter" && !focusedControl()?.matches("button, a")) {
+    else if (event.key === "Enter") {
       event.preventDefault();
       input.command("confirm");
     }
@@ -8829,7 +8831,8 @@ LOBBY_CSS: Final = r"""
   flex-direction: column;
 }
 .explained li {
-  grid-template-columns: 6.8em 4.2em 1fr;
+  grid-template-columns: min(6.8em, 30vw) min(4.2em, 20vw) minmax(0, 1fr);
+  overflow-wrap: anywhere;
   align-items: center;
   justify-items: start;
 }
@@ -9091,6 +9094,8 @@ RESULT_CSS: Final = r"""
 .steps li {
   display: grid;
   flex: 0 1 8em;
+  grid-template-columns: minmax(0, 1fr);
+  min-width: 0;
   justify-items: center;
   animation: arrive 0.6s ease-out;
 }
@@ -9678,6 +9683,7 @@ function chatPanel(view, app) {
 
 REPLAY_CSS: Final = r"""
 #viewer {
+  z-index: 1;
   grid-area: viewer;
   justify-self: center;
   width: min(100%, 36em);
@@ -10125,6 +10131,7 @@ DIALOGS_CSS: Final = r"""
   display: block;
 }
 .choice {
+  flex-wrap: wrap;
   gap: 0.25em;
 }
 .choice > button {
@@ -11558,8 +11565,12 @@ body {
     place-self: center;
   }
   .touch.in-round #viewer {
-    width: 11em;
-    margin-top: 2.7em;
+    width: 15em;
+    margin: 2.7em 0;
+    font-size: min(1em, 4.2vh);
+  }
+  .touch.in-round #viewer p {
+    display: none;
   }
   .touch.in-round #tools {
     grid-area: 2 / 3 / 4;
@@ -11617,6 +11628,11 @@ body {
   .big-screen.in-round:not(:has(#viewer > *)) #stage {
     grid-row-end: 5;
   }
+  .big-screen #tools,
+  .big-screen #tools > div {
+    flex-wrap: wrap;
+    gap: 0.3em;
+  }
   .big-screen #scoreboard {
     gap: 0.4em;
     font-size: 1.35em;
@@ -11644,7 +11660,7 @@ body {
 /* ---- A phone that is only a pad */
 
 body.touch.pad-only #game {
-  --pad: min(96vw, 100dvh - 13em);
+  --pad: min(96vw, 100dvh - 10rem);
   grid-template:
     "score" auto
     "news" auto

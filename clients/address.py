@@ -21,6 +21,7 @@ class Address(NamedTuple):
     room: str
     pin: str
     invite: str = ""  # the long key of an invitation link, which no lockout holds back
+    path: str = ""  # under which a proxy serves the game
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
@@ -29,7 +30,7 @@ class Address(NamedTuple):
     def socket_url(self) -> str:
         invite = {"invite": self.invite} if self.invite else {}
         query = urlencode({"room": self.room, "pin": self.pin, **invite}, errors="replace")
-        return f"{'wss' if self.secure else 'ws'}://{self}/ws?{query}"
+        return f"{'wss' if self.secure else 'ws'}://{self}{self.path}/ws?{query}"
 
 
 def parse_address(url: str = "", pin: str = "", room: str = "") -> Address:
@@ -50,9 +51,9 @@ def parse_address(url: str = "", pin: str = "", room: str = "") -> Address:
     query = dict(parse_qsl(parts.query.rstrip("/")))
     digits = re.sub(r"[\s-]", "", pin or query.get("pin", ""))
     port = port or (443 if secure else 80)
-    return Address(
-        secure, host, port, room or query.get("room", ""), digits, query.get("invite", "")
-    )
+    path = re.sub(r"(/(ws|tv|daily))?/*$", "", parts.path)
+    room, invite = room or query.get("room", ""), query.get("invite", "")
+    return Address(secure, host, port, room, digits, invite, path)
 
 
 class AddressParser(argparse.ArgumentParser):

@@ -16,7 +16,7 @@ def test_arcade_shows_lives_survives_a_reload_and_has_its_own_records(serve, vis
     tab = visit(serve("--seed", 3, rules=QUICK).url)
     tab.click("Game setup", "Arcade", "Start Solo")
     tab.page.keyboard.down("d")
-    expect(tab.label("Player 1 score")).to_have_text("9")
+    expect(tab.label("Player 1 score").last).to_have_text("9")
     tab.page.reload()
     expect(tab.label("Lives")).to_have_text("♥♥♥")
     expect(tab.label("Time left")).to_be_hidden()
@@ -73,10 +73,10 @@ def test_a_replays_link_leads_through_the_gate_to_that_tick_and_takes_no_seat(se
     friend = visit(f"{server.url}/?{link[link.index('replay=') :]}", first_visit=True)
     friend.label("PIN").fill("482913")
     friend.click("Play")
-    expect(friend.label("Player 1 score")).to_have_text("5")
+    expect(friend.label("Player 1 score").last).to_have_text("5")
     assert server.health()["sockets"] == 1
     friend.page.reload()
-    expect(friend.label("Player 1 score")).to_have_text("5")
+    expect(friend.label("Player 1 score").last).to_have_text("5")
     friend.click("Join in")
     friend.button("Ready").wait_for()
     assert "?" not in friend.page.url

@@ -68,13 +68,13 @@ def test_pads_that_return_in_other_slots_keep_their_players_and_the_round_waits(
     rival = server.join()
     tv.hears("room", lambda room: room["crowd"] == 3)
     tv.click("Start now"), tv.playing(), tv.push(UP), tv.push(DOWN, pad=1)
-    tv.js("window.pads = []")
+    tv.wait_ticks(8), tv.js("window.pads = []")
     assert "gamepad" in rival.expect("room", lambda room: room["pause"])["you"]["status"]
     tv.js("window.pads = [newPad('two'), null, newPad('one')]")
     rival.expect("room", pause=None)
-    before = tv.hears("frame")[1][::2]
+    before, resumed = tv.hears("frame")[1][::2], len(rival.frames) - 1
     tv.js("pads[2].axes[0] = 1"), tv.wait_ticks(4), tv.js("pads[2].axes[0] = -1"), tv.wait_ticks(2)
-    tiles = {tuple(frame[1][::2]) for frame in rival.frames}
+    tiles = {tuple(frame[1][::2]) for frame in rival.frames[resumed:]}
     assert [len({each[seat] for each in tiles}) > 1 for seat in range(3)] == [True, False, False]
     assert tv.hears("room")["crowd"] == len(before)
 

@@ -82,10 +82,10 @@ def test_a_reload_keeps_the_seat_and_score_but_a_duplicated_tab_is_a_new_player(
     one.playing()
     assert opened.value.url == one.page.url and one.heard["round"]["ids"] == [1, 2]
     one.page.keyboard.down("d")
-    expect(one.label("Player 1 score")).to_have_text("9")
+    expect(one.label("Player 1 score").last).to_have_text("9")
     one.page.reload()
     one.playing()
-    expect(one.label("Player 1 score")).to_have_text("9")
+    expect(one.label("Player 1 score").last).to_have_text("9")
     one.page.keyboard.down("a")
     one.reaches(at(1, 1))
 

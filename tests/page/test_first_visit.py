@@ -76,7 +76,7 @@ def test_a_name_that_was_being_typed_is_kept(serve, visit, interruption):
     host = server.join()
     tab.playing()
     tab.page.keyboard.press("d")
-    expect(tab.label("Player 1 score")).to_have_text("1")
+    expect(tab.label("Player 1 score").last).to_have_text("1")
     host.expect("room", lambda room: room["people"][0]["name"] == "Alex")
 
 
@@ -106,7 +106,7 @@ def test_steering_never_goes_into_the_chat_box_and_the_draft_is_kept(serve, visi
     server.join()
     tab.playing()
     tab.page.keyboard.press("d")
-    expect(tab.label("Player 1 score")).to_have_text("1")
+    expect(tab.label("Player 1 score").last).to_have_text("1")
     expect(tab.label("Chat message")).to_have_value("one mo")
 
 

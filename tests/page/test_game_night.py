@@ -152,7 +152,7 @@ def test_a_replay_pauses_seeks_speeds_up_and_downloads(serve, visit):
     tab.click("Start Solo", "Details", "Watch replay", "Pause")
     for tick, score in [(9, "9"), (0, "0")]:
         tab.label("Seek").fill(str(tick))
-        expect(tab.label("Player 1 score")).to_have_text(score)
+        expect(tab.label("Player 1 score").last).to_have_text(score)
     assert tab.js("document.querySelector('polyline').points.length") == 21
     tab.click("1×", "2×")
     tab.label("Seek").fill("20")

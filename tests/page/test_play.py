@@ -34,7 +34,7 @@ def test_a_solo_round_by_keyboard_alone_keeps_a_personal_best(serve, visit):
     tab.page.keyboard.press("Enter")
     tab.sees("YOUR SCORE")
     tab.page.keyboard.up("d")
-    expect(tab.label("Player 1 score")).to_have_text("9")
+    expect(tab.label("Player 1 score").last).to_have_text("9")
     expect(tab.page.get_by_role("log")).to_contain_text("YOUR SCORE")
     expect(tab.button("Start Solo")).to_have_count(0)
     tab.click("Details"), tab.sees("Dots 9")
@@ -42,7 +42,7 @@ def test_a_solo_round_by_keyboard_alone_keeps_a_personal_best(serve, visit):
     tab.sees("YOUR SCORE")
     tab.page.keyboard.press("Enter")
     tab.playing(), tab.sees("Personal best: 9")
-    expect(tab.label("Player 1 score")).to_have_text("0")
+    expect(tab.label("Player 1 score").last).to_have_text("0")
 
 
 def test_two_tabs_duel_and_rematch(serve, visit):
@@ -56,7 +56,7 @@ def test_two_tabs_duel_and_rematch(serve, visit):
     for tab in (one, two):
         tab.sees("PLAYER 2 WINS")
         expect(tab.label("Wins: 1")).to_have_count(1)
-        expect(tab.label("Player 2 score")).to_have_text("9")
+        expect(tab.label("Result").get_by_label("Player 2 score").last).to_have_text("9")
     first, second = one.heard["round"]["labels"]
     expect(one.page.get_by_role("heading", level=2)).to_have_text(second)
     two.sees("You win!"), one.sees("Good Sport")

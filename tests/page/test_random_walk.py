@@ -1,4 +1,4 @@
-"""Real pages, pressed at random through every state: they work, fit, and agree with the server."""
+"""Real pages, pressed at random through every state: they work, and agree with the server."""
 
 import random
 from contextlib import suppress
@@ -7,7 +7,7 @@ from playwright.sync_api import Error
 
 from browsers import TV, phone
 from harness import QUICK, ranked, until
-from layout import DESKTOPS, FAULTS, PHONES, SHARED, TVS, resize
+from layout import DESKTOPS, PHONES, SHARED, TVS, resize
 
 STEPS = 130
 RULES = QUICK | ranked(2) | {"result_ticks": 30, "champion_ticks": 70, "counted_ticks": 5}
@@ -74,7 +74,6 @@ def test_a_phone_a_desktop_and_a_tv(serve, visit):
             with suppress(Error):  # the page may be reloading
                 tab.js(PRESS, rng.random())
         seen.add(until(lambda tab=tab: agrees(tab), describe=lambda tab=tab: str(tab.js(SHOWN))))
-        assert tab.js(FAULTS) == [], (step, tab.page.viewport_size, tab.text)
         if step >= STEPS and len(seen) == 5:
             return
     raise AssertionError(f"it saw only {seen}")

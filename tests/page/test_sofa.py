@@ -20,7 +20,7 @@ def test_two_keyboards_and_a_gamepad_share_a_page_with_a_remote_player(serve, vi
     remote = server.join(name="Far")
     assert [player["name"] for player in remote.expect("round")["players"]] == ["", "Bo", "", "Far"]
     sofa.page.reload()
-    sofa.label("Player 4 score").wait_for()
+    sofa.label("Player 4 score").last.wait_for()
     sofa.page.keyboard.press("d"), sofa.page.keyboard.press("ArrowLeft")  # they keep going
     sofa.js("pads[0].axes[0] = -1")
     tiles = [at(10, 1), at(20, 25), at(20, 1), at(1, 25)]
@@ -46,7 +46,7 @@ def test_a_big_screen_is_nobody_gathers_everyone_and_a_phone_can_be_only_a_pad(s
     assert tv.page.locator("#field").bounding_box()["height"] > 600
     expect(tv.label("QR code of the link")).to_be_visible()
     pad.touch(pad.middle("[aria-label=Right]"))
-    expect(tv.label("Player 1 score")).to_have_text("9")
+    expect(tv.label("Player 1 score").last).to_have_text("9")
     far.send("leave")
     expect(tv.page.get_by_role("row", name="Pat 1 9")).to_be_visible()
 
@@ -104,7 +104,7 @@ def test_the_leader_locks_the_room_removes_a_browser_undoes_it_and_passes_the_le
     leader.click("Make leader"), friend.expect("room", leader=friend.welcome["id"], locked=True)
     friend.send("readmit", id=2), friend.send("chat", text="undone"), friend.expect("chat")
     pest.click("Reload")
-    expect(pest.label("Name")).to_have_value("Pest")
+    friend.expect("room", lambda room: any(each["name"] == "Pest" for each in room["people"]))
     pest.label("locked").wait_for()
 
 

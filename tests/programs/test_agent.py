@@ -79,6 +79,7 @@ def complaint(process):
         ("game.example.org", "wss://game.example.org:443/ws?room=&pin="),
         ("<HTTPS://game.example.org/>", "wss://game.example.org:443/ws?room=&pin="),
         ("ws://den:81/ws", "ws://den:81/ws?room=&pin="),
+        ("https://example.org/pacman/tv", "wss://example.org:443/pacman/ws?room=&pin="),
     ],
 )
 def test_addresses_as_people_paste_them(pasted, expected):

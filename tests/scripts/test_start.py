@@ -157,3 +157,8 @@ def test_gtimeout_stands_in_for_timeout(host):
     host.replace_tool("gtimeout", 'echo "$3" >>"$HOME/limits"; shift 3; exec "$@"')
     host.start("--local").expect(host.url)
     assert set((host.home / "limits").read_text().split()) == {"30"}
+
+
+def test_the_hosts_own_pin_is_set_on_the_tunnel(host, relay):
+    host.start("--pin", "4829 13").expect("Ctrl.C")
+    assert relay.pin == "482913"

@@ -154,12 +154,13 @@ def test_a_crowd_of_large_downloads_is_served_a_few_at_a_time(serve):
 
 
 def test_rapid_joining_and_leaving_leaves_nothing_behind(server):
+    tasks = server.health()["tasks"]
     for visit in range(300):
         with raw_socket(
             server.port, "duel" if visit % 2 else f"room{visit}", watch=True
         ) as visitor:
             visitor.recv(1)
-    until(lambda: server.health()["rooms"] == 1 and server.health()["tasks"] <= 7)
+    until(lambda: server.health()["rooms"] == 1 and server.health()["tasks"] <= tasks)
 
 
 def test_ticks_go_on_through_a_crowd_of_requests(serve):

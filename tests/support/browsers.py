@@ -148,7 +148,7 @@ class Tab:
     def playing(self):
         self.hears("room", lambda room: room["phase"] == "playing")
         self.hears("frame", lambda frame: frame[0] > 0)
-        self.label("Player 1 score").wait_for()
+        self.label("Player 1 score").last.wait_for()
 
     def reaches(self, tile, seat=0):
         self.hears("frame", lambda frame: frame[1][2 * seat] == tile)

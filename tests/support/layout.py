@@ -10,11 +10,14 @@ SHARED = ("--url", "https://pacman-x7k2.hle.world", "--pin", "482913")
 PHONES = [(320, 454), (390, 664), (768, 1024), (568, 270), (844, 330), (1024, 768)]
 DESKTOPS = [(640, 480), (900, 600), (1280, 800)]
 TVS = [(960, 540), (1920, 1080)]
+END_ENTRANCES = """for (const it of document.getAnimations())
+  if (it.effect.getComputedTiming().endTime < Infinity) it.finish()"""
 
 
 def resize(tab, width, height):
     tab.page.set_viewport_size({"width": width, "height": height})
     tab.js("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    tab.js(END_ENTRANCES)
 
 
 def layout_faults(tab, screen, sizes):
