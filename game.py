@@ -39,7 +39,8 @@ A key press, from finger to screen:
     6. page      Timeline files the frame. Stage.frame has already drawn the move: a page runs a
                  little ahead of the server, and predict fills the gap (docs/netcode.md).
 
-Three habits hold throughout. Time is a tick number: a timer is the tick at which it ends.
+Three habits hold throughout. Time is a tick number: a timer is the tick at which it ends, and
+a wait that can stand still, as the lobby's do, is a Countdown.
 A tile is one integer, row * WIDTH + column. A set of tiles is one integer too, a bit for
 each tile, so a whole breadth-first frontier advances in a few shifts.
 

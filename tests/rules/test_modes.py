@@ -2,7 +2,7 @@
 
 import pytest
 
-from game import MODES, OFFSETS, STEERS
+from game import MODES, OFFSETS, STEERS, status_view
 from grid import arena, at, cpu_round, park_ghost, put_player, run, winner
 
 
@@ -67,7 +67,7 @@ def test_a_curse_falls_every_15_s_after_a_warning_and_always_differs():
 def test_both_players_are_scrambled_as_the_compass_says():
     game = arena(mode="cursed")
     run(game, 150)
-    for key, leads in zip("URDL", game.mode.status()["curse"], strict=True):
+    for key, leads in zip("URDL", status_view(game)["curse"], strict=True):
         players = [put_player(game, seat, 7, 7) for seat in (0, 1)]
         run(game, 1, key, key)
         dx, dy = OFFSETS[leads]
