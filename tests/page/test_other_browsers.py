@@ -38,7 +38,7 @@ def test_a_first_visit_a_duel_and_a_rematch(serve, stack, tmp_path, engine):
     browser.key("keyDown", "a")
     sees(browser, "Classic:", "countdown")
     assert rival.result()["scores"] == [0, 9]
-    sees(browser, "PLAYER 2 WINS", "result")
+    sees(browser, "PLAYER 2 WINS", "frozen"), sees(browser, "Rematch", "result")
     browser.key("keyUp", "a")
     browser.js("document.querySelector('[aria-label=Help]').click()")
     sees(browser, "A round lasts 2 s", "help")

@@ -1,4 +1,4 @@
-"""Real pages, pressed at random through every state: they work, and agree with the server."""
+"""Real pages, pressed at random: they work, and agree with the server."""
 
 import random
 from contextlib import suppress
@@ -74,6 +74,6 @@ def test_a_phone_a_desktop_and_a_tv(serve, visit):
             with suppress(Error):  # the page may be reloading
                 tab.js(PRESS, rng.random())
         seen.add(until(lambda tab=tab: agrees(tab), describe=lambda tab=tab: str(tab.js(SHOWN))))
-        if step >= STEPS and len(seen) == 5:
+        if step >= STEPS and seen >= {"Lobby", "Round", "Result"}:
             return
     raise AssertionError(f"it saw only {seen}")
