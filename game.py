@@ -106,7 +106,17 @@ from itertools import (
 from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
-from typing import Any, ClassVar, Final, NamedTuple, NoReturn, SupportsBytes, TypeVar, cast
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    NamedTuple,
+    NoReturn,
+    SupportsBytes,
+    TypeVar,
+    TypeVarTuple,
+    cast,
+)
 from urllib.parse import parse_qsl, urlencode, urlsplit
 from weakref import WeakValueDictionary
 
@@ -129,6 +139,8 @@ rounds_log: Final = logging.getLogger("pacman-rounds")
 SECOND: Final = 10  # ticks
 RELAXED_PACE: Final = 7  # ticks a second, in a room that has chosen it
 FRAME_RATE: Final = 15  # what a page draws unless "Smooth" is on
+
+nearest_whole: Final = round  # everywhere else in this file, `round` is a round of the game
 
 
 @dataclass(frozen=True)
@@ -183,7 +195,8 @@ class RoomRules:
     outage_ticks: int = 20 * SECOND  # for which a failed link or a pause may keep others waiting
     memory_ticks: int = 300 * SECOND  # to come back after a failure that keeps nobody waiting
     news_ticks: int = 5 * SECOND  # for which a round's players are told who has left it
-    resume_ticks: int = 3 * SECOND
+    resume_ticks: int = 3 * SECOND  # the count after a pause that was asked for
+    rejoin_ticks: int = SECOND  # and after a failed link, when all are waiting with keys in hand
     idle_ticks: int = 30 * SECOND  # of doing nothing in a seat that someone is waiting for
     idle_warning_ticks: int = 10 * SECOND
     counted_ticks: int = 15 * SECOND  # of play, before a forfeit counts as the other's win
@@ -395,7 +408,7 @@ class Maze:
         """The walkable tiles one step away from any of `tiles`."""
         return (beside(tiles) | through_tunnels(tiles & self._mouths)) & self.walkable
 
-    def ripples(self, source: int, blocked: int = 0) -> Iterator[int]:
+    def rings_from(self, source: int, blocked: int = 0) -> Iterator[int]:
         """The sets of tiles 0, 1, 2... steps along corridors from the set `source`.
 
         This is `spread` again and again, written out because it is the server's busiest loop.
@@ -412,7 +425,7 @@ class Maze:
         doors, near = 0, NEIGHBOURS[tile]
         for way in ways:
             doors |= 1 << near[way]
-        for ring in self.ripples(target, blocked=1 << tile):
+        for ring in self.rings_from(target, blocked=1 << tile):
             if ring & doors:
                 return "".join([way for way in ways if ring >> near[way] & 1])
         return ways
@@ -479,7 +492,7 @@ def generate_maze(seed: int) -> Maze:
         if not looks_classic(corridors):
             continue
         bare = Maze(paint({FLOOR: corridors | plazas}))
-        if sum(bare.ripples(1 << CORNERS[0])) == bare.walkable:
+        if sum(bare.rings_from(1 << CORNERS[0])) == bare.walkable:
             return furnish(bare, rng, dots=corridors ^ mouths)
     raise RuntimeError(f"seed {seed} gave no valid maze in {MAZE_ATTEMPTS} attempts")
 
@@ -521,7 +534,7 @@ def furnish(bare: Maze, rng: random.Random, dots: int) -> Maze:
 
     def pick(source: int, steps: slice) -> int:
         """Four mirrored dots at one of these distances from `source`."""
-        rings = [ring & dots & OFF_THE_AXES for ring in bare.ripples(source)]
+        rings = [ring & dots & OFF_THE_AXES for ring in bare.rings_from(source)]
         choices = sum([ring for ring in rings if ring][steps])
         return mirrored(1 << rng.choice(list(tiles_in(choices))))
 
@@ -744,7 +757,7 @@ class Patroller(Ghost):
     hat, eyes = "M-.05 -.6V-.85A.13 .13 0 1 1 .05 -.85V-.6Z", (0,)  # an aerial
 
     def target(self, round: Round) -> int:
-        in_sight = sum(islice(round.maze.ripples(1 << self.tile), PATROL_SIGHT_TILES + 1))
+        in_sight = sum(islice(round.maze.rings_from(1 << self.tile), PATROL_SIGHT_TILES + 1))
         return in_sight & round.prey_tiles()
 
 
@@ -902,7 +915,7 @@ class Tag(Mode):
         self.round.events.append(Event("tag", runner.seat, runner.tile))
         if not self.passed_on:  # the first runner had a full maze and a long start
             self.passed_on = True
-            self.round.award(hunter, "catch-up", round(runner.score * TAG_CATCH_UP))
+            self.round.award(hunter, "catch-up", nearest_whole(runner.score * TAG_CATCH_UP))
 
     def status(self) -> dict[str, object]:
         return {"it": self.it.seat}
@@ -1230,7 +1243,7 @@ class Round:
         prey = self.mode.ghost_prey()
         if len(prey) > 1:
             wanted = self.prey_tiles()
-            ring = next((ring for ring in self.maze.ripples(1 << tile) if ring & wanted), wanted)
+            ring = next((ring for ring in self.maze.rings_from(1 << tile) if ring & wanted), wanted)
             prey = [player for player in prey if ring >> player.tile & 1]
         return self.rng.choice(prey) if prey else None
 
@@ -1349,13 +1362,13 @@ class Cpu:
         mode = self.round.mode
         if mode.timed:
             return mode.may_score(self.me) and bool(mode.prey_of(self.me))
-        near = islice(self.round.maze.ripples(1 << self.me.tile), self.skill.caution + 1)
+        near = islice(self.round.maze.rings_from(1 << self.me.tile), self.skill.caution + 1)
         return bool(sum(near) & self._threats())
 
     def _safe_path(self) -> list[int]:
         """Rings of tiles that it can reach before any threat. The last holds its goal."""
         maze, skill = self.round.maze, self.skill
-        dots, prizes = self._wishes()
+        dots, prizes = self._goals()
         danger = self._threats()
         seen, rings, to_a_dot = 1 << self.me.tile, [1 << self.me.tile], None
         while not (to_a_dot and len(rings) > skill.ambition):
@@ -1381,7 +1394,7 @@ class Cpu:
         ways = [way for way, tile in NEIGHBOURS[self.me.tile].items() if trail >> tile & 1]
         return self.me.heading if self.me.heading in ways else self.rng.choice(ways)
 
-    def _wishes(self) -> tuple[int, int]:
+    def _goals(self) -> tuple[int, int]:
         """The tiles that will do, and those worth a detour."""
         round, prey = self.round, self.round.mode.prey_of(self.me)
         ahead = [player.ahead(round.maze, self.skill.caution) for player in prey]
@@ -1787,10 +1800,6 @@ class Roster:
         screen.members.append(member)
         return member
 
-    def remember(self, person: Person) -> Member:
-        """Someone in the standings of an earlier night, who may or may not come back."""
-        return Member(0, person, Screen("", absence=Absence(0, on_purpose=True), gone=True))
-
     def replace(self, old: Member, person: Person) -> None:
         """Someone else takes over their controls, and with those their place and the lead."""
         screen, was_own = old.screen, old.screen.own is old
@@ -2049,11 +2058,10 @@ class SteeringPlan:
 class Outcome(NamedTuple):
     reason: str  # time, stopped, or a forfeit's
     places: list[int]
-    winner: int | None
-    earned: bool  # whether the win counts, in tallies and records
+    win_counts: bool  # in tallies and records
     tally: list[int]
-    forfeited: Sequence[int] = ()  # seats
-    winners: Sequence[int] = ()  # `winner`, or the seats of a team
+    forfeited: Sequence[int]  # seats
+    winners: Sequence[int]  # one seat, those of a team, or none
 
 
 def headline_for(round: Round, places: list[int], reason: str = "time") -> str:
@@ -2142,7 +2150,7 @@ class Play:
         counts = round.over or round.rules.at_full_pace(self.clock) >= counted_ticks
         winners = round.winners(places)
         tally = tallies.add(self.everyone(), round, winners if counts else [])
-        return Outcome(reason, places, winner_of(places), counts, tally, forfeited, winners)
+        return Outcome(reason, places, counts, tally, forfeited, winners)
 
     def ending(self, outcome: Outcome) -> str:
         """Who did not see the round out, and why."""
@@ -2309,17 +2317,17 @@ class RoomState:
 
     # Who may
 
-    def admits(self, screen: Screen) -> bool:
+    def always(self, screen: Screen) -> bool:
         return True
 
-    def seats(self, screen: Screen) -> bool:
+    def is_seated(self, screen: Screen) -> bool:
         return any(member in self.roster.seats for member in screen.members)
 
     def is_led_by(self, screen: Screen) -> bool:
         return self.roster.leader in screen.members
 
     def is_alone(self, screen: Screen) -> bool:
-        return self.seats(screen) and len(self.roster.seated()) == 1
+        return self.is_seated(screen) and len(self.roster.seated()) == 1
 
     def is_in_line(self, screen: Screen) -> bool:
         return any(member in self.roster.line for member in screen.members)
@@ -2331,7 +2339,7 @@ class RoomState:
         return any(map(self.room.is_warned, screen.members))
 
     def counts_to_solo(self, screen: Screen) -> bool:
-        return self.seats(screen) and self.is_counting_to_solo()
+        return self.is_seated(screen) and self.is_counting_to_solo()
 
     def may_take_lead(self, screen: Screen) -> bool:
         return screen.own is not None and not self.is_led_by(screen)
@@ -2343,7 +2351,7 @@ class RoomState:
         return bool(self.room.tallies.standings) and not self.players()
 
     def chooses_mode(self, screen: Screen) -> bool:
-        return self.is_led_by(screen) or (self.seats(screen) and not self.players())
+        return self.is_led_by(screen) or (self.is_seated(screen) and not self.players())
 
     def is_crowded(self, screen: Screen) -> bool:
         queued = self.roster.waiting_for(self.roster.seated())
@@ -2498,15 +2506,17 @@ class BetweenRounds(RoomState):
     def may_play_solo(self, screen: Screen) -> bool:
         return self.is_alone(screen) and self.has_enough()
 
-    def is_left_to(self, screen: Screen) -> bool:
+    def decides_to_start(self, screen: Screen) -> bool:
         """Whether it is for this screen to say that nobody else is coming."""
         return self.is_led_by(screen) and len(self.roster.seated()) > 1 and not self.is_full()
 
-    def may_start_short(self, screen: Screen) -> bool:
-        return self.is_left_to(screen) and self.has_enough()
+    def may_start_with_seats_free(self, screen: Screen) -> bool:
+        return self.decides_to_start(screen) and self.has_enough()
 
     def may_add_cpus(self, screen: Screen) -> bool:
-        return (self.is_alone(screen) or self.is_left_to(screen)) and self.room.cpus_wanted() > 0
+        return (
+            self.is_alone(screen) or self.decides_to_start(screen)
+        ) and self.room.cpus_wanted() > 0
 
     def start(self, command: Command) -> None:
         self.room.state = Lobby(self.room, asked=True)
@@ -2544,9 +2554,9 @@ class Lobby(BetweenRounds):
         keeps_others = len(screens_of(self.roster.waiting_for([]))) > 1
         attended = bool(attentions & {READY, NEW}) or (BUSY in attentions and keeps_others)
         self.wait = self._choose_wait(seated, attentions)
-        for each in (self.for_a_friend, self.for_the_leader, self.for_the_unready):
+        waits = (self.for_a_friend, self.for_the_leader, self.for_the_unready, self.for_the_busy)
+        for each in waits:
             each.run_if(attended and each is self.wait, now)
-        self.for_the_busy.run_if(attended and self.wait is self.for_the_busy, now)
 
     def _choose_wait(self, seated: list[Member], attentions: set[str]) -> Countdown | None:
         room, leader = self.room, self.roster.leader
@@ -2562,7 +2572,7 @@ class Lobby(BetweenRounds):
             return None if is_gathering else self.for_the_leader
         if len(seated) == 1 or attentions == {READY}:
             at_once = Countdown(0)
-            at_once.run_if(True, self.room.now)
+            at_once.run_if(True, self.room.now)  # even if nobody is looking
             return at_once
         return self.for_the_busy if BUSY in attentions else self.for_the_unready
 
@@ -2596,15 +2606,15 @@ class Lobby(BetweenRounds):
                 return "Start now, or wait for more players."
             return f"Waiting for more players, or for {leader.label} to start."
         if count is None:
-            return "Waiting for a friend…" if self.seats(screen) else ""
+            return "Waiting for a friend…" if self.is_seated(screen) else ""
         if self.deadline() == NEVER:
-            return "The count waits for you." if self.seats(screen) else "The count is waiting."
+            return "The count waits for you." if self.is_seated(screen) else "The count is waiting."
         if len(seated) == 1 and not self.with_cpus:
             return f"Solo starts in {count} s"
         late = [m for m in seated if m.screen.attention != READY and m.screen is not screen]
         if late:
             return f"Waiting for {names_of(late)}. Starting in {count} s"
-        if screen.attention == BUSY and self.seats(screen):
+        if screen.attention == BUSY and self.is_seated(screen):
             return f"The round waits for you, for {count} s more."
         return f"Starting in {count} s"
 
@@ -2727,11 +2737,11 @@ class InRound(RoomState):
         self.room.state = Lobby(self.room, asked=True)
 
     def pause(self, command: Command) -> None:
-        self.room.state = Paused(self.room, self.play, asked_by=command.screen)
+        self.room.state = Paused(self.room, self.play, self.rules.resume_ticks, command.screen)
 
     def resume(self, command: Command) -> None:
         if self.is_paused_by(command.screen):
-            self.room.state = Paused(self.room, self.play)
+            self.room.state = Paused(self.room, self.play, self.rules.resume_ticks)
 
     def calls(self, screen: Screen) -> bool:
         return self.may_make_way(screen)
@@ -2770,7 +2780,7 @@ class Playing(InRound):
 
     def go_on(self) -> None:
         if self.cut_off():
-            self.room.state = Paused(self.room, self.play)
+            self.room.state = Paused(self.room, self.play, self.rules.rejoin_ticks)
 
     def holding_up(self) -> list[Member]:
         return self.players() if self.waiting() else []
@@ -2779,9 +2789,11 @@ class Playing(InRound):
 class Paused(InRound):
     """At a screen's wish, or while a player's connection is down."""
 
-    def __init__(self, room: Room, play: Play, asked_by: Screen | None = None) -> None:
+    def __init__(
+        self, room: Room, play: Play, count_ticks: int, asked_by: Screen | None = None
+    ) -> None:
         super().__init__(room, play)
-        self.asked_by, self.resumes_at = asked_by, NEVER
+        self.count_ticks, self.asked_by, self.resumes_at = count_ticks, asked_by, NEVER
 
     @property
     def cause(self) -> str:
@@ -2794,7 +2806,7 @@ class Paused(InRound):
         room, players = self.room, self.players()
         if self.pausing() and room.now >= self.deadline():
             if len(screens_of(players)) > 1:
-                room.state = Paused(room, self.play)
+                room.state = Paused(room, self.play, self.count_ticks)
             else:
                 self.make_way()
                 room.tell(players[0], "Others were waiting, so your paused round has ended.")
@@ -2803,7 +2815,7 @@ class Paused(InRound):
         elif room.now >= self.resumes_at:
             room.state = Playing(room, self.play)
         else:
-            self.resumes_at = min(self.resumes_at, room.now + self.rules.resume_ticks)
+            self.resumes_at = min(self.resumes_at, room.now + self.count_ticks)
 
     def deadline(self) -> int:
         if self.pausing():
@@ -2858,7 +2870,9 @@ class Result(BetweenRounds):
             return
         length = self.rules.champion_ticks if self.series.champions() else self.rules.result_ticks
         self.moves_on_at = min(self.moves_on_at, now + length)
-        watched = any(self._is_for(s) and (s.here or self.seats(s)) for s in self.roster.screens)
+        watched = any(
+            self._is_for(s) and (s.here or self.is_seated(s)) for s in self.roster.screens
+        )
         if now >= self.moves_on_at or not watched:
             room.state = self._next_round() if self._starts_again() else Lobby(room)
 
@@ -2950,13 +2964,12 @@ class Result(BetweenRounds):
             return f"Next: {names_of(seated, screen)}. Back to the lobby in {count} s"
         if absentees := self.absentees():
             return absentees
-        if self.seats(screen) and self.has_agreed(screen) and not screen.is_shared:
+        if self.is_seated(screen) and self.has_agreed(screen) and not screen.is_shared:
             return f"You accepted. Waiting for {names_of(self.holding_up())}…"
         if keen := [member for member in seated if member in self.rematch]:
             return f"{names_of(keen)} {'want' if len(keen) > 1 else 'wants'} a rematch!"
-        return (
-            "Nobody else is seated." if self.is_alone(screen) and self.play.kind == "duel" else ""
-        )
+        was_left_alone = self.is_alone(screen) and self.play.kind == "duel"
+        return "Nobody else is seated." if was_left_alone else ""
 
     def holding_up(self) -> list[Member]:
         return [m for m in self.roster.seated() if m not in self.rematch] if self.rematch else []
@@ -2988,13 +3001,17 @@ class Room:
         self.undecided = False  # whether to carry on the night that it remembers
         self.cpu_level: str | None = None
         self.chat: deque[ChatLine] = deque(maxlen=CHAT_HISTORY)
-        self.rng = random.Random(name)  # for teams and Shuffle, which need variety and no secrecy
         self.effects: list[Effect] = []
         self.state: RoomState = Lobby(self)
         self.listed: list[Member] = []  # everyone whom a screen may show
         self._told: set[Screen] = set()  # since it last settled
         self._seated: list[Member] = []  # when it last settled, and who led then
         self._leader: Member | None = None
+
+    @cached_property
+    def rng(self) -> random.Random:
+        """For teams and Shuffle. Its state is 2.5 KB, which a duel never needs."""
+        return random.Random(self.name)
 
     def lineup(self) -> tuple[object, ...]:
         """What a start or a rematch is an agreement to."""
@@ -3053,23 +3070,19 @@ class Room:
 
     def _take_role(self, screen: Screen, hello: Hello, person: Person | None) -> None:
         """A big screen is nobody, but those who were sharing it play on there."""
-        own = screen.own
+        own, was_shared, screen.role = screen.own, screen.is_shared, hello.role
         if hello.role is Role.BIG_SCREEN:
-            if own and not screen.is_shared:
+            if own and not was_shared:
                 self.part_with(own)
-        elif person or not own:
+            return
+        if person or not own:
             person = person or self._identify(screen.key, hello.claim, hello.role)
             own = screen.own = own or self._add(person, screen)
             if hello.wants_seat:
                 self.roster.join_line(own)
             else:
                 self.stand_down([own], LEFT)
-        screen.role = hello.role
-        if (
-            own
-            and hello.role is not Role.BIG_SCREEN
-            and not (hello.claim.person or hello.claim.code)
-        ):
+        if not (hello.claim.person or hello.claim.code):
             self._describe(own.person, hello.claim)
 
     def disconnect(self, screen: Screen, on_purpose: bool = False) -> list[Effect]:
@@ -3195,9 +3208,8 @@ class Room:
         if not self.plays_in_teams(len(roster.seated())):
             roster.teams = {}
         elif roster.teams.keys() != set(roster.seated()):
-            roster.teams = dict(
-                zip(roster.seated(), self._pick_teams(roster.seated()), strict=True)
-            )
+            teams = self._pick_teams(roster.seated())
+            roster.teams = dict(zip(roster.seated(), teams, strict=True))
 
     def plays_in_teams(self, players: int) -> bool:
         return self.in_teams and MODES[self.mode].teams and players >= FEWEST_FOR_TEAMS
@@ -3263,10 +3275,15 @@ class Room:
         return self.settle()
 
     def _cpu_seats(self, players: list[Member]) -> list[Seat]:
+        """Of several, each goes by its number alone, which fits a crowded scoreboard."""
         level, wanted = self.cpu_level, self.cpus_wanted()
-        names = ["CPU"] if wanted == 1 else [f"CPU {number + 1}" for number in range(wanted)]
-        looks = iter(free_looks(map(self.roster.look_of, players)))
-        return [Seat(0, f"{name} ({level})", True, level, look=next(looks)) for name in names]
+        looks = free_looks(map(self.roster.look_of, players))
+        if wanted == 1:
+            return [Seat(0, f"CPU ({level})", True, level, look=looks[0])]
+        return [
+            Seat(0, f"CPU {number} ({level})", True, level, f"CPU {number}", look)
+            for number, look in enumerate(looks[:wanted], 1)
+        ]
 
     def _next_rules(self) -> Rules:
         rules = self.rules
@@ -3449,15 +3466,17 @@ def restore_night(room: Room, text: str) -> None:
     room.undecided = bool(room.tallies.standings)
 
 
+def absent_member(person: Person) -> Member:
+    """Someone in the standings of an earlier night, who may or may not come back."""
+    return Member(0, person, Screen("", absence=Absence(0, on_purpose=True), gone=True))
+
+
 def restore_standing(room: Room, stored: dict[str, Any]) -> None:
-    key, person, tallies = (
-        str(stored["key"]),
-        room.directory.find(voice_of(stored["key"])),
-        room.tallies,
-    )
+    key, tallies = str(stored["key"]), room.tallies
+    person = room.directory.find(voice_of(key))
     if not stored["cpu"] and (person is None or person.current.forgotten):
         return
-    player = room.roster.remember(person.current) if person else Seat(name=key)
+    player = absent_member(person.current) if person else Seat(name=key)
     standing = tallies.standings[key] = Standing(player, int(stored["wins"]), int(stored["points"]))
     standing.look, standing.shares = int(stored["look"]), tuple(map(float, stored["shares"]))
     standing.counts.update({kind: int(times) for kind, times in stored["counts"].items()})
@@ -3627,8 +3646,8 @@ class Who(NamedTuple):
     refusal: str = ""
 
 
-ANYONE: Final = Who(RoomState.admits)
-SEATED: Final = Who(RoomState.seats, "Only a seated player can do that.")
+ANYONE: Final = Who(RoomState.always)
+SEATED: Final = Who(RoomState.is_seated, "Only a seated player can do that.")
 CHOOSER: Final = Who(RoomState.chooses_mode, "Only the leader, or those seated, can do that.")
 HOST: Final = Who(lambda _, screen: screen.is_host, "Only the host can do that.")
 LEADER: Final = Who(RoomState.is_led_by, "Only the room's leader can do that.")
@@ -3640,7 +3659,7 @@ class Action(NamedTuple):
     who: Who
     state: type[RoomState]
     do: Callable[[Any, Command], None]
-    when: Test = RoomState.admits
+    when: Test = RoomState.always
     parse: Parser = no_value
     also_when: Test | None = None  # it is not offered, but asking is no error
 
@@ -3657,9 +3676,10 @@ class Action(NamedTuple):
 
 
 LEVEL: Final = one_of("level", SKILLS)
-ALWAYS: Final = RoomState.admits
 ACTIONS: Final = {
-    "stay": Action(ANYONE, RoomState, RoomState.stay, RoomState.is_warned, also_when=ALWAYS),
+    "stay": Action(
+        ANYONE, RoomState, RoomState.stay, RoomState.is_warned, also_when=RoomState.always
+    ),
     "rematch": Action(
         SEATED,
         Result,
@@ -3669,13 +3689,19 @@ ACTIONS: Final = {
         also_when=Result.has_agreed,
     ),
     "solo": Action(SEATED, BetweenRounds, BetweenRounds.start, BetweenRounds.may_play_solo),
-    "start": Action(LEADER, BetweenRounds, BetweenRounds.start, BetweenRounds.may_start_short),
+    "start": Action(
+        LEADER, BetweenRounds, BetweenRounds.start, BetweenRounds.may_start_with_seats_free
+    ),
     "cpu": Action(
         ANYONE, BetweenRounds, BetweenRounds.start_with_cpus, BetweenRounds.may_add_cpus, LEVEL
     ),
     "mode": Action(CHOOSER, RoomState, RoomState.set_mode, parse=one_of("mode", MODES)),
     "wait": Action(
-        ANYONE, RoomState, RoomState.wait_for_friend, RoomState.counts_to_solo, also_when=ALWAYS
+        ANYONE,
+        RoomState,
+        RoomState.wait_for_friend,
+        RoomState.counts_to_solo,
+        also_when=RoomState.always,
     ),
     "level": Action(ANYONE, RoomState, RoomState.set_level, RoomState.chooses_level, LEVEL),
     "pause": Action(
@@ -3691,7 +3717,9 @@ ACTIONS: Final = {
     "hold": Action(LEADER, Result, Result.hold_on, Result.may_hold),
     "release": Action(LEADER, Result, Result.release, Result.is_held),
     "seats": Action(LEADER, RoomState, RoomState.set_seats, parse=one_of("count", SEAT_COUNTS)),
-    "everyone": Action(LEADER, RoomState, RoomState.gather, RoomState.is_crowded, also_when=ALWAYS),
+    "everyone": Action(
+        LEADER, RoomState, RoomState.gather, RoomState.is_crowded, also_when=RoomState.always
+    ),
     "teams": Action(LEADER, RoomState, RoomState.set_teams, parse=switch),
     "swap": Action(LEADER, RoomState, RoomState.change_team, RoomState.has_teams, member_id),
     "shuffle": Action(LEADER, RoomState, RoomState.set_shuffle, parse=switch),
@@ -3704,16 +3732,18 @@ ACTIONS: Final = {
         LEADER, RoomState, RoomState.set_lock, parse=lambda message: message.get("locked", bool)
     ),
     "carry-on": Action(
-        LEADER, RoomState, RoomState.carry_on, RoomState.is_undecided, also_when=ALWAYS
+        LEADER, RoomState, RoomState.carry_on, RoomState.is_undecided, also_when=RoomState.always
     ),
     "new-night": Action(LEADER, RoomState, RoomState.begin_night, RoomState.has_standings),
     "lead": Action(HOST, RoomState, RoomState.take_lead, RoomState.may_take_lead),
     "remove": Action(LEADER, RoomState, RoomState.remove, parse=member_id),
     "readmit": Action(LEADER, RoomState, RoomState.readmit, parse=member_id),
     "leader": Action(LEADER, RoomState, RoomState.pass_lead, parse=member_id),
-    "leave": Action(ANYONE, RoomState, RoomState.leave, RoomState.is_in_line, also_when=ALWAYS),
+    "leave": Action(
+        ANYONE, RoomState, RoomState.leave, RoomState.is_in_line, also_when=RoomState.always
+    ),
     "queue": Action(
-        ANYONE, RoomState, RoomState.join_line, RoomState.is_watching, also_when=ALWAYS
+        ANYONE, RoomState, RoomState.join_line, RoomState.is_watching, also_when=RoomState.always
     ),
 }
 # With the messages that may be sent at any time, which Connection answers.
@@ -3912,15 +3942,23 @@ def score_view(round: Round) -> Json:
     }
 
 
-def result_view(play: Play, outcome: Outcome) -> Json:
+def outcome_view(round: Round, outcome: Outcome) -> Json:
     return {
-        "kind": play.kind,
-        **outcome._asdict(),
-        "headline": headline_for(play.round, outcome.places, outcome.reason),
-        "ending": play.ending(outcome),
-        "achieved": [play.round.achieved_by(player.seat) for player in play.round.players],
-        **score_view(play.round),
+        "reason": outcome.reason,
+        "places": outcome.places,
+        "winner": winner_of(outcome.places),
+        "winners": outcome.winners,
+        "forfeited": outcome.forfeited,
+        "earned": outcome.win_counts,
+        "tally": outcome.tally,
+        "headline": headline_for(round, outcome.places, outcome.reason),
+        "achieved": [round.achieved_by(player.seat) for player in round.players],
+        **score_view(round),
     }
+
+
+def result_view(play: Play, outcome: Outcome) -> Json:
+    return {"kind": play.kind, **outcome_view(play.round, outcome), "ending": play.ending(outcome)}
 
 
 def shown_result_view(room: Room, result: Result, problem: str) -> Json:
@@ -4024,31 +4062,28 @@ def companions_view(screen: Screen) -> list[Json]:
 
 def status_of(room: Room, screen: Screen) -> str:
     """Where a screen's own people stand, and then what is going on."""
-    roster, state = room.roster, room.state
     if warned := sorted(filter(room.is_warned, screen.members), key=lambda m: m.idle_at):
         who = f"{warned[0].label}: " if screen.is_shared else ""
         return f"{who}Still there? You lose your seat in {seconds(warned[0].idle_at - room.now)} s"
-    players, place = state.players(), ""
-    if screen.role is Role.BIG_SCREEN or screen in screens_of(players):
-        pass
-    elif state.seats(screen):
-        place = "Watching. You play next." if players else ""
-    elif state.is_in_line(screen):
-        number = next(n for n, member in enumerate(roster.queue(), 1) if member.screen is screen)
-        place = f"You are number {number} in the queue."
-    else:
-        place = "Watching."
-    return f"{place} {state.status(screen)}".strip()
+    return f"{place_of(screen, room.state)} {room.state.status(screen)}".strip()
+
+
+def place_of(screen: Screen, state: RoomState) -> str:
+    if screen.role is Role.BIG_SCREEN or screen in screens_of(state.players()):
+        return ""
+    if state.is_seated(screen):
+        return "Watching. You play next." if state.players() else ""
+    for number, member in enumerate(state.roster.queue(), 1):
+        if member.screen is screen:
+            return f"You are number {number} in the queue."
+    return "Watching."
 
 
 def notice_of(screen: Screen) -> str:
     if not (notice := screen.notice):
         return ""
-    return (
-        f"{notice.member.label}: {notice.words()}"
-        if notice.member and screen.is_shared
-        else notice.words()
-    )
+    to_whom = f"{notice.member.label}: " if notice.member and screen.is_shared else ""
+    return to_whom + notice.words()
 
 
 def you_view(room: Room, screen: Screen) -> Json:
@@ -4062,7 +4097,9 @@ def you_view(room: Room, screen: Screen) -> Json:
         "status": status_of(room, screen),
         "notice": notice_of(screen),
         "companions": companions_view(screen),
-        "called": screen.attention in (BUSY, AWAY) and state.seats(screen) and state.calls(screen),
+        "called": screen.attention in (BUSY, AWAY)
+        and state.is_seated(screen)
+        and state.calls(screen),
         "long_wait": state.is_long_wait(screen),
         "removed": [names_view(member) for member in removed],
     }
@@ -4189,7 +4226,7 @@ class Recording:
         self._pack()
 
     def _pack(self) -> None:
-        packer = zlib.compressobj(wbits=12, memLevel=4)  # the default clears 256 KB first
+        packer = zlib.compressobj(level=4, wbits=13, memLevel=5)  # the default clears 256 KB first
         self.packed.append(packer.compress("".join(self.lines).encode()) + packer.flush())
         self.lines = []
 
@@ -4543,11 +4580,19 @@ class FinishedRound:
     recording: SupportsBytes | None  # None once it is written
     replay: str = field(default_factory=new_replay_name)
     bests: list[int | None] = field(default_factory=list)  # by seat
+    new_bests: list[int] = field(default_factory=list)  # seats
     remarks: Json = field(default_factory=dict)  # more fields of Saved
     summary: str = ""  # for the log
 
+    def note_score(self, score: Score, best_before: int | None, remarks: Json) -> None:
+        self.bests[score.seat] = max(score.points, best_before or 0)
+        if best_before is not None and score.points > best_before:
+            self.new_bests.append(score.seat)
+        self.remarks |= remarks
+
     def saved(self) -> Saved:
-        return Saved(list(self.bests), None if self.recording else self.replay, **self.remarks)
+        replay = None if self.recording else self.replay
+        return Saved(list(self.bests), replay, new_bests=list(self.new_bests), **self.remarks)
 
 
 class Score(NamedTuple):
@@ -4599,8 +4644,8 @@ class Stored(NamedTuple):
     nights: dict[str, str]  # by room, the least recent first
 
 
-class ReplayShelf:
-    """A folder of replays. Nothing on it is ever deleted."""
+class ReplayFolder:
+    """A folder of replays. Nothing in it is ever deleted."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -4657,7 +4702,7 @@ def stored_person(row: sqlite3.Row) -> Person:
 class RecordBook:
     """People, bests and wins, in SQLite. A file that it cannot use is left exactly as it is."""
 
-    def __init__(self, path: Path, replays: ReplayShelf) -> None:
+    def __init__(self, path: Path, replays: ReplayFolder) -> None:
         self.path, self.replays = path, replays
 
     @contextmanager
@@ -4751,25 +4796,25 @@ class RecordBook:
             ).fetchone()
         ]
 
-    def write(self, db: sqlite3.Connection, job: Score | Change) -> None:
-        """In a transaction of its own, so that a failure takes nothing else with it."""
+    def write(self, db: sqlite3.Connection, jobs: Sequence[Score | Change]) -> None:
+        """All or none, in one transaction."""
+        scored = []
         try:
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                if isinstance(job, Change):
-                    for statement in job.statements:
-                        db.execute(statement, job.values)
-                    return
-                if job.person.current.forgotten:
-                    return
-                best, remarks = self._add_score(db, job)
-            job.round.bests[job.seat] = best
-            job.round.remarks |= remarks
+                for job in jobs:
+                    if isinstance(job, Change):
+                        for statement in job.statements:
+                            db.execute(statement, job.values)
+                    elif not job.person.current.forgotten:
+                        scored.append((job, *self._add_score(db, job)))
         except sqlite3.OperationalError as error:
             if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL and self._is_full(db):
                 limit = f"{self.path.name} is at its limit of {MAX_DATABASE_BYTES // 10**6} MB"
                 raise sqlite3.DataError(f"{limit}; move it away to start a new one") from None
             raise
+        for score, best_before, remarks in scored:
+            score.round.note_score(score, best_before, remarks)
 
     def _is_full(self, db: sqlite3.Connection) -> bool:
         pages, most = (db.execute(f"PRAGMA {n}page_count").fetchone()[0] for n in ("", "max_"))
@@ -4810,8 +4855,8 @@ class RecordBook:
             rows[person] |= {"name": person.name, "label": label, "picture": person.picture}
         return list(rows.values())
 
-    def _add_score(self, db: sqlite3.Connection, score: Score) -> tuple[int, Json]:
-        """Returns that person's best on this board and at this length, and what else to remark."""
+    def _add_score(self, db: sqlite3.Connection, score: Score) -> tuple[int | None, Json]:
+        """Returns their earlier best on this board and at this length, and what else to remark."""
         person, finished, match = score.person.current, score.round, score.round.match
         rules, remarks = match.rules, dict[str, Any]()
         length, relaxed = rules.at_full_pace(rules.round_ticks), rules.pace < SECOND
@@ -4820,8 +4865,6 @@ class RecordBook:
         values |= {"length": length, "replay": finished.replay, "room": finished.room}
         values["against_cpu"] = score.against in SKILLS
         before = db.execute(PERSONAL_BEST, values).fetchone()[0]
-        if before is not None and score.points > before:
-            remarks["new_bests"] = [*finished.remarks.get("new_bests", []), score.seat]
         if MODES[match.mode].daily:
             question = Question(group="solo", day=match.seed, length=length, relaxed=relaxed)
             for row in self._board(db, question, match.mode)[:1]:
@@ -4830,7 +4873,7 @@ class RecordBook:
             db.execute(statement, values)
         if MODES[match.mode].daily:
             remarks["streak"] = self._streak(db, person.id, match.seed)
-        return max(score.points, int(before or 0)), remarks | self._add_wins(db, score)
+        return None if before is None else int(before), remarks | self._add_wins(db, score)
 
     def _add_wins(self, db: sqlite3.Connection, score: Score) -> Json:
         """Returns the score between the two people of a duel."""
@@ -4867,7 +4910,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.replays = ReplayShelf(folder / "replays")
+        self.replays = ReplayFolder(folder / "replays")
         self.records = RecordBook(folder / "records.sqlite3", self.replays)
         self.unsaved_replays: deque[FinishedRound] = deque()
         self.unsaved_records: list[Score | Change] = []
@@ -4898,9 +4941,11 @@ class Store:
             rounds_log.info("%s", job.summary)
             return
         if isinstance(job, Change) and job.subject:
-            moot = [j for j in self.unsaved_records if isinstance(j, Change)]
-            for earlier in [change for change in moot if change.subject == job.subject]:
-                self.unsaved_records.remove(earlier)
+            self.unsaved_records = [
+                earlier
+                for earlier in self.unsaved_records
+                if not (isinstance(earlier, Change) and earlier.subject == job.subject)
+            ]
         self.unsaved_records.append(job)
 
     def read_records(self, question: Question) -> Json:
@@ -4922,22 +4967,26 @@ class Store:
         self.replays.check_space()
 
     def _save_records(self) -> None:
-        """A job that fails waits, while the others go ahead."""
-        failures, jobs = [], self.unsaved_records
         with self.records.open(check=True) as db:
             if not self._has_reported_stored:
                 self._stored, self._has_reported_stored = self.records.stored(db), True
             self.records.prepare_to_write(db)
-            for job in list(jobs):
-                try:
-                    self.records.write(db, job)
-                    jobs.remove(job)
-                except Exception as error:
-                    if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
-                        raise  # every other job would wait for the same lock
-                    failures.append(error)
-        if failures:
-            raise failures[0]
+            if self.unsaved_records and (failures := self._write(db, list(self.unsaved_records))):
+                raise failures[0]
+
+    def _write(self, db: sqlite3.Connection, jobs: list[Score | Change]) -> list[Exception]:
+        """Together, which is far cheaper. If that fails, one by one: only those that fail wait."""
+        try:
+            self.records.write(db, jobs)
+        except Exception as error:
+            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+                raise  # each job would wait for the same lock
+            if len(jobs) == 1:
+                return [error]
+            return [failure for job in jobs for failure in self._write(db, [job])]
+        for job in jobs:
+            self.unsaved_records.remove(job)
+        return []
 
     def back_up(self, folder: Path) -> int:
         """While a game may be running. Returns how many replays were new to that folder."""
@@ -5115,6 +5164,12 @@ small,
 .problem {
   color: #ffb3b8;
   font-size: 0.9em;
+}
+.two-lines {
+  display: -webkit-box;
+  overflow: hidden;
+  -webkit-box-orient: vertical;
+  -webkit-line-clamp: 2;
 }
 .one-line {
   display: block;
@@ -5640,7 +5695,8 @@ class SteeringPlan {
 }
 
 const FURTHEST_GUESS = 8; // ticks past the last frame; then the picture waits
-const EVENT_SHELF_LIFE = 3; // ticks; older events pass in silence
+const NEARBY_TILES = 5; // from a player, within which no eaten dot is drawn
+const STALE_EVENT_TICKS = 3; // older events pass in silence
 
 /** One round, tick by tick: frames so far, then guesses. It can be drawn at any time. */
 class Timeline {
@@ -5700,17 +5756,10 @@ class Timeline {
    */
   scene(time, rivalTime) {
     const nearest = this.stateAt(Math.round(time));
-    const dots = nearest.dots.slice();
-    // A dot stays until the rival, who is drawn in the past, is seen to reach it.
-    for (let tick = Math.round(rivalTime) + 1; tick <= nearest.tick; tick++) {
-      for (const [kind, seat, tile] of this.stateAt(tick).events) {
-        if (!this.plans.has(seat) && (kind === "dot" || kind === "bonus")) dots[tile] = 1;
-      }
-    }
     const confirmed = this.stateAt(Math.min(nearest.tick, this.latest.tick));
     return {
       time,
-      dots,
+      dots: this.dotsToDraw(nearest, rivalTime),
       board: nearest.board,
       status: nearest.status,
       scores: confirmed.players.map((player) => player.score),
@@ -5722,6 +5771,23 @@ class Timeline {
         this.playerPose(seat, this.plans.has(seat) ? time : rivalTime),
       ),
     };
+  }
+
+  /**
+   * A dot stays until the rival, who is drawn in the past, is seen to reach it. But not near a
+   * player of this page, who might go for it.
+   * @type {(state: State, rivalTime: number) => Uint8Array}
+   */
+  dotsToDraw({ board, tick: now, players, dots: left }, rivalTime) {
+    const [dots, own] = [left.slice(), this.seats.map((seat) => players[seat].tile)];
+    for (let tick = Math.round(rivalTime) + 1; tick <= now; tick++) {
+      for (const [kind, seat, tile] of this.stateAt(tick).events) {
+        const isRivalsMeal = !this.plans.has(seat) && (kind === "dot" || kind === "bonus");
+        const isNear = () => own.includes(tile) || board.wayTowards(tile, own, NEARBY_TILES);
+        if (isRivalsMeal && !isNear()) dots[tile] = 1;
+      }
+    }
+    return dots;
   }
 
   /** @type {(seat: number, time: number) => PlayerPose} */
@@ -5772,7 +5838,7 @@ class Timeline {
   freshEvents(time, rivalTime) {
     /** @type {Cues} */
     const cues = { heard: [], shown: [] };
-    const oldest = Math.min(Math.round(rivalTime), this.latest.tick) - EVENT_SHELF_LIFE;
+    const oldest = Math.min(Math.round(rivalTime), this.latest.tick) - STALE_EVENT_TICKS;
     for (let tick = oldest; tick <= time + 0.5; tick++) {
       const state = this.stateAt(tick);
       state.events.forEach((event, index) => {
@@ -6832,7 +6898,7 @@ function drawPlate(pen, team) {
 }
 
 /** @type {(pen: Pen, spin: number) => void} The spikes around a player who can bite. */
-function drawMenace(pen, spin) {
+function drawSpikes(pen, spin) {
   pen.beginPath();
   for (let corner = 0; corner < 24; corner++) {
     const [angle, radius] = [spin + (corner * TURN) / 24, corner % 2 ? 0.72 : 0.98];
@@ -6855,7 +6921,7 @@ const SPRITES = {
   "upside-down": [(pen) => drawPacMan(pen, { look: 6 }, Math.PI / 2)],
   shadow: [(pen) => drawShadow(pen, 0)],
   it: [(pen) => [drawIt(pen, false), drawPacMan(pen, { look: 0 })]],
-  big: [(pen) => [drawMenace(pen, 0), drawPacMan(pen, { look: 1 })]],
+  big: [(pen) => [drawSpikes(pen, 0), drawPacMan(pen, { look: 1 })]],
 };
 
 /** @type {(pen: Pen, frozen: boolean) => void} */
@@ -7052,7 +7118,7 @@ class Painter {
     if (bigFor > 0) {
       const scale = 1 + (BIG_SCALE - 1) * Math.min(1, bigFor / RULES.power_warning_ticks);
       pen.scale(scale, scale);
-      drawMenace(pen, CALM.matches ? 0 : time / 4);
+      drawSpikes(pen, CALM.matches ? 0 : time / 4);
     }
     drawPacMan(pen, { ...outfit, crowned }, angleOf(way), gape);
   }
@@ -7249,15 +7315,18 @@ STAGE_CSS: Final = r"""
 .compass.warning {
   animation: throb 1s infinite;
 }
-:is(.urgent, .danger) #walls {
-  filter: grayscale(1) sepia(1) hue-rotate(-50deg) saturate(7); /* red, from any colour */
-}
-.danger #game::after {
+/* Around the screen, and not on the walls, where it would hide a ghost of the same colour. */
+:is(.urgent, .danger) #game::after {
   position: absolute;
   inset: 0;
-  border: 0.4em solid #ff2b3a;
+  border: 0.35em solid;
+  box-shadow: inset 0 0 1.4em;
+  color: #ffa31f;
   content: "";
   pointer-events: none;
+}
+.danger #game::after {
+  color: #ff2b3a;
 }
 .compass,
 .d-pad {
@@ -7351,6 +7420,7 @@ STAGE_CSS: Final = r"""
   color: #ff4450;
 }
 .banner.faint {
+  color: #ffa31f;
   font-size: calc(11 * var(--tile));
   opacity: 0.3;
   text-shadow: none;
@@ -7424,7 +7494,7 @@ function banner(frame) {
   if (isCaught(frame)) return show("CAUGHT!", ".alarm");
   const cursedIn = status.omen ? secondsOf(status.omen[0] - time, frame.timeline.latest.rules) : 0;
   if (cursedIn > 0) return show(`CURSE IN ${cursedIn}`);
-  return isUrgent(frame) && show(`${secondsLeft(frame)}`, ".alarm.faint");
+  return isUrgent(frame) && show(`${secondsLeft(frame)}`, ".faint");
 }
 
 /**
@@ -7616,16 +7686,12 @@ class Hud {
     const leaders = leadersOf(timeline.setup, scene);
     const isNews = leaders.length && !leaders.includes(this.lead.seat);
     if (!isNews || Math.abs(scene.time - this.lead.at) < LEAD_NEWS_TICKS) return;
+    const seat = leaders.find((leader) => leader === you) ?? leaders[0];
     if (this.lead.seat >= 0 && frame.view.running) {
-      const lost = this.lead.seat === you;
-      const seat = you !== undefined && leaders.includes(you) ? you : leaders[0];
-      this.speaker.play(lost ? "overtaken" : "lead", 0.8);
+      this.speaker.play(this.lead.seat === you ? "overtaken" : "lead", 0.8);
       this.float(frame, "LEAD!", seat, scene.players[seat]);
     }
-    this.lead = {
-      seat: you !== undefined && leaders.includes(you) ? you : leaders[0],
-      at: scene.time,
-    };
+    this.lead = { seat, at: scene.time };
   }
 
   /** @type {(frame: Frame, event: GameEvent) => void} */
@@ -8177,8 +8243,9 @@ const TICKET_KEY = `ticket.${CONFIG.room}`;
 const SOCKET_PATH = `${CONFIG.base}/ws?${ROOM_QUERY}&key=${CONFIG.key}`;
 const FINAL_ERRORS = ["replaced", "version", "bad-room", "removed"];
 const PARTING_ERRORS = [...FINAL_ERRORS, "stopped", "full", "locked"];
-const HURRY_MS = RULES.outage_ticks * RULES.tick_ms + 5000; // while a seat may wait
-const PROBE_MS = { hurried: 500, inRound: 1200, slowest: 20000 };
+const SEAT_KEPT_MS = RULES.outage_ticks * RULES.tick_ms + 5000;
+const ROUND_KEPT_MS = RULES.memory_ticks * RULES.tick_ms;
+const PROBE_MS = { hurried: 500, slow: 1200, slowest: 20000 };
 const HANDSHAKE_MS = 8000;
 const FAILURES_TO_BLAME = 3;
 
@@ -8232,10 +8299,9 @@ class Connection {
   /** Often while a place is kept, and then seldom, as a tunnel may count every request. */
   get probeInterval() {
     const refused = this.parting || this.failures >= FAILURES_TO_BLAME;
-    if (!refused && this.outage < HURRY_MS) return PROBE_MS.hurried;
-    const roundWaits = this.inRound && this.outage < RULES.memory_ticks * RULES.tick_ms;
-    if (!refused && roundWaits) return PROBE_MS.inRound;
-    return clamp(this.outage / 3, PROBE_MS.inRound, PROBE_MS.slowest);
+    const isKept = this.outage < (this.inRound ? ROUND_KEPT_MS : SEAT_KEPT_MS);
+    if (isKept && !refused) return PROBE_MS.hurried;
+    return clamp(this.outage / 3, PROBE_MS.slow, PROBE_MS.slowest);
   }
 
   open() {
@@ -8434,9 +8500,6 @@ function avatarOf({ room, faces }, who) {
   return avatar({ look, team, picture: faces.of(who), marked: room.seats.length > 2 });
 }
 
-/** @type {(who: Json) => Child[]} */
-const nameOf = ({ label, bot }) => [verbatim(label, ".one-line"), bot && icon("cpu", "a program")];
-
 /**
  * A name that is typed over another may be a new name or a new person, so that takes a question.
  * @type {(view: View, app: App, person: Json, label?: string) => Markup}
@@ -8557,6 +8620,14 @@ function anotherDevice({ about: { link, qr }, own }, app) {
   return [h("div.stack.invitation", qrCode(qr), h("div.stack", about, copy))];
 }
 
+/** @type {(people: Json[], pick: (who: Json) => void) => Markup} */
+function peopleToPick(people, pick) {
+  const buttons = people.map((who) =>
+    h("button", { key: who.voice, onclick: () => pick(who) }, verbatim(who.label)),
+  );
+  return h("div.row.wraps.fills", buttons);
+}
+
 /** @type {DialogBody} */
 function askToBe({ directory, here, about }, app) {
   const ask = (/** @type {Json} */ { voice }) => {
@@ -8565,12 +8636,9 @@ function askToBe({ directory, here, about }, app) {
     app.toast("You have asked the host.");
   };
   const others = directory.filter(({ label }) => !here.some((own) => own.label === label));
-  const buttons = others.map((who) =>
-    h("button", { key: who.voice, onclick: () => ask(who) }, verbatim(who.label)),
-  );
   return [
     h("p", "The host will be asked. Or open “Another device” where the game already knows you."),
-    h("div.row.wraps.fills", buttons),
+    peopleToPick(others, ask),
   ];
 }
 
@@ -8578,15 +8646,7 @@ function askToBe({ directory, here, about }, app) {
 function hostsPeople(view, app) {
   const { directory, about } = view;
   const person = directory.find(({ voice }) => voice === about.voice);
-  /** @type {(people: Json[], pick: (who: Json) => void) => Markup} */
-  const list = (people, pick) =>
-    h(
-      "div.row.wraps.fills",
-      people.map((who) =>
-        h("button", { key: who.voice, onclick: () => pick(who) }, verbatim(who.label)),
-      ),
-    );
-  if (!person) return [list(directory, ({ voice }) => app.open("host", { voice }))];
+  if (!person) return [peopleToPick(directory, ({ voice }) => app.open("host", { voice }))];
   const { voice, name, label } = person;
   /** @type {(type: string, fields?: Json) => void} */
   const order = (type, fields) => {
@@ -8599,16 +8659,9 @@ function hostsPeople(view, app) {
   };
   const into = directory.find((who) => who.voice === about.into);
   if (into) {
-    const words = [
-      verbatim(label),
-      " and ",
-      verbatim(into.label),
-      " become one person, ",
-      verbatim(into.label),
-      ".",
-    ];
+    const words = `${label} and ${into.label} become one person, ${into.label}.`;
     return [
-      h("p", words, " This cannot be undone."),
+      h("p", withNames(`${words} This cannot be undone.`, [label, into.label])),
       button("Merge", () => order("merge", { into: into.voice })),
     ];
   }
@@ -8623,7 +8676,7 @@ function hostsPeople(view, app) {
     h("form.row", { key: voice, onsubmit }, h("input.grows", field), h("button", "Rename")),
     button("Forget", () => app.open("host", { voice, forget: true })),
     h("h3", "Is the same person as"),
-    list(
+    peopleToPick(
       directory.filter((who) => who !== person),
       (who) => app.open("host", { voice, into: who.voice }),
     ),
@@ -8761,21 +8814,34 @@ LOBBY_CSS: Final = r"""
   gap: 0.3em 0.9em;
   justify-content: center;
 }
+/* Four to a row, or a row for each team. */
+.line-up {
+  column-gap: 0;
+}
 .line-up li {
-  display: flex;
-  gap: 0.3em;
-  align-items: center;
-  max-width: 12em;
+  position: relative;
+  flex: 0 1 25%;
+  font-size: min(0.85em, 3.3vw);
   font-weight: 600;
+  line-height: 1.1;
+}
+.line-up li,
+.line-up button {
+  display: flex;
+  flex-direction: column;
+  gap: 0.1em;
+  align-items: center;
+  justify-content: start;
 }
 .line-up button {
-  min-height: 0;
-  padding: 0.1em 0.4em;
+  width: 97%;
+  height: 100%;
+  padding: 0.1em 0;
 }
 .line-up .sprite,
 .free {
-  width: 2.5em;
-  height: 2.5em;
+  width: 3em;
+  height: 3em;
 }
 .free {
   display: grid;
@@ -8785,8 +8851,15 @@ LOBBY_CSS: Final = r"""
   border-radius: 50%;
   color: var(--dim);
 }
-.line-up .icon {
+.badges {
+  position: absolute;
+  top: 0.2em;
+  left: calc(50% + 1em);
+  display: grid;
+  border-radius: 1em;
+  background: #0b0c1c;
   color: var(--green);
+  font-size: 0.9em;
 }
 .chips {
   gap: 0.3em;
@@ -8877,30 +8950,44 @@ function howToSteer({ touch, bigScreen }) {
   return h("p.how", h("b", "Hold "), deviceName("WASD"), " or arrows");
 }
 
-/** @type {(view: View, app: App) => Child[]} Who plays next, and who else is here. */
+/** @type {(view: View, app: App, who: Json) => Markup} */
+function seatedPerson(view, app, who) {
+  const { id, label, bot, connected, ready } = who;
+  const state = connected ? ready && icon("ready", "ready") : icon("weak", "away");
+  const badges = h("span.badges", state, bot && icon("cpu", "a program"));
+  const parts = [avatarOf(view, who), verbatim(label, ".two-lines"), badges];
+  const swap = { title: "Change team", onclick: () => app.send("swap", { id }) };
+  return h("li", { key: id }, view.offered("swap") ? h("button", swap, parts) : parts);
+}
+
+/** @type {(view: View, app: App) => Child[]} Who plays next. */
 function lineUp(view, app) {
-  const { room, own, offered } = view;
-  const seats = room.seats.map((id) => {
-    const who = room.people.find((person) => person.id === id);
-    if (!who) return !room.everyone && h("li", h("span.free", icon("invite", "a free seat")));
-    if (who.id === own?.id && who.team === null) return false; // they are the large one
-    const state = who.connected ? who.ready && icon("ready", "ready") : icon("weak", "away");
-    const parts = [avatarOf(view, who), nameOf(who), state];
-    const swap = { title: "Change team", onclick: () => app.send("swap", { id }) };
-    return h("li", { key: id }, offered("swap") ? h("button", swap, parts) : parts);
-  });
-  const others = room.people.filter(({ id }) => !room.seats.includes(id) && id !== own?.id);
-  const unlisted = room.crowd - room.people.length;
-  return [
-    seats.some(Boolean) && h("ul.line-up", { "aria-label": "Players" }, seats),
-    others.length > 0 &&
-      h(
-        "ul.chips",
-        { "aria-label": "Also here" },
-        others.map((who) => h("li", { key: who.id }, nameOf(who))),
-        unlisted > 0 && h("li", `+${unlisted}`),
-      ),
+  const { room, own } = view;
+  const seated = room.people.filter(({ id }) => room.seats.includes(id));
+  const rowOf = (/** @type {Json[]} */ people) => people.map((who) => seatedPerson(view, app, who));
+  if (seated.some(({ team }) => team !== null)) {
+    return [0, 1].map((team) => {
+      const members = seated.filter((who) => who.team === team);
+      return h("ul.line-up", { "aria-label": `Team ${team + 1}` }, rowOf(members));
+    });
+  }
+  const rivals = seated.filter(({ id }) => id !== own?.id); // the own player is the large one
+  const free = room.everyone ? [] : room.seats.filter((id) => !id);
+  const seats = [
+    ...rowOf(rivals),
+    ...free.map(() => h("li", h("span.free", icon("invite", "a free seat")))),
   ];
+  return [seats.length > 0 && h("ul.line-up", { "aria-label": "Players" }, seats)];
+}
+
+/** @type {(view: View) => Child} Those who wait or watch. */
+function alsoHere({ room, own }) {
+  const others = room.people.filter(({ id }) => !room.seats.includes(id) && id !== own?.id);
+  const chips = others.map(({ id, label, bot }) =>
+    h("li", { key: id }, verbatim(label, ".one-line"), bot && icon("cpu", "a program")),
+  );
+  if (room.crowd > room.people.length) chips.push(h("li", `+${room.crowd - room.people.length}`));
+  return chips.length > 0 && h("ul.chips", { "aria-label": "Also here" }, chips);
 }
 
 /** @type {(room: RoomView) => Child} Whatever is not as in a new room. */
@@ -8923,29 +9010,21 @@ function lobby(view, app) {
   const mode = modeNamed(room.mode);
   const invites = !bigScreen && view.wide && !room.seats.every(Boolean);
   return [
-    h(
-      "div.stack",
-      h("h1", "PAC-MAN DUEL"),
-      !bigScreen && profile(view, app),
-      lineUp(view, app),
-      invites && qrCode(),
-    ),
+    h("h1", "PAC-MAN DUEL"),
+    h("div.stack", !bigScreen && profile(view, app), lineUp(view, app), alsoHere(view)),
     h(
       "div.stack.lesson",
       settingsLine(room),
-      room.undecided
+      room.undecided && !view.isNew
         ? standings(room)
-        : [
-            room.undecided && !view.isNew
-              ? standings(room)
-              : [h("p.goal", mode.summary), legend(mode), howToSteer(view)],
-          ],
+        : [h("p.goal", mode.summary), legend(mode), howToSteer(view)],
     ),
+    invites && qrCode(),
   ];
 }
 
 /** @type {(view: View, app: App) => Record<string, [label: string, press: () => void]>} */
-function waysOn({ room, offered, isNew, level }, app) {
+function nextSteps({ room, offered, isNew, level }, app) {
   const alone = !offered("start") && (offered("solo") || offered("cpu"));
   const act =
     (/** @type {string} */ action, fields = {}) =>
@@ -8953,7 +9032,7 @@ function waysOn({ room, offered, isNew, level }, app) {
       app.act(action, fields);
   const fill = room.everyone ? "Add CPUs" : "Fill with CPUs";
   /** @type {Record<string, [string, () => void]>} In order of importance. */
-  const ways = {
+  const steps = {
     "carry-on": ["Carry on", act("carry-on")],
     ...(room.undecided && { "new-night": ["New night", act("new-night")] }),
     everyone: ["Everyone plays", act("everyone")],
@@ -8966,7 +9045,7 @@ function waysOn({ room, offered, isNew, level }, app) {
     wait: ["Wait for a friend", act("wait")],
     hold: ["Hold", act("hold")],
   };
-  const onOffer = Object.entries(ways).filter(([action]) => offered(action));
+  const onOffer = Object.entries(steps).filter(([action]) => offered(action));
   if (offered("carry-on")) return Object.fromEntries(onOffer.slice(0, 2));
   const needsReady = (isNew || typingIn()) && offered("leave") && !alone && !offered("start");
   if (needsReady && !offered("rematch"))
@@ -8974,9 +9053,9 @@ function waysOn({ room, offered, isNew, level }, app) {
   return Object.fromEntries(onOffer);
 }
 
-/** @type {(ways: Record<string, [string, () => void]>) => Markup[]} The first stands out. */
-function wayButtons(ways) {
-  return Object.entries(ways).map(([action, [label, press]], index) => {
+/** @type {(steps: Record<string, [string, () => void]>) => Markup[]} The first stands out. */
+function stepButtons(steps) {
+  return Object.entries(steps).map(([action, [label, press]], index) => {
     const obvious = index === 0 && !["wait", "hold"].includes(action);
     return button(label, press, { look: obvious ? ".primary" : "" });
   });
@@ -8995,7 +9074,7 @@ function outage({ link, bigScreen }, app) {
       h("a.button", { href: main }, "Go to the main room"),
     shutOut && ownRoomLink(),
     !wantsReload &&
-      (parting || outage > HURRY_MS) &&
+      (parting || outage > SEAT_KEPT_MS) &&
       button("Reload", () => app.connection.reloadWhenAnswered(), { look: ".primary" }),
   ];
 }
@@ -9009,7 +9088,7 @@ function card(view, app) {
   if (view.cutOff) return h("section.panel.card", { tabindex: -1 }, outage(view, app));
   if (!view.menu || view.dialog || !view.entered) return false;
   const body = { lobby, result, podium }[/** @type {"lobby"} */ (screen)];
-  const ways = screen === "lobby" ? waysOn(view, app) : waysFromResult(view, app);
+  const steps = screen === "lobby" ? nextSteps(view, app) : stepsFromResult(view, app);
   const news = `${room.you.notice} ${room.you.status}`.trim();
   return h(
     `section.panel.card.${screen}`,
@@ -9021,12 +9100,13 @@ function card(view, app) {
       news && h("p.status", withNames(news, view.names)),
       h(
         "div.row.wraps.fills",
-        wayButtons(ways),
+        stepButtons(steps),
         view.offered("stay") && button("I'm here", () => app.send("stay")),
         room.you.long_wait && ownRoomLink(),
         screen !== "lobby" && button("Details", () => app.open("details"), { icon: "list" }),
       ),
     ),
+    isCelebrating(view) && CONFETTI,
   );
 }
 """
@@ -9101,15 +9181,16 @@ RESULT_CSS: Final = r"""
   animation: arrive 0.6s ease-out;
 }
 .steps .sprite {
-  width: calc(var(--winner, 7em) * 0.45);
+  max-width: 100%;
+  width: calc(var(--winner, 7em) * 0.6);
   height: auto;
 }
 .steps .first .sprite {
-  width: calc(var(--winner, 7em) * 0.75);
+  width: calc(var(--winner, 7em) * 1.1);
 }
 .steps b {
   width: 100%;
-  padding-bottom: calc(var(--rise) * var(--winner, 7em) / 8);
+  padding-bottom: calc(var(--rise) * var(--winner, 7em) / 5);
   border-radius: 0.4em 0.4em 0 0;
   background: linear-gradient(#2b3170, #11153a);
   font-size: 1.2em;
@@ -9120,6 +9201,26 @@ RESULT_CSS: Final = r"""
 }
 .titles b {
   color: var(--cyan);
+}
+.confetti {
+  position: fixed;
+  inset: 0;
+  overflow: hidden;
+  pointer-events: none;
+}
+.confetti i {
+  position: absolute;
+  top: -1em;
+  width: 0.5em;
+  height: 0.9em;
+  border-radius: 0.15em;
+  background: currentcolor;
+  animation: fall 1.8s ease-in;
+}
+@keyframes fall {
+  to {
+    transform: translateY(105vh) rotate(600deg);
+  }
 }
 @keyframes arrive {
   from {
@@ -9228,6 +9329,23 @@ function ranking({ result, live, you, room, counted }) {
   return h("ol.ranking", rows);
 }
 
+const CONFETTI = h(
+  "div.confetti",
+  Array.from({ length: 40 }, (_, piece) => {
+    const [left, delay] = [`${100 * Math.random()}%`, `${Math.random()}s`];
+    const color = COLOURS[piece % COLOURS.length];
+    return h("i", { style: { left, color, "animation-delay": delay } });
+  }),
+);
+
+/** @type {(view: View) => boolean} For everyone at a podium, and else where a winner is looking. */
+function isCelebrating({ screen, result, live, bigScreen }) {
+  if (screen !== "result") return screen === "podium";
+  const isWatching = (/** @type {number} */ seat) =>
+    bigScreen || live?.timeline.seats.includes(seat);
+  return [...result.winners, ...result.new_bests].some(isWatching);
+}
+
 /** @type {(view: View, app: App) => Child[]} */
 function result(view, app) {
   const { own, you, counted } = view;
@@ -9276,12 +9394,13 @@ function podium(view) {
   const names = listOf(champions.map((/** @type {Json} */ { label }) => label));
   const words = champions.length > 1 ? `${names} are the champions!` : `${names} is the champion!`;
   const yours = champions.length > 1 ? "You are champions!" : "You are the champion!";
+  const marked = view.room.seats.length > 2;
   const steps = top.map((/** @type {Json} */ who, /** @type {number} */ rank) =>
     h(
       who.place === 1 ? "li.first" : "li",
       { style: { order: rank % 2 ? -rank : rank, "--rise": Math.max(0, 3 - who.place) } },
-      avatar({ look: who.look, picture: view.faces.of(who), crowned: who.place === 1 }),
-      verbatim(who.label, ".one-line"),
+      avatar({ look: who.look, picture: view.faces.of(who), marked, crowned: who.place === 1 }),
+      verbatim(who.label, ".two-lines"),
       h("b.number", { "aria-label": `Wins: ${who.series}`, role: "img" }, `★${who.series}`),
     ),
   );
@@ -9298,17 +9417,17 @@ function podium(view) {
   ];
 }
 
-/** @type {typeof waysOn} One way to play again, and nothing that would skip a podium. */
-function waysFromResult(view, app) {
-  const ways = waysOn(view, app);
+/** @type {typeof nextSteps} One way to play again, and nothing that would skip a podium. */
+function stepsFromResult(view, app) {
+  const steps = nextSteps(view, app);
   if (view.result.champion && view.screen !== "podium") return {};
-  if (ways.start) delete ways.rematch;
-  if (ways.rematch) delete ways.solo;
-  if (ways.rematch && view.result.kind !== "solo") delete ways.cpu;
+  if (steps.start) delete steps.rematch;
+  if (steps.rematch) delete steps.solo;
+  if (steps.rematch && view.result.kind !== "solo") delete steps.cpu;
   if (view.live?.timeline.latest.status.day && view.you !== undefined) {
-    ways.copy = ["Copy my result", () => app.copy(dailyLine(view))];
+    steps.copy = ["Copy my result", () => app.copy(dailyLine(view))];
   }
-  return ways;
+  return steps;
 }
 
 /** @type {(view: View) => string} */
@@ -9318,9 +9437,9 @@ function dailyLine({ live, result }) {
   return [score, CONFIG.shared && CONFIG.daily_url].filter(Boolean).join(" ");
 }
 
-/** @type {(room: RoomView) => Child} */
-function standings({ standings, series, undecided }) {
-  const columns = [series && "series", "wins", "points"].filter(Boolean);
+/** @type {(room: RoomView, mostColumns?: number) => Child} */
+function standings({ standings, series, undecided }, mostColumns = 3) {
+  const columns = [series && "series", "wins", "points"].filter(Boolean).slice(0, mostColumns);
   const rows = standings.map((/** @type {Json} */ who) =>
     h(
       "tr",
@@ -9529,7 +9648,7 @@ function sidelines({ room, bigScreen, entered, menu }) {
   const labels = next.map(({ label }) => label);
   return [
     labels.length > 0 && h("p", withNames(`Next up: ${labels.join(", ")}`, labels)),
-    standings(room),
+    standings(room, 1),
     qrCode(),
     CONFIG.qr.length > 0 && menu && h("h2", "Scan to join"),
   ];
@@ -9726,13 +9845,17 @@ class ReplayPlayer {
   paused = false;
   viewedAt = performance.now();
 
-  /** @param {string} text @param {string} name @param {boolean} hosted */
-  constructor(text, name, hosted) {
+  /**
+   * @param {string} text @param {string} name @param {boolean} hosted
+   * @param {() => void} onChange
+   */
+  constructor(text, name, hosted, onChange) {
     const { timeline, result } = parseReplay(text, CONFIG.replay, RULES);
     this.timeline = timeline;
     this.result = result;
     this.name = name;
     this.hosted = hosted;
+    this.onChange = onChange;
     this.url = URL.createObjectURL(new Blob([text]));
     this.chart = chartOf(timeline);
   }
@@ -9745,6 +9868,7 @@ class ReplayPlayer {
   seek(tick) {
     this.time = clamp(tick, 0, this.timeline.latest.tick);
     this.timeline.announced.clear();
+    this.onChange();
   }
 
   /** @param {number} ticks */
@@ -9757,6 +9881,12 @@ class ReplayPlayer {
     this.paused = !this.ended && !this.paused;
     this.viewedAt = performance.now();
     if (this.ended) this.seek(0);
+    this.onChange();
+  }
+
+  changeSpeed() {
+    this.speed = SPEEDS[(SPEEDS.indexOf(this.speed) + 1) % SPEEDS.length];
+    this.onChange();
   }
 
   /** @type {(now: number) => {scene: Scene, cues: Cues}} */
@@ -9798,65 +9928,43 @@ function replayLink({ name, time }) {
   return address.href;
 }
 
+/** @type {(replay: ReplayPlayer, entered: boolean, app: App) => Child[]} */
+function replayButtons(replay, entered, app) {
+  const { ended, paused, speed } = replay;
+  /** @type {(icon: string, label: string, press: () => void, style?: ButtonStyle) => Markup} */
+  const control = (icon, label, press, style) =>
+    button(label, press, { icon, bare: Boolean(icon), look: ".small", ...style });
+  const [symbol, words] = ended || paused ? ["play", ended ? "Again" : "Play"] : ["pause", "Pause"];
+  const main = { look: ".small.primary", props: { key: "pause" } };
+  const file = { href: replay.url, download: replay.name };
+  return [
+    control("back", "Back a tick", () => replay.step(-1)),
+    control(symbol, words, () => replay.togglePause(), main),
+    control("on", "On a tick", () => replay.step(1)),
+    control("", `${speed}×`, () => replay.changeSpeed(), {
+      props: { key: "speed", title: "Speed" },
+    }),
+    replay.hosted && control("copy", "Link", () => app.copy(replayLink(replay))),
+    h("a.button.small", { ...file, "aria-label": "Download", title: "Download" }, icon("save")),
+    control(entered ? "close" : "", entered ? "Close" : "Join in", () => app.closeReplay()),
+  ];
+}
+
 /** @type {(view: View, app: App) => Child} */
 function viewer({ replay, entered }, app) {
   if (!replay) return false;
-  const { timeline, ended, paused, speed } = replay;
+  const { timeline, ended, time } = replay;
   const { headline, verdict, remarks } = wordResult(replay.result, timeline);
-  const title = ended ? [headline, verdict, ...remarks] : ["Replay", timeline.setup.mode];
+  const title = ended ? [headline, verdict, ...remarks] : ["Replay", capital(timeline.setup.mode)];
   const names = timeline.latest.players.map((_, seat) => playerName(timeline.setup, seat));
-  const change = (/** @type {() => unknown} */ how) => () => [how(), app.draw()];
-  const small = (/** @type {string} */ name) => ({ icon: name, bare: true, look: ".small" });
-  const next = SPEEDS[(SPEEDS.indexOf(speed) + 1) % SPEEDS.length];
-  const file = {
-    href: replay.url,
-    download: replay.name,
-    "aria-label": "Download",
-    title: "Download",
-  };
+  const range = { max: timeline.latest.tick, value: Math.round(time) };
   return h(
     "section.stack",
     { "aria-label": "Replay" },
     h("p.dim", withNames(title.filter(Boolean).join(" · "), names)),
     replay.chart,
-    slider("Seek", { max: timeline.latest.tick, value: Math.round(replay.time) }, (tick) =>
-      change(() => replay.seek(tick))(),
-    ),
-    h(
-      "div.row.wraps",
-      button(
-        "Back a tick",
-        change(() => replay.step(-1)),
-        small("back"),
-      ),
-      button(
-        ended ? "Again" : paused ? "Play" : "Pause",
-        change(() => replay.togglePause()),
-        {
-          ...small(ended || paused ? "play" : "pause"),
-          look: ".small.primary",
-          props: { key: "pause" },
-        },
-      ),
-      button(
-        "On a tick",
-        change(() => replay.step(1)),
-        small("on"),
-      ),
-      button(
-        `${speed}×`,
-        change(() => Object.assign(replay, { speed: next })),
-        {
-          look: ".small",
-          props: { key: "speed", title: "Speed" },
-        },
-      ),
-      replay.hosted && button("Link", () => app.copy(replayLink(replay)), small("copy")),
-      h("a.button.small", file, icon("save")),
-      entered
-        ? button("Close", () => app.closeReplay(), small("close"))
-        : button("Join in", () => app.closeReplay(), { look: ".small" }),
-    ),
+    slider("Seek", range, (tick) => replay.seek(tick)),
+    h("div.row.wraps", replayButtons(replay, entered, app)),
   );
 }
 
@@ -10010,7 +10118,7 @@ function dayChooser(day, streak, choose) {
 }
 
 /** @type {(app: App, records: Json) => Child[]} */
-function theGroup(app, { champions, rivals }) {
+function championsAndRivals(app, { champions, rivals }) {
   const crowned = champions.map((/** @type {Json} */ { label, room, replay }) =>
     h(
       "tr",
@@ -10083,7 +10191,7 @@ function recordsDialog({ about }, app) {
     modeNamed(query.mode).any_length &&
       h("p.dim", `A best is from a round of ${secondsOf(RULES.round_ticks)} s.`),
     olderBests(query.mode),
-    records && [theGroup(app, records), ownHistory(app, records)],
+    records && [championsAndRivals(app, records), ownHistory(app, records)],
     button("Open a replay file", () => chooseFile("", openFile), { icon: "play" }),
   ];
 }
@@ -10146,6 +10254,9 @@ DIALOGS_CSS: Final = r"""
   display: grid;
   grid-template-columns: repeat(auto-fit, minmax(5.4em, 1fr));
   gap: 0.35em;
+}
+.tiles.modes {
+  grid-template-columns: repeat(auto-fit, minmax(4.3em, 1fr));
 }
 .tiles > * {
   flex-direction: column;
@@ -10281,7 +10392,7 @@ function modeTiles({ room, offered }, app, modes) {
       !fits && h("small", `At most ${most}`),
     );
   });
-  return h("div.tiles", tiles);
+  return h("div.tiles.modes", tiles);
 }
 
 /** @type {(view: View, app: App) => Markup} */
@@ -10327,7 +10438,7 @@ function leadersSettings(view, app) {
         room.teams,
         set("teams", "on"),
       ),
-    offered("swap") && [h("p.dim", "Press a player to change their team."), lineUp(view, app)[0]],
+    offered("swap") && [h("p.dim", "Press a player to change their team."), lineUp(view, app)],
     offered("new-night") &&
       askFirst(view, app, "night", "New night", () => app.act("new-night"), {}),
     toggle("Shuffle", "Another mode each round.", room.shuffle, set("shuffle", "on")),
@@ -10374,7 +10485,7 @@ function visitors(view, app) {
 function gameSetup(view, app) {
   const { room, leads, offered, menu } = view;
   const leader = room.people.find(({ id }) => id === room.leader)?.label ?? "The leader";
-  const { solo, cpu, start } = waysOn(view, app);
+  const { solo, cpu, start } = nextSteps(view, app);
   const starts = Object.entries({ solo, start, cpu }).filter(([, way]) => way);
   const rest = offered("mode") ? "the rest" : "these";
   return [
@@ -10461,7 +10572,7 @@ function dialog(view, app) {
   if (!view.dialog) return [];
   const [title, symbol, body] = DIALOGS[view.dialog];
   const { you } = view.room;
-  const urgent = (you.called || view.offered("stay")) && you.status;
+  const news = ((you.called || view.offered("stay")) && you.status) || you.notice;
   return [
     h(
       "header",
@@ -10469,7 +10580,7 @@ function dialog(view, app) {
       button("Close", () => app.open(""), { icon: "close", bare: true, look: ".quiet" }),
     ),
     h("div.scrolls", { key: view.dialog, tabindex: 0 }, body(view, app)),
-    (view.toast || urgent) && h("footer", view.toast || withNames(urgent, view.names)),
+    (view.toast || news) && h("footer", view.toast || withNames(news, view.names)),
   ];
 }
 """
@@ -10542,9 +10653,10 @@ function askFirst({ asking }, app, id, label, act, style = { look: ".small" }) {
 }
 
 /** @type {(view: View) => string} Danger comes first, and then what is least able to wait. */
-function lineInRound({ room, moment: { hint, danger }, offered, screen, online }) {
+function lineInRound({ room, moment: { hint, danger }, offered, screen, online, running }) {
   const { notice, status, playing } = online ? room.you : NO_ROOM.you;
   if (screen === "replay") return notice || status;
+  if (!running) return ""; // the result is about to say it
   if (!playing) return `${notice} ${status}`.trim() || hint;
   const pressing = offered("stay") || offered("duel") || room.pause;
   return (danger && hint) || (pressing && status) || notice || hint || status;
@@ -11098,11 +11210,9 @@ const REACTIONS = {
     if (tick < 0) app.clearTheWay();
     app.input.enterRound(tick < 0);
   },
-  room(app, { you: { playing, notice } }) {
+  room(app, { you: { playing } }) {
     app.connection.inRound = playing;
     tabPrefs.set("round", playing ? app.session.live?.timeline.setup.replay : null);
-    const isHidden = app.ui.dialog && notice && notice !== app.view.room.you.notice;
-    if (isHidden) app.toast(notice, withNames(notice, app.view.names));
   },
   chat(app, line) {
     const { chat } = app.session;
@@ -11315,7 +11425,7 @@ class App {
   /** @type {(text: Promise<string>, name: string, hosted?: boolean, tick?: number) => any} */
   async openReplay(text, name, hosted = false, tick = undefined) {
     try {
-      const replay = new ReplayPlayer(await text, name, hosted);
+      const replay = new ReplayPlayer(await text, name, hosted, () => this.draw());
       if (this.view.steering) return this.toast("A replay has to wait until your round is over.");
       if (tick !== undefined) replay.step(tick || 0);
       URL.revokeObjectURL(this.ui.replay?.url ?? "");
@@ -11488,15 +11598,16 @@ body {
   }
 }
 @media (orientation: landscape) and (min-height: 31em) and (min-width: 47.5em) {
-  body:not(.chatting, .big-screen) .card.lobby:has(.qr) {
-    width: min(100%, 48em);
+  body:not(.chatting) .card.lobby:has(.qr) {
+    width: min(100%, 42em);
   }
-  body:not(.chatting, .big-screen) .lobby .scrolls:has(.qr) {
-    flex-direction: row;
-    align-items: center;
+  body:not(.chatting) .lobby .scrolls:has(.qr) {
+    display: grid;
+    grid-template-columns: minmax(0, 1fr) auto;
+    column-gap: 1.2em;
   }
-  body:not(.chatting, .big-screen) .lobby .scrolls:has(.qr) > * {
-    flex: 1 1 0;
+  .lobby .qr {
+    grid-area: 1 / 2 / 4;
   }
 }
 
@@ -11538,6 +11649,9 @@ body {
   .lobby h1 {
     font-size: 1.3em;
   }
+  .line-up li:has(.free) {
+    display: none;
+  }
   .lesson {
     padding: 0.3em 0;
   }
@@ -11551,9 +11665,20 @@ body {
   }
 }
 
-/* ---- Scores down the left of the maze: a touch screen on its side, and a big screen */
+/* ---- Scores down the left of the maze: a crowd, a touch screen on its side, and a big screen */
 
 @media (orientation: landscape) {
+  .crowded:not(.touch) #game #scoreboard {
+    font-size: 1.35em;
+  }
+  .crowded.in-round:not(.touch, .big-screen) #game {
+    grid-template:
+      "share share share share" auto
+      "score stage . chat" minmax(0, 1fr)
+      "news news news chat" auto
+      "viewer viewer viewer chat" auto
+      "tools tools tools chat" auto / minmax(11em, 1fr) minmax(0, 96vh) minmax(0, 1fr) auto;
+  }
   .touch.in-round #game {
     --pad: clamp(138px, min(24vw, 100dvh - 130px), 280px);
     grid-template:
@@ -11569,9 +11694,6 @@ body {
     width: 15em;
     margin: 2.7em 0;
     font-size: min(1em, 4.2vh);
-  }
-  .touch.in-round #viewer p {
-    display: none;
   }
   .touch.in-round #tools {
     grid-area: 2 / 3 / 4;
@@ -11591,29 +11713,32 @@ body {
     padding: 0.3em;
     font-size: 0.85em;
   }
-  :is(.touch, .big-screen) #scoreboard {
+  :is(.touch, .big-screen, .crowded) #scoreboard {
     grid-template-columns: minmax(0, 1fr);
     gap: 0;
     align-content: center;
     width: 100%;
     font-size: min(1em, 4.2vh);
   }
-  :is(.touch, .big-screen) .side {
+  :is(.touch, .big-screen, .crowded) .side {
     grid-template-columns: minmax(0, 1fr);
   }
-  :is(.touch, .big-screen) .clock {
+  :is(.touch, .big-screen, .crowded) .clock {
     order: -1;
   }
-  :is(.touch, .big-screen).crowded .seat {
+  .crowded .seat {
     grid-template: "face name score" / auto minmax(0, 1fr) auto;
     column-gap: 0.3em;
-    font-size: min(0.85em, 3.3vh);
+    font-size: min(1em, 3.3vh);
   }
-  :is(.touch, .big-screen) #scoreboard .seat {
+  .big-screen.crowded .seat {
+    font-size: 0.8em;
+  }
+  :is(.touch, .big-screen, .crowded) #scoreboard .seat {
     direction: ltr;
     text-align: left;
   }
-  :is(.touch, .big-screen) #scoreboard .seat p {
+  :is(.touch, .big-screen, .crowded) #scoreboard .seat p {
     flex-direction: row;
   }
   body.big-screen {
@@ -11649,12 +11774,34 @@ body {
     width: min(100%, 42em);
   }
   .big-screen .line-up {
+    font-size: 1.25em;
+  }
+  .big-screen :is(.result, .podium) footer .row > * {
+    flex-grow: 0;
+    margin: auto;
+  }
+  .big-screen .podium {
     font-size: 1.3em;
   }
-  .big-screen .ranking:has(li:nth-child(5)) {
-    grid-template-rows: repeat(4, auto);
-    grid-auto-columns: minmax(0, 1fr);
-    grid-auto-flow: column;
+  /* Nobody scrolls a TV, so a long ranking stands beside the winners. */
+  .big-screen .scrolls:has(.ranking li:nth-child(4)) {
+    flex-direction: row;
+    align-items: safe center;
+  }
+  .big-screen .scrolls:has(.ranking li:nth-child(4)) > * {
+    flex: 1 1 0;
+  }
+}
+@media (orientation: landscape) and (max-height: 23em) {
+  .touch.crowded .side {
+    grid-template-columns: 1fr 1fr;
+  }
+  .touch.crowded .seat {
+    grid-template: "face score" / auto 1fr;
+  }
+  .touch.crowded .seat bdi,
+  .touch .chart {
+    display: none;
   }
 }
 
@@ -12169,6 +12316,8 @@ LOOKUPS: Final = (*PEOPLE_COMMANDS, *REGISTRY_COMMANDS, "people", "rooms", "reco
 # The parts of a room's view whose changes are never held back.
 URGENT_NEWS: Final = ("phase", "mode", "length", "seats", "pause", "result", "problem")
 
+Arguments = TypeVarTuple("Arguments")
+
 
 def random_seed() -> int:
     return secrets.randbits(48)  # small enough for a replay's JSON to hold exactly
@@ -12221,9 +12370,9 @@ class StoreThreads:
         places = dict(zip(play.players, outcome.places, strict=False))
         champions = [standing.player for standing in series.champions()]
         for seat, member in enumerate(play.players):
-            won = outcome.earned and seat in outcome.winners
+            won = outcome.win_counts and seat in outcome.winners
             points, level = play.round.achieved_by(seat)
-            below = [m for m in places if places[m] > places[member] and outcome.earned]
+            below = [m for m in places if places[m] > places[member] and outcome.win_counts]
             beat = [rival.person for rival in below if rival.screen.key]
             score = Score(
                 member.screen.key, member.person, points, won, finished, seat, against, level
@@ -12332,11 +12481,11 @@ class RoomSockets:
     def tick(self) -> bool:
         """Returns whether a round should start."""
         room = self.room
-        for connection in [c for c in self.connections.values() if c.silent_at <= room.now]:
-            self.detach(connection)
-            connection.socket.dismiss(
-                Refusal("silent", "Nothing was heard from you. Answer each ping.")
-            )
+        for connection in list(self.connections.values()):
+            if connection.silent_at <= room.now:
+                self.detach(connection)
+                cause = "Nothing was heard from you. Answer each ping."
+                connection.socket.dismiss(Refusal("silent", cause))
         self.apply(effects := room.tick())
         if room.now % PING_TICKS == 0:
             self.outbox.append(self._ping())
@@ -12355,20 +12504,21 @@ class RoomSockets:
         log.debug("room %a started seed %d", self.room.name, play.match.seed)
 
     def send_outbox(self) -> None:
-        self.announce(*self.outbox)
-        self.outbox = []
+        if self.outbox:
+            self.announce(*self.outbox)
+            self.outbox.clear()
 
     def send_views(self, connections: Iterable[Connection]) -> None:
         view = room_view(self.room, self.hub.disk.problem)
-        shared, urgent = encode(view), [view[key] for key in URGENT_NEWS]
+        shared, urgent = encode(view), encode([view[key] for key in URGENT_NEWS])
         for connection in list(connections):
             if connection.show_room(shared, urgent):
                 self.owed_a_view.discard(connection)
 
-    def guard(self, action: Callable[[], Value]) -> Value | None:
+    def guard(self, action: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value | None:
         """After an exception the room's state is suspect, so its visitors get a fresh one."""
         try:
-            return action()
+            return action(*arguments)
         except Exception:
             room = self.room
             log.exception("Room %a hit an error and was reset.", room.name)
@@ -12402,7 +12552,7 @@ class Connection:
         self.messages, self.lookups = Allowance(MESSAGE_RATE), Allowance(LOOKUP_RATE)
         self.chatter, self.news = Allowance(CHAT_RATE), Allowance(ROOM_NEWS_RATE)
         self.last_action: tuple[object, float] = None, 0.0
-        self.last_view: tuple[int, object] = 0, None
+        self.shown = self.shown_urgent = 0  # hashes of the last view, and of what cannot wait in it
         self.reading: asyncio.Task[None] | None = None
 
     async def listen(self) -> int | None:
@@ -12423,19 +12573,22 @@ class Connection:
         self.people_shown = self.screen.people()
         self.post(people_view(self.room, self.screen))
 
-    def show_room(self, shared: str, urgent: object) -> bool:
+    def show_room(self, shared: str, urgent: str) -> bool:
         """Returns False if only details have changed, and a busy room must send them later."""
         if self.people_shown != self.screen.people():
             self.show_people()
-        you, seated = you_view(self.room, self.screen), self.room.state.seats(self.screen)
+        you = you_view(self.room, self.screen)
         text = f'{shared[:-1]},"you":{encode(you)}}}'
-        view = hash(text), (urgent, you if seated else you | {"status": ""})
-        if view[0] != self.last_view[0]:
-            affordable = self.news.spend(time.monotonic(), min(len(text), self.news.burst))
-            if not affordable and view[1] == self.last_view[1]:
-                return False
-            self.socket.post(text)
-            self.last_view = view
+        if hash(text) == self.shown:
+            return True
+        if not self.room.state.is_seated(self.screen):
+            del you["status"]  # a count that is about other people can wait
+        pressing = hash((urgent, repr(you)))
+        affordable = self.news.spend(time.monotonic(), min(len(text), self.news.burst))
+        if not affordable and pressing == self.shown_urgent:
+            return False
+        self.socket.post(text)
+        self.shown, self.shown_urgent = hash(text), pressing
         return True
 
     def receive(self, text: str | bytes) -> None:
@@ -12444,15 +12597,15 @@ class Connection:
             self.socket.dismiss(Refusal("rate", f"Too many messages: the limit is {limit}."))
         if not self.socket.dismissed:
             self.silent_at = max(self.silent_at, self.room.now + SILENCE_TICKS)
-            self.sockets.guard(partial(self._answer, text))
+            self.sockets.guard(self._answer, text)
 
     def _answer(self, text: str | bytes) -> None:
         try:
             kind, value, named = parse_command(text)
-            if kind in LOOKUPS and not self.lookups.spend(time.monotonic()):
-                raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
             if kind == "input":
                 self._steer(self.member(named), *value)
+            elif kind in LOOKUPS and not self.lookups.spend(time.monotonic()):
+                raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
             elif kind in ACTIONS:
                 self._act(kind, value, named)
             elif kind in PEOPLE_COMMANDS:
@@ -12506,7 +12659,7 @@ class Connection:
         room, hub = self.room, self.sockets.hub
         match kind:
             case "pong" if sent := self.sockets.pings.get(value):
-                self.ping_ms = round((time.monotonic() - sent) * 1000)
+                self.ping_ms = nearest_whole((time.monotonic() - sent) * 1000)
             case "ready" if value != self.screen.attention:
                 self.sockets.apply(room.note_attention(self.screen, value))
             case "chat" if value:
@@ -12529,15 +12682,15 @@ class Connection:
 
     async def _read_records(self) -> None:
         own, hub = self.screen.own, self.sockets.hub
-        asker = own.person.id if own else ""
-        question = Question(asker, day=today(), length=hub.ranked_ticks, today=today())
+        asker, length = own.person.id if own else "", hub.room_rules.ranked_ticks
+        question = Question(asker, day=today(), length=length, today=today())
         try:
             self.post(await hub.disk.read_records(question))
         except Refusal as refusal:
             self.post(error_view(refusal))
 
 
-class Wish(NamedTuple):
+class IdentityRequest(NamedTuple):
     """Someone has asked the host to be another person."""
 
     connection: Connection
@@ -12550,7 +12703,7 @@ class Registry:
 
     def __init__(self, hub: Hub) -> None:
         self.hub, self.directory = hub, hub.directory
-        self.wishes: dict[int, Wish] = {}
+        self.requests: dict[int, IdentityRequest] = {}
         self._ids = count(1)
 
     def obey(self, connection: Connection, kind: str, value: Any, named: int) -> None:
@@ -12560,7 +12713,9 @@ class Registry:
             case "link":
                 self._make_link(connection, connection.member(named))
             case "ask":
-                self._ask(Wish(connection, connection.member(named), self._person(value)))
+                self._ask(
+                    IdentityRequest(connection, connection.member(named), self._person(value))
+                )
             case "answer":
                 self._answer(*value)
             case "rename":
@@ -12589,35 +12744,37 @@ class Registry:
         everyone = (c for room in self.hub.rooms.values() for c in room.connections.values())
         return [connection for connection in everyone if connection.screen.is_host]
 
-    def _ask(self, wish: Wish) -> None:
-        if not wish.member.screen.key:
+    def _ask(self, request: IdentityRequest) -> None:
+        if not request.member.screen.key:
             raise Refusal("not-now", "With no token, nobody can be remembered.")
         if not self._hosts():
             raise Refusal("not-now", "The host is not here to ask. They need their host's link.")
-        self.wishes = {
-            id: w for id, w in self.wishes.items() if w.connection is not wish.connection
-        }
-        self.wishes[next(self._ids)] = wish
+        self.withdraw(request.connection)
+        self.requests[next(self._ids)] = request
         self.show_requests()
 
     def withdraw(self, connection: Connection) -> None:
-        for id in [id for id, wish in self.wishes.items() if wish.connection is connection]:
-            del self.wishes[id]
+        for id in [id for id, request in self.requests.items() if request.connection is connection]:
+            del self.requests[id]
             self.show_requests()
 
     def show_requests(self) -> None:
         requests = [
-            {"id": id, "from": wish.member.label, "room": wish.connection.room.name}
-            | {"to_be": labels_of(self.directory.everyone()).get(wish.person.current, "")}
-            for id, wish in self.wishes.items()
+            {
+                "id": id,
+                "from": request.member.label,
+                "room": request.connection.room.name,
+                "to_be": labels_of(self.directory.everyone()).get(request.person.current, ""),
+            }
+            for id, request in self.requests.items()
         ]
         for host in self._hosts():
             host.post(requests_view(requests))
 
     def _answer(self, id: int, yes: bool) -> None:
-        if id not in self.wishes:
+        if id not in self.requests:
             raise Refusal("not-now", "That request has been withdrawn.")
-        connection, member, person = self.wishes.pop(id)
+        connection, member, person = self.requests.pop(id)
         self.show_requests()
         if not yes or person.current.forgotten:
             connection.post(error_view(Refusal("not-now", "The host said no.")))
@@ -12673,7 +12830,6 @@ class Hub:
     ) -> None:
         self.invitation, self.disk, self.directory = invitation, StoreThreads(store), Directory()
         self.rules, self.room_rules, self.first_seed = rules, room_rules, first_seed
-        self.ranked_ticks = room_rules.ranked_ticks
         self.registry = Registry(self)
         self.rooms: dict[str, RoomSockets] = {}
         self.nights: dict[str, str] = {}  # by room
@@ -12743,7 +12899,7 @@ class Hub:
             starting[0].guard(starting.pop(0).start_round)
         for each in self.rooms.values():
             if each.owed_a_view and each not in starting:
-                each.guard(partial(each.send_views, each.owed_a_view))
+                each.guard(each.send_views, each.owed_a_view)
         self.tick_seconds.append(time.monotonic() - started)
 
     async def run_writer(self) -> None:
@@ -12764,12 +12920,12 @@ class Hub:
                 each.apply([Signal.CHANGED])
         for finished, saved in report.rounds.items():
             if sockets := self.rooms.get(finished.room):
-                sockets.guard(partial(sockets.note_saved, finished.match, saved))
+                sockets.guard(sockets.note_saved, finished.match, saved)
 
     def show_person(self, person: Person) -> None:
         for each in self.rooms.values():
             if each.room.knows(person):
-                each.guard(partial(each.show_person, person))
+                each.guard(each.show_person, person)
 
     async def take_turn(self) -> None:
         """A crowd that arrives at once is let in a few at a time, so that it delays no tick."""
@@ -12859,13 +13015,13 @@ def caller_of(connection: ServerConnection, request: Request) -> Caller:
     if len(hosts) > 1 or len(origins) > 1:
         raise Refusal("bad-request", "The request repeats its Host or Origin header.")
     query = query_of(request)
+    # A page that asks over HTTP why its socket failed sends no such header, and names its own.
+    origin = origins[0] if origins else query.get("origin")
     return Caller(
         address=(connection.remote_address or ("",))[0],
         host="".join(hosts),
         forwarded=any(map(FORWARDING_HEADER.fullmatch, request.headers)),
-        origin=origins[0]
-        if origins
-        else query.get("origin"),  # the page's `diagnose` has no header
+        origin=origin,
         cookies=";".join(request.headers.get_all("Cookie")),
         pin=query.get("pin", ""),
         invite=query.get("invite", ""),
@@ -13006,7 +13162,8 @@ class Site:
         day = int(asked.matching("day", re.compile("[0-9]{8}"), "a date like 20261231") or today())
         asker = self._asker(query.get("room", MAIN_ROOM), asked.secret("ticket"), query.get("id"))
         relaxed = asked.choice("pace", ("normal", "relaxed")) == "relaxed"
-        question = Question(asker, [mode], group, day, self.hub.ranked_ticks, relaxed, today())
+        length = self.hub.room_rules.ranked_ticks
+        question = Question(asker, [mode], group, day, length, relaxed, today())
         return await self.hub.disk.read_records(question)
 
     def _asker(self, room: str, ticket: str, id: str | None) -> str:
@@ -13052,8 +13209,8 @@ class Site:
             "sockets": len(hub.sockets),
             "tasks": len(asyncio.all_tasks()),
             "ticks": hub.ticks,
-            "mean_tick_ms": round(1000 * sum(hub.tick_seconds) / len(hub.tick_seconds), 2),
-            "worst_tick_ms": round(1000 * max(hub.tick_seconds), 2),
+            "mean_tick_ms": nearest_whole(1e5 * fmean(hub.tick_seconds)) / 100,
+            "worst_tick_ms": nearest_whole(1e5 * max(hub.tick_seconds)) / 100,
         }
 
     def _refusal(self, refusal: Refusal, path: str, request: Request) -> Response:

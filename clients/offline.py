@@ -84,17 +84,13 @@ class OfflineRound:
         outcome = game.Outcome(
             reason,
             places,
-            game.winner_of(places),
-            reason != "stopped",
+            win_counts=reason != "stopped",
             tally=[int(seat in winners) for seat in seats],
             forfeited=[player.seat for player in round.players if player.gone],
             winners=winners,
         )
         return {
             "kind": "duel" if people > 1 else "cpu" if self.cpus else "solo",
-            **outcome._asdict(),
-            "headline": game.headline_for(round, places, reason),
+            **game.outcome_view(round, outcome),
             "ending": "The round was saved before its end." if reason == "stopped" else ending,
-            "achieved": [round.achieved_by(seat) for seat in seats],
-            **game.score_view(round),
         }

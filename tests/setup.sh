@@ -39,12 +39,10 @@ install_node_tools() {
 }
 
 install_browser() {
-  if command -v chromium >/dev/null || command -v chromium-browser >/dev/null; then
-    return
-  elif grep -qs '^ID=debian' /etc/os-release; then
-    need chromium chromium
+  if grep -qs '^ID=debian' /etc/os-release; then
+    need chromium-headless-shell chromium-headless-shell
   else
-    "$TOOLS/venv/bin/playwright" install chromium
+    "$TOOLS/venv/bin/playwright" install --only-shell chromium
   fi
 }
 

@@ -166,6 +166,21 @@ test("a guessed catch stops the player, and is shown only once confirmed", () =>
   assert.equal(timeline.playerPose(0, caught + 1.5).outFor, 1.5);
 });
 
+test("a rival's dot stays until they are drawn on it, unless it is near the player", () => {
+  const [header] = recordsOf(replays[0]);
+  const isDrawn = (steps) => {
+    const timeline = new Timeline(header, rules, [0]);
+    const { board, players } = timeline.latest;
+    const tile = players[0].tile + steps;
+    assert.ok(board.dots[tile]);
+    const ghosts = header.state[2];
+    timeline.add([1, [players[0].tile, 0, tile, 1], ghosts, [tile]]);
+    return [0, 1].map((rivalTime) => timeline.scene(1, rivalTime).dots[tile]);
+  };
+  assert.deepEqual(isDrawn(2), [0, 0]);
+  assert.deepEqual(isDrawn(27), [1, 0]);
+});
+
 test("through a stall the picture waits, then recovers", () => {
   const { live, records } = liveAfter(20, 150);
   assert.equal(live.view(3500).scene.time, 28);

@@ -1,16 +1,19 @@
-"""Real pages, pressed at random: they work, and agree with the server."""
+"""Real pages, pressed at random: they work, agree with the server, and hide nothing."""
 
+import os
 import random
 from contextlib import suppress
 
 from playwright.sync_api import Error
 
 from browsers import TV, phone
-from harness import QUICK, ranked, until
-from layout import DESKTOPS, PHONES, SHARED, TVS, resize
+from harness import NO_GHOSTS, QUICK, ranked, until
+from layout import DESKTOPS, FAULTS, PHONES, SHARED, TVS, come_to_rest, resize, screenshot
 
-STEPS = 130
-RULES = QUICK | ranked(2) | {"result_ticks": 30, "champion_ticks": 70, "counted_ticks": 5}
+STEPS = 200
+SEED = int(os.environ.get("WALK_SEED", 1))
+TIMERS = {"result_ticks": 30, "champion_ticks": 70, "counted_ticks": 5, "solo_wait_ticks": 300}
+RULES = QUICK | NO_GHOSTS | ranked(2) | TIMERS
 # Those that would leave the page, or make the rounds too long for the walk to see them end.
 AVOIDED = r"face$|file$|^Open$|^\\d+ s$|Arcade|Remove|Full screen|Share"
 PRESS = f"""(luck) => {{
@@ -53,27 +56,68 @@ def agrees(tab):
     return holds.get(shown["screen"]) and offered and shown["screen"]
 
 
+class Walk:
+    """After each step, the page that took it is looked at."""
+
+    def __init__(self, server, sizes):
+        self.server, self.sizes, self.rng = server, sizes, random.Random(SEED)
+        self.seen, self.others = {tab: set() for tab in sizes}, []
+
+    def look_at(self, tab):
+        self.seen[tab].add(until(lambda: agrees(tab), describe=lambda: str(tab.js(SHOWN))))
+        come_to_rest(tab)
+        if faults := tab.js(FAULTS):
+            screenshot(tab, "walk")
+        assert faults == [], (tab.page.viewport_size, tab.js(SHOWN))
+
+    def turn_the_screen(self, tab):
+        resize(tab, *self.rng.choice(self.sizes[tab]))
+
+    def come_or_go(self, _):
+        if len(self.others) > 2:
+            self.others.pop().close()
+        else:
+            self.others.append(self.server.join(name="W" * 20))
+
+    def press_a_key(self, tab):
+        tab.page.keyboard.press(self.rng.choice(["d", "a", "ArrowDown", "Escape", "p"]))
+
+    def press_a_button(self, tab):
+        with suppress(Error):  # the page may be reloading
+            tab.js(PRESS, self.rng.random())
+
+    def step(self, odds):
+        tab, [move] = self.rng.choice(list(self.sizes)), self.rng.choices(list(odds), odds.values())
+        move(tab)
+        self.look_at(tab)
+
+    def has_shown_each(self, *screens):
+        return all(seen.issuperset(screens) for seen in self.seen.values())
+
+
 def test_a_phone_a_desktop_and_a_tv(serve, visit):
-    server, rng = serve(*SHARED, rules=RULES), random.Random(1)
+    """It begins with a series that is sure to be won, as chance seldom lets one end."""
+    server = serve(*SHARED, "--seed", 3, rules=RULES)
     desktop = visit(server.url)
-    desktop.set_up("First to 1")
-    sizes = {visit(server.url, phone(density=1), first_visit=True): PHONES, desktop: DESKTOPS}
-    sizes[visit(f"{server.url}/tv", TV)] = TVS
-    seen, others = set(), []
-    for step in range(10 * STEPS):
-        tab, luck = rng.choice(list(sizes)), rng.random()
-        if luck < 0.03:
-            tab.page.reload()
-        elif luck < 0.08:
-            others.pop().close() if len(others) > 2 else others.append(server.join(name="W" * 20))
-        elif luck < 0.25:
-            resize(tab, *rng.choice(sizes[tab]))
-        elif luck < 0.45:
-            tab.page.keyboard.press(rng.choice(["d", "a", "ArrowDown", "Escape", "p"]))
-        elif luck < 0.75:
-            with suppress(Error):  # the page may be reloading
-                tab.js(PRESS, rng.random())
-        seen.add(until(lambda tab=tab: agrees(tab), describe=lambda tab=tab: str(tab.js(SHOWN))))
-        if step >= STEPS and seen >= {"Lobby", "Round", "Result"}:
-            return
-    raise AssertionError(f"it saw only {seen}")
+    desktop.set_up("First to 1"), desktop.click("Wait for a friend")
+    tv, mobile = (
+        visit(f"{server.url}/tv", TV),
+        visit(server.url, phone(density=1), first_visit=True),
+    )
+    walk = Walk(server, {mobile: PHONES, desktop: DESKTOPS, tv: TVS})
+    for tab in walk.sizes:
+        walk.look_at(tab)
+    desktop.page.keyboard.down("d"), mobile.tap("Ready")
+    until(lambda: walk.step({walk.turn_the_screen: 1}) or walk.has_shown_each("Podium"))
+    desktop.page.keyboard.up("d")
+    odds = {
+        lambda tab: tab.page.reload(): 3,
+        walk.come_or_go: 5,
+        walk.turn_the_screen: 17,
+        walk.press_a_key: 20,
+        walk.press_a_button: 35,
+        lambda tab: None: 20,
+    }
+    for _ in range(STEPS):
+        walk.step(odds)
+    assert walk.has_shown_each("Lobby", "Round", "Result", "Podium")

@@ -41,7 +41,7 @@ def test_distances_are_the_games_own_tunnel_included(seen):
     maze = game.generate_maze(4)
     mouth = next(game.tiles_in(maze.walkable & game.WEST_EDGE))
     for start in seen.me.tile, mouth:
-        for steps, ring in enumerate(maze.ripples(1 << start)):
+        for steps, ring in enumerate(maze.rings_from(1 << start)):
             assert {seen.distance(start, tile) for tile in game.tiles_in(ring)} == {steps}
     assert seen.distance(mouth, mouth + game.WIDTH - 1) == 1
     assert seen.distance(mouth, 0) == seen.distance(game.CENTRE, mouth) == math.inf

@@ -28,6 +28,16 @@ def test_a_lone_round_pauses_for_as_long_as_wanted_and_resumes_with_a_count():
     assert (room.play.clock, room.view["pause"]) == (201, None)
 
 
+def test_play_goes_on_one_second_after_a_failed_link_is_back():
+    room, a, _ = in_play(2)
+    room.drop(a), room.tick(100), room.come_back(a)
+    assert room.view["pause"] == {"cause": "resuming", "seconds": 1}
+    room.tick(9)
+    assert room.play.clock == 200
+    room.tick()
+    assert (room.play.clock, room.view["pause"]) == (201, None)
+
+
 def test_a_duel_cannot_be_paused():
     room, a, _ = in_play(2)
     with pytest.raises(Refusal):
@@ -73,11 +83,11 @@ def test_each_player_has_20_s_of_waiting_over_any_number_of_failures():
     for _ in range(3):
         room.drop(a), room.tick(50), room.come_back(a), room.tick(40)
     room.drop(b), room.tick(190), room.come_back(b), room.tick(40)
-    assert room.play.clock == 244
+    assert room.play.clock == 324
     room.drop(a)
     assert room.view["pause"] == {"cause": "connection", "seconds": 5}
     assert room.you(b)["status"] == "A: Reconnecting… 5 s"
-    assert (room.reach("result"), room.play.clock) == (50, 244)
+    assert (room.reach("result"), room.play.clock) == (50, 324)
 
 
 def test_a_link_that_flaps_cannot_hold_a_round_for_ever():

@@ -299,7 +299,7 @@ def test_making_way_for_a_duel_gives_the_cpu_no_win():
     room.reach("playing"), room.tick(160, active=[a])
     room.enter()
     room.act(a, "duel")
-    assert (room.saves[0].outcome.winner, series_of(room)) == (None, [0, 0])
+    assert (room.saves[0].outcome.winners, series_of(room)) == ([], [0, 0])
 
 
 def test_a_series_does_not_go_on_into_a_mode_that_nobody_can_win():

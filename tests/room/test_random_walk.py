@@ -58,12 +58,12 @@ class Walk(Driver):
         return True
 
     def note_result(self, play, outcome):
-        winner = outcome.winner
+        winner = game.winner_of(outcome.places)
         assert winner is None or all(m.here for m in play.players[winner:][:1]), "an absent winner"
         if play.kind == "duel" and not play.round.mode.together:
             for member, player in zip(play.players, play.round.players, strict=False):
                 self.points[member.person.id] += player.score
-                self.wins[member.person.id] += outcome.earned and player.seat == winner
+                self.wins[member.person.id] += outcome.win_counts and player.seat == winner
 
     def check_places(self):
         roster, seated, present = self.roster, self.roster.seated(), self.roster.present()

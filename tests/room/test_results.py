@@ -174,4 +174,4 @@ def test_after_15_s_a_forfeit_is_a_win_whatever_its_cause(cause):
     }[cause]()
     room.reach("result")
     assert (room.result["tally"], room.result["champion"]["name"]) == ([1, 0], "A")
-    assert room.saves[0].outcome.earned
+    assert room.saves[0].outcome.win_counts

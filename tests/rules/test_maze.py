@@ -81,7 +81,7 @@ def test_as_open_as_an_arcade_maze():
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_ripples_agree_with_a_plain_search(seed):
-    rings = generate_maze(seed).ripples(1 << 32)
+def test_rings_agree_with_a_plain_search(seed):
+    rings = generate_maze(seed).rings_from(1 << 32)
     found = {(t % 31, t // 31): steps for steps, ring in enumerate(rings) for t in tiles_in(ring)}
     assert found == distances((1, 1), floor_of(MAZES[seed]))

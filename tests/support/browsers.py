@@ -10,10 +10,11 @@ from harness import PATIENCE, until
 
 expect.set_options(timeout=PATIENCE * 1000)
 
-# The system's Chromium where there is one, else Playwright's. Only loopback resolves.
+# A headless shell takes half the CPU of Chromium: Debian's, else Playwright's.
+# Only loopback resolves.
 HOSTS = "MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 LAUNCH = {
-    "executable_path": shutil.which("chromium") or shutil.which("chromium-browser"),
+    "executable_path": shutil.which("chromium-headless-shell"),
     "args": [f"--host-resolver-rules={HOSTS}", "--no-proxy-server"],
 }
 RETURNING = "try { localStorage['pacman.hasPlayed'] = true } catch {}"

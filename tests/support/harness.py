@@ -23,7 +23,7 @@ PATIENCE = int(
     os.environ.get("PATIENCE", 20)
 )  # seconds before a wait fails; never a measure of speed
 # Rules for a Server, where a test is about something else.
-QUICK = {"countdown_ticks": 5, "resume_ticks": 5}
+QUICK = {"countdown_ticks": 5, "resume_ticks": 5, "rejoin_ticks": 5}
 NO_GHOSTS = {"ghost_speed": 0, "scared_speed": 0, "stuck_ticks": 10**6}
 
 

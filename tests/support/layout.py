@@ -16,17 +16,26 @@ END_ENTRANCES = """for (const it of document.getAnimations())
 
 def resize(tab, width, height):
     tab.page.set_viewport_size({"width": width, "height": height})
+    come_to_rest(tab)
+
+
+def come_to_rest(tab):
     tab.js("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
     tab.js(END_ENTRANCES)
 
 
+def screenshot(tab, name):
+    """Only with SCREENSHOTS set to a folder."""
+    if folder := os.environ.get("SCREENSHOTS"):
+        tab.js(END_ENTRANCES)
+        tab.page.screenshot(path=f"{folder}/{name}.png")
+
+
 def layout_faults(tab, screen, sizes):
-    """With SCREENSHOTS set to a folder, it also leaves a picture of each size there."""
     for width, height in sizes:
         resize(tab, width, height)
         where = f"{screen}-{width}x{height}"
-        if folder := os.environ.get("SCREENSHOTS"):
-            tab.page.screenshot(path=f"{folder}/{where}.png")
+        screenshot(tab, where)
         yield from (f"{where}: {fault}" for fault in tab.js(FAULTS))
 
 

@@ -1,0 +1,60 @@
+"""Eight phones and a TV, all through the real `hle`."""
+
+from browsers import TV, phone
+from game import WIDTH
+from harness import NO_GHOSTS, QUICK, ranked
+from launcher import tunnel_to
+from layout import screenshot
+
+NAMES = ["Ada", "Ben", "Christabel", "Dev", "Eve", "Fay", "Gus", "Hal"]
+RULES = QUICK | NO_GHOSTS | ranked(2) | {"result_ticks": 35, "champion_ticks": 900}
+
+
+def steer_inwards(tab):
+    """Returns the seat and the tile that it starts from."""
+    setup = tab.heard["round"]
+    seat = setup["ids"].index(tab.heard["welcome"]["id"])
+    start = setup["state"][1][2 * seat]
+    tab.page.keyboard.down("d" if start % WIDTH < WIDTH // 2 else "a")
+    return seat, start
+
+
+def test_a_team_series_ends_on_the_same_podium_on_every_screen(serve, visit, relay, tmp_path):
+    relay.pin = "482913"
+    rules = RULES | {"countdown_ticks": 20}
+    server = serve("--url", relay.public_url, "--pin", relay.pin, rules=rules)
+
+    def arrive(path, device):
+        tab = visit(relay.visitor_url + path, device | {"reduced_motion": "reduce"})
+        tab.label("PIN").fill(relay.pin), tab.click("Enter"), tab.hears("room")
+        return tab
+
+    with tunnel_to(server.port, relay, tmp_path):
+        tv, phones = arrive("/tv", TV), []
+        for name in NAMES:
+            phones.append(arrive("/", phone(320, 454, density=1)))
+            phones[-1].call_me(name)
+        leader = phones[0]
+        leader.click("Game setup", "First to 3"), leader.switch("Teams").click()
+        leader.click("Close"), tv.sees("Hal")
+        for tab, name in [(tv, "tv"), (leader, "leader"), (phones[-1], "friend")]:
+            screenshot(tab, f"party-lobby-{name}")
+        leader.click("Start now")
+
+        starts = [tab.hears("round") and steer_inwards(tab) for tab in phones]
+        result = tv.hears("room", lambda room: room["result"])["result"]
+        assert all(tv.tile(seat) != start for seat, start in starts)
+        assert sorted(tv.heard["round"]["teams"]) == [0] * 4 + [1] * 4
+        for tab in phones:
+            tab.page.keyboard.up("d"), tab.page.keyboard.up("a")
+        while not result["champion"]:  # from here on, the leader's team wins
+            leader.hears("room", lambda room: room["phase"] == "countdown"), steer_inwards(leader)
+            result = leader.hears("room", lambda room: room["result"])["result"]
+            leader.page.keyboard.up("d"), leader.page.keyboard.up("a")
+
+        champions = [each["label"] for each in result["champion"]["champions"]]
+        for tab, name in zip([tv, *phones], ["TV", *NAMES], strict=True):
+            tab.sees("champion")
+            assert ("You are" in tab.text) == (name in champions)
+            assert set(champions) <= set(tab.page.locator(".steps bdi").all_inner_texts())
+            screenshot(tab, f"party-podium-{name}")
