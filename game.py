@@ -1562,6 +1562,7 @@ def digest_of(text: str) -> str:
 NEVER: Final = 10**15  # a room's tick that never comes
 # Whether a round may start for a screen. The new are reading the lobby; the busy are typing.
 READY, NEW, BUSY, AWAY = "ready", "new", "busy", "away"
+MOST_NAMES_LISTED: Final = 3  # in one sentence
 
 
 class Countdown:
@@ -1679,8 +1680,11 @@ def screens_of(members: Iterable[Member]) -> set[Screen]:
 
 
 def names_of(members: Iterable[Member], reader: Screen | None = None) -> str:
-    you = reader.own if reader and not reader.is_shared else None
-    *others, last = ["you" if m is you else m.label for m in members] or ["nobody"]
+    """A long list is cut short, so that its sentence fits a phone."""
+    you, listed = reader.own if reader and not reader.is_shared else None, list(members)
+    if len(listed) > MOST_NAMES_LISTED:
+        return f"{'you' if you in listed else listed[0].label} and {len(listed) - 1} others"
+    *others, last = ["you" if member is you else member.label for member in listed] or ["nobody"]
     return f"{', '.join(others)} and {last}" if others else last
 
 
@@ -5303,11 +5307,6 @@ button:disabled {
   box-shadow: 0 0 1.6em #3548ff66;
   color: inherit;
 }
-.panel > header {
-  display: flex;
-  align-items: center;
-  justify-content: space-between;
-}
 /* Phones hide their scroll bars, so a glow at the foot says that there is more. */
 .scrolls {
   min-height: 0;
@@ -7009,12 +7008,14 @@ class Painter {
     const { board } = this;
     const { clientWidth, clientHeight } = $("stage");
     const size = Math.min(clientWidth / board.width, clientHeight / board.height);
-    const scale = Math.max(1, Math.ceil(size * devicePixelRatio));
+    const scale = Math.max(1, size * devicePixelRatio);
+    // Pixel for pixel with the display, so that nothing is resampled.
+    const [width, height] = [board.width, board.height].map((tiles) => Math.floor(tiles * scale));
     $("field").style.setProperty("--tile", `${size}px`);
-    $("field").style.width = `${size * board.width}px`;
-    $("field").style.height = `${size * board.height}px`;
+    $("field").style.width = `${width / devicePixelRatio}px`;
+    $("field").style.height = `${height / devicePixelRatio}px`;
     for (const pen of [penOf($("walls")), this.pen]) {
-      Object.assign(pen.canvas, { width: board.width * scale, height: board.height * scale });
+      Object.assign(pen.canvas, { width, height });
       measureInTiles(pen, scale, scale / 2, scale / 2);
     }
     this.drawWalls(penOf($("walls")), scale);
@@ -7313,7 +7314,7 @@ STAGE_CSS: Final = r"""
 }
 .urgent .clock > b,
 .compass.warning {
-  animation: throb 1s infinite;
+  animation: throb 1s steps(3) infinite;
 }
 /* Around the screen, and not on the walls, where it would hide a ghost of the same colour. */
 :is(.urgent, .danger) #game::after {
@@ -7372,8 +7373,8 @@ STAGE_CSS: Final = r"""
   width: 100%;
   height: 100%;
 }
-.menu #field {
-  opacity: 0.35;
+.menu #marks {
+  background: #0a0a0aa6; /* which is far cheaper to draw than an opacity */
 }
 .label,
 .float {
@@ -7459,6 +7460,7 @@ const LEAD_NEWS_TICKS = 30; // between two changes of lead that are called out
 const SEAT_FLAGS = ["big", "hunted", "chased"];
 const BAD_PING_MS = 250;
 const DEMO_MS = 100;
+const WAKE_EARLY_MS = 12; // so that the display's next frame is the one that is due
 /** @type {Moment} */
 const NO_MOMENT = { hint: "", danger: false, urgent: false, count: "", curse: WAYS.join("") };
 
@@ -7745,7 +7747,7 @@ class Stage {
   /** @type {View | undefined} */
   view;
   waiting = false; // for a frame
-  demoTimer = 0;
+  timer = 0;
 
   /** @param {Speaker} speaker @param {() => void} onMoment */
   constructor(speaker, onMoment) {
@@ -7763,8 +7765,15 @@ class Stage {
   }
 
   askForFrame() {
+    clearTimeout(this.timer);
     if (!this.waiting) requestAnimationFrame(() => this.frame(performance.now()));
     this.waiting = true;
+  }
+
+  /** @param {number} ms A timer, as being woken for every frame of the display costs battery. */
+  askForFrameIn(ms) {
+    if (ms > 0) this.timer = setTimeout(() => this.askForFrame(), ms);
+    else this.askForFrame();
   }
 
   /** @param {number} now */
@@ -7772,8 +7781,9 @@ class Stage {
     const view = /** @type {View} */ (this.view);
     this.waiting = false;
     if (!view.source) return this.showDemo(view, now);
-    if (view.moving) this.askForFrame();
-    if (view.moving && !view.smooth && !this.pacer.isDue(now)) return;
+    const isDue = !view.moving || view.smooth || this.pacer.isDue(now);
+    if (view.moving) this.askForFrameIn(view.smooth ? 0 : this.pacer.dueAt - now - WAKE_EARLY_MS);
+    if (!isDue) return;
     const { timeline } = view.source;
     const { scene, cues } = view.source.view(now);
     this.painter.draw({ ...scene, shadow: timeline.shadow?.playerPose(0, scene.time) });
@@ -7787,8 +7797,7 @@ class Stage {
     this.painter.draw(this.demo.view(still ? this.demo.drawn.now : now));
     for (const id of ["scoreboard", "marks"]) render($(id), []);
     this.report(NO_MOMENT);
-    clearTimeout(this.demoTimer);
-    if (!still) this.demoTimer = setTimeout(() => this.askForFrame(), DEMO_MS);
+    if (!still) this.askForFrameIn(DEMO_MS);
   }
 
   /** @param {Moment} moment */
@@ -8801,6 +8810,10 @@ LOBBY_CSS: Final = r"""
 .card footer .primary {
   flex: 1 0 100%;
   font-size: 1.25em;
+}
+.chatting .status {
+  max-height: 24dvh; /* or on a small phone it could push the buttons out */
+  overflow: hidden auto;
 }
 .status {
   font-weight: 600;
@@ -10211,16 +10224,19 @@ DIALOGS_CSS: Final = r"""
 #dialog::backdrop {
   background: #000a;
 }
-#dialog .scrolls {
-  max-height: calc(
-    100dvh -
-    5.5em -
-    var(--foot, 0em)
-  ); /* not flex: WebKit stretches such a dialog */
-  padding: 3px;
+/* Not the dialog itself, which WebKit would stretch. */
+#dialog > div {
+  display: flex;
+  flex-direction: column;
+  max-height: calc(100dvh - 2.8em);
 }
-#dialog:has(> footer) {
-  --foot: 3em;
+#dialog header {
+  display: flex;
+  align-items: center;
+  justify-content: space-between;
+}
+#dialog .scrolls {
+  padding: 3px;
 }
 #dialog .scrolls > * + * {
   margin-top: 0.7em;
@@ -10229,10 +10245,8 @@ DIALOGS_CSS: Final = r"""
   display: flex;
   width: 100%;
 }
-#dialog > footer {
-  max-height: 3em;
+#dialog footer {
   padding-top: 0.4em;
-  overflow: hidden;
   color: #ffe9a8;
   text-align: center;
 }
@@ -10567,13 +10581,14 @@ const DIALOGS = {
   copy: ["Copy this", "copy", textToCopy],
 };
 
-/** @type {(view: View, app: App) => Child[]} The title, Close and any news stay in sight. */
+/** @type {(view: View, app: App) => Child} The title, Close and any news stay in sight. */
 function dialog(view, app) {
-  if (!view.dialog) return [];
+  if (!view.dialog) return false;
   const [title, symbol, body] = DIALOGS[view.dialog];
   const { you } = view.room;
   const news = ((you.called || view.offered("stay")) && you.status) || you.notice;
-  return [
+  return h(
+    "div",
     h(
       "header",
       h("h2.row", { id: "dialog-title" }, icon(symbol), title),
@@ -10581,7 +10596,7 @@ function dialog(view, app) {
     ),
     h("div.scrolls", { key: view.dialog, tabindex: 0 }, body(view, app)),
     (view.toast || news) && h("footer", view.toast || withNames(news, view.names)),
-  ];
+  );
 }
 """
 
@@ -10689,7 +10704,8 @@ function news(view, app) {
 function tools(view, app) {
   const { wide, touch, offered, screen, online, chat, bigScreen, steering } = view;
   const roomy = wide && !touch && !bigScreen;
-  const style = (/** @type {string} */ name) => ({ icon: name, bare: !roomy, look: ".quiet" });
+  const bare = !roomy || chat.isOpen;
+  const style = (/** @type {string} */ name) => ({ icon: name, bare, look: ".quiet" });
   const opens = (/** @type {string} */ name) =>
     button(DIALOGS[name][0], () => app.open(name), style(DIALOGS[name][1]));
   const props = { "aria-expanded": `${chat.isOpen}`, "data-unread": chat.unread };
@@ -11553,11 +11569,12 @@ body {
     flex-flow: row wrap;
     align-items: center;
   }
-  .card footer > * {
-    flex: 1 1 10em;
+  .card footer > p {
+    flex: 9 1 10em;
+    font-size: 0.9em;
   }
   .card footer > .row {
-    flex-basis: auto;
+    flex: 1 1 auto;
   }
   .card footer .primary {
     flex: 1 1 auto;
@@ -11746,10 +11763,17 @@ body {
   }
   .big-screen #game {
     grid-template:
-      "share share share share" auto
-      "score stage sidelines chat" minmax(0, 1fr)
-      "news stage sidelines chat" auto
-      "tools viewer sidelines chat" auto / 1fr min(108vh, 58vw) 1fr auto;
+      "share share share" auto
+      "score stage sidelines" minmax(0, 1fr)
+      "news stage sidelines" auto
+      "tools viewer sidelines" auto / 1fr min(108vh, 58vw) 1fr;
+  }
+  .big-screen #chat {
+    grid-area: sidelines;
+    width: auto;
+  }
+  .big-screen.chatting #sidelines {
+    display: none;
   }
   .big-screen.in-round:not(:has(#viewer > *)) #stage {
     grid-row-end: 5;
@@ -11765,10 +11789,10 @@ body {
   }
   .big-screen.menu #game {
     grid-template:
-      "share share share" auto
-      "stage sidelines chat" minmax(0, 1fr)
-      "news sidelines chat" auto
-      "tools sidelines chat" auto / 2.6fr 1fr auto;
+      "share share" auto
+      "stage sidelines" minmax(0, 1fr)
+      "news sidelines" auto
+      "tools sidelines" auto / 2.6fr 1fr;
   }
   .big-screen .card {
     width: min(100%, 42em);
@@ -12584,7 +12608,7 @@ class Connection:
         if not self.room.state.is_seated(self.screen):
             del you["status"]  # a count that is about other people can wait
         pressing = hash((urgent, repr(you)))
-        affordable = self.news.spend(time.monotonic(), min(len(text), self.news.burst))
+        affordable = self.news.spend(self.room.now / SECOND, min(len(text), self.news.burst))
         if not affordable and pressing == self.shown_urgent:
             return False
         self.socket.post(text)
@@ -12674,7 +12698,7 @@ class Connection:
                 self.said_bye = True
 
     def _say(self, member: Member, text: str) -> None:
-        now = time.monotonic()
+        now = self.room.now / SECOND
         if not (self.chatter.spend(now) and self.sockets.chatter.spend(now)):
             raise Refusal("chat-rate", "That is a lot of chat. Wait a moment, then send it again.")
         self._note_activity([member])

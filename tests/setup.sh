@@ -3,6 +3,7 @@
 # The tests themselves then run with no network but loopback.
 
 TOOLS=$PWD/.tools
+unset PYTHONDONTWRITEBYTECODE # the tests start the game and its clients hundreds of times
 
 # need COMMAND DEBIAN_PACKAGE...: installs a missing system program, or says how to.
 need() {

@@ -4,14 +4,14 @@ import argparse
 import tempfile
 
 from bench.report import report
-from browsers import DESKTOP, Tab, chromium, phone
+from browsers import LAPTOP, MOVING, Tab, chromium, phone
 from harness import Server
 
 CASES = {
-    "desktop": (DESKTOP, 2),
-    "phone": (phone(density=3), 2),
-    "desktop-eight": (DESKTOP, 8),
-    "phone-eight": (phone(density=3), 8),
+    "desktop": (LAPTOP, 2),
+    "phone": (phone(density=3) | MOVING, 2),
+    "desktop-eight": (LAPTOP, 8),
+    "phone-eight": (phone(density=3) | MOVING, 8),
 }
 STILL_SECONDS = 3  # for which a screen with no play on it is timed
 SETTLE_SECONDS = 1

@@ -11,7 +11,7 @@
   const faults = [];
   for (const part of parts) {
     const box = part.getBoundingClientRect();
-    const scroller = part.closest(".scrolls, .chat-log");
+    const scroller = part.closest(".scrolls, .chat-log, .chatting .status");
     const frame = (scroller ?? part.closest(".panel") ?? document.body).getBoundingClientRect();
     const shortened = part.closest(".one-line, #sidelines .who");
     const sideways = box.left < Math.max(frame.left, 0) - 1 || box.right > frame.right + 1;

@@ -18,7 +18,7 @@ MARKUP = "<img src=x onerror=f()>"
 def test_five_visitors_in_two_rooms(serve, visit):
     patient = {"idle_ticks": 9000, "result_ticks": 30, "counted_ticks": -9}
     server = serve("--seed", 3, "--round-seconds", 900, rules=QUICK | NO_GHOSTS | patient)
-    small = phone(density=1)
+    small = phone()
     one = visit(server.url, small)
     one.click("Wait for a friend")
     four = visit(server.url + "/?room=nowhere", small)

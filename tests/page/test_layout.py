@@ -27,7 +27,7 @@ def assert_no_faults(*inspectors):
 
 def test_every_screen_of_a_duel(serve, visit):
     server = serve(*SHARED, rules=RULES | {"solo_wait_ticks": 9000})
-    tab = visit(server.url, phone(density=1), first_visit=True)
+    tab = visit(server.url, phone(), first_visit=True)
     inspector = Inspector(tab, PHONES)
     tab.set_up("Cursed")
     inspector.check("lobby")
@@ -72,7 +72,7 @@ def test_every_screen_of_eight_in_teams_on_a_phone_a_desktop_and_a_tv(serve, vis
     server = serve(*SHARED, rules=RULES)
     tv = visit(f"{server.url}/tv", TV)
     tv.sees("Scan to join")
-    tab = visit(server.url, phone(density=1))
+    tab = visit(server.url, phone())
     tab.click("Game setup", "Brawl", "First to 1"), tab.switch("Teams").click(), tab.click("Close")
     desktop = visit(server.url)
     names = ("W" * 20, "Bo", "Christabel", "Sam", "Sam", "")
@@ -101,7 +101,7 @@ def test_every_screen_of_eight_in_teams_on_a_phone_a_desktop_and_a_tv(serve, vis
 
 
 def test_a_round_has_a_large_maze_and_d_pad_and_the_count_covers_nobody(serve, visit):
-    tab = visit(serve(*SHARED, rules={"countdown_ticks": 900}).url, phone(density=1))
+    tab = visit(serve(*SHARED, rules={"countdown_ticks": 900}).url, phone())
     tab.click("Start Solo"), tab.sees("YOU")
     for size in PHONES:
         resize(tab, *size)
@@ -115,7 +115,7 @@ def test_a_round_has_a_large_maze_and_d_pad_and_the_count_covers_nobody(serve, v
 
 
 def test_each_card_and_dialog_opens_at_its_top(serve, visit):
-    tab = visit(serve(*SHARED, "--round-seconds", 1, rules=QUICK).url, phone(320, 270, density=1))
+    tab = visit(serve(*SHARED, "--round-seconds", 1, rules=QUICK).url, phone(320, 270))
     scroller = tab.page.locator(".scrolls")
     for press, sign in [
         ("Game setup", "Classic"),

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from browsers import DESKTOP, TUNES
+from browsers import LAPTOP, TUNES
 from grid import at
 from harness import NO_GHOSTS, QUICK, ranked, until
 from proxy import Proxy
@@ -153,8 +153,9 @@ def test_the_game_plays_with_every_optional_feature_missing(serve, visit):
 
 
 def test_the_last_ten_seconds_throb_unless_motion_is_reduced(serve, visit):
-    tab = solo(serve, visit, "--round-seconds", 9, device=DESKTOP | {"reduced_motion": "reduce"})
-    tab.page.locator(".banner.alarm").wait_for()
+    tab = solo(serve, visit, "--round-seconds", 9)
+    tab.page.locator(".banner.faint").wait_for()
+    assert tab.js("getComputedStyle(game, '::after').borderTopColor") == "rgb(255, 163, 31)"
     assert tab.js("document.getAnimations().length") == 0
     tab.page.emulate_media(reduced_motion="no-preference")
     tab.until("document.getAnimations().length > 0")
@@ -231,7 +232,7 @@ def test_typing_a_second_line_of_chat_neither_resumes_nor_ends_a_round(serve, vi
 
 def test_the_leader_wears_a_crown_and_a_change_of_lead_is_seen_and_heard(serve, visit):
     server = serve("--seed", 3, **CALM_ROUND)
-    rival, tab = server.join(), visit(server.url, script=TUNES)
+    rival, tab = server.join(), visit(server.url, LAPTOP, script=TUNES)
     tab.playing()
     rival.send("input", steer="R"), rival.send("input", steer="stop")
     until(lambda: "fff3c4" in tab.colours("#actors"))  # the crown's rim
@@ -243,7 +244,7 @@ def test_the_leader_wears_a_crown_and_a_change_of_lead_is_seen_and_heard(serve, 
 
 def test_a_tapped_button_skips_neither_the_result_nor_the_podium(serve, visit):
     server = serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(1))
-    tab = visit(server.url)
+    tab = visit(server.url, LAPTOP)
     tab.set_up("First to 1")
     rival = server.join(name="Ann")
     rival.expect("round"), rival.send("input", steer="L"), rival.result(), rival.send("rematch")

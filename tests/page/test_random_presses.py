@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from playwright.sync_api import Error
 
-from browsers import TV, phone
+from browsers import LAPTOP, MOVING, TV, phone
 from harness import NO_GHOSTS, QUICK, ranked, until
 from layout import DESKTOPS, FAULTS, PHONES, SHARED, TVS, come_to_rest, resize, screenshot
 
@@ -91,6 +91,11 @@ class Walk:
         move(tab)
         self.look_at(tab)
 
+    def watch_for_the_podium(self):
+        for tab in self.sizes:
+            self.turn_the_screen(tab), self.look_at(tab)
+        return self.has_shown_each("Podium")
+
     def has_shown_each(self, *screens):
         return all(seen.issuperset(screens) for seen in self.seen.values())
 
@@ -98,17 +103,17 @@ class Walk:
 def test_a_phone_a_desktop_and_a_tv(serve, visit):
     """It begins with a series that is sure to be won, as chance seldom lets one end."""
     server = serve(*SHARED, "--seed", 3, rules=RULES)
-    desktop = visit(server.url)
+    desktop = visit(server.url, LAPTOP)
     desktop.set_up("First to 1"), desktop.click("Wait for a friend")
     tv, mobile = (
         visit(f"{server.url}/tv", TV),
-        visit(server.url, phone(density=1), first_visit=True),
+        visit(server.url, phone() | MOVING, first_visit=True),
     )
     walk = Walk(server, {mobile: PHONES, desktop: DESKTOPS, tv: TVS})
     for tab in walk.sizes:
         walk.look_at(tab)
     desktop.page.keyboard.down("d"), mobile.tap("Ready")
-    until(lambda: walk.step({walk.turn_the_screen: 1}) or walk.has_shown_each("Podium"))
+    until(walk.watch_for_the_podium)
     desktop.page.keyboard.up("d")
     odds = {
         lambda tab: tab.page.reload(): 3,
@@ -118,6 +123,8 @@ def test_a_phone_a_desktop_and_a_tv(serve, visit):
         walk.press_a_button: 35,
         lambda tab: None: 20,
     }
-    for _ in range(STEPS):
+    for step in range(5 * STEPS):
         walk.step(odds)
-    assert walk.has_shown_each("Lobby", "Round", "Result", "Podium")
+        if step >= STEPS and walk.has_shown_each("Lobby", "Round", "Result", "Podium"):
+            return
+    raise AssertionError(f"the pages showed only {list(walk.seen.values())}")

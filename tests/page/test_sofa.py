@@ -43,12 +43,12 @@ def test_a_big_screen_is_nobody_gathers_everyone_and_a_phone_can_be_only_a_pad(s
     tv.sees("Waiting for more players, or for Pat to start.")
     pad.tap("Start now"), pad.playing()
     assert pad.label("D-pad").bounding_box()["width"] > 350
-    assert tv.page.locator("#field").bounding_box()["height"] > 600
+    assert tv.page.locator("#field").bounding_box()["height"] > 0.85 * TV["viewport"]["height"]
     expect(tv.label("QR code of the link")).to_be_visible()
     pad.touch(pad.middle("[aria-label=Right]"))
     expect(tv.label("Player 1 score").last).to_have_text("9")
     far.send("leave")
-    expect(tv.page.get_by_role("row", name="Pat 1 9")).to_be_visible()
+    expect(tv.page.get_by_role("row", name="Pat 1", exact=True)).to_be_visible()
 
 
 def test_those_on_a_sofa_keep_their_seats_on_a_big_screen_and_each_leaves_alone(serve, visit):

@@ -127,7 +127,8 @@ async def test_a_duel_with_bell_chat_and_rematch(serve):
         await me.sees("[red]Far[/: [b]hi[/b] [@click=app.quit]x[/] :smile:", "Near: wasdl")
         await me.sees("PLAYER 2 WINS  [red]Far[/", "Dots", "Y Rematch")
         assert other.result().items() >= {"reason": "time", "winner": 1}.items()
-        assert {frame[1][0] for frame in other.frames} == {START}
+        duel = [frame for frame in other.frames if len(frame[1]) == 4]  # the solo may have sent one
+        assert {frame[1][0] for frame in duel} == {START}
 
         other.send("rematch")
         await me.sees("[red]Far[/ wants a rematch")

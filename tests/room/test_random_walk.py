@@ -20,7 +20,7 @@ class Walk(Driver):
 
     def __init__(self, seed):
         super().__init__(LENGTH, ranked_ticks=LENGTH, counted_ticks=LENGTH // 2)
-        self.rng, self.plays = random.Random(seed), []
+        self.rng, self.plays, self.shown = random.Random(seed), [], None
         self.points, self.wins, self.shut_out = Counter(), Counter(), set()
 
     def place_of(self, member):
@@ -32,16 +32,23 @@ class Walk(Driver):
     def views(self):
         return [self.view, *map(self.you, self.here())]
 
+    def tick_both_clocks(self):
+        """A relaxed round steps in seven ticks of ten."""
+        effects = self.room.tick()
+        is_due = self.room.now % game.SECOND < game.RELAXED_PACE
+        return effects + self.room.step(game.RELAXED_PACE) if is_due else effects
+
     def checked(self, step, actor=None):
         """Returns False if the step was refused, which changes nothing."""
         places = {member: self.place_of(member) for member in self.roster.present()}
-        views, saves, tallies = self.views(), len(self.saves), self.room.tallies
+        views, saves, tallies = self.shown or self.views(), len(self.saves), self.room.tallies
         try:
             effects = self.apply(step())
         except Refusal:
             assert views == self.views()
             return False
-        assert Signal.CHANGED in effects or Signal.START in effects or views == self.views()
+        self.shown = self.views()
+        assert Signal.CHANGED in effects or Signal.START in effects or views == self.shown
         for member in set(places) & set(self.roster.present()):
             moved = self.place_of(member) != places[member]
             assert not moved or member.screen is actor or self.notice(member), "no reason given"
@@ -141,8 +148,7 @@ class Walk(Driver):
             "seats": game.SEAT_COUNTS,
             "series": [0, 1, 3],
             "length": [LENGTH // 10],
-            **dict.fromkeys(("lock", "teams", "shuffle"), (False, False, True)),
-            "relaxed": [False],  # this walk has one clock
+            **dict.fromkeys(("lock", "teams", "shuffle", "relaxed"), (False, False, True)),
             "swap": ids or [0],
         }
         members = rng.sample(
@@ -170,7 +176,7 @@ class Walk(Driver):
     def step(self):
         rng, here, room = self.rng, self.here(), self.room
         if not here:  # or a lock, or removals, could leave the walk with nobody
-            self.roster.locked = False
+            self.roster.locked, self.shown = False, None
             self.shut_out.clear(), self.roster.removed.clear()
         if len(here) < rng.choice([1, 1, 1, 2, 2, 3, 8]):
             self.connect()
@@ -187,7 +193,7 @@ class Walk(Driver):
         else:
             self.try_an_action(rng.choice(here))
         for _ in range(rng.choice([0, 0, 1, 12, 40, 80])):
-            self.checked(room.tick)
+            self.checked(self.tick_both_clocks)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -221,5 +227,5 @@ def test_no_room_is_stuck_and_nobody_is_starved(seed):
         for action, value in {"start": None, "cpu": "easy", "solo": None}.items():
             if action in walk.you(newcomer)["actions"]:
                 walk.act(newcomer, action, value)
-        walk.tick(active=[newcomer])
+        walk.apply(walk.room.note_activity(newcomer)), walk.apply(walk.tick_both_clocks())
     raise AssertionError(f"stuck in {walk.phase}, with {walk.lineup}")

@@ -3,6 +3,7 @@
 import shutil
 import signal
 import subprocess
+import zipfile
 
 import pytest
 
@@ -13,6 +14,22 @@ from launcher import PYTHON, ROOT, Host, fetch, wait_until
 def host(tmp_path):
     with Host(tmp_path) as host:
         yield host
+
+
+def offer_a_light_hle(host):
+    """A newer release with no dependencies, which installs in a fraction of the time."""
+    wheel, info = host.home / "hle_client-9999-py3-none-any.whl", "hle_client-9999.dist-info"
+    files = {
+        "hle_client.py": "def main(): import wave",
+        f"{info}/METADATA": "Metadata-Version: 2.1\nName: hle-client\nVersion: 9999\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/entry_points.txt": "[console_scripts]\nhle = hle_client:main\n",
+        f"{info}/RECORD": "",
+    }
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    host.env["PIP_FIND_LINKS"] += f" {wheel.as_uri()}"
 
 
 def play(host):
@@ -38,6 +55,7 @@ def site_packages(venv):
 
 
 def make_own_venv(host):
+    offer_a_light_hle(host)
     subprocess.run([PYTHON, "-m", "venv", "--without-pip", host.venv], check=True)
     (site_packages(host.venv) / "my_own.py").touch()
 
@@ -108,7 +126,7 @@ def age_python(venv):
 
 
 def break_a_dependency(venv):
-    (site_packages(venv) / "broken.pth").write_text("import sys; sys.modules['click'] = None")
+    (site_packages(venv) / "broken.pth").write_text("import sys; sys.modules['wave'] = None")
 
 
 @pytest.mark.parametrize("damage", [lose_python, break_a_dependency])

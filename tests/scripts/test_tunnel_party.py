@@ -7,7 +7,7 @@ from launcher import tunnel_to
 from layout import screenshot
 
 NAMES = ["Ada", "Ben", "Christabel", "Dev", "Eve", "Fay", "Gus", "Hal"]
-RULES = QUICK | NO_GHOSTS | ranked(2) | {"result_ticks": 35, "champion_ticks": 900}
+RULES = QUICK | NO_GHOSTS | ranked(2) | {"result_ticks": 15, "champion_ticks": 900}
 
 
 def steer_inwards(tab):
@@ -25,14 +25,14 @@ def test_a_team_series_ends_on_the_same_podium_on_every_screen(serve, visit, rel
     server = serve("--url", relay.public_url, "--pin", relay.pin, rules=rules)
 
     def arrive(path, device):
-        tab = visit(relay.visitor_url + path, device | {"reduced_motion": "reduce"})
+        tab = visit(relay.visitor_url + path, device)
         tab.label("PIN").fill(relay.pin), tab.click("Enter"), tab.hears("room")
         return tab
 
     with tunnel_to(server.port, relay, tmp_path):
         tv, phones = arrive("/tv", TV), []
         for name in NAMES:
-            phones.append(arrive("/", phone(320, 454, density=1)))
+            phones.append(arrive("/", phone(320, 454)))
             phones[-1].call_me(name)
         leader = phones[0]
         leader.click("Game setup", "First to 3"), leader.switch("Teams").click()

@@ -18,9 +18,11 @@ LAUNCH = {
     "args": [f"--host-resolver-rules={HOSTS}", "--no-proxy-server"],
 }
 RETURNING = "try { localStorage['pacman.hasPlayed'] = true } catch {}"
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-
-TV = {"viewport": {"width": 1280, "height": 720}}
+NO_GAMEPADS = "navigator.getGamepads = () => []"  # whatever is plugged into this machine
+# Drawing is in software, so screens are small and still, unless a test asks for more.
+STILL, MOVING = {"reduced_motion": "reduce"}, {"reduced_motion": "no-preference"}
+DESKTOP = TV = {"viewport": {"width": 960, "height": 540}, **STILL}
+LAPTOP = {"viewport": {"width": 1280, "height": 800}, **MOVING}
 CLIPBOARD = "navigator.clipboard.writeText = async (text) => { window.copied = text; }"
 # `pads` is what the page finds, and `newPad` makes one.
 GAMEPADS = """
@@ -44,9 +46,10 @@ TUNES = """
 """
 
 
-def phone(width=390, height=664, density=2):
+def phone(width=390, height=664, density=1):
     size = {"width": width, "height": height}
-    return {"viewport": size, "has_touch": True, "is_mobile": True, "device_scale_factor": density}
+    touch = {"has_touch": True, "is_mobile": True}
+    return {"viewport": size, "device_scale_factor": density, **touch, **STILL}
 
 
 @contextmanager
@@ -71,7 +74,7 @@ class Tab:
         self.page.on("console", self._note)
         self.page.on("websocket", lambda socket: socket.on("framereceived", self._hear))
         self.heard = {}
-        for each in filter(None, [script, not first_visit and RETURNING]):
+        for each in filter(None, [NO_GAMEPADS, script, not first_visit and RETURNING]):
             self.page.add_init_script(each)
         self.page.goto(url)
         self.js = self.page.evaluate

@@ -37,7 +37,7 @@ def until(condition, patience=PATIENCE, describe=str):
     deadline = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited in vain\n{describe()}"
-        time.sleep(0.02)
+        time.sleep(0.04)
     return value
 
 
@@ -58,7 +58,7 @@ class Server:
     ):
         self.data, self.clients = Path(data), []
         self.stdout, self.stderr = (tempfile.TemporaryFile("a+") for _ in range(2))  # noqa: SIM115
-        program, env = ["game.py"], os.environ | (env or {})
+        program, env = ["-m", "game"], os.environ | (env or {})
         if rules or limits or fault:
             settings = {"rules": rules or {}, "limits": limits or {}, "fault": fault}
             program = [Path(__file__).with_name("serve.py"), json.dumps(settings)]

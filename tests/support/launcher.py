@@ -21,6 +21,7 @@ from harness import ROOT, Client, until
 PYTHON = Path(sys.executable).resolve()
 OFFLINE_PIP = {
     "PIP_NO_INDEX": "1",
+    "PIP_COMPILE": "0",  # most of what is installed is never imported
     "PIP_FIND_LINKS": (ROOT / ".tools/wheels").as_uri(),
     "PIP_CONFIG_FILE": os.devnull,
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
