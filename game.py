@@ -13126,7 +13126,7 @@ class Site:
         if tag in request.headers.get_all("If-None-Match"):
             return self._respond(b"", kind, HTTPStatus.NOT_MODIFIED, headers)
         if "gzip" in "".join(request.headers.get_all("Accept-Encoding")):
-            body, headers["Content-Encoding"] = gzip.compress(body, 6), "gzip"
+            body, headers["Content-Encoding"] = gzip.compress(body, 4), "gzip"
         return self._respond(body, kind, headers=headers)
 
     def _give_cookie(self, caller: Caller, page: str, room: str, kept: dict[str, str]) -> Response:

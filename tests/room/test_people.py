@@ -141,3 +141,32 @@ def test_a_lock_keeps_out_every_browser_that_has_not_been_in(key):
     room.act(room.arrive(Hello()).own, "lock", True)
     with pytest.raises(Refusal, match="locked"):
         room.arrive(Hello(key))
+
+
+def test_a_lock_does_not_keep_the_host_out():
+    room, a = room_with(1)
+    room.act(a, "lock", True)
+    with pytest.raises(Refusal):
+        room.arrive(Hello(key_of("H")))
+    assert room.arrive(Hello(key_of("H"), is_host=True)).own in room.roster.members
+
+
+def test_no_browser_can_take_an_id_of_anothers_that_the_game_has_forgotten():
+    room, theirs = room_with(0)[0], f"{key_of('A')}/0123abcd"
+    assert room.enter(browser="B", person=theirs).person.id.startswith(key_of("B"))
+    assert room.enter(browser="A", person=theirs).person.id == theirs
+
+
+def test_a_code_makes_one_browser_that_person_and_no_second():
+    room, a = room_with(1)
+    person, claim = a.person, Claim(code=room.room.directory.new_code(a.person))
+    first, second = (room.arrive(Hello(key_of(browser), claim)) for browser in "XY")
+    assert first.people() == [person] and second.own.person is not person
+
+
+def test_a_tab_that_wakes_does_not_take_back_the_seat_from_a_fresh_one():
+    room, a = room_with(1)
+    old_ticket = a.screen.ticket
+    room.drop(a)
+    assert room.enter(name="A") is a
+    assert room.arrive(Hello(key_of("A"), ticket=old_ticket)) is not a.screen

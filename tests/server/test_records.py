@@ -138,3 +138,17 @@ def test_a_crash_in_the_migration_leaves_version_1_whole(tmp_path):
         assert db.execute("SELECT sum(best) FROM records").fetchone() == (717,)
     store.save()
     assert board(store) == [("Zoë", 412, 1), ("Greedy", 305, 0)]
+
+
+def test_equalling_your_own_best_changes_neither_your_place_nor_its_replay(tmp_path):
+    store = Store(tmp_path)
+    saved = save(store, alone(ONE, 3), alone(TWO, 3), alone(ONE, 3))
+    assert [row["replay"] for row in rows(store)] == [saved[0].replay, saved[1].replay]
+    saved += save(store, alone(ONE, 4))
+    assert [each.new_bests for each in saved] == [[], [], [], [0]]
+
+
+def test_a_score_that_waited_while_its_person_was_forgotten_is_not_saved(tmp_path):
+    store = Store(tmp_path)
+    save(store, duel(10, 5, one=replace(ONE, forgotten=True)))
+    assert board(store) == [(TWO.name, 5, 0)]
