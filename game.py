@@ -1120,7 +1120,7 @@ class Arcade(Mode):
 
 class Daily(Mode):
     name = "daily"
-    summary = "One maze a day, the same for everyone. Beat the shadow of the best run."
+    summary = "One maze a day, the same for everyone. The best run so far is a shadow to race."
     picture, most_players, daily, teams = ("player", "shadow"), 1, True, False
 
     def status(self) -> dict[str, object]:
@@ -1726,6 +1726,17 @@ def pick_teams(strengths: Sequence[float], rng: random.Random) -> list[int]:
     return [int(player not in half) for player in players]
 
 
+def fill_teams(teams: Sequence[int | None]) -> list[int]:
+    """Each player who has no team joins the smaller."""
+    sizes, filled = Counter(teams), []
+    for team in teams:
+        if team is None:
+            team = int(sizes[1] < sizes[0])
+            sizes[team] += 1
+        filled.append(team)
+    return filled
+
+
 def free_looks(taken: Iterable[int | None]) -> list[int]:
     return sorted(set(range(max(SEAT_COUNTS))).difference(taken))
 
@@ -1740,6 +1751,7 @@ class Roster:
         self.seats: list[Member | None] = [None, None]
         self.made_way: dict[Member, str] = {}  # after the last round, until the next begins
         self.teams: dict[Member, int] = {}  # for the next round
+        self.teams_stand = False  # the leader has chosen them, so they are not picked again
         self.leader: Member | None = None
         self.locked = False
         self.removed: dict[str, Member] = {}  # by their browser's key
@@ -2426,7 +2438,7 @@ class RoomState:
             raise Refusal("not-now", "That is not someone in a team.")
         if list(teams.values()).count(teams[member]) == 1:
             raise Refusal("not-now", "Each team needs a player. Move someone to that one first.")
-        teams[member] = 1 - teams[member]
+        teams[member], self.roster.teams_stand = 1 - teams[member], True
 
     def set_shuffle(self, command: Command) -> None:
         self.room.shuffle = command.value
@@ -2527,6 +2539,7 @@ class BetweenRounds(RoomState):
 
     def start_with_cpus(self, command: Command) -> None:
         self.room.cpu_level = command.value
+        self.roster.teams_stand |= self.phase == "lobby"  # where everyone has seen them
         self.room.state = Lobby(self.room, asked=True, with_cpus=True)
 
     def absentees(self) -> str:
@@ -2703,7 +2716,7 @@ class InRound(RoomState):
         outcome = play.outcome(room.tallies, self.rules.counted_ticks)
         places = dict(zip(play.players, outcome.places, strict=False))
         self.roster.end_round(places if play.kind == "duel" else {}, self.rules.longest_streak)
-        self.roster.teams = {}
+        self.roster.teams, self.roster.teams_stand = {}, False
         room.reseat([])
         if room.shuffle:
             room.shuffle_mode(play)
@@ -2964,12 +2977,13 @@ class Result(BetweenRounds):
             return f"The leader is holding this result. Next: {names_of(seated, screen)}"
         if (count := self.count()) is not None:
             if self._starts_again() or self.is_full():
-                return f"Next: {names_of(seated, screen)}, in {count} s"
+                cpus = ", with the CPU" if self._starts_again() and self.play.cpus else ""
+                return f"Next: {names_of(seated, screen)}{cpus}, in {count} s"
             return f"Next: {names_of(seated, screen)}. Back to the lobby in {count} s"
         if absentees := self.absentees():
             return absentees
         if self.is_seated(screen) and self.has_agreed(screen) and not screen.is_shared:
-            return f"You accepted. Waiting for {names_of(self.holding_up())}…"
+            return f"You want a rematch. Waiting for {names_of(self.holding_up())}…"
         if keen := [member for member in seated if member in self.rematch]:
             return f"{names_of(keen)} {'want' if len(keen) > 1 else 'wants'} a rematch!"
         was_left_alone = self.is_alone(screen) and self.play.kind == "duel"
@@ -3212,13 +3226,17 @@ class Room:
         if not self.plays_in_teams(len(roster.seated())):
             roster.teams = {}
         elif roster.teams.keys() != set(roster.seated()):
-            teams = self._pick_teams(roster.seated())
+            teams = self._teams_for(roster.seated())
             roster.teams = dict(zip(roster.seated(), teams, strict=True))
 
     def plays_in_teams(self, players: int) -> bool:
         return self.in_teams and MODES[self.mode].teams and players >= FEWEST_FOR_TEAMS
 
-    def _pick_teams(self, players: Sequence[Member | Seat]) -> list[int]:
+    def _teams_for(self, people: Sequence[Member], cpus: Sequence[Seat] = ()) -> list[int]:
+        chosen = [*map(self.roster.teams.get, people), *[None] * len(cpus)]
+        if self.roster.teams_stand and {0, 1} <= set(chosen):
+            return fill_teams(chosen)
+        players: list[Member | Seat] = [*people, *cpus]
         return pick_teams([self.tallies.strength_of(player) for player in players], self.rng)
 
     def shuffle_mode(self, last: Play) -> None:
@@ -3268,7 +3286,7 @@ class Room:
         if not self.plays_in_teams(len(players) + len(cpus)):
             teams = []
         elif cpus:
-            teams = self._pick_teams([*players, *cpus])
+            teams = self._teams_for(players, cpus)
         seed = today if MODES[self.mode].daily else next(self.seeds)
         match = Match(seed, self.mode, (*seats, *cpus), self._next_rules(), tuple(teams))
         for member in players:
@@ -3831,6 +3849,7 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
             for mode in MODES.values()
         ],
         "levels": list(SKILLS),
+        "team_names": TEAM_NAMES,
         "seat_counts": SEAT_COUNTS,
         "round_seconds": ROUND_SECONDS,
         "series_wins": SERIES_WINS,
@@ -3989,7 +4008,6 @@ def room_view(room: Room, problem: str) -> Json:
         result = shown_result_view(room, state, problem)
     if isinstance(state, Paused):
         pause = {"cause": state.cause, "seconds": state.count()}
-    standings = tallies.ranked()[:STANDINGS_LISTED]
     return {
         "type": "room",
         "phase": state.phase,
@@ -4004,7 +4022,7 @@ def room_view(room: Room, problem: str) -> Json:
         "undecided": room.undecided,
         "locked": roster.locked,
         "leader": roster.leader and roster.leader.id,
-        "standings": [standing_view(room, each, tallies.series) for each in standings],
+        "standings": [standing_view(room, each, tallies.series) for each in shown_standings(room)],
         "seats": [member and member.id for member in roster.seats],
         "queue": [member.id for member in queue],
         "crowd": len(people),
@@ -4014,6 +4032,13 @@ def room_view(room: Room, problem: str) -> Json:
         "result": result,
         "problem": problem,
     }
+
+
+def shown_standings(room: Room) -> list[Standing]:
+    """The best first. Where not all fit, those in the seats are the ones to stay."""
+    ranked, seated = room.tallies.ranked(), set(map(tally_key, room.roster.seated()))
+    shown = sorted(ranked, key=lambda each: tally_key(each.player) not in seated)[:STANDINGS_LISTED]
+    return [each for each in ranked if each in shown]
 
 
 def standing_view(room: Room, standing: Standing, series: Series) -> Json:
@@ -6491,7 +6516,7 @@ const ICONS = {
   cpu: "M5 8h14v12H5zM12 8V4M9 13v1M15 13v1M2 12v4M22 12v4",
   time: "M12 2a10 10 0 1 0 .01 0M12 7v5l4 2",
   device: "M7 2h10v20H7zM11 18h2",
-  weak: "M5 20v-3M12 20v-1M19 20v-1M12 4v9",
+  weak: "M2 9q10-8 20 0M6 14q6-5 12 0M12 19v.1M4 3l16 18",
 };
 
 /** @type {(name: string, label?: string) => Markup} With no label it is only decoration. */
@@ -7225,7 +7250,7 @@ STAGE_CSS: Final = r"""
 .side {
   display: grid;
   grid-template-columns: repeat(var(--columns), minmax(0, 1fr));
-  gap: 0 0.4em;
+  gap: 0.15em 0.4em;
 }
 .seat {
   display: grid;
@@ -7417,6 +7442,14 @@ STAGE_CSS: Final = r"""
   font-size: calc(5.5 * var(--tile));
   background: radial-gradient(circle, #0a0a0a calc(2.4 * var(--tile)), #0000 calc(4 * var(--tile)));
 }
+.banner.count b {
+  font-size: max(11px, var(--tile));
+}
+.banner.omen {
+  color: #e9b8ff;
+  font-size: calc(2.4 * var(--tile));
+  opacity: 0.7;
+}
 .banner.alarm {
   color: #ff4450;
 }
@@ -7488,14 +7521,15 @@ function countOf({ timeline, scene: { time }, view: { pause, running } }) {
 function banner(frame) {
   const { time, status } = frame.scene;
   const show = (/** @type {string} */ words, look = "") => h(`p.banner${look}`, words);
-  if (countOf(frame)) return show(countOf(frame), ".count");
+  const team = time < 0 && RULES.team_names[frame.timeline.setup.teams?.[frame.you ?? -1]];
+  if (countOf(frame)) return h("p.banner.count", countOf(frame), team && h("b", `Team ${team}`));
   if (frame.view.pause) return show("PAUSED");
   if (status.lives === 0) return show("GAME OVER", ".alarm");
   if (!frame.view.running) return frame.view.screen === "round" && show("FINISH");
   if (status.level && time < status.frozen[0]) return show(`LEVEL ${status.level}`);
   if (isCaught(frame)) return show("CAUGHT!", ".alarm");
   const cursedIn = status.omen ? secondsOf(status.omen[0] - time, frame.timeline.latest.rules) : 0;
-  if (cursedIn > 0) return show(`CURSE IN ${cursedIn}`);
+  if (cursedIn > 0) return show(`CURSE IN ${cursedIn}`, ".omen");
   return isUrgent(frame) && show(`${secondsLeft(frame)}`, ".faint");
 }
 
@@ -8416,7 +8450,8 @@ PEOPLE_CSS: Final = r"""
   justify-content: center;
 }
 .profile input {
-  width: 10em;
+  width: 11.5em;
+  padding-inline: 0.6em;
   font-weight: bold;
 }
 .portrait {
@@ -8981,7 +9016,8 @@ function lineUp(view, app) {
   if (seated.some(({ team }) => team !== null)) {
     return [0, 1].map((team) => {
       const members = seated.filter((who) => who.team === team);
-      return h("ul.line-up", { "aria-label": `Team ${team + 1}` }, rowOf(members));
+      const name = RULES.team_names[team];
+      return h("div", h("h3", name), h("ul.line-up", { "aria-label": name }, rowOf(members)));
     });
   }
   const rivals = seated.filter(({ id }) => id !== own?.id); // the own player is the large one
@@ -9009,7 +9045,7 @@ function settingsLine(room) {
   const facts = [
     (mode !== RULES.modes[0] || room.shuffle) && capital(mode.name),
     room.shuffle && "Shuffle",
-    room.teams && "Teams",
+    room.teams && mode.teams && "Teams",
     room.relaxed && "Relaxed",
     mode.any_length && room.length !== RULES.round_ticks && `${secondsOf(room.length)} s`,
     mode.cpu && room.series && `First to ${room.series}`,
@@ -9055,7 +9091,7 @@ function nextSteps({ room, offered, isNew, level }, app) {
     solo: ["Start Solo", act("solo")],
     cpu: [alone ? "Play the CPU" : fill, act("cpu", { level })],
     queue: ["Join in", act("queue")],
-    wait: ["Wait for a friend", act("wait")],
+    wait: [modeNamed(room.mode).most_players > 1 ? "Wait for a friend" : "Not yet", act("wait")],
     hold: ["Hold", act("hold")],
   };
   const onOffer = Object.entries(steps).filter(([action]) => offered(action));
@@ -9102,7 +9138,10 @@ function card(view, app) {
   if (!view.menu || view.dialog || !view.entered) return false;
   const body = { lobby, result, podium }[/** @type {"lobby"} */ (screen)];
   const steps = screen === "lobby" ? nextSteps(view, app) : stepsFromResult(view, app);
-  const news = `${room.you.notice} ${room.you.status}`.trim();
+  const isAnother = screen !== "lobby" && room.mode !== view.live?.timeline.setup.mode;
+  const nextMode = isAnother ? `${capital(room.mode)} is next.` : "";
+  const saysSo = room.you.notice.endsWith(nextMode);
+  const news = [room.you.notice, !saysSo && nextMode, room.you.status].filter(Boolean).join(" ");
   return h(
     `section.panel.card.${screen}`,
     { key: view.result?.replay, tabindex: -1, "aria-label": capital(screen) },
@@ -9146,6 +9185,14 @@ RESULT_CSS: Final = r"""
   font-size: min(2em, 9vw);
   line-height: 1.1;
   text-shadow: 0 0 0.6em;
+}
+.result .team-score {
+  font-size: 1.7em;
+  line-height: 1;
+}
+.result .team-score .sprite {
+  width: 1.3em;
+  height: 1.3em;
 }
 .ranking {
   display: grid;
@@ -9286,9 +9333,24 @@ function wordResult(result, { setup, latest, seats }, you) {
   const isYou = you !== undefined && winners.includes(you);
   const verdict = isYou ? (winners.length > 1 ? "Your team wins!" : "You win!") : names;
   if (sum(result.rivalry ?? []) > 2) remarks.push(rivalryWords(result.rivalry, setup, you));
+  if (you !== undefined && everyone.length > 2) remarks.unshift(ownShare(result, setup, you));
   if (result.new_bests?.includes(you)) remarks.push("A new best!");
   if (winners.length && result.earned === false) remarks.push("It was too short to count.");
   return { headline: result.headline, verdict, remarks: remarks.filter(Boolean), winners };
+}
+
+/** @type {(result: Json, setup: Json, you: number) => string} One's row may be out of sight. */
+function ownShare({ scores, places }, { teams }, you) {
+  if (teams) return `You added ${scores[you]}.`;
+  return places[you] > 1 ? `You are number ${places[you]}, with ${scores[you]}.` : "";
+}
+
+/** @type {(result: Json, setup: Json) => {side: number, total: number}[]} The best first. */
+function sideTotals({ scores, places }, setup) {
+  const [totals, seats] = [sideScores(setup, scores), [...scores.keys()]];
+  const inOrder = seats.sort((a, b) => places[a] - places[b]);
+  const sides = new Map(inOrder.map((seat) => [setup.teams?.[seat] ?? seat, totals[seat]]));
+  return [...sides].map(([side, total]) => ({ side, total }));
 }
 
 /** @type {(wins: number[], setup: Json, you?: number) => string} Of every duel between the two. */
@@ -9368,8 +9430,7 @@ function result(view, app) {
   const alone = isScoreAttack(setup);
   const color = winners.length === 1 ? COLOURS[lookOf(setup, winners[0])] : "";
   const score = { role: "group", "aria-label": "Player 1 score" };
-  const totals = setup.teams && sideScores(setup, view.result.scores);
-  const teamScores = totals && [0, 1].map((team) => totals[setup.teams.indexOf(team)]);
+  const totals = sideTotals(view.result, setup).map(({ side, total }) => [teamBadge(side), total]);
   return [
     h(
       "div.stack",
@@ -9387,7 +9448,7 @@ function result(view, app) {
           { style: { "font-size": winners.length > 1 ? "1.3em" : "" } },
           withNames(verdict, view.names),
         ),
-      teamScores && h("p.team-score.number", teamBadge(0), teamScores.join(" – "), teamBadge(1)),
+      setup.teams && h("p.team-score.number", totals),
       remarks.map((remark) =>
         h("p", { style: { color: "#eef0ff" } }, withNames(remark, view.names)),
       ),
@@ -9619,7 +9680,7 @@ function sharingButtons(app, look = "") {
 /** @type {(view: View, app: App) => Child[]} */
 function shareBar({ room, wide, bigScreen, padOnly, link }, app) {
   if (padOnly || link.parting) return [];
-  const named = CONFIG.room !== CONFIG.main_room;
+  const named = CONFIG.room !== CONFIG.main_room && (wide || !CONFIG.shared); // the URL has it too
   const name = h(
     "span.room-name",
     room.locked && icon("lock", "locked"),
@@ -10004,6 +10065,12 @@ RECORDS_CSS: Final = r"""
 .records .sprite {
   width: 1.6em;
   height: 1.6em;
+}
+[aria-label="Records for"] > button {
+  flex-basis: max(30%, 5em);
+}
+[aria-label="Ranking"] > button {
+  flex-basis: max(45%, 6em);
 }
 .records .you {
   color: var(--yellow);
@@ -10435,6 +10502,9 @@ function leadersSettings(view, app) {
   const seats = listed([...RULES.seat_counts, 0], (count) => `${count || "All"}`);
   const lengths = listed(RULES.round_seconds, (seconds) => `${seconds} s`);
   const wins = listed(RULES.series_wins, (wins) => (wins ? `First to ${wins}` : "None"));
+  const aboutTeams = mode.teams
+    ? "For three or more. They are evened out each round, and a win is each member's own."
+    : `${capital(mode.name)} is played without them.`;
   return [
     h("h3.row", icon("people"), "Seats"),
     choice("Seats", seats, room.everyone ? 0 : room.seats.length, setSeats),
@@ -10445,13 +10515,7 @@ function leadersSettings(view, app) {
       h("h3.row", icon("records"), "Series"),
       choice("Series", wins, room.series, set("series", "wins")),
     ],
-    mode.teams &&
-      toggle(
-        "Teams",
-        "For three or more. The game evens them out.",
-        room.teams,
-        set("teams", "on"),
-      ),
+    mode.cpu && toggle("Teams", aboutTeams, room.teams, set("teams", "on")),
     offered("swap") && [h("p.dim", "Press a player to change their team."), lineUp(view, app)],
     offered("new-night") &&
       askFirst(view, app, "night", "New night", () => app.act("new-night"), {}),
@@ -10729,6 +10793,13 @@ function tools(view, app) {
   return [h("div", left), h("div", right)];
 }
 
+/** @type {(result: Json, timeline: Timeline, you?: number) => string} */
+function spokenResult(result, timeline, you) {
+  const { headline, verdict, remarks } = wordResult(result, timeline, you);
+  const totals = sideTotals(result, timeline.setup).map(({ total }) => total);
+  return [headline, verdict, totals.join(" to "), ...remarks].filter(Boolean).join(". ");
+}
+
 /** Tells a screen reader each piece of news once, and leaves out what only counts down. */
 class Announcer {
   /** @type {Json} */
@@ -10737,8 +10808,6 @@ class Announcer {
   /** @param {View} view */
   follow(view) {
     const { room, result, live, you, moment, names } = view;
-    const { headline, verdict, remarks } =
-      result && live ? wordResult(result, live.timeline, you) : {};
     const others = room.people.filter(({ id }) => !view.here.some((own) => own.id === id));
     /** @type {Json} */
     const facts = {
@@ -10750,11 +10819,7 @@ class Announcer {
       count: moment.count,
       hint: moment.hint,
       toast: view.toastWords,
-      result:
-        headline &&
-        [headline, verdict, result.scores.join(" to "), ...(remarks ?? [])]
-          .filter(Boolean)
-          .join(". "),
+      result: live && result && spokenResult(result, live.timeline, you),
     };
     const gist = (/** @type {string} */ key, /** @type {Json} */ all) =>
       key === "status" ? `${all[key]}`.replace(/\d+ s\b/, "") : all[key];
@@ -11666,8 +11731,14 @@ body {
   .lobby h1 {
     font-size: 1.3em;
   }
-  .line-up li:has(.free) {
+  .line-up li:has(.free),
+  .crowded .seat bdi,
+  .team-score ~ .seat:not(.own) {
     display: none;
+  }
+  .team-score ~ .seat {
+    grid-column: 1 / -1;
+    justify-self: center;
   }
   .lesson {
     padding: 0.3em 0;
@@ -11798,7 +11869,10 @@ body {
     width: min(100%, 42em);
   }
   .big-screen .line-up {
-    font-size: 1.25em;
+    font-size: 1.1em;
+  }
+  .big-screen .lobby:has(h3, .line-up li:nth-child(5)) :is(h1, .how) {
+    display: none; /* nobody scrolls a TV */
   }
   .big-screen :is(.result, .podium) footer .row > * {
     flex-grow: 0;
@@ -12337,8 +12411,8 @@ PEOPLE_COMMANDS: Final = ("profile", "person", "companion", "part")
 HOST_COMMANDS: Final = ("answer", "rename", "merge", "forget")
 REGISTRY_COMMANDS: Final = ("directory", "link", "ask", *HOST_COMMANDS)
 LOOKUPS: Final = (*PEOPLE_COMMANDS, *REGISTRY_COMMANDS, "people", "rooms", "records")
-# The parts of a room's view whose changes are never held back.
-URGENT_NEWS: Final = ("phase", "mode", "length", "seats", "pause", "result", "problem")
+# The parts of a room's view that a crowd keeps changing. A change to any other is never held back.
+CROWD_NEWS: Final = ("people", "queue", "crowd", "standings", "starts_in")
 
 Arguments = TypeVarTuple("Arguments")
 
@@ -12534,7 +12608,9 @@ class RoomSockets:
 
     def send_views(self, connections: Iterable[Connection]) -> None:
         view = room_view(self.room, self.hub.disk.problem)
-        shared, urgent = encode(view), encode([view[key] for key in URGENT_NEWS])
+        teams = list(self.room.roster.teams.values())
+        urgent = repr([teams, *(value for key, value in view.items() if key not in CROWD_NEWS)])
+        shared = encode(view)
         for connection in list(connections):
             if connection.show_room(shared, urgent):
                 self.owed_a_view.discard(connection)

@@ -106,7 +106,7 @@ def test_after_a_restart_the_page_says_what_became_of_its_round(serve, visit, ho
 
 def test_a_demo_plays_behind_the_lobby_unless_motion_is_reduced(serve, visit):
     server = serve()
-    tab = visit(server.url, DESKTOP | {"reduced_motion": "reduce"})
+    tab = visit(server.url, DESKTOP)
     tab.click("Wait for a friend")
     until(lambda: tab.colours("#actors"))
     still = tab.js(PICTURE)
@@ -133,3 +133,10 @@ def test_the_beat_rises_as_time_runs_out_at_the_chosen_volume(serve, visit):
     tab.js("tunes.length = 0")
     tab.page.wait_for_timeout(800)
     assert tab.js(beats) == [], "a paused replay has no beat"
+
+
+def test_a_result_says_when_another_mode_is_next(serve, visit):
+    tab = visit(serve("--round-seconds", 1, rules=QUICK).url)
+    tab.click("Start Solo"), tab.sees("YOUR SCORE")
+    assert "is next" not in tab.text
+    tab.set_up("Arcade"), tab.sees("Arcade is next.")

@@ -8,6 +8,8 @@ PATIENT = dict.fromkeys(
     ("result_ticks", "champion_ticks", "ready_wait_ticks", "idle_ticks", "outage_ticks"), 9000
 )
 RULES = QUICK | NO_GHOSTS | ranked(900) | PATIENT | {"counted_ticks": 0}
+NOTHING_SCROLLS = """[...document.querySelectorAll(".scrolls")]
+  .every((it) => it.scrollHeight <= it.clientHeight + 1)"""
 DOUBLE_TEXT = "document.documentElement.style.fontSize = '%s'"
 
 
@@ -86,6 +88,7 @@ def test_every_screen_of_eight_in_teams_on_a_phone_a_desktop_and_a_tv(serve, vis
         for inspector in inspectors:
             inspector.tab.playing() if screen == "round" else inspector.tab.sees(sign)
             inspector.check(screen)
+        assert tv.js(NOTHING_SCROLLS), screen
         if screen == "lobby":
             tab.click("Start now")
         if screen == "round":

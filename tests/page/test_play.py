@@ -61,7 +61,7 @@ def test_two_tabs_duel_and_rematch(serve, visit):
     expect(one.page.get_by_role("heading", level=2)).to_have_text(second)
     two.sees("You win!"), one.sees("Good Sport")
     two.button("Rematch").dblclick()
-    one.sees(f"{second} wants a rematch!"), two.sees("You accepted")
+    one.sees(f"{second} wants a rematch!"), two.sees("You want a rematch")
     one.page.keyboard.press("Enter")
     one.button("Leave").dblclick()
     two.sees(f"{first} left the round."), one.sees("You left the round.")

@@ -1,6 +1,7 @@
 """A new ghost or mode is one class in game.py. This adds some to a copy, and plays them."""
 
 import pytest
+from playwright.sync_api import expect
 
 from assets import GAME
 from grid import at
@@ -74,7 +75,10 @@ def test_a_subclass_of_a_mode_may_have_sides_and_need_four(server, visit):
     tab.playing()
     tab.page.keyboard.down("d")
     others[0].send("input", steer="L"), others[1].send("input", steer="L")
-    tab.sees("SQUARES WIN"), tab.sees("9 – 18")
+    (
+        tab.sees("SQUARES WIN"),
+        expect(tab.page.locator(".result .team-score span")).to_have_text(["18", "9"]),
+    )
     assert others[2].result()["places"] == [2, 1, 1, 2]
 
 

@@ -207,7 +207,10 @@ def test_someone_who_comes_while_cpus_fill_the_seats_replaces_one_at_the_time_an
     room, a, _ = party(2)
     room.act(a, "cpu", "hard")
     room.reach("playing"), room.enter(), room.finish(0, 0, 0, 1)
-    assert (room.you(a)["status"], room.reach("countdown")) == ("Next: you, B and C, in 6 s", 60)
+    assert (room.you(a)["status"], room.reach("countdown")) == (
+        "Next: you, B and C, with the CPU, in 6 s",
+        60,
+    )
     assert [seat.name for seat in room.play.match.seats] == ["A", "B", "C", "CPU (hard)"]
 
 

@@ -161,8 +161,36 @@ def test_what_players_are_told_in_seconds_is_as_long_when_relaxed():
 
 
 def test_a_sentence_names_three_people_at_most():
-    room, *people = room_with(5)
+    _, *people = room_with(5)
     reader = people[2].screen
     assert game.names_of(people[:3], reader) == "A, B and you"
     assert game.names_of(people, reader) == "you and 4 others"
     assert game.names_of(people[1:]) == "B and 3 others"
+
+
+def test_cpus_join_the_smaller_of_the_teams_that_the_lobby_showed():
+    for people in (3, 5, 7):
+        room, a, *_ = gathering(people, "teams")
+        shown = [room.roster.teams[member] for member in room.roster.seated()]
+        room.act(a, "cpu", "easy"), room.reach("countdown")
+        *theirs, cpus = room.play.match.teams
+        assert theirs == shown and shown.count(cpus) == people // 2
+
+
+def test_teams_that_the_leader_has_changed_stand_until_they_have_played():
+    room, a, b, *_ = gathering(4, "teams")
+    room.act(a, "swap", b.id)
+    chosen = dict(room.roster.teams)
+    for newcomer in (room.enter(), room.enter()):
+        assert room.roster.teams[newcomer] == 1 - chosen[b]
+    assert room.roster.teams.items() > chosen.items()
+    room.act(a, "swap", b.id), room.act(a, "start"), room.finish(*range(6))
+    assert sorted(room.roster.teams.values()) == [0, 0, 0, 1, 1, 1]
+
+
+def test_everyone_in_a_seat_is_in_the_standings_ahead_of_those_who_have_gone():
+    room, a, *others = gathering(8)
+    room.act(a, "start"), room.finish(*range(10, 18))
+    room.act(others[-1], "leave"), room.enter()
+    room.act(a, "start"), room.finish(*[0] * 8)
+    assert {each["label"] for each in room.view["standings"]} == set("ABCDEFGI")

@@ -7,7 +7,7 @@ from launcher import tunnel_to
 from layout import screenshot
 
 NAMES = ["Ada", "Ben", "Christabel", "Dev", "Eve", "Fay", "Gus", "Hal"]
-RULES = QUICK | NO_GHOSTS | ranked(2) | {"result_ticks": 15, "champion_ticks": 900}
+RULES = QUICK | NO_GHOSTS | ranked(2) | {"result_ticks": 40, "champion_ticks": 900}
 
 
 def steer_inwards(tab):
@@ -45,6 +45,8 @@ def test_a_team_series_ends_on_the_same_podium_on_every_screen(serve, visit, rel
         result = tv.hears("room", lambda room: room["result"])["result"]
         assert all(tv.tile(seat) != start for seat, start in starts)
         assert sorted(tv.heard["round"]["teams"]) == [0] * 4 + [1] * 4
+        phones[-1].sees(f"You added {result['scores'][starts[-1][0]]}.")
+        screenshot(tv, "party-result-tv"), screenshot(phones[-1], "party-result-friend")
         for tab in phones:
             tab.page.keyboard.up("d"), tab.page.keyboard.up("a")
         while not result["champion"]:  # from here on, the leader's team wins

@@ -302,3 +302,16 @@ def test_a_windows_console_is_told_to_obey_the_qr_codes_colours(monkeypatch):
     monkeypatch.setitem(sys.modules, "msvcrt", SimpleNamespace(get_osfhandle=int))
     allow_escape_codes()
     assert modes == [7]
+
+
+def test_the_leaders_settings_and_teams_are_never_held_back(serve):
+    server = serve(limits={"ROOM_NEWS_RATE": (1, 1e-9)})
+    leader, tv = server.join(), server.join(big_screen=True)
+    leader.send("everyone"), leader.expect("room", everyone=True)
+    for _ in range(3):
+        server.join()
+    for switch in ("shuffle", "relaxed", "teams"):
+        leader.send(switch, on=True)
+        people = tv.expect("room", **{switch: True})["people"]
+    leader.send("swap", id=people[0]["id"])
+    assert tv.expect("room")["people"][0]["team"] == 1 - people[0]["team"]
