@@ -7651,7 +7651,7 @@ function label({ timeline: { setup }, scene, view, you }, seat) {
 
 /** The words and sounds of one round. */
 class Hud {
-  /** @type {{until: number, markup: Markup}[]} */
+  /** @type {(Point & {until: number, markup: Markup})[]} */
   floats = [];
   explanation = { words: "", until: 0 };
   lead = { seat: -1, at: -Infinity };
@@ -7669,10 +7669,8 @@ class Hud {
     for (const event of cues.shown) this.popUp(frame, event);
     this.followTheLead(frame);
     this.keepTime(frame);
-    this.floats = this.floats.filter(
-      ({ until }) =>
-        view.running && clamp(until - scene.time, 0, FLOAT_TICKS) === until - scene.time,
-    );
+    const isShowing = (/** @type {number} */ left) => left >= 0 && left <= FLOAT_TICKS + 1;
+    this.floats = this.floats.filter(({ until }) => view.running && isShowing(until - scene.time));
     const labels = view.running ? scene.players.map((_, seat) => label(frame, seat)) : [];
     render($("scoreboard"), view.menu ? [] : scoreboard(frame));
     render($("marks"), view.menu ? [] : [banner(frame), labels, this.floats.map((f) => f.markup)]);
@@ -7763,12 +7761,15 @@ class Hud {
   /** @type {(frame: Frame, words: string, seat: number, at: Point, loud?: boolean) => void} */
   float({ timeline, scene }, words, seat, { x, y }, loud = false) {
     const until = scene.time + FLOAT_TICKS;
-    const below = this.floats.filter((other) => other.until === until).length; // so both are seen
-    const letters = words.length * (loud ? 1.4 : 1);
-    const translate = placeOn(scene.board, { x, y: Math.max(y, 2) + 1.5 * below }, letters);
+    const isTaken = (/** @type {number} */ row) =>
+      this.floats.some((other) => Math.abs(other.y - row) < 2 && Math.abs(other.x - x) < 8);
+    let row = Math.max(y, 2);
+    while (isTaken(row)) row += y < scene.board.height / 2 ? 2 : -2;
+    const translate = placeOn(scene.board, { x, y: row }, words.length * (loud ? 1.4 : 1));
     const style = { translate, color: COLOURS[lookOf(timeline.setup, seat)] ?? "" };
-    const props = { key: `${until} ${below}`, style, "aria-hidden": "true" };
-    this.floats.push({ until, markup: h(`span.float${loud ? ".loud" : ""}`, props, words) });
+    const props = { key: `${until} ${x} ${row}`, style, "aria-hidden": "true" };
+    const markup = h(`span.float${loud ? ".loud" : ""}`, props, words);
+    this.floats.push({ x, y: row, until, markup });
   }
 }
 

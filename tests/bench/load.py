@@ -5,6 +5,7 @@ Rooms arrive in two waves, so that half of them start, end and rematch while the
 
 import argparse
 import asyncio
+import py_compile
 import subprocess
 import sys
 import tempfile
@@ -144,6 +145,8 @@ def game_at(commit):
     source = subprocess.check_output(["git", "show", f"{commit}:game.py"], cwd=ROOT)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "game.py").write_bytes(source)
+        # As today's is. Compiling at the start leaves free memory, which would hide a room's.
+        py_compile.compile(Path(folder, "game.py"))
         yield Path(folder)
 
 

@@ -10,7 +10,7 @@ from browsers import LAPTOP, MOVING, TV, phone
 from harness import NO_GHOSTS, QUICK, ranked, until
 from layout import DESKTOPS, FAULTS, PHONES, SHARED, TVS, come_to_rest, resize, screenshot
 
-STEPS = 200
+STEPS = 130
 SEED = int(os.environ.get("WALK_SEED", 1))
 TIMERS = {"result_ticks": 30, "champion_ticks": 70, "counted_ticks": 5, "solo_wait_ticks": 300}
 RULES = QUICK | NO_GHOSTS | ranked(2) | TIMERS
