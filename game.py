@@ -11882,6 +11882,9 @@ body {
   .big-screen .podium {
     font-size: 1.3em;
   }
+  .big-screen .podium :is(.titles, footer) {
+    font-size: 0.75em;
+  }
   /* Nobody scrolls a TV, so a long ranking stands beside the winners. */
   .big-screen .scrolls:has(.ranking li:nth-child(4)) {
     flex-direction: row;
