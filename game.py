@@ -3224,7 +3224,7 @@ class Room:
             )
         roster.hand_out_looks()
         if not self.plays_in_teams(len(roster.seated())):
-            roster.teams = {}
+            roster.teams, roster.teams_stand = {}, False
         elif roster.teams.keys() != set(roster.seated()):
             teams = self._teams_for(roster.seated())
             roster.teams = dict(zip(roster.seated(), teams, strict=True))
@@ -8900,6 +8900,17 @@ LOBBY_CSS: Final = r"""
   border-radius: 50%;
   color: var(--dim);
 }
+/* A lone rival takes one line, which leaves a small phone room to say how to steer. */
+[aria-label="Players"] > li:only-child {
+  flex-basis: auto;
+  flex-direction: row;
+  gap: 0.4em;
+  font-size: 1em;
+}
+[aria-label="Players"] > li:only-child .sprite {
+  width: 2.2em;
+  height: 2.2em;
+}
 .badges {
   position: absolute;
   top: 0.2em;
@@ -8909,6 +8920,9 @@ LOBBY_CSS: Final = r"""
   background: #0b0c1c;
   color: var(--green);
   font-size: 0.9em;
+}
+[aria-label="Players"] > li:only-child .badges {
+  position: static;
 }
 .chips {
   gap: 0.3em;
@@ -12778,7 +12792,7 @@ class Connection:
                 self.said_bye = True
 
     def _say(self, member: Member, text: str) -> None:
-        now = self.room.now / SECOND
+        now = self.sockets.hub.ticks / SECOND  # a room's own clock restarts after an error
         if not (self.chatter.spend(now) and self.sockets.chatter.spend(now)):
             raise Refusal("chat-rate", "That is a lot of chat. Wait a moment, then send it again.")
         self._note_activity([member])

@@ -194,3 +194,9 @@ def test_everyone_in_a_seat_is_in_the_standings_ahead_of_those_who_have_gone():
     room.act(others[-1], "leave"), room.enter()
     room.act(a, "start"), room.finish(*[0] * 8)
     assert {each["label"] for each in room.view["standings"]} == set("ABCDEFGI")
+
+
+def test_teams_that_were_switched_off_no_longer_stand():
+    room, a, b, *_ = gathering(4, "teams")
+    room.act(a, "swap", b.id), room.act(a, "teams", False), room.act(a, "teams", True)
+    assert not room.roster.teams_stand

@@ -237,3 +237,15 @@ def test_an_error_in_one_room_ends_its_round_with_a_message_and_the_others_play_
     until(lambda: list(server.data.glob("replays/*.jsonl")))
     assert server.errors.count("ZeroDivisionError") == 1
     assert server.join("room=doomed").expect("room")["phase"] == "lobby"
+
+
+def test_a_room_that_was_reset_after_an_error_can_chat_at_once(serve):
+    server = serve(fault="cursed_is_broken", rules=QUICK, limits={"ROOM_CHAT_RATE": (1, 1000)})
+    server.may_fail = True
+    before = server.join()
+    before.expect("ping", lambda ping: ping["id"] >= 20)
+    before.send("chat", text="one"), before.send("mode", mode="cursed"), before.send("solo")
+    before.expect("error", code="fault")
+    after = server.join()
+    after.send("chat", text="two")
+    after.expect("chat", text="two", patience=5)
