@@ -2530,9 +2530,8 @@ class BetweenRounds(RoomState):
         return self.decides_to_start(screen) and self.has_enough()
 
     def may_add_cpus(self, screen: Screen) -> bool:
-        return (
-            self.is_alone(screen) or self.decides_to_start(screen)
-        ) and self.room.cpus_wanted() > 0
+        may_choose = self.is_alone(screen) or self.decides_to_start(screen)
+        return may_choose and self.room.cpus_wanted() > 0
 
     def start(self, command: Command) -> None:
         self.room.state = Lobby(self.room, asked=True)
@@ -3488,17 +3487,12 @@ def restore_night(room: Room, text: str) -> None:
     room.undecided = bool(room.tallies.standings)
 
 
-def absent_member(person: Person) -> Member:
-    """Someone in the standings of an earlier night, who may or may not come back."""
-    return Member(0, person, Screen("", absence=Absence(0, on_purpose=True), gone=True))
-
-
 def restore_standing(room: Room, stored: dict[str, Any]) -> None:
     key, tallies = str(stored["key"]), room.tallies
     person = room.directory.find(voice_of(key))
     if not stored["cpu"] and (person is None or person.current.forgotten):
         return
-    player = absent_member(person.current) if person else Seat(name=key)
+    player = Member(0, person.current, room.absent_screen("")) if person else Seat(name=key)
     standing = tallies.standings[key] = Standing(player, int(stored["wins"]), int(stored["points"]))
     standing.look, standing.shares = int(stored["look"]), tuple(map(float, stored["shares"]))
     standing.counts.update({kind: int(times) for kind, times in stored["counts"].items()})
@@ -3698,10 +3692,9 @@ class Action(NamedTuple):
 
 
 LEVEL: Final = one_of("level", SKILLS)
+ALWAYS: Final = RoomState.always
 ACTIONS: Final = {
-    "stay": Action(
-        ANYONE, RoomState, RoomState.stay, RoomState.is_warned, also_when=RoomState.always
-    ),
+    "stay": Action(ANYONE, RoomState, RoomState.stay, RoomState.is_warned, also_when=ALWAYS),
     "rematch": Action(
         SEATED,
         Result,
@@ -3719,11 +3712,7 @@ ACTIONS: Final = {
     ),
     "mode": Action(CHOOSER, RoomState, RoomState.set_mode, parse=one_of("mode", MODES)),
     "wait": Action(
-        ANYONE,
-        RoomState,
-        RoomState.wait_for_friend,
-        RoomState.counts_to_solo,
-        also_when=RoomState.always,
+        ANYONE, RoomState, RoomState.wait_for_friend, RoomState.counts_to_solo, also_when=ALWAYS
     ),
     "level": Action(ANYONE, RoomState, RoomState.set_level, RoomState.chooses_level, LEVEL),
     "pause": Action(
@@ -3739,9 +3728,7 @@ ACTIONS: Final = {
     "hold": Action(LEADER, Result, Result.hold_on, Result.may_hold),
     "release": Action(LEADER, Result, Result.release, Result.is_held),
     "seats": Action(LEADER, RoomState, RoomState.set_seats, parse=one_of("count", SEAT_COUNTS)),
-    "everyone": Action(
-        LEADER, RoomState, RoomState.gather, RoomState.is_crowded, also_when=RoomState.always
-    ),
+    "everyone": Action(LEADER, RoomState, RoomState.gather, RoomState.is_crowded, also_when=ALWAYS),
     "teams": Action(LEADER, RoomState, RoomState.set_teams, parse=switch),
     "swap": Action(LEADER, RoomState, RoomState.change_team, RoomState.has_teams, member_id),
     "shuffle": Action(LEADER, RoomState, RoomState.set_shuffle, parse=switch),
@@ -3754,18 +3741,16 @@ ACTIONS: Final = {
         LEADER, RoomState, RoomState.set_lock, parse=lambda message: message.get("locked", bool)
     ),
     "carry-on": Action(
-        LEADER, RoomState, RoomState.carry_on, RoomState.is_undecided, also_when=RoomState.always
+        LEADER, RoomState, RoomState.carry_on, RoomState.is_undecided, also_when=ALWAYS
     ),
     "new-night": Action(LEADER, RoomState, RoomState.begin_night, RoomState.has_standings),
     "lead": Action(HOST, RoomState, RoomState.take_lead, RoomState.may_take_lead),
     "remove": Action(LEADER, RoomState, RoomState.remove, parse=member_id),
     "readmit": Action(LEADER, RoomState, RoomState.readmit, parse=member_id),
     "leader": Action(LEADER, RoomState, RoomState.pass_lead, parse=member_id),
-    "leave": Action(
-        ANYONE, RoomState, RoomState.leave, RoomState.is_in_line, also_when=RoomState.always
-    ),
+    "leave": Action(ANYONE, RoomState, RoomState.leave, RoomState.is_in_line, also_when=ALWAYS),
     "queue": Action(
-        ANYONE, RoomState, RoomState.join_line, RoomState.is_watching, also_when=RoomState.always
+        ANYONE, RoomState, RoomState.join_line, RoomState.is_watching, also_when=ALWAYS
     ),
 }
 # With the messages that may be sent at any time, which Connection answers.
@@ -4118,6 +4103,7 @@ def notice_of(screen: Screen) -> str:
 def you_view(room: Room, screen: Screen) -> Json:
     state, actions = room.state, offered_to(screen, room.state)
     removed = room.roster.removed.values() if state.is_led_by(screen) else ()
+    is_distracted = screen.attention in (BUSY, AWAY)
     return {
         "screen": state.shown_to(screen),
         "playing": screen in screens_of(state.players()),
@@ -4126,9 +4112,7 @@ def you_view(room: Room, screen: Screen) -> Json:
         "status": status_of(room, screen),
         "notice": notice_of(screen),
         "companions": companions_view(screen),
-        "called": screen.attention in (BUSY, AWAY)
-        and state.is_seated(screen)
-        and state.calls(screen),
+        "called": is_distracted and state.is_seated(screen) and state.calls(screen),
         "long_wait": state.is_long_wait(screen),
         "removed": [names_view(member) for member in removed],
     }

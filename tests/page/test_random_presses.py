@@ -7,13 +7,13 @@ from contextlib import suppress
 from playwright.sync_api import Error
 
 from browsers import LAPTOP, MOVING, TV, phone
-from harness import NO_GHOSTS, QUICK, ranked, until
+from harness import QUICK, ranked, until
 from layout import DESKTOPS, FAULTS, PHONES, SHARED, TVS, come_to_rest, resize, screenshot
 
 STEPS = 130
 SEED = int(os.environ.get("WALK_SEED", 1))
 TIMERS = {"result_ticks": 30, "champion_ticks": 70, "counted_ticks": 5, "solo_wait_ticks": 300}
-RULES = QUICK | NO_GHOSTS | ranked(2) | TIMERS
+RULES = QUICK | ranked(2) | TIMERS
 # Those that would leave the page, or make the rounds too long for the walk to see them end.
 AVOIDED = r"face$|file$|^Open$|^\\d+ s$|Arcade|Remove|Full screen|Share"
 PRESS = f"""(luck) => {{

@@ -75,10 +75,8 @@ def test_a_subclass_of_a_mode_may_have_sides_and_need_four(server, visit):
     tab.playing()
     tab.page.keyboard.down("d")
     others[0].send("input", steer="L"), others[1].send("input", steer="L")
-    (
-        tab.sees("SQUARES WIN"),
-        expect(tab.page.locator(".result .team-score span")).to_have_text(["18", "9"]),
-    )
+    tab.sees("SQUARES WIN")
+    expect(tab.page.locator(".result .team-score span")).to_have_text(["18", "9"])
     assert others[2].result()["places"] == [2, 1, 1, 2]
 
 
