@@ -85,7 +85,7 @@ def test_a_big_screen_draws_no_ghost_as_edible_that_would_catch_someone(serve, v
 def test_the_leader_locks_the_room_removes_a_browser_undoes_it_and_passes_the_lead(serve, visit):
     server = serve()
     leader = visit(f"{server.url}/?room=den")
-    leader.set_up("4")
+    leader.set_up("5")  # one stays free, or the round would start and close the dialog
     pest = visit(leader.page.url)
     pest.call_me("Pest")
     second_tab, friend = visit(leader.page.url, beside=pest), server.join("room=den", name="Bo")
