@@ -485,8 +485,7 @@ check_gate() {
 
 announce() {
   echo
-  venv_python -B -X utf8 -c 'import sys; sys.path.insert(0, sys.argv[1]); import game
-game.print_qr_code(sys.argv[2])' "$ROOT" "$share_url" && output
+  LC_ALL=C grep $'^\033' "$scratch/game.out" # the QR code, whose lines begin with their colours
   cat <<END
 
 Pac-Man Duel is on. Send your friend the share URL and the PIN.

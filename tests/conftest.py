@@ -1,10 +1,12 @@
+import os
 import signal
 
 import pytest
 
 from browsers import DESKTOP, Tab, chromium
+from forked import ForkedServer
 from harness import Server
-from launcher import Host
+from launcher import Host, venv_in
 from relay import Relay
 
 
@@ -15,7 +17,8 @@ def serve(tmp_path):
     servers = []
 
     def start(*options, **settings):
-        servers.append(Server(tmp_path / "data", "--seed", 1, *options, **settings))
+        kind = Server if {"env", "folder"} & settings.keys() else ForkedServer
+        servers.append(kind(tmp_path / "data", "--seed", 1, *options, **settings))
         return servers[-1]
 
     yield start
@@ -55,11 +58,17 @@ def relay(tmp_path):
         yield relay
 
 
+@pytest.fixture(scope="session")
+def shared_venv(tmp_path_factory):
+    folder = tmp_path_factory.getbasetemp()
+    return venv_in(folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder)
+
+
 @pytest.fixture
-def host(tmp_path, tmp_path_factory, relay):
+def host(tmp_path, shared_venv, relay):
     """A machine that is ready to run start.sh against the loopback relay."""
     with Host(tmp_path) as host:
-        host.borrow_venv(tmp_path_factory)
+        host.venv.symlink_to(shared_venv)
         host.env |= relay.env
         yield host
 

@@ -41,8 +41,8 @@ def test_a_machine_with_only_python3_and_curl(host, timer):
     assert rows[f"port {host.port}"] == "free"
 
 
-def test_it_finds_the_venvs_programs(host, tmp_path_factory):
-    host.borrow_venv(tmp_path_factory)
+def test_it_finds_the_venvs_programs(host, shared_venv):
+    host.venv.symlink_to(shared_venv)
     rows = check(host)
     for name in "pip", "hle":
         assert rows[name].startswith(name)

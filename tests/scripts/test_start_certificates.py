@@ -1,13 +1,12 @@
 """Which root certificates the tunnel trusts. In each test only one source knows the relay."""
 
 import shutil
-import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from launcher import Host, output_of_failed_share
+from launcher import output_of_failed_share, site_packages
 
 # OpenSSL's default paths are compiled in, so this moves them to ~/ssl, and certifi's file too.
 MOVE_THE_ROOTS = """import os, certifi
@@ -20,29 +19,16 @@ if not os.path.exists(os.environ["SSL_CERT_FILE"]):
 """
 
 
-@pytest.fixture(scope="module")
-def venv(tmp_path_factory):
-    """Not the shared one, since its Python is altered."""
-    with Host(tmp_path_factory.mktemp("rootless")) as maker:
-        run = maker.start("--local")
-        run.expect(maker.url)
-        run.finish(signal.SIGTERM)
-    [packages] = maker.venv.glob("lib/*/site-packages")
-    (packages / "move_the_roots.py").write_text(MOVE_THE_ROOTS)
-    (packages / "move_the_roots.pth").write_text("import move_the_roots")
-    return maker.venv
-
-
 @pytest.fixture
-def host(tmp_path, relay, venv):
+def host(host):
     """Its Python has no roots, and its certifi has the real ones, which do not know the relay."""
-    with Host(tmp_path) as host:
-        host.venv.symlink_to(venv)
-        host.env |= relay.env
-        del host.env["SSL_CERT_FILE"]
-        (host.home / "ssl/certs").mkdir(parents=True)
-        shutil.copy(next(venv.glob("lib/*/*/certifi/cacert.pem")), host.home / "certifi.pem")
-        yield host
+    (host.home / "site").mkdir()
+    (host.home / "site/move_the_roots.py").write_text(MOVE_THE_ROOTS)
+    (host.home / "site/move_the_roots.pth").write_text("import move_the_roots")
+    del host.env["SSL_CERT_FILE"]
+    (host.home / "ssl/certs").mkdir(parents=True)
+    shutil.copy(site_packages(host.venv) / "certifi/cacert.pem", host.home / "certifi.pem")
+    return host
 
 
 @pytest.fixture

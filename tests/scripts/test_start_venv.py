@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from launcher import PYTHON, ROOT, Host, fetch, wait_until
+from launcher import PYTHON, ROOT, Host, fetch, site_packages, wait_until
 
 
 @pytest.fixture
@@ -50,14 +50,17 @@ def fail_with_no_network(host):
     return run.output
 
 
-def site_packages(venv):
-    return next(venv.glob("lib/*/site-packages"))
-
-
 def make_own_venv(host):
     offer_a_light_hle(host)
     subprocess.run([PYTHON, "-m", "venv", "--without-pip", host.venv], check=True)
     (site_packages(host.venv) / "my_own.py").touch()
+
+
+def copy_packages(source, venv, *names):
+    """As pip would leave them, in a fraction of its time."""
+    for name in names:
+        for folder in site_packages(source).glob(f"{name}*"):
+            shutil.copytree(folder, site_packages(venv) / folder.name)
 
 
 def has_own_package(host):
@@ -94,13 +97,9 @@ def test_the_life_of_a_venv(host):
     assert moved_aside(host) == []
 
 
-def test_the_hosts_own_venv_outlasts_a_failed_install_and_is_added_to(host):
+def test_the_hosts_own_venv_outlasts_a_failed_install_and_is_added_to(host, shared_venv):
     make_own_venv(host)
-    subprocess.run(
-        [host.venv / "bin/python", "-m", "ensurepip"], env=host.env, check=True, capture_output=True
-    )
-    pip = [host.venv / "bin/python", "-m", "pip", "install", "--quiet", "websockets", "segno"]
-    subprocess.run(pip, env=host.env, check=True)  # what `pip install .` brings
+    copy_packages(shared_venv, host.venv, "pip", "websockets", "segno")  # as `pip install .` does
 
     assert "Could not install" in fail_with_no_network(host)
     assert has_own_package(host)
@@ -130,8 +129,9 @@ def break_a_dependency(venv):
 
 
 @pytest.mark.parametrize("damage", [lose_python, break_a_dependency])
-def test_a_venv_past_mending_is_moved_aside_but_not_over_another(host, damage):
+def test_a_venv_past_mending_is_moved_aside_but_not_over_another(host, shared_venv, damage):
     make_own_venv(host)
+    copy_packages(shared_venv, host.venv, "pip")
     damage(host.venv)
     (host.project / ".venv.old-1").mkdir()
     assert "Could not mend .venv, so it is now .venv.old-2" in play(host)
@@ -154,8 +154,8 @@ def test_git_ignores_a_venv_that_was_moved_aside(tmp_path):
     assert subprocess.call(["git", "check-ignore", "-q", ".venv.old-12/bin"], cwd=tmp_path) == 0
 
 
-def test_a_failed_install_names_the_package_and_is_tried_again(host, tmp_path_factory):
-    host.borrow_venv(tmp_path_factory)
+def test_a_failed_install_names_the_package_and_is_tried_again(host, shared_venv):
+    host.venv.symlink_to(shared_venv)
     (host.project / "requirements.txt").write_text("no-such-package\n")
     for _ in range(2):
         run = host.start("--local")
@@ -174,11 +174,11 @@ def test_with_no_suitable_python_it_says_what_to_install(host, python3):
     assert not host.venv.exists()
 
 
-def test_it_looks_past_an_old_python3(host, tmp_path_factory):
+def test_it_looks_past_an_old_python3(host, shared_venv):
     (host.home / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 9, 6)")
     host.replace_tool("python3", f'PYTHONPATH=$HOME exec "{PYTHON}" "$@"')
     assert host.start().finish() == 1
 
     (host.bin / "python3.12").symlink_to(PYTHON)
-    host.borrow_venv(tmp_path_factory)
+    host.venv.symlink_to(shared_venv)
     assert host.url in play(host)

@@ -53,28 +53,25 @@ class Server:
     `rules` are fields of Rules and RoomRules, `limits` are constants, and `fault` is in faults.py.
     """
 
-    def __init__(
-        self, data, *options, env=None, rules=None, limits=None, fault=None, port=0, folder=ROOT
-    ):
+    def __init__(self, data, *options, port=0, **settings):
         self.data, self.clients = Path(data), []
-        self.stdout, self.stderr = (tempfile.TemporaryFile("a+") for _ in range(2))  # noqa: SIM115
-        program, env = ["-m", "game"], os.environ | (env or {})
-        if rules or limits or fault:
-            settings = {"rules": rules or {}, "limits": limits or {}, "fault": fault}
-            program = [Path(__file__).with_name("serve.py"), json.dumps(settings)]
-            env["PYTHONPATH"] = os.pathsep.join([str(folder), env.get("PYTHONPATH", "")])
-        arguments = map(str, ["--port", port, "--data", data, *options])
-        self.process = subprocess.Popen(
-            [sys.executable, *program, *arguments],
-            cwd=folder,
-            env=env,
-            stdout=self.stdout,
-            stderr=self.stderr,
-        )
+        self.stdout, self.stderr = (tempfile.NamedTemporaryFile("a+") for _ in range(2))  # noqa: SIM115
+        arguments = list(map(str, ["--port", port, "--data", data, *options]))
+        self.process = self.launch(arguments, **settings)
         until(lambda: "localhost" in self.output or self.process.poll() is not None)
         assert self.process.poll() is None, self.errors
         self.port = int(re.search(r"localhost:(\d+)", self.output)[1])
         self.url = f"http://127.0.0.1:{self.port}"
+
+    def launch(self, arguments, env=None, folder=ROOT, **settings):
+        program, env = ["-m", "game"], os.environ | (env or {})
+        if any(settings.values()):
+            program = [Path(__file__).with_name("serve.py"), json.dumps(settings)]
+            env["PYTHONPATH"] = os.pathsep.join([str(folder), env.get("PYTHONPATH", "")])
+        command = [sys.executable, *program, *arguments]
+        return subprocess.Popen(
+            command, cwd=folder, env=env, stdout=self.stdout, stderr=self.stderr
+        )
 
     def __enter__(self):
         return self

@@ -93,6 +93,34 @@ def output_of_failed_share(host):
     return run.output
 
 
+def site_packages(venv):
+    return next(venv.glob("lib/*/site-packages"))
+
+
+def venv_in(shared):
+    """start.sh makes it for whichever worker asks first."""
+    venv = shared / "lender/pac man/.venv"
+    with (shared / "lender.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not venv.exists():
+            with Host(shared / "lender") as lender:
+                lender.start("--local").expect(lender.url)
+            prepare_to_lend(venv)
+    return venv
+
+
+def prepare_to_lend(venv):
+    """Its Python reads the `.pth` files in a borrower's ~/site, and its hle, which is slow to
+    import, gives its version from memory."""
+    hook = "import os, site; site.addsitedir(os.path.expanduser('~/site'))"
+    (site_packages(venv) / "borrower.pth").write_text(hook)
+    hle = venv / "bin/hle"
+    real = hle.rename(hle.with_name("real-hle"))
+    version = subprocess.check_output([real, "--version"], text=True).strip()
+    hle.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo "{version}" || exec "{real}" "$@"\n')
+    hle.chmod(0o755)
+
+
 class Host:
     """Someone's machine with a copy of the project, in a folder whose name has a space."""
 
@@ -125,19 +153,6 @@ class Host:
         command = [self.project / "start.sh", "--port", str(self.port), *options]
         self._runs.append(Run(command, self, terminal))
         return self._runs[-1]
-
-    def borrow_venv(self, tmp_path_factory):
-        """Links to a venv that start.sh makes once for all tests and workers."""
-        shared = tmp_path_factory.getbasetemp()
-        if "PYTEST_XDIST_WORKER" in os.environ:
-            shared = shared.parent
-        venv = shared / "lender/pac man/.venv"
-        with (shared / "lender.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not venv.exists():
-                with Host(shared / "lender") as lender:
-                    lender.start("--local").expect(lender.url)
-        self.venv.symlink_to(venv)
 
     def set_limits(self, **limits):
         """Changes limits at the top of this copy of start.sh, so a test need not sit them out."""
