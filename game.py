@@ -5392,6 +5392,8 @@ CORE_JS: Final = r"""
 
 /** @type {Way[]} */
 const WAYS = ["U", "R", "D", "L"];
+/** @type {(keyof Timers)[]} */
+const TIMERS = ["out", "safe", "frozen", "scared", "home", "pellets"];
 const TILE_TENTHS = 10;
 /** @type {Record<string, Point>} */
 const OFFSETS = { U: { x: 0, y: -1 }, R: { x: 1, y: 0 }, D: { x: 0, y: 1 }, L: { x: -1, y: 0 } };
@@ -5621,7 +5623,9 @@ function predict(before, steers) {
   const { board, rules } = before;
   const [tick, own] = [before.tick + 1, [...steers.keys()]];
   if (tick <= 0) return { ...before, tick };
-  const status = structuredClone(before.status);
+  const status = { ...before.status };
+  for (const timer of TIMERS) status[timer] = [...status[timer]];
+  status.power &&= [...status.power];
   const players = before.players.map((_, seat) => {
     const steer = steers.get(seat) ?? guessSteer(before, seat, own);
     return advancePlayer(before, seat, steer);
@@ -6167,7 +6171,6 @@ const isListOf = (list, test) => Array.isArray(list) && list.every(test);
 const isNumbers = (list) => isListOf(list, Number.isInteger);
 /** @type {(text: unknown, pattern: RegExp) => boolean} */
 const isText = (text, pattern) => typeof text === "string" && pattern.test(text);
-const TIMERS = ["out", "safe", "frozen", "scared", "home", "pellets"];
 const LONGEST_LINE = 65536;
 const CURSE_PATTERN = /^[URDL]{4}$/;
 

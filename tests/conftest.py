@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from browsers import DESKTOP, Tab, chromium
+from browsers import DESKTOP, THRIFT, Tab, chromium
 from forked import ForkedServer
 from harness import Server
 from launcher import Host, venv_in
@@ -28,11 +28,10 @@ def serve(tmp_path):
         assert getattr(server, "may_fail", False) or "Traceback" not in server.errors
 
 
-@pytest.fixture(
-    scope="module"
-)  # no wider: Playwright holds an event loop, which asyncio tests need
+@pytest.fixture(scope="module")
 def browser():
-    with chromium() as browser:
+    """For no longer than a module: Playwright holds an event loop, which asyncio tests need."""
+    with chromium(*THRIFT) as browser:
         yield browser
 
 

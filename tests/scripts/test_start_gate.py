@@ -9,10 +9,22 @@ def announced_pin(host):
     return host.start().expect(r"PIN +(\d+)\n")[1]
 
 
-@pytest.mark.parametrize("status", [200, 302, 403])
-def test_a_pin_page_may_be_a_success_a_redirect_or_a_refusal(host, relay, status):
-    relay.gate = status
+@pytest.mark.parametrize(
+    ("pin_page", "status_reply"),
+    [
+        (200, (500, b'{"basic_auth": {"enabled": true}}')),
+        (302, (200, b"<html>")),
+        (401, (200, b'{"pin": {"state": "set"}, "basic_auth": "no", "gates": [1]}')),
+        (403, (200, b'{"is_protected": false, "access_rules": [{"allowed_email": "a@b.test"}]}')),
+    ],
+    ids=["an error", "not JSON", "unknown fields", "unknown meaning"],
+)
+def test_any_pin_page_will_do_whatever_a_status_that_proves_nothing_says(
+    host, relay, pin_page, status_reply
+):
+    relay.gate, relay.status_reply = pin_page, status_reply
     assert announced_pin(host) == relay.pin
+    assert "status" in relay.log
 
 
 def test_an_open_gate(host, relay):
@@ -68,22 +80,6 @@ def test_basic_auth_is_named_with_its_remedy(host, relay, seen_by):
 def test_a_pin_that_the_relay_did_not_keep(host, relay):
     relay.status = {"pin": {"has_pin": False}}
     assert "the tunnel has none" in output_of_failed_share(host)
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        (500, b'{"basic_auth": {"enabled": true}}'),
-        (200, b"<html>"),
-        (200, b'{"pin": {"state": "set"}, "basic_auth": "no", "gates": [1]}'),
-        (200, b'{"is_protected": false, "access_rules": [{"allowed_email": "a@example.org"}]}'),
-    ],
-    ids=["an error", "not JSON", "unknown fields", "unknown meaning"],
-)
-def test_a_status_that_proves_nothing_does_not_stop_a_sound_gate(host, relay, reply):
-    relay.status_reply = reply
-    assert announced_pin(host) == relay.pin
-    assert "status" in relay.log
 
 
 def test_a_status_call_that_hangs_does_not_stop_a_sound_gate(host, relay):

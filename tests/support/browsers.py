@@ -17,6 +17,8 @@ LAUNCH = {
     "executable_path": shutil.which("chromium-headless-shell"),
     "args": [f"--host-resolver-rules={HOSTS}", "--no-proxy-server"],
 }
+# A test's page lives for seconds, too few to repay optimised code, and nobody listens to it.
+THRIFT = ["--js-flags=--no-turbofan,--no-maglev", "--in-process-gpu", "--audio-buffer-size=8192"]
 RETURNING = "try { localStorage['pacman.hasPlayed'] = true } catch {}"
 NO_GAMEPADS = "navigator.getGamepads = () => []"  # whatever is plugged into this machine
 # Drawing is in software, so screens are small and still, unless a test asks for more.
@@ -53,9 +55,9 @@ def phone(width=390, height=664, density=1):
 
 
 @contextmanager
-def chromium():
+def chromium(*flags):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(**LAUNCH)
+        browser = playwright.chromium.launch(**LAUNCH | {"args": [*LAUNCH["args"], *flags]})
         yield browser
         browser.close()
 

@@ -27,6 +27,13 @@ FIREFOX_PREFS = {
     "network.proxy.allow_bypass": False,
     "network.dns.disabled": True,
 }
+NO_PAGES_OF_ITS_OWN = {
+    "browser.startup.page": 0,
+    "browser.aboutwelcome.enabled": False,
+    "browser.newtabpage.enabled": False,
+    "browser.newtab.preload": False,
+    "dom.ipc.processPrelaunch.enabled": False,
+}
 
 
 @contextmanager
@@ -63,7 +70,7 @@ def key_actions(kind, key):
 
 class Firefox:
     def __init__(self, stack: ExitStack, home, prefs=None):
-        prefs = FIREFOX_PREFS | (prefs or {})
+        prefs = FIREFOX_PREFS | NO_PAGES_OF_ITS_OWN | (prefs or {})
         lines = [f"user_pref({json.dumps(k)}, {json.dumps(v)});" for k, v in prefs.items()]
         (home / "user.js").write_text("\n".join(lines))
         port, self.ids = free_port(), count()
