@@ -28,9 +28,8 @@ def serve(tmp_path):
         assert getattr(server, "may_fail", False) or "Traceback" not in server.errors
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
-    """For no longer than a module: Playwright holds an event loop, which asyncio tests need."""
     with chromium(*THRIFT) as browser:
         yield browser
 
@@ -68,6 +67,7 @@ def host(tmp_path, shared_venv, relay):
     """A machine that is ready to run start.sh against the loopback relay."""
     with Host(tmp_path) as host:
         host.venv.symlink_to(shared_venv)
+        host.use_compiled_game()
         host.env |= relay.env
         yield host
 

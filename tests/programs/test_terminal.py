@@ -18,7 +18,7 @@ from clients.keys import level_keys
 from clients.observation import Tracker
 from clients.terminal import Steering, Terminal
 from grid import new_round
-from harness import NO_GHOSTS, PATIENCE, QUICK, ROOT
+from harness import NO_GHOSTS, PATIENCE, QUICK, ROOT, run_async
 
 START = game.CORNERS[0]
 
@@ -26,7 +26,7 @@ START = game.CORNERS[0]
 def synchronous(test):
     @functools.wraps(test)
     def run(*args, **kwargs):
-        asyncio.run(test(*args, **kwargs))
+        run_async(test(*args, **kwargs))
 
     return run
 

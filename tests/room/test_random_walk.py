@@ -38,7 +38,15 @@ class Walk(Driver):
         is_due = self.room.now % game.SECOND < game.RELAXED_PACE
         return effects + self.room.step(game.RELAXED_PACE) if is_due else effects
 
-    def checked(self, step, actor=None):
+    def wait(self, ticks):
+        """A view that changes unannounced stays changed, so it is enough to look now and then:
+        once a second, and before anything that may announce it."""
+        for left in reversed(range(ticks)):
+            now = self.room.now + 1
+            looks = not left or now % game.SECOND == 0 or now + 1 >= self.room.wake_at
+            self.checked(self.tick_both_clocks, looks=looks)
+
+    def checked(self, step, actor=None, looks=True):
         """Returns False if the step was refused, which changes nothing."""
         places = {member: self.place_of(member) for member in self.roster.present()}
         views, saves, tallies = self.shown or self.views(), len(self.saves), self.room.tallies
@@ -47,8 +55,9 @@ class Walk(Driver):
         except Refusal:
             assert views == self.views()
             return False
-        self.shown = self.views()
-        assert Signal.CHANGED in effects or Signal.START in effects or views == self.shown
+        announced = Signal.CHANGED in effects or Signal.START in effects
+        self.shown = self.views() if announced or looks else views
+        assert announced or views == self.shown
         for member in set(places) & set(self.roster.present()):
             moved = self.place_of(member) != places[member]
             assert not moved or member.screen is actor or self.notice(member), "no reason given"
@@ -192,8 +201,7 @@ class Walk(Driver):
                 self.steer(member, rng.choice("URDL"))
         else:
             self.try_an_action(rng.choice(here))
-        for _ in range(rng.choice([0, 0, 1, 12, 40, 80])):
-            self.checked(self.tick_both_clocks)
+        self.wait(rng.choice([0, 0, 1, 12, 40, 80]))
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -78,10 +78,13 @@ def test_the_life_of_a_venv(host):
     interrupted = host.start("--local")
     wait_until(lambda: interrupted.find("-m ensurepip"), lambda: interrupted.output)
     assert interrupted.finish(signal.SIGINT) == 130
-    assert (host.venv / "bin/python").exists()
+    assert not list(site_packages(host.venv).glob("pip*"))
+    (site_packages(host.venv) / "my_own.py").touch()
 
     host.env["PATH"] = f"{host.venv}/bin:{host.bin}"  # as if the half-made venv were activated
-    assert "Installing" in play(host)
+    output = play(host)
+    assert "Installing" in output and "Making" not in output
+    assert has_own_package(host)
     assert not (host.home / ".local").exists()
 
     assert "Installing" not in play(host)
@@ -107,12 +110,6 @@ def test_the_hosts_own_venv_outlasts_a_failed_install_and_is_added_to(host, shar
     assert "Making" not in play(host)
     assert has_own_package(host)
     assert moved_aside(host) == []
-
-
-def test_a_venv_with_no_pip_is_added_to(host):
-    make_own_venv(host)
-    assert "Making" not in play(host)
-    assert has_own_package(host)
 
 
 def lose_python(venv):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 import game
+from harness import run_async
 
 
 def run_ticker(monkeypatch, work, oversleep, ticks=100):
@@ -31,7 +32,7 @@ def run_ticker(monkeypatch, work, oversleep, ticks=100):
     monkeypatch.setattr(game, "time", SimpleNamespace(monotonic=lambda: clock.now))
     monkeypatch.setattr(game, "asyncio", SimpleNamespace(sleep=sleep))
     with suppress(asyncio.CancelledError):
-        asyncio.run(hub.run_ticker(game.SECOND, tick))
+        run_async(hub.run_ticker(game.SECOND, tick))
     return starts, sleeps
 
 

@@ -1,5 +1,6 @@
 """A real game.py in its own process, and a plain client for it."""
 
+import asyncio
 import http.client
 import json
 import os
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,6 +41,12 @@ def until(condition, patience=PATIENCE, describe=str):
         assert time.monotonic() < deadline, f"waited in vain\n{describe()}"
         time.sleep(0.04)
     return value
+
+
+def run_async(coroutine):
+    """In another thread, since Playwright keeps this one's event loop once it has started."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, coroutine).result()
 
 
 def run_game(*options, **kwargs):

@@ -154,6 +154,11 @@ class Host:
         self._runs.append(Run(command, self, terminal))
         return self._runs[-1]
 
+    def use_compiled_game(self):
+        """Python compiles a script at every start, and a module once."""
+        code = f"import sys; sys.path.append({str(ROOT)!r}); import game; game.main()"
+        (self.project / "game.py").write_text(code)
+
     def set_limits(self, **limits):
         """Changes limits at the top of this copy of start.sh, so a test need not sit them out."""
         script = self.project / "start.sh"
