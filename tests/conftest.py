@@ -77,3 +77,16 @@ def pytest_configure():
     for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
         if signal.getsignal(number) is signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
+
+
+def pytest_collection_modifyitems(items):
+    """Browsers keep the cores busy while servers wait on their clocks, so each folder's files are
+    spread over the whole run. Those that never wait come last, to fill the cores at its end."""
+    files = list(dict.fromkeys(item.path for item in items))
+
+    def progress_at(file):
+        siblings = [each for each in files if each.parent == file.parent]
+        return file.parent.name in ("room", "rules"), -siblings.index(file) / len(siblings)
+
+    order = {file: progress_at(file) for file in files}
+    items.sort(key=lambda item: order[item.path])
