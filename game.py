@@ -693,7 +693,7 @@ class Ghost:
         self.home_until = self.lingering_since = home_until
         self.recent_tiles: tuple[int, ...] = (spot,)  # all it has visited since `lingering_since`
         self.route = ""
-        to_the_door = "R" * (CENTRE - spot) + "L" * (spot - CENTRE)
+        to_the_door = ("R" if spot < CENTRE else "L") * abs(CENTRE - spot)
         for way in to_the_door + round.rng.choice("UD") * 3 + round.rng.choice("LR"):
             self._commit(way)
 
@@ -849,7 +849,7 @@ class Mode:
         return [player for player in self.round.players if self.round.tick >= player.safe_until]
 
     def ghost_points(self, player: Player) -> int:
-        return self.round.rules.ghost_points * self.may_score(player)
+        return self.round.rules.ghost_points if self.may_score(player) else 0
 
     def catch_cost(self, player: Player) -> int:
         return self.round.rules.caught_penalty
@@ -1063,7 +1063,7 @@ class Arcade(Mode):
 
     def ghost_points(self, player: Player) -> int:
         self.ghosts_eaten += 1
-        return self.round.rules.ghost_points << self.ghosts_eaten - 1
+        return self.round.rules.ghost_points << (self.ghosts_eaten - 1)
 
     def catch_cost(self, player: Player) -> int:
         return 0
@@ -1173,10 +1173,10 @@ class Round:
             return [1] * len(self.players)
         staying = [p.seat for p in self.players if not (p.gone or p.seat in forfeited)]
         scores = {self.sides[seat]: self.side_score(seat) for seat in staying}
-        return [
-            1 + sum(seat not in staying or score > scores[side] for score in scores.values())
-            for seat, side in enumerate(self.sides)
-        ]
+        places = [len(scores) + 1] * len(self.players)
+        for seat in staying:
+            places[seat] = 1 + sum(score > scores[self.sides[seat]] for score in scores.values())
+        return places
 
     def side_score(self, seat: int) -> int:
         return sum(p.score for p in self.players if self.sides[p.seat] == self.sides[seat])
@@ -2058,7 +2058,7 @@ class SteeringPlan:
             changes.pop()
         _, last_due, last_steer = changes[-1]
         if steer != last_steer:
-            free = last_due + (last_steer in DIRECTIONS)
+            free = last_due + 1 if last_steer in DIRECTIONS else last_due
             due = min(max(stamp, free), stamp + INPUT_BACKLOG_TICKS)
             while changes and changes[-1][1] >= due:
                 changes.pop()
@@ -3363,7 +3363,7 @@ class Room:
                 screen.patience = Countdown(rules.outage_ticks, least=SECOND)
             elif not screen.gone:
                 failed = screen.absence is not None and not screen.absence.on_purpose
-                keeps_others = len(waiting) > (screen in waiting)
+                keeps_others = any(other is not screen for other in waiting)
                 screen.patience.run_if(keeps_others and (failed or screen in pausing), now)
                 screen.gone = now >= screen.deadline(rules)
         remembered = (screen.remembered_until(rules) for screen in self.roster.screens)
@@ -3440,7 +3440,9 @@ class Room:
                 counted.append(member.idle_at)
             else:
                 yield member.idle_at - rules.idle_warning_ticks
-        yield from (self.now + (at - self.now - 1) % SECOND + 1 for at in counted if at != NEVER)
+        for deadline in counted:
+            if deadline != NEVER:
+                yield self.now + ((deadline - self.now) % SECOND or SECOND)
         for screen in roster.screens:
             yield min(screen.deadline(rules), screen.notice.deadline if screen.notice else NEVER)
         yield NEVER
@@ -3478,7 +3480,9 @@ def restore_night(room: Room, text: str) -> None:
         setattr(room, name, bool(night[name]))
     room.mode = night["mode"] if night["mode"] in MODES else Mode.name
     room.cpu_level = night["cpu_level"] if night["cpu_level"] in SKILLS else None
-    room.roster.resize(SEAT_COUNTS[SEAT_COUNTS.index(night["seats"])])
+    if night["seats"] not in SEAT_COUNTS:
+        raise ValueError("no room has that many seats")
+    room.roster.resize(night["seats"])
     if night["seconds"] in ROUND_SECONDS:
         room.choose_length(night["seconds"])
     room.tallies.series = Series(int(night["series"]), begun=True)
@@ -4773,8 +4777,9 @@ class RecordBook:
         boards = db.execute("SELECT board FROM bests WHERE person = ?", [person])
         days = {day for (board,) in boards for day in re.findall("[0-9]{8}", board)}
         last = date.fromisoformat(str(today))
-        played = (f"{last - timedelta(days=back):%Y%m%d}" in days for back in count())
-        return next(played) + sum(takewhile(bool, played))
+        earlier = (f"{last - timedelta(days=back):%Y%m%d}" for back in count(1))
+        until_yesterday = len(list(takewhile(days.__contains__, earlier)))
+        return until_yesterday + 1 if str(today) in days else until_yesterday
 
     def _champions(self, db: sqlite3.Connection) -> list[Json]:
         rows = db.execute(CHAMPIONS).fetchall()
@@ -5395,6 +5400,7 @@ const WAYS = ["U", "R", "D", "L"];
 /** @type {(keyof Timers)[]} */
 const TIMERS = ["out", "safe", "frozen", "scared", "home", "pellets"];
 const TILE_TENTHS = 10;
+const FOREVER = 1e6; // a tick that never comes
 /** @type {Record<string, Point>} */
 const OFFSETS = { U: { x: 0, y: -1 }, R: { x: 1, y: 0 }, D: { x: 0, y: 1 }, L: { x: -1, y: 0 } };
 
@@ -5570,7 +5576,7 @@ function leadersOf(setup, { scores, status }) {
 }
 
 /** @type {(status: Status, seat: number) => boolean} */
-const hasLeft = ({ out }, seat) => out[seat] >= 1e6;
+const hasLeft = ({ out }, seat) => out[seat] >= FOREVER;
 
 /** @type {(rules: Json, status: Status, tick: number, seat: number) => boolean} */
 const stumbles = (rules, status, tick, seat) =>
@@ -5866,7 +5872,9 @@ class Timeline {
 
   /** @param {string} key */
   isNews(key) {
-    return !this.announced.has(key) && Boolean(this.announced.add(key));
+    const isNew = !this.announced.has(key);
+    this.announced.add(key);
+    return isNew;
   }
 }
 
@@ -5970,7 +5978,8 @@ class Live {
     const guessed = poses();
     this.timeline.add(frame);
     if (this.paused) this.clock.restart();
-    Object.assign(this, { paused: false, heardAt: now });
+    this.paused = false;
+    this.heardAt = now;
     this.clock.noteFrame(frame[0], now);
     this.errors = poses().map((pose, seat) => {
       const x = this.errors[seat].x + guessed[seat].x - pose.x;
@@ -6136,6 +6145,7 @@ function wayOf(x, y, deadZone) {
 }
 
 const DEAD_ZONE = 0.5;
+const D_PAD_BUTTONS = [12, 15, 13, 14]; // in the order of WAYS
 const HAT_AXIS = 9; // of a pad with no standard mapping: eight positions from -1 to 1, up first
 
 /** Reads one gamepad. Pedals and throttles rest off centre, so an axis counts once it has moved. */
@@ -6151,7 +6161,7 @@ class PadReader {
     this.moved = raw.map((at, axis) => this.moved[axis] || Math.abs(at - this.rest[axis]) > 0.1);
     const axes = raw.map((at, axis) => (this.moved[axis] ? at : 0));
     const found = [wayOf(axes[0] ?? 0, axes[1] ?? 0, DEAD_ZONE)];
-    found.push(...WAYS.filter((_, index) => buttons[[12, 15, 13, 14][index]]));
+    found.push(...WAYS.filter((_, index) => buttons[D_PAD_BUTTONS[index]]));
     if (mapping !== "standard" && raw.length > HAT_AXIS) {
       const tilted = this.moved[HAT_AXIS] && Math.abs(raw[HAT_AXIS]) < 1.05;
       if (tilted) found.push(WAYS[Math.round((raw[HAT_AXIS] + 1) * 3.5) >> 1]);
@@ -6309,6 +6319,8 @@ function optional(feature) {
 
 /** @type {(ticks: number, rules?: Json) => number} */
 const secondsOf = (ticks, rules = RULES) => Math.ceil((ticks * rules.tick_ms) / 1000 - 1e-6);
+/** @type {(points: number) => string} Nothing for 0. */
+const signed = (points) => (points ? `${points > 0 ? "+" : "−"}${Math.abs(points)}` : "");
 /** @type {(word: string) => string} */
 const capital = (word) => word.charAt(0).toUpperCase() + word.slice(1);
 /** @type {(name: string) => Json} A replay may be of a mode that this host lacks. */
@@ -6931,8 +6943,18 @@ const SPRITES = {
   rival: [(pen) => drawPacMan(pen, { look: 1 })],
   "upside-down": [(pen) => drawPacMan(pen, { look: 6 }, Math.PI / 2)],
   shadow: [(pen) => drawShadow(pen, 0)],
-  it: [(pen) => [drawIt(pen, false), drawPacMan(pen, { look: 0 })]],
-  big: [(pen) => [drawSpikes(pen, 0), drawPacMan(pen, { look: 1 })]],
+  it: [
+    (pen) => {
+      drawIt(pen, false);
+      drawPacMan(pen, { look: 0 });
+    },
+  ],
+  big: [
+    (pen) => {
+      drawSpikes(pen, 0);
+      drawPacMan(pen, { look: 1 });
+    },
+  ],
 };
 
 /** @type {(pen: Pen, frozen: boolean) => void} */
@@ -7009,7 +7031,8 @@ class Painter {
 
   /** @type {(setup?: Json, you?: number) => void} Whose round the scenes to come are from. */
   wear(setup = DEMO_SETUP, you = undefined) {
-    Object.assign(this, { setup, you });
+    this.setup = setup;
+    this.you = you;
     const known = this.faces;
     /** @type {string[]} */
     const pictures = setup.pictures.filter(Boolean);
@@ -7078,8 +7101,8 @@ class Painter {
       else this.at(pose, () => drawGhost(pen, index, pose.way, scene.time));
     });
     const leaders = leadersOf(this.setup, scene);
-    const ownLast = [...scene.players.keys()].sort((a, b) => +(a === this.you) - +(b === this.you));
-    for (const seat of ownLast) {
+    const others = [...scene.players.keys()].filter((seat) => seat !== this.you);
+    for (const seat of this.you === undefined ? others : [...others, this.you]) {
       this.at(scene.players[seat], () => this.drawPlayer(seat, scene, leaders.includes(seat)));
     }
   }
@@ -7601,13 +7624,8 @@ function scoreboard(frame) {
       members.map((seat) => scoreOf(frame, seat)),
     );
   });
-  const [left, right] = [0, 1].map((side) =>
-    h(
-      "div",
-      groups.filter((_, at) => at % 2 === side),
-    ),
-  );
-  return [left, clock(frame), right];
+  const [left, right] = [0, 1].map((side) => groups.filter((_, at) => at % 2 === side));
+  return [h("div", left), clock(frame), h("div", right)];
 }
 
 /** @type {(board: Board, point: Point, letters: number) => string} Kept inside the maze. */
@@ -7727,7 +7745,7 @@ class Hud {
   /** @type {(frame: Frame, event: GameEvent) => void} */
   popUp(frame, [kind, seat, tile, points]) {
     const { board, status, time } = frame.scene;
-    const amount = points > 0 ? `+${points}` : points ? `−${-points}` : "";
+    const amount = signed(points);
     const word = {
       refill: status.level ? "" : "REFILL!",
       life: "EXTRA LIFE!",
@@ -7878,6 +7896,7 @@ const KEY_SETS = {
   IJKL: ["KeyI", "KeyL", "KeyK", "KeyJ"],
   Numpad: ["Numpad8", "Numpad6", "Numpad2", "Numpad4"],
 };
+const READING_ORDER = [0, 3, 2, 1]; // of a set's keys, as in W A S D
 /** @type {Record<string, string>} */
 const WAY_NAMES = { U: "Up", R: "Right", D: "Down", L: "Left" };
 const BACK_KEYS = ["Escape", "GoBack", "BrowserBack"];
@@ -7890,6 +7909,9 @@ const keySets = () => ({ ...KEY_SETS, ...prefs.get("keys") });
 /** @type {(event: KeyboardEvent) => string} A remote may give only the key's meaning. */
 const codeOf = ({ code, key = "" }) => code || (key.length === 1 ? `Key${key.toUpperCase()}` : key);
 
+/** @type {(code: string) => Way} */
+const arrowWay = (code) => WAYS[KEY_SETS.Arrows.indexOf(code)];
+
 /** @type {(code: string) => string} */
 const keyName = (code) => code.replace(/^(Key|Digit|Arrow)/, "").replace("Numpad", "Num ");
 
@@ -7897,7 +7919,7 @@ const keyName = (code) => code.replace(/^(Key|Digit|Arrow)/, "").replace("Numpad
 function deviceName(device) {
   const keys = keySets()[device];
   const changed = keys && `${keys}` !== `${KEY_SETS[device]}`;
-  return changed ? [0, 3, 2, 1].map((index) => keyName(keys[index])).join(" ") : device;
+  return changed ? READING_ORDER.map((index) => keyName(keys[index])).join(" ") : device;
 }
 
 /** @type {(device: string, way: number, code: string) => void} A key that was in use is swapped. */
@@ -7924,13 +7946,13 @@ function listenToKeys(input) {
       return event.repeat || input.command("back");
     }
     // In a field, only Up and Down are not typing: they are a remote's way out of it.
-    if (typingIn()) return ["ArrowUp", "ArrowDown"].includes(code) && moveFocus(code[5]);
+    if (typingIn()) return ["ArrowUp", "ArrowDown"].includes(code) && moveFocus(arrowWay(code));
     const [device, keys] = Object.entries(keySets()).find(([, set]) => set.includes(code)) ?? [];
     if (device || (event.key === "Enter" && event.repeat)) event.preventDefault();
     if (device && keys) {
       held.add(code);
       input.press(device, code, WAYS[keys.indexOf(code)]);
-    } else if (code.startsWith("Arrow")) moveFocus(code[5]);
+    } else if (code.startsWith("Arrow")) moveFocus(arrowWay(code));
     else if (event.repeat) return;
     else if (event.key?.toLowerCase() === "p") input.command("pause");
     else if (event.key === "Enter") {
@@ -8047,11 +8069,12 @@ class Gamepads {
       this.plugged.set(slot, { id, device, reader: new PadReader(axes), down: [] });
       this.input.changed();
     }
-    const namedFirst = [...this.plugged].sort(([, a], [, b]) => +!a.device - +!b.device);
-    for (const [slot, state] of namedFirst) {
+    const named = [...this.plugged].filter(([, { device }]) => device);
+    const unnamed = [...this.plugged].filter(([, { device }]) => !device);
+    for (const [slot, state] of [...named, ...unnamed]) {
       const pad = /** @type {Gamepad} */ (pads.get(slot));
       const buttons = pad.buttons.map(({ pressed }) => pressed);
-      const others = [...buttons.slice(0, 12).keys()].filter((at) => buttons[at]); // not the d-pad
+      const others = [...buttons.slice(0, D_PAD_BUTTONS[0]).keys()].filter((at) => buttons[at]);
       this.report(state, [...state.reader.ways(pad, buttons), ...others]);
     }
     setTimeout(() => this.poll(), pads.size ? POLL_MS.withPads : POLL_MS.without);
@@ -8337,7 +8360,8 @@ class Connection {
 
   open() {
     const socket = new WebSocket(location.origin.replace("http", "ws") + SOCKET_PATH);
-    Object.assign(this, { socket, deadline: performance.now() + HANDSHAKE_MS });
+    this.socket = socket;
+    this.deadline = performance.now() + HANDSHAKE_MS;
     let helloAt = 0;
     socket.onopen = () => {
       helloAt = performance.now();
@@ -8362,8 +8386,12 @@ class Connection {
     if (message.type === "ping") this.send("pong", { id: message.id });
     if (message.type === "welcome") {
       message.forgotten = Boolean(this.ticket) && this.ticket !== message.ticket;
-      Object.assign(this, { online: true, lostAt: null, failures: 0, parting: null });
-      Object.assign(this, { wantsReload: false, ticket: message.ticket });
+      this.ticket = message.ticket;
+      this.online = true;
+      this.lostAt = null;
+      this.parting = null;
+      this.failures = 0;
+      this.wantsReload = false;
     }
     if (message.type === "error" && PARTING_ERRORS.includes(message.code)) this.parting = message;
     else if (message.code !== "silent") this.onMessage(message);
@@ -8372,10 +8400,11 @@ class Connection {
   lose() {
     if (this.socket) Object.assign(this.socket, { onopen: null, onmessage: null, onclose: null });
     this.socket?.close(4000); // not 1000 or 1001, which would mean leaving on purpose
-    this.failures += Number(!this.online && !this.parting);
+    if (!this.online && !this.parting) this.failures++;
     this.lostAt ??= performance.now();
-    const wait = this.online ? 0 : this.probeInterval;
-    Object.assign(this, { socket: null, online: false, deadline: performance.now() + wait });
+    this.deadline = performance.now() + (this.online ? 0 : this.probeInterval);
+    this.socket = null;
+    this.online = false;
     if (FINAL_ERRORS.includes(this.parting?.code)) this.deadline = Infinity;
     this.onChange();
   }
@@ -8393,8 +8422,10 @@ class Connection {
 
   /** A reload while the game is down would end on the browser's own error page. */
   reloadWhenAnswered() {
-    const ticket = FINAL_ERRORS.includes(this.parting?.code) ? "" : this.ticket;
-    Object.assign(this, { wantsReload: true, parting: null, lostAt: performance.now(), ticket });
+    if (FINAL_ERRORS.includes(this.parting?.code)) this.ticket = "";
+    this.wantsReload = true;
+    this.parting = null;
+    this.lostAt = performance.now();
     this.probe();
   }
 
@@ -8475,7 +8506,7 @@ button.small {
 PEOPLE_JS: Final = r"""
 /**
  * A browser remembers who played in it: "" is the screen's own player, and the rest are devices.
- * The last release kept only a name there, which the server still knows them by.
+ * Release 1.1 kept only a name there, which the server still knows them by.
  * @type {(device: string) => Json}
  */
 function claimFor(device) {
@@ -8612,7 +8643,10 @@ function whoIsPlaying({ here, others, about, steering }, app) {
   const { typed } = about;
   if (!person) return [];
   const option = (/** @type {Child[]} */ words, /** @type {() => void} */ act, changes = true) => {
-    const onclick = () => [act(), app.open(person.own ? "" : "sofa")];
+    const onclick = () => {
+      act();
+      app.open(person.own ? "" : "sofa");
+    };
     return h("button", { disabled: changes && steering, onclick }, h("span", words));
   };
   const become = (/** @type {Json} */ claim) => () => app.handOver(person, claim);
@@ -8759,7 +8793,7 @@ function playersHere(view, app) {
 /** @type {DialogBody} */
 function keyChoices({ about }, app) {
   const rows = Object.entries(keySets()).map(([device, keys], number) => {
-    const buttons = [0, 3, 2, 1].map((way) => {
+    const buttons = READING_ORDER.map((way) => {
       const asking = about.device === device && about.way === way;
       const props = {
         key: way,
@@ -9113,7 +9147,7 @@ function stepButtons(steps) {
 }
 
 /** @type {(view: View, app: App) => Child[]} */
-function outage({ link, bigScreen }, app) {
+function whyCutOff({ link, bigScreen }, app) {
   const { parting, wantsReload, outage } = link;
   const waiting = wantsReload ? "Waiting for the game. This page reloads once it answers." : "";
   const shutOut = ["removed", "locked", "full"].includes(parting?.code);
@@ -9136,7 +9170,7 @@ const ownRoomLink = () => h("a.button", { href: roomPath(OWN_ROOM) }, "Open a ro
 /** @type {(view: View, app: App) => Child} The one thing to look at, when that is not the maze. */
 function card(view, app) {
   const { screen, room } = view;
-  if (view.cutOff) return h("section.panel.card", { tabindex: -1 }, outage(view, app));
+  if (view.cutOff) return h("section.panel.card", { tabindex: -1 }, whyCutOff(view, app));
   if (!view.menu || view.dialog || !view.entered) return false;
   const body = { lobby, result, podium }[/** @type {"lobby"} */ (screen)];
   const steps = screen === "lobby" ? nextSteps(view, app) : stepsFromResult(view, app);
@@ -9542,8 +9576,8 @@ function details({ result, live, room }, app) {
   const players = breakdown.map((all, seat) => {
     const parts = kinds.map((kind) => {
       const [times, points] = all[kind] ?? [0, 0];
-      const count = kind !== "dot" && h("small", ` ×${times}`);
-      return times > 0 && h("li", `${SOURCES[kind] ?? capital(kind)} `, h("b", points), count);
+      const source = `${SOURCES[kind] ?? capital(kind)}${kind === "dot" ? "" : ` ×${times}`} `;
+      return times > 0 && h("li", source, points !== 0 && h("b", signed(points)));
     });
     return h(
       "li.stack",
@@ -9664,18 +9698,18 @@ const linkAndPin = () => [
 
 /** @type {(app: App, look?: string) => Child[]} Whoever shares the link is waiting for a friend. */
 function sharingButtons(app, look = "") {
-  const share = (/** @type {() => unknown} */ how) => () => [how(), app.waitForFriend()];
-  const copy = () => app.copy(`${CONFIG.link} ${PIN_APART}`.trim());
-  const sheet = () => navigator.share({ title: "Pac-Man Duel", text: PIN_APART, url: CONFIG.link });
+  if (!CONFIG.shared) return [];
+  const copy = () => {
+    app.copy(`${CONFIG.link} ${PIN_APART}`.trim());
+    app.waitForFriend();
+  };
+  const share = () => {
+    optional(() => navigator.share({ title: "Pac-Man Duel", text: PIN_APART, url: CONFIG.link }));
+    app.waitForFriend();
+  };
   return [
-    CONFIG.shared && button("Copy", share(copy), { icon: "copy", look }),
-    CONFIG.shared &&
-      "share" in navigator &&
-      button(
-        "Share",
-        share(() => optional(sheet)),
-        { icon: "share", look },
-      ),
+    button("Copy", copy, { icon: "copy", look }),
+    "share" in navigator && button("Share", share, { icon: "share", look }),
   ];
 }
 
@@ -9688,7 +9722,10 @@ function shareBar({ room, wide, bigScreen, padOnly, link }, app) {
     room.locked && icon("lock", "locked"),
     named && verbatim(CONFIG.room),
   );
-  const invite = () => [app.open("invite"), app.waitForFriend()];
+  const invite = () => {
+    app.open("invite");
+    app.waitForFriend();
+  };
   return [
     h("p", { oncopy: () => app.waitForFriend() }, linkAndPin(), (named || room.locked) && name),
     wide && !bigScreen && sharingButtons(app, ".small"),
@@ -9792,6 +9829,17 @@ class Chat {
   /** @param {Json} line */
   add(line) {
     this.lines = [...this.lines, { ...line, number: this.count++ }].slice(-CHAT_LINES);
+  }
+
+  /** @param {Json[]} lines */
+  restore(lines) {
+    this.lines = [];
+    for (const line of lines) this.add(line);
+  }
+
+  /** @param {string} voice */
+  forget(voice) {
+    this.lines = this.lines.filter((line) => line.voice !== voice);
   }
 
   /** The last line, which the server has refused. */
@@ -10222,7 +10270,7 @@ function championsAndRivals(app, { champions, rivals }) {
   ];
 }
 
-/** @type {(mode: string) => Child} The last release kept these, for whoever used the browser. */
+/** @type {(mode: string) => Child} Release 1.1 kept these, for whoever used the browser. */
 function olderBests(mode) {
   const keys = optional(() => Object.keys(localStorage)) ?? [];
   const bests = keys.flatMap((key) => {
@@ -10265,11 +10313,9 @@ function recordsDialog({ about }, app) {
       ),
     modeNamed(query.mode).daily && dayChooser(query.day, records?.streak, (day) => choose({ day })),
     records?.problem && h("p.problem", records.problem),
-    loading
-      ? h("p.dim", "Loading…")
-      : rows.length
-        ? leaderboard(app, rows)
-        : h("p.dim", "No scores yet."),
+    rows.length && !loading
+      ? leaderboard(app, rows)
+      : h("p.dim", loading ? "Loading…" : "No scores yet."),
     modeNamed(query.mode).any_length &&
       h("p.dim", `A best is from a round of ${secondsOf(RULES.round_ticks)} s.`),
     olderBests(query.mode),
@@ -10391,10 +10437,6 @@ function muteButton({ muted }, app, style = {}) {
 }
 
 /** @type {(view: View, app: App) => Markup} */
-const whoTile = ({ own }, app) =>
-  button("Played before?", () => app.open("ask", { id: own?.id }), { icon: "swap" });
-
-/** @type {(view: View, app: App) => Markup} */
 function menuTiles(view, app) {
   const { bigScreen, online, offered, steering, here } = view;
   const opens = (/** @type {string} */ name) => {
@@ -10402,6 +10444,7 @@ function menuTiles(view, app) {
     return button(title, () => app.open(name), { icon: symbol });
   };
   const otherPage = { href: roomPath(CONFIG.room, bigScreen ? "/" : "/tv") };
+  const askWho = () => app.open("ask", { id: view.own?.id });
   const fullScreen = () => optional(() => document.documentElement.requestFullscreen());
   return h(
     "div.tiles",
@@ -10409,7 +10452,7 @@ function menuTiles(view, app) {
     online && here.length > 0 && opens("setup"),
     online && button("Records", () => openRecords(app), { icon: "records" }),
     online && [opens("rooms"), opens("sofa")],
-    online && view.own && [whoTile(view, app), opens("device")],
+    online && view.own && [button("Played before?", askWho, { icon: "swap" }), opens("device")],
     online && view.host && opens("host"),
     offered("lead") && button("Take the lead", () => app.act("lead"), { icon: "crown" }),
     !view.touch && opens("keys"),
@@ -10429,7 +10472,10 @@ function options(view, app) {
     app.prefer("volume", volume);
     app.speaker.play("bonus");
   };
-  const setPadOnly = (/** @type {boolean} */ on) => [tabPrefs.set("padOnly", on), app.open("")];
+  const setPadOnly = (/** @type {boolean} */ on) => {
+    tabPrefs.set("padOnly", on);
+    app.open("");
+  };
   return [
     !bigScreen && profile(view, app),
     own?.picture &&
@@ -10566,29 +10612,19 @@ function gameSetup(view, app) {
   const { room, leads, offered, menu } = view;
   const leader = room.people.find(({ id }) => id === room.leader)?.label ?? "The leader";
   const { solo, cpu, start } = nextSteps(view, app);
-  const starts = Object.entries({ solo, start, cpu }).filter(([, way]) => way);
+  const starts = [solo, start, cpu].filter(Boolean).map(([label, press]) => button(label, press));
   const rest = offered("mode") ? "the rest" : "these";
+  const withRivals = RULES.modes.filter((mode) => mode.cpu);
+  const alone = RULES.modes.filter((mode) => !mode.cpu);
   return [
     !menu && h("p.dim", "Changes begin with the next round."),
-    modeTiles(
-      view,
-      app,
-      RULES.modes.filter((mode) => mode.cpu),
-    ),
+    modeTiles(view, app, withRivals),
     h("p.dim", modeNamed(room.mode).summary),
     h("h3", "Playing alone"),
-    modeTiles(
-      view,
-      app,
-      RULES.modes.filter((mode) => !mode.cpu),
-    ),
+    modeTiles(view, app, alone),
     offered("level") && modeNamed(room.mode).cpu && cpuScale(view, app),
-    starts.length > 0 &&
-      h(
-        "div.row.wraps.fills",
-        starts.map(([, [label, press]]) => button(label, press)),
-      ),
-    ...(leads ? [...leadersSettings(view, app), ...visitors(view, app)] : []),
+    starts.length > 0 && h("div.row.wraps.fills", starts),
+    leads && [leadersSettings(view, app), visitors(view, app)],
     !leads && [
       settingsLine(room),
       h("p.dim", verbatim(leader), ` leads the room, and chooses ${rest}.`),
@@ -10726,9 +10762,13 @@ function askFirst({ asking }, app, id, label, act, style = { look: ".small" }) {
   const props = { key: id };
   const ask = (/** @type {string} */ id) => app.set({ asking: { id, at: performance.now() } });
   if (asking?.id !== id) return button(label, () => ask(id), { ...style, props });
-  const confirm = () => performance.now() - asking.at > REPEAT_MS && [ask(""), act()];
+  const confirm = () => {
+    if (performance.now() - asking.at <= REPEAT_MS) return;
+    ask("");
+    act();
+  };
   return button("Sure?", confirm, {
-    look: `${style.look ?? ""}`,
+    look: style.look,
     props: { ...props, "data-asking": true },
   });
 }
@@ -10881,7 +10921,11 @@ const LINGER_MS = 800; // the click that leaves a name field must land before a 
 const WIDE = matchMedia("(min-width: 47.5em) and (min-height: 31em)");
 /** @type {RoomView} Until the first has come. */
 const NO_ROOM = {
-  ...{ mode: RULES.modes[0].name, length: RULES.round_ticks, seats: [], queue: [], people: [] },
+  mode: RULES.modes[0].name,
+  length: RULES.round_ticks,
+  seats: [],
+  queue: [],
+  people: [],
   you: { screen: "lobby", actions: [], modes: [], removed: [], notice: "", status: "" },
 };
 
@@ -10909,15 +10953,13 @@ class Session {
   hear(message, now) {
     const { live } = this;
     const { type } = message;
-    if (type === "welcome") this.chat.lines = [];
-    if (type === "welcome") for (const line of message.chat) this.chat.add(line);
+    if (type === "welcome") this.chat.restore(message.chat);
     if (type === "chat") this.chat.add(message);
     if (type === "people") this.people = /** @type {any} */ (message);
     if (type === "rooms") this.rooms = message.rooms;
     if (type === "directory") this.directory = message.people;
     if (type === "requests") this.requests = message.requests;
-    if (type === "forgotten")
-      this.chat.lines = this.chat.lines.filter((it) => it.voice !== message.voice);
+    if (type === "forgotten") this.chat.forget(message.voice);
     if (type === "round") this.beginRound(message, now);
     if (type === "room") this.enter(/** @type {RoomView} */ (message), now);
     if (type === "player" && live) live.timeline.setup.pictures[message.seat] = message.picture;
@@ -10934,7 +10976,8 @@ class Session {
     const seats = [...setup.ids.keys()].filter((seat) => isHere(setup.ids[seat]));
     const timeline = new Timeline(setup, RULES, seats);
     if (CONFIG.big_screen) timeline.viewers = [...setup.players.keys()];
-    Object.assign(this, { live: new Live(timeline, this.clock, now), pings: [] });
+    this.live = new Live(timeline, this.clock, now);
+    this.pings = [];
     const { status, tick } = timeline.latest;
     if (status.day && tick < setup.length) optional(() => fetchShadow(timeline));
   }
@@ -11152,7 +11195,9 @@ class Presence {
     const inUse = here.map((person) => sofa.lastDevices.get(sofa.keyOf(person)));
     const unplugged = gamepads.missing.some((device) => inUse.includes(device));
     const covered = document.hidden || dialog || typingIn();
-    const action = unplugged ? "unplugged" : covered ? "pause" : this.hasPaused && "resume";
+    let action = this.hasPaused && "resume";
+    if (covered) action = "pause";
+    if (unplugged) action = "unplugged";
     if (action && offered(action)) {
       this.app.send(action);
       this.hasPaused = action !== "resume";
@@ -11580,7 +11625,7 @@ function isNewEnough() {
 }
 
 const app = /** @type {App} */ (isNewEnough() ? new App() : undefined);
-// The last release kept this in the tab, and had no address for it.
+// Release 1.1 kept this in the tab, and had no address for it.
 if (tabPrefs.get("bigScreen")) {
   tabPrefs.set("bigScreen", false);
   location.replace(roomPath(CONFIG.room, "/tv"));
@@ -12138,10 +12183,12 @@ class Invitation:
         with suppress(OSError, Refusal):
             stored = Message(path.read_bytes())
             kept = {name: stored.get(name, str) for name in ("pin", "key", "host_key")}
-        same_pin = self.pin in ("", kept.get("pin"))
-        key, host_key = same_pin and kept.get("key"), kept.get("host_key")
-        now = {"pin": self.pin or kept.get("pin", ""), "key": key or self.key}
-        now["host_key"] = host_key or self.host_key
+        old_key = kept.get("key") if self.pin in ("", kept.get("pin")) else None
+        now = {
+            "pin": self.pin or kept.get("pin", ""),
+            "key": old_key or self.key,
+            "host_key": kept.get("host_key") or self.host_key,
+        }
         if now != kept:
             with suppress(OSError):  # the store has said what is wrong with the folder
                 path.touch(mode=0o600)
@@ -12964,7 +13011,8 @@ class Hub:
         self.nights.pop(room.name, None)
         self.nights[room.name] = night
         if len(self.nights) > MAX_NIGHTS:
-            del self.nights[min(self.nights, key=lambda n: '"standings": []' not in self.nights[n])]
+            unplayed = (name for name, text in self.nights.items() if '"standings": []' in text)
+            del self.nights[next(unplayed, next(iter(self.nights)))]
         values = {"room": room.name, "night": night, "played": bool(room.tallies.standings)}
         self.disk.submit(Change(KEEP_NIGHT, values | {"most": MAX_NIGHTS}, subject=room.name))
 
@@ -13001,7 +13049,8 @@ class Hub:
             each.send_outbox()
         deadline = time.monotonic() + START_BUDGET
         while starting and time.monotonic() < deadline:
-            starting[0].guard(starting.pop(0).start_round)
+            first = starting.pop(0)
+            first.guard(first.start_round)
         for each in self.rooms.values():
             if each.owed_a_view and each not in starting:
                 each.guard(each.send_views, each.owed_a_view)

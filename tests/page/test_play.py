@@ -37,7 +37,7 @@ def test_a_solo_round_by_keyboard_alone_keeps_a_personal_best(serve, visit):
     expect(tab.label("Player 1 score").last).to_have_text("9")
     expect(tab.page.get_by_role("log")).to_contain_text("YOUR SCORE")
     expect(tab.button("Start Solo")).to_have_count(0)
-    tab.click("Details"), tab.sees("Dots 9")
+    tab.click("Details"), tab.sees("Dots +9")
     tab.page.reload()
     tab.sees("YOUR SCORE")
     tab.page.keyboard.press("Enter")

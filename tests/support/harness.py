@@ -36,10 +36,11 @@ def ranked(seconds):
 
 def until(condition, patience=PATIENCE, describe=str):
     """Polls for a truthy `condition()`, and returns it. `describe()` explains a failure."""
-    deadline = time.monotonic() + patience
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"waited in vain\n{describe()}"
-        time.sleep(0.04)
+        waited = time.monotonic() - start
+        assert waited < patience, f"waited in vain\n{describe()}"
+        time.sleep(0.03 if waited < 0.3 else 0.09)
     return value
 
 
