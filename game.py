@@ -7101,8 +7101,8 @@ class Painter {
       else this.at(pose, () => drawGhost(pen, index, pose.way, scene.time));
     });
     const leaders = leadersOf(this.setup, scene);
-    const others = [...scene.players.keys()].filter((seat) => seat !== this.you);
-    for (const seat of this.you === undefined ? others : [...others, this.you]) {
+    const layerOf = (/** @type {number} */ seat) => (seat === this.you ? 1 : 0);
+    for (const seat of [...scene.players.keys()].sort((a, b) => layerOf(a) - layerOf(b))) {
       this.at(scene.players[seat], () => this.drawPlayer(seat, scene, leaders.includes(seat)));
     }
   }
@@ -10839,7 +10839,8 @@ function tools(view, app) {
 function spokenResult(result, timeline, you) {
   const { headline, verdict, remarks } = wordResult(result, timeline, you);
   const totals = sideTotals(result, timeline.setup).map(({ total }) => total);
-  return [headline, verdict, totals.join(" to "), ...remarks].filter(Boolean).join(". ");
+  const scores = !isScoreAttack(timeline.setup) && totals.join(" to ");
+  return [headline, verdict, scores, ...remarks].filter(Boolean).join(". ");
 }
 
 /** Tells a screen reader each piece of news once, and leaves out what only counts down. */
@@ -13590,7 +13591,8 @@ async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[],
             with suppress(asyncio.CancelledError):
                 await ticker
         finally:
-            server.server.close()
+            server.close(close_connections=False)  # the hub says goodbye to each
+            await asyncio.sleep(TURN_SECONDS)  # until it has stopped listening
             hub.close()
             await writer
 

@@ -35,7 +35,7 @@ def test_a_solo_round_by_keyboard_alone_keeps_a_personal_best(serve, visit):
     tab.sees("YOUR SCORE")
     tab.page.keyboard.up("d")
     expect(tab.label("Player 1 score").last).to_have_text("9")
-    expect(tab.page.get_by_role("log")).to_contain_text("YOUR SCORE")
+    expect(tab.page.get_by_role("log")).to_contain_text("YOUR SCORE. 9. Personal best: 9")
     expect(tab.button("Start Solo")).to_have_count(0)
     tab.click("Details"), tab.sees("Dots +9")
     tab.page.reload()

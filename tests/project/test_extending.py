@@ -60,7 +60,7 @@ def test_one_class_adds_a_ghost_and_one_adds_a_mode(server, visit):
     tab.sees("Every tick pays.")
     tab.click("Start Solo")
     until(lambda: "00ff00" in tab.colours("#actors"))
-    tab.sees("Personal best: 20"), tab.click("Details"), tab.sees("Salary 20")
+    tab.sees("Personal best: 20"), tab.click("Details"), tab.sees("Salary ×1 +20")
     tab.click("Close", "Records")
     tab.button("Watch").first.click()
     tab.sees("Replay · wages")
