@@ -118,7 +118,7 @@ from typing import (
     cast,
 )
 from urllib.parse import parse_qsl, urlencode, urlsplit
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, finalize
 
 # Read on import. A developer's localhost can carry more cookies than the default 8 KB.
 os.environ.setdefault("WEBSOCKETS_MAX_LINE_LENGTH", "65536")
@@ -12649,6 +12649,8 @@ class RoomSockets:
     def start_round(self) -> None:
         effects, play = self.room.start(today()), cast(Play, self.room.state.play)
         self.recorder = play, FrameWriter(play.round), Recording(play.round)
+        # A round and its mode refer to each other, and would stay until a rare full collection.
+        finalize(play, delattr, play.round, "mode")
         self.replay = new_replay_name()
         self.announce(encode(round_view(play, self.replay)))
         self.apply(effects)
