@@ -8588,8 +8588,11 @@ function nameField({ others, online, screen }, app, person, label = "Name") {
     dir: "auto",
     translate: "no",
     onblur: commit,
-    onkeydown: (/** @type {Json} */ { key, isComposing, target }) => {
-      if (key === "Enter" && !isComposing) setTimeout(() => target.blur());
+    onkeydown: (/** @type {Json} */ event) => {
+      if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault(); // or it would press whatever gets the focus
+      event.stopPropagation();
+      event.target.blur();
     },
   });
 }

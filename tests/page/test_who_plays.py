@@ -1,4 +1,4 @@
-"""Who is playing: names, hand-overs, other devices, and what the last release left in a browser."""
+"""Who is playing: names, hand-overs, other devices, and what release 1.1 left in a browser."""
 
 import json
 import signal
@@ -46,6 +46,18 @@ def test_typing_over_a_name_asks_and_the_score_stays_with_whoever_made_it(serve,
     expect(tab.label("Name")).to_have_value("Bobby")
 
 
+def test_enter_leaves_a_name_before_the_next_key_and_presses_nothing(serve, visit):
+    tab = visit(serve(rules={"solo_wait_ticks": 9000}).url)
+    tab.label("Name").fill("Ann")
+    tab.js("""addEventListener("keydown", () => {
+      setTimeout(() => { window.fieldAfterKey = typingIn()?.value ?? "none"; });
+    }, { capture: true })""")
+    tab.page.keyboard.press("Enter")
+    assert tab.until("window.fieldAfterKey") == "none"
+    room = tab.hears("room", lambda it: it["people"][0]["ready"] and it["people"][0]["name"])
+    assert (room["people"][0]["name"], room["phase"]) == ("Ann", "lobby")
+
+
 def test_a_second_tab_is_someone_else_and_leaves_the_browser_whose_it_was(serve, visit):
     server = serve(rules={"ready_wait_ticks": 300})
     one = visit(server.url, first_visit=True)
@@ -71,7 +83,7 @@ def test_of_two_people_on_one_browser_one_can_be_muted(serve, visit):
     expect(tab.page.locator(".chat-log")).to_have_text(f"{labels[0]} (muted){labels[1]} second")
 
 
-def test_what_the_last_release_kept_in_a_browser_comes_through(serve, visit, tmp_path):
+def test_what_release_1_1_kept_in_a_browser_comes_through(serve, visit, tmp_path):
     kept = json.loads((STORED / "browser-1.json").read_text())
     key = digest_of(kept["local"]["pacman.token"])
     (tmp_path / "data").mkdir()
