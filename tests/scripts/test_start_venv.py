@@ -78,6 +78,7 @@ def test_the_life_of_a_venv(host):
     interrupted = host.start("--local")
     wait_until(lambda: interrupted.find("-m ensurepip"), lambda: interrupted.output)
     assert interrupted.finish(signal.SIGINT) == 130
+    assert (host.venv / "bin/python").exists()
     assert not list(site_packages(host.venv).glob("pip*"))
     (site_packages(host.venv) / "my_own.py").touch()
 
