@@ -8911,6 +8911,9 @@ LOBBY_CSS: Final = r"""
   height: 100%;
   padding: 0.1em 0;
 }
+.line-up bdi {
+  padding-inline: 0.2em;
+}
 .line-up .sprite,
 .free {
   width: 3em;
