@@ -13,18 +13,19 @@ The file reads like a small package. Each section has one job and uses only thos
     maze       seed in, frozen maze out
     round      one tick of play: players, ghosts and modes; no clock, no I/O
     cpu        the computer's player
-    people     who plays: a person has an id, and a name is only a label
-    roster     a room's screens, the people at them, whose turn it is, and tallies
+    people     who plays, and which browsers may be them; a name is only a label
+    roster     a room's screens, the people at them, and whose turn it is
     play       a match with people in it, from the countdown to its outcome
+    tallies    what a room's rounds add up to: standings, a series, a result
     room       one state at a time; commands and ticks return effects
-    night      a room's settings, standings and series, to keep and to restore
-    protocol   every message, parsed and built; the table of actions
+    memory     a room's settings, standings and series, to keep and to restore
+    protocol   every message, parsed and built
     replay     the replay format, and checking a file against the rules
     store      records and replays on disk, written off the tick
     page       a pure JS core, then parts that draw one view, as strings; half the file
     access     who gets in
     wire       one WebSocket, metered; from here down the code is async
-    server     joins sockets to rooms; one ticker drives them all
+    server     joins sockets to rooms, by the table of messages; one ticker drives them all
     site       HTTP on the same port: the page, replays and /healthz
     main       arguments and wiring
 
@@ -32,15 +33,14 @@ A key press, from finger to screen:
 
     1. page      Input hears the key, and Controls turns what is held into a steer.
                  Live.steer stamps it with the first tick not yet drawn; Input.steer sends it.
-    2. server    Connection.receive has the protocol's parse_command validate it.
+    2. server    Connection.receive finds its row in MESSAGES, which validates it.
     3. play      Play.steer files it in the player's SteeringPlan, under its tick.
     4. round     Hub.run_ticker reaches that tick, and Round.step moves the player.
     5. protocol  FrameWriter turns the round into a frame, which RoomSockets sends to all.
     6. page      Timeline files the frame. Stage.frame has already drawn the move: a page runs a
                  little ahead of the server, and predict fills the gap (docs/netcode.md).
 
-Three habits hold throughout. Time is a tick number: a timer is the tick at which it ends, and
-a wait that can stand still, as the lobby's do, is a Countdown.
+Three habits hold throughout. Time is a tick number: a timer is the tick at which it ends.
 A tile is one integer, row * WIDTH + column. A set of tiles is one integer too, a bit for
 each tile, so a whole breadth-first frontier advances in a few shifts.
 
@@ -65,7 +65,6 @@ import os
 import random
 import re
 import secrets
-import shutil
 import signal
 import socket
 import sqlite3
@@ -89,7 +88,7 @@ from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, timedelta
 from enum import Enum, auto
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from http import HTTPStatus
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from itertools import (
@@ -118,7 +117,7 @@ from typing import (
     cast,
 )
 from urllib.parse import parse_qsl, urlencode, urlsplit
-from weakref import WeakValueDictionary, finalize
+from weakref import finalize
 
 # Read on import. A developer's localhost can carry more cookies than the default 8 KB.
 os.environ.setdefault("WEBSOCKETS_MAX_LINE_LENGTH", "65536")
@@ -186,7 +185,6 @@ class RoomRules:
     solo_wait_ticks: int = 10 * SECOND
     ready_wait_ticks: int = 10 * SECOND  # for a player who is not ready
     busy_wait_ticks: int = 30 * SECOND  # for one who is typing or reading
-    short_wait_ticks: int = 120 * SECOND  # for the leader to start a round with seats free
     champion_ticks: int = 15 * SECOND
     hold_ticks: int = 120 * SECOND  # the longest that a leader may hold a result
     result_ticks: int = 6 * SECOND  # before a result gives way to those waiting to play
@@ -197,7 +195,7 @@ class RoomRules:
     news_ticks: int = 5 * SECOND  # for which a round's players are told who has left it
     resume_ticks: int = 3 * SECOND  # the count after a pause that was asked for
     rejoin_ticks: int = SECOND  # and after a failed link, when all are waiting with keys in hand
-    idle_ticks: int = 30 * SECOND  # of doing nothing in a seat that someone is waiting for
+    idle_ticks: int = 30 * SECOND  # of doing nothing in a round, while someone waits for the seat
     idle_warning_ticks: int = 10 * SECOND
     counted_ticks: int = 15 * SECOND  # of play, before a forfeit counts as the other's win
     longest_streak: int = 3  # rounds in a row that a winner plays while others wait
@@ -249,9 +247,10 @@ MAX_ROOMS: Final = 600
 MAX_ROOM_VISITORS: Final = 128
 MAX_SCREEN_MEMBERS: Final = 8
 MAX_STANDINGS: Final = 256
-MAX_NIGHTS: Final = 200  # rooms whose settings and standings are remembered
-MAX_NIGHT_STANDINGS: Final = 64
-MAX_CODES: Final = 200  # links for a new device, not yet used
+MAX_STORED_ROOMS: Final = 200  # whose settings and standings are remembered
+MAX_STORED_STANDINGS: Final = 64
+MAX_LINKS: Final = 200  # for another device
+MAX_BROWSERS: Final = 64  # that may be one person
 MAX_MESSAGE_BYTES: Final = 8 * 1024
 MAX_UNREAD_BYTES: Final = 256 * 1024
 MAX_NAME_LENGTH: Final = 20
@@ -259,7 +258,7 @@ MAX_ROOM_NAME_LENGTH: Final = 24
 MAX_CHAT_LENGTH: Final = 200
 MAX_DATABASE_BYTES: Final = 64 * 10**6
 MAX_REPLAYS_BYTES: Final = 5000 * 10**6
-REPLAYS_WARNING_SHARE: Final = 0.9
+WARNING_SHARE: Final = 0.9  # of either, at which the host is told
 MAX_REPLAY_BYTES: Final = 16 * 10**6  # one file; the longest round makes about 5 MB
 MAX_REPLAY_LINE: Final = 64 * 1024  # characters
 MAX_DOWNLOADS: Final = 4  # replays that are held in memory at once, on their way out
@@ -585,7 +584,7 @@ class Seat(NamedTuple):
     level: str | None = None
     label: str = ""  # what to call them, if not by their name
     look: int | None = None  # which colour and shape they wear, if not their seat's
-    voice: str = ""  # a person's, so that a replay can follow a change of name
+    public_id: str = ""  # a person's, so that a replay can follow a change of name
 
 
 @dataclass(frozen=True)
@@ -1417,11 +1416,11 @@ class Cpu:
 
 
 # ==================================================================================================
-# PEOPLE: who plays, in whichever room. A person has an id, and a name is only a label.
+# PEOPLE: who plays, in whichever room, and which browsers may be them. A name is only a label.
 # ==================================================================================================
 
-SOMEONE_NEW: Final = "new"
-KEY_LENGTH: Final = 64  # a browser's key is the SHA-256 of its token, in hex
+# What a claim may have in place of an id. The second is for a browser that has never had one.
+SOMEONE_NEW, ANYONE_KNOWN = "new", "any"
 # For the nickname of someone who has given no name. Reordering these would rename them all.
 MOODS: Final = (
     "Bold Brave Breezy Bright Bouncy Cheery Clever Cosmic Daring Eager Fancy Fizzy Fuzzy Happy "
@@ -1435,47 +1434,47 @@ FRUITS: Final = (
 )
 
 
-def voice_of(id: str) -> str:
-    """As much of a person's id as others are shown."""
-    return id[:12] + id[KEY_LENGTH:]
+def new_secret() -> str:
+    return secrets.token_urlsafe(16)
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 @dataclass(eq=False)
 class Person:
-    """The id begins with the key of the browser that made them, so no other can make it up."""
+    """Only their own browsers are told their `id`. On the wire, `public_id` is their `voice`."""
 
-    id: str
+    id: str = field(default_factory=lambda: secrets.token_hex(16))
     name: str = ""
     picture: str = ""  # raw pixels in base64
     bot: bool = False
-    merged_into: Person | None = None
-    forgotten: bool = False
+    public_id: str = ""
+    rounds: int = 0
+    last_seen: int = 0  # a day, as 20261231
 
-    @property
-    def voice(self) -> str:
-        return voice_of(self.id)
-
-    @property
-    def current(self) -> Person:
-        return self.merged_into.current if self.merged_into else self
-
-    @cached_property
-    def nickname(self) -> tuple[str, str]:
+    def __post_init__(self) -> None:
+        self.public_id = self.public_id or digest_of(self.id)[:12]
         moods, fruits, number = MOODS.split(), FRUITS.split(), zlib.crc32(self.id.encode())
-        return moods[number % len(moods)], fruits[number // len(moods) % len(fruits)]
+        self.nickname = moods[number % len(moods)], fruits[number // len(moods) % len(fruits)]
+
+    @property
+    def label(self) -> str:
+        return self.name or " ".join(self.nickname)
 
 
 def labels_of(people: Iterable[Person]) -> dict[Person, str]:
     """What to call each person in one list, so that none is blank and no two are alike."""
-    names = {person: person.name or " ".join(person.nickname) for person in people}
+    names = {person: person.label for person in people}
     uses = Counter(name.casefold() for name in names.values())
     labels: dict[Person, str] = {}
     taken: set[str] = set()
+    numbers: dict[str, Iterator[int]] = defaultdict(partial(count, 2))
     for person, name in names.items():
         label = plain = name if uses[name.casefold()] == 1 else f"{name} ({person.nickname[1]})"
-        numbers = count(2)
         while label.casefold() in taken:
-            label = f"{plain} {next(numbers)}"
+            label = f"{plain} {next(numbers[plain.casefold()])}"
         labels[person] = label
         taken.add(label.casefold())
     return labels
@@ -1484,101 +1483,155 @@ def labels_of(people: Iterable[Person]) -> dict[Person, str]:
 class Claim(NamedTuple):
     """Who a screen says that someone is."""
 
-    person: str = ""  # an id, or SOMEONE_NEW; with neither, the name says who
+    person: str = ""  # an id, or a word in its place; with neither, the name says who
     name: str = ""
     picture: str = ""
-    former_name: str | None = None
-    code: str = ""  # from a link that one of their own browsers made
+    code: str = ""  # from a link
 
 
-class Directory:
-    """Each browser's people: for good if they have records, and else while a room has them."""
+class People:
+    """Everyone: for good once they have played, and until then while a room or a link has them.
 
-    def __init__(self) -> None:
-        self.kept: dict[str, Person] = {}  # by voice
-        self.in_rooms: WeakValueDictionary[str, Person] = WeakValueDictionary()
-        self.browsers: dict[str, list[Person]] = {}  # of those kept, by key
-        self.codes: dict[str, Person] = {}  # each lets one more browser be that person
-        self.hidden_names: set[str] = set()  # digests, for replays too old to have voices
+    A browser goes by its `key`, the digest of its token. With no token, the key is empty.
+    """
 
-    def find(self, voice: str) -> Person | None:
-        return self.kept.get(voice) or self.in_rooms.get(voice)
+    def __init__(self, on_change: Callable[[Person], None]) -> None:
+        self.on_change = on_change
+        self.by_id: dict[str, Person] = {}
+        self.by_public_id: dict[str, Person] = {}
+        self.by_browser: dict[str, list[Person]] = {}  # the one record of who may be whom
+        self.browsers_of: dict[Person, list[str]] = {}  # its index, the other way round
+        self.unstored: set[Person] = set()
+        self.heirs: dict[str, str] = {}  # who a browser becomes, if it claims an id that is gone
+        self.links: dict[str, Person] = {}  # by code, which gains the key of the browser to use it
 
-    def keep(self, person: Person, key: str = "") -> None:
-        """Someone read from the disk may be in a room already, with a newer name."""
-        person = self.kept.setdefault(person.voice, self.find(person.voice) or person)
-        if key and person not in self.browsers.setdefault(key, []):
-            self.browsers[key].append(person)
+    def add(self, person: Person, keys: Iterable[str]) -> None:
+        self.by_id[person.id] = self.by_public_id[person.public_id] = person
+        self.browsers_of[person] = []
+        for key in filter(None, keys):
+            self._give(person, key)
 
-    def everyone(self) -> list[Person]:
-        known = (self.kept | dict(self.in_rooms)).values()
-        return [person for person in known if not (person.merged_into or person.forgotten)]
-
-    def people_of(self, key: str) -> list[Person]:
-        made = [person for person in self.in_rooms.values() if key and person.id.startswith(key)]
-        people = dict.fromkeys(person.current for person in [*self.browsers.get(key, []), *made])
-        return [person for person in people if not person.forgotten]
-
-    def identify(self, key: str, claim: Claim, bot: bool, taken: Collection[Person]) -> Person:
-        """One of this browser's people who is not `taken`, or else a new one."""
-        known, named = self.people_of(key), self.find(voice_of(claim.person))
-        if claim.person:
-            matches = [person for person in known if named and person is named.current]
-        else:
-            names = (claim.name, claim.former_name)
-            matches = [person for name in names for person in known if person.name == name]
-        if free := [person for person in matches if person not in taken]:
-            return free[0]
-        person = Person(f"{key}/{secrets.token_hex(4)}", bot=bot)
-        if key and claim.person.startswith(key) and not named:
-            person.id = claim.person  # only the browser remembers them
-        if claim.person in ("", SOMEONE_NEW, person.id):
-            person.name, person.picture = claim.name, claim.picture
-        self.in_rooms[person.voice] = person
+    def meet(self, key: str, claim: Claim, taken: Collection[Person], bot: bool = False) -> Person:
+        """The one of this browser's people whom it claims, or if they are `taken`, someone new."""
+        if linked := self.follow_link(key, claim.code):
+            claim = Claim(linked.id)
+        elif claim.person in self.heirs:
+            claim = Claim(self.heirs[claim.person])
+        meant = self._meant_by(key, claim)
+        if not (person := next((each for each in meant if each not in taken), None)):
+            return self._create(key, Claim() if meant and claim.person else claim, bot)
+        if claim.picture and claim.person != person.id and claim.name == person.name:
+            self.describe(person, picture=claim.picture)
         return person
 
-    def new_code(self, person: Person) -> str:
-        """It works once, until they make another or the game stops."""
-        code = secrets.token_urlsafe(16)
-        others = [(old, each) for old, each in self.codes.items() if each is not person]
-        self.codes = dict([*others[-MAX_CODES:], (code, person)])
+    def new_link(self, person: Person) -> str:
+        """Its code, which lasts until they are given another or the game stops."""
+        code = new_secret()
+        others = [(old, each) for old, each in self.links.items() if each is not person]
+        self.links = dict([*others[-MAX_LINKS:], (code, person)])
         return code
 
-    def name_in_replay(self, name: str, voice: str) -> str | None:
-        """What a replay's player is called now, or None if the host has hidden who they were."""
-        if person := self.find(voice):
-            return None if person.current.forgotten else person.current.name
-        return None if digest_of(name) in self.hidden_names else name
+    def follow_link(self, key: str, code: str) -> Person | None:
+        """It works for one browser. That one may ask again, in case it missed the answer."""
+        if key and (person := self.links.pop(code, None)):
+            self.links[f"{code} {key}"] = person
+            self._give(person, key)
+            self.on_change(person)
+        return self.links.get(f"{code} {key}")
 
+    def describe(self, person: Person, **details: object) -> None:
+        """Set any of their fields, such as `name`."""
+        if not details.items() <= vars(person).items():
+            vars(person).update(details)
+            self.on_change(person)
 
-def digest_of(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    def count_round(self, person: Person, today: int) -> None:
+        """From the first, they are stored."""
+        self.unstored.discard(person)
+        person.rounds, person.last_seen = person.rounds + 1, today
+
+    def forget(self, person: Person) -> Person:
+        """Returns who they were. Wherever they are, they go on as someone new and nameless."""
+        was, keys = replace(person), self._remove(person)
+        vars(person).update(vars(Person(bot=was.bot, last_seen=was.last_seen)))
+        self.add(person, keys)
+        self.unstored.add(person)
+        self.heirs = {id: person.id if heir == was.id else heir for id, heir in self.heirs.items()}
+        self.heirs[was.id] = person.id
+        self.links = {code: each for code, each in self.links.items() if each is not person}
+        return was
+
+    def keep_only(self, in_rooms: Iterable[Person]) -> None:
+        """Of those who have not played. Their browsers remember the rest."""
+        for person in self.unstored.difference(in_rooms, self.links.values()):
+            self._remove(person)
+
+    def _meant_by(self, key: str, claim: Claim) -> list[Person]:
+        own = self.by_browser.get(key, [])
+        named = [person for person in own if person.name == claim.name]
+        if claim.person == ANYONE_KNOWN:
+            return (named or own)[:1]
+        return [person for person in own if person.id == claim.person] if claim.person else named
+
+    def _create(self, key: str, claim: Claim, bot: bool) -> Person:
+        """Someone whom only their browser remembers keeps their id, which nobody else knows."""
+        is_id = claim.person not in ("", SOMEONE_NEW, ANYONE_KNOWN)
+        person = (
+            Person(claim.person) if key and is_id and claim.person not in self.by_id else Person()
+        )
+        person.name, person.picture, person.bot = claim.name, claim.picture, bot
+        self.add(person, [key])
+        self.unstored.add(person)
+        return person
+
+    def _give(self, person: Person, key: str) -> None:
+        keys = self.browsers_of[person]
+        if key not in keys:
+            keys.append(key)
+            self.by_browser.setdefault(key, []).append(person)
+        if len(keys) > MAX_BROWSERS:
+            self._take(person, keys[0])
+
+    def _take(self, person: Person, key: str) -> None:
+        self.browsers_of[person].remove(key)
+        self.by_browser[key].remove(person)
+        if not self.by_browser[key]:
+            del self.by_browser[key]
+
+    def _remove(self, person: Person) -> list[str]:
+        """Returns the browsers that had them."""
+        keys = list(self.browsers_of[person])
+        for key in keys:
+            self._take(person, key)
+        del self.by_id[person.id], self.browsers_of[person]
+        self.by_public_id.pop(person.public_id, None)
+        self.unstored.discard(person)
+        return keys
 
 
 # ==================================================================================================
-# ROSTER: a room's screens, the people at them, whose turn it is, and what they have won.
+# ROSTER: a room's screens, the people at them, and whose turn it is.
 # ==================================================================================================
 
 NEVER: Final = 10**15  # a room's tick that never comes
 # Whether a round may start for a screen. The new are reading the lobby; the busy are typing.
 READY, NEW, BUSY, AWAY = "ready", "new", "busy", "away"
-MOST_NAMES_LISTED: Final = 3  # in one sentence
 
 
-class Countdown:
-    """A deadline that can stand still. However soon it is stopped, a run costs `least` ticks."""
+class Patience:
+    """How long a screen may keep others waiting, in all. Each time costs at least a second."""
 
-    def __init__(self, ticks: int, least: int = 0) -> None:
-        self.left, self.least, self.deadline = ticks, least, NEVER
+    def __init__(self, ticks: int) -> None:
+        self.left, self.deadline = ticks, NEVER
 
     def ticks_left(self, now: int) -> int:
         return max(0, min(self.left, self.deadline - now))
 
-    def run_if(self, running: bool, now: int) -> None:
-        if running and self.deadline == NEVER:
+    def spend_if(self, spending: bool, now: int) -> None:
+        if spending and self.deadline == NEVER:
             self.deadline = now + self.ticks_left(now)
-        elif not running and self.deadline != NEVER:
-            self.left, self.deadline = min(self.deadline - now, self.left - self.least), NEVER
+        elif not spending and self.deadline != NEVER:
+            self.left, self.deadline = min(self.deadline - now, self.left - SECOND), NEVER
 
 
 class Role(Enum):
@@ -1587,16 +1640,32 @@ class Role(Enum):
     BIG_SCREEN = auto()
 
 
+class Hello(NamedTuple):
+    """What a screen says of itself, each time that it connects."""
+
+    key: str = ""
+    claim: Claim = Claim()
+    role: Role = Role.PLAYER
+    ticket: str = ""
+    wants_seat: bool = True
+    attention: str = READY
+    is_host: bool = False
+
+
 class Absence(NamedTuple):
     since: int
     on_purpose: bool
+
+
+# A sentence in parts, to be worded for each reader: text, a number of seconds, or people to name.
+Words = Sequence["str | int | Sequence[Member]"]
 
 
 @dataclass(eq=False)
 class Notice:
     """One sentence on why something happened. It goes as soon as it no longer `holds`."""
 
-    words: Callable[[], str]  # worked out when shown, as the names in it may change
+    words: Words
     holds: Callable[[], bool]
     member: Member | None = None  # whom it speaks to, if not the whole screen
     deadline: int = NEVER
@@ -1606,31 +1675,34 @@ class Notice:
         return is_heard and now < self.deadline and self.holds()
 
 
-def new_secret() -> str:
-    return secrets.token_urlsafe(16)
-
-
 @dataclass(eq=False)
 class Screen:
-    """One page or program. Whoever shows its ticket is this screen, on any connection."""
+    """One page or program. Its ticket and its browser's token bring it back, on any connection."""
 
     key: str  # its browser's; with none, no records are kept
     role: Role = Role.PLAYER
     ticket: str = field(default_factory=new_secret)
     members: list[Member] = field(default_factory=list)
-    own: Member | None = None  # the one whom its messages are from, unless they name another
     attention: str = READY
     is_host: bool = False
-    can_be_asked: bool = False  # whether to carry on a night; a program would not answer
     waits_for_friend: bool = False
     notice: Notice | None = None
     absence: Absence | None = None
     gone: bool = False  # absent past its deadline, so that nobody waits for it
-    patience: Countdown = field(default_factory=lambda: Countdown(0))  # to keep others waiting
+    patience: Patience = field(default_factory=lambda: Patience(0))
 
     @property
     def here(self) -> bool:
         return self.absence is None
+
+    @property
+    def has_failed(self) -> bool:
+        return self.absence is not None and not self.absence.on_purpose
+
+    @property
+    def own(self) -> Member | None:
+        """The first at it, whose page it is. A big screen is nobody's."""
+        return self.members[0] if self.members and self.role is not Role.BIG_SCREEN else None
 
     @property
     def is_shared(self) -> bool:
@@ -1642,15 +1714,18 @@ class Screen:
     def remembered_until(self, rules: RoomRules) -> int:
         if not self.absence:
             return NEVER
-        since, on_purpose = self.absence
-        return since + (rules.grace_ticks if on_purpose else rules.memory_ticks)
+        return self.absence.since + (rules.memory_ticks if self.has_failed else rules.grace_ticks)
 
     def deadline(self, rules: RoomRules) -> int:
         """When it will have been absent for too long."""
-        if not self.absence or self.gone:
+        if self.here or self.gone:
             return NEVER
-        failed = not self.absence.on_purpose
-        return min(self.remembered_until(rules), self.patience.deadline if failed else NEVER)
+        out_of_patience = self.patience.deadline if self.has_failed else NEVER
+        return min(self.remembered_until(rules), out_of_patience)
+
+
+def absent_screen(key: str = "") -> Screen:
+    return Screen(key, absence=Absence(0, on_purpose=True), gone=True)
 
 
 @dataclass(eq=False)
@@ -1677,15 +1752,6 @@ class Member:
 
 def screens_of(members: Iterable[Member]) -> set[Screen]:
     return {member.screen for member in members}
-
-
-def names_of(members: Iterable[Member], reader: Screen | None = None) -> str:
-    """A long list is cut short, so that its sentence fits a phone."""
-    you, listed = reader.own if reader and not reader.is_shared else None, list(members)
-    if len(listed) > MOST_NAMES_LISTED:
-        return f"{'you' if you in listed else listed[0].label} and {len(listed) - 1} others"
-    *others, last = ["you" if member is you else member.label for member in listed] or ["nobody"]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def next_seats(
@@ -1722,18 +1788,15 @@ def pick_teams(strengths: Sequence[float], rng: random.Random) -> list[int]:
     halves = [h for h in combinations(players, len(players) // 2) if len(players) % 2 or 0 in h]
     rng.shuffle(halves)  # so that of equals, any may be drawn
     halves.sort(key=lambda half: abs(sum(strengths) - 2 * sum(strengths[p] for p in half)))
-    [half] = rng.choices(halves[: len(SPLIT_ODDS)], SPLIT_ODDS)
+    [half] = rng.choices(halves[: len(SPLIT_ODDS)], SPLIT_ODDS[: len(halves)])
     return [int(player not in half) for player in players]
 
 
-def fill_teams(teams: Sequence[int | None]) -> list[int]:
-    """Each player who has no team joins the smaller."""
-    sizes, filled = Counter(teams), []
-    for team in teams:
-        if team is None:
-            team = int(sizes[1] < sizes[0])
-            sizes[team] += 1
-        filled.append(team)
+def with_cpus_in_teams(teams: Iterable[int], cpus: int) -> list[int]:
+    """Each CPU joins the smaller."""
+    filled = list(teams)
+    for _ in range(cpus):
+        filled.append(int(filled.count(1) < filled.count(0)))
     return filled
 
 
@@ -1750,8 +1813,6 @@ class Roster:
         self.line: list[Member] = []  # all who want to play, those in seats too
         self.seats: list[Member | None] = [None, None]
         self.made_way: dict[Member, str] = {}  # after the last round, until the next begins
-        self.teams: dict[Member, int] = {}  # for the next round
-        self.teams_stand = False  # the leader has chosen them, so they are not picked again
         self.leader: Member | None = None
         self.locked = False
         self.removed: dict[str, Member] = {}  # by their browser's key
@@ -1770,81 +1831,61 @@ class Roster:
         """Those who are here to play, and are not among these players."""
         return [member for member in self.line if member.here and member not in players]
 
-    def kept_waiting_by(self, screens: Collection[Screen]) -> list[Member]:
-        return [member for member in self.line if member.here and member.screen not in screens]
+    def member_for(self, person: Person | None) -> Member | None:
+        return next((member for member in self.members if member.person is person), None)
 
     # ---- Coming and going
 
-    def holder_of(self, ticket: str) -> Screen | None:
-        same = (s for s in self.screens if secrets.compare_digest(s.ticket, ticket))
-        return next(same, None)
+    def holder_of(self, hello: Hello) -> Screen | None:
+        own = (screen for screen in self.screens if screen.key == hello.key)
+        return next((s for s in own if secrets.compare_digest(s.ticket, hello.ticket)), None)
 
-    def check_door(self, key: str) -> None:
-        """A lock spares a browser that has been here."""
-        if key in self.removed:
-            raise Refusal("removed", "You were removed from this room.")
-        if self.locked and not (key and any(screen.key == key for screen in self.screens)):
-            raise Refusal("locked", "This room is locked. Ask its leader to unlock it.")
+    def needs_person(self, hello: Hello) -> bool:
+        """A big screen has none, and a screen that comes back has those that it left with."""
+        screen = self.holder_of(hello)
+        return hello.role is not Role.BIG_SCREEN and not (screen and screen.members)
 
-    def screen_for(self, key: str, person: Person | None) -> Screen:
-        """A link that is opened afresh takes over the screen that this person left behind.
+    def in_use(self, key: str) -> list[Person]:
+        """Those who are at a page of this browser that is showing. Another such is someone else."""
+        own = (member for member in self.present() if member.screen.key == key)
+        return [member.person for member in own if member.screen.attention != AWAY]
 
-        With no person, it takes over this browser's big screen.
-        """
-        for screen in self.screens:
-            owner = screen.own.person if screen.own else None
-            same = owner is person if person else screen.role is Role.BIG_SCREEN
-            if same and key and screen.key == key and not screen.here:
-                screen.ticket = new_secret()  # the old tab may wake
-                return screen
-        self._make_room()
-        self.screens.append(Screen(key))
+    def admit(self, hello: Hello, person: Person | None) -> Screen:
+        """The screen that this hello is from: one that is known, or else a new one."""
+        member = self.member_for(person)
+        if member and member.here and hello.attention == AWAY and not hello.claim.code:
+            raise Refusal("replaced", "You are playing in another tab, or on another device.")
+        if screen := self.holder_of(hello):
+            return screen
+        if not hello.is_host:
+            self._check_door(hello.key, person)
+        if screen := self._left_behind(hello.key, person):
+            screen.ticket = new_secret()  # the old tab may wake
+            return screen
+        if not hello.is_host:
+            self.make_room()
+        self.screens.append(Screen(hello.key))
         return self.screens[-1]
 
-    def add(self, person: Person, screen: Screen, device: str = "") -> Member:
-        """A person is in a room once, so they bring their turn from any other screen."""
-        if len(screen.members) >= MAX_SCREEN_MEMBERS:
-            raise Refusal("not-now", f"One page has room for {MAX_SCREEN_MEMBERS} players.")
-        if screen.members:
-            self._make_room()
-        member = next((each for each in self.members if each.person is person), None)
-        if member:
-            self._leave_screen(member)
-        else:
-            self.members.append(member := Member(next(self._ids), person, screen))
-        member.screen, member.device = screen, device
-        screen.members.append(member)
-        return member
+    def _check_door(self, key: str, person: Person | None) -> None:
+        """A lock spares a browser, or a person, that has been here."""
+        if key in self.removed or any(m.person is person for m in self.removed.values()):
+            raise Refusal("removed", "You were removed from this room.")
+        is_known = self.member_for(person) or (key and any(s.key == key for s in self.screens))
+        if self.locked and not is_known:
+            raise Refusal("locked", "This room is locked. Ask its leader to unlock it.")
 
-    def replace(self, old: Member, person: Person) -> None:
-        """Someone else takes over their controls, and with those their place and the lead."""
-        screen, was_own = old.screen, old.screen.own is old
-        self._leave_screen(old)
-        new = self.add(person, screen, old.device)
-        self.line = [new if m is old else m for m in self.line if m is not new]
-        self.seats = [new if m is old else None if m is new else m for m in self.seats]
-        self.members.remove(old)
-        if was_own:
-            screen.own = new
-        if self.leader is old:
-            self.leader = new
+    def _left_behind(self, key: str, person: Person | None) -> Screen | None:
+        """This person's page in this browser, or with no person, its big screen that has gone."""
+        for screen in self.screens:
+            is_theirs = screen.own and screen.own.person is person
+            is_spare = not person and screen.role is Role.BIG_SCREEN and not screen.here
+            if key and screen.key == key and (is_theirs or is_spare):
+                return screen
+        return None
 
-    def part(self, member: Member) -> None:
-        self.leave_line(member)
-        self._leave_screen(member)
-        self.members.remove(member)
-
-    def forget(self, screen: Screen) -> None:
-        for member in list(screen.members):
-            self.part(member)
-        self.screens.remove(screen)
-
-    def _leave_screen(self, member: Member) -> None:
-        member.screen.members.remove(member)
-        if member.screen.own is member:
-            member.screen.own = None
-
-    def _make_room(self) -> None:
+    def make_room(self) -> None:
+        """For one more visitor. Whoever has been absent longest is forgotten, if need be."""
         if sum(len(screen.members) or 1 for screen in self.screens) < MAX_ROOM_VISITORS:
             return
         seated = screens_of(self.seated())
@@ -1852,6 +1893,39 @@ class Roster:
         if not absences:
             raise Refusal("full", f"This room is full ({MAX_ROOM_VISITORS} visitors).")
         self.forget(min(absences, key=absences.__getitem__))
+
+    def add(self, person: Person, screen: Screen, device: str = "") -> Member:
+        """A person is in a room once, so they bring their turn from any other screen."""
+        if not (member := self.member_for(person)):
+            self.members.append(member := Member(next(self._ids), person, screen))
+        elif member.screen is screen:
+            return member
+        else:
+            member.screen.members.remove(member)
+        member.screen, member.device = screen, device
+        screen.members.append(member)
+        return member
+
+    def replace(self, old: Member, person: Person) -> None:
+        """Someone else takes over their controls, and with those their place and the lead."""
+        screen = old.screen
+        new = self.add(person, screen, old.device)
+        screen.members = [new if m is old else m for m in screen.members if m is not new]
+        self.line = [new if m is old else m for m in self.line if m is not new]
+        self.seats = [new if m is old else None if m is new else m for m in self.seats]
+        self.members.remove(old)
+        if self.leader is old:
+            self.leader = new
+
+    def part(self, member: Member) -> None:
+        self.leave_line(member)
+        member.screen.members.remove(member)
+        self.members.remove(member)
+
+    def forget(self, screen: Screen) -> None:
+        for member in list(screen.members):
+            self.part(member)
+        self.screens.remove(screen)
 
     # ---- Turns
 
@@ -1910,120 +1984,6 @@ class Roster:
             self.leader = next(iter(able), None)
 
 
-# The kind of event, the title for whoever has had the most, and what to call them.
-TITLES: Final = (
-    ("bite", "Big Mouth", "bites"),
-    ("ghost", "Ghost Hunter", "ghosts eaten"),
-    ("bonus", "Gold Digger", "bonus dots"),
-    ("caught", "Ghost Snack", "times caught"),
-)
-
-
-@dataclass(eq=False)
-class Standing:
-    """How one person, or one CPU, has done in this room."""
-
-    player: Member | Seat
-    wins: int = 0
-    points: int = 0
-    look: int = 0
-    counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
-    shares: tuple[float, ...] = ()  # their last few scores, over each round's average
-
-    def add(self, round: Round, seat: int, won: bool) -> None:
-        player, total = round.players[seat], sum(each.score for each in round.players)
-        self.wins += won
-        self.points += player.score
-        self.counts += player.counts
-        self.look = look_of(round.match, seat)
-        if total and not player.gone:
-            share = player.score * len(round.players) / total
-            self.shares = (*self.shares, share)[-RECENT_ROUNDS_JUDGED:]
-
-
-@dataclass(eq=False)
-class Series:
-    target: int = 0  # the wins that it takes, or 0 for no series
-    begun: bool = False
-    wins: Counter[Standing] = field(default_factory=Counter)
-
-    def champions(self) -> list[Standing]:
-        """Team-mates may get there together."""
-        return [each for each, wins in self.wins.items() if wins >= self.target]
-
-
-def tally_key(player: Member | Seat) -> str:
-    return player.person.id if isinstance(player, Member) else player.name
-
-
-def is_forgotten(player: Member | Seat) -> bool:
-    return isinstance(player, Member) and player.person.forgotten
-
-
-class Tallies:
-    """The night's standings, the series, and the rounds won within each line-up."""
-
-    def __init__(self) -> None:
-        self.series = Series()
-        self.standings: dict[str, Standing] = {}
-        self.lineups: dict[frozenset[str], Counter[str]] = {}
-
-    def begin_round(self) -> None:
-        if self.series.champions():
-            self.series = Series(self.series.target)
-        self.series.begun = True
-
-    def add(self, players: Sequence[Member | Seat], round: Round, winners: list[int]) -> list[int]:
-        """Returns this line-up's tally, by seat."""
-        keys = [tally_key(player) for player in players]
-        tally = self.lineups.pop(frozenset(keys), Counter())
-        self.lineups = dict(list(self.lineups.items())[-MAX_STANDINGS:]) | {frozenset(keys): tally}
-        tally.update(keys[seat] for seat in winners)
-        in_series = self.series.target > 0 and self.series.begun
-        people = sum(isinstance(player, Member) for player in players)
-        if len(set(round.sides)) > 1 and (people > 1 or in_series or round.teams()):
-            for seat, (key, player) in enumerate(zip(keys, players, strict=True)):
-                standing = self.standings.setdefault(key, Standing(player))
-                standing.player = player
-                standing.add(round, seat, won=seat in winners)
-                if in_series and seat in winners:
-                    self.series.wins[standing] += 1
-            shown = [each for each in self.ranked() if not is_forgotten(each.player)]
-            self.standings = {tally_key(each.player): each for each in shown[:MAX_STANDINGS]}
-        return [tally[key] for key in keys]
-
-    def merge(self, old: str, new: str) -> None:
-        """Two standings turn out to be one person's."""
-        if not (merged := self.standings.pop(old, None)):
-            return
-        kept = self.standings.setdefault(new, merged)
-        if kept is not merged:
-            kept.wins, kept.points = kept.wins + merged.wins, kept.points + merged.points
-            kept.counts += merged.counts
-            self.series.wins += Counter({kept: self.series.wins.pop(merged, 0)})
-
-    def forget(self, key: str) -> None:
-        if standing := self.standings.pop(key, None):
-            del self.series.wins[standing]
-
-    def strength_of(self, player: Member | Seat) -> float:
-        standing = self.standings.get(tally_key(player))
-        return fmean(standing.shares) if standing and standing.shares else 1.0
-
-    def ranked(self) -> list[Standing]:
-        return sorted(
-            self.standings.values(), key=lambda s: (-self.series.wins[s], -s.wins, -s.points)
-        )
-
-    def titles(self) -> Iterator[tuple[str, Standing, str]]:
-        """Each goes only to someone who has more than anyone else."""
-        for kind, title, what in TITLES:
-            most = max((each.counts[kind] for each in self.standings.values()), default=0)
-            holders = [each for each in self.standings.values() if each.counts[kind] == most]
-            if most and len(holders) == 1:
-                yield title, holders[0], f"{what}: {most}"
-
-
 # ==================================================================================================
 # PLAY: a match with people in it, from the countdown to its outcome.
 # ==================================================================================================
@@ -2075,9 +2035,25 @@ class Outcome(NamedTuple):
     reason: str  # time, stopped, or a forfeit's
     places: list[int]
     win_counts: bool  # in tallies and records
-    tally: list[int]
     forfeited: Sequence[int]  # seats
     winners: Sequence[int]  # one seat, those of a team, or none
+
+    def counted_winners(self) -> Sequence[int]:
+        return self.winners if self.win_counts else ()
+
+    def beaten_by(self, seat: int, sides: Sequence[int]) -> list[int]:
+        """The seats of each side that came behind it. One who left is still of their side."""
+        level_or_ahead = {
+            sides[other] for other, at in enumerate(self.places) if at <= self.places[seat]
+        }
+        behind = [other for other, side in enumerate(sides) if side not in level_or_ahead]
+        return behind if self.win_counts else []
+
+
+def outcome_of(round: Round, reason: str, forfeited: Sequence[int], win_counts: bool) -> Outcome:
+    """Those who forfeit lose, whatever the score. A round that was stopped has no winner."""
+    places = round.places(range(len(round.players)) if reason == "stopped" else forfeited)
+    return Outcome(reason, places, win_counts, forfeited, round.winners(places))
 
 
 def headline_for(round: Round, places: list[int], reason: str = "time") -> str:
@@ -2090,28 +2066,12 @@ def headline_for(round: Round, places: list[int], reason: str = "time") -> str:
     return f"PLAYER {winners[0] + 1} WINS"
 
 
-def consolation(round: Round, outcome: Outcome) -> list[str]:
-    """By seat: a title for the one who came nearest to the most of something, and did not win."""
-    titles = [""] * len(round.players)
-    others = [p for p in round.players if p.seat not in (*outcome.winners, *outcome.forfeited)]
-    if not (outcome.winners and others):
-        return titles
-    feats = [
-        (player.counts[kind] / max(p.counts[kind] for p in round.players), title, player.seat)
-        for kind, title, _ in (*TITLES, ("dot", "Dot Muncher", ""))
-        for player in others
-        if player.counts[kind]
-    ]
-    _, title, seat = max(feats, key=itemgetter(0), default=(0, "Good Sport", others[0].seat))
-    titles[seat] = title
-    return titles
-
-
 class Play:
     """A match's round, and what controls each seat: people first, then CPUs."""
 
-    def __init__(self, match: Match, players: list[Member]) -> None:
+    def __init__(self, match: Match, players: list[Member], in_series: bool = False) -> None:
         self.match, self.players, self.round = match, players, Round(match)
+        self.in_series = in_series
         self.plans = {member: SteeringPlan() for member in players}
         self.cpus = [
             Cpu(self.round, n, seat.level) for n, seat in enumerate(match.seats) if seat.level
@@ -2152,30 +2112,162 @@ class Play:
                 self.inputs.append(cpu.steer())
             self.round.step(self.inputs)
 
-    def outcome(self, tallies: Tallies, counted_ticks: int) -> Outcome:
-        """Those who forfeit lose, whatever the score. An undecided round has no winner."""
-        round, seats = self.round, self.match.seats
-        forfeited = [self.players.index(member) for member in self.forfeits]
+    def outcome(self, counted_ticks: int) -> Outcome:
+        round, forfeited = self.round, [self.players.index(member) for member in self.forfeits]
         if round.over and all(round.players[seat].gone for seat in forfeited):
             reason = "time"
         elif self.is_decided():
             reason = list(self.forfeits.values())[-1].reason
         else:
             reason = "stopped"
-        places = round.places(range(len(seats)) if reason == "stopped" else forfeited)
         counts = round.over or round.rules.at_full_pace(self.clock) >= counted_ticks
-        winners = round.winners(places)
-        tally = tallies.add(self.everyone(), round, winners if counts else [])
-        return Outcome(reason, places, counts, tally, forfeited, winners)
+        return outcome_of(round, reason, forfeited, counts)
 
-    def ending(self, outcome: Outcome) -> str:
-        """Who did not see the round out, and why."""
-        if outcome.reason == "stopped":
-            return "The round was stopped."
-        by_words = defaultdict(list)
-        for member, forfeit in self.forfeits.items():
-            by_words[forfeit.words].append(member)
-        return " ".join(f"{names_of(who)} {words}." for words, who in by_words.items())
+
+# ==================================================================================================
+# TALLIES: what a room's rounds add up to. They only read outcomes.
+# ==================================================================================================
+
+# The kind of event, the title for whoever has had the most, and what to call them.
+TITLES: Final = (
+    ("bite", "Big Mouth", "bites"),
+    ("ghost", "Ghost Hunter", "ghosts eaten"),
+    ("bonus", "Gold Digger", "bonus dots"),
+    ("caught", "Ghost Snack", "times caught"),
+)
+
+Contender = Person | int  # a CPU is its number among the CPUs, from 1, at whatever level
+
+
+@dataclass(eq=False)
+class Standing:
+    """How one person, or one CPU, has done in this room."""
+
+    player: Member | Seat  # as they last played
+    wins: int = 0
+    points: int = 0
+    look: int = 0
+    counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
+    shares: tuple[float, ...] = ()  # their last few scores, over each round's average
+
+    def add(self, round: Round, seat: int, won: bool) -> None:
+        player, total = round.players[seat], sum(each.score for each in round.players)
+        self.wins += won
+        self.points += player.score
+        self.counts += player.counts
+        self.look = look_of(round.match, seat)
+        if total and not player.gone:
+            share = player.score * len(round.players) / total
+            self.shares = (*self.shares, share)[-RECENT_ROUNDS_JUDGED:]
+
+
+class Saved(NamedTuple):
+    """What the store has to say of a round."""
+
+    bests: Sequence[int | None] = ()  # by seat
+    replay: str | None = None
+    day_best: tuple[str, int] | None = None  # the person and the score that a Daily run was after
+    new_bests: Sequence[int] = ()  # the seats that beat a best of their own
+    rivalry: Sequence[int] = ()  # of two people, how often each has beaten the other
+    streak: int = 0  # days in a row of Daily
+
+
+@dataclass(eq=False)
+class Result:
+    """A finished round, and where it left the tallies."""
+
+    play: Play
+    outcome: Outcome
+    tally: list[int]  # by seat, the rounds won within this line-up
+    series: Counter[Standing]
+    champions: list[Standing]
+    saved: Saved | None = None
+
+
+def contenders_in(play: Play) -> list[Contender]:
+    return [*(member.person for member in play.players), *range(1, len(play.cpus) + 1)]
+
+
+class Tallies:
+    """The room's standings, the series, and the rounds won within each line-up."""
+
+    def __init__(self) -> None:
+        self.standings: dict[Contender, Standing] = {}
+        self.series: Counter[Standing] = Counter()  # the wins of everyone who has played in it
+        self.series_is_won = False  # so that the next round begins another
+        self.lineups: dict[frozenset[Person | str], Counter[Person | str]] = {}
+
+    def end_series(self) -> None:
+        self.series, self.series_is_won = Counter(), False
+
+    def add(self, play: Play, outcome: Outcome, series_target: int) -> Result:
+        """Only a win crowns a champion, even if the target was lowered to what someone has."""
+        round, winners = play.round, outcome.counted_winners()
+        is_contest = len(play.players) > 1 or series_target or round.teams()
+        champions = []
+        if is_contest and len(set(round.sides)) > 1 and play.clock > 0:
+            for seat, (key, player) in enumerate(
+                zip(contenders_in(play), play.everyone(), strict=True)
+            ):
+                standing = self.standings.setdefault(key, Standing(player))
+                standing.player = player
+                standing.add(round, seat, won=seat in winners)
+                if series_target:
+                    self.series[standing] += seat in winners
+                if seat in winners and 0 < series_target <= self.series[standing]:
+                    champions.append(standing)
+            self.standings = dict(list(self.ranked().items())[:MAX_STANDINGS])
+        self.series_is_won = bool(champions)
+        return Result(play, outcome, self._add_to_lineup(play, winners), self.series, champions)
+
+    def _add_to_lineup(self, play: Play, winners: Sequence[int]) -> list[int]:
+        """A CPU of another level makes another line-up."""
+        keys = [each.person if isinstance(each, Member) else each.name for each in play.everyone()]
+        tally = self.lineups.pop(frozenset(keys), Counter())
+        self.lineups = dict(list(self.lineups.items())[-MAX_STANDINGS:]) | {frozenset(keys): tally}
+        tally.update(keys[seat] for seat in winners)
+        return [tally[key] for key in keys]
+
+    def forget(self, person: Person) -> None:
+        self.lineups = {keys: tally for keys, tally in self.lineups.items() if person not in keys}
+        if standing := self.standings.pop(person, None):
+            del self.series[standing]
+
+    def strength_of(self, contender: Contender) -> float:
+        standing = self.standings.get(contender)
+        return fmean(standing.shares) if standing and standing.shares else 1.0
+
+    def ranked(self) -> dict[Contender, Standing]:
+        def merit(key: Contender) -> tuple[int, int, int]:
+            standing = self.standings[key]
+            return self.series[standing], standing.wins, standing.points
+
+        return {key: self.standings[key] for key in sorted(self.standings, key=merit, reverse=True)}
+
+    def titles(self) -> Iterator[tuple[str, Standing, str]]:
+        """Each goes only to someone who has more than anyone else."""
+        for kind, title, what in TITLES:
+            most = max((each.counts[kind] for each in self.standings.values()), default=0)
+            holders = [each for each in self.standings.values() if each.counts[kind] == most]
+            if most and len(holders) == 1:
+                yield title, holders[0], f"{what}: {most}"
+
+
+def consolation(round: Round, outcome: Outcome) -> list[str]:
+    """By seat: a title for the one who came nearest to the most of something, and did not win."""
+    titles = [""] * len(round.players)
+    others = [p for p in round.players if p.seat not in (*outcome.winners, *outcome.forfeited)]
+    if not (outcome.winners and others):
+        return titles
+    feats = [
+        (player.counts[kind] / max(p.counts[kind] for p in round.players), title, player.seat)
+        for kind, title, _ in (*TITLES, ("dot", "Dot Muncher", ""))
+        for player in others
+        if player.counts[kind]
+    ]
+    _, title, seat = max(feats, key=itemgetter(0), default=(0, "Good Sport", others[0].seat))
+    titles[seat] = title
+    return titles
 
 
 # ==================================================================================================
@@ -2184,6 +2276,24 @@ class Play:
 
 CHAT_HISTORY: Final = 30
 
+
+@dataclass(frozen=True)
+class Settings:
+    """What people have chosen for a room. The next match is made from it."""
+
+    mode: str = Mode.name
+    seats: int = min(SEAT_COUNTS)
+    everyone: bool = False  # every seat is open, and a round waits to be started
+    seconds: int | None = None  # over the host's --round-seconds
+    series: int = 0  # the wins that one takes
+    level: str | None = None
+    teams: bool = False
+    shuffle: bool = False
+    relaxed: bool = False
+
+
+EVERYONE_PLAYS: Final[dict[str, Any]] = {"seats": max(SEAT_COUNTS), "everyone": True}
+
 # ---- Effects: what a room asks of the server
 
 
@@ -2191,23 +2301,7 @@ class Signal(Enum):
     CHANGED = auto()  # send every screen its view of the room
     STEPPED = auto()  # send the round's new frame
     START = auto()  # call `start`, when there is time to make a maze
-    NIGHT = auto()  # the settings or the standings may have changed, so store them
-
-
-class Save(NamedTuple):
-    """Store this round, and answer with `note_saved`."""
-
-    play: Play
-    outcome: Outcome
-
-
-class Saved(NamedTuple):
-    bests: Sequence[int | None] = ()  # by seat
-    replay: str | None = None
-    day_best: dict[str, object] | None = None  # the `label` and `score` that a Daily run was after
-    new_bests: Sequence[int] = ()  # the seats that beat a best of their own
-    rivalry: Sequence[int] = ()  # of two people, how often each has beaten the other
-    streak: int = 0  # days in a row of Daily
+    STORE = auto()  # the settings or the standings have changed
 
 
 class ChatLine(NamedTuple):
@@ -2224,39 +2318,19 @@ class Dismiss(NamedTuple):
     refusal: Refusal
 
 
-class Described(NamedTuple):
-    """Store this person's new name or picture, and show it in every room."""
-
-    person: Person
-
-
-class Linked(NamedTuple):
-    """Store that this browser may be this person."""
-
-    key: str
-    person: Person
-
-
-Effect = Signal | Save | ChatLine | Dismiss | Described | Linked
-
-
-class Hello(NamedTuple):
-    """What a screen says of itself, each time that it connects."""
-
-    key: str = ""
-    claim: Claim = Claim()
-    role: Role = Role.PLAYER
-    ticket: str = ""
-    wants_seat: bool = True
-    attention: str = READY
-    is_host: bool = False
-    can_be_asked: bool = False
+Effect = Signal | ChatLine | Dismiss | Result  # store a result, and answer with `note_saved`
 
 
 class Command(NamedTuple):
     screen: Screen
     members: list[Member]  # the one that it names, or else everyone at the screen
     value: Any = None
+
+    @property
+    def member(self) -> Member:
+        if not self.members:
+            raise Refusal("not-now", "That player is not on this page.")
+        return self.members[0]
 
 
 def seconds(ticks: int) -> int:
@@ -2272,6 +2346,8 @@ class RoomState:
     phase = "lobby"  # what the protocol calls it
     pace = SECOND  # how many times a second it steps
     play: Play | None = None  # the round that is being played, or whose result is showing
+    result: Result | None = None
+    ready: Collection[Member] = ()  # those who have asked for the next round
 
     def __init__(self, room: Room) -> None:
         self.room, self.roster, self.rules = room, room.roster, room.room_rules
@@ -2283,15 +2359,12 @@ class RoomState:
     def settle(self) -> None:
         """Runs after each command and at each deadline, and may move the room to another state."""
 
-    def stop(self) -> None:
-        """End any round where it stands, so that it is saved."""
-
     def deadline(self) -> int:
+        """What screens count down to."""
         return NEVER
 
     def count(self) -> int | None:
-        """The seconds that screens count down, if they do."""
-        return None
+        return None if self.deadline() == NEVER else seconds(self.deadline() - self.room.now)
 
     def players(self) -> list[Member]:
         """Those who are in a round now."""
@@ -2300,41 +2373,25 @@ class RoomState:
     def pausing(self) -> set[Screen]:
         return set()
 
-    def holding_up(self) -> list[Member]:
-        """Those seated whom someone is waiting for."""
-        return []
+    def fill_to(self) -> int:
+        """The number of players up to which CPUs fill the next match: as many as in the last."""
+        return len(self.play.match.seats) if self.play and self.play.cpus else 0
 
-    def calls(self, screen: Screen) -> bool:
+    def is_wanted(self, screen: Screen) -> bool:
         """Whether others need the attention of a screen that has a seat."""
-        return False
+        raise NotImplementedError
 
-    def status(self, screen: Screen) -> str:
+    def status(self, screen: Screen) -> Words:
         """What is going on, for this screen."""
-        return ""
+        raise NotImplementedError
 
     def shown_to(self, screen: Screen) -> str:
-        return "lobby"
-
-    def is_counting_to_solo(self) -> bool:
-        return False
-
-    def is_long_wait(self, screen: Screen) -> bool:
-        """Whether it waits to play behind a round that has no clock."""
-        return False
-
-    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> None:
-        pass
+        return "round"
 
     def forfeit(self, members: Iterable[Member], forfeit: Forfeit) -> None:
         pass
 
-    def note_saved(self, match: Match, saved: Saved) -> None:
-        pass
-
     # Who may
-
-    def always(self, screen: Screen) -> bool:
-        return True
 
     def is_seated(self, screen: Screen) -> bool:
         return any(member in self.roster.seats for member in screen.members)
@@ -2354,14 +2411,13 @@ class RoomState:
     def is_warned(self, screen: Screen) -> bool:
         return any(map(self.room.is_warned, screen.members))
 
-    def counts_to_solo(self, screen: Screen) -> bool:
-        return self.is_seated(screen) and self.is_counting_to_solo()
+    def is_long_wait(self, screen: Screen) -> bool:
+        """Whether it waits to play behind a round that has no clock."""
+        waits = self.is_in_line(screen) and screen not in screens_of(self.players())
+        return waits and bool(self.players() and self.play and not self.play.round.mode.timed)
 
     def may_take_lead(self, screen: Screen) -> bool:
-        return screen.own is not None and not self.is_led_by(screen)
-
-    def is_undecided(self, screen: Screen) -> bool:
-        return self.room.undecided
+        return bool(screen.members) and not self.is_led_by(screen)
 
     def has_standings(self, screen: Screen) -> bool:
         return bool(self.room.tallies.standings) and not self.players()
@@ -2369,17 +2425,14 @@ class RoomState:
     def chooses_mode(self, screen: Screen) -> bool:
         return self.is_led_by(screen) or (self.is_seated(screen) and not self.players())
 
-    def is_crowded(self, screen: Screen) -> bool:
-        queued = self.roster.waiting_for(self.roster.seated())
-        return bool(queued) and not self.room.everyone and MODES[self.room.mode].allows_cpus()
-
-    def has_teams(self, screen: Screen) -> bool:
-        return bool(self.roster.teams)
-
     def chooses_level(self, screen: Screen) -> bool:
         return self.is_led_by(screen) or self.is_alone(screen)
 
-    # Anyone's actions
+    def is_crowded(self, screen: Screen) -> bool:
+        queued = self.roster.waiting_for(self.roster.seated())
+        return bool(queued) and not self.room.settings.everyone and self.room.mode.allows_cpus()
+
+    # Actions
 
     def stay(self, command: Command) -> None:
         """Like any other action, it shows that they are not idle."""
@@ -2397,81 +2450,28 @@ class RoomState:
         if alone and self.players():
             self.forfeit(command.members, LEFT)
         else:
-            self.room.stand_down(command.members, LEFT)
+            self.room.stand_down(command.members)
 
-    def set_mode(self, command: Command) -> None:
-        if command.value not in self.room.modes():
-            raise Refusal("not-now", "That mode has no room for everyone who is seated.")
-        self.room.mode = command.value
-        self.roster.resize(max(len(self.roster.seats), MODES[command.value].fewest_players))
-
-    def set_level(self, command: Command) -> None:
-        self.room.cpu_level = command.value
-
-    # The leader's actions
-
-    def set_seats(self, command: Command) -> None:
-        roster, count = self.roster, command.value
-        if self.players() and count < len(roster.seats):
-            raise Refusal("not-now", "Seats can be taken away only between rounds.")
-        if count < MODES[self.room.mode].fewest_players:
-            raise Refusal("not-now", "This mode needs more seats than that.")
-        seated, self.room.everyone = roster.seated(), False
-        roster.resize(count)
-        for member in [member for member in seated if member not in roster.seats]:
-            self.room.tell(
-                member,
-                f"The room has {count} seats now, so you wait for the next.",
-                partial(lambda who: len(roster.seats) == count and who in roster.queue(), member),
-            )
-
-    def gather(self, command: Command | None = None) -> None:
-        self.room.everyone = True
-        self.roster.resize(max(SEAT_COUNTS))
-
-    def set_teams(self, command: Command) -> None:
-        self.room.in_teams = command.value
+    def choose(self, command: Command) -> None:
+        self.room.choose(**command.value)
 
     def change_team(self, command: Command) -> None:
-        teams = self.roster.teams
-        if not (member := next((m for m in teams if m.id == command.value), None)):
+        room = self.room
+        if not (member := next((m for m in room.teams if m.id == command.value), None)):
             raise Refusal("not-now", "That is not someone in a team.")
-        if list(teams.values()).count(teams[member]) == 1:
+        teams = room.teams | {member: 1 - room.teams[member]}
+        if len(set(with_cpus_in_teams(teams.values(), room.cpus()))) == 1:
             raise Refusal("not-now", "Each team needs a player. Move someone to that one first.")
-        teams[member], self.roster.teams_stand = 1 - teams[member], True
+        room.teams, room.teams_stand = teams, True
 
-    def set_shuffle(self, command: Command) -> None:
-        self.room.shuffle = command.value
-
-    def set_relaxed(self, command: Command) -> None:
-        self.room.relaxed = command.value
-
-    def set_length(self, command: Command) -> None:
-        self.room.choose_length(command.value)
-
-    def set_series(self, command: Command) -> None:
-        tallies, target = self.room.tallies, command.value
-        if target == tallies.series.target:
-            return
-        series = tallies.series = Series(target)
-        news = f"The next round begins a new series: first to {target}."
-        self.room.announce(
-            lambda: news if target else "The series is off.",
-            lambda: tallies.series is series and not series.begun,
-        )
-
-    def carry_on(self, command: Command) -> None:
-        self.room.undecided = False
-
-    def begin_night(self, command: Command) -> None:
-        """The settings stay."""
-        room, tallies = self.room, Tallies()
-        tallies.series = Series(room.tallies.series.target)
-        room.tallies, room.undecided, room.state = tallies, False, Lobby(room)
-        room.announce(lambda: "A new night has begun.", lambda: not tallies.series.begun)
+    def clear_standings(self, command: Command) -> None:
+        room = self.room
+        room.tallies = Tallies()
+        room.announce(["A new night has begun."], lambda: room.state is self)
+        room.effects.append(Signal.STORE)
 
     def take_lead(self, command: Command) -> None:
-        self.roster.leader = command.screen.own
+        self.roster.leader = command.member
 
     def set_lock(self, command: Command) -> None:
         self.roster.locked = command.value
@@ -2483,9 +2483,13 @@ class RoomState:
         self.roster.leader = member
 
     def remove(self, command: Command) -> None:
-        """It covers their whole browser, unless that is the leader's own."""
-        room, member = self.room, self._other_member(command)
+        """It covers their whole browser, unless that is the leader's own or a big screen."""
+        member = self._other_member(command)
         screens, key = [member.screen], member.screen.key
+        if member.screen.role is Role.BIG_SCREEN:
+            self.forfeit([member], REMOVED)
+            self.roster.part(member)
+            return
         if member.screen.is_host and not command.screen.is_host:
             raise Refusal("not-now", "The host cannot be removed.")
         if key and key != command.screen.key:
@@ -2495,12 +2499,12 @@ class RoomState:
         for screen in screens:
             self.forfeit(screen.members, REMOVED)
             self.roster.forget(screen)
-            room.effects.append(Dismiss(screen, refusal))
+            self.room.effects.append(Dismiss(screen, refusal))
 
     def readmit(self, command: Command) -> None:
         removed = self.roster.removed
         for key in [key for key, member in removed.items() if member.id == command.value]:
-            self.roster.screens.append(self.room.absent_screen(key))  # which a lock spares
+            self.roster.screens.append(absent_screen(key))  # which a lock spares
             del removed[key]
 
     def _other_member(self, command: Command) -> Member:
@@ -2510,138 +2514,232 @@ class RoomState:
         raise Refusal("not-now", "That is not another visitor in this room.")
 
 
-class BetweenRounds(RoomState):
-    """The ways to start, which a lobby and a result both offer."""
+class Lobby(RoomState):
+    """Between rounds, with the last one's result on show if there is one.
 
-    def is_full(self) -> bool:
-        return len(self.roster.seated()) >= self.room.capacity() and not self.room.everyone
+    A round is due once it has been asked for, the seats have filled, or a series goes on. It then
+    waits a while for anyone who is not looking.
+    """
 
-    def has_enough(self) -> bool:
-        return len(self.roster.seated()) >= MODES[self.room.mode].fewest_players
-
-    def may_play_solo(self, screen: Screen) -> bool:
-        return self.is_alone(screen) and self.has_enough()
-
-    def decides_to_start(self, screen: Screen) -> bool:
-        """Whether it is for this screen to say that nobody else is coming."""
-        return self.is_led_by(screen) and len(self.roster.seated()) > 1 and not self.is_full()
-
-    def may_start_with_seats_free(self, screen: Screen) -> bool:
-        return self.decides_to_start(screen) and self.has_enough()
-
-    def may_add_cpus(self, screen: Screen) -> bool:
-        may_choose = self.is_alone(screen) or self.decides_to_start(screen)
-        return may_choose and self.room.cpus_wanted() > 0
-
-    def start(self, command: Command) -> None:
-        self.room.state = Lobby(self.room, asked=True)
-
-    def start_with_cpus(self, command: Command) -> None:
-        self.room.cpu_level = command.value
-        self.roster.teams_stand |= self.phase == "lobby"  # where everyone has seen them
-        self.room.state = Lobby(self.room, asked=True, with_cpus=True)
-
-    def absentees(self) -> str:
-        absent = [member for member in self.roster.seated() if not member.here]
-        return f"Waiting for {names_of(absent)} to come back…" if absent else ""
-
-
-class Lobby(BetweenRounds):
-    """A round starts when the seats are full and ready, or when one is asked for."""
-
-    def __init__(self, room: Room, asked: bool = False, with_cpus: bool = False) -> None:
+    def __init__(self, room: Room, result: Result | None = None) -> None:
         super().__init__(room)
-        self.asked, self.with_cpus, self.lineup = asked, with_cpus, room.lineup()
-        self.for_a_friend = Countdown(self.rules.solo_wait_ticks)
-        self.for_the_leader = Countdown(self.rules.short_wait_ticks)
-        self.for_the_unready = Countdown(self.rules.ready_wait_ticks)
-        self.for_the_busy = Countdown(self.rules.busy_wait_ticks)
-        self.wait: Countdown | None = None  # the one that starts the round
+        self.result, self.play = result, result.play if result else None
+        self.played = result.play.players if result else []
+        self.phase = "saving" if result else "lobby"
+        self.audience = {screen: screen.own for screen in self.roster.screens if result}
+        self.ready: set[Member] = set()
+        self.size = super().fill_to()
+        self.seated: list[Member] = []  # when it last settled
+        self.held_until: int | None = None
+        self.opened_at = room.now
+        self.due_at = self.unready_at = self.starts_at = NEVER
 
     def step(self) -> list[Effect]:
-        return [Signal.START] if self.room.now >= self.deadline() else []
+        return [Signal.START] if self.room.now >= self.starts_at else []
 
     def settle(self) -> None:
-        if self.lineup != self.room.lineup():  # it was agreed by other people, or for another mode
+        now, seated = self.room.now, self.roster.seated()
+        if self.result and (self.result.saved or now >= self.deadline()):
+            self.phase = "result"
+        if self.phase == "result" and seated and all(m.screen.gone for m in self.played):
             self.room.state = Lobby(self.room)
             return
-        now, seated = self.room.now, self.roster.seated()
-        attentions = {member.screen.attention for member in seated}
-        keeps_others = len(screens_of(self.roster.waiting_for([]))) > 1
-        attended = bool(attentions & {READY, NEW}) or (BUSY in attentions and keeps_others)
-        self.wait = self._choose_wait(seated, attentions)
-        waits = (self.for_a_friend, self.for_the_leader, self.for_the_unready, self.for_the_busy)
-        for each in waits:
-            each.run_if(attended and each is self.wait, now)
+        if set(seated) != set(self.seated):  # a newcomer gets the whole wait
+            self.due_at = NEVER
+        if len(seated) < 2 <= len(self.seated):  # they asked to play against someone
+            self.ready = set()
+        if self.held_until and now >= self.held_until:
+            self.held_until = None
+        self.seated = seated
+        self._time_the_start(self.wait())
 
-    def _choose_wait(self, seated: list[Member], attentions: set[str]) -> Countdown | None:
-        room, leader = self.room, self.roster.leader
-        if not seated or self.absentees() or not (self.with_cpus or self.has_enough()):
+    def wait(self) -> int | None:
+        """The ticks from when the next round is due until it starts. None if it is not due."""
+        seated, rules = self.roster.seated(), self.rules
+        is_possible = self.has_enough() and all(member.here for member in seated)
+        if self.phase == "saving" or self.held_until or not is_possible:
             return None
-        if room.undecided and not self.asked:
-            return self.for_the_leader if len(seated) > 1 else None
-        if len(seated) == 1 and not self.asked:
-            expects_friends = seated[0].screen.waits_for_friend or room.capacity() > 2
-            return None if expects_friends else self.for_a_friend
-        if not (self.asked or self.is_full()):
-            is_gathering = room.everyone and leader and leader.screen.attention != AWAY
-            return None if is_gathering else self.for_the_leader
-        if len(seated) == 1 or attentions == {READY}:
-            at_once = Countdown(0)
-            at_once.run_if(True, self.room.now)  # even if nobody is looking
-            return at_once
-        return self.for_the_busy if BUSY in attentions else self.for_the_unready
+        if self.ready.intersection(seated) and not self.yet_to_ask():
+            return 0
+        if self.has_filled() or self._continues_the_series():
+            if not self.result:
+                return 0
+            return rules.champion_ticks if self.result.champions else rules.result_ticks
+        return rules.solo_wait_ticks if self.counts_to_solo(seated[0].screen) else None
+
+    def _time_the_start(self, wait: int | None) -> None:
+        """Nothing counts down while nobody is looking. It begins again when someone does."""
+        now, rules, line = self.room.now, self.rules, self.roster.waiting_for([])
+        holdups = {m.screen.attention for m in self.seated if len(self.seated) > 1} - {READY}
+        looking = (READY, NEW, BUSY) if len(screens_of(line)) > 1 else (READY, NEW)
+        is_watched = any(member.screen.attention in looking for member in line)
+        if wait is None or not (is_watched or (wait == 0 and not holdups)):
+            self.due_at = self.starts_at = NEVER
+            return
+        self.due_at = min(self.due_at, now)
+        is_unready = holdups and BUSY not in holdups
+        self.unready_at = max(self.due_at, min(self.unready_at, now)) if is_unready else NEVER
+        limit = min(self.unready_at + rules.ready_wait_ticks, self.due_at + rules.busy_wait_ticks)
+        self.starts_at = max(self.due_at + wait, limit if holdups else now)
 
     def deadline(self) -> int:
-        return self.wait.deadline if self.wait else NEVER
+        if self.phase == "saving":
+            return self.opened_at + self.rules.save_wait_ticks
+        return self.held_until or self.starts_at
 
     def count(self) -> int | None:
-        """The long wait for a leader is counted down only near its end."""
-        if not self.wait:
-            return None
-        left = self.wait.ticks_left(self.room.now)
-        is_far = self.wait is self.for_the_leader and left > self.rules.busy_wait_ticks
-        return None if is_far else seconds(left)
+        return None if self.starts_at == NEVER else seconds(self.starts_at - self.room.now)
 
-    def is_counting_to_solo(self) -> bool:
-        return self.wait is self.for_a_friend
+    def fill_to(self) -> int:
+        return self.size if self.ready or self.yet_to_ask() else 0
 
-    def status(self, screen: Screen) -> str:
-        seated, count, leader = self.roster.seated(), self.count(), self.roster.leader
-        if absentees := self.absentees():
-            return absentees
-        if count is None and self.room.undecided and leader:
-            question = "carry on from last time, or begin a new night"
-            if self.is_led_by(screen):
-                return f"You can {question}."
-            return f"Waiting for {leader.label} to {question}."
-        if count is None and len(seated) > 1 and leader:
-            if not self.has_enough():
-                return f"This mode needs {MODES[self.room.mode].fewest_players} players."
-            if self.is_led_by(screen):
-                return "Start now, or wait for more players."
-            return f"Waiting for more players, or for {leader.label} to start."
-        if count is None:
-            return "Waiting for a friend…" if self.is_seated(screen) else ""
-        if self.deadline() == NEVER:
-            return "The count waits for you." if self.is_seated(screen) else "The count is waiting."
-        if len(seated) == 1 and not self.with_cpus:
-            return f"Solo starts in {count} s"
-        late = [m for m in seated if m.screen.attention != READY and m.screen is not screen]
-        if late:
-            return f"Waiting for {names_of(late)}. Starting in {count} s"
+    def yet_to_ask(self) -> list[Member]:
+        """Those seated who played the last round, and have not pressed Rematch."""
+        return [m for m in self.roster.seated() if m in self.played and m not in self.ready]
+
+    def has_enough(self) -> bool:
+        people = len(self.roster.seated())
+        return people > 0 and people + self.room.cpus() >= self.room.mode.fewest_players
+
+    def has_filled(self) -> bool:
+        """Whether every seat is taken, and not only by those who have just played each other."""
+        is_full = len(self.roster.seated()) >= max(2, self.room.capacity())
+        has_newcomer = bool(self.roster.waiting_for(self.played))
+        return is_full and has_newcomer and not self.room.settings.everyone
+
+    def _continues_the_series(self) -> bool:
+        """A tie goes on only if someone played, or pages that were left open would tie for ever."""
+        room, result = self.room, self.result
+        if not (result and room.settings.series and room.mode.allows_cpus()) or result.champions:
+            return False
+        contested = result.outcome.winners or (result.play.round.over and result.play.steered)
+        return bool(contested) and len(self.roster.seated()) + room.cpus() > 1
+
+    def shown_to(self, screen: Screen) -> str:
+        """A newcomer is not shown other people's result."""
+        saw_it = screen in self.audience and self.audience[screen] is screen.own
+        if not (saw_it or any(member in self.played for member in screen.members)):
+            return "lobby"
+        return "round" if self.phase == "saving" else "result"
+
+    def is_wanted(self, screen: Screen) -> bool:
+        is_asked = bool(self.ready) and screen in screens_of(self.yet_to_ask())
+        return is_asked or (self.starts_at != NEVER and len(screens_of(self.seated)) > 1)
+
+    def status(self, screen: Screen) -> Words:
+        if absent := [member for member in self.seated if not member.here]:
+            return ["Waiting for ", absent, " to come back…"]
+        if self.held_until:
+            return ["The leader is holding this result. Next: ", self.seated]
+        if (count := self.count()) is not None:
+            return self._count_words(screen, count)
+        if self.wait() is not None:
+            return [
+                "The count waits for you." if self.is_seated(screen) else "The count is waiting."
+            ]
+        if keen := [member for member in self.seated if member in self.ready]:
+            if screen in screens_of(keen) and not screen.is_shared:
+                return ["You want a rematch. Waiting for ", self.yet_to_ask(), "…"]
+            return [keen, " want a rematch!" if len(keen) > 1 else " wants a rematch!"]
+        return self._waiting_words(screen)
+
+    def _count_words(self, screen: Screen, count: int) -> Words:
+        if len(self.seated) + self.room.cpus() == 1:
+            return ["Solo starts in ", count]
+        unready = [m for m in self.seated if m.screen.attention != READY and m.screen is not screen]
+        is_on_time = self.wait() == self.starts_at - self.due_at > 0
+        if is_on_time and self.shown_to(screen) == "result":
+            cpus = ", with the CPU" if self.room.cpus() else ""
+            return ["Next: ", self.seated, f"{cpus}, in ", count]
+        if unready:
+            return ["Waiting for ", unready, ". Starting in ", count]
         if screen.attention == BUSY and self.is_seated(screen):
-            return f"The round waits for you, for {count} s more."
-        return f"Starting in {count} s"
+            return ["The round waits for you, for ", count, " more."]
+        return ["Starting in ", count]
 
-    def holding_up(self) -> list[Member]:
-        """The count sees to the rest, but it does not run while every page is hidden."""
-        seated = self.roster.seated()
-        hidden = all(member.screen.attention == AWAY for member in seated)
-        return seated if hidden and self.roster.kept_waiting_by(screens_of(seated)) else []
+    def _waiting_words(self, screen: Screen) -> Words:
+        """No round is due, and nobody has asked for one."""
+        leader, shows_result = self.roster.leader, self.shown_to(screen) != "lobby"
+        if self.is_alone(screen) and not shows_result:
+            return ["Waiting for a friend…"]
+        if self.is_alone(screen):
+            return ["Nobody else is seated."] if len(self.played) > 1 else []
+        if len(self.seated) < 2 or not leader:
+            return []
+        if not self.has_enough():
+            return [f"This mode needs {self.room.mode.fewest_players} players."]
+        if shows_result:
+            return []
+        has_room = len(self.seated) < self.room.capacity()
+        if self.is_led_by(screen):
+            return ["Start now, or wait for more players." if has_room else "Every seat is taken."]
+        return [
+            "Waiting for more players, or for " if has_room else "Waiting for ",
+            [leader],
+            " to start.",
+        ]
 
-    def calls(self, screen: Screen) -> bool:
-        return len(screens_of(self.roster.seated())) > 1 and self.count() is not None
+    # Who may
+
+    def counts_to_solo(self, screen: Screen) -> bool:
+        expects_friends = screen.waits_for_friend or self.room.capacity() > 2
+        is_newcomer = not (self.ready or self.yet_to_ask())
+        return self.may_play_solo(screen) and is_newcomer and not expects_friends
+
+    def may_play_solo(self, screen: Screen) -> bool:
+        return self.is_alone(screen) and self.room.mode.fewest_players == 1
+
+    def may_start(self, screen: Screen) -> bool:
+        return len(self.roster.seated()) > 1 and self.has_enough()
+
+    def needs_starting(self, screen: Screen) -> bool:
+        return self.may_start(screen) and self.wait() is None
+
+    def may_add_cpus(self, screen: Screen) -> bool:
+        return self.chooses_level(screen) and self.room.size_with_cpus() > len(self.seated) > 0
+
+    def may_rematch(self, screen: Screen) -> bool:
+        if not self.play or self.shown_to(screen) != "result" or self.has_filled():
+            return False
+        has_rival = len(self.seated) + self.room.cpus() > 1 or self.play.kind == "solo"
+        return has_rival and self.has_enough() and not self.has_asked(screen)
+
+    def has_asked(self, screen: Screen) -> bool:
+        return self.ready.issuperset(m for m in screen.members if m in self.roster.seats)
+
+    def may_hold(self, screen: Screen) -> bool:
+        return bool(self.result and self.wait())
+
+    # Actions
+
+    def rematch(self, command: Command) -> None:
+        if command.value and self.chooses_level(command.screen):
+            self.room.choose(level=command.value)
+        self.ready.update(member for member in command.members if member in self.roster.seats)
+
+    def start(self, command: Command) -> None:
+        """It asks for everyone who is seated. Its value is whether any CPUs stay."""
+        self.size = self.fill_to() if command.value else 0
+        self.ready, self.held_until = set(self.seated), None
+
+    def start_with_cpus(self, command: Command) -> None:
+        self.room.choose(level=command.value)
+        self.room.teams_stand = True  # the CPUs join the teams that everyone has seen
+        self.start(command)
+        self.size = self.room.size_with_cpus()
+
+    def hold(self, command: Command) -> None:
+        self.held_until = self.room.now + self.rules.hold_ticks
+
+    def release(self, command: Command) -> None:
+        self.held_until = None
+
+    def withdraw_requests(self) -> None:
+        """They were for another match."""
+        for member in self.ready.intersection(self.played):
+            words = "The settings have changed since you asked for a rematch."
+            self.room.tell(member, words, lambda: self.room.state is self)
+        self.ready = set()
 
 
 class InRound(RoomState):
@@ -2664,30 +2762,23 @@ class InRound(RoomState):
         return [member for member in self.players() if not member.here]
 
     def cut_off(self) -> set[Screen]:
-        """The screens whose connections have failed, for which the round pauses."""
-        return {s for s in screens_of(self.players()) if s.absence and not s.absence.on_purpose}
-
-    def shown_to(self, screen: Screen) -> str:
-        return "round"
-
-    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> None:
-        self.play.steer(member, steer, stamp)
+        """The screens for which the round pauses."""
+        return {screen for screen in screens_of(self.players()) if screen.has_failed}
 
     def forfeit(self, members: Iterable[Member], forfeit: Forfeit) -> None:
         room, play = self.room, self.play
         if losers := [member for member in members if member in self.players()]:
             play.forfeits |= dict.fromkeys(losers, forfeit)
             room.announce(
-                lambda: f"{names_of(losers)} {forfeit.words}.",
+                [losers, f" {forfeit.words}."],
                 lambda: room.state.play is play and bool(room.state.players()),
-                screens=set(self.roster.screens) - screens_of(losers),
+                but_to=screens_of(losers),
                 deadline=room.now + self.rules.news_ticks,
             )
 
     def give_up_on(self, members: Iterable[Member]) -> None:
         for member in members:
-            closed = member.screen.absence and member.screen.absence.on_purpose
-            self.forfeit([member], CLOSED if closed else DROPPED)
+            self.forfeit([member], DROPPED if member.screen.has_failed else CLOSED)
             self.room.tell(member, "You were away for too long, so you were out of the round.")
 
     def settle(self) -> None:
@@ -2705,31 +2796,27 @@ class InRound(RoomState):
         """Pause or resume, as things now stand."""
         raise NotImplementedError
 
-    def stop(self) -> None:
-        if self.play.is_decided():
-            self.give_up_on(self.absent())
-        self.finish()
-
     def finish(self) -> None:
         play, room = self.play, self.room
-        outcome = play.outcome(room.tallies, self.rules.counted_ticks)
+        if play.is_decided():
+            self.give_up_on(self.absent())  # the game is stopping, and cannot wait for them
+        outcome = play.outcome(self.rules.counted_ticks)
+        result = room.tallies.add(play, outcome, room.settings.series if play.in_series else 0)
         places = dict(zip(play.players, outcome.places, strict=False))
         self.roster.end_round(places if play.kind == "duel" else {}, self.rules.longest_streak)
-        self.roster.teams, self.roster.teams_stand = {}, False
-        room.reseat([])
-        if room.shuffle:
-            room.shuffle_mode(play)
-        room.state = Result(room, play, outcome)
+        if not room.teams_stand:
+            room.teams = {}
+        room.state = Lobby(room, result)
         if play.clock > 0:
-            room.save(play, outcome)
+            room.effects += [result, Signal.STORE]
         else:
-            room.state.note_saved(play.match, Saved())
-
-    def has_it_alone(self, screen: Screen) -> bool:
-        return screens_of(self.players()) == {screen} and not self.play.is_decided()
+            result.saved = Saved()
 
     def is_playing(self, screen: Screen) -> bool:
         return screen in screens_of(self.players())
+
+    def has_it_alone(self, screen: Screen) -> bool:
+        return screens_of(self.players()) == {screen} and not self.play.is_decided()
 
     def may_make_way(self, screen: Screen) -> bool:
         return self.has_it_alone(screen) and len(self.players()) == 1 and bool(self.waiting())
@@ -2740,7 +2827,7 @@ class InRound(RoomState):
     def may_be_waited_for(self, screen: Screen) -> bool:
         """Not when the wait would end before there was time to read why."""
         has_time = screen.patience.ticks_left(self.room.now) > self.rules.resume_ticks
-        unlimited = not self.roster.kept_waiting_by([screen])
+        unlimited = not self.roster.waiting_for(screen.members)
         goes_on = self.is_playing(screen) and not (self.pausing() or self.play.is_decided())
         return goes_on and (has_time or unlimited)
 
@@ -2750,7 +2837,8 @@ class InRound(RoomState):
     def make_way(self, command: Command | None = None) -> None:
         """Stop one screen's round for those who wait. Its scores are kept, and nobody wins."""
         self.finish()
-        self.room.state = Lobby(self.room, asked=True)
+        self.room.state = lobby = Lobby(self.room)
+        lobby.ready = set(self.roster.line)
 
     def pause(self, command: Command) -> None:
         self.room.state = Paused(self.room, self.play, self.rules.resume_ticks, command.screen)
@@ -2759,23 +2847,18 @@ class InRound(RoomState):
         if self.is_paused_by(command.screen):
             self.room.state = Paused(self.room, self.play, self.rules.resume_ticks)
 
-    def calls(self, screen: Screen) -> bool:
+    def is_wanted(self, screen: Screen) -> bool:
         return self.may_make_way(screen)
 
-    def is_long_wait(self, screen: Screen) -> bool:
-        waits = self.is_in_line(screen) and not self.is_playing(screen)
-        return waits and not self.play.round.mode.timed
-
-    def status(self, screen: Screen) -> str:
+    def status(self, screen: Screen) -> Words:
         if absent := self.absent():
-            return f"{names_of(absent)}: Reconnecting…"
+            return [absent, ": Reconnecting…"]
         if self.is_long_wait(screen):
-            return "This round has no clock."
+            return ["This round has no clock."]
         only_they_end_it = self.is_playing(screen) and not self.play.round.mode.timed
         if (self.may_make_way(screen) or only_they_end_it) and (waiting := self.waiting()):
-            others = " and others" if len(waiting) > 1 else ""
-            return f"Waiting to play: {waiting[0].label}{others}"
-        return ""
+            return ["Waiting to play: ", waiting]
+        return []
 
 
 class Playing(InRound):
@@ -2797,9 +2880,6 @@ class Playing(InRound):
     def go_on(self) -> None:
         if self.cut_off():
             self.room.state = Paused(self.room, self.play, self.rules.rejoin_ticks)
-
-    def holding_up(self) -> list[Member]:
-        return self.players() if self.waiting() else []
 
 
 class Paused(InRound):
@@ -2838,161 +2918,16 @@ class Paused(InRound):
             return min(screen.patience.deadline for screen in self.pausing())
         return max((s.deadline(self.rules) for s in self.cut_off()), default=self.resumes_at)
 
-    def count(self) -> int | None:
-        return None if self.deadline() == NEVER else seconds(self.deadline() - self.room.now)
-
-    def status(self, screen: Screen) -> str:
-        count = self.count()
-        if self.pausing() and len(screens_of(self.players())) > 1:
-            who = names_of((m for m in self.players() if m.screen is self.asked_by), screen)
-            return f"Waiting for {who} to plug a gamepad back in… {count or ''} s"
+    def status(self, screen: Screen) -> Words:
+        count, players = self.count(), self.players()
+        if count is None:
+            return ["Paused."]
+        if self.pausing() and len(screens_of(players)) > 1:
+            who = [member for member in players if member.screen is self.asked_by]
+            return ["Waiting for ", who, " to plug a gamepad back in… ", count]
         if self.pausing():
-            return "Paused." if count is None else f"Paused. It makes way for others in {count} s"
-        if self.cut_off():
-            return f"{super().status(screen)} {count} s"
-        return f"Resuming in {count} s"
-
-
-class Result(BetweenRounds):
-    """It is shown once it is saved. Those who play next are already in the seats."""
-
-    play: Play
-
-    def __init__(self, room: Room, play: Play, outcome: Outcome) -> None:
-        super().__init__(room)
-        self.play, self.outcome, self.lineup = play, outcome, room.lineup()
-        self.phase, self.shown_by = "saving", room.now + self.rules.save_wait_ticks
-        self.saved: Saved | None = None
-        self.audience = {screen: screen.own for screen in self.roster.screens}
-        self.rematch: set[Member] = set()
-        self.series = room.tallies.series
-        self.held = False
-        self.hold, self.moves_on_at = Countdown(self.rules.hold_ticks, least=SECOND), NEVER
-
-    def note_saved(self, match: Match, saved: Saved) -> None:
-        if match is self.play.match:
-            self.saved = saved
-
-    def settle(self) -> None:
-        room, now = self.room, self.room.now
-        if self.saved or now >= self.shown_by:
-            self.phase = "result"
-        if self.lineup != room.lineup():
-            self._withdraw_rematch()
-        self.held = self.held and self.hold.ticks_left(now) > 0
-        self.hold.run_if(self.held, now)
-        if self.phase == "saving" or self.held or not self._moves_on():
-            self.moves_on_at = NEVER
-            return
-        length = self.rules.champion_ticks if self.series.champions() else self.rules.result_ticks
-        self.moves_on_at = min(self.moves_on_at, now + length)
-        watched = any(
-            self._is_for(s) and (s.here or self.is_seated(s)) for s in self.roster.screens
-        )
-        if now >= self.moves_on_at or not watched:
-            room.state = self._next_round() if self._starts_again() else Lobby(room)
-
-    def _withdraw_rematch(self) -> None:
-        for member in self.rematch.intersection(self.roster.seats):
-            self.room.tell(
-                member,
-                "The players or the settings have changed since you asked for a rematch.",
-                lambda: self.room.state is self,
-            )
-        self.lineup, self.rematch = self.room.lineup(), set()
-
-    def _is_for(self, screen: Screen) -> bool:
-        """A newcomer is not shown other people's result."""
-        return screen in self.audience and self.audience[screen] is screen.own
-
-    def _moves_on(self) -> bool:
-        others_are_up = self.roster.waiting_for(self.play.players)
-        outnumbered = self.roster.waiting_for(self.roster.seated())
-        return bool(others_are_up or outnumbered) or self._continues_the_series()
-
-    def _continues_the_series(self) -> bool:
-        """A tie goes on only if someone played, or pages that were left open would tie for ever."""
-        play, series = self.play, self.room.tallies.series
-        contested = bool(self.outcome.winners) or (play.round.over and play.steered)
-        has_rivals = len(self.roster.seated()) >= (1 if play.cpus else 2)
-        winnable = series.target > 0 and MODES[self.room.mode].allows_cpus()
-        return contested and has_rivals and winnable and not self.series.champions()
-
-    def _starts_again(self) -> bool:
-        """Whether the next round needs no word from the leader, who may have chosen CPUs before."""
-        filled = self.play.kind == "duel" and bool(self.play.cpus)
-        return self._continues_the_series() or (filled and len(self.roster.seated()) > 1)
-
-    def _next_round(self) -> Lobby:
-        with_cpus = bool(self.play.cpus) and MODES[self.room.mode].allows_cpus()
-        return Lobby(self.room, asked=True, with_cpus=with_cpus)
-
-    def deadline(self) -> int:
-        if self.phase == "saving":
-            return self.shown_by
-        return min(self.hold.deadline, self.moves_on_at)
-
-    def count(self) -> int | None:
-        return None if self.moves_on_at == NEVER else seconds(self.moves_on_at - self.room.now)
-
-    def shown_to(self, screen: Screen) -> str:
-        if not self._is_for(screen):
-            return "lobby"
-        return "round" if self.phase == "saving" else "result"
-
-    def may_rematch(self, screen: Screen) -> bool:
-        playable = {
-            "solo": self.may_play_solo(screen),
-            "cpu": self.may_add_cpus(screen),
-            "duel": len(self.roster.seated()) > 1 and (self.has_enough() or bool(self.play.cpus)),
-        }
-        return playable[self.play.kind] and not self._moves_on() and not self.has_agreed(screen)
-
-    def has_agreed(self, screen: Screen) -> bool:
-        return self.rematch.issuperset(m for m in screen.members if m in self.roster.seats)
-
-    def may_hold(self, screen: Screen) -> bool:
-        return self.moves_on_at != NEVER and self.hold.ticks_left(self.room.now) > 0
-
-    def is_held(self, screen: Screen) -> bool:
-        return self.held
-
-    def agree(self, command: Command) -> None:
-        if command.value and self.chooses_level(command.screen):
-            self.room.cpu_level = command.value
-        self.rematch.update(member for member in command.members if member in self.roster.seats)
-        if self.rematch.issuperset(self.roster.seated()):
-            self.room.state = self._next_round()
-
-    def hold_on(self, command: Command) -> None:
-        self.held = True
-
-    def release(self, command: Command) -> None:
-        self.held = False
-
-    def status(self, screen: Screen) -> str:
-        seated = self.roster.seated()
-        if self.held:
-            return f"The leader is holding this result. Next: {names_of(seated, screen)}"
-        if (count := self.count()) is not None:
-            if self._starts_again() or self.is_full():
-                cpus = ", with the CPU" if self._starts_again() and self.play.cpus else ""
-                return f"Next: {names_of(seated, screen)}{cpus}, in {count} s"
-            return f"Next: {names_of(seated, screen)}. Back to the lobby in {count} s"
-        if absentees := self.absentees():
-            return absentees
-        if self.is_seated(screen) and self.has_agreed(screen) and not screen.is_shared:
-            return f"You want a rematch. Waiting for {names_of(self.holding_up())}…"
-        if keen := [member for member in seated if member in self.rematch]:
-            return f"{names_of(keen)} {'want' if len(keen) > 1 else 'wants'} a rematch!"
-        was_left_alone = self.is_alone(screen) and self.play.kind == "duel"
-        return "Nobody else is seated." if was_left_alone else ""
-
-    def holding_up(self) -> list[Member]:
-        return [m for m in self.roster.seated() if m not in self.rematch] if self.rematch else []
-
-    def calls(self, screen: Screen) -> bool:
-        return screen in screens_of(self.holding_up()) or self.count() is not None
+            return ["Paused. It makes way for others in ", count]
+        return [*super().status(screen), " ", count] if self.cut_off() else ["Resuming in ", count]
 
 
 # ---- The room
@@ -3002,21 +2937,16 @@ class Room:
     """Each command changes what it must, and `settle` then works out all that follows from it."""
 
     def __init__(
-        self,
-        name: str,
-        seeds: Iterator[int],
-        rules: Rules,
-        room_rules: RoomRules,
-        directory: Directory,
+        self, name: str, seeds: Iterator[int], rules: Rules, room_rules: RoomRules
     ) -> None:
         self.name, self.seeds, self.rules, self.room_rules = name, seeds, rules, room_rules
-        self.directory, self.roster, self.tallies = directory, Roster(), Tallies()
+        self.roster, self.tallies = Roster(), Tallies()
         self.now, self.wake_at, self.forgotten_at = 0, NEVER, 0
-        self.mode = Mode.name
-        self.everyone = self.in_teams = self.shuffle = self.relaxed = False
-        self.chosen_seconds: int | None = None  # by a leader, over the host's --round-seconds
-        self.undecided = False  # whether to carry on the night that it remembers
-        self.cpu_level: str | None = None
+        self.settings, self.is_set_up = Settings(), False
+        self.last_match: Match | None = None  # which Shuffle follows, unless a mode has been chosen
+        self.mode = Mode  # these two are of the next round
+        self.teams: dict[Member, int] = {}
+        self.teams_stand = False  # or else they are evened out after each round
         self.chat: deque[ChatLine] = deque(maxlen=CHAT_HISTORY)
         self.effects: list[Effect] = []
         self.state: RoomState = Lobby(self)
@@ -3027,112 +2957,191 @@ class Room:
 
     @cached_property
     def rng(self) -> random.Random:
-        """For teams and Shuffle. Its state is 2.5 KB, which a duel never needs."""
+        """For teams. Its state is 2.5 KB, which a duel never needs."""
         return random.Random(self.name)
 
-    def lineup(self) -> tuple[object, ...]:
-        """What a start or a rematch is an agreement to."""
-        return (
-            self.mode,
-            self.rules,
-            self.relaxed,
-            self.in_teams,
-            self.everyone,
-            self.undecided,
-            *self.roster.seats,
+    def people(self) -> set[Person]:
+        return {member.person for member in [*self.listed, *self.roster.members]}
+
+    def is_warned(self, member: Member) -> bool:
+        return member.idle_at - self.now <= self.room_rules.idle_warning_ticks
+
+    # ---- The next match
+
+    def set_up(self, settings: Settings) -> None:
+        self.settings, self.is_set_up = settings, True
+        self.roster.resize(settings.seats)
+
+    def choose(self, **changes: Any) -> None:
+        """The only way in which a room's settings change, once it has any."""
+        before, settings = self.settings, replace(self.settings, **changes)
+        fewest = MODES[settings.mode].fewest_players
+        if "mode" in changes and settings.mode not in self.modes():
+            raise Refusal("not-now", "That mode has no room for everyone who is seated.")
+        if self.state.players() and settings.seats < before.seats:
+            raise Refusal("not-now", "Seats can be taken away only between rounds.")
+        if "seats" in changes and settings.seats < fewest:
+            raise Refusal("not-now", "This mode needs more seats than that.")
+        self.set_up(replace(settings, seats=max(settings.seats, fewest)))
+        if "mode" in changes:
+            self.last_match = None
+        if "teams" in changes:
+            self.teams = {}
+        if not settings.series:
+            self.tallies.end_series()
+        is_other_match = (
+            replace(settings, level=before.level) != before or self._next_mode() != self.mode
         )
+        if is_other_match and isinstance(self.state, Lobby):
+            self.state.withdraw_requests()
+        self.effects.append(Signal.STORE)
 
     def modes(self) -> list[str]:
         """Those that have room for everyone who is seated."""
         seated = len(self.roster.seated())
         return [name for name, mode in MODES.items() if seated <= mode.most_players]
 
-    def choose_length(self, seconds: int) -> None:
-        self.chosen_seconds, self.rules = seconds, replace(self.rules, round_ticks=seconds * SECOND)
-
     def capacity(self) -> int:
-        return min(len(self.roster.seats), MODES[self.mode].most_players)
+        return min(self.settings.seats, self.mode.most_players)
 
-    def cpus_wanted(self) -> int:
+    def size_with_cpus(self) -> int:
         """They fill the free seats, or where everyone plays, make the next even number."""
-        mode, people = MODES[self.mode], len(self.roster.seated())
-        even = max(people + 2 - people % 2, mode.fewest_players)
-        players = min(self.capacity(), even) if self.everyone else self.capacity()
-        return players - people if mode.allows_cpus() else 0
+        people = len(self.roster.seated())
+        even = max(people + 2 - people % 2, self.mode.fewest_players)
+        size = min(self.capacity(), even) if self.settings.everyone else self.capacity()
+        return size if self.mode.allows_cpus() else 0
 
-    def knows(self, person: Person) -> bool:
-        return any(member.person is person for member in [*self.listed, *self.roster.members])
+    def cpus(self) -> int:
+        free = min(self.state.fill_to(), self.capacity()) - len(self.roster.seated())
+        return max(free, 0) if self.mode.allows_cpus() else 0
 
-    def is_warned(self, member: Member) -> bool:
-        return member.idle_at - self.now <= self.room_rules.idle_warning_ticks
+    def cpu_seats(self) -> list[Seat]:
+        """Of several, each goes by its number alone, which fits a crowded scoreboard."""
+        level, wanted = self.settings.level, self.cpus()
+        looks = free_looks(map(self.roster.look_of, self.roster.seated()))
+        if wanted == 1:
+            return [Seat(0, f"CPU ({level})", True, level, look=looks[0])]
+        return [
+            Seat(0, f"CPU {number} ({level})", True, level, f"CPU {number}", look)
+            for number, look in enumerate(looks[:wanted], 1)
+        ]
+
+    def next_teams(self) -> list[int]:
+        """By seat, the people's and then the CPUs'. Empty if the next round has none."""
+        if not (self.teams and self.mode.teams):
+            return []
+        teams = with_cpus_in_teams(map(self.teams.__getitem__, self.roster.seated()), self.cpus())
+        return teams if len(teams) >= FEWEST_FOR_TEAMS else []
+
+    def round_ticks(self) -> int:
+        return self.settings.seconds * SECOND if self.settings.seconds else self.rules.round_ticks
+
+    def start(self, today: int) -> list[Effect]:
+        """Separate from `tick`, so that the server can spread out the cost of many mazes."""
+        settings, players = self.settings, self.roster.begin_round()
+        seats = [
+            Seat(
+                m.id,
+                m.person.name,
+                m.bot,
+                None,
+                m.label,
+                self.roster.look_of(m),
+                m.person.public_id,
+            )
+            for m in players
+        ]
+        length = self.round_ticks() if self.mode.has_any_length() else self.room_rules.ranked_ticks
+        rules = replace(self.rules, round_ticks=length)
+        self.last_match = Match(
+            seed=today if self.mode.daily else next(self.seeds),
+            mode=self.mode.name,
+            seats=(*seats, *self.cpu_seats()),
+            rules=rules.relaxed() if settings.relaxed else rules,
+            teams=tuple(self.next_teams()),
+        )
+        for member in players:
+            member.screen.waits_for_friend = False
+        if self.tallies.series_is_won:
+            self.tallies.end_series()
+        self.is_set_up = True
+        self.state = Playing(self, Play(self.last_match, players, in_series=settings.series > 0))
+        return self.settle()
+
+    def _next_mode(self) -> type[Mode]:
+        """Shuffle draws another that suits the players. One that has no room for them gives way."""
+        settings, last, people = self.settings, self.last_match, len(self.roster.seated())
+        if settings.shuffle and last:
+            players = max(people, self.state.fill_to())
+            suitable = [
+                mode
+                for mode in MODES.values()
+                if mode.allows_cpus() and mode.fewest_players <= players <= mode.most_players
+                if mode.name != last.mode and (mode.teams or not settings.teams)
+            ]
+            return random.Random(last.seed).choice(suitable or [Mode])
+        return MODES[settings.mode] if people <= MODES[settings.mode].most_players else Mode
+
+    def _make_teams(self) -> None:
+        seated = self.roster.seated() if self.settings.teams else []
+        if self.teams.keys() != set(seated) or len(set(self.next_teams())) == 1:
+            strengths = [self.tallies.strength_of(member.person) for member in seated]
+            teams = pick_teams(strengths, self.rng) if seated else []
+            self.teams, self.teams_stand = dict(zip(seated, teams, strict=True)), False
 
     # ---- Screens, and the people at them
 
-    def arrive(self, hello: Hello) -> tuple[Screen, list[Effect]]:
-        """A screen connects, for the first time or again. Raises Refusal if it may not."""
-        roster, person = self.roster, None
-        if not (screen := roster.holder_of(hello.ticket)):
-            if not hello.is_host:
-                roster.check_door(hello.key)
-            if hello.role is not Role.BIG_SCREEN:
-                person = self._identify(hello.key, hello.claim, hello.role)
-            screen = roster.screen_for(hello.key, person)
-        screen.is_host, screen.can_be_asked = hello.is_host, hello.can_be_asked
-        self._take_role(screen, hello, person)
-        if hello.role is Role.BIG_SCREEN and all(member.screen.gone for member in roster.members):
-            self.state.gather()
-        screen.absence, screen.gone, screen.attention = None, False, hello.attention
+    def arrive(self, hello: Hello, person: Person | None) -> tuple[Screen, list[Effect]]:
+        """A screen connects, with a person if it needs one. Raises Refusal if it may not."""
+        roster = self.roster
+        screen = roster.admit(hello, person)
+        if hello.role is Role.BIG_SCREEN:
+            if screen.own and not screen.is_shared:  # those who were sharing it play on there
+                self._part_with(screen.own)
+            if not self.is_set_up and all(member.screen.gone for member in roster.members):
+                self.set_up(Settings(**EVERYONE_PLAYS))
+        screen.role, screen.is_host, screen.attention = hello.role, hello.is_host, hello.attention
+        screen.absence, screen.gone = None, False
+        if person and hello.wants_seat:
+            roster.join_line(roster.add(person, screen))
+        elif person:
+            self.stand_down([roster.add(person, screen)])
         self._let_go_of_keys(screen)
         return screen, self.settle(screen)
-
-    def _take_role(self, screen: Screen, hello: Hello, person: Person | None) -> None:
-        """A big screen is nobody, but those who were sharing it play on there."""
-        own, was_shared, screen.role = screen.own, screen.is_shared, hello.role
-        if hello.role is Role.BIG_SCREEN:
-            if own and not was_shared:
-                self.part_with(own)
-            return
-        if person or not own:
-            person = person or self._identify(screen.key, hello.claim, hello.role)
-            own = screen.own = own or self._add(person, screen)
-            if hello.wants_seat:
-                self.roster.join_line(own)
-            else:
-                self.stand_down([own], LEFT)
-        if not (hello.claim.person or hello.claim.code):
-            self._describe(own.person, hello.claim)
 
     def disconnect(self, screen: Screen, on_purpose: bool = False) -> list[Effect]:
         screen.absence = Absence(self.now, on_purpose)
         self._let_go_of_keys(screen)
         return self.settle()
 
-    def absent_screen(self, key: str) -> Screen:
-        return Screen(key, absence=Absence(self.now, on_purpose=True), gone=True)
-
-    def add_companion(self, screen: Screen, device: str, claim: Claim) -> list[Effect]:
-        person = self._identify(screen.key, claim, screen.role)
-        self.roster.join_line(self._add(person, screen, device))
+    def add_companion(self, screen: Screen, device: str, person: Person) -> list[Effect]:
+        if len(screen.members) >= MAX_SCREEN_MEMBERS:
+            raise Refusal("not-now", f"One page has room for {MAX_SCREEN_MEMBERS} players.")
+        self.roster.make_room()
+        self.roster.join_line(self.roster.add(person, screen, device))
         return self.settle(screen)
 
-    def hand_over(self, member: Member, claim: Claim) -> list[Effect]:
-        """Someone else takes the controls. What the first has won stays theirs."""
-        if member in self.state.players():
+    def hand_over(self, member: Member, person: Person) -> list[Effect]:
+        """Someone else takes the controls, as a newcomer. What the first has won stays theirs."""
+        if {member, self.roster.member_for(person)} & set(self.state.players()):
             raise Refusal("not-now", "Players can change only between their rounds.")
         screen = member.screen
-        person = self._identify(screen.key, claim, screen.role)
-        self._call_away(person)
         self.roster.replace(member, person)
         screen.notice = None
+        if screen.attention == READY:
+            screen.attention = NEW
         return self.settle(screen)
 
     def part(self, member: Member) -> list[Effect]:
-        self.part_with(member)
+        if member is not member.screen.own:
+            self._part_with(member)
         return self.settle(member.screen)
 
-    def describe(self, member: Member, claim: Claim) -> list[Effect]:
-        self._describe(member.person, claim)
-        return self.settle()
+    def forget(self, person: Person) -> list[Effect]:
+        """All that they had won and said. They are someone new by now."""
+        self.tallies.forget(person)
+        self.chat = deque((c for c in self.chat if c.author.person is not person), CHAT_HISTORY)
+        return [*self.settle(), Signal.STORE]
 
     def note_attention(self, screen: Screen, attention: str) -> list[Effect]:
         screen.attention = attention
@@ -3144,180 +3153,55 @@ class Room:
         was_warned, member.idle_at = self.is_warned(member), self.now + self.room_rules.idle_ticks
         return self.settle() if was_warned else []
 
+    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> None:
+        if isinstance(self.state, InRound):
+            self.state.play.steer(member, steer, stamp)
+
     def say(self, member: Member, text: str) -> list[Effect]:
         self.chat.append(ChatLine(member, text))
         return [self.chat[-1]]
 
-    def refresh(self, person: Person) -> list[Effect]:
-        """They have a new name or picture, or the host has merged or forgotten them."""
-        theirs = [member for member in self.roster.members if member.person is person]
-        if person.forgotten:
-            self.tallies.forget(person.id)
-            self.chat = deque((c for c in self.chat if c.author.person is not person), CHAT_HISTORY)
-            for member in theirs:
-                self.state.forfeit([member], REMOVED)
-                someone = self._identify(member.screen.key, Claim(SOMEONE_NEW), member.screen.role)
-                self.roster.replace(member, someone)
-        elif person.merged_into:
-            self.tallies.merge(person.id, person.current.id)
-            if any(member.person is person.current for member in self.roster.members):
-                self._call_away(person)
-                for member in theirs:
-                    self.part_with(member)
-            for member in [member for member in [*self.listed, *theirs] if member.person is person]:
-                member.person = person.current
-        return [*self.settle(), Signal.NIGHT]
+    def stand_down(self, members: Sequence[Member]) -> None:
+        """They forfeit together, so that no seat is favoured, and then only watch."""
+        self.state.forfeit(members, LEFT)
+        for member in members:
+            self.roster.leave_line(member)
 
-    def _identify(self, key: str, claim: Claim, role: Role) -> Person:
-        """Two tabs of one browser are two people, but a person may move to another browser."""
-        if key and (invited := self.directory.codes.pop(claim.code, None)):
-            self.directory.keep(invited.current, key)
-            self.effects.append(Linked(key, invited.current))
-            claim = Claim(invited.id)
-        here = [member.person for member in self.roster.present() if member.screen.key == key]
-        return self.directory.identify(key, claim, role is Role.PROGRAM, taken=here)
-
-    def _add(self, person: Person, screen: Screen, device: str = "") -> Member:
-        self._call_away(person)
-        return self.roster.add(person, screen, device)
-
-    def _call_away(self, person: Person) -> None:
-        """A screen whose own person has gone to another is closed."""
-        for screen in self.roster.screens:
-            if screen.here and screen.own and screen.own.person is person:
-                screen.absence = Absence(self.now, on_purpose=True)
-                refusal = Refusal("replaced", "You are now playing on another device.")
-                self.effects.append(Dismiss(screen, refusal))
-
-    def _describe(self, person: Person, claim: Claim) -> None:
-        if (person.name, person.picture) != (claim.name, claim.picture):
-            person.name, person.picture = claim.name, claim.picture
-            self.effects.append(Described(person))
+    def _part_with(self, member: Member) -> None:
+        self.state.forfeit([member], LEFT)
+        self.roster.part(member)
 
     def _let_go_of_keys(self, screen: Screen) -> None:
         """A connection that ends may have missed a key going up."""
         for member in screen.members:
-            self.state.steer(member, STOP)
-
-    # ---- For the states
-
-    def stand_down(self, members: Sequence[Member], forfeit: Forfeit) -> None:
-        """They forfeit together, so that no seat is favoured, and then only watch."""
-        self.state.forfeit(members, forfeit)
-        for member in members:
-            self.roster.leave_line(member)
-
-    def part_with(self, member: Member) -> None:
-        self.state.forfeit([member], LEFT)
-        self.roster.part(member)
-
-    def reseat(self, playing: Collection[Member]) -> None:
-        roster = self.roster
-        roster.seats = next_seats(roster.seats, roster.line, playing)
-        if self.mode not in self.modes():
-            news, self.mode = f"{self.mode.title()} has no room for you all", Mode.name
-            self.announce(
-                lambda: f"{news}, so Classic is next.",
-                partial(lambda lineup: self.lineup() == lineup, self.lineup()),
-                screens_of(roster.seated()),
-            )
-        roster.hand_out_looks()
-        if not self.plays_in_teams(len(roster.seated())):
-            roster.teams, roster.teams_stand = {}, False
-        elif roster.teams.keys() != set(roster.seated()):
-            teams = self._teams_for(roster.seated())
-            roster.teams = dict(zip(roster.seated(), teams, strict=True))
-
-    def plays_in_teams(self, players: int) -> bool:
-        return self.in_teams and MODES[self.mode].teams and players >= FEWEST_FOR_TEAMS
-
-    def _teams_for(self, people: Sequence[Member], cpus: Sequence[Seat] = ()) -> list[int]:
-        chosen = [*map(self.roster.teams.get, people), *[None] * len(cpus)]
-        if self.roster.teams_stand and {0, 1} <= set(chosen):
-            return fill_teams(chosen)
-        players: list[Member | Seat] = [*people, *cpus]
-        return pick_teams([self.tallies.strength_of(player) for player in players], self.rng)
-
-    def shuffle_mode(self, last: Play) -> None:
-        """To another that suits those who play next as well as this one did."""
-        players = max(len(self.roster.seated()), len(last.match.seats) if last.cpus else 0)
-        suitable = [
-            name
-            for name, mode in MODES.items()
-            if mode.allows_cpus() and mode.fewest_players <= players <= mode.most_players
-            if name != last.match.mode and (mode.teams or not self.in_teams)
-        ]
-        self.mode = self.rng.choice(suitable or [self.mode])
-
-    def save(self, play: Play, outcome: Outcome) -> None:
-        for member in play.players:
-            if member.screen.key:
-                self.directory.keep(member.person, member.screen.key)
-        self.effects += [Save(play, outcome), Signal.NIGHT]
+            self.steer(member, STOP)
 
     def tell(self, member: Member, words: str, holds: Callable[[], bool] = lambda: True) -> None:
-        member.screen.notice = Notice(lambda: words, holds, member)
+        member.screen.notice = Notice([words], holds, member)
         self._told.add(member.screen)
 
     def announce(
         self,
-        words: Callable[[], str],
+        words: Words,
         holds: Callable[[], bool],
-        screens: Iterable[Screen] | None = None,
+        but_to: Collection[Screen] = (),
         deadline: int = NEVER,
     ) -> None:
-        """To everyone who is here, or to those of `screens` who are."""
-        for screen in self.roster.screens if screens is None else screens:
-            if screen.here:
+        for screen in self.roster.screens:
+            if screen.here and screen not in but_to:
                 screen.notice = Notice(words, holds, deadline=deadline)
 
     # ---- The server's own calls
 
-    def start(self, today: int) -> list[Effect]:
-        """Separate from `tick`, so that the server can spread out the cost of many mazes."""
-        players = self.roster.begin_round()
-        cpus = self._cpu_seats(players) if cast(Lobby, self.state).with_cpus else []
-        seats = [
-            Seat(m.id, m.person.name, m.bot, None, m.label, self.roster.look_of(m), m.person.voice)
-            for m in players
-        ]
-        teams = [self.roster.teams.get(member, 0) for member in players]
-        if not self.plays_in_teams(len(players) + len(cpus)):
-            teams = []
-        elif cpus:
-            teams = self._teams_for(players, cpus)
-        seed = today if MODES[self.mode].daily else next(self.seeds)
-        match = Match(seed, self.mode, (*seats, *cpus), self._next_rules(), tuple(teams))
-        for member in players:
-            member.screen.waits_for_friend, member.idle_at = False, NEVER
-        self.tallies.begin_round()
-        self.undecided = False
-        self.state = Playing(self, Play(match, players))
-        return self.settle()
-
-    def _cpu_seats(self, players: list[Member]) -> list[Seat]:
-        """Of several, each goes by its number alone, which fits a crowded scoreboard."""
-        level, wanted = self.cpu_level, self.cpus_wanted()
-        looks = free_looks(map(self.roster.look_of, players))
-        if wanted == 1:
-            return [Seat(0, f"CPU ({level})", True, level, look=looks[0])]
-        return [
-            Seat(0, f"CPU {number} ({level})", True, level, f"CPU {number}", look)
-            for number, look in enumerate(looks[:wanted], 1)
-        ]
-
-    def _next_rules(self) -> Rules:
-        rules = self.rules
-        if not MODES[self.mode].has_any_length():
-            rules = replace(rules, round_ticks=self.room_rules.ranked_ticks)
-        return rules.relaxed() if self.relaxed else rules
-
     def note_saved(self, match: Match, saved: Saved) -> list[Effect]:
-        self.state.note_saved(match, saved)
+        if (result := self.state.result) and result.play.match is match:
+            result.saved = saved
         return self.settle()
 
     def stop(self) -> list[Effect]:
-        self.state.stop()
+        """End any round where it stands, so that it is saved."""
+        if isinstance(self.state, InRound):
+            self.state.finish()
         return self.take_effects()
 
     def tick(self) -> list[Effect]:
@@ -3339,16 +3223,18 @@ class Room:
 
     def settle(self, actor: Screen | None = None) -> list[Effect]:
         """`actor` has just acted, and needs no telling what it did."""
-        state = None
+        state, roster = None, self.roster
         while state is not self.state:
             state = self.state
             self._time_absences()
             self._time_idlers()
-            self.reseat(state.players())
-            self._label()
-            self.roster.choose_leader()
-            self.undecided &= not self.roster.leader or self.roster.leader.screen.can_be_asked
+            roster.seats = next_seats(roster.seats, roster.line, state.players())
+            roster.hand_out_looks()
+            roster.choose_leader()
+            self.mode = self._next_mode()
+            self._make_teams()
             state.settle()
+        self._label()
         self._explain_changes(actor)
         self.wake_at = min(at for at in self._deadlines() if at > self.now)
         return [*self.take_effects(), Signal.CHANGED]
@@ -3359,40 +3245,44 @@ class Room:
         playing, pausing = screens_of(state.players()), state.pausing()
         waiting = screens_of(self.roster.waiting_for([]))
         for screen in self.roster.screens:
-            if screen.here and screen not in playing:
-                screen.patience = Countdown(rules.outage_ticks, least=SECOND)
+            if screen.here and not (screen.members or screen.role is Role.BIG_SCREEN):
+                screen.absence = Absence(now, on_purpose=True)
+                refusal = Refusal("replaced", "You are now playing on another device.")
+                self.effects.append(Dismiss(screen, refusal))
+            elif screen.here and screen not in playing:
+                screen.patience = Patience(rules.outage_ticks)
             elif not screen.gone:
-                failed = screen.absence is not None and not screen.absence.on_purpose
                 keeps_others = any(other is not screen for other in waiting)
-                screen.patience.run_if(keeps_others and (failed or screen in pausing), now)
+                is_stopped = screen.has_failed or screen in pausing
+                screen.patience.spend_if(keeps_others and is_stopped, now)
                 screen.gone = now >= screen.deadline(rules)
         remembered = (screen.remembered_until(rules) for screen in self.roster.screens)
         self.forgotten_at = max(remembered, default=0)
 
     def _time_idlers(self) -> None:
-        roster, holding_up = self.roster, self.state.holding_up()
+        """Only in a round that is running, and only so many seats are lost as are wanted."""
+        roster, limit = self.roster, self.now + self.room_rules.idle_ticks
+        wanted = len(roster.waiting_for(roster.seated())) if isinstance(self.state, Playing) else 0
+        timed = [member for member in self.state.players() if wanted and member.here]
         for member in roster.members:
-            timed = member in holding_up and member.here
-            limit = self.now + self.room_rules.idle_ticks
-            member.idle_at = min(member.idle_at, limit) if timed else NEVER
-        idlers = [member for member in holding_up if self.now >= member.idle_at]
-        self.stand_down(idlers, IDLED)
-        for member in idlers:
+            member.idle_at = min(member.idle_at, limit) if member in timed else NEVER
+        idlers = [member for member in timed if self.now >= member.idle_at]
+        self.state.forfeit(idlers, IDLED)
+        for number, member in enumerate(idlers):
             member.idle_at = NEVER
-            self.tell(
-                member,
-                "You lost your seat, as you did nothing while others were waiting.",
-                partial(lambda who: who not in roster.line, member),
-            )
+            if number < wanted:
+                roster.leave_line(member)
+                words = "You lost your seat, as you did nothing while others were waiting."
+                self.tell(member, words, partial(lambda who: who not in roster.line, member))
 
     def _label(self) -> None:
         """Everyone whom the room may list is told apart from the rest."""
-        play, roster = self.state.play, self.roster
-        ranked = (standing.player for standing in self.tallies.standings.values())
+        play, result, roster = self.state.play, self.state.result, self.roster
+        standings = [*self.tallies.standings.values(), *(result.series if result else ())]
         self.listed = [
             *(member for member in roster.members if not member.screen.gone),
             *(play.players if play else ()),
-            *(player for player in ranked if isinstance(player, Member)),
+            *(each.player for each in standings if isinstance(each.player, Member)),
             *(line.author for line in self.chat),
             *roster.removed.values(),
         ]
@@ -3424,7 +3314,7 @@ class Room:
         if not member.here:
             reason = "You were away"
         else:
-            reason = made_way.get(member, "Someone who was ahead of you is back")
+            reason = made_way.get(member, "Others are ahead of you")
         self.tell(
             member,
             f"{reason}, so you wait for a seat.",
@@ -3449,59 +3339,78 @@ class Room:
 
 
 # ==================================================================================================
-# NIGHT: what a room is remembered by, once everyone has left or the game has stopped.
+# MEMORY: what a room is remembered by, once everyone has left or the game has stopped.
 # ==================================================================================================
 
-NIGHT_SWITCHES: Final = ("everyone", "in_teams", "shuffle", "relaxed")
 DAILY_ROOMS: Final = "daily-"  # a room whose name begins so opens on today's maze
+# Each setting's key in the stored text, and the values that it may have.
+STORED_SETTINGS: Final[dict[str, tuple[str, Collection[object]]]] = {
+    "mode": ("mode", MODES),
+    "seats": ("seats", SEAT_COUNTS),
+    "everyone": ("everyone", (False, True)),
+    "seconds": ("seconds", (None, *ROUND_SECONDS)),
+    "series": ("series", SERIES_WINS),
+    "level": ("cpu_level", (None, *SKILLS)),
+    "teams": ("in_teams", (False, True)),
+    "shuffle": ("shuffle", (False, True)),
+    "relaxed": ("relaxed", (False, True)),
+}
 
 
-def night_of(room: Room) -> str:
-    """Its settings, standings and series, as JSON."""
-    series = room.tallies.series
+class StoredRoom(NamedTuple):
+    text: str  # its settings, standings and series, as JSON
+    was_played: bool
+
+
+def dump_room(room: Room) -> StoredRoom:
+    tallies = room.tallies
     standings = [
         {
-            "key": tally_key(each.player),
+            "key": each.player.name if isinstance(each.player, Seat) else each.player.person.id,
             "cpu": isinstance(each.player, Seat),
-            "series": series.wins[each],
+            "series": tallies.series[each],
             **{name: value for name, value in vars(each).items() if name != "player"},
         }
-        for each in room.tallies.ranked()[:MAX_NIGHT_STANDINGS]
+        for each in islice(tallies.ranked().values(), MAX_STORED_STANDINGS)
     ]
-    night = {name: getattr(room, name) for name in ("mode", "cpu_level", *NIGHT_SWITCHES)}
-    night |= {"seats": len(room.roster.seats), "seconds": room.chosen_seconds}
-    return json.dumps(night | {"series": series.target, "standings": standings})
+    stored = {key: getattr(room.settings, name) for name, (key, _) in STORED_SETTINGS.items()}
+    stored |= {"series_is_won": tallies.series_is_won, "standings": standings}
+    was_played = any(each.wins or each.points for each in tallies.standings.values())
+    return StoredRoom(json.dumps(stored), was_played)
 
 
-def restore_night(room: Room, text: str) -> None:
-    """Into a new room. It raises, and may have changed the room, if the text is damaged."""
-    night = json.loads(text)
-    for name in NIGHT_SWITCHES:
-        setattr(room, name, bool(night[name]))
-    room.mode = night["mode"] if night["mode"] in MODES else Mode.name
-    room.cpu_level = night["cpu_level"] if night["cpu_level"] in SKILLS else None
-    if night["seats"] not in SEAT_COUNTS:
-        raise ValueError("no room has that many seats")
-    room.roster.resize(night["seats"])
-    if night["seconds"] in ROUND_SECONDS:
-        room.choose_length(night["seconds"])
-    room.tallies.series = Series(int(night["series"]), begun=True)
-    for stored in night["standings"]:
-        restore_standing(room, stored)
-    room.undecided = bool(room.tallies.standings)
+def restore_room(room: Room, text: str, people: People) -> None:
+    """Into a new room. If the text is damaged it raises anything, and changes nothing."""
+    stored, tallies, chosen = json.loads(text), Tallies(), {}
+    for name, (key, options) in STORED_SETTINGS.items():
+        chosen[name] = {option: option for option in options}[stored[key]]
+    for row in stored["standings"]:
+        restore_standing(tallies, row, people)
+    settings = Settings(**cast(dict[str, Any], chosen))
+    has_champion = any(wins >= settings.series for wins in tallies.series.values())
+    tallies.series_is_won = bool(stored.get("series_is_won", has_champion))
+    room.tallies = tallies
+    room.set_up(settings)
 
 
-def restore_standing(room: Room, stored: dict[str, Any]) -> None:
-    key, tallies = str(stored["key"]), room.tallies
-    person = room.directory.find(voice_of(key))
-    if not stored["cpu"] and (person is None or person.current.forgotten):
+def restore_standing(tallies: Tallies, row: dict[str, Any], people: People) -> None:
+    """Release 1.2 may have stored several rows for one person or CPU, which are added up."""
+    wins, points, series, look = (int(row[key]) for key in ("wins", "points", "series", "look"))
+    shares = tuple(map(float, row["shares"]))
+    if not all(0 <= number < 10**9 for number in (wins, points, series, *shares)):
+        raise ValueError("no standing has such a number")
+    if row["cpu"]:
+        number = int("".join(filter(str.isdigit, row["key"])) or 1)
+        standing = tallies.standings.setdefault(number, Standing(Seat(name=row["key"])))
+    elif person := people.by_id.get(row["key"]):
+        member = Member(0, person, absent_screen())
+        standing = tallies.standings.setdefault(person, Standing(member))
+    else:
         return
-    player = Member(0, person.current, room.absent_screen("")) if person else Seat(name=key)
-    standing = tallies.standings[key] = Standing(player, int(stored["wins"]), int(stored["points"]))
-    standing.look, standing.shares = int(stored["look"]), tuple(map(float, stored["shares"]))
-    standing.counts.update({kind: int(times) for kind, times in stored["counts"].items()})
-    tallies.series.wins += Counter({standing: int(stored["series"])})
-    tallies.merge(key, tally_key(player))
+    standing.wins, standing.points = standing.wins + wins, standing.points + points
+    standing.look, standing.shares = look % max(SEAT_COUNTS), shares
+    standing.counts.update({kind: int(times) for kind, times in row["counts"].items()})
+    tallies.series += Counter({standing: series})
 
 
 # ==================================================================================================
@@ -3513,10 +3422,11 @@ MAIN_ROOM: Final = "main"
 PEOPLE_LISTED: Final = 16
 STANDINGS_LISTED: Final = 8
 PODIUM_STEPS: Final = 3
+NAMES_LISTED: Final = 3  # in one sentence
 DIRECTORY_LISTED: Final = 500
 ROOMS_LISTED: Final = 30
 SECRET_PATTERN: Final = re.compile(r"[A-Za-z0-9_-]{16,128}")
-PERSON_PATTERN: Final = re.compile(rf"{SOMEONE_NEW}|[0-9a-f]{{0,{KEY_LENGTH}}}(/[0-9a-f]{{1,8}})?")
+PERSON_PATTERN: Final = re.compile(rf"{SOMEONE_NEW}|{ANYONE_KNOWN}|[0-9a-f/]{{9,80}}")
 PICTURE_PATTERN: Final = re.compile(f"[A-Za-z0-9+/]{{{PICTURE_SIDE**2 * 4}}}")
 # Control codes, lone surrogates, and the marks that reorder the text around them.
 UNSAFE_TEXT: Final = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
@@ -3586,17 +3496,18 @@ class Message:
             )
         return text if is_visible(text) else ""
 
-    def claim(self, unless_given: str = "") -> Claim:
+    def profile(self) -> dict[str, str]:
+        """A name and a picture, as far as they are given."""
         pixels = f"{PICTURE_SIDE} x {PICTURE_SIDE} RGB pixels in base64"
-        renamed = self.fields.get("former_name") is not None
-        return Claim(
-            self.matching("person", PERSON_PATTERN, 'an id from "people", or "new"')
-            or unless_given,
-            self.words("name", MAX_NAME_LENGTH),
-            self.matching("picture", PICTURE_PATTERN, pixels),
-            self.words("former_name", MAX_NAME_LENGTH) if renamed else None,
-            self.secret("code"),
-        )
+        details = {
+            "name": self.words("name", MAX_NAME_LENGTH),
+            "picture": self.matching("picture", PICTURE_PATTERN, pixels),
+        }
+        return {key: value for key, value in details.items() if self.fields.get(key) is not None}
+
+    def claim(self, unless_given: str = "") -> Claim:
+        person = self.matching("person", PERSON_PATTERN, 'an id from "people", or "new"')
+        return Claim(person or unless_given, code=self.secret("code"), **self.profile())
 
 
 def parse_hello(text: str | bytes, host_key: str = "") -> Hello:
@@ -3619,7 +3530,6 @@ def parse_hello(text: str | bytes, host_key: str = "") -> Hello:
         wants_seat=not message.get("watch", bool, False),
         attention=message.attention(default=True),
         is_host=bool(host_key) and secrets.compare_digest(message.secret("host"), host_key),
-        can_be_asked=message.get("ask_me", bool, False),
     )
 
 
@@ -3633,170 +3543,12 @@ def parse_room_name(typed: str) -> str:
     return name if is_visible(name) else MAIN_ROOM
 
 
-def parse_command(text: str | bytes) -> tuple[str, Any, int]:
-    """Any message after the hello: its type, its value, and the member it is for, or 0."""
-    message = Message(text)
-    if (kind := message.get("type", str)) not in COMMANDS:
-        raise Refusal("bad-message", 'That "type" is not part of the protocol.')
-    return kind, COMMANDS[kind](message), message.get("as", int, 0)
-
-
-Parser = Callable[[Message], object]
-Test = Callable[[Any, Screen], bool]  # a method of a state
-
-
-def no_value(message: Message) -> None:
-    return None
-
-
-def one_of(name: str, options: Collection[Value]) -> Parser:
-    return lambda message: message.choice(name, options)
-
-
-def member_id(message: Message) -> int:
-    return message.get("id", int)
-
-
-def switch(message: Message) -> bool:
-    return message.get("on", bool)
-
-
-class Who(NamedTuple):
-    test: Test
-    refusal: str = ""
-
-
-ANYONE: Final = Who(RoomState.always)
-SEATED: Final = Who(RoomState.is_seated, "Only a seated player can do that.")
-CHOOSER: Final = Who(RoomState.chooses_mode, "Only the leader, or those seated, can do that.")
-HOST: Final = Who(lambda _, screen: screen.is_host, "Only the host can do that.")
-LEADER: Final = Who(RoomState.is_led_by, "Only the room's leader can do that.")
-
-
-class Action(NamedTuple):
-    """It is offered to `who`, in a `state`, `when` that holds. `do` is a method of that state."""
-
-    who: Who
-    state: type[RoomState]
-    do: Callable[[Any, Command], None]
-    when: Test = RoomState.always
-    parse: Parser = no_value
-    also_when: Test | None = None  # it is not offered, but asking is no error
-
-    def fits(self, state: RoomState, screen: Screen) -> bool:
-        in_state = isinstance(state, self.state) and state.phase != "saving"
-        return (in_state or self.state is RoomState) and self.who.test(state, screen)
-
-    def is_offered(self, state: RoomState, screen: Screen) -> bool:
-        return self.fits(state, screen) and self.when(state, screen)
-
-    def is_accepted(self, state: RoomState, screen: Screen) -> bool:
-        tests = filter(None, (self.when, self.also_when))
-        return self.fits(state, screen) and any(test(state, screen) for test in tests)
-
-
-LEVEL: Final = one_of("level", SKILLS)
-ALWAYS: Final = RoomState.always
-ACTIONS: Final = {
-    "stay": Action(ANYONE, RoomState, RoomState.stay, RoomState.is_warned, also_when=ALWAYS),
-    "rematch": Action(
-        SEATED,
-        Result,
-        Result.agree,
-        Result.may_rematch,
-        parse=lambda message: message.optional_choice("level", SKILLS),
-        also_when=Result.has_agreed,
-    ),
-    "solo": Action(SEATED, BetweenRounds, BetweenRounds.start, BetweenRounds.may_play_solo),
-    "start": Action(
-        LEADER, BetweenRounds, BetweenRounds.start, BetweenRounds.may_start_with_seats_free
-    ),
-    "cpu": Action(
-        ANYONE, BetweenRounds, BetweenRounds.start_with_cpus, BetweenRounds.may_add_cpus, LEVEL
-    ),
-    "mode": Action(CHOOSER, RoomState, RoomState.set_mode, parse=one_of("mode", MODES)),
-    "wait": Action(
-        ANYONE, RoomState, RoomState.wait_for_friend, RoomState.counts_to_solo, also_when=ALWAYS
-    ),
-    "level": Action(ANYONE, RoomState, RoomState.set_level, RoomState.chooses_level, LEVEL),
-    "pause": Action(
-        SEATED, InRound, InRound.pause, InRound.may_pause, also_when=InRound.is_paused_by
-    ),
-    "resume": Action(
-        SEATED, InRound, InRound.resume, InRound.is_paused_by, also_when=InRound.is_playing
-    ),
-    "unplugged": Action(
-        SEATED, InRound, InRound.pause, InRound.may_be_waited_for, also_when=InRound.is_paused_by
-    ),
-    "duel": Action(SEATED, InRound, InRound.make_way, InRound.may_make_way),
-    "hold": Action(LEADER, Result, Result.hold_on, Result.may_hold),
-    "release": Action(LEADER, Result, Result.release, Result.is_held),
-    "seats": Action(LEADER, RoomState, RoomState.set_seats, parse=one_of("count", SEAT_COUNTS)),
-    "everyone": Action(LEADER, RoomState, RoomState.gather, RoomState.is_crowded, also_when=ALWAYS),
-    "teams": Action(LEADER, RoomState, RoomState.set_teams, parse=switch),
-    "swap": Action(LEADER, RoomState, RoomState.change_team, RoomState.has_teams, member_id),
-    "shuffle": Action(LEADER, RoomState, RoomState.set_shuffle, parse=switch),
-    "relaxed": Action(LEADER, RoomState, RoomState.set_relaxed, parse=switch),
-    "length": Action(
-        LEADER, RoomState, RoomState.set_length, parse=one_of("seconds", ROUND_SECONDS)
-    ),
-    "series": Action(LEADER, RoomState, RoomState.set_series, parse=one_of("wins", SERIES_WINS)),
-    "lock": Action(
-        LEADER, RoomState, RoomState.set_lock, parse=lambda message: message.get("locked", bool)
-    ),
-    "carry-on": Action(
-        LEADER, RoomState, RoomState.carry_on, RoomState.is_undecided, also_when=ALWAYS
-    ),
-    "new-night": Action(LEADER, RoomState, RoomState.begin_night, RoomState.has_standings),
-    "lead": Action(HOST, RoomState, RoomState.take_lead, RoomState.may_take_lead),
-    "remove": Action(LEADER, RoomState, RoomState.remove, parse=member_id),
-    "readmit": Action(LEADER, RoomState, RoomState.readmit, parse=member_id),
-    "leader": Action(LEADER, RoomState, RoomState.pass_lead, parse=member_id),
-    "leave": Action(ANYONE, RoomState, RoomState.leave, RoomState.is_in_line, also_when=ALWAYS),
-    "queue": Action(
-        ANYONE, RoomState, RoomState.join_line, RoomState.is_watching, also_when=ALWAYS
-    ),
-}
-# With the messages that may be sent at any time, which Connection answers.
-COMMANDS: Final[dict[str, Parser]] = {
-    **{name: action.parse for name, action in ACTIONS.items()},
-    "input": lambda message: (message.choice("steer", STEERS), message.get("tick", int, AT_ONCE)),
-    "pong": lambda message: message.get("id", int),
-    "ready": Message.attention,
-    "chat": lambda message: message.words("text", MAX_CHAT_LENGTH),
-    "profile": Message.claim,
-    "person": lambda message: message.claim(unless_given=SOMEONE_NEW),
-    "companion": lambda message: (message.words("device", MAX_NAME_LENGTH), message.claim()),
-    **dict.fromkeys(("ask", "forget"), lambda message: message.get("voice", str)),
-    "rename": lambda message: (message.get("voice", str), message.words("name", MAX_NAME_LENGTH)),
-    "merge": lambda message: (message.get("voice", str), message.get("into", str)),
-    "answer": lambda message: (message.get("id", int), message.get("yes", bool)),
-    **dict.fromkeys(("part", "people", "link", "directory", "rooms", "records", "bye"), no_value),
-}
-
-
-def offered_to(screen: Screen, state: RoomState) -> list[str]:
-    return [name for name, action in ACTIONS.items() if action.is_offered(state, screen)]
-
-
-def act(room: Room, name: str, command: Command) -> list[Effect]:
-    action, state, screen = ACTIONS[name], room.state, command.screen
-    if not action.who.test(state, screen):
-        raise Refusal("not-now", action.who.refusal)
-    if not action.is_accepted(state, screen):
-        raise Refusal("not-now", f"That cannot be done now. {status_of(room, screen)}".strip())
-    before = screen.notice
-    action.do(state, command)
-    if screen.notice is before:  # they have read it
-        screen.notice = None
-    return [*room.settle(screen), Signal.NIGHT]
-
-
 # ---- To clients
 
 
+@cache
 def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
-    """What a client needs in order to draw, predict and explain the game."""
+    """What a client needs in order to draw, predict and explain the game. Do not change it."""
     return {
         **asdict(rules),
         "round_ticks": room_rules.ranked_ticks,
@@ -3911,7 +3663,7 @@ def setup_view(round: Round, clock: int) -> Json:
         "length": round.rules.round_ticks,
         "rules": asdict(round.rules) | {"tick_ms": 1000 / round.rules.pace},
         "looks": [look_of(match, seat) for seat in range(len(match.seats))],
-        "voices": [seat.voice for seat in match.seats],
+        "voices": [seat.public_id for seat in match.seats],
         "teams": round.teams(),
         "ids": [seat.id for seat in match.seats if not seat.level],
         "players": [{"name": seat.name, "bot": seat.bot} for seat in match.seats],
@@ -3935,13 +3687,41 @@ def names_view(player: Member | Seat) -> Json:
     return {"id": player.id, "name": player.person.name, "label": player.label}
 
 
-def face_of(player: Member | Seat) -> int:
-    """A number that changes with their picture, or 0 for none."""
-    return zlib.crc32(player.person.picture.encode()) if isinstance(player, Member) else 0
+def face_view(person: Person | None) -> Json:
+    """`face` changes with their picture, and is 0 for none. /faces/VOICE has the picture."""
+    if not person:
+        return {"voice": "", "face": 0}
+    return {"voice": person.public_id, "face": zlib.crc32(person.picture.encode())}
 
 
 def player_view(seat: int, member: Member) -> Json:
     return {"type": "player", "seat": seat, **names_view(member), "picture": member.person.picture}
+
+
+def names_of(members: Sequence[Member], reader: Screen | None) -> list[str | Json]:
+    """A long list is cut short, so that its sentence fits a phone."""
+    you = reader.own if reader and not reader.is_shared else None
+    names: list[str | Json] = ["you" if m is you else {"name": m.label} for m in members]
+    if len(names) > NAMES_LISTED:
+        return ["you" if you in members else names[0], f" and {len(names) - 1} others"]
+    *others, last = names or ["nobody"]
+    listed = [part for name in others for part in (", ", name)][1:]
+    return [*listed, " and ", last] if others else [last]
+
+
+def parts_of(words: Words, reader: Screen | None = None) -> list[str | Json]:
+    """Text, with names and counts set apart, so that a page need not search for them."""
+    parts: list[str | Json] = []
+    for word in words:
+        if isinstance(word, int):
+            parts.append({"count": f"{word} s"})
+        else:
+            parts += [word] if isinstance(word, str) else names_of(word, reader)
+    return parts
+
+
+def text_of(parts: Iterable[str | Json]) -> str:
+    return "".join(part if isinstance(part, str) else "".join(part.values()) for part in parts)
 
 
 def score_view(round: Round) -> Json:
@@ -3954,7 +3734,7 @@ def score_view(round: Round) -> Json:
     }
 
 
-def outcome_view(round: Round, outcome: Outcome) -> Json:
+def outcome_view(round: Round, outcome: Outcome, tally: list[int]) -> Json:
     return {
         "reason": outcome.reason,
         "places": outcome.places,
@@ -3962,60 +3742,77 @@ def outcome_view(round: Round, outcome: Outcome) -> Json:
         "winners": outcome.winners,
         "forfeited": outcome.forfeited,
         "earned": outcome.win_counts,
-        "tally": outcome.tally,
+        "tally": tally,
         "headline": headline_for(round, outcome.places, outcome.reason),
         "achieved": [round.achieved_by(player.seat) for player in round.players],
         **score_view(round),
     }
 
 
-def result_view(play: Play, outcome: Outcome) -> Json:
-    return {"kind": play.kind, **outcome_view(play.round, outcome), "ending": play.ending(outcome)}
-
-
-def shown_result_view(room: Room, result: Result, problem: str) -> Json:
-    unsaved = "" if result.saved else "This round is not saved yet: the host's disk is slow."
-    play, series = result.play, result.series
-    standings = [room.tallies.standings.get(tally_key(player)) for player in play.everyone()]
+def result_view(result: Result) -> Json:
+    """It closes a replay too. A page words `ending` for its own reader, from `forfeit_words`."""
+    play, outcome = result.play, result.outcome
+    by_words = defaultdict(list)
+    for member, forfeit in play.forfeits.items():
+        by_words[forfeit.words].append(member)
+    endings = [text_of(parts_of([who, f" {words}."])) for words, who in by_words.items()]
     return {
-        **result_view(play, result.outcome),
-        "titles": consolation(play.round, result.outcome),
-        "series": [series.wins[s] if s else 0 for s in standings] if series.wins else None,
-        **(result.saved or Saved())._asdict(),
-        "problem": problem or unsaved,
-        "champion": champion_view(room, series) if series.champions() else None,
+        "kind": play.kind,
+        **outcome_view(play.round, outcome, result.tally),
+        "forfeit_words": [forfeit.words for forfeit in play.forfeits.values()],
+        "ending": "The round was stopped." if outcome.reason == "stopped" else " ".join(endings),
     }
 
 
-def room_view(room: Room, problem: str) -> Json:
+def shown_result_view(room: Room, result: Result, people: People, problem: str) -> Json:
+    unsaved = "" if result.saved else "This round is not saved yet: the host's disk is slow."
+    saved, series, day_best = result.saved or Saved(), result.series, None
+    if saved.day_best and (holder := people.by_id.get(saved.day_best[0])):
+        day_best = {"label": holder.label, "voice": holder.public_id, "score": saved.day_best[1]}
+    standings = map(room.tallies.standings.get, contenders_in(result.play))
+    return {
+        **result_view(result),
+        "titles": consolation(result.play.round, result.outcome),
+        "series": [series[each] if each else 0 for each in standings] if series.total() else None,
+        **saved._asdict(),
+        "day_best": day_best,
+        "problem": problem or unsaved,
+        "champion": champion_view(room, result) if result.champions else None,
+    }
+
+
+def room_view(room: Room, people: People, problem: str) -> Json:
     """What every screen is told alike. Each one's copy also has its own `you_view`."""
-    state, roster, tallies, queue = room.state, room.roster, room.tallies, room.roster.queue()
-    in_line = set(roster.line)
-    people = [*roster.seated(), *queue, *(m for m in roster.present() if m not in in_line)]
+    state, roster, settings, queue = room.state, room.roster, room.settings, room.roster.queue()
+    seated, in_line = roster.seated(), set(roster.line)
+    members = [*seated, *queue, *(m for m in roster.present() if m not in in_line)]
+    players: list[Member | Seat] = [*seated, *(cpus := room.cpu_seats())]
+    teams = dict(zip(players, room.next_teams(), strict=False))
     result = pause = None
-    if isinstance(state, Result) and state.phase == "result":
-        result = shown_result_view(room, state, problem)
+    if state.result and state.phase == "result":
+        result = shown_result_view(room, state.result, people, problem)
     if isinstance(state, Paused):
         pause = {"cause": state.cause, "seconds": state.count()}
     return {
         "type": "room",
         "phase": state.phase,
-        "mode": room.mode,
-        "length": room.rules.round_ticks,
-        "series": tallies.series.target,
-        "level": room.cpu_level,
-        "everyone": room.everyone,
-        "teams": room.in_teams,
-        "shuffle": room.shuffle,
-        "relaxed": room.relaxed,
-        "undecided": room.undecided,
+        "mode": room.mode.name,
+        "length": room.round_ticks(),
+        "series": settings.series,
+        "level": settings.level,
+        "everyone": settings.everyone,
+        "teams": settings.teams,
+        "teams_stand": bool(teams) and room.teams_stand,
+        "shuffle": settings.shuffle,
+        "relaxed": settings.relaxed,
         "locked": roster.locked,
         "leader": roster.leader and roster.leader.id,
-        "standings": [standing_view(room, each, tallies.series) for each in shown_standings(room)],
+        "standings": [standing_view(room, s, room.tallies.series) for s in shown_standings(room)],
         "seats": [member and member.id for member in roster.seats],
+        "cpus": [{"label": c.label or c.name, "look": c.look, "team": teams.get(c)} for c in cpus],
         "queue": [member.id for member in queue],
-        "crowd": len(people),
-        "people": [member_view(room, member) for member in people[:PEOPLE_LISTED]],
+        "crowd": len(members),
+        "people": [member_view(room, m, teams.get(m)) for m in members[:PEOPLE_LISTED]],
         "starts_in": None if pause else state.count(),
         "pause": pause,
         "result": result,
@@ -4025,52 +3822,59 @@ def room_view(room: Room, problem: str) -> Json:
 
 def shown_standings(room: Room) -> list[Standing]:
     """The best first. Where not all fit, those in the seats are the ones to stay."""
-    ranked, seated = room.tallies.ranked(), set(map(tally_key, room.roster.seated()))
-    shown = sorted(ranked, key=lambda each: tally_key(each.player) not in seated)[:STANDINGS_LISTED]
-    return [each for each in ranked if each in shown]
+    ranked, seated = room.tallies.ranked(), {member.person for member in room.roster.seated()}
+    shown = sorted(ranked, key=lambda key: key not in seated)[:STANDINGS_LISTED]
+    return [standing for key, standing in ranked.items() if key in shown]
 
 
-def standing_view(room: Room, standing: Standing, series: Series) -> Json:
+def standing_view(room: Room, standing: Standing, series: Counter[Standing]) -> Json:
     """Someone who has left and come back goes by their present number."""
-    key = tally_key(standing.player)
-    player = next((m for m in room.roster.present() if m.person.id == key), standing.player)
-    scores = {"wins": standing.wins, "series": series.wins[standing], "points": standing.points}
+    person = standing.player.person if isinstance(standing.player, Member) else None
+    member = room.roster.member_for(person)
     return {
-        **names_view(player),
-        "face": face_of(player) if player.id else 0,
+        **names_view(member if member and member.here else standing.player),
+        **face_view(person),
         "look": standing.look,
-        **scores,
+        "wins": standing.wins,
+        "series": series[standing],
+        "points": standing.points,
     }
 
 
-def champion_view(room: Room, series: Series) -> Json:
+def champion_view(room: Room, result: Result) -> Json:
+    """The podium has everyone in the first three places. Those who tie share one."""
+    series, champions = result.series, result.champions
     titles = [
         {"title": title, "for": feat, "holder": standing_view(room, holder, series)}
         for title, holder, feat in room.tallies.titles()
     ]
-    ranked = sorted(room.tallies.ranked(), key=lambda standing: -series.wins[standing])
-    champions = [standing_view(room, each, series) for each in series.champions()]
+    others = [each for each, _ in series.most_common() if each not in champions]
+    places = dict.fromkeys(champions, 1) | {
+        each: 1 + len(champions) + sum(series[other] > series[each] for other in others)
+        for each in others
+    }
     podium = [
-        standing_view(room, each, series)
-        | {"place": 1 + sum(wins > series.wins[each] for wins in series.wins.values())}
-        for each in ranked[: max(PODIUM_STEPS, len(champions))]
+        standing_view(room, each, series) | {"place": place}
+        for each, place in places.items()
+        if place <= PODIUM_STEPS
     ]
-    return {**champions[0], "champions": champions, "podium": podium, "titles": titles}
+    crowned = [standing_view(room, each, series) for each in champions]
+    return {**crowned[0], "champions": crowned, "podium": podium, "titles": titles}
 
 
-def member_view(room: Room, member: Member) -> Json:
-    standing, screen = room.tallies.standings.get(member.person.id), member.screen
+def member_view(room: Room, member: Member, team: int | None) -> Json:
+    standing, screen = room.tallies.standings.get(member.person), member.screen
     return {
         **names_view(member),
-        "face": face_of(member),
+        **face_view(member.person),
         "look": room.roster.look_of(member),
-        "team": room.roster.teams.get(member),
+        "team": team,
         "bot": member.bot,
-        "page": (screen.own or screen.members[0]).id,
+        "page": screen.members[0].id,
         "wins": standing.wins if standing else 0,
         "connected": member.here,
         "ready": screen.attention == READY,
-        "rematch": isinstance(room.state, Result) and member in room.state.rematch,
+        "rematch": bool(room.state.result) and member in room.state.ready,
     }
 
 
@@ -4078,12 +3882,14 @@ def companions_view(screen: Screen) -> list[Json]:
     return [{**names_view(m), "device": m.device} for m in screen.members if m is not screen.own]
 
 
-def status_of(room: Room, screen: Screen) -> str:
+def status_of(room: Room, screen: Screen) -> Words:
     """Where a screen's own people stand, and then what is going on."""
     if warned := sorted(filter(room.is_warned, screen.members), key=lambda m: m.idle_at):
-        who = f"{warned[0].label}: " if screen.is_shared else ""
-        return f"{who}Still there? You lose your seat in {seconds(warned[0].idle_at - room.now)} s"
-    return f"{place_of(screen, room.state)} {room.state.status(screen)}".strip()
+        who: Words = [warned[:1], ": "] if screen.is_shared else []
+        left = seconds(warned[0].idle_at - room.now)
+        return [*who, "Still there? You lose your seat in ", left]
+    place, status = place_of(screen, room.state), room.state.status(screen)
+    return [place, " ", *status] if place and status else status or [place]
 
 
 def place_of(screen: Screen, state: RoomState) -> str:
@@ -4097,26 +3903,33 @@ def place_of(screen: Screen, state: RoomState) -> str:
     return "Watching."
 
 
-def notice_of(screen: Screen) -> str:
-    if not (notice := screen.notice):
-        return ""
-    to_whom = f"{notice.member.label}: " if notice.member and screen.is_shared else ""
-    return to_whom + notice.words()
+def notice_of(room: Room, screen: Screen) -> Words:
+    if notice := screen.notice:
+        to_whom: Words = [[notice.member], ": "] if notice.member and screen.is_shared else []
+        return [*to_whom, *notice.words]
+    chosen, state = room.settings.mode, room.state
+    if room.mode.name != chosen and not room.settings.shuffle and state.is_seated(screen):
+        return [f"{chosen.title()} has no room for you all, so Classic is next."]
+    return []
 
 
-def you_view(room: Room, screen: Screen) -> Json:
-    state, actions = room.state, offered_to(screen, room.state)
+def you_view(room: Room, screen: Screen, actions: list[str]) -> Json:
+    state = room.state
     removed = room.roster.removed.values() if state.is_led_by(screen) else ()
     is_distracted = screen.attention in (BUSY, AWAY)
+    status = parts_of(status_of(room, screen), screen)
+    notice = parts_of(notice_of(room, screen), screen)
     return {
         "screen": state.shown_to(screen),
         "playing": screen in screens_of(state.players()),
         "actions": actions,
         "modes": room.modes() if "mode" in actions else [],
-        "status": status_of(room, screen),
-        "notice": notice_of(screen),
+        "status": text_of(status),
+        "status_parts": list(filter(None, status)),
+        "notice": text_of(notice),
+        "notice_parts": notice,
         "companions": companions_view(screen),
-        "called": is_distracted and state.is_seated(screen) and state.calls(screen),
+        "called": is_distracted and state.is_seated(screen) and state.is_wanted(screen),
         "long_wait": state.is_long_wait(screen),
         "removed": [names_view(member) for member in removed],
     }
@@ -4136,14 +3949,15 @@ def welcome_view(room: Room, screen: Screen, invite: str) -> Json:
     }
 
 
-def people_view(room: Room, screen: Screen) -> Json:
+def people_view(room: Room, screen: Screen, people: People) -> Json:
     """For one screen only: who is at it, and who else of its browser's people could be."""
     taken = [member.person for member in room.roster.present() if member.screen.key == screen.key]
-    labels = labels_of(room.directory.people_of(screen.key))
+    own = people.by_browser.get(screen.key, [])
     here = [
         {
             **names_view(member),
             "person": member.person.id,
+            "voice": member.person.public_id,
             "picture": member.person.picture,
             "device": member.device,
             "own": member is screen.own,
@@ -4152,41 +3966,41 @@ def people_view(room: Room, screen: Screen) -> Json:
     ]
     others = [
         {"person": person.id, "name": person.name, "label": label}
-        for person, label in labels.items()
+        for person, label in labels_of(own[-DIRECTORY_LISTED:]).items()
         if person not in taken
     ]
     return {
         "type": "people",
         "here": here,
         "others": others[-PEOPLE_LISTED:],
+        "elsewhere": [person.id for person in taken if person not in screen.people()],
         "host": screen.is_host,
     }
 
 
-def directory_view(directory: Directory) -> Json:
-    """The newest, if there are too many to list."""
-    labels = labels_of(directory.everyone()[-DIRECTORY_LISTED:])
-    people = [{"voice": p.voice, "name": p.name, "label": label} for p, label in labels.items()]
-    return {"type": "directory", "people": sorted(people, key=lambda p: p["label"].casefold())}
+def directory_view(people: People) -> Json:
+    """Those seen last, if there are too many to list."""
+    latest = sorted(people.by_id.values(), key=lambda each: each.last_seen)[-DIRECTORY_LISTED:]
+    listed = [
+        {"name": person.name, "label": label, "rounds": person.rounds, "seen": person.last_seen}
+        | face_view(person)
+        for person, label in labels_of(latest).items()
+    ]
+    return {"type": "directory", "people": sorted(listed, key=lambda p: str(p["label"]).casefold())}
 
 
 def forgotten_view(person: Person) -> Json:
-    return {"type": "forgotten", "voice": person.voice}
+    return {"type": "forgotten", "voice": person.public_id}
 
 
-def link_view(link: str, qr: list[str]) -> Json:
-    return {"type": "link", "link": link, "qr": qr}
-
-
-def requests_view(requests: list[Json]) -> Json:
-    return {"type": "requests", "requests": requests}
+def link_view(person: Person, link: str, qr: list[str]) -> Json:
+    return {"type": "link", "label": person.label, "link": link, "qr": qr}
 
 
 def chat_view(line: ChatLine) -> Json:
     """`voice` stays the same across visits, for muting, and tells nothing of the token."""
-    author = line.author
-    voice = author.person.voice if author.screen.key else f"guest-{author.id}"
-    return {"type": "chat", **names_view(author), "voice": voice, "text": line.text}
+    voice = line.author.person.public_id
+    return {"type": "chat", **names_view(line.author), "voice": voice, "text": line.text}
 
 
 def ping_view(number: int, round_trips: list[int | None]) -> Json:
@@ -4198,7 +4012,7 @@ def rooms_view(rooms: Iterable[Room]) -> Json:
         {
             "name": room.name,
             "crowd": len(room.roster.present()),
-            "mode": room.mode,
+            "mode": room.mode.name,
             "locked": room.roster.locked,
         }
         for room in islice((r for r in rooms if not r.name.startswith(DAILY_ROOMS)), ROOMS_LISTED)
@@ -4206,8 +4020,29 @@ def rooms_view(rooms: Iterable[Room]) -> Json:
     return {"type": "rooms", "rooms": listed}
 
 
-def records_view(records: Json) -> Json:
-    return {"type": "records", **records}
+def records_view(records: Json, people: People) -> Json:
+    """The store knows people only by their ids. A row about someone forgotten is left out."""
+
+    def named(rows: list[Json]) -> Iterator[tuple[Json, list[Person], list[str]]]:
+        about = [[people.by_id.get(id) for id in row.pop("people")] for row in rows]
+        labels = labels_of(person for each in about for person in each if person)
+        for row, each in zip(rows, about, strict=True):
+            if (known := list(filter(None, each))) == each:
+                yield row, known, [labels[person] for person in known]
+
+    def board_view(rows: list[Json]) -> list[Json]:
+        return [
+            row | {"name": who.name, "label": label, "picture": who.picture, "bot": int(who.bot)}
+            for row, (who,), (label,) in named(rows)
+        ]
+
+    return {
+        "type": "records",
+        **records,
+        "boards": {mode: board_view(rows) for mode, rows in records["boards"].items()},
+        "champions": [row | {"label": label} for row, _, (label,) in named(records["champions"])],
+        "rivals": [row | {"labels": labels} for row, _, labels in named(records["rivals"])],
+    }
 
 
 def error_view(refusal: Refusal) -> Json:
@@ -4252,33 +4087,43 @@ class Recording:
         return b"".join(map(zlib.decompress, self.packed))
 
 
-def with_present_names(replay: bytes, directory: Directory) -> bytes:
-    """As it is served. Names are no part of a round, so it still plays and verifies."""
-    first, newline, rest = replay.partition(b"\n")
+# From a player's name and public id in a replay, to those that it should have.
+Renaming = Callable[[str, str], tuple[str, str]]
+
+
+def renamed_header(line: bytes, rename: Renaming) -> bytes | None:
+    """None if nobody changes. Older headers have neither voices nor labels."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        header = json.loads(line)
+        players, changed = header["players"], False
+        voices = header.setdefault("voices", [""] * len(players))
+        labels = header.setdefault("labels", [player["name"] for player in players])
+        for seat, player in enumerate(players):
+            before = player["name"], voices[seat]
+            if (after := rename(*before)) != before:
+                player["name"], voices[seat] = after
+                labels[seat], changed = player["name"] or f"Player {seat + 1}", True
+        return encode(header).encode() if changed else None
+    return None  # it is no replay, and the viewer will say why
+
+
+def split_replay(replay: bytes) -> tuple[bytes, bytes, bytes]:
+    """Its first line, its ticks and its last line. Only the ticks are free of names."""
+    first, _, rest = replay.partition(b"\n")
     ticks, _, last = rest.rstrip().rpartition(b"\n")
-    with suppress(ValueError, LookupError, TypeError, AttributeError):  # the viewer will say why
-        header, closing_line = json.loads(first), json.loads(last)
-        if renamed := rename_players(header, directory):
-            result = closing_line["result"]
-            for old, new in renamed.items() if "ending" in result else ():
-                result["ending"] = result["ending"].replace(old, new)
-            lines = [encode(header).encode(), ticks, encode(closing_line).encode()]
-            return newline.join(filter(None, lines)) + newline
-    return replay
+    return first, ticks, last
 
 
-def rename_players(header: Json, directory: Directory) -> dict[str, str]:
-    """Returns the labels that it changed. Older headers have neither voices nor labels."""
-    players, renamed = header["players"], {}
-    voices = header.get("voices", [""] * len(players))
-    labels = header.setdefault("labels", [player["name"] for player in players])
-    for seat, (player, voice) in enumerate(zip(players, voices, strict=True)):
-        name = directory.name_in_replay(player["name"], voice)
-        if name != player["name"]:
-            label = name or f"Player {seat + 1}"
-            renamed[labels[seat] or label] = label
-            player["name"], labels[seat] = name or "", label
-    return renamed
+def renamed_replay(replay: bytes, rename: Renaming) -> bytes:
+    """Names are no part of a round, so it still plays and verifies."""
+    if not (header := renamed_header(replay.partition(b"\n")[0], rename)):
+        return replay
+    _, ticks, last = split_replay(replay)
+    with suppress(ValueError, LookupError, TypeError):
+        closing_line = json.loads(last)
+        del closing_line["result"]["ending"]  # it has the old names, and a page needs none
+        last = encode(closing_line).encode()
+    return b"\n".join(filter(None, [header, ticks, last])) + b"\n"
 
 
 class BadReplay(Exception):
@@ -4426,15 +4271,15 @@ MIGRATIONS: Final = (
     );
     CREATE INDEX rounds_by_key ON rounds (key)
     """,
-    # docs/replays.md describes each table. Step 2 gave a best of 0 to wins that had none.
-    f"""
+    # Step 2 gave a best of 0 to wins that had none.
+    """
     ALTER TABLE profiles RENAME TO people;
     ALTER TABLE people RENAME key TO id;
     ALTER TABLE people ADD merged_into TEXT REFERENCES people;
     ALTER TABLE people ADD forgotten INTEGER;
     CREATE TABLE hidden_names (digest TEXT PRIMARY KEY);
     CREATE TABLE browsers (key TEXT, person TEXT REFERENCES people, PRIMARY KEY (key, person));
-    INSERT INTO browsers SELECT substr(id, 1, {KEY_LENGTH}), id FROM people ORDER BY rowid;
+    INSERT INTO browsers SELECT substr(id, 1, 64), id FROM people ORDER BY rowid;
     ALTER TABLE rounds RENAME key TO person;
     ALTER TABLE bests RENAME TO old_bests;
     CREATE TABLE bests (
@@ -4455,64 +4300,70 @@ MIGRATIONS: Final = (
     CREATE TABLE champions (person TEXT REFERENCES people, room TEXT, replay TEXT);
     CREATE TABLE rooms (name TEXT PRIMARY KEY, night TEXT, played INTEGER)
     """,
+    # Ids no longer say whose they are, and whoever was merged or forgotten leaves only an heir.
+    # RecordBook then brings the replays into line, by the two temporary tables.
+    """
+    CREATE TEMP TABLE old_hidden_names AS SELECT digest FROM hidden_names;
+    CREATE TEMP TABLE old_people AS
+        WITH RECURSIVE merges (id, last) AS (
+            SELECT id, id FROM people
+            UNION SELECT merges.id, merged_into FROM merges JOIN people ON people.id = last
+        )
+        SELECT merges.id, substr(merges.id, 1, 12) || substr(merges.id, 65) AS public_id,
+            CASE WHEN forgotten THEN lower(hex(randomblob(16))) ELSE last END AS heir
+        FROM merges JOIN people ON people.id = last WHERE merged_into IS NULL;
+    CREATE TABLE heirs (id TEXT PRIMARY KEY, heir TEXT);
+    INSERT INTO heirs SELECT id, heir FROM old_people WHERE id != heir;
+    INSERT OR IGNORE INTO browsers SELECT substr(id, 1, 64), id FROM people WHERE length(id) >= 64;
+    UPDATE OR REPLACE browsers SET person = (SELECT heir FROM heirs WHERE id = person)
+        WHERE person IN (SELECT id FROM heirs);
+    CREATE TABLE new_people (
+        id TEXT PRIMARY KEY, public_id TEXT, bot INTEGER, rounds INTEGER, last_seen INTEGER,
+        name TEXT, picture TEXT
+    );
+    INSERT INTO new_people SELECT id, public_id, bot,
+        (SELECT count(*) FROM rounds WHERE person = id),
+        (SELECT substr(max(replay), 1, 8) FROM rounds WHERE person = id), name, picture
+        FROM people JOIN old_people USING (id) WHERE id = heir ORDER BY people.rowid;
+    DROP TABLE people;
+    DROP TABLE hidden_names;
+    ALTER TABLE new_people RENAME TO people;
+    DELETE FROM browsers WHERE person NOT IN (SELECT id FROM people);
+    CREATE INDEX bots ON people (id) WHERE bot;
+    CREATE INDEX browsers_by_person ON browsers (person);
+    CREATE INDEX bests_by_group ON bests (board, against);
+    CREATE INDEX rivals_by_loser ON rivals (loser);
+    CREATE INDEX rivals_by_wins ON rivals (wins);
+    CREATE INDEX champions_by_person ON champions (person)
+    """,
 )
 # Who is ranked together. Wins against the CPU count only in its own group.
+BOTS: Final = "(SELECT id FROM people WHERE bot)"
 GROUPS: Final = {
     "all": "true",
-    "solo": "NOT bot AND against = 'nobody'",
-    "people": "NOT bot AND against = 'people'",
-    "cpu": "NOT bot AND against NOT IN ('nobody', 'people')",
-    "bots": "bot",
+    "solo": f"against = 'nobody' AND person NOT IN {BOTS}",
+    "people": f"against = 'people' AND person NOT IN {BOTS}",
+    "cpu": f"against IN {tuple(SKILLS)} AND person NOT IN {BOTS}",
+    "bots": f"person IN {BOTS}",
 }
-EVERYONE: Final = "SELECT * FROM people LEFT JOIN browsers ON id = person ORDER BY people.rowid"
-DESCRIBE: Final = "UPDATE people SET name = :name, picture = :picture WHERE id = :id"
-ADD_PERSON: Final = ("INSERT OR IGNORE INTO people (id, bot) VALUES (:id, :bot)", DESCRIBE)
-ADD_BROWSER: Final = (*ADD_PERSON, "INSERT OR IGNORE INTO browsers VALUES (:key, :id)")
-HIDE_NAME: Final = "INSERT OR IGNORE INTO hidden_names VALUES (:digest)"
+KEEP_PERSON: Final = """
+    INSERT INTO people VALUES (:id, :public_id, :bot, :rounds, :last_seen, :name, :picture)
+    ON CONFLICT (id) DO UPDATE
+        SET (rounds, last_seen, name, picture) = (:rounds, :last_seen, :name, :picture)
+"""
+DROP_BROWSERS: Final = "DELETE FROM browsers WHERE person = :id"
+FORGET: Final = (
+    *(f"DELETE FROM {table} WHERE person = :id" for table in ("bests", "rounds", "champions")),
+    DROP_BROWSERS,
+    "DELETE FROM rivals WHERE winner = :id OR loser = :id",
+    "DELETE FROM people WHERE id = :id",
+    "UPDATE heirs SET heir = :heir WHERE heir = :id",
+    "REPLACE INTO heirs VALUES (:id, :heir)",
+)
 ADD_WIN_OVER: Final = """
     INSERT INTO rivals VALUES (?, ?, 1) ON CONFLICT (winner, loser) DO UPDATE SET wins = wins + 1
 """
-DROP_ROWS: Final = (
-    *(f"DELETE FROM {table} WHERE person = :id" for table in ("bests", "rounds", "champions")),
-    "DELETE FROM rivals WHERE :id IN (winner, loser)",
-)
-FORGET: Final = (
-    *ADD_PERSON,
-    *DROP_ROWS,
-    "DELETE FROM browsers WHERE person = :id",
-    "UPDATE people SET forgotten = 1 WHERE id = :id",
-)
-# Of two bests the higher stays, with its level and replay, and the wins are added up.
-MERGE: Final = (
-    *ADD_PERSON,
-    """INSERT INTO bests
-        SELECT :into, board, against, length, best, level, replay, made, wins
-        FROM bests WHERE person = :id
-        ON CONFLICT (board, person, against, length) DO UPDATE SET wins = wins + excluded.wins""",
-    """UPDATE bests SET (best, level, replay, made) = (
-        SELECT best, level, replay, made FROM bests AS either
-        WHERE person IN (:id, :into) AND (board, against, length)
-            = (bests.board, bests.against, bests.length)
-        ORDER BY best DESC, made LIMIT 1
-    ) WHERE person = :into""",
-    """INSERT INTO rivals SELECT :into, loser, wins FROM rivals
-        WHERE winner = :id AND loser != :into
-        ON CONFLICT (winner, loser) DO UPDATE SET wins = wins + excluded.wins""",
-    """INSERT INTO rivals SELECT winner, :into, wins FROM rivals
-        WHERE loser = :id AND winner != :into
-        ON CONFLICT (winner, loser) DO UPDATE SET wins = wins + excluded.wins""",
-    *(f"UPDATE {table} SET person = :into WHERE person = :id" for table in ("rounds", "champions")),
-    *DROP_ROWS,
-    "UPDATE people SET merged_into = :into WHERE id = :id",
-)
-KEEP_NIGHT: Final = (
-    "REPLACE INTO rooms VALUES (:room, :night, :played)",
-    """DELETE FROM rooms WHERE name NOT IN (
-        SELECT name FROM rooms ORDER BY played DESC, rowid DESC LIMIT :most
-    )""",
-)
 ADD_SCORE: Final = (
-    *ADD_BROWSER,
     "INSERT INTO champions SELECT :id, :room, :replay WHERE :champion",
     "INSERT INTO rounds VALUES (:id, :mode, :against, :points, :won, :replay)",
     """DELETE FROM rounds WHERE rowid IN (
@@ -4524,35 +4375,33 @@ ADD_SCORE: Final = (
     """UPDATE bests SET best = :points, level = :level, replay = :replay,
             made = (SELECT ifnull(max(made), 0) + 1 FROM bests)
         WHERE (board, person, against, length) = (:board, :id, :against, :length)
-            AND :points > ifnull(best, -1)""",
+            AND :ranked AND :points > ifnull(best, -1)""",
 )
 PERSONAL_BEST: Final = """
     SELECT max(best) FROM bests WHERE (board, person, length) = (:board, :id, :length)
         AND (against = :against OR against NOT IN ('nobody', 'people') AND :against_cpu)
 """
 # Each person's best run of the ranked length, and their wins at any. Among people, wins come first.
+# SQLite takes the plain columns from the row that gives the `max`: of equal bests, the first.
 LEADERBOARD: Final = """
-    WITH entries AS (
-        SELECT id, CASE WHEN length = :length THEN best END AS best, level, replay, made,
-            wins * (against = 'people' OR :group = 'cpu') AS wins
-        FROM bests JOIN people ON id = person WHERE board = :board AND {group}
-    ), runs AS (
-        SELECT id, best, level, replay, made, sum(wins) OVER (PARTITION BY id) AS wins,
-            row_number() OVER (PARTITION BY id ORDER BY best DESC, made) AS place
-        FROM entries
+    WITH runs AS (
+        SELECT person, best, level, replay, made,
+            max(CASE WHEN length = :length THEN best * 1e9 - made END) AS merit,
+            sum(wins * (against = 'people' OR :group = 'cpu')) AS wins
+        FROM bests WHERE board = :board AND {group} GROUP BY person
     ), ranks AS (
         SELECT *, row_number() OVER (
-            ORDER BY wins * (:group = 'people') DESC, best DESC, made
+            ORDER BY wins * (:group = 'people') DESC, merit DESC, made
         ) AS rank
-        FROM runs WHERE place = 1 AND (best OR wins)
+        FROM runs WHERE merit > 0 OR wins
     )
-    SELECT id, name, picture, bot, rank, best, level * (best NOT NULL) AS level, wins,
-        CASE WHEN best NOT NULL THEN replay END AS replay, id = :id AS you
-    FROM ranks JOIN people USING (id) WHERE rank <= 10 OR you ORDER BY rank
+    SELECT person, rank, wins, person = :id AS you, level * (merit NOT NULL) AS level,
+        CASE WHEN merit NOT NULL THEN best END AS best,
+        CASE WHEN merit NOT NULL THEN replay END AS replay
+    FROM ranks WHERE rank <= 10 OR you ORDER BY rank
 """
 HAS_ROWS: Final = """
-    SELECT 1 FROM bests JOIN people ON id = person
-    WHERE board = :board AND {group} AND (wins OR best AND length = :length)
+    SELECT 1 FROM bests WHERE board = :board AND {group} AND (wins OR best AND length = :length)
 """
 CPU_WINS: Final = """
     SELECT against, sum(wins) FROM bests
@@ -4561,19 +4410,26 @@ CPU_WINS: Final = """
 RECENT_ROUNDS: Final = """
     SELECT mode, against, points, won, replay FROM rounds WHERE person = :id ORDER BY rowid DESC
 """
-CHAMPIONS: Final = """
-    SELECT id, name, picture, bot, room, replay FROM champions JOIN people ON id = person
-    ORDER BY champions.rowid DESC LIMIT 20
-"""
+CHAMPIONS: Final = "SELECT person, room, replay FROM champions ORDER BY rowid DESC LIMIT 20"
 # Each pair once, the asker's own first.
 RIVALS: Final = """
-    SELECT min(winner, loser) AS one, max(winner, loser) AS other,
-        sum(wins * (winner < loser)) AS ones, sum(wins * (winner > loser)) AS others
-    FROM rivals GROUP BY one, other
-    ORDER BY :id IN (one, other) DESC, sum(wins) DESC LIMIT 40
+    SELECT min(winner, loser) AS one, max(winner, loser) AS other FROM (
+        SELECT * FROM rivals WHERE winner = :id OR loser = :id
+        UNION SELECT * FROM (SELECT * FROM rivals ORDER BY wins DESC LIMIT 80)
+    ) GROUP BY one, other ORDER BY :id IN (one, other) DESC, max(wins) DESC LIMIT 40
 """
 WINS_OVER: Final = "SELECT total(wins) FROM rivals WHERE (winner, loser) = (?, ?)"
+# For each person, figures that no round ever lowers.
+ACHIEVEMENTS: Final = """
+    SELECT person, board || ' best', ifnull(max(best), 0) FROM bests GROUP BY person, board
+    UNION ALL SELECT person, board || ' wins', total(wins) FROM bests GROUP BY person, board
+    UNION ALL SELECT person, 'rounds', count(*) FROM rounds GROUP BY person
+    UNION ALL SELECT person, 'latest', max(replay) FROM rounds GROUP BY person
+"""
 LOCK_WAIT_SECONDS: Final = 1
+BACKUP_WAIT_SECONDS: Final = 30
+RENAMED_AT_ONCE: Final = 500  # replays that are looked at before other saves get a turn
+RECORDS_FILE: Final = "records.sqlite3"
 SECRETS_FILE: Final = "secrets.json"
 DISK_BLOCK_BYTES: Final = 4096
 REPLAY_NAME: Final = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}\.jsonl")
@@ -4586,6 +4442,9 @@ def board_of(mode: str, day: int, relaxed: bool) -> str:
 
 def new_replay_name() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}.jsonl"
+
+
+# ---- What there is to write and to read
 
 
 @dataclass(eq=False)
@@ -4602,8 +4461,8 @@ class FinishedRound:
     summary: str = ""  # for the log
 
     def note_score(self, score: Score, best_before: int | None, remarks: Json) -> None:
-        self.bests[score.seat] = max(score.points, best_before or 0)
-        if best_before is not None and score.points > best_before:
+        self.bests[score.seat] = max(score.points, best_before or 0) if score.ranked else None
+        if score.ranked and best_before is not None and score.points > best_before:
             self.new_bests.append(score.seat)
         self.remarks |= remarks
 
@@ -4613,29 +4472,61 @@ class FinishedRound:
 
 
 class Score(NamedTuple):
-    key: str
-    person: Person
+    id: str  # the person's
     points: int
     won: bool
     round: FinishedRound
     seat: int
     against: str = "people"
     level: int = 0
-    beat: Sequence[Person] = ()
+    beat: Sequence[str] = ()
     champion: bool = False
+    ranked: bool = True  # of the length that gives a best
 
 
 class Change(NamedTuple):
     """Statements to run together. Of two with the same `subject`, only the later is needed."""
 
-    statements: Sequence[str]
-    values: Json
-    subject: object = None
+    subject: tuple[str, str]
+    statements: Sequence[tuple[str, Json]]
 
 
-def change_of(person: Person, *statements: str, **values: object) -> Change:
-    described = {"id": person.id, "name": person.name, "picture": person.picture, "bot": person.bot}
-    return Change(statements, described | values, person if statements == (DESCRIBE,) else None)
+def keeping(person: Person, keys: Iterable[str]) -> Change:
+    """With every browser that has them."""
+    values = asdict(person)
+    browsers = [("INSERT INTO browsers VALUES (:key, :id)", values | {"key": key}) for key in keys]
+    return Change(
+        ("person", person.id), [(KEEP_PERSON, values), (DROP_BROWSERS, values), *browsers]
+    )
+
+
+def forgetting(id: str, heir: str) -> Change:
+    return Change(("person", id), [(statement, {"id": id, "heir": heir}) for statement in FORGET])
+
+
+def keeping_room(name: str, stored: StoredRoom | None) -> Change:
+    if not stored:
+        return Change(("room", name), [("DELETE FROM rooms WHERE name = :name", {"name": name})])
+    statement = "REPLACE INTO rooms VALUES (:name, :text, :was_played)"
+    return Change(("room", name), [(statement, stored._asdict() | {"name": name})])
+
+
+@dataclass(eq=False)
+class NameChange:
+    """One person's name, to replace in every replay. A replay with no ids is known by the name."""
+
+    public_id: str
+    old_name: str  # empty if someone else has it too
+    new: tuple[str, str] = ("", "")  # a name and a public id
+    then: Change | None = None  # it comes last, so that a crash leaves them there to forget again
+    files: deque[Path] | None = None  # still to look at
+
+    def __call__(self, name: str, public_id: str) -> tuple[str, str]:
+        is_theirs = public_id == self.public_id if public_id else name == self.old_name != ""
+        return self.new if is_theirs else (name, public_id)
+
+
+Job = FinishedRound | Score | Change | NameChange
 
 
 class Question(NamedTuple):
@@ -4650,70 +4541,201 @@ class Question(NamedTuple):
     today: int = 20000101
 
 
-Job = FinishedRound | Score | Change
-
-
 class Stored(NamedTuple):
     """What the game keeps in memory, and reads once."""
 
-    people: list[tuple[str, Person]]  # with the key of each of their browsers
-    hidden_names: set[str]
-    nights: dict[str, str]  # by room, the least recent first
+    people: Sequence[tuple[Person, list[str]]] = ()  # with the keys of their browsers
+    heirs: Sequence[tuple[str, str]] = ()
+    rooms: Sequence[tuple[str, StoredRoom]] = ()  # the least recent first
+
+
+# ---- Files
+
+
+class FolderProblem(Exception):
+    """The host must see to a data folder first. The message names the file, and what to do."""
+
+
+def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """A crash leaves the file as it was, and at most a `.part` file beside it."""
+    part = path.with_name(f"{path.name}.part")
+    try:
+        part.touch(mode)
+        with part.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)
+
+
+def read_secrets(path: Path) -> dict[str, str]:
+    """The PIN and the keys of the last run, if there was one."""
+    try:
+        stored = Message(path.read_bytes())
+        keys = {name: stored.secret(name) for name in ("key", "host_key")}
+        if all(keys.values()):
+            return {"pin": stored.get("pin", str), **keys}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise FolderProblem(f"Cannot read {str(path)!r}: {error.strerror}.") from None
+    except Refusal:
+        pass
+    raise FolderProblem(f"{str(path)!r} is damaged. Restore it, or delete it to get new keys.")
+
+
+def is_locked(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY
+
+
+def take_folder(folder: Path) -> sqlite3.Connection:
+    """The folder is this process's until it ends, or closes the connection."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = sqlite3.connect(folder / "lock", timeout=0, check_same_thread=False)
+    try:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        lock.close()
+        if is_locked(error):
+            advice = "Stop it, or use another folder: each game needs its own --data."
+            raise FolderProblem(f"Another game is using {str(folder)!r}. {advice}") from None
+        raise
+    return lock
+
+
+def version_of(path: Path) -> tuple[int, int, int]:
+    """It changes with the file, or with a folder's list, so that only changes need looking into."""
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+class Gauge:
+    """Tells the host when something comes near its limit, once each time."""
+
+    def __init__(self, path: Path, advice: str) -> None:
+        self.path, self.advice, self.is_high = path, advice, False
+
+    def note(self, used: int, limit: int) -> None:
+        was_high, self.is_high = self.is_high, used >= WARNING_SHARE * limit
+        if self.is_high and not was_high:
+            how_full = f"{100 * used // limit} % of its limit of {limit // 10**6:,} MB"
+            log.warning("%s holds %s. %s", self.path, how_full, self.advice)
 
 
 class ReplayFolder:
     """A folder of replays. Nothing in it is ever deleted."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.used: int | None = None  # bytes, counted when first needed
-        self.warned = False
+        self.folder, self.gauge = folder, Gauge(folder, "Move some replays away.")
+        self.used = 0  # bytes
+        self.counted: object = None  # the version of the folder that `used` is true of
 
     def check_space(self) -> None:
-        """Raises OSError if the folder is at its limit, and warns the host before it is."""
-        if self.used is None or self.used >= REPLAYS_WARNING_SHARE * MAX_REPLAYS_BYTES:
-            self.used = self._measure()  # the host may have made room
-        limit = f"its limit of {MAX_REPLAYS_BYTES // 10**6:,} MB"
-        if self.used >= MAX_REPLAYS_BYTES:
-            raise OSError(f"the replays folder is at {limit}; move some away")
-        nearly_full = self.used >= REPLAYS_WARNING_SHARE * MAX_REPLAYS_BYTES
-        if nearly_full and not self.warned:
-            share = math.floor(100 * self.used / MAX_REPLAYS_BYTES)
-            log.warning("%s holds %d %% of %s. Move some replays away.", self.folder, share, limit)
-        self.warned = nearly_full
-
-    def _measure(self) -> int:
+        """Raises OSError if the folder is at its limit."""
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(exist_ok=True)
-        return sum(max(path.lstat().st_size, DISK_BLOCK_BYTES) for path in self.folder.iterdir())
+        if (version := version_of(self.folder)) != self.counted:
+            sizes = (entry.stat(follow_symlinks=False).st_size for entry in os.scandir(self.folder))
+            self.used, self.counted = sum(max(size, DISK_BLOCK_BYTES) for size in sizes), version
+        if self.used >= MAX_REPLAYS_BYTES:
+            limit = f"its limit of {MAX_REPLAYS_BYTES // 10**6:,} MB"
+            raise OSError(f"the replays folder is at {limit}; move some away")
+        self.gauge.note(self.used, MAX_REPLAYS_BYTES)
 
     def add(self, name: str, replay: bytes) -> None:
-        """A crash leaves at most a `.part` file."""
-        if not self.folder.exists():
-            self.used = None
         self.check_space()
-        part = self.folder / f"{name}.part"
-        try:
-            with part.open("wb") as file:
-                file.write(replay)
-                file.flush()
-                os.fsync(file.fileno())
-            part.replace(self.folder / name)
-        finally:
-            part.unlink(missing_ok=True)
-        self.used = (self.used or 0) + max(len(replay), DISK_BLOCK_BYTES)
+        self._write(self.folder / name, replay)
+        self.used += max(len(replay), DISK_BLOCK_BYTES)
 
     def read(self, name: str) -> bytes:
         if not REPLAY_NAME.fullmatch(name):
             raise FileNotFoundError(name)
         return (self.folder / name).read_bytes()
 
+    def files(self) -> Iterator[Path]:
+        with suppress(FileNotFoundError):
+            yield from (Path(entry) for entry in os.scandir(self.folder) if entry.is_file())
+
+    def rename_in(self, path: Path, rename: Renaming) -> None:
+        """Only its first line is read, unless that needs changing."""
+        with suppress(FileNotFoundError):
+            with path.open("rb") as file:
+                header = file.readline(MAX_REPLAY_LINE)
+            if renamed_header(header, rename):
+                self._write(path, renamed_replay(path.read_bytes(), rename))
+
+    def _write(self, path: Path, replay: bytes) -> None:
+        was_counted = version_of(self.folder) == self.counted
+        try:
+            write_whole(path, replay)
+        finally:
+            self.counted = version_of(self.folder) if was_counted else None
+
+
+# ---- The database
+
+
+def connect(database: Path | str, timeout: float, uri: bool = False) -> sqlite3.Connection:
+    db = sqlite3.connect(database, timeout=timeout, isolation_level=None, uri=uri)
+    db.row_factory, db.text_factory = sqlite3.Row, partial(bytes.decode, errors="replace")
+    return db
+
+
+def schema_of(db: sqlite3.Connection) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if not 0 <= version <= len(MIGRATIONS):
+        raise sqlite3.DatabaseError("the file is from a newer version of the game")
+    return version
+
+
+def check_for_damage(db: sqlite3.Connection) -> None:
+    if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        raise sqlite3.DatabaseError("the file is damaged")
+
+
+def migrate(db: sqlite3.Connection, replays: ReplayFolder) -> None:
+    """It changes nothing but this database."""
+
+    def opponent_in(replay: str | None, wins: int) -> str:
+        """Whom a version 1 best was scored against. With no replay to say, wins are the clue."""
+        with suppress(OSError, Refusal, LookupError, TypeError):
+            players = Message(replays.read(replay or "").partition(b"\n")[0]).fields["players"]
+            cpu = players[-1]["bot"] and re.fullmatch(r"CPU \((\w+)\)", players[-1]["name"])
+            return "nobody" if len(players) == 1 else str(cpu[1]) if cpu else "people"
+        return "people" if wins else "nobody"
+
+    db.create_function("against", 2, opponent_in)
+    version = schema_of(db)
+    if version == 0 and db.execute("SELECT 1 FROM sqlite_master").fetchone():
+        raise sqlite3.DatabaseError("the file is some other program's database")
+    for number, step in enumerate(MIGRATIONS[version:], version + 1):
+        for statement in (*step.split(";"), f"PRAGMA user_version = {number}"):
+            db.execute(statement)
+
 
 def stored_person(row: sqlite3.Row) -> Person:
     """As safe to show as one from a socket, whatever the file holds."""
     name, picture = UNSAFE_TEXT.sub(" ", str(row["name"] or "")), str(row["picture"])
-    picture = picture if PICTURE_PATTERN.fullmatch(picture) else ""
-    return Person(str(row["id"]), name[: 2 * MAX_NAME_LENGTH], picture, bool(row["bot"]))
+    rounds, last_seen = (
+        row[key] if type(row[key]) is int else 0 for key in ("rounds", "last_seen")
+    )
+    return Person(
+        str(row["id"]),
+        name[: 2 * MAX_NAME_LENGTH],
+        picture if PICTURE_PATTERN.fullmatch(picture) else "",
+        bool(row["bot"]),
+        str(row["public_id"] or ""),
+        rounds,
+        last_seen,
+    )
+
+
+def about_one(row: sqlite3.Row) -> Json:
+    """A row of the records, with its person's id where `records_view` looks for it."""
+    fields = dict(row)
+    return {"people": [fields.pop("person")], **fields}
 
 
 class RecordBook:
@@ -4721,56 +4743,82 @@ class RecordBook:
 
     def __init__(self, path: Path, replays: ReplayFolder) -> None:
         self.path, self.replays = path, replays
+        self.gauge = Gauge(path, "Move it away to start a new one.")
+        self.sound: object = None  # the version of the file that is known to be undamaged
 
     @contextmanager
-    def open(self, check: bool = False) -> Iterator[sqlite3.Connection]:
+    def open(self) -> Iterator[sqlite3.Connection]:
         """The file is made if it is missing, and brought up to date."""
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        db = sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
-        with closing(db):
-            db.row_factory, db.text_factory = sqlite3.Row, partial(bytes.decode, errors="replace")
-            is_old = self._version(db) < len(MIGRATIONS)
-            if (check or is_old) and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-                raise sqlite3.DatabaseError("the file is damaged")
-            if is_old:
-                self._migrate(db)
+        with closing(connect(self.path, LOCK_WAIT_SECONDS)) as db:
+            db.execute("PRAGMA secure_delete = ON")  # so that a name that is forgotten is gone
+            if schema_of(db) < len(MIGRATIONS):
+                self._upgrade(db)
             yield db
+
+    @contextmanager
+    def open_checked(self) -> Iterator[sqlite3.Connection]:
+        """For damage, which takes long in a large file, so only if another has written to it."""
+        with self.open() as db:
+            if version_of(self.path) != self.sound:
+                check_for_damage(db)
+            try:
+                yield db
+            finally:
+                self.sound = version_of(self.path)
 
     def prepare_to_write(self, db: sqlite3.Connection) -> None:
         # Not WAL, which keeps commits in a second file for as long as another program has it open.
         db.execute("PRAGMA journal_mode = DELETE")
-        db.execute("PRAGMA secure_delete = ON")  # so that a name that is forgotten is gone
         page_bytes = db.execute("PRAGMA page_size").fetchone()[0]
         db.execute(f"PRAGMA max_page_count = {MAX_DATABASE_BYTES // page_bytes}")
 
+    def note_size(self, db: sqlite3.Connection) -> None:
+        names = ("page_count", "freelist_count", "page_size")
+        pages, free, page_bytes = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in names)
+        self.gauge.note((pages - free) * page_bytes, MAX_DATABASE_BYTES)
+
     def stored(self, db: sqlite3.Connection) -> Stored:
-        rows = db.execute(EVERYONE).fetchall()
-        people = {row["id"]: stored_person(row) for row in rows}
-        for row in rows:
-            person, into = people[row["id"]], people.get(row["merged_into"])
-            person.forgotten = bool(row["forgotten"])
-            person.merged_into = into if into and into.current is not person else None
-        if damaged := sum("\ufffd" in person.name for person in people.values()):
+        keys = defaultdict(list)
+        for key, id in db.execute("SELECT key, person FROM browsers ORDER BY rowid"):
+            keys[id].append(str(key))
+        people = list(map(stored_person, db.execute("SELECT * FROM people ORDER BY rowid")))
+        if damaged := sum("\ufffd" in person.name for person in people):
             log.warning("In %s, %d stored names are damaged.", self.path, damaged)
+        rooms = db.execute("SELECT name, night, played FROM rooms ORDER BY rowid")
         return Stored(
-            [(str(row["key"] or ""), people[row["id"]]) for row in rows],
-            {digest for (digest,) in db.execute("SELECT digest FROM hidden_names")},
-            dict(db.execute("SELECT name, night FROM rooms ORDER BY rowid")),
+            [(person, keys[person.id]) for person in people],
+            [(str(id), str(heir)) for id, heir in db.execute("SELECT id, heir FROM heirs")],
+            [(name, StoredRoom(text, bool(played))) for name, text, played in rooms],
         )
 
     def read(self, question: Question) -> Json:
         """Each mode's top ten in one group with the asker's own row, and their history."""
         asker = {"id": question.person}
         with self.open() as db:
+            rivals = [
+                {"people": pair, "wins": self._wins_between(db, pair)}
+                | {"you": int(question.person in pair)}
+                for pair in map(list, db.execute(RIVALS, asker).fetchall())
+            ]
             return {
                 "boards": {mode: self._board(db, question, mode) for mode in question.modes},
                 "cpu_wins": dict(db.execute(CPU_WINS, asker)),
                 "recent": list(map(dict, db.execute(RECENT_ROUNDS, asker))),
                 "filled": self._filled(db, question),
                 "streak": self._streak(db, question.person, question.today),
-                "champions": self._champions(db),
-                "rivals": self._rivals(db, question.person),
+                "champions": list(map(about_one, db.execute(CHAMPIONS))),
+                "rivals": rivals,
             }
+
+    def _board(self, db: sqlite3.Connection, question: Question, mode: str) -> list[Json]:
+        board = board_of(mode, question.day, question.relaxed)
+        values = question._asdict() | {"id": question.person, "board": board}
+        query = LEADERBOARD.format(group=GROUPS[question.group])
+        return list(map(about_one, db.execute(query, values)))
+
+    def _wins_between(self, db: sqlite3.Connection, pair: Sequence[str]) -> list[int]:
+        return [int(db.execute(WINS_OVER, ids).fetchone()[0]) for ids in (pair, pair[::-1])]
 
     def _streak(self, db: sqlite3.Connection, person: str, today: int) -> int:
         """Days in a row with a Daily run, up to today or yesterday."""
@@ -4780,28 +4828,6 @@ class RecordBook:
         earlier = (f"{last - timedelta(days=back):%Y%m%d}" for back in count(1))
         until_yesterday = len(list(takewhile(days.__contains__, earlier)))
         return until_yesterday + 1 if str(today) in days else until_yesterday
-
-    def _champions(self, db: sqlite3.Connection) -> list[Json]:
-        rows = db.execute(CHAMPIONS).fetchall()
-        people = {row["id"]: stored_person(row) for row in rows}
-        labels = labels_of(people.values())
-        return [
-            {"label": labels[people[row["id"]]], "room": row["room"], "replay": row["replay"]}
-            for row in rows
-        ]
-
-    def _rivals(self, db: sqlite3.Connection, asker: str) -> list[Json]:
-        pairs = db.execute(RIVALS, {"id": asker}).fetchall()
-        query = "SELECT * FROM people WHERE id = ?"
-        ids = dict.fromkeys(id for pair in pairs for id in pair[:2])
-        people = {id: stored_person(row) for id in ids for row in db.execute(query, [id])}
-        labels = labels_of(people.values())
-        return [
-            {"labels": [labels[people[one]], labels[people[other]]], "wins": wins}
-            | {"you": int(asker in (one, other))}
-            for one, other, *wins in pairs
-            if one in people and other in people
-        ]
 
     def _filled(self, db: sqlite3.Connection, question: Question) -> list[tuple[str, str, str]]:
         """The mode, group and pace of each board that has someone on it."""
@@ -4814,18 +4840,18 @@ class RecordBook:
             ).fetchone()
         ]
 
-    def write(self, db: sqlite3.Connection, jobs: Sequence[Score | Change]) -> None:
+    def write(self, db: sqlite3.Connection, jobs: Iterable[Score | Change]) -> None:
         """All or none, in one transaction."""
         scored = []
         try:
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 for job in jobs:
-                    if isinstance(job, Change):
-                        for statement in job.statements:
-                            db.execute(statement, job.values)
-                    elif not job.person.current.forgotten:
+                    if isinstance(job, Score):
                         scored.append((job, *self._add_score(db, job)))
+                    else:
+                        for statement, values in job.statements:
+                            db.execute(statement, values)
         except sqlite3.OperationalError as error:
             if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL and self._is_full(db):
                 limit = f"{self.path.name} is at its limit of {MAX_DATABASE_BYTES // 10**6} MB"
@@ -4838,47 +4864,12 @@ class RecordBook:
         pages, most = (db.execute(f"PRAGMA {n}page_count").fetchone()[0] for n in ("", "max_"))
         return bool(pages > most - 10)
 
-    def _version(self, db: sqlite3.Connection) -> int:
-        version: int = db.execute("PRAGMA user_version").fetchone()[0]
-        if not 0 <= version <= len(MIGRATIONS):
-            raise sqlite3.DatabaseError("the file is from a newer version of the game")
-        return version
-
-    def _migrate(self, db: sqlite3.Connection) -> None:
-        db.create_function("against", 2, self._opponent_in)
-        with db:
-            db.execute("BEGIN IMMEDIATE")  # so that a crash leaves the old version whole
-            version = self._version(db)
-            if version == 0 and db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                raise sqlite3.DatabaseError("the file is some other program's database")
-            for number, step in enumerate(MIGRATIONS[version:], version + 1):
-                for statement in (*step.split(";"), f"PRAGMA user_version = {number}"):
-                    db.execute(statement)
-
-    def _opponent_in(self, replay: str | None, wins: int) -> str:
-        """Whom a version 1 best was scored against. With no replay to say, wins are the clue."""
-        with suppress(OSError, Refusal, LookupError, TypeError):
-            players = Message(self.replays.read(replay or "").partition(b"\n")[0]).fields["players"]
-            cpu = players[-1]["bot"] and re.fullmatch(r"CPU \((\w+)\)", players[-1]["name"])
-            return "nobody" if len(players) == 1 else str(cpu[1]) if cpu else "people"
-        return "people" if wins else "nobody"
-
-    def _board(self, db: sqlite3.Connection, question: Question, mode: str) -> list[Json]:
-        board = board_of(mode, question.day, question.relaxed)
-        values = question._asdict() | {"id": question.person, "board": board}
-        found = db.execute(LEADERBOARD.format(group=GROUPS[question.group]), values)
-        rows = {stored_person(row): dict(row) for row in found}
-        for person, label in labels_of(rows).items():
-            del rows[person]["id"]
-            rows[person] |= {"name": person.name, "label": label, "picture": person.picture}
-        return list(rows.values())
-
     def _add_score(self, db: sqlite3.Connection, score: Score) -> tuple[int | None, Json]:
-        """Returns their earlier best on this board and at this length, and what else to remark."""
-        person, finished, match = score.person.current, score.round, score.round.match
+        """Returns their earlier best on this board, and what else there is to remark."""
+        finished, match = score.round, score.round.match
         rules, remarks = match.rules, dict[str, Any]()
         length, relaxed = rules.at_full_pace(rules.round_ticks), rules.pace < SECOND
-        values = score._asdict() | change_of(person).values
+        values = score._asdict()
         values |= {"mode": match.mode, "board": board_of(match.mode, match.seed, relaxed)}
         values |= {"length": length, "replay": finished.replay, "room": finished.room}
         values["against_cpu"] = score.against in SKILLS
@@ -4886,24 +4877,47 @@ class RecordBook:
         if MODES[match.mode].daily:
             question = Question(group="solo", day=match.seed, length=length, relaxed=relaxed)
             for row in self._board(db, question, match.mode)[:1]:
-                remarks["day_best"] = {"label": row["label"], "score": int(row["best"])}
+                remarks["day_best"] = row["people"][0], int(row["best"])
         for statement in ADD_SCORE:
             db.execute(statement, values)
+        db.executemany(ADD_WIN_OVER, [(score.id, loser) for loser in score.beat])
         if MODES[match.mode].daily:
-            remarks["streak"] = self._streak(db, person.id, match.seed)
-        return None if before is None else int(before), remarks | self._add_wins(db, score)
+            remarks["streak"] = self._streak(db, score.id, match.seed)
+        if len(match.seats) == 2 and score.beat:
+            wins = self._wins_between(db, [score.id, *score.beat])
+            remarks["rivalry"] = wins[::-1] if score.seat else wins
+        return None if before is None else int(before), remarks
 
-    def _add_wins(self, db: sqlite3.Connection, score: Score) -> Json:
-        """Returns the score between the two people of a duel."""
-        winner, losers = score.person.current.id, [each.current for each in score.beat]
-        pairs = [(winner, each.id) for each in losers if each.id != winner and not each.forgotten]
-        db.executemany(ADD_WIN_OVER, pairs)
-        if len(score.round.match.seats) != 2 or not pairs:
-            return {}
-        wins = [
-            int(db.execute(WINS_OVER, pair).fetchone()[0]) for pair in (pairs[0], pairs[0][::-1])
-        ]
-        return {"rivalry": wins[::-1] if score.seat else wins}
+    def _upgrade(self, db: sqlite3.Connection) -> None:
+        check_for_damage(db)
+        with db:
+            db.execute("BEGIN IMMEDIATE")  # so that a crash leaves the old version whole
+            if schema_of(db) < len(MIGRATIONS):  # unless another thread came first
+                migrate(db, self.replays)
+                self._follow_old_people(db)
+        with suppress(sqlite3.Error):  # it needs disk space, and the file is sound without it
+            db.execute("VACUUM")  # older releases left deleted names in its unused parts
+
+    def _follow_old_people(self, db: sqlite3.Connection) -> None:
+        """Schema 3 left the merged and the forgotten in rooms and replays, and only hid them."""
+        heirs = """SELECT old_people.id, old_people.public_id, heir, name, people.public_id
+            FROM old_people LEFT JOIN people ON people.id = heir WHERE old_people.id != heir"""
+        known = {public_id for (public_id,) in db.execute("SELECT public_id FROM people")}
+        hidden = {digest for (digest,) in db.execute("SELECT digest FROM old_hidden_names")}
+        renamed = {}
+        for id, public_id, heir, name, heirs_public_id in db.execute(heirs).fetchall():
+            renamed[public_id] = name or "", heirs_public_id or ""
+            db.execute("UPDATE rooms SET night = replace(night, ?, ?)", [f'"{id}"', f'"{heir}"'])
+
+        def rename(name: str, public_id: str) -> tuple[str, str]:
+            is_hidden = public_id not in known and digest_of(name) in hidden
+            return renamed.get(public_id, ("", "") if is_hidden else (name, public_id))
+
+        for path in list(self.replays.files()) if renamed or hidden else []:
+            self.replays.rename_in(path, rename)
+
+
+# ---- Saving
 
 
 def cause_of(error: Exception) -> str:
@@ -4920,7 +4934,7 @@ class Report(NamedTuple):
 
     rounds: dict[FinishedRound, Saved]
     problem: str
-    stored: Stored | None  # in the first report that could read it
+    has_more: bool  # to do at once
 
 
 class Store:
@@ -4929,42 +4943,64 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.replays = ReplayFolder(folder / "replays")
-        self.records = RecordBook(folder / "records.sqlite3", self.replays)
+        self.records = RecordBook(folder / RECORDS_FILE, self.replays)
         self.unsaved_replays: deque[FinishedRound] = deque()
-        self.unsaved_records: list[Score | Change] = []
+        self.unsaved_records: dict[object, Score | Change] = {}  # in order
+        self.name_changes: deque[NameChange] = deque()
+        self._forgotten: set[str] = set()  # public ids, for rounds in play and files not yet mended
         self._problems: dict[str, str] = {}
-        self._stored: Stored | None = None
-        self._has_reported_stored = False
+        self._lock: sqlite3.Connection | None = None
+        self._is_unread = False  # the game has started without knowing what the records hold
 
     @property
     def backlog(self) -> int:
-        return len(self.unsaved_replays) + len(self.unsaved_records)
+        return len(self.unsaved_replays) + len(self.unsaved_records) + len(self.name_changes)
+
+    def take_folder(self) -> None:
+        """Raises FolderProblem if another game has it. Saving reports any other trouble."""
+        with suppress(OSError, sqlite3.Error):
+            self._lock = self._lock or take_folder(self.folder)
+
+    def load(self) -> Stored:
+        """It waits for as long as another program has the records locked."""
+        for attempt in count():
+            try:
+                with self.records.open_checked() as db:
+                    return self.records.stored(db)
+            except Exception as error:
+                if not is_locked(error):
+                    break
+            if not attempt:
+                log.warning("Waiting for another program to let go of %s ...", self.records.path)
+        self._is_unread = True
+        return Stored()
 
     def save(self, jobs: Sequence[Job] = ()) -> Report:
         """Do these jobs, and those left from before."""
         for job in jobs:
             self._accept(job)
-        scored = (job.round for job in self.unsaved_records if isinstance(job, Score))
+        scored = (job.round for job in self.unsaved_records.values() if isinstance(job, Score))
         rounds = [*self.unsaved_replays, *scored]
         self._attempt("Replays", self._save_replays)
+        self._attempt("Names in replays", self._change_names)
         self._attempt("Records", self._save_records)
         self._trim_backlog()
-        stored, self._stored = self._stored, None
+        has_more = bool(self.name_changes) and "Names in replays" not in self._problems
         problem = " ".join(self._problems.values())
-        return Report({each: each.saved() for each in rounds}, problem, stored)
+        return Report({each: each.saved() for each in rounds}, problem, has_more)
 
     def _accept(self, job: Job) -> None:
         if isinstance(job, FinishedRound):
             self.unsaved_replays.appendleft(job)
             rounds_log.info("%s", job.summary)
-            return
-        if isinstance(job, Change) and job.subject:
-            self.unsaved_records = [
-                earlier
-                for earlier in self.unsaved_records
-                if not (isinstance(earlier, Change) and earlier.subject == job.subject)
-            ]
-        self.unsaved_records.append(job)
+        elif isinstance(job, NameChange):
+            self.name_changes.append(job)
+            if job.then:
+                self._forgotten.add(job.public_id)
+        else:
+            key = job.subject if isinstance(job, Change) else (job.round, job.seat)
+            self.unsaved_records.pop(key, None)
+            self.unsaved_records[key] = job
 
     def read_records(self, question: Question) -> Json:
         try:
@@ -4976,57 +5012,63 @@ class Store:
             return {"boards": {}, "cpu_wins": {}, "streak": 0, **lists, "problem": problem}
         return records
 
+    def read_replay(self, name: str) -> bytes:
+        return renamed_replay(self.replays.read(name), self._unless_forgotten)
+
+    def _unless_forgotten(self, name: str, public_id: str) -> tuple[str, str]:
+        return ("", "") if public_id in self._forgotten else (name, public_id)
+
     def _save_replays(self) -> None:
         while self.unsaved_replays:
             self.unsaved_replays.rotate(-1)  # one that fails goes to the back
             finished = self.unsaved_replays[-1]
-            self.replays.add(finished.replay, bytes(finished.recording or b""))
+            replay = bytes(finished.recording or b"")
+            self.replays.add(finished.replay, renamed_replay(replay, self._unless_forgotten))
             self.unsaved_replays.pop().recording = None
         self.replays.check_space()
 
-    def _save_records(self) -> None:
-        with self.records.open(check=True) as db:
-            if not self._has_reported_stored:
-                self._stored, self._has_reported_stored = self.records.stored(db), True
-            self.records.prepare_to_write(db)
-            if self.unsaved_records and (failures := self._write(db, list(self.unsaved_records))):
-                raise failures[0]
+    def _change_names(self) -> None:
+        for change in list(self.name_changes)[:1]:
+            if change.files is None:
+                change.files = deque(self.replays.files())
+            for _ in range(min(RENAMED_AT_ONCE, len(change.files))):
+                change.files.rotate(-1)
+                self.replays.rename_in(change.files[-1], change)
+                change.files.pop()
+            if not change.files and (then := self.name_changes.popleft().then):
+                self._accept(then)
 
-    def _write(self, db: sqlite3.Connection, jobs: list[Score | Change]) -> list[Exception]:
+    def _save_records(self) -> None:
+        with self.records.open_checked() as db:
+            if self._is_unread and any(self.records.stored(db)):
+                raise sqlite3.DataError("they could not be read at the start, so restart the game")
+            if self._is_unread:
+                self._lock, self._is_unread = self._lock or take_folder(self.folder), False
+            self.records.prepare_to_write(db)
+            failures = self._write(db, dict(self.unsaved_records)) if self.unsaved_records else []
+            self.records.note_size(db)
+        if failures:
+            raise failures[0]
+
+    def _write(self, db: sqlite3.Connection, jobs: dict[object, Score | Change]) -> list[Exception]:
         """Together, which is far cheaper. If that fails, one by one: only those that fail wait."""
         try:
-            self.records.write(db, jobs)
+            self.records.write(db, jobs.values())
         except Exception as error:
-            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+            if is_locked(error):
                 raise  # each job would wait for the same lock
             if len(jobs) == 1:
                 return [error]
-            return [failure for job in jobs for failure in self._write(db, [job])]
-        for job in jobs:
-            self.unsaved_records.remove(job)
+            return [failure for key in jobs for failure in self._write(db, {key: jobs[key]})]
+        for key in jobs:
+            del self.unsaved_records[key]
         return []
 
-    def back_up(self, folder: Path) -> int:
-        """While a game may be running. Returns how many replays were new to that folder."""
-        copy = Store(folder)
-        copy.replays.check_space()
-        part = copy.records.path.with_suffix(".part")
-        part.unlink(missing_ok=True)
-        with self.records.open(check=True) as db, closing(sqlite3.connect(part)) as target:
-            db.backup(target)
-        names = {path.name for path in self.replays.folder.glob("*.jsonl") if path.exists()}
-        new = names - {path.name for path in copy.replays.folder.iterdir()}
-        for name in new:  # after the records, so that it has each one that they name
-            copy.replays.add(name, (self.replays.folder / name).read_bytes())
-        for secrets_file in self.folder.glob(SECRETS_FILE):
-            shutil.copy(secrets_file, folder)
-        part.replace(copy.records.path)
-        return len(new)
-
     def _trim_backlog(self) -> None:
-        for backlog in (self.unsaved_records, self.unsaved_replays):
+        records, replays = self.unsaved_records, self.unsaved_replays
+        for backlog, give_up in [(records, records.popitem), (replays, replays.pop)]:
             while len(backlog) > MAX_UNSAVED:
-                backlog.pop()
+                give_up()
                 log.warning("A save was given up, as %d others are waiting.", MAX_UNSAVED)
 
     def _attempt(self, what: str, work: Callable[[], None]) -> None:
@@ -5040,6 +5082,65 @@ class Store:
             if self._problems.get(what) != problem:
                 log.warning("%s See %s", problem, getattr(error, "filename", None) or self.folder)
             self._problems[what] = problem
+
+
+# ---- Backups
+
+
+def back_up(source: Path, target: Path) -> int:
+    """It only reads `source`, where a game may be running. Returns how many replays it copied."""
+    address = f"{(source / RECORDS_FILE).resolve().as_uri()}?mode=ro"
+    with closing(connect(address, BACKUP_WAIT_SECONDS, uri=True)) as live:
+        records = copy_in_memory(live)
+    keys = read_secrets(source / SECRETS_FILE)
+    with closing(records), closing(take_folder(target)):
+        if read_secrets(target / SECRETS_FILE).get("host_key") not in (None, keys.get("host_key")):
+            raise FolderProblem(f"Its {SECRETS_FILE} has another host's key. Name another folder.")
+        with closing(connect(target / RECORDS_FILE, BACKUP_WAIT_SECONDS)) as older:
+            ours, forgotten = achievements_in(records, source)
+            for (id, what), figure in achievements_in(older, target)[0].items():
+                if id not in forgotten and ours.get((id, what), type(figure)()) < figure:
+                    raise FolderProblem("It has records that --data lacks. Name another folder.")
+            copied = copy_replays(source / "replays", target / "replays")  # all that records name
+            if keys:
+                write_whole(target / SECRETS_FILE, json.dumps(keys).encode(), mode=0o600)
+            records.backup(older)
+    return copied
+
+
+def copy_in_memory(db: sqlite3.Connection) -> sqlite3.Connection:
+    copy = connect(":memory:", 0)
+    with db:
+        db.execute("BEGIN")
+        schema_of(db)  # which waits only so long for a lock, as `backup` would not
+        db.backup(copy)
+    check_for_damage(copy)
+    return copy
+
+
+def achievements_in(db: sqlite3.Connection, folder: Path) -> tuple[dict[Any, Any], set[str]]:
+    """By person, in any schema, and the ids of those who are gone on purpose."""
+    with closing(copy_in_memory(db)) as copy:
+        migrate(copy, ReplayFolder(folder / "replays"))
+        figures = {(id, what): figure for id, what, figure in copy.execute(ACHIEVEMENTS)}
+        return figures, {id for (id,) in copy.execute("SELECT id FROM heirs")}
+
+
+def copy_replays(source: Path, target: Path) -> int:
+    """Those that are new, and those in which nothing but names has changed."""
+    copied = 0
+    target.mkdir(exist_ok=True)
+    for path in ReplayFolder(source).files():
+        copy = target / path.name
+        if path.suffix != ".jsonl" or (
+            copy.exists() and copy.stat().st_mtime >= path.stat().st_mtime
+        ):
+            continue
+        replay, older = path.read_bytes(), copy.read_bytes() if copy.exists() else None
+        if older is None or (older != replay and split_replay(older)[1] == split_replay(replay)[1]):
+            write_whole(copy, replay)
+            copied += 1
+    return copied
 
 
 # ==================================================================================================
@@ -6299,8 +6400,6 @@ const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @type {Json & {rules: Rules, qr: string[]}} */
 const CONFIG = JSON.parse($("config").textContent ?? "");
 const RULES = CONFIG.rules;
-// On every request, so that a proxy can send all of a room's traffic to one process.
-const ROOM_QUERY = new URLSearchParams({ room: CONFIG.room });
 const CALM = matchMedia("(prefers-reduced-motion: reduce)");
 
 /**
@@ -6369,7 +6468,8 @@ function onGesture(feature) {
 
 /** @type {(path: string, query?: Json) => Promise<Response>} Throws the server's reason. */
 async function download(path, query = {}) {
-  const reply = await fetch(`${CONFIG.base}${path}?${ROOM_QUERY}&${new URLSearchParams(query)}`);
+  const headers = { "Player-Token": prefs.get("token") };
+  const reply = await fetch(`${CONFIG.base}${path}?${new URLSearchParams(query)}`, { headers });
   if (!reply.ok) throw new Error((await reply.json()).message);
   return reply;
 }
@@ -8129,9 +8229,9 @@ class Sofa {
     return Boolean(prefs.get("keepGoing") ?? onKeys.length > 1);
   }
 
-  /** @type {(device: string) => Json | undefined} WASD is the own player's from the start. */
+  /** @type {(device: string) => Json | undefined} Whoever opened the page has WASD. */
   holderOf(device) {
-    return this.people.find((person) => (person.own ? "WASD" : person.device) === device);
+    return this.people.find((person) => (person.device || "WASD") === device);
   }
 
   /** @type {(person?: Json) => number} 0 is the own player, who may not have an id yet. */
@@ -8294,7 +8394,7 @@ class Focus {
 
 CONNECTION_JS: Final = r"""
 const TICKET_KEY = `ticket.${CONFIG.room}`;
-const SOCKET_PATH = `${CONFIG.base}/ws?${ROOM_QUERY}&key=${CONFIG.key}`;
+const SOCKET_PATH = `${CONFIG.base}/ws?room=${encodeURIComponent(CONFIG.room)}&key=${CONFIG.key}`;
 const FINAL_ERRORS = ["replaced", "version", "bad-room", "removed"];
 const PARTING_ERRORS = [...FINAL_ERRORS, "stopped", "full", "locked"];
 const SEAT_KEPT_MS = RULES.outage_ticks * RULES.tick_ms + 5000;
@@ -8443,7 +8543,7 @@ class Connection {
   async comeBack(ask) {
     const failures = this.failures;
     this.failures = 0; // unless HTTP answers, the link is to blame for them
-    const health = await ask(`${CONFIG.base}/healthz?${ROOM_QUERY}`);
+    const health = await ask(`${CONFIG.base}/healthz`);
     if (health.status >= 400 && ![401, 403].includes(health.status)) return;
     // A new run has a new page key, and perhaps a new PIN that a tunnel's gate now asks for.
     if (this.wantsReload || !(await health.text()).includes(CONFIG.run)) return location.reload();
@@ -8504,32 +8604,31 @@ button.small {
 """
 
 PEOPLE_JS: Final = r"""
+const FACES_LISTED = 40;
+
 /**
  * A browser remembers who played in it: "" is the screen's own player, and the rest are devices.
- * Release 1.1 kept only a name there, which the server still knows them by.
+ * Release 1.1 kept only a name there, which the host may since have changed.
  * @type {(device: string) => Json}
  */
 function claimFor(device) {
   const stored = (/** @type {string} */ key) => tabPrefs.get(key) ?? prefs.get(key);
   if (stored(`person.${device}`)) return stored(`person.${device}`);
-  if (!device) {
-    return { name: stored("name"), picture: stored("picture"), former_name: stored("formerName") };
-  }
+  if (!device) return { person: "any", name: stored("name"), picture: stored("picture") };
   return stored(`name.${device}`) ? { name: stored(`name.${device}`) } : { person: "new" };
 }
 
 /**
- * A second tab is someone else, so it changes whom the browser opens as only by a hand-over.
- * @type {(here: Json[], before: Json[]) => void}
+ * The browser next opens as whoever has taken its usual person's place, unless in a second tab.
+ * @type {(people: Json) => void}
  */
-function rememberPeople(here, before) {
+function rememberPeople({ here, elsewhere }) {
   for (const { own, device, person, name, picture } of here) {
     const key = `person.${own ? "" : device}`;
-    const chosen = before.some(
-      (was) => was.own === own && was.device === device && was.person !== person,
-    );
+    const usual = prefs.get(key)?.person;
+    const wasUsual = (tabPrefs.get(key)?.person ?? usual) === usual && !elsewhere.includes(usual);
     tabPrefs.set(key, { person, name, picture });
-    if (chosen || (prefs.get(key)?.person ?? person) === person) prefs.set(key, tabPrefs.get(key));
+    if (!usual || usual === person || wasUsual) prefs.set(key, tabPrefs.get(key));
   }
 }
 
@@ -8543,13 +8642,13 @@ class Faces {
     this.onChange = onChange;
   }
 
-  /** @type {(who: Json) => string} Anyone in a `room` message. */
-  of({ id, face }) {
-    const key = `${id} ${face}`;
+  /** @type {(who: Json) => string} */
+  of({ voice, face }) {
+    const key = `${voice} ${face}`;
     if (face && !this.pictures.has(key)) {
       this.pictures.set(key, "");
       optional(async () => {
-        this.pictures.set(key, await (await download(`/faces/${id}`)).text());
+        this.pictures.set(key, await (await download(`/faces/${voice}`)).text());
         this.onChange();
       });
     }
@@ -8558,8 +8657,7 @@ class Faces {
 }
 
 /** @type {(view: View, who: Json) => Markup} Of anyone in a `room` message. */
-function avatarOf({ room, faces }, who) {
-  const { look = 0, team } = room.people.find(({ id }) => id === who.id) ?? {};
+function avatarOf({ room, faces }, { look = 0, team, ...who }) {
   return avatar({ look, team, picture: faces.of(who), marked: room.seats.length > 2 });
 }
 
@@ -8677,45 +8775,33 @@ function whoIsPlaying({ here, others, about, steering }, app) {
 }
 
 /** @type {DialogBody} */
-function anotherDevice({ about: { link, qr }, own }, app) {
+function anotherDevice({ about: { link, qr, label } }, app) {
   if (!link) return [h("p.dim", "Loading…")];
-  const about = h(
-    "p",
-    "Whoever opens this link becomes ",
-    verbatim(own?.label),
-    ". It works once.",
-  );
+  const about = h("p", "Whoever opens this link becomes ", verbatim(label), ". It works once.");
   const copy = button("Copy", () => app.copy(link), { icon: "copy" });
   return [h("div.stack.invitation", qrCode(qr), h("div.stack", about, copy))];
 }
 
-/** @type {(people: Json[], pick: (who: Json) => void) => Markup} */
-function peopleToPick(people, pick) {
-  const buttons = people.map((who) =>
-    h("button", { key: who.voice, onclick: () => pick(who) }, verbatim(who.label)),
-  );
-  return h("div.row.wraps.fills", buttons);
-}
-
-/** @type {DialogBody} */
-function askToBe({ directory, here, about }, app) {
-  const ask = (/** @type {Json} */ { voice }) => {
-    app.send("ask", { voice, as: about.id });
-    app.open("");
-    app.toast("You have asked the host.");
-  };
-  const others = directory.filter(({ label }) => !here.some((own) => own.label === label));
-  return [
-    h("p", "The host will be asked. Or open “Another device” where the game already knows you."),
-    peopleToPick(others, ask),
-  ];
+/** @type {(view: View, who: Json, hasPicture: boolean) => Child[]} From the host's list. */
+function personCard(view, who, hasPicture) {
+  const rounds = `${who.rounds} ${who.rounds === 1 ? "round" : "rounds"}`;
+  const facts = h("small.about", rounds, who.seen > 0 && `, last here ${dateOf(who.seen)}`);
+  const picture = avatar({ look: 0, picture: view.faces.of(hasPicture ? who : {}) });
+  return [picture, h("span.who", verbatim(who.label), facts)];
 }
 
 /** @type {DialogBody} The host picks a person, and then what to do. */
 function hostsPeople(view, app) {
   const { directory, about } = view;
   const person = directory.find(({ voice }) => voice === about.voice);
-  if (!person) return [peopleToPick(directory, ({ voice }) => app.open("host", { voice }))];
+  if (!person) {
+    return directory.map((who) => {
+      const onclick = () => app.open("host", { voice: who.voice });
+      // Hundreds of pictures are too many to fetch, so a long list has only those of namesakes.
+      const hasPicture = directory.length <= FACES_LISTED || who.label !== who.name;
+      return h("button", { key: who.voice, onclick }, personCard(view, who, hasPicture));
+    });
+  }
   const { voice, name, label } = person;
   /** @type {(type: string, fields?: Json) => void} */
   const order = (type, fields) => {
@@ -8726,14 +8812,6 @@ function hostsPeople(view, app) {
     event.preventDefault();
     order("rename", { name: event.target[0].value });
   };
-  const into = directory.find((who) => who.voice === about.into);
-  if (into) {
-    const words = `${label} and ${into.label} become one person, ${into.label}.`;
-    return [
-      h("p", withNames(`${words} This cannot be undone.`, [label, into.label])),
-      button("Merge", () => order("merge", { into: into.voice })),
-    ];
-  }
   if (about.forget) {
     const words = ["The name, picture and records of ", verbatim(label), " go for good."];
     return [h("p", words), button("Yes, forget them", () => order("forget"))];
@@ -8741,36 +8819,18 @@ function hostsPeople(view, app) {
   const made = (/** @type {HTMLElement} */ field) => Object.assign(field, { value: name });
   const field = { type: "text", "aria-label": "New name", maxlength: RULES.name_length, made };
   return [
-    h("h3", verbatim(label)),
+    h("div.row", personCard(view, person, true)),
     h("form.row", { key: voice, onsubmit }, h("input.grows", field), h("button", "Rename")),
+    button("Link for a new device", () => app.open("device", { voice }), { icon: "device" }),
     button("Forget", () => app.open("host", { voice, forget: true })),
-    h("h3", "Is the same person as"),
-    peopleToPick(
-      directory.filter((who) => who !== person),
-      (who) => app.open("host", { voice, into: who.voice }),
-    ),
   ];
-}
-
-/** @type {(view: View, app: App) => Child} It waits until the host's own round is over. */
-function requestLine({ request, steering, online }, app) {
-  if (!request || steering || !online) return false;
-  const answer = (/** @type {boolean} */ yes) => () => app.send("answer", { id: request.id, yes });
-  const room = request.room !== CONFIG.room && [", in ", verbatim(request.room), ","];
-  return h(
-    "div.row",
-    { key: request.id, role: "alert" },
-    h("p.hint", verbatim(request.from), room, " asks to be ", verbatim(request.to_be), "."),
-    button("Yes", answer(true)),
-    button("No", answer(false)),
-  );
 }
 
 /** @type {DialogBody} */
 function playersHere(view, app) {
   const { here, room } = view;
   const rows = here.map((person) => {
-    const device = person.own ? "WASD" : person.device;
+    const device = person.device || "WASD";
     const send = (/** @type {string} */ type) => () => app.send(type, { as: person.id });
     const inLine = [...room.seats, ...room.queue].includes(person.id);
     return h(
@@ -9033,37 +9093,48 @@ function legend(mode, explained = false) {
   return h(explained ? "ul.legend.explained" : "ul.legend", { "aria-label": "Legend" }, items);
 }
 
-/** @type {(view: View) => Markup} */
+/** @type {(view: View) => Child} */
 function howToSteer({ touch, bigScreen }) {
-  if (bigScreen) return h("p.how.dim", "To play here, press WASD, an arrow key or a gamepad.");
+  if (bigScreen) return false;
   if (touch) return h("p.how", h("b", "Swipe"), ", or ", h("b", "hold"), " the d\u2011pad");
   return h("p.how", h("b", "Hold "), deviceName("WASD"), " or arrows");
 }
 
-/** @type {(view: View, app: App, who: Json) => Markup} */
+/** @type {(view: View, app: App, who: Json) => Markup} A CPU has no `id`. */
 function seatedPerson(view, app, who) {
   const { id, label, bot, connected, ready } = who;
   const state = connected ? ready && icon("ready", "ready") : icon("weak", "away");
-  const badges = h("span.badges", state, bot && icon("cpu", "a program"));
+  const badges = id && h("span.badges", state, bot && icon("cpu", "a program"));
   const parts = [avatarOf(view, who), verbatim(label, ".two-lines"), badges];
   const swap = { title: "Change team", onclick: () => app.send("swap", { id }) };
-  return h("li", { key: id }, view.offered("swap") ? h("button", swap, parts) : parts);
+  return h("li", { key: id }, id && view.offered("swap") ? h("button", swap, parts) : parts);
 }
+
+/** @type {(room: RoomView) => Json[]} */
+const nextPlayers = (room) => [
+  ...room.people.filter(({ id }) => room.seats.includes(id)),
+  ...room.cpus,
+];
+
+/** @type {(room: RoomView) => [name: string, members: Json[]][]} Empty if there are none. */
+const nextTeams = (room) =>
+  nextPlayers(room).some(({ team }) => team !== null)
+    ? [0, 1].map((team) => [
+        RULES.team_names[team],
+        nextPlayers(room).filter((who) => who.team === team),
+      ])
+    : [];
 
 /** @type {(view: View, app: App) => Child[]} Who plays next. */
 function lineUp(view, app) {
   const { room, own } = view;
-  const seated = room.people.filter(({ id }) => room.seats.includes(id));
   const rowOf = (/** @type {Json[]} */ people) => people.map((who) => seatedPerson(view, app, who));
-  if (seated.some(({ team }) => team !== null)) {
-    return [0, 1].map((team) => {
-      const members = seated.filter((who) => who.team === team);
-      const name = RULES.team_names[team];
-      return h("div", h("h3", name), h("ul.line-up", { "aria-label": name }, rowOf(members)));
-    });
-  }
-  const rivals = seated.filter(({ id }) => id !== own?.id); // the own player is the large one
-  const free = room.everyone ? [] : room.seats.filter((id) => !id);
+  const teams = nextTeams(room).map(([name, members]) =>
+    h("div", h("h3", name), h("ul.line-up", { "aria-label": name }, rowOf(members))),
+  );
+  if (teams.length) return teams;
+  const rivals = nextPlayers(room).filter(({ id }) => id !== own?.id); // the own one is large
+  const free = room.everyone ? [] : room.seats.filter((id) => !id).slice(room.cpus.length);
   const seats = [
     ...rowOf(rivals),
     ...free.map(() => h("li", h("span.free", icon("invite", "a free seat")))),
@@ -9106,50 +9177,63 @@ function lobby(view, app) {
     h(
       "div.stack.lesson",
       settingsLine(room),
-      room.undecided && !view.isNew
-        ? standings(room)
-        : [h("p.goal", mode.summary), legend(mode), howToSteer(view)],
+      h("p.goal", mode.summary),
+      legend(mode),
+      howToSteer(view),
     ),
     invites && qrCode(),
   ];
 }
 
-/** @type {(view: View, app: App) => Record<string, [label: string, press: () => void]>} */
-function nextSteps({ room, offered, isNew, level }, app) {
-  const alone = !offered("start") && (offered("solo") || offered("cpu"));
-  const act =
-    (/** @type {string} */ action, fields = {}) =>
-    () =>
-      app.act(action, fields);
-  const fill = room.everyone ? "Add CPUs" : "Fill with CPUs";
-  /** @type {Record<string, [string, () => void]>} In order of importance. */
-  const steps = {
-    "carry-on": ["Carry on", act("carry-on")],
-    ...(room.undecided && { "new-night": ["New night", act("new-night")] }),
-    everyone: ["Everyone plays", act("everyone")],
-    release: ["Carry on", act("release")],
-    start: ["Start now", act("start")],
-    rematch: ["Rematch", act("rematch")],
-    solo: ["Start Solo", act("solo")],
-    cpu: [alone ? "Play the CPU" : fill, act("cpu", { level })],
-    queue: ["Join in", act("queue")],
-    wait: [modeNamed(room.mode).most_players > 1 ? "Wait for a friend" : "Not yet", act("wait")],
-    hold: ["Hold", act("hold")],
-  };
-  const onOffer = Object.entries(steps).filter(([action]) => offered(action));
-  if (offered("carry-on")) return Object.fromEntries(onOffer.slice(0, 2));
-  const needsReady = (isNew || typingIn()) && offered("leave") && !alone && !offered("start");
-  if (needsReady && !offered("rematch"))
-    onOffer.unshift(["ready", ["Ready", () => app.becomeReady()]]);
-  return Object.fromEntries(onOffer);
+/** @type {(room: RoomView) => boolean} */
+const hasOnePlayer = (room) => room.seats.filter(Boolean).length === 1;
+
+/** @type {(room: RoomView) => string} */
+function cpuLabel(room) {
+  if (hasOnePlayer(room)) return "Play the CPU";
+  return room.everyone ? "Add CPUs" : "Fill with CPUs";
 }
 
-/** @type {(steps: Record<string, [string, () => void]>) => Markup[]} The first stands out. */
-function stepButtons(steps) {
-  return Object.entries(steps).map(([action, [label, press]], index) => {
-    const obvious = index === 0 && !["wait", "hold"].includes(action);
-    return button(label, press, { look: obvious ? ".primary" : "" });
-  });
+/**
+ * The first is the obvious press, which Enter makes. So that is never a setting, and never starts
+ * a round for someone who has yet to ask for a rematch.
+ * @type {(view: View, app: App) => Child[]}
+ */
+function nextSteps(view, app) {
+  const { room, offered, isNew, leads, screen, result, here, level } = view;
+  if (screen === "result" && result.champion) return []; // or a press could skip the podium
+  const own = room.people.filter(({ id }) => here.some((it) => it.id === id));
+  const again = offered("rematch") || own.some(({ rematch }) => rematch);
+  const starts = offered("start") && leads && !again;
+  const readies =
+    (isNew || typingIn()) && offered("leave") && !(hasOnePlayer(room) || starts || again);
+  const addsCpus = !room.cpus.length && (hasOnePlayer(room) || !again);
+  /** @type {(action: string, label: string, fields?: Json) => false | [string, () => void]} */
+  const step = (action, label, fields) => offered(action) && [label, () => app.act(action, fields)];
+  /** @type {ReturnType<typeof step>[]} */
+  const obvious = [
+    readies ? ["Ready", () => app.becomeReady()] : false,
+    step("release", "Carry on"),
+    step("rematch", "Rematch"),
+    starts && step("start", "Start now"),
+    !again && step("solo", "Start Solo"),
+    addsCpus && step("cpu", cpuLabel(room), { level }),
+    step("queue", "Join in"),
+  ];
+  const overrules = offered("start") && !starts && !offered("rematch");
+  const others = [
+    overrules && leads && step("start", "Start now"),
+    step("everyone", "Everyone plays"),
+    step("wait", modeNamed(room.mode).most_players > 1 ? "Wait for a friend" : "Not yet"),
+    step("hold", "Hold"),
+  ];
+  const first = obvious.find(Boolean);
+  return [
+    [...obvious, ...others].map(
+      (it) => it && button(it[0], it[1], { look: it === first ? ".primary" : "" }),
+    ),
+    overrules && !leads && askFirst(view, app, "start", "Start anyway", () => app.act("start"), {}),
+  ];
 }
 
 /** @type {(view: View, app: App) => Child[]} */
@@ -9179,7 +9263,6 @@ function card(view, app) {
   if (view.cutOff) return h("section.panel.card", { tabindex: -1 }, whyCutOff(view, app));
   if (!view.menu || view.dialog || !view.entered) return false;
   const body = { lobby, result, podium }[/** @type {"lobby"} */ (screen)];
-  const steps = screen === "lobby" ? nextSteps(view, app) : stepsFromResult(view, app);
   const isAnother = screen !== "lobby" && room.mode !== view.live?.timeline.setup.mode;
   const nextMode = isAnother ? `${capital(room.mode)} is next.` : "";
   const saysSo = room.you.notice.endsWith(nextMode);
@@ -9194,7 +9277,9 @@ function card(view, app) {
       news && h("p.status", withNames(news, view.names)),
       h(
         "div.row.wraps.fills",
-        stepButtons(steps),
+        nextSteps(view, app),
+        view.bigScreen && button("Play here", () => app.open("sofa"), { icon: "keys" }),
+        screen !== "lobby" && dailyButton(view, app),
         view.offered("stay") && button("I'm here", () => app.send("stay")),
         room.you.long_wait && ownRoomLink(),
         screen !== "lobby" && button("Details", () => app.open("details"), { icon: "list" }),
@@ -9264,6 +9349,10 @@ RESULT_CSS: Final = r"""
   font-size: 1.5em;
   text-align: right;
 }
+.next-team .sprite {
+  width: 1.3em;
+  height: 1.3em;
+}
 .stars {
   flex: none;
   color: var(--yellow);
@@ -9276,14 +9365,19 @@ RESULT_CSS: Final = r"""
 }
 .steps li {
   display: grid;
-  flex: 0 1 8em;
-  grid-template-columns: minmax(0, 1fr);
-  min-width: 0;
-  justify-items: center;
+  flex: 0 1 calc(4em + var(--across) * 4em);
   animation: arrive 0.6s ease-out;
 }
+.tied {
+  display: grid;
+  grid-template-columns: repeat(var(--across), minmax(0, 1fr));
+  gap: 0.2em;
+  font-size: calc(1.08em - var(--across) * 0.08em);
+}
 .steps .sprite {
+  display: block;
   max-width: 100%;
+  margin: auto;
   width: calc(var(--winner, 7em) * 0.6);
   height: auto;
 }
@@ -9291,7 +9385,6 @@ RESULT_CSS: Final = r"""
   width: calc(var(--winner, 7em) * 1.1);
 }
 .steps b {
-  width: 100%;
   padding-bottom: calc(var(--rise) * var(--winner, 7em) / 5);
   border-radius: 0.4em 0.4em 0 0;
   background: linear-gradient(#2b3170, #11153a);
@@ -9497,6 +9590,7 @@ function result(view, app) {
     ),
     h(
       "div.stack",
+      teamsToCome(view.room),
       !alone && ranking(view),
       you !== undefined && own && !own.name && h("div.row", nameField(view, app, own)),
     ),
@@ -9511,15 +9605,24 @@ function podium(view) {
   const words = champions.length > 1 ? `${names} are the champions!` : `${names} is the champion!`;
   const yours = champions.length > 1 ? "You are champions!" : "You are the champion!";
   const marked = view.room.seats.length > 2;
-  const steps = top.map((/** @type {Json} */ who, /** @type {number} */ rank) =>
-    h(
-      who.place === 1 ? "li.first" : "li",
-      { style: { order: rank % 2 ? -rank : rank, "--rise": Math.max(0, 3 - who.place) } },
-      avatar({ look: who.look, picture: view.faces.of(who), marked, crowned: who.place === 1 }),
-      verbatim(who.label, ".two-lines"),
-      h("b.number", { "aria-label": `Wins: ${who.series}`, role: "img" }, `★${who.series}`),
-    ),
-  );
+  const places = [...new Set(top.map((/** @type {Json} */ { place }) => place))];
+  const steps = places.map((place, rank) => {
+    const tied = top.filter((/** @type {Json} */ who) => who.place === place);
+    const people = tied.map((/** @type {Json} */ who) =>
+      h(
+        "div",
+        avatar({ look: who.look, picture: view.faces.of(who), marked, crowned: place === 1 }),
+        verbatim(who.label, ".two-lines"),
+      ),
+    );
+    const [order, wins] = [rank % 2 ? -rank : rank, tied[0].series];
+    return h(
+      place === 1 ? "li.first" : "li",
+      { style: { order, "--rise": 3 - place, "--across": Math.min(tied.length, 4) } },
+      h("div.tied", people),
+      h("b.number", { "aria-label": `Wins: ${wins}`, role: "img" }, `★${wins}`),
+    );
+  });
   const honours = titles.map((/** @type {Json} */ { title, holder, for: feat }) =>
     h("li", h("b", title), " ", verbatim(holder.label), " ", h("small", feat)),
   );
@@ -9533,28 +9636,28 @@ function podium(view) {
   ];
 }
 
-/** @type {typeof nextSteps} One way to play again, and nothing that would skip a podium. */
-function stepsFromResult(view, app) {
-  const steps = nextSteps(view, app);
-  if (view.result.champion && view.screen !== "podium") return {};
-  if (steps.start) delete steps.rematch;
-  if (steps.rematch) delete steps.solo;
-  if (steps.rematch && view.result.kind !== "solo") delete steps.cpu;
-  if (view.live?.timeline.latest.status.day && view.you !== undefined) {
-    steps.copy = ["Copy my result", () => app.copy(dailyLine(view))];
-  }
-  return steps;
+/** @type {(view: View, app: App) => Child} */
+function dailyButton({ live, result, you }, app) {
+  const day = live?.timeline.latest.status.day;
+  const score = `I scored ${result.scores[0]} in Pac-Man Duel's daily maze of ${dateOf(day)}.`;
+  const line = CONFIG.shared ? `${score} ${CONFIG.daily_url}` : score;
+  return day && you !== undefined && button("Copy my result", () => app.copy(line));
 }
 
-/** @type {(view: View) => string} */
-function dailyLine({ live, result }) {
-  const date = dateOf(live?.timeline.latest.status.day);
-  const score = `I scored ${result.scores[0]} in Pac-Man Duel's daily maze of ${date}.`;
-  return [score, CONFIG.shared && CONFIG.daily_url].filter(Boolean).join(" ");
+/** @type {(room: RoomView) => Child[]} Who is with whom in the next round. */
+function teamsToCome(room) {
+  return nextTeams(room).map(([name, members], team) =>
+    h(
+      "ul.chips.next-team",
+      { "aria-label": `Next round: ${name}` },
+      h("li", teamBadge(team), "Next"),
+      members.map(({ label }) => h("li", verbatim(label, ".one-line"))),
+    ),
+  );
 }
 
 /** @type {(room: RoomView, mostColumns?: number) => Child} */
-function standings({ standings, series, undecided }, mostColumns = 3) {
+function standings({ standings, series }, mostColumns = 3) {
   const columns = [series && "series", "wins", "points"].filter(Boolean).slice(0, mostColumns);
   const rows = standings.map((/** @type {Json} */ who) =>
     h(
@@ -9565,7 +9668,7 @@ function standings({ standings, series, undecided }, mostColumns = 3) {
   );
   const head = h(
     "tr",
-    h("th.who", undecided ? "Last time" : "Tonight"),
+    h("th.who", "Tonight"),
     columns.map((column) => h("th", capital(column))),
   );
   return rows.length > 0 && h("table", head, rows);
@@ -9673,7 +9776,7 @@ SHARING_CSS: Final = r"""
 
 SHARING_JS: Final = r"""
 const NOT_SHARED =
-  "To invite a friend, host with ./start.sh. A second tab on this computer is a second player.";
+  "To invite a friend, host with ./start.sh. A second window on this computer is a second player.";
 const PIN_APART = CONFIG.pin && CONFIG.link === CONFIG.url ? `PIN: ${CONFIG.pin}` : "";
 
 /** @type {(rows?: string[]) => Child} */
@@ -10140,9 +10243,9 @@ const GROUPS = { solo: "Solo", people: "With people", cpu: "Against the CPU", bo
 /** @type {Record<string, string>} */
 const COMPANY = { nobody: "solo", people: "with people" };
 
-/** @type {(app: App, query: Json) => Promise<Json>} A failure is its `problem`. */
-function readRecords({ connection }, query) {
-  return download("/records", { ...query, ticket: connection.ticket }).then(
+/** @type {(query: Json) => Promise<Json>} A failure is its `problem`. */
+function readRecords(query) {
+  return download("/records", query).then(
     (reply) => reply.json(),
     (error) => ({
       problem: error.message,
@@ -10167,15 +10270,16 @@ async function openRecords(app, chosen) {
     mode: room?.mode ?? RULES.modes[0].name,
     group: kind === "duel" ? "people" : kind,
     pace: room?.relaxed ? "relaxed" : "normal",
+    voice: (app.input.sofa.holderOf(app.input.menuPad || "WASD") ?? app.view.own)?.voice ?? "none",
   };
   app.open("records", { ...(chosen && app.ui.about), query, loading: true });
-  const records = await readRecords(app, query);
+  const records = await readRecords(query);
   if (app.ui.about.query !== query) return;
   /** @type {string[][]} */
   const filled = records.filled;
   const [mode, group, pace] = filled.find(([mode]) => mode === query.mode) ?? filled[0] ?? [];
   const isEmpty = !records.boards[query.mode]?.length;
-  if (!chosen && isEmpty && mode) return openRecords(app, { mode, group, pace });
+  if (!chosen && isEmpty && mode) return openRecords(app, { ...query, mode, group, pace });
   app.open("records", { query, records });
 }
 
@@ -10288,7 +10392,7 @@ function olderBests(mode) {
 }
 
 /** @type {DialogBody} */
-function recordsDialog({ about }, app) {
+function recordsDialog({ about, here }, app) {
   const { query, records, loading } = about;
   const rows = records?.boards[query.mode] ?? [];
   const choose = (/** @type {Json} */ change) => openRecords(app, { ...query, ...change });
@@ -10325,7 +10429,15 @@ function recordsDialog({ about }, app) {
     modeNamed(query.mode).any_length &&
       h("p.dim", `A best is from a round of ${secondsOf(RULES.round_ticks)} s.`),
     olderBests(query.mode),
-    records && [championsAndRivals(app, records), ownHistory(app, records)],
+    records && championsAndRivals(app, records),
+    here.length > 1 &&
+      choice(
+        "Whose rounds",
+        here.map(({ voice, label }) => [voice, label]),
+        query.voice,
+        (voice) => choose({ voice }),
+      ),
+    records && ownHistory(app, records),
     button("Open a replay file", () => chooseFile("", openFile), { icon: "play" }),
   ];
 }
@@ -10450,7 +10562,6 @@ function menuTiles(view, app) {
     return button(title, () => app.open(name), { icon: symbol });
   };
   const otherPage = { href: roomPath(CONFIG.room, bigScreen ? "/" : "/tv") };
-  const askWho = () => app.open("ask", { id: view.own?.id });
   const fullScreen = () => optional(() => document.documentElement.requestFullscreen());
   return h(
     "div.tiles",
@@ -10458,7 +10569,7 @@ function menuTiles(view, app) {
     online && here.length > 0 && opens("setup"),
     online && button("Records", () => openRecords(app), { icon: "records" }),
     online && [opens("rooms"), opens("sofa")],
-    online && view.own && [button("Played before?", askWho, { icon: "swap" }), opens("device")],
+    online && view.own && opens("device"),
     online && view.host && opens("host"),
     offered("lead") && button("Take the lead", () => app.act("lead"), { icon: "crown" }),
     !view.touch && opens("keys"),
@@ -10555,7 +10666,13 @@ function leadersSettings(view, app) {
     app.send(count ? "seats" : "everyone", { count });
   const seats = listed([...RULES.seat_counts, 0], (count) => `${count || "All"}`);
   const lengths = listed(RULES.round_seconds, (seconds) => `${seconds} s`);
-  const wins = listed(RULES.series_wins, (wins) => (wins ? `First to ${wins}` : "None"));
+  const hasBegun = room.standings.some((/** @type {Json} */ { series }) => series > 0);
+  const series = RULES.series_wins.map((/** @type {number} */ wins) => {
+    const choose = () => app.send("series", { wins });
+    const props = { "aria-pressed": `${wins === room.series}` };
+    if (!wins && hasBegun) return askFirst(view, app, "series", "None", choose, {});
+    return button(wins ? `First to ${wins}` : "None", choose, { props });
+  });
   const aboutTeams = mode.teams
     ? "For three or more. They are evened out each round, and a win is each member's own."
     : `${capital(mode.name)} is played without them.`;
@@ -10567,10 +10684,11 @@ function leadersSettings(view, app) {
       choice("Round length", lengths, secondsOf(room.length), set("length", "seconds")),
     mode.cpu && [
       h("h3.row", icon("records"), "Series"),
-      choice("Series", wins, room.series, set("series", "wins")),
+      h("div.row.wraps.fills.choice", { role: "group", "aria-label": "Series" }, series),
     ],
     mode.cpu && toggle("Teams", aboutTeams, room.teams, set("teams", "on")),
     offered("swap") && [h("p.dim", "Press a player to change their team."), lineUp(view, app)],
+    room.teams_stand && button("Even teams", () => app.send("teams", { on: true })),
     offered("new-night") &&
       askFirst(view, app, "night", "New night", () => app.act("new-night"), {}),
     toggle("Shuffle", "Another mode each round.", room.shuffle, set("shuffle", "on")),
@@ -10617,8 +10735,13 @@ function visitors(view, app) {
 function gameSetup(view, app) {
   const { room, leads, offered, menu } = view;
   const leader = room.people.find(({ id }) => id === room.leader)?.label ?? "The leader";
-  const { solo, cpu, start } = nextSteps(view, app);
-  const starts = [solo, start, cpu].filter(Boolean).map(([label, press]) => button(label, press));
+  const withoutCpus = () => app.act("start", { cpus: false });
+  const starts = [
+    offered("solo") && button("Start Solo", () => app.act("solo")),
+    offered("start") && button("Start now", () => app.act("start")),
+    offered("start") && room.cpus.length > 0 && button("Start without CPUs", withoutCpus),
+    offered("cpu") && button(cpuLabel(room), () => app.act("cpu", { level: view.level })),
+  ].filter(Boolean);
   const rest = offered("mode") ? "the rest" : "these";
   const withRivals = RULES.modes.filter((mode) => mode.cpu);
   const alone = RULES.modes.filter((mode) => !mode.cpu);
@@ -10683,7 +10806,6 @@ const DIALOGS = {
   sofa: ["Players here", "people", playersHere],
   who: ["Who is playing?", "swap", whoIsPlaying],
   device: ["Another device", "device", anotherDevice],
-  ask: ["Which one are you?", "people", askToBe],
   host: ["People", "crown", hostsPeople],
   keys: ["Keys", "keys", keyChoices],
   copy: ["Copy this", "copy", textToCopy],
@@ -10794,8 +10916,9 @@ function news(view, app) {
   const { offered, menu, moment, dialog } = view;
   const line = menu ? "" : lineInRound(view);
   const toast = !dialog && view.toast;
-  const press = (/** @type {string} */ action, /** @type {string} */ label) =>
-    !menu && offered(action) && button(label, () => app.act(action), { look: ".primary" });
+  /** @type {(action: string, label: string, look?: string) => Child} */
+  const press = (action, label, look = ".primary") =>
+    !menu && offered(action) && button(label, () => app.act(action), { look });
   return [
     h(
       "div",
@@ -10803,11 +10926,10 @@ function news(view, app) {
       line && h(line === moment.hint ? "p.hint" : "p", withNames(line, view.names)),
       view.needsGesture && h("p.dim", "For sound, click or press a key."),
     ),
-    requestLine(view, app),
     press("stay", "I'm here") || press("duel", "Start duel now") || press("resume", "Resume"),
     view.online &&
       !view.steering &&
-      (press("everyone", "Everyone plays") || press("queue", "Join in")),
+      (press("everyone", "Everyone plays", "") || press("queue", "Join in")),
     !menu && view.room.you.long_wait && ownRoomLink(),
   ];
 }
@@ -10931,6 +11053,7 @@ const NO_ROOM = {
   mode: RULES.modes[0].name,
   length: RULES.round_ticks,
   seats: [],
+  cpus: [],
   queue: [],
   people: [],
   you: { screen: "lobby", actions: [], modes: [], removed: [], notice: "", status: "" },
@@ -10946,8 +11069,6 @@ class Session {
   people = { here: [], others: [], host: false };
   /** @type {Json[]} Everyone whom the game knows. */
   directory = [];
-  /** @type {Json[]} To the host, from those who ask to be someone. */
-  requests = [];
   /** @type {Json[]} */
   rooms = [];
   /** @type {number[]} */
@@ -10965,11 +11086,13 @@ class Session {
     if (type === "people") this.people = /** @type {any} */ (message);
     if (type === "rooms") this.rooms = message.rooms;
     if (type === "directory") this.directory = message.people;
-    if (type === "requests") this.requests = message.requests;
     if (type === "forgotten") this.chat.forget(message.voice);
     if (type === "round") this.beginRound(message, now);
     if (type === "room") this.enter(/** @type {RoomView} */ (message), now);
-    if (type === "player" && live) live.timeline.setup.pictures[message.seat] = message.picture;
+    if (type === "player" && live) {
+      live.timeline.setup.pictures[message.seat] = message.picture;
+      live.timeline.setup.labels[message.seat] = message.label;
+    }
     if (type === "ping" && live) {
       this.pings = message.ms;
       const ms = message.ms[live.timeline.seats[0]];
@@ -11007,12 +11130,11 @@ class Session {
 /** @type {(app: App, now: number) => string} */
 function screenOf({ session: { room, live, endedAt }, ui }, now) {
   if (ui.replay) return "replay";
-  const reading =
-    ui.isNew ||
-    $("card")
-      .querySelector(".lobby")
-      ?.contains(typingIn() ?? null);
-  if (!room || !live || (reading && !room.you.playing)) return "lobby";
+  const isNaming = $("card")
+    .querySelector(".lobby")
+    ?.contains(typingIn() ?? null);
+  const staysInLobby = isNaming || (ui.isNew && room?.you.screen !== "round");
+  if (!room || !live || (staysInLobby && !room.you.playing)) return "lobby";
   if (room.you.screen !== "result") return room.you.screen;
   if (!room.result || now < endedAt + FREEZE_MS) return "round";
   return room.result.champion && now >= endedAt + FREEZE_MS + PODIUM_MS ? "podium" : "result";
@@ -11053,8 +11175,6 @@ function viewOf(app, now) {
     faces: app.faces,
     rooms: session.rooms,
     directory: session.directory,
-    /** @type {Json | undefined} */
-    request: session.requests[0],
     problem: room.result?.problem || room.problem,
     // The connection
     online,
@@ -11164,7 +11284,6 @@ class Presence {
       ...this.readiness(),
       code: this.code,
       host: prefs.get("host"),
-      ask_me: true,
       watch: Boolean(room && !room.you.actions.includes("leave")),
     };
   }
@@ -11243,11 +11362,10 @@ class Input {
 
   /** @type {(device: string) => boolean} Whether this press was taken as asking to play. */
   join(device) {
-    const { dialog, bigScreen, online, room, screen, own } = this.app.view;
-    const inviting = dialog === "sofa" || (bigScreen && !dialog && screen !== "replay");
+    const { dialog, online, room, own } = this.app.view;
     const isOwn = ["", TOUCH].includes(device) || (own && device === this.menuPad);
     const holder = this.sofa.holderOf(device);
-    if (!online || !inviting || isOwn) return false;
+    if (!online || dialog !== "sofa" || isOwn) return false;
     if (holder && [...room.seats, ...room.queue].includes(holder.id)) return false;
     if (holder) this.app.send("queue", { as: holder.id });
     else if (!this.joining.has(device)) this.app.send("companion", { device, ...claimFor(device) });
@@ -11328,16 +11446,23 @@ class Input {
 const REACTIONS = {
   welcome(app, { forgotten }) {
     app.session.clock.noteRoundTrip(app.connection.roundTrip);
-    // Whoever a link has made this browser is a hand-over, and a reconnection is none.
-    app.input.sofa.people = app.presence.code ? [{ own: true, device: "" }] : [];
     app.presence.code = "";
     if (app.presence.waitsForFriend) app.send("wait");
     if (forgotten && tabPrefs.get("round")) explainLostRound(app, tabPrefs.get("round"));
   },
-  people(app, { here }) {
-    rememberPeople(here, app.input.sofa.people);
+  people(app, people) {
+    rememberPeople(people);
     app.input.joining.clear();
-    app.input.sofa.people = here;
+    app.input.sofa.people = people.here;
+  },
+  forgotten(app, { voice }) {
+    const { dialog, about, replay } = app.ui;
+    if (dialog === "records") openRecords(app, about.query);
+    const { voices = [], labels } = replay?.timeline.setup ?? {};
+    const seat = voices.indexOf(voice);
+    if (!replay || seat < 0) return;
+    labels[seat] = `Player ${seat + 1}`;
+    delete replay.result.ending;
   },
   round(app, { state: [tick] }) {
     if (!app.session.live?.timeline.seats.length) return;
@@ -11369,7 +11494,7 @@ const REACTIONS = {
 
 /** @type {(app: App, replay: string) => Promise<void>} Of one that the room forgot. */
 async function explainLostRound(app, replay) {
-  const { recent, problem } = await readRecords(app, { mode: RULES.modes[0].name });
+  const { recent, problem } = await readRecords({ mode: RULES.modes[0].name });
   const saved = recent.some((/** @type {Json} */ round) => round.replay === replay);
   const fate = saved ? "Records has its score." : problem ? "" : "It has no score in Records.";
   if (app.session.live?.timeline.setup.replay === replay) return;
@@ -11419,8 +11544,10 @@ class App {
   view = viewOf(this, 0);
 
   start() {
-    if (!prefs.get("token"))
+    if (!prefs.get("token")) {
       prefs.set("token", crypto.getRandomValues(new Uint32Array(6)).join("-"));
+      prefs.set("person.", { person: "new" });
+    }
     this.input.listen();
     const changes = ["visibilitychange", "focus", "blur", "focusin", "storage"];
     for (const change of changes) addEventListener(change, () => this.draw());
@@ -11512,8 +11639,8 @@ class App {
   open(name, about = {}) {
     if (name === "rooms") this.send("rooms");
     if (name === "who") this.send("people");
-    if (["ask", "host"].includes(name) && name !== this.ui.dialog) this.send("directory");
-    if (name === "device" && name !== this.ui.dialog) this.send("link");
+    if (name === "host" && name !== this.ui.dialog) this.send("directory");
+    if (name === "device" && name !== this.ui.dialog) this.send("link", about);
     const field = typingIn();
     if (!name) field?.blur(); // which saves a name, or opens the question about it
     if (name || this.ui.dialog !== "who" || !field) this.set({ dialog: name, about });
@@ -11605,14 +11732,15 @@ class App {
   }
 
   /** @type {(person: Json, change: Json) => void} */
-  describe({ id, name, picture }, change) {
-    this.send("profile", { name, picture, ...change, as: id });
+  describe({ id }, change) {
+    this.send("profile", { ...change, as: id });
     this.beBusy(LINGER_MS);
   }
 
   /** @type {(person: Json, claim: Json) => void} */
   handOver({ id }, claim) {
     this.send("person", { ...claim, as: id });
+    this.set({ isNew: true });
   }
 
   /** A player's round is starting: nothing may cover the maze or keep the keys. Drafts are kept. */
@@ -12022,7 +12150,7 @@ GATE_HTML: Final = r"""<!doctype html>
       required autofocus>
     <button class="primary">Play</button>
   </form>
-  <p {{home}}><a href="{{base}}/">Go to the main room</a></p>
+  <p {{home}}><a href="{{onward}}">Go to the main room</a></p>
 </main>
 <script>{{script}}</script>
 </html>
@@ -12060,6 +12188,7 @@ const cookie = document.getElementById("gate")?.dataset.cookie;
 if (cookie) {
   // biome-ignore lint/suspicious/noDocumentCookie: plain HTTP has no Cookie Store API
   document.cookie = cookie;
+  history.replaceState(null, "", document.links[0].href + location.hash);
   location.reload();
 }
 """
@@ -12116,9 +12245,9 @@ def render_page(config: Json) -> bytes:
 
 
 def render_gate(
-    message: str, room: str, base: str, asks_pin: bool = False, cookie: str = ""
+    message: str, room: str, onward: str, asks_pin: bool = False, cookie: str = ""
 ) -> bytes:
-    """The small page for a visitor who is not in the game yet. It sets `cookie`, if given one."""
+    """For a visitor who is not in the game yet. Given a `cookie`, it sets it and goes `onward`."""
     return fill(
         GATE_HTML,
         css=PAGE_STYLE,
@@ -12126,7 +12255,7 @@ def render_gate(
         message=html.escape(message),
         room=html.escape(room),
         cookie=html.escape(cookie),
-        base=html.escape(base),
+        onward=html.escape(onward),
         form="" if asks_pin else "hidden",
         home="hidden" if asks_pin or cookie else "",
     )
@@ -12150,7 +12279,7 @@ def content_security_policy() -> str:
 # ==================================================================================================
 
 LOOPBACK_HOST: Final = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?", re.IGNORECASE)
-LOOPBACK_ADDRESS: Final = re.compile(r"127\..*|::1")
+LOOPBACK_ADDRESSES: Final = ("127.0.0.1", "::1")
 FORWARDING_HEADER: Final = re.compile(r"(?i)(x-)?(forwarded|original).*|via|.*-(client-?)?ip")
 LONGEST_PIN: Final = 8
 TV_PAGE: Final = "/tv"
@@ -12178,29 +12307,12 @@ class Invitation:
     key: str = field(default_factory=new_secret)  # admits as the PIN does, but cannot be guessed
     host_key: str = field(default_factory=new_secret)
     own_name: str = "localhost"  # by which this computer reaches it
+    lan: bool = False
 
     @property
     def base(self) -> str:
         """The path that a proxy serves the game under, if any."""
         return urlsplit(self.url).path
-
-    def lasting(self, path: Path) -> Invitation:
-        """With the keys of earlier runs, which this file keeps. A new PIN gets a new key."""
-        kept: Json = {}
-        with suppress(OSError, Refusal):
-            stored = Message(path.read_bytes())
-            kept = {name: stored.get(name, str) for name in ("pin", "key", "host_key")}
-        old_key = kept.get("key") if self.pin in ("", kept.get("pin")) else None
-        now = {
-            "pin": self.pin or kept.get("pin", ""),
-            "key": old_key or self.key,
-            "host_key": kept.get("host_key") or self.host_key,
-        }
-        if now != kept:
-            with suppress(OSError):  # the store has said what is wrong with the folder
-                path.touch(mode=0o600)
-                path.write_text(json.dumps(now))
-        return replace(self, key=now["key"] if self.pin else self.key, host_key=now["host_key"])
 
     @property
     def behind_hle(self) -> bool:
@@ -12208,8 +12320,9 @@ class Invitation:
 
     @property
     def trusts_loopback(self) -> bool:
-        """Another tunnel may make strangers look local, and have no gate of its own."""
-        return (self.behind_hle or not self.tunnelled) and self.own_name == "localhost"
+        """A proxy may make strangers look local, so a PIN is asked of nearly everyone."""
+        is_spared = self.behind_hle or (not self.tunnelled and (self.lan or not self.pin))
+        return is_spared and self.own_name == "localhost"
 
     def own_link(self) -> str:
         path = self._path(MAIN_ROOM, "/", admits=not self.trusts_loopback)
@@ -12217,7 +12330,8 @@ class Invitation:
 
     def host_link(self) -> str:
         """A browser sends no fragment to a server, so this key is in no proxy's log."""
-        return f"{self.own_link()}#host={self.host_key}"
+        may_be_far = self.tunnelled and not self.behind_hle  # whoever runs hle is at this computer
+        return f"{self.link(admits=True) if may_be_far else self.own_link()}#host={self.host_key}"
 
     def link(self, room: str = MAIN_ROOM, admits: bool = False, page: str = "/") -> str:
         """HLE asks for the PIN on a page of its own, so its links never admit anyone."""
@@ -12227,7 +12341,22 @@ class Invitation:
     def _path(self, room: str, page: str, admits: bool) -> str:
         """The key gets past a lockout, and the PIN works even if the key was not kept."""
         admission = {"pin": self.pin, "invite": self.key} if admits else {}
-        return room_path(room, page, **admission).removesuffix("/")
+        path = room_path(room, page, **admission)
+        return path if self.base else path.removesuffix("/")
+
+
+def with_lasting_keys(invitation: Invitation, path: Path) -> Invitation:
+    """Those of earlier runs, which this file keeps. A new PIN gets a new key."""
+    now = {"pin": invitation.pin, "key": invitation.key, "host_key": invitation.host_key}
+    kept = read_secrets(path)
+    if invitation.pin in ("", kept.get("pin")):
+        now |= kept
+    now["host_key"] = kept.get("host_key", invitation.host_key)
+    if now != kept:
+        with suppress(OSError):  # the store has said what is wrong with the folder
+            write_whole(path, json.dumps(now).encode(), mode=0o600)
+    key = now["key"] if invitation.pin else invitation.key
+    return replace(invitation, key=key, host_key=now["host_key"])
 
 
 def room_path(room: str, page: str = "/", /, **more: str) -> str:
@@ -12321,20 +12450,25 @@ class Gate:
             raise Refusal("closed", f"This game is open only on its host's computer. {advice}")
         if not (pin := tidy_pin(caller.pin)[: LONGEST_PIN + 1]):
             raise Refusal("pin", "Enter the PIN that the host sent you.")
-        if pin in self.wrong_pins or not self._guess(caller.address, pin, now):
+        if pin in self.wrong_pins or not self._guess(caller, pin, now):
             if caller.invite:
                 raise Refusal("pin", "That link is from an earlier game. Enter the new PIN.")
             raise Refusal("pin", "That PIN is wrong. Check it with the host.")
 
     def _is_trusted(self, caller: Caller) -> bool:
         """The host's own browser, or a visitor who has passed HLE's gate."""
-        local = LOOPBACK_ADDRESS.fullmatch(caller.address) and LOOPBACK_HOST.fullmatch(caller.host)
+        local = caller.address in LOOPBACK_ADDRESSES and LOOPBACK_HOST.fullmatch(caller.host)
         unproxied = self.invitation.behind_hle or not caller.forwarded
         return bool(local) and unproxied and self.invitation.trusts_loopback
 
-    def _guess(self, address: str, pin: str, now: float) -> bool:
+    def _shares_its_address(self, caller: Caller) -> bool:
+        """As everyone does who comes through a proxy, on this computer or another."""
+        is_relayed = caller.forwarded and self.invitation.tunnelled
+        return is_relayed or caller.address in LOOPBACK_ADDRESSES
+
+    def _guess(self, caller: Caller, pin: str, now: float) -> bool:
         """Past the limit even the right PIN waits, or guessing could simply go on."""
-        own = self.guesses.get(address) or Allowance(GUESS_RATE_EACH)
+        own = self.guesses.get(caller.address) or Allowance(GUESS_RATE_EACH)
         if wait := max(own.wait(now), self.all_guesses.wait(now)):
             advice = f"Try again in {math.ceil(wait / 60)} min, or ask the host for their link."
             raise Refusal("rate", f"Too many wrong PINs. {advice}")
@@ -12344,7 +12478,8 @@ class Gate:
         self.all_guesses.spend(now)
         self.wrong_pins.append(pin)
         self.guesses = {key: old for key, old in self.guesses.items() if old.full_at > now}
-        self.guesses[address] = own
+        if not self._shares_its_address(caller):
+            self.guesses[caller.address] = own
         return False
 
 
@@ -12466,10 +12601,7 @@ TURN_SECONDS: Final = 0.002
 RETRY_SECONDS: Final = 2  # between attempts at a save that failed
 READ_WAIT_SECONDS: Final = 1  # for a turn at the records, before the answer is "busy"
 DOUBLE_CLICK_SECONDS: Final = 0.5
-PEOPLE_COMMANDS: Final = ("profile", "person", "companion", "part")
-HOST_COMMANDS: Final = ("answer", "rename", "merge", "forget")
-REGISTRY_COMMANDS: Final = ("directory", "link", "ask", *HOST_COMMANDS)
-LOOKUPS: Final = (*PEOPLE_COMMANDS, *REGISTRY_COMMANDS, "people", "rooms", "records")
+SWEEP_TICKS: Final = 10 * SECOND  # between looks for people whom no room has any more
 # The parts of a room's view that a crowd keeps changing. A change to any other is never held back.
 CROWD_NEWS: Final = ("people", "queue", "crowd", "standings", "starts_in")
 
@@ -12504,38 +12636,17 @@ class StoreThreads:
         self.writer, self.reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self.reading = asyncio.Semaphore(1)
 
-    async def read_records(self, question: Question) -> Json:
+    async def read_records(self, question: Question, people: People) -> Json:
         await wait_for_turn(self.reading, READ_WAIT_SECONDS)
         try:
             read = await asyncio.wrap_future(self.reader.submit(self.store.read_records, question))
         finally:
             self.reading.release()
-        return records_view({"problem": self.problem} | read)
+        return records_view({"problem": self.problem} | read, people)
 
     def submit(self, *jobs: Job) -> None:
         self.jobs += jobs
         self.wanted.set()
-
-    def submit_round(self, finished: FinishedRound, save: Save, series: Series) -> None:
-        play, outcome = save
-        scores = " to ".join(str(player.score) for player in play.round.players)
-        finished.bests = [None] * len(play.players)
-        how = f"{play.match.mode}, {scores} ({outcome.reason})"
-        finished.summary = f"Room {finished.room!a}: {how}, {finished.replay}"
-        self.submit(finished)
-        against = "people" if play.kind == "duel" else play.match.seats[-1].level or "nobody"
-        places = dict(zip(play.players, outcome.places, strict=False))
-        champions = [standing.player for standing in series.champions()]
-        for seat, member in enumerate(play.players):
-            won = outcome.win_counts and seat in outcome.winners
-            points, level = play.round.achieved_by(seat)
-            below = [m for m in places if places[m] > places[member] and outcome.win_counts]
-            beat = [rival.person for rival in below if rival.screen.key]
-            score = Score(
-                member.screen.key, member.person, points, won, finished, seat, against, level
-            )
-            if score.key:
-                self.submit(score._replace(beat=beat, champion=won and member in champions))
 
     async def reports(self) -> AsyncIterator[Report]:
         """Writes whatever is submitted. Once `closing`, it ends after one last attempt."""
@@ -12546,7 +12657,35 @@ class StoreThreads:
                     await self.wanted.wait()
             self.wanted.clear()
             jobs, self.jobs, last = self.jobs, [], self.closing
-            yield await asyncio.wrap_future(self.writer.submit(self.store.save, jobs))
+            report = await asyncio.wrap_future(self.writer.submit(self.store.save, jobs))
+            if report.has_more:
+                last = False
+                self.wanted.set()
+            yield report
+
+
+def scores_of(result: Result, finished: FinishedRound, ranked_ticks: int) -> list[Score]:
+    """Those of the people who have a token."""
+    play, outcome, rules = result.play, result.outcome, result.play.match.rules
+    ids = {seat: member.person.id for seat, member in enumerate(play.players) if member.screen.key}
+    champions = [standing.player for standing in result.champions]
+    scores = []
+    for seat, id in ids.items():
+        points, level = play.round.achieved_by(seat)
+        score = Score(
+            id,
+            points,
+            seat in outcome.counted_winners(),
+            finished,
+            seat,
+            against="people" if play.kind == "duel" else play.match.seats[-1].level or "nobody",
+            level=level,
+            beat=[ids[s] for s in outcome.beaten_by(seat, play.round.sides) if s in ids],
+            champion=play.players[seat] in champions,
+            ranked=rules.at_full_pace(rules.round_ticks) == ranked_ticks,
+        )
+        scores.append(score)
+    return scores
 
 
 class RoomSockets:
@@ -12556,7 +12695,6 @@ class RoomSockets:
         self.room, self.hub = room, hub
         self.connections: dict[Screen, Connection] = {}
         self.recorder: tuple[Play, FrameWriter, Recording] | None = None  # of a round in play
-        self.night = night_of(room)  # as last stored
         self.replay = ""  # the name of the latest round's
         self.outbox: list[str] = []  # what a tick has to say
         self.owed_a_view: set[Connection] = set()
@@ -12572,38 +12710,52 @@ class RoomSockets:
                         recording.add(play.inputs, self.outbox[-1])
                 case Signal.CHANGED, _:
                     self.owed_a_view = set(self.connections.values())
-                case Signal.NIGHT, _ if (night := night_of(self.room)) != self.night:
-                    self.night = night
-                    self.hub.keep_night(self.room, night)
-                case Save() as save, (play, _, recording):
-                    recording.close(result_view(*save))
-                    finished = FinishedRound(self.room.name, play.match, recording, self.replay)
-                    self.hub.disk.submit_round(finished, save, self.room.tallies.series)
-                    self.recorder = None
+                case Signal.STORE, _:
+                    self.hub.keep_room(self.room)
+                case Result() as result, (_, _, recording):
+                    self._save(result, recording)
                 case ChatLine() as line, _:
                     self.announce(encode(chat_view(line)))
-                case Described(person), _:
-                    self.hub.disk.submit(change_of(person, DESCRIBE))
-                    self.hub.show_person(person)
-                case Linked(key, person), _:
-                    self.hub.disk.submit(change_of(person, *ADD_BROWSER, key=key))
                 case Dismiss(screen, refusal), _ if screen in self.connections:
                     self.connections.pop(screen).socket.dismiss(refusal)
 
+    def _save(self, result: Result, recording: Recording) -> None:
+        hub, play, name = self.hub, result.play, self.room.name
+        recording.close(result_view(result))
+        self.recorder = None
+        points = " to ".join(str(player.score) for player in play.round.players)
+        finished = FinishedRound(
+            name, play.match, recording, self.replay, [None] * len(play.players)
+        )
+        how = f"{play.match.mode}, {points} ({result.outcome.reason})"
+        finished.summary = f"Room {name!a}: {how}, {self.replay}"
+        scores = scores_of(result, finished, hub.room_rules.ranked_ticks)
+        for score in scores:
+            hub.people.count_round(person := hub.people.by_id[score.id], today())
+            hub.keep_person(person)
+        hub.disk.submit(finished, *scores)
+
     def attach(self, socket: Socket, hello: Hello) -> Connection:
-        room = self.room
-        screen, effects = room.arrive(hello)
+        room, hub, person = self.room, self.hub, None
+        if room.roster.needs_person(hello):
+            # A page that nobody is looking at has no use for a second player.
+            taken = [] if hello.attention == AWAY else room.roster.in_use(hello.key)
+            person = hub.meet(hello.key, hello.claim, taken, hello.role)
+        screen, effects = room.arrive(hello, person)
+        if (
+            hello.claim.code
+            and screen.own
+            and not hub.people.follow_link(hello.key, hello.claim.code)
+        ):
+            room.tell(screen.own, "That link for another device is used up, so ask for a new one.")
         if stale := self.connections.pop(screen, None):
-            cause = "This seat is now played from another connection."
+            cause = "This seat is now played from another tab or connection."
             stale.socket.dismiss(Refusal("replaced", cause))
         self.apply(effects)
         connection = self.connections[screen] = Connection(socket, screen, self)
-        connection.post(welcome_view(room, screen, self.hub.invitation.key))
+        connection.post(welcome_view(room, screen, hub.invitation.key))
         connection.show_people()
-        if screen.is_host:
-            self.hub.registry.show_requests()
-        if room.state.play:
-            connection.post(round_view(room.state.play, self.replay))
+        connection.show_round()
         self.send_views([connection])
         log.debug("a screen entered room %a", room.name)
         return connection
@@ -12624,16 +12776,20 @@ class RoomSockets:
 
     def show_person(self, person: Person) -> None:
         """They have changed, here or in another room."""
-        room, play = self.room, self.room.state.play
-        theirs = [screen for screen in self.connections if person in screen.people()]
-        self.apply(room.refresh(person))
+        self.apply(self.room.settle())
+        play = self.room.state.play
         for seat, member in enumerate(play.players if play else []):
-            if member.person is person.current:
+            if member.person is person:
                 self.announce(encode(player_view(seat, member)))
-        for screen in self.connections.keys() & theirs:
-            self.connections[screen].show_people()
-        if person.forgotten:
-            self.announce(encode(forgotten_view(person)))
+        for connection in self.connections.values():
+            if person in connection.screen.people():
+                connection.show_people()
+
+    def forget(self, person: Person, was: Person) -> None:
+        if person in self.room.people():
+            self.apply(self.room.forget(person))
+            self.show_person(person)
+        self.announce(encode(forgotten_view(was)))
 
     def tick(self) -> bool:
         """Returns whether a round should start."""
@@ -12668,8 +12824,8 @@ class RoomSockets:
             self.outbox.clear()
 
     def send_views(self, connections: Iterable[Connection]) -> None:
-        view = room_view(self.room, self.hub.disk.problem)
-        teams = list(self.room.roster.teams.values())
+        view = room_view(self.room, self.hub.people, self.hub.disk.problem)
+        teams = list(self.room.teams.values())
         urgent = repr([teams, *(value for key, value in view.items() if key not in CROWD_NEWS)])
         shared = encode(view)
         for connection in list(connections):
@@ -12705,7 +12861,8 @@ class Connection:
     """Obeys what one socket says, within its limits. It speaks only for its own screen."""
 
     def __init__(self, socket: Socket, screen: Screen, sockets: RoomSockets) -> None:
-        self.socket, self.screen, self.sockets, self.room = socket, screen, sockets, sockets.room
+        self.socket, self.screen, self.sockets = socket, screen, sockets
+        self.room, self.hub = sockets.room, sockets.hub
         self.silent_at = self.room.now + SILENCE_TICKS
         self.ping_ms: int | None = None
         self.said_bye = False
@@ -12730,20 +12887,25 @@ class Connection:
         longest = self.room.now + self.room.room_rules.outage_ticks
         self.silent_at = min(self.silent_at + len(text) // SLOWEST_LINK_BYTES, longest)
 
-    def show_people(self) -> None:
+    def show_people(self, command: Command | None = None) -> None:
         self.people_shown = self.screen.people()
-        self.post(people_view(self.room, self.screen))
+        self.post(people_view(self.room, self.screen, self.hub.people))
+
+    def show_round(self) -> None:
+        if play := self.room.state.play:
+            self.post(round_view(play, self.sockets.replay))
 
     def show_room(self, shared: str, urgent: str) -> bool:
         """Returns False if only details have changed, and a busy room must send them later."""
-        if self.people_shown != self.screen.people():
+        if self.people_shown != self.screen.people():  # someone has moved to another device
             self.show_people()
-        you = you_view(self.room, self.screen)
+            self.show_round()
+        you = you_view(self.room, self.screen, offered_to(self.screen, self.room.state))
         text = f'{shared[:-1]},"you":{encode(you)}}}'
         if hash(text) == self.shown:
             return True
         if not self.room.state.is_seated(self.screen):
-            del you["status"]  # a count that is about other people can wait
+            del you["status"], you["status_parts"]  # a count that is about other people can wait
         pressing = hash((urgent, repr(you)))
         affordable = self.news.spend(self.room.now / SECOND, min(len(text), self.news.burst))
         if not affordable and pressing == self.shown_urgent:
@@ -12763,223 +12925,328 @@ class Connection:
     def _answer(self, text: str | bytes) -> None:
         try:
             kind, value, named = parse_command(text)
-            if kind == "input":
-                self._steer(self.member(named), *value)
-            elif kind in LOOKUPS and not self.lookups.spend(time.monotonic()):
+            members = [m for m in self.screen.members if not named or m.id == named]
+            row, command = MESSAGES[kind], Command(self.screen, members, value)
+            if named and not members:
+                raise Refusal("not-now", "That player is not on this page.")
+            if row.is_costly and not self.lookups.spend(time.monotonic()):
                 raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
-            elif kind in ACTIONS:
-                self._act(kind, value, named)
-            elif kind in PEOPLE_COMMANDS:
-                self._change_people(kind, value, named)
-            elif kind in REGISTRY_COMMANDS:
-                self.sockets.hub.registry.obey(self, kind, value, named)
+            if row.owner is Connection:
+                row.check_sender(self.room.state, self.screen)
+                row.do(self, command)
             else:
-                self._obey(kind, value, named)
+                self._act(row, command)
         except Refusal as refusal:
             self.post(error_view(refusal))
 
-    def member(self, id: int) -> Member:
-        """The one that a message names, or else the screen's own."""
-        for member in self.screen.members:
-            if member.id == id or (not id and member is self.screen.own):
-                return member
-        raise Refusal("not-now", "That player is not on this page.")
+    def _act(self, row: Action, command: Command) -> None:
+        (last, when), now = self.last_action, time.monotonic()
+        for member in command.members:
+            self.sockets.apply(self.room.note_activity(member))
+        if last != (row, command) or now - when >= DOUBLE_CLICK_SECONDS:
+            self.sockets.apply(row.act(self.room, command))
+            self.last_action = (row, command), now
 
-    def _note_activity(self, members: Iterable[Member]) -> None:
-        for member in members:
+    # ---- What messages do, but for the room's own actions
+
+    def steer(self, command: Command) -> None:
+        self.room.steer(member := command.member, *command.value)
+        if member.idle_at != NEVER:
             self.sockets.apply(self.room.note_activity(member))
 
-    def _steer(self, member: Member, steer: str, stamp: int) -> None:
-        self.room.state.steer(member, steer, stamp)
-        if member.idle_at != NEVER:
-            self._note_activity([member])
+    def note_pong(self, command: Command) -> None:
+        if sent := self.sockets.pings.get(command.value):
+            self.ping_ms = nearest_whole((time.monotonic() - sent) * 1000)
 
-    def _act(self, action: str, value: object, named: int) -> None:
-        members = [self.member(named)] if named else list(self.screen.members)
-        (last, when), now = self.last_action, time.monotonic()
-        self._note_activity(members)
-        if last != (action, value, named) or now - when >= DOUBLE_CLICK_SECONDS:
-            self.sockets.apply(act(self.room, action, Command(self.screen, members, value)))
-            self.last_action = (action, value, named), now
+    def note_attention(self, command: Command) -> None:
+        if command.value != self.screen.attention:
+            self.sockets.apply(self.room.note_attention(self.screen, command.value))
 
-    def _change_people(self, kind: str, value: Any, named: int) -> None:
-        """The answer is `people`, so that the screen shows what the game holds."""
-        room, apply = self.room, self.sockets.apply
-        self._note_activity(self.screen.members)
-        if kind == "companion":
-            apply(room.add_companion(self.screen, *value))
-        elif kind == "person":
-            apply(room.hand_over(self.member(named), value))
-        elif kind == "profile":
-            apply(room.describe(self.member(named), value))
-        elif (member := self.member(named)) is not self.screen.own:
-            apply(room.part(member))
-        self.show_people()
+    def note_bye(self, command: Command) -> None:
+        self.said_bye = True
 
-    def _obey(self, kind: str, value: Any, named: int) -> None:
-        room, hub = self.room, self.sockets.hub
-        match kind:
-            case "pong" if sent := self.sockets.pings.get(value):
-                self.ping_ms = nearest_whole((time.monotonic() - sent) * 1000)
-            case "ready" if value != self.screen.attention:
-                self.sockets.apply(room.note_attention(self.screen, value))
-            case "chat" if value:
-                self._say(self.member(named), value)
-            case "people":
-                self.show_people()
-            case "rooms":
-                self.post(rooms_view(each.room for each in hub.rooms.values() if each.connections))
-            case "records" if self.reading is None or self.reading.done():  # else it is on its way
-                self.reading = start_task(self._read_records())
-            case "bye":
-                self.said_bye = True
-
-    def _say(self, member: Member, text: str) -> None:
-        now = self.sockets.hub.ticks / SECOND  # a room's own clock restarts after an error
+    def say(self, command: Command) -> None:
+        member, now = command.member, self.hub.ticks / SECOND  # a room's clock restarts on an error
+        if not command.value:
+            return
         if not (self.chatter.spend(now) and self.sockets.chatter.spend(now)):
             raise Refusal("chat-rate", "That is a lot of chat. Wait a moment, then send it again.")
-        self._note_activity([member])
-        self.sockets.apply(self.room.say(member, text))
+        self.sockets.apply(self.room.note_activity(member) + self.room.say(member, command.value))
 
-    async def _read_records(self) -> None:
-        own, hub = self.screen.own, self.sockets.hub
-        asker, length = own.person.id if own else "", hub.room_rules.ranked_ticks
+    def list_rooms(self, command: Command) -> None:
+        self.post(rooms_view(each.room for each in self.hub.rooms.values() if each.connections))
+
+    def send_records(self, command: Command) -> None:
+        if self.reading is None or self.reading.done():  # else they are on their way
+            asker = command.member.person.id if command.members else ""
+            self.reading = start_task(self._read_records(asker))
+
+    async def _read_records(self, asker: str) -> None:
+        length = self.hub.room_rules.ranked_ticks
         question = Question(asker, day=today(), length=length, today=today())
         try:
-            self.post(await hub.disk.read_records(question))
+            self.post(await self.hub.disk.read_records(question, self.hub.people))
         except Refusal as refusal:
             self.post(error_view(refusal))
 
+    def describe(self, command: Command) -> None:
+        self.hub.people.describe(command.member.person, **command.value)
 
-class IdentityRequest(NamedTuple):
-    """Someone has asked the host to be another person."""
+    def add_companion(self, command: Command) -> None:
+        device, claim = command.value
+        self._change_people(self.room.add_companion(self.screen, device, self._meet(claim)))
 
-    connection: Connection
-    member: Member
-    person: Person
+    def hand_over(self, command: Command) -> None:
+        self._change_people(self.room.hand_over(command.member, self._meet(command.value)))
 
+    def part(self, command: Command) -> None:
+        self._change_people(self.room.part(command.member))
 
-class Registry:
-    """Who is who across browsers: links, requests to the host, and the host's own powers."""
+    def _meet(self, claim: Claim) -> Person:
+        screen = self.screen
+        taken = screen.people() + self.room.roster.in_use(screen.key)
+        return self.hub.meet(screen.key, claim, taken, screen.role)
 
-    def __init__(self, hub: Hub) -> None:
-        self.hub, self.directory = hub, hub.directory
-        self.requests: dict[int, IdentityRequest] = {}
-        self._ids = count(1)
+    def _change_people(self, effects: list[Effect]) -> None:
+        self.sockets.apply(effects)
+        self.show_people()
 
-    def obey(self, connection: Connection, kind: str, value: Any, named: int) -> None:
-        if kind in HOST_COMMANDS and not connection.screen.is_host:
+    def make_link(self, command: Command) -> None:
+        """For the sender, or for anyone if the host asks."""
+        if command.value and not self.screen.is_host:
             raise Refusal("not-now", HOST.refusal)
-        match kind:
-            case "link":
-                self._make_link(connection, connection.member(named))
-            case "ask":
-                self._ask(
-                    IdentityRequest(connection, connection.member(named), self._person(value))
-                )
-            case "answer":
-                self._answer(*value)
-            case "rename":
-                self._rename(self._person(value[0]), value[1])
-            case "merge":
-                self._merge(*map(self._person, value))
-            case "forget":
-                self._forget(self._person(value))
-        if kind in ("directory", "rename", "merge", "forget"):
-            connection.post(directory_view(self.directory))
-
-    def _person(self, voice: str) -> Person:
-        person = self.directory.find(voice)
-        if not person or person.merged_into or person.forgotten:
-            raise Refusal("not-now", "The game knows no such person.")
-        return person
-
-    def _make_link(self, connection: Connection, member: Member) -> None:
-        if not member.screen.key:
+        if not (command.value or self.screen.key):
             raise Refusal("not-now", "With no token, there is nobody to take to another device.")
-        link = self.hub.invitation.link(connection.room.name, admits=True)
-        link += f"#be={self.directory.new_code(member.person)}"
-        connection.post(link_view(link, qr_rows(link)))
+        person = self.hub.person_of(command.value) if command.value else command.member.person
+        link = self.hub.invitation.link(self.room.name, admits=True)
+        link += f"#be={self.hub.people.new_link(person)}"
+        self.post(link_view(person, link, qr_rows(link)))
 
-    def _hosts(self) -> list[Connection]:
-        everyone = (c for room in self.hub.rooms.values() for c in room.connections.values())
-        return [connection for connection in everyone if connection.screen.is_host]
+    def list_people(self, command: Command) -> None:
+        self.post(directory_view(self.hub.people))
 
-    def _ask(self, request: IdentityRequest) -> None:
-        if not request.member.screen.key:
-            raise Refusal("not-now", "With no token, nobody can be remembered.")
-        if not self._hosts():
-            raise Refusal("not-now", "The host is not here to ask. They need their host's link.")
-        self.withdraw(request.connection)
-        self.requests[next(self._ids)] = request
-        self.show_requests()
+    def rename(self, command: Command) -> None:
+        self.hub.rename(self.hub.person_of(command.value[0]), command.value[1])
+        self.list_people(command)
 
-    def withdraw(self, connection: Connection) -> None:
-        for id in [id for id, request in self.requests.items() if request.connection is connection]:
-            del self.requests[id]
-            self.show_requests()
+    def forget(self, command: Command) -> None:
+        self.hub.forget(self.hub.person_of(command.value))
+        self.list_people(command)
 
-    def show_requests(self) -> None:
-        requests = [
-            {
-                "id": id,
-                "from": request.member.label,
-                "room": request.connection.room.name,
-                "to_be": labels_of(self.directory.everyone()).get(request.person.current, ""),
-            }
-            for id, request in self.requests.items()
-        ]
-        for host in self._hosts():
-            host.post(requests_view(requests))
 
-    def _answer(self, id: int, yes: bool) -> None:
-        if id not in self.requests:
-            raise Refusal("not-now", "That request has been withdrawn.")
-        connection, member, person = self.requests.pop(id)
-        self.show_requests()
-        if not yes or person.current.forgotten:
-            connection.post(error_view(Refusal("not-now", "The host said no.")))
-            return
-        key, room = connection.screen.key, connection.room
-        self.directory.keep(person.current, key)
-        connection.sockets.apply([Linked(key, person.current)])
-        if member in connection.screen.members and member not in room.state.players():
-            connection.sockets.apply(room.hand_over(member, Claim(person.id)))
-        connection.show_people()
+# ---- The table of messages: every one that may follow a hello
 
-    def _hide_name(self, person: Person) -> None:
-        if person.name:
-            self.directory.hidden_names.add(digest := digest_of(person.name))
-            self.hub.disk.submit(Change([HIDE_NAME], {"digest": digest}))
+Parser = Callable[[Message], object]
+Test = Callable[[Any, Screen], bool]  # a method of a state
 
-    def _rename(self, person: Person, name: str) -> None:
-        self._hide_name(person)
-        person.name = name
-        self._store(person, *ADD_PERSON)
 
-    def _merge(self, person: Person, into: Person) -> None:
-        if person is into:
-            raise Refusal("not-now", "That is one person already.")
-        self._store(into, *ADD_PERSON)
-        if not person.id.startswith("/"):  # its browser has no row yet, if they never played
-            self.directory.keep(person, key := person.id[:KEY_LENGTH])
-            self.hub.disk.submit(change_of(person, *ADD_BROWSER, key=key))
-        person.merged_into, person.name, person.picture = into, "", ""
-        self._store(person, *MERGE, into=into.id)
+def always(state: RoomState, screen: Screen) -> bool:
+    return True
 
-    def _forget(self, person: Person) -> None:
-        self._hide_name(person)
-        person.forgotten, person.name, person.picture = True, "", ""
-        self._store(person, *FORGET)
 
-    def _store(self, person: Person, *statements: str, **values: object) -> None:
-        self.directory.keep(person)
-        self.hub.disk.submit(change_of(person, *statements, **values))
-        self.hub.show_person(person)
+class Who(NamedTuple):
+    test: Test
+    refusal: str = ""
+
+
+class Action(NamedTuple):
+    """What one type of message does. `do` is a method of its `owner`.
+
+    That is the connection, or a state of the room, which offers it to `who`, `when` that holds.
+    """
+
+    who: Who
+    owner: type
+    do: Callable[[Any, Command], None]
+    parse: Parser = lambda message: None
+    when: Test = always
+    also_when: Test | None = None  # it is not offered, but asking is no error
+    is_costly: bool = False  # so that LOOKUP_RATE applies
+
+    def check_sender(self, state: RoomState, screen: Screen) -> None:
+        if not self.who.test(state, screen):
+            raise Refusal("not-now", self.who.refusal)
+
+    def fits(self, state: RoomState) -> bool:
+        return isinstance(state, self.owner) and (
+            state.phase != "saving" or self.owner is RoomState
+        )
+
+    def act(self, room: Room, command: Command) -> list[Effect]:
+        state, screen, notice = room.state, command.screen, command.screen.notice
+        self.check_sender(state, screen)
+        tests = filter(None, (self.when, self.also_when))
+        if not (self.fits(state) and any(test(state, screen) for test in tests)):
+            status = text_of(parts_of(status_of(room, screen), screen))
+            raise Refusal("not-now", f"That cannot be done now. {status}".strip())
+        self.do(state, command)
+        if screen.notice is notice:  # they have read it
+            screen.notice = None
+        return room.settle(screen)
+
+
+ANYONE: Final = Who(always)
+HOST: Final = Who(lambda _, screen: screen.is_host, "Only the host can do that.")
+LEADER: Final = Who(RoomState.is_led_by, "Only the room's leader can do that.")
+SEATED: Final = Who(RoomState.is_seated, "Only a seated player can do that.")
+CHOOSER: Final = Who(RoomState.chooses_mode, "Only the leader, or those seated, can do that.")
+STARTER: Final = Who(
+    lambda state, screen: state.is_in_line(screen) or state.is_led_by(screen),
+    "Only the leader, or someone who wants to play, can do that.",
+)
+
+
+def given(name: str, kind: type[Value], default: Value | None = None) -> Parser:
+    return lambda message: message.get(name, kind, default)
+
+
+def setting(name: str, field: str, options: Collection[Value], who: Who = LEADER) -> Action:
+    """It replaces one of a room's Settings with one field of the message."""
+    return Action(who, RoomState, RoomState.choose, lambda m: {name: m.choice(field, options)})
+
+
+def request(
+    do: Callable[[Any, Command], None], parse: Parser = lambda message: None, who: Who = ANYONE
+) -> Action:
+    return Action(who, Connection, do, parse, is_costly=True)
+
+
+SWITCH: Final = (False, True)
+MESSAGES: Final = {
+    # Actions, in the order in which they are offered
+    "stay": Action(ANYONE, RoomState, RoomState.stay, when=RoomState.is_warned, also_when=always),
+    "rematch": Action(
+        SEATED,
+        Lobby,
+        Lobby.rematch,
+        lambda message: message.optional_choice("level", SKILLS),
+        when=Lobby.may_rematch,
+        also_when=Lobby.has_asked,
+    ),
+    "solo": Action(SEATED, Lobby, Lobby.start, when=Lobby.may_play_solo),
+    "start": Action(
+        STARTER,
+        Lobby,
+        Lobby.start,
+        given("cpus", bool, True),
+        Lobby.needs_starting,
+        Lobby.may_start,
+    ),
+    "cpu": Action(
+        ANYONE,
+        Lobby,
+        Lobby.start_with_cpus,
+        lambda m: m.choice("level", SKILLS),
+        Lobby.may_add_cpus,
+    ),
+    "mode": setting("mode", "mode", MODES, CHOOSER),
+    "wait": Action(
+        ANYONE,
+        RoomState,
+        RoomState.wait_for_friend,
+        when=lambda state, screen: isinstance(state, Lobby) and state.counts_to_solo(screen),
+        also_when=always,
+    ),
+    "level": setting("level", "level", SKILLS, ANYONE)._replace(when=RoomState.chooses_level),
+    "pause": Action(
+        SEATED, InRound, InRound.pause, when=InRound.may_pause, also_when=InRound.is_paused_by
+    ),
+    "resume": Action(
+        SEATED, InRound, InRound.resume, when=InRound.is_paused_by, also_when=InRound.is_playing
+    ),
+    "unplugged": Action(
+        SEATED,
+        InRound,
+        InRound.pause,
+        when=InRound.may_be_waited_for,
+        also_when=InRound.is_paused_by,
+    ),
+    "duel": Action(SEATED, InRound, InRound.make_way, when=InRound.may_make_way),
+    "hold": Action(LEADER, Lobby, Lobby.hold, when=Lobby.may_hold),
+    "release": Action(LEADER, Lobby, Lobby.release, when=lambda lobby, _: bool(lobby.held_until)),
+    "seats": Action(
+        LEADER,
+        RoomState,
+        RoomState.choose,
+        lambda message: {"seats": message.choice("count", SEAT_COUNTS), "everyone": False},
+    ),
+    "everyone": Action(
+        LEADER, RoomState, RoomState.choose, lambda _: EVERYONE_PLAYS, RoomState.is_crowded, always
+    ),
+    "teams": setting("teams", "on", SWITCH),
+    "swap": Action(
+        LEADER,
+        RoomState,
+        RoomState.change_team,
+        given("id", int),
+        when=lambda state, _: bool(state.room.next_teams()),
+    ),
+    "shuffle": setting("shuffle", "on", SWITCH),
+    "relaxed": setting("relaxed", "on", SWITCH),
+    "length": setting("seconds", "seconds", ROUND_SECONDS),
+    "series": setting("series", "wins", SERIES_WINS),
+    "lock": Action(LEADER, RoomState, RoomState.set_lock, given("locked", bool)),
+    "new-night": Action(LEADER, RoomState, RoomState.clear_standings, when=RoomState.has_standings),
+    "lead": Action(HOST, RoomState, RoomState.take_lead, when=RoomState.may_take_lead),
+    "remove": Action(LEADER, RoomState, RoomState.remove, given("id", int)),
+    "readmit": Action(LEADER, RoomState, RoomState.readmit, given("id", int)),
+    "leader": Action(LEADER, RoomState, RoomState.pass_lead, given("id", int)),
+    "leave": Action(
+        ANYONE, RoomState, RoomState.leave, when=RoomState.is_in_line, also_when=always
+    ),
+    "queue": Action(
+        ANYONE, RoomState, RoomState.join_line, when=RoomState.is_watching, also_when=always
+    ),
+    # The rest
+    "input": Action(
+        ANYONE,
+        Connection,
+        Connection.steer,
+        lambda message: (message.choice("steer", STEERS), message.get("tick", int, AT_ONCE)),
+    ),
+    "pong": Action(ANYONE, Connection, Connection.note_pong, given("id", int)),
+    "ready": Action(ANYONE, Connection, Connection.note_attention, Message.attention),
+    "bye": Action(ANYONE, Connection, Connection.note_bye),
+    "chat": Action(ANYONE, Connection, Connection.say, lambda m: m.words("text", MAX_CHAT_LENGTH)),
+    "rooms": request(Connection.list_rooms),
+    "records": request(Connection.send_records),
+    "people": request(Connection.show_people),
+    "profile": request(Connection.describe, Message.profile),
+    "person": request(Connection.hand_over, lambda message: message.claim(SOMEONE_NEW)),
+    "companion": request(
+        Connection.add_companion, lambda m: (m.words("device", MAX_NAME_LENGTH), m.claim())
+    ),
+    "part": request(Connection.part),
+    "link": request(Connection.make_link, given("voice", str, "")),
+    "directory": request(Connection.list_people, who=HOST),
+    "rename": request(
+        Connection.rename, lambda m: (m.get("voice", str), m.words("name", MAX_NAME_LENGTH)), HOST
+    ),
+    "forget": request(Connection.forget, given("voice", str), HOST),
+}
+
+
+def parse_command(text: str | bytes) -> tuple[str, Any, int]:
+    """Any message after the hello: its type, its value, and the member it is for, or 0."""
+    message = Message(text)
+    if (kind := message.get("type", str)) not in MESSAGES:
+        raise Refusal("bad-message", 'That "type" is not part of the protocol.')
+    return kind, MESSAGES[kind].parse(message), message.get("as", int, 0)
+
+
+def offered_to(screen: Screen, state: RoomState) -> list[str]:
+    return [
+        kind
+        for kind, row in MESSAGES.items()
+        if row.fits(state) and row.who.test(state, screen) and row.when(state, screen)
+    ]
+
+
+# ---- The hub
 
 
 class Hub:
-    """Every room and socket, and the ticker that drives them."""
+    """Every room, socket and person, and the ticker that drives them."""
 
     def __init__(
         self,
@@ -12989,11 +13256,12 @@ class Hub:
         room_rules: RoomRules,
         first_seed: int | None = None,
     ) -> None:
-        self.invitation, self.disk, self.directory = invitation, StoreThreads(store), Directory()
+        self.invitation, self.disk = invitation, StoreThreads(store)
         self.rules, self.room_rules, self.first_seed = rules, room_rules, first_seed
-        self.registry = Registry(self)
+        self.people = People(on_change=self.note_change)
+        self.hosts: set[str] = set()  # the keys of browsers that have shown the host's
         self.rooms: dict[str, RoomSockets] = {}
-        self.nights: dict[str, str] = {}  # by room
+        self.stored_rooms: dict[str, StoredRoom] = {}  # the least recent first
         self.handshakes: dict[Socket, None] = {}
         self.sockets: set[Socket] = set()
         self.admissions = asyncio.Semaphore(NEWCOMERS_AT_ONCE)
@@ -13001,29 +13269,91 @@ class Hub:
         self.ticks = 0
         self.tick_seconds: deque[float] = deque([0.0], maxlen=10 * SECOND)
 
+    def load(self) -> None:
+        """Before anyone comes. It also tells the host if nothing can be saved."""
+        stored = self.disk.store.load()
+        for person, keys in stored.people:
+            self.people.add(person, keys)
+        self.people.heirs, self.stored_rooms = dict(stored.heirs), dict(stored.rooms)
+        self.hear(self.disk.store.save())
+
+    # ---- Rooms
+
     def new_room(self, name: str) -> Room:
         seeds = iter(random_seed, None) if self.first_seed is None else count(self.first_seed)
-        make = partial(Room, name, seeds, self.rules, self.room_rules, self.directory)
-        room = make()
+        room = Room(name, seeds, self.rules, self.room_rules)
         if name.startswith(DAILY_ROOMS):
-            room.mode = Daily.name
-        elif name in self.nights:
+            room.set_up(Settings(mode=Daily.name))
+        elif name in self.stored_rooms:
             try:
-                restore_night(room, self.nights[name])
-            except (ValueError, LookupError, TypeError, AttributeError):
+                restore_room(room, self.stored_rooms[name].text, self.people)
+            except Exception:
                 log.warning("What was stored of room %a is damaged, so it starts afresh.", name)
-                room = make()
         return room
 
-    def keep_night(self, room: Room, night: str) -> None:
-        """Past the limit the oldest goes, but first any in which nobody has played."""
-        self.nights.pop(room.name, None)
-        self.nights[room.name] = night
-        if len(self.nights) > MAX_NIGHTS:
-            unplayed = (name for name, text in self.nights.items() if '"standings": []' in text)
-            del self.nights[next(unplayed, next(iter(self.nights)))]
-        values = {"room": room.name, "night": night, "played": bool(room.tallies.standings)}
-        self.disk.submit(Change(KEEP_NIGHT, values | {"most": MAX_NIGHTS}, subject=room.name))
+    def keep_room(self, room: Room) -> None:
+        """Past the limit the oldest goes, but first any in which nothing was played."""
+        rooms, stored = self.stored_rooms, dump_room(room)
+        if room.name.startswith(DAILY_ROOMS) or rooms.get(room.name) == stored:
+            return
+        rooms.pop(room.name, None)
+        rooms[room.name] = stored
+        self.disk.submit(keeping_room(room.name, stored))
+        if len(rooms) > MAX_STORED_ROOMS:
+            del rooms[oldest := min(rooms, key=lambda name: rooms[name].was_played)]
+            self.disk.submit(keeping_room(oldest, None))
+
+    # ---- People
+
+    def meet(self, key: str, claim: Claim, taken: Collection[Person], role: Role) -> Person:
+        person = self.people.meet(key, claim, taken, bot=role is Role.PROGRAM)
+        if person.last_seen != today():
+            person.last_seen = today()
+            self.keep_person(person)
+        return person
+
+    def person_of(self, public_id: str) -> Person:
+        if public_id not in self.people.by_public_id:
+            raise Refusal("not-now", "The game knows no such person.")
+        return self.people.by_public_id[public_id]
+
+    def keep_person(self, person: Person) -> None:
+        if person not in self.people.unstored:
+            self.disk.submit(keeping(person, self.people.browsers_of[person]))
+
+    def note_change(self, person: Person) -> None:
+        self.keep_person(person)
+        for each in self.rooms.values():
+            if person in each.room.people():
+                each.guard(each.show_person, person)
+
+    def rename(self, person: Person, name: str) -> None:
+        """The host's way, which leaves the old name in no replay."""
+        new = name, person.public_id
+        self.disk.submit(NameChange(person.public_id, self._name_if_unique(person), new))
+        self.people.describe(person, name=name)
+
+    def forget(self, person: Person) -> None:
+        name, was = self._name_if_unique(person), self.people.forget(person)
+        self.disk.submit(NameChange(was.public_id, name, then=forgetting(was.id, person.id)))
+        for each in self.rooms.values():
+            each.guard(each.forget, person, was)
+
+    def _name_if_unique(self, person: Person) -> str:
+        others = (each for each in self.people.by_id.values() if each not in self.people.unstored)
+        is_shared = any(each.name == person.name and each is not person for each in others)
+        return "" if is_shared else person.name
+
+    def _as_host_if_known(self, hello: Hello) -> Hello:
+        """Every tab of the host's browser is the host's, whichever opened the link."""
+        if hello.is_host and hello.key and hello.key not in self.hosts:
+            self.hosts.add(hello.key)
+            for each in self.rooms.values():
+                for screen in each.room.roster.screens:
+                    screen.is_host |= screen.key == hello.key
+        return hello._replace(is_host=hello.is_host or hello.key in self.hosts)
+
+    # ---- Time
 
     async def run_tickers(self) -> None:
         async with asyncio.TaskGroup() as tickers:
@@ -13063,6 +13393,8 @@ class Hub:
         for each in self.rooms.values():
             if each.owed_a_view and each not in starting:
                 each.guard(each.send_views, each.owed_a_view)
+        if self.ticks % SWEEP_TICKS == 0:
+            self.people.keep_only(p for each in self.rooms.values() for p in each.room.people())
         self.tick_seconds.append(time.monotonic() - started)
 
     async def run_writer(self) -> None:
@@ -13072,11 +13404,6 @@ class Hub:
             log.warning("%d saves could not be made, and are lost.", backlog)
 
     def hear(self, report: Report) -> None:
-        if stored := report.stored:
-            for key, person in stored.people:
-                self.directory.keep(person, key)
-            self.directory.hidden_names |= stored.hidden_names
-            self.nights = stored.nights | self.nights
         if report.problem != self.disk.problem:
             self.disk.problem = report.problem
             for each in self.rooms.values():
@@ -13085,10 +13412,7 @@ class Hub:
             if sockets := self.rooms.get(finished.room):
                 sockets.guard(sockets.note_saved, finished.match, saved)
 
-    def show_person(self, person: Person) -> None:
-        for each in self.rooms.values():
-            if each.room.knows(person):
-                each.guard(each.show_person, person)
+    # ---- Sockets
 
     async def take_turn(self) -> None:
         """A crowd that arrives at once is let in a few at a time, so that it delays no tick."""
@@ -13098,11 +13422,8 @@ class Hub:
     async def serve_socket(self, plain: ServerConnection) -> None:
         socket = cast(Socket, plain)
         socket.note_upgrade()
+        self.sockets.add(socket)
         try:
-            if len(self.sockets) >= MAX_SOCKETS:
-                raise Refusal("full", f"The server is full ({MAX_SOCKETS} connections).")
-            self.handshakes.pop(socket, None)
-            self.sockets.add(socket)
             await self._host_visit(socket)
         except Refusal as refusal:
             socket.dismiss(refusal)
@@ -13121,35 +13442,41 @@ class Hub:
         async with asyncio.timeout(HANDSHAKE_SECONDS):
             hello = parse_hello(await socket.recv(), self.invitation.host_key)
         await self.take_turn()
-        sockets = self._open_room(name)
-        connection, on_purpose = sockets.attach(socket, hello), False
+        connection, on_purpose = self.admit(socket, name, hello), False
         try:
             code = await connection.listen()
             # 1001 is a tab closing. A tunnel that loses its relay closes everyone with 1000.
             left = code == 1001 or (code == 1000 and not self.invitation.tunnelled)
             on_purpose = left or connection.said_bye
         finally:
-            sockets.detach(connection, on_purpose)
-            self.registry.withdraw(connection)
+            connection.sockets.detach(connection, on_purpose)
 
-    def _open_room(self, name: str) -> RoomSockets:
-        if name not in self.rooms and len(self.rooms) >= MAX_ROOMS:
-            spare = next((each for each in self.rooms.values() if not each.connections), None)
-            if spare is None:
-                raise Refusal("full", f"The server is full ({MAX_ROOMS} rooms). Join an open one.")
-            spare.apply(spare.room.stop())
-            del self.rooms[spare.room.name]
+    def admit(self, socket: Socket, name: str, hello: Hello) -> Connection:
+        """No limit keeps the host out, who may have come to clear the way."""
+        hello = self._as_host_if_known(hello)
+        if len(self.sockets) > MAX_SOCKETS and not hello.is_host:
+            raise Refusal("full", f"The server is full ({MAX_SOCKETS} connections).")
+        self.handshakes.pop(socket, None)
         if name not in self.rooms:
+            if len(self.rooms) >= MAX_ROOMS and not hello.is_host:
+                self._close_a_spare_room()
             self.rooms[name] = RoomSockets(self.new_room(name), self)
             self.occupied.set()
-        return self.rooms[name]
+        return self.rooms[name].attach(socket, hello)
+
+    def _close_a_spare_room(self) -> None:
+        spare = next((each for each in self.rooms.values() if not each.connections), None)
+        if spare is None:
+            raise Refusal("full", f"The server is full ({MAX_ROOMS} rooms). Join an open one.")
+        spare.apply(spare.room.stop())
+        del self.rooms[spare.room.name]
 
     def close(self) -> None:
         for each in self.rooms.values():
             each.apply(each.room.stop())
         for established in list(self.sockets):
             established.dismiss(Refusal("stopped", "The host stopped the game."))
-        for pending in list(self.handshakes):
+        for pending in self.handshakes.keys() - self.sockets:
             pending.tcp.abort()
         self.disk.closing = True
         self.disk.submit()
@@ -13181,7 +13508,7 @@ def caller_of(connection: ServerConnection, request: Request) -> Caller:
     # A page that asks over HTTP why its socket failed sends no such header, and names its own.
     origin = origins[0] if origins else query.get("origin")
     return Caller(
-        address=(connection.remote_address or ("",))[0],
+        address=(connection.remote_address or ("",))[0].removeprefix("::ffff:"),  # IPv4, on IPv6
         host="".join(hosts),
         forwarded=any(map(FORWARDING_HEADER.fullmatch, request.headers)),
         origin=origin,
@@ -13243,20 +13570,20 @@ class Site:
             return None
         query = query_of(request)
         if is_download(path):
-            body = await self._download(path, query, connection)
+            body = await self._download(path, request, connection)
             return await asyncio.to_thread(self._deliver, body, request, "application/jsonl")
-        typed = query.get("room", MAIN_ROOM)
+        typed, page = query.get("room", MAIN_ROOM), path.lower().rstrip("/") or "/"
         kept = {key: value for key, value in query.items() if key in ("replay", "tick")}
         if caller.pin or caller.invite:
-            return self._give_cookie(caller, path if path in PAGES else "/", typed, kept)
-        if path not in PAGES:
+            return self._give_cookie(caller, page if page in PAGES else "/", typed, kept)
+        if page not in PAGES:
             raise Refusal("not-found", "There is no such page.")
-        if path == DAILY_PAGE:
+        if page == DAILY_PAGE:
             return self._redirect(room_path(f"{DAILY_ROOMS}{secrets.token_hex(3)}"))
         if (room := parse_room_name(typed)) != typed:
-            return self._redirect(room_path(room, path, **kept))  # each room has one address
-        page = render_page(self._config(room) | {"big_screen": path == TV_PAGE})
-        return await asyncio.to_thread(self._deliver, page, request, "text/html")
+            return self._redirect(room_path(room, page, **kept))  # each room has one address
+        body = render_page(self._config(room) | {"big_screen": page == TV_PAGE})
+        return await asyncio.to_thread(self._deliver, body, request, "text/html")
 
     def _deliver(self, body: bytes, request: Request, kind: str) -> Response:
         """Compressed, and not at all if the browser has it already, so that a reload is quick."""
@@ -13270,48 +13597,45 @@ class Site:
 
     def _give_cookie(self, caller: Caller, page: str, room: str, kept: dict[str, str]) -> Response:
         """A proxy may replay a Set-Cookie header for a stranger, so behind one a script sets it."""
-        cookie = f"{self.gate.cookie}; Path=/; SameSite=Lax; Max-Age={COOKIE_SECONDS}"
-        if caller.forwarded or self.invitation.tunnelled:
-            return self._respond(
-                render_gate("Coming in…", room, self.invitation.base, cookie=cookie)
-            )
+        base = self.invitation.base
+        cookie = f"{self.gate.cookie}; Path={base or '/'}; SameSite=Lax; Max-Age={COOKIE_SECONDS}"
         with suppress(Refusal):  # the next request says what is wrong with the name
             room = parse_room_name(room)
-        return self._redirect(room_path(room, page, **kept), {"Set-Cookie": f"{cookie}; HttpOnly"})
+        path = room_path(room, page, **kept)
+        if caller.forwarded or self.invitation.tunnelled:
+            return self._respond(render_gate("Coming in…", room, base + path, cookie=cookie))
+        return self._redirect(path, {"Set-Cookie": f"{cookie}; HttpOnly"})
 
     def _redirect(self, path: str, headers: dict[str, str] | None = None) -> Response:
         headers = {"Location": self.invitation.base + path, **(headers or {})}
         return self._respond(b"", status=HTTPStatus.SEE_OTHER, headers=headers)
 
-    async def _download(
-        self, path: str, query: dict[str, str], connection: ServerConnection
-    ) -> bytes:
+    async def _download(self, path: str, request: Request, connection: ServerConnection) -> bytes:
         """Bulk comes this way, where it holds up no frame."""
         if not self.downloads.spend(time.monotonic()):
             raise Refusal("busy", "The server is busy. Try again in a moment.")
         if path == "/records":
-            return encode(await self._records(query)).encode()
+            return encode(await self._records(request)).encode()
         if path.startswith("/faces/"):
-            return self._face(query.get("room", MAIN_ROOM), path.removeprefix("/faces/"))
+            if person := self.hub.people.by_public_id.get(path.removeprefix("/faces/")):
+                return person.picture.encode()
+            raise Refusal("not-found", "The game knows no such person.")
         name = path.removeprefix("/replays/")
         if name == "best":
-            boards = (await self._records(query))["boards"].values()
+            boards = (await self._records(request))["boards"].values()
             runs = [row for board in boards for row in board if row["replay"]]
             name = str(max(runs, key=itemgetter("best"))["replay"]) if runs else ""
         await wait_for_turn(self.replays_in_memory, HANDSHAKE_SECONDS)
         start_task(self._free_when_sent(connection))
         try:
-            replay = await asyncio.to_thread(self.hub.disk.store.replays.read, name)
+            replay = await asyncio.to_thread(self.hub.disk.store.read_replay, name)
         except OSError:
             raise Refusal("not-found", "The host does not have that replay.") from None
-        return await asyncio.to_thread(with_present_names, replay, self.hub.directory)
+        return await asyncio.to_thread(renamed_replay, replay, self._present_name)
 
-    def _face(self, room: str, id: str) -> bytes:
-        sockets = self.hub.rooms.get(parse_room_name(room))
-        for member in sockets.room.listed if sockets else []:
-            if str(member.id) == id:
-                return member.person.picture.encode()
-        raise Refusal("not-found", "Nobody in that room has that id.")
+    def _present_name(self, name: str, public_id: str) -> tuple[str, str]:
+        person = self.hub.people.by_public_id.get(public_id)
+        return person.name if person else name, public_id
 
     async def _free_when_sent(self, connection: ServerConnection) -> None:
         await connection.wait_closed()
@@ -13319,24 +13643,22 @@ class Site:
             connection.response.body = b""
         self.replays_in_memory.release()
 
-    async def _records(self, query: dict[str, str]) -> Json:
-        asked = Message(encode({"group": "all", "pace": "normal", **query}))
+    async def _records(self, request: Request) -> Json:
+        asked = Message(encode({"group": "all", "pace": "normal", **query_of(request)}))
         mode, group = asked.choice("mode", MODES), asked.choice("group", GROUPS)
         day = int(asked.matching("day", re.compile("[0-9]{8}"), "a date like 20261231") or today())
-        asker = self._asker(query.get("room", MAIN_ROOM), asked.secret("ticket"), query.get("id"))
+        asker = self._asker(
+            "".join(request.headers.get_all("Player-Token")), asked.get("voice", str, "")
+        )
         relaxed = asked.choice("pace", ("normal", "relaxed")) == "relaxed"
         length = self.hub.room_rules.ranked_ticks
         question = Question(asker, [mode], group, day, length, relaxed, today())
-        return await self.hub.disk.read_records(question)
+        return await self.hub.disk.read_records(question, self.hub.people)
 
-    def _asker(self, room: str, ticket: str, id: str | None) -> str:
-        """The id of someone at the screen that has this ticket, so that a history is private."""
-        sockets = self.hub.rooms.get(parse_room_name(room))
-        screen = sockets and sockets.room.roster.holder_of(ticket)
-        for member in screen.members if screen else []:
-            if str(member.id) == id or (id is None and member is member.screen.own):
-                return member.person.id
-        return ""
+    def _asker(self, token: str, public_id: str) -> str:
+        """A history is for its person's own browser. Proxies log addresses, but not this header."""
+        own = self.hub.people.by_browser.get(digest_of(token), [])
+        return next((person.id for person in own if public_id in (person.public_id, "")), "")
 
     def _config(self, room: str) -> Json:
         invitation, hub = self.invitation, self.hub
@@ -13382,9 +13704,8 @@ class Site:
         if (path == "/ws" or is_download(path)) and not for_a_person:
             return self._respond(encode(error_view(refusal)).encode(), "application/json", status)
         asks_pin, room = refusal.code in ("pin", "rate"), query_of(request).get("room", "")
-        return self._respond(
-            render_gate(str(refusal), room, self.invitation.base, asks_pin), status=status
-        )
+        page = render_gate(str(refusal), room, f"{self.invitation.base}/", asks_pin)
+        return self._respond(page, status=status)
 
     def _respond(
         self,
@@ -13437,7 +13758,8 @@ def url_option(typed: str) -> str:
     return url
 
 
-def folder_option(typed: str) -> Path:
+def typed_path(typed: str | os.PathLike[str]) -> Path:
+    """For every path that a person gives, since a shell leaves the ~ of `--option=~/x` alone."""
     return Path(os.path.expanduser(typed))  # noqa: PTH111 (this one never raises)
 
 
@@ -13460,14 +13782,15 @@ def parse_options(arguments: Sequence[str] | None, rules: Rules) -> argparse.Nam
     )
     add(
         "--data",
-        type=folder_option,
+        type=typed_path,
         default="~/.pacman-duel",
         metavar="DIR",
         help="default %(default)s",
     )
-    add("--backup", type=Path, metavar="DIR", help="copy the data folder there, and exit")
+    add("--backup", type=typed_path, metavar="DIR", help="copy the data folder there, and exit")
+    add("--links", action="store_true", help="print the links for --data and --url, and exit")
     add("--print-maze", action="store_true", help="print the maze for --seed, and exit")
-    add("--verify", type=Path, metavar="FILE", help="play a replay's inputs again, and exit")
+    add("--verify", type=typed_path, metavar="FILE", help="play a replay's inputs again, and exit")
     add("--version", action="version", version=f"pacman-duel {__version__}")
     add("--verbose", action="store_true", help="log connections and rounds")
     return parser.parse_args(arguments)
@@ -13486,23 +13809,24 @@ def verify_file(path: Path) -> None:
     print(f"Confirmed: {round.tick} ticks of {round.mode.name} give the score {scores}.")
 
 
-def back_up(data: Path, folder: Path) -> None:
-    store = Store(data)
-    if not store.records.path.exists():
+def back_up_folder(data: Path, folder: Path) -> None:
+    if not (data / RECORDS_FILE).exists():
         sys.exit(f"There are no records in {str(data)!r} to back up.")
     if folder.resolve() == data.resolve():
         sys.exit("That is the data folder itself. Name another.")
     try:
-        new = store.back_up(folder)
-    except (OSError, sqlite3.Error) as error:
-        sys.exit(f"Cannot back up to {str(folder)!r}: {cause_of(error)}.")
-    print(f"Backed up the records and {new} new replays. To restore, use it as --data.")
+        copied = back_up(data, folder)
+    except (OSError, sqlite3.Error, FolderProblem) as error:
+        cause = str(error) if isinstance(error, FolderProblem) else f"{cause_of(error)}."
+        sys.exit(f"Cannot back up {str(data)!r} to {str(folder)!r}. {cause[0].upper()}{cause[1:]}")
+    print(f"Backed up the records and {copied} new replays. To restore, use it as --data.")
 
 
 def listen(address: IPv4Address | IPv6Address, port: int) -> socket.socket:
     family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
     try:
-        listener = socket.create_server((str(address), port), family=family)
+        both = address.version == 6 and address.is_unspecified and socket.has_dualstack_ipv6()
+        listener = socket.create_server((str(address), port), family=family, dualstack_ipv6=both)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0].lower()
         sys.exit(f"Cannot listen on {address}, port {port}: {cause}. See --port and --listen.")
@@ -13533,32 +13857,62 @@ def lan_address() -> str:
         return str(probe.getsockname()[0])
 
 
-def invite(
-    options: argparse.Namespace, address: IPv4Address | IPv6Address, port: int
-) -> Invitation:
+def address_of(options: argparse.Namespace) -> IPv4Address | IPv6Address:
+    return options.listen or ip_address("0.0.0.0" if options.lan else "127.0.0.1")
+
+
+def invite(options: argparse.Namespace, port: int) -> Invitation:
     """Whatever is shared has a PIN. Behind HLE, the relay asks for it."""
+    address = address_of(options)
     name = f"[{address}]" if address.version == 6 else str(address)
     name = lan_address() if address.is_unspecified else name
     url = options.url or ("" if address.is_loopback else f"http://{name}:{port}")
-    own_name = "localhost" if address.is_unspecified or name in ("127.0.0.1", "[::1]") else name
-    invitation = Invitation(port, url, options.pin or "", bool(options.url), own_name=own_name)
-    if not invitation.pin and not (address.is_loopback and invitation.trusts_loopback):
-        return replace(invitation, pin=f"{secrets.randbelow(10**6):06}")
-    return invitation
+    own_name = "localhost" if address.is_unspecified or str(address) in LOOPBACK_ADDRESSES else name
+    invitation = Invitation(
+        port, url, options.pin or "", bool(options.url), own_name=own_name, lan=options.lan
+    )
+    is_private = address.is_loopback and invitation.trusts_loopback and not options.lan
+    if invitation.pin or is_private:
+        return invitation
+    return replace(invitation, pin=f"{secrets.randbelow(10**6):06}")
 
 
-def print_banner(invitation: Invitation) -> None:
-    print("Pac-Man Duel is running. Ctrl+C stops it.\n")
+def print_links(invitation: Invitation) -> None:
     print(f"  Play here: {invitation.own_link()}")
     print(f"  As the host (keep this link to yourself): {invitation.host_link()}")
     print(f"  On a TV: {invitation.link(page=TV_PAGE)}")
     if invitation.url:
-        print(f"  Share this URL: {invitation.url}")
+        print(f"  Share this URL: {invitation.link()}")
     if invitation.pin:
         print(f"  PIN: {invitation.pin}")
+    if invitation.behind_hle:
+        print("  HLE checks the PIN, not this game: set it on the tunnel, as ./start.sh does.")
     print()
     if invitation.url:
         print_qr_code(invitation.link(admits=True))
+
+
+def print_stored_links(options: argparse.Namespace) -> None:
+    """Those of the game that runs on this data folder, or last did."""
+    if not (kept := read_secrets(options.data / SECRETS_FILE)):
+        sys.exit(f"No game has run on {str(options.data)!r}. See --data.")
+    invitation = invite(options, options.port)
+    pin = invitation.pin and kept["pin"]
+    print_links(replace(invitation, pin=pin, key=kept["key"], host_key=kept["host_key"]))
+
+
+def prints_to_journal() -> bool:
+    """systemd names the stream that it keeps, and that other users may read."""
+    stream = os.fstat(sys.stdout.fileno())
+    return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
+
+
+def print_banner(invitation: Invitation) -> None:
+    if prints_to_journal():
+        print(f"Pac-Man Duel is running at {invitation.link()}. --links prints its PIN and keys.")
+    else:
+        print("Pac-Man Duel is running. Ctrl+C stops it.\n")
+        print_links(invitation)
     sys.stdout.flush()
 
 
@@ -13620,15 +13974,16 @@ def set_up_logs(verbose: bool) -> None:
 def host(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> None:
     set_up_logs(options.verbose)
     allow_many_sockets()
-    address = options.listen or ip_address("0.0.0.0" if options.lan else "127.0.0.1")
-    listener, store = listen(address, options.port), Store(options.data)
-    report = store.save()  # reads who is known, and tells the host if nothing can be saved
-    invitation = invite(options, address, listener.getsockname()[1])
-    invitation = invitation.lasting(store.folder / SECRETS_FILE)
+    store = Store(options.data)
+    store.take_folder()
+    listener = listen(address_of(options), options.port)
+    invitation = invite(options, listener.getsockname()[1])
+    invitation = with_lasting_keys(invitation, store.folder / SECRETS_FILE)
     rules = replace(rules, round_ticks=options.round_seconds * SECOND)
     site = Site(Hub(store, invitation, rules, room_rules, options.seed))
-    site.hub.hear(report)
+    site.hub.load()
     gc.freeze()  # or each full collection would walk every imported module, and delay a tick
+    gc.set_threshold(*gc.get_threshold()[:2], 1)  # and they come sooner, with less to clear at once
     # Windows' default loop closes its listener for good if a connection is reset during accept.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         runner.run(run_server(listener, site, partial(print_banner, invitation)))
@@ -13642,16 +13997,21 @@ def main(
     options = parse_options(arguments, rules)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has the QR code's blocks
-    if options.verify:
-        verify_file(options.verify)
-    elif options.backup:
-        back_up(options.data, options.backup)
-    elif options.print_maze:
-        seed = random_seed() if options.seed is None else options.seed
-        print("\n".join(generate_maze(seed).rows()))
-    else:
-        with suppress(KeyboardInterrupt):
-            host(options, rules, room_rules)
+    try:
+        if options.verify:
+            verify_file(options.verify)
+        elif options.backup:
+            back_up_folder(options.data, options.backup)
+        elif options.links:
+            print_stored_links(options)
+        elif options.print_maze:
+            seed = random_seed() if options.seed is None else options.seed
+            print("\n".join(generate_maze(seed).rows()))
+        else:
+            with suppress(KeyboardInterrupt):
+                host(options, rules, room_rules)
+    except FolderProblem as problem:
+        sys.exit(str(problem))
 
 
 if __name__ == "__main__":

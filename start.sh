@@ -272,7 +272,8 @@ for address in "127.0.0.1", "0.0.0.0":
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try: probe.bind((address, int(sys.argv[1])))
         except OSError as error: sys.exit(error.strerror)' "$port" ||
-    fail "Port $port is not free ($(cat "$scratch/err")). Choose another with --port N."
+    fail "Port $port is not free ($(cat "$scratch/err")). Choose another with --port N." \
+      "A second game also needs a folder of its own: --data DIR."
 }
 
 start_game() {

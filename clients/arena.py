@@ -57,7 +57,7 @@ def page_path(typed: str) -> Path:
     """The suffix keeps a slip, such as `--page mine.py easy hard`, from replacing a bot."""
     if Path(typed).suffix.lower() not in (".html", ".htm"):
         raise argparse.ArgumentTypeError("must be a file name that ends in .html")
-    return Path(typed)
+    return game.typed_path(typed)
 
 
 def parse_options() -> argparse.Namespace:
@@ -75,7 +75,12 @@ def parse_options() -> argparse.Namespace:
     add("--move-seconds", type=move_seconds, default=1.0, help="the limit for a move; default 1")
     add("--arrays", action="store_true", help="every file was written for clients.env")
     add("--jobs", type=between(1, MOST_JOBS), default=min(cores, MOST_JOBS), help="games at once")
-    add("--replays", type=Path, metavar="DIR", help="save every game there, and its prints")
+    add(
+        "--replays",
+        type=game.typed_path,
+        metavar="DIR",
+        help="save every game there, and its prints",
+    )
     add("--page", type=page_path, metavar="FILE", help="write a results page for a projector")
     add("--final", type=between(1, MOST_FINAL_GAMES), metavar="N", help="add a best-of-N final")
     add("--json", action="store_true", help="print the table and the games as JSON")

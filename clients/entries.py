@@ -51,8 +51,8 @@ def gather(bots: Sequence[str]) -> tuple[list[Entrant], list[LeftOut]]:
     """Raises Problem for a bot that was named and is not there."""
     found: list[Candidate | LeftOut] = []
     for bot in bots:
-        if bot not in BUILT_IN_NAMES and Path(bot).is_dir():
-            found += entries_in(Path(bot))
+        if bot not in BUILT_IN_NAMES and game.typed_path(bot).is_dir():
+            found += entries_in(game.typed_path(bot))
         else:
             found.append(named_bot(bot))
     candidates = [each for each in found if isinstance(each, Candidate)]

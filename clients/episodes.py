@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any, Final, SupportsIndex
 
 from gymnasium import spaces
@@ -72,7 +71,7 @@ class Episodes:
         self.mode, self.players, self.seconds = mode, players, seconds
         self.reward, self.view, self.render_mode = reward, view, render_mode
         self.started = self.running = False
-        self.replays = None if replays is None else Path(replays)
+        self.replays = None if replays is None else game.typed_path(replays)
         if self.replays:
             self.replays.mkdir(parents=True, exist_ok=True)
 
@@ -142,7 +141,7 @@ class Episodes:
 
     def save_replay(self, path: FilePath) -> None:
         self._require_reset()
-        write_whole(Path(path), self.offline.replay())
+        write_whole(game.typed_path(path), self.offline.replay())
 
     def _require_reset(self) -> None:
         if not self.started:

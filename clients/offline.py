@@ -79,18 +79,12 @@ class OfflineRound:
     def _result(self, ending: str) -> game.Json:
         round, seats = self.round, range(len(self.round.players))
         reason = "time" if round.over else "left" if ending else "stopped"
-        places = round.places(seats if reason == "stopped" else ())
-        winners, people = round.winners(places), len(seats) - len(self.cpus)
-        outcome = game.Outcome(
-            reason,
-            places,
-            win_counts=reason != "stopped",
-            tally=[int(seat in winners) for seat in seats],
-            forfeited=[player.seat for player in round.players if player.gone],
-            winners=winners,
-        )
+        people = len(seats) - len(self.cpus)
+        gone = [player.seat for player in round.players if player.gone]
+        outcome = game.outcome_of(round, reason, gone, win_counts=reason != "stopped")
+        tally = [int(seat in outcome.winners) for seat in seats]
         return {
             "kind": "duel" if people > 1 else "cpu" if self.cpus else "solo",
-            **game.outcome_view(round, outcome),
+            **game.outcome_view(round, outcome, tally),
             "ending": "The round was saved before its end." if reason == "stopped" else ending,
         }

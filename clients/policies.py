@@ -2,6 +2,7 @@
 
 import inspect
 import operator
+import os
 import reprlib
 import sys
 from collections.abc import Callable
@@ -31,9 +32,10 @@ def locate(source: str) -> tuple[Path, str]:
     path, _, function = source.rpartition(":")
     if not (path and function.isidentifier()):
         path, function = source, "policy"
-    if not Path(path).is_file():
+    file = Path(os.path.expanduser(path))  # noqa: PTH111 (as game.typed_path, which bots never import)
+    if not file.is_file():
         raise Problem(f"There is no file {path!r}.")
-    return Path(path), function
+    return file, function
 
 
 def import_afresh(path: Path) -> ModuleType:

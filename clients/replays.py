@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from os import PathLike
-from pathlib import Path
 
 from clients.engine import game
 from clients.observation import ACTIONS, STOP, Json, Observation, Tracker
@@ -11,7 +10,7 @@ from clients.offline import require
 
 def read_replay(path: str | PathLike[str]) -> list[Json]:
     """The header, the ticks and the result. Raises ValueError if the file is no whole replay."""
-    with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+    with game.typed_path(path).open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(game.MAX_REPLAY_BYTES)
     try:
         return [record for _, record in game.replay_lines(text)]

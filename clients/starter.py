@@ -36,7 +36,9 @@ def next_steps(file: Path) -> str:
 def main() -> None:
     accept_any_letter()
     parser = game.OneLineParser(description="Write a commented Pac-Man Duel bot to start from.")
-    parser.add_argument("file", nargs="?", type=Path, default="mine.py", help="default %(default)s")
+    parser.add_argument(
+        "file", nargs="?", type=game.typed_path, default="mine.py", help="default %(default)s"
+    )
     file: Path = parser.parse_args().file
     if file.suffix != ".py":
         parser.error("the file's name must end in .py")

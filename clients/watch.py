@@ -35,7 +35,7 @@ with needs(as_program=__name__ == "__main__"):
 def parse_options() -> argparse.Namespace:
     parser = game.OneLineParser(description="Open Pac-Man Duel replays in the browser.")
     add = parser.add_argument
-    add("files", nargs="+", type=Path, metavar="FILE", help="a replay, such as the arena saves")
+    add("files", nargs="+", type=game.typed_path, metavar="FILE", help="as the arena saves")
     add("--tick", type=game.number_between(0, game.FOREVER), default=0, help="where to start")
     add("--prints", action="store_true", help="show what the bots printed, tick by tick")
     add("--port", type=game.number_between(0, 65535), default=0, help="any free one by default")

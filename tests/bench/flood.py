@@ -91,7 +91,10 @@ def main():
     options, rows = parser.parse_args(), {}
     allow_many_sockets()
     for name in options.only:
-        with tempfile.TemporaryDirectory() as data, Server(data, "--pin", PIN) as server:
+        with (
+            tempfile.TemporaryDirectory() as data,
+            Server(data, "--lan", "--listen", "127.0.0.1", "--pin", PIN) as server,
+        ):
             rows[name] = asyncio.run(measure(server.port, name, options.sockets, options.seconds))
             assert server.errors == ""
     gaps = {key: max(row[key] for row in rows.values()) for key in ("max_gap_ms", "p99_gap_ms")}

@@ -57,4 +57,5 @@ async def main(frame_bytes, people):
 
 if __name__ == "__main__":
     gc.freeze()
+    gc.set_threshold(*gc.get_threshold()[:2], 1)
     asyncio.run(main(*map(int, sys.argv[1:])))

@@ -52,9 +52,11 @@ def play_evening(evening, size, in_teams):
     seats, tallies, rng = mixed_group(size), Tallies(), random.Random(evening)
     wins, margins = Counter(), []
     for seed in range(evening * ROUNDS_AN_EVENING, (evening + 1) * ROUNDS_AN_EVENING):
-        teams = pick_teams([tallies.strength_of(seat) for seat in seats], rng) if in_teams else ()
+        teams = (
+            pick_teams([tallies.strength_of(n + 1) for n in range(size)], rng) if in_teams else ()
+        )
         play = play_out(Match(seed, seats=seats, teams=tuple(teams)))
-        wins.update(play.outcome(tallies, counted_ticks=0).winners)
+        wins.update(tallies.add(play, play.outcome(counted_ticks=0), 0).outcome.winners)
         margins.append(margin_of(play.round))
     return [wins[seat] / ROUNDS_AN_EVENING for seat in range(size)], margins
 

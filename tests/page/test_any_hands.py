@@ -58,7 +58,7 @@ def test_a_gamepad_alone_uses_the_menus_starts_steers_and_pauses(serve, visit):
 def two_pads_at_a_big_screen(serve, visit):
     server = serve("--seed", 3, rules=CALM)
     tv = visit(f"{server.url}/tv", TV, script=GAMEPADS + "pads.push(newPad('two'));")
-    tv.sees("To play here"), tv.page.wait_for_timeout(400)
+    tv.click("Play here"), tv.page.wait_for_timeout(400)
     return server, tv
 
 
@@ -67,7 +67,7 @@ def test_pads_that_return_in_other_slots_keep_their_players_and_the_round_waits(
     tv.push(CONFIRM), tv.push(CONFIRM, pad=1)
     rival = server.join()
     tv.hears("room", lambda room: room["crowd"] == 3)
-    tv.click("Start now"), tv.playing(), tv.push(UP), tv.push(DOWN, pad=1)
+    tv.click("Close", "Start now"), tv.playing(), tv.push(UP), tv.push(DOWN, pad=1)
     tv.wait_ticks(8), tv.js("window.pads = []")
     assert "gamepad" in rival.expect("room", lambda room: room["pause"])["you"]["status"]
     tv.js("window.pads = [newPad('two'), null, newPad('one')]")

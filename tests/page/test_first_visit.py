@@ -110,7 +110,7 @@ def test_steering_never_goes_into_the_chat_box_and_the_draft_is_kept(serve, visi
     expect(tab.label("Chat message")).to_have_value("one mo")
 
 
-def test_a_newcomer_sees_the_lobby_before_a_strangers_result_or_round(serve, visit):
+def test_a_newcomer_sees_the_lobby_and_not_a_strangers_result(serve, visit):
     server = serve("--round-seconds", 1, rules=QUICK | {"result_ticks": 300})
     stranger = server.join()
     stranger.send("solo")
@@ -158,3 +158,11 @@ def test_forced_colours_and_a_lost_canvas_spoil_nothing(serve, visit):
     assert {"ffe135", "22e4f5"} < set(tab.colours("#actors"))
     assert len(tab.colours("#walls")) > 1
     assert "ffe135" in tab.colours(".seat canvas >> nth=0")
+
+
+def test_a_first_visit_during_a_round_shows_the_round(serve, visit):
+    server = serve(rules=QUICK)
+    server.join(), server.join().expect("round")
+    tab = visit(server.url, phone(), first_visit=True)
+    tab.playing(), tab.sees("You are number 1 in the queue")
+    expect(tab.label("Lobby")).to_have_count(0)

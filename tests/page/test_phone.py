@@ -73,7 +73,7 @@ def test_the_screen_stays_on_in_the_queue_once_a_tap_allows_it(serve, visit):
     server = serve()
     server.join(), server.join()
     tab = visit(server.url, phone(), script, first_visit=True)
-    tab.tap("Ready")
+    tab.tap("Options", "Close")
     tab.until("window.locked")
     tab.click("Leave")
     tab.until("!window.locked")

@@ -28,7 +28,7 @@ def solo(serve, visit, *options, **settings):
 
 
 def test_a_solo_round_by_keyboard_alone_keeps_a_personal_best(serve, visit):
-    tab = visit(serve("--seed", 3, "--round-seconds", 2, **CALM_ROUND).url)
+    tab = visit(serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(2)).url)
     tab.set_up("Classic")  # a clicked button does not keep Enter for itself
     tab.page.keyboard.down("d")
     tab.page.keyboard.press("Enter")
@@ -147,7 +147,8 @@ def test_the_game_plays_with_every_optional_feature_missing(serve, visit):
           Object.defineProperty(navigator, name, { value: undefined });
         }
     """
-    tab = solo(serve, visit, "--round-seconds", 5, script=script)
+    tab = visit(serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(5)).url, script=script)
+    tab.click("Start Solo"), tab.playing()
     tab.page.keyboard.down("d")
     tab.sees("Personal best: 9")
 

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from browsers import GAMEPADS, TV, phone
 from grid import at
-from harness import NO_GHOSTS, QUICK
+from harness import NO_GHOSTS, QUICK, ranked
 
 
 def test_two_keyboards_and_a_gamepad_share_a_page_with_a_remote_player(serve, visit):
@@ -59,11 +59,10 @@ def test_those_on_a_sofa_keep_their_seats_on_a_big_screen_and_each_leaves_alone(
     sofa.label("Name for Arrows").wait_for()
     sofa.click("Close", "Options")
     sofa.page.get_by_role("link", name="Big screen").click()
-    sofa.sees("To play here")
-    sofa.set_up("60 s")
+    sofa.set_up("60 s"), sofa.click("Play here")
     sofa.page.keyboard.press("i")
     sofa.hears("room", lambda room: room["seats"] == [1, 2, 3, None])
-    sofa.click("Start now"), sofa.playing(), sofa.click("Leave")
+    sofa.click("Close", "Start now"), sofa.playing(), sofa.click("Leave")
     sofa.button("Leave").nth(1).click()
     sofa.hears("room", lambda room: room["seats"] == [1, None, 3, None])
     sofa.click("Close")
@@ -75,8 +74,9 @@ def test_a_big_screen_draws_no_ghost_as_edible_that_would_catch_someone(serve, v
     leader = server.join()
     leader.send("mode", mode="brawl"), leader.expect("room", mode="brawl")
     tv = visit(f"{server.url}/tv", TV)
-    tv.sees("To play here")
+    tv.click("Play here")
     tv.page.keyboard.press("w")
+    tv.label("Name for WASD").wait_for(), tv.click("Close")
     tv.playing(), tv.wait_ticks(5)
     colours = tv.colours("#actors")
     assert "ff2b3a" in colours and "1219a8" not in colours  # spikes, but no dark blue
@@ -115,3 +115,49 @@ def test_a_third_who_comes_to_arcade_is_offered_a_room(serve, visit):
     first.expect("round")
     tab = visit(server.url, phone(320, 454))
     tab.sees("This round has no clock."), tab.sees("Open a room of your own")
+
+
+def test_a_remotes_arrows_at_a_tv_move_the_focus_and_make_nobody_a_player(serve, visit):
+    server = serve()
+    tv = visit(f"{server.url}/tv", TV)
+    tv.button("Play here").wait_for()
+    for key in ("ArrowDown", "ArrowUp", "w"):
+        tv.page.keyboard.press(key)
+    assert server.join(watch=True).expect("room")["crowd"] == 1
+
+
+def test_enter_on_a_result_changes_no_setting_and_starts_nothing_for_the_unready(serve, visit):
+    server = serve("--round-seconds", 1, rules=QUICK | {"result_ticks": 9000})
+    leader = visit(server.url)
+    leader.click("Wait for a friend")
+    rival = server.join(name="Bo")
+    leader.click("Rematch"), leader.button("Start now").wait_for()
+    leader.page.wait_for_timeout(600), leader.page.keyboard.press("Enter")
+    server.join()
+    leader.button("Everyone plays").wait_for()
+    leader.page.wait_for_timeout(600), leader.page.keyboard.press("Enter")
+    leader.click("Chat"), leader.click("👋"), rival.expect("chat")
+    assert leader.hears("room").items() >= {"everyone": False, "phase": "result"}.items()
+
+
+def test_a_result_shows_the_next_teams_and_anyone_seated_can_start_on_a_second_press(serve, visit):
+    server = serve("--round-seconds", 1, rules=QUICK)
+    leader = server.join(name="Ann")
+    leader.send("everyone"), leader.send("teams", on=True), leader.expect("room", teams=True)
+    server.join(name="Bo")
+    tab = visit(server.url)
+    tab.click("Start anyway"), tab.page.wait_for_timeout(600), tab.click("Sure?")
+    tab.button("Rematch").wait_for()
+    for person in tab.hears("room")["people"]:
+        team = ["Circles", "Squares"][person["team"]]
+        expect(tab.label(f"Next round: {team}")).to_contain_text(person["label"])
+
+
+def test_each_player_on_a_sofa_finds_their_own_rounds_in_records(serve, visit):
+    sofa = visit(serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(1)).url)
+    sofa.click("Options", "Players here"), sofa.page.keyboard.press("ArrowUp")
+    sofa.call_me("Bo", "Name for Arrows"), sofa.click("Close")
+    sofa.hears("round"), sofa.page.keyboard.press("ArrowLeft"), sofa.sees("PLAYER 2 WINS")
+    sofa.click("Records"), sofa.sees("Your recent rounds")
+    assert "★" not in sofa.page.locator("dialog").inner_text()
+    sofa.click("Bo"), sofa.sees("★ 9")

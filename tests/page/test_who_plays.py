@@ -116,27 +116,49 @@ def test_a_person_moves_to_a_fresh_browser_by_a_link_that_works_once(serve, visi
     expect(tablet.label("Name")).to_have_value("Nana")
     laptop.sees("You are now playing on another device.")
     assert "#" not in tablet.page.url
-    assert visit(link).hears("people")["here"][0]["name"] == ""
+    late = visit(link, first_visit=True)
+    late.sees("That link for another device is used up")
+    assert late.hears("people")["here"][0]["name"] == ""
     server.stop()
     again = visit(serve(rules=SHORT, port=server.port).url + "/?room=den", beside=tablet)
     again.click("Records")
     expect(again.page.locator("tr.you")).to_contain_text("Nana")
 
 
-def test_someone_becomes_a_person_from_the_list_only_with_the_hosts_yes(serve, visit):
+def test_the_host_makes_a_link_for_someone_whose_phone_is_lost(serve, visit):
     server = serve("--seed", 3, rules=SHORT)
     nana = visit(f"{server.url}/?room=old")
     nana.call_me("Nana"), scores_9(nana), nana.page.close()
-    asker = visit(f"{server.url}/?room=new", phone())
-    asker.tap("Wait for a friend", "Options", "Played before?", "Nana")
-    asker.sees("The host is not here to ask.")
-    host = visit(server.host_link)
-    host.click("Wait for a friend")
-    for answer, name in [("No", ""), ("Yes", "Nana")]:
-        asker.click("Options", "Played before?", "Nana")
-        host.sees(", in new, asks to be Nana."), host.click(answer)
-        asker.sees("The host said no.") if answer == "No" else None
-        expect(asker.label("Name")).to_have_value(name)
+    host = visit(server.host_link, script=CLIPBOARD)
+    host.click("Options", "People"), host.sees("1 round, last here 20")
+    host.page.get_by_role("button", name="Nana").click()
+    host.click("Link for a new device"), host.sees("becomes Nana"), host.click("Copy")
+    link = host.until("window.copied").replace("localhost", "127.0.0.1")
+    expect(visit(link, phone()).label("Name")).to_have_value("Nana")
+
+
+def test_someone_forgotten_while_away_becomes_one_new_person(serve, visit):
+    server = serve("--seed", 3, rules=SHORT)
+    first = visit(server.url)
+    first.call_me("Rude"), scores_9(first)
+    voice = first.heard["people"]["here"][0]["voice"]
+    first.page.goto("about:blank")
+    host = server.join("room=office", host=server.host_key)
+    host.send("forget", voice=voice), host.expect("forgotten")
+    back = visit(f"{server.url}/?room=a", beside=first)
+    heir = back.hears("people")["here"][0]
+    assert heir["name"] == "" and heir["voice"] != voice
+    assert back.until("JSON.parse(localStorage['pacman.person.']).person") == heir["person"]
+
+
+def test_tapping_the_invitation_again_is_the_same_person_in_the_same_place(serve, visit):
+    server = serve()
+    first = visit(server.url, phone())
+    first.tap("Wait for a friend"), first.set_hidden(True)
+    first.hears("room", lambda room: not room["people"][0]["ready"])
+    second = visit(server.url, beside=first)
+    assert second.hears("room")["seats"] == [1, None]
+    first.sees("another tab")
 
 
 def test_the_host_takes_the_lead_and_renames_and_forgets_a_person(serve, visit):
@@ -146,10 +168,11 @@ def test_the_host_takes_the_lead_and_renames_and_forgets_a_person(serve, visit):
     pest.click("Game setup"), pest.switch("Lock the room").click(), pest.click("Close", "Options")
     expect(pest.button("People")).to_have_count(0)
     host = visit(server.host_link, first_visit=True)
-    host.click("Options", "People", "Rude")
+    host.click("Options", "People"), host.page.get_by_role("button", name="Rude").click()
     host.label("New name").fill("Ruder"), host.click("Rename")
     expect(pest.label("Name")).to_have_value("Ruder")
-    host.click("Ruder", "Forget", "Yes, forget them", "Close", "Options", "Take the lead")
+    host.page.get_by_role("button", name="Ruder").click()
+    host.click("Forget", "Yes, forget them", "Close", "Options", "Take the lead")
     host.hears("room", lambda room: room["leader"] == host.heard["welcome"]["id"])
     pest.page.reload()
     pest.hears("room", lambda room: "Rude" not in str(room))
@@ -166,21 +189,10 @@ def test_a_series_survives_kill_9_and_ends_on_the_right_champion(serve, visit):
     for wins in (1, 2, 3):
         dad.label(f"Wins: {wins}").wait_for()
         if wins < 3:
-            server.stop(signal.SIGKILL)
+            dad.page.goto("about:blank"), server.stop(signal.SIGKILL)
             server = serve(*options, env={"PACMAN_PIN": "482913"}, rules=rules, port=server.port)
-            for tab in (nana, dad):
-                tab.sees("Last time")
-            first = (
-                nana
-                if nana.hears("room", lambda it: all(it["seats"]))["leader"]
-                == nana.heard["welcome"]["id"]
-                else dad
-            )
-            nana.page.keyboard.up("d"), nana.page.keyboard.up("a")
-            nana.page.keyboard.down(
-                "d" if nana.heard["room"]["seats"][0] == nana.heard["welcome"]["id"] else "a"
-            )
-            first.click("Carry on")
+            nana.sees("Solo starts in"), nana.page.keyboard.up("d"), nana.page.keyboard.down("d")
+            dad.page.goto(server.url)
     dad.sees("Nana leads you 3 to 0."), dad.sees("Nana is the champion!")
     nana.sees("You are the champion!")
     dad.click("Records")

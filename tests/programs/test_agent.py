@@ -130,7 +130,7 @@ def test_it_waits_plays_comes_back_and_accepts_a_rematch(serve, agent, version, 
     assert person.result()["scores"][0] > 0
 
     # Other people's guesses shut the door on the PIN, but not on someone who was already in.
-    assert [server.get(f"/?pin=00000{n}").status for n in range(6)][-1] == 429
+    assert [server.get(f"/?pin=00000{n}").status for n in range(21)][-1] == 429
     person.send("rematch")
     person.expect("round")
     network.cut()
@@ -240,9 +240,9 @@ def test_an_agent_that_came_to_practise_leaves_a_full_room_alone(serve, agent):
 
 
 @both_versions
-def test_each_refusal_is_one_plain_line(serve, agent, closed_port, version):
+def test_each_refusal_is_one_plain_line(serve, agent, closed_port, version, tmp_path):
     gated = serve(*GATED, limits={"MAX_ROOM_VISITORS": 0})
-    newer = serve(limits={"PROTOCOL_VERSION": 2})
+    newer = serve("--data", tmp_path / "other", limits={"PROTOCOL_VERSION": 2})
     for arguments, expected in {
         (gated.url,): "Give it with --pin",
         (gated.url, "--pin", "654321"): "That PIN is wrong",

@@ -215,7 +215,7 @@ def test_someone_absent_is_skipped_and_keeps_their_turn_their_wins_and_their_way
         assert b not in room.play.players
     assert room.room.now > room.room.room_rules.memory_ticks
     assert room.enter(name="B") is b
-    assert (b in room.roster.seats, game.member_view(room.room, b)["wins"]) == (True, 1)
+    assert (b in room.roster.seats, game.member_view(room.room, b, None)["wins"]) == (True, 1)
 
 
 def test_whoever_gives_a_seat_back_is_told_why():
@@ -224,7 +224,7 @@ def test_whoever_gives_a_seat_back_is_told_why():
     room.tick(50)
     assert (room.lineup, room.notice(c)) == ("CB", "Your turn has come.")
     room.come_back(a)
-    assert room.notice(c) == "Someone who was ahead of you is back, so you wait for a seat."
+    assert room.notice(c) == "Others are ahead of you, so you wait for a seat."
     assert (room.lineup, room.notice(a)) == ("AB C", "")
 
 

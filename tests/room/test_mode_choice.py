@@ -21,11 +21,13 @@ def test_daily_is_90_s_on_the_maze_of_the_day_on_which_it_began():
 def test_a_mode_with_no_room_for_a_newcomer_gives_way_to_classic_and_says_so():
     room, a = room_with(1)
     room.act(a, "mode", "daily")
-    room.enter()
+    b = room.enter()
     assert (room.view["mode"], "daily" in room.you(a)["modes"]) == ("classic", False)
     assert room.notice(a) == "Daily has no room for you all, so Classic is next."
     with pytest.raises(Refusal, match="no room"):
         room.act(a, "mode", "daily")
+    room.act(b, "leave")
+    assert (room.view["mode"], room.notice(a)) == ("daily", "")
 
 
 def test_in_arcade_one_plays_on_when_the_other_leaves_and_nobody_wins():

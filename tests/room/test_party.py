@@ -16,22 +16,30 @@ def party(people, seats=4, length=50):
     return room, leader, *(room.enter() for _ in range(people - 1))
 
 
-def test_a_round_starts_when_the_seats_are_full_or_the_leader_says():
+@pytest.mark.parametrize("starter", [0, 1])
+def test_a_round_starts_when_the_seats_are_full_or_anyone_seated_says(starter):
     room, a, b, _ = party(3)
-    room.tick(600)
+    room.tick(3000)
     assert (room.phase, room.view["starts_in"]) == ("lobby", None)
     assert room.you(b)["status"] == "Waiting for more players, or for A to start."
     assert room.you(a)["status"] == "Start now, or wait for more players."
-    with pytest.raises(Refusal, match="leader"):
-        room.act(b, "start")
-    room.act(a, "start")
+    with pytest.raises(Refusal, match="wants to play"):
+        room.act(room.enter(watch=True), "start")
+    room.act([a, b][starter], "start")
     assert room.finish(1, 3, 2)["places"] == [3, 1, 2]
     room.enter()
     assert (room.reach("countdown"), len(room.playing())) == (60, 4)
 
 
-def test_a_leader_who_never_starts_holds_the_others_up_for_two_minutes():
-    assert party(2)[0].reach("countdown") == 1200
+@pytest.mark.parametrize("who, action", [(2, "rematch"), (0, "start"), (2, "leave")])
+def test_with_seats_free_everyone_gets_a_rematch_which_waits_for_all(who, action):
+    room, a, b, c = party(3)
+    room.act(a, "start"), room.finish(1, 2, 3)
+    assert all("rematch" in room.you(each)["actions"] for each in (a, b, c))
+    room.act(a, "rematch"), room.act(b, "rematch"), room.tick(600)
+    assert (room.lineup, room.you(a)["status"]) == ("ABC-", "You want a rematch. Waiting for C…")
+    room.act([a, b, c][who], action)
+    assert room.reach("countdown") == 1
 
 
 def test_cpus_fill_the_free_seats_for_the_rematch_too():
@@ -161,17 +169,38 @@ def series_of(room):
     return [standing["series"] for standing in room.view["standings"]]
 
 
-def test_a_series_starts_from_nothing_when_it_is_changed_and_everyone_is_told():
-    (room, a, b), news = room_with(2), "The next round begins a new series: first to 1."
-    tv = room.enter_tv()
+def test_another_series_length_keeps_the_wins_and_only_a_win_crowns():
+    room, a, _ = room_with(2)
     room.act(a, "series", 3)
     room.finish(0, 1), room.finish(0, 1)
-    room.act(a, "series", 3)
+    room.act(a, "series", 5)
     assert series_of(room) == [2, 0]
     room.act(a, "series", 1)
-    assert (series_of(room), {room.notice(who) for who in (a, b, tv)}) == ([0, 0], {news})
-    room.reach("countdown")
-    assert room.notice(tv) == ""
+    assert (series_of(room), room.result["champion"]) == ([2, 0], None)
+    podium = room.finish(1, 0)["champion"]["podium"]
+    assert [(each["name"], each["place"]) for each in podium] == [("A", 1), ("B", 2)]
+
+
+def test_ending_a_series_clears_its_wins_and_not_the_nights():
+    room, a, _ = room_with(2)
+    room.act(a, "series", 3), room.finish(0, 1), room.act(a, "series", 0), room.act(a, "series", 3)
+    assert [(each["wins"], each["series"]) for each in room.view["standings"]] == [(1, 0), (0, 0)]
+
+
+def test_everyone_who_ties_is_on_the_podium():
+    room, a, *_ = party(5, seats=5)
+    room.act(a, "series", 1)
+    podium = room.finish(1, 2, 3, 4, 5)["champion"]["podium"]
+    assert [each["place"] for each in podium] == [1, 2, 2, 2, 2]
+
+
+def test_a_cpu_has_one_standing_whoever_comes_and_whatever_its_level():
+    room, a, _ = party(2)
+    room.act(a, "series", 3), room.act(a, "cpu", "easy")
+    room.finish(0, 0, 1, 0), room.enter(), room.finish(0, 0, 0, 1), room.act(a, "level", "hard")
+    assert room.finish(0, 0, 0, 1)["champion"]["name"] == "CPU (hard)"
+    cpus = [(each["name"], each["wins"]) for each in room.view["standings"] if not each["id"]]
+    assert cpus == [("CPU (hard)", 3), ("CPU 2 (easy)", 0)]
 
 
 def test_a_series_counts_only_rounds_that_began_under_it():
@@ -181,7 +210,9 @@ def test_a_series_counts_only_rounds_that_began_under_it():
     assert (room.finish(1, 0)["champion"], series_of(room)) == (None, [0, 0])
     assert room.finish(0, 1)["champion"]["name"] == "B"
     room.act(a, "series", 3)
-    assert (room.result["champion"]["series"], series_of(room)) == (1, [0, 0])
+    assert room.result["champion"]["series"] == 1
+    room.act(a, "start"), room.reach("playing")
+    assert series_of(room) == [0, 0]
 
 
 def test_a_series_keeps_the_wins_of_someone_who_is_cut_off():
@@ -203,22 +234,31 @@ def test_the_cpus_level_is_the_rooms_setting():
     assert (room.view["level"], room.play.match.seats[-1].level) == ("keen", "keen")
 
 
-def test_someone_who_comes_while_cpus_fill_the_seats_replaces_one_at_the_time_announced():
-    room, a, _ = party(2)
+def test_someone_who_comes_while_cpus_fill_the_seats_replaces_one():
+    room, a, b = party(2)
     room.act(a, "cpu", "hard")
     room.reach("playing"), room.enter(), room.finish(0, 0, 0, 1)
-    assert (room.you(a)["status"], room.reach("countdown")) == (
-        "Next: you, B and C, with the CPU, in 6 s",
-        60,
-    )
+    assert [cpu["label"] for cpu in room.view["cpus"]] == ["CPU (hard)"]
+    room.act(a, "rematch"), room.act(b, "rematch"), room.tick()
     assert [seat.name for seat in room.play.match.seats] == ["A", "B", "C", "CPU (hard)"]
 
 
-def test_a_result_announces_no_round_that_would_wait_for_the_leader():
+@pytest.mark.parametrize("series", [0, 3])
+@pytest.mark.parametrize("press", ["rematch", "start"])
+def test_the_next_round_is_the_same_match_with_its_cpus_and_teams(series, press):
+    room, a, b = party(2)
+    room.act(a, "teams", True), room.act(a, "series", series), room.act(a, "cpu", "easy")
+    room.finish(9, 0, 0, 0)
+    before = room.play.match
+    room.act(b, "rematch"), room.act(a, press), room.tick()
+    assert (room.play.match.seats, room.play.match.teams) == (before.seats, before.teams)
+    assert room.play.match is not before and sorted(before.teams) == [0, 0, 1, 1]
+
+
+def test_the_cpus_go_when_a_start_says_so():
     room, a, _ = party(2)
-    room.act(a, "start")
-    room.reach("playing"), room.enter(), room.finish(0, 1)
-    assert room.you(a)["status"] == "Next: you, B and C. Back to the lobby in 6 s"
+    room.act(a, "cpu", "easy"), room.finish(0, 0, 0, 1), room.act(a, "start", False), room.tick()
+    assert len(room.play.match.seats) == 2
 
 
 def test_a_leader_who_makes_way_is_told_why():

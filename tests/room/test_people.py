@@ -2,7 +2,18 @@
 
 import pytest
 
-from game import Claim, Dismiss, Hello, Person, Refusal, Role, labels_of, people_view
+from game import (
+    AWAY,
+    MAX_BROWSERS,
+    Claim,
+    Dismiss,
+    Hello,
+    Person,
+    Refusal,
+    Role,
+    labels_of,
+    people_view,
+)
 from rooms import key_of, room_with
 
 
@@ -10,12 +21,11 @@ def wins(room):
     return {standing["label"]: standing["wins"] for standing in room.view["standings"]}
 
 
-def test_a_hello_means_the_person_that_it_names_by_id_by_name_or_by_former_name():
+def test_a_hello_means_the_person_that_it_names_by_id_or_by_name():
     room, ann = room_with(1)
-    for claim in (Claim(ann.person.id, "ignored"), Claim(name="A"), Claim("", "Anna", "", "A")):
+    for claim in (Claim(ann.person.id, "ignored"), Claim(name="A"), Claim("any", "Renamed since")):
         room.close_tab(ann)
-        assert room.arrive(Hello(key_of("A"), claim)).own is ann
-        assert ann.label == ("Anna" if claim.former_name else "A")
+        assert (room.arrive(Hello(key_of("A"), claim)).own, ann.label) == (ann, "A")
     room.close_tab(ann)
     assert room.enter(name="Cy", browser="A").person is not ann.person
 
@@ -44,13 +54,13 @@ def test_whoever_takes_the_controls_gets_the_place_and_the_lead_but_not_the_wins
     screen = a.screen
     room.reach("playing")
     with pytest.raises(Refusal, match="between their rounds"):
-        room.room.hand_over(a, Claim("new", "C"))
+        room.hand_over(a, Claim("new", "C"))
     room.finish(9, 0)
-    room.apply(room.room.hand_over(a, Claim("new", "C")))
+    room.hand_over(a, Claim("new", "C"))
     assert (room.lineup, room.view["leader"], wins(room)) == ("CB", 3, {"A": 1, "B": 0})
     assert room.you(screen)["screen"] == "lobby"
-    (other,) = people_view(room.room, screen)["others"]
-    room.apply(room.room.hand_over(screen.own, Claim(other["person"])))
+    other = people_view(room.room, screen, room.people)["others"][0]
+    room.hand_over(screen.own, Claim(other["person"]))
     assert (room.lineup, room.view["people"][0]["wins"]) == ("AB", 1)
 
 
@@ -151,15 +161,23 @@ def test_a_lock_does_not_keep_the_host_out():
     assert room.arrive(Hello(key_of("H"), is_host=True)).own in room.roster.members
 
 
-def test_no_browser_can_take_an_id_of_anothers_that_the_game_has_forgotten():
-    room, theirs = room_with(0)[0], f"{key_of('A')}/0123abcd"
-    assert room.enter(browser="B", person=theirs).person.id.startswith(key_of("B"))
-    assert room.enter(browser="A", person=theirs).person.id == theirs
+def test_an_id_says_nothing_of_its_browser_and_what_others_see_says_nothing_of_the_id():
+    room, a = room_with(1)
+    one, other = a.person, room.add_companion(a).person
+    texts = [key_of("A"), one.id, other.id, one.public_id, other.public_id]
+    assert len({text[:6] for text in texts}) == 5
+    assert one.id not in str(room.view)
+
+
+def test_a_ticket_is_good_only_with_the_token_that_got_it():
+    room, a = room_with(1)
+    thief = room.arrive(Hello(key_of("thief"), Claim(a.person.id), ticket=a.screen.ticket))
+    assert (thief is a.screen, thief.own.person is a.person, a.here) == (False, False, True)
 
 
 def test_a_code_makes_one_browser_that_person_and_no_second():
     room, a = room_with(1)
-    person, claim = a.person, Claim(code=room.room.directory.new_code(a.person))
+    person, claim = a.person, Claim(code=room.people.new_link(a.person))
     first, second = (room.arrive(Hello(key_of(browser), claim)) for browser in "XY")
     assert first.people() == [person] and second.own.person is not person
 
@@ -170,3 +188,66 @@ def test_a_tab_that_wakes_does_not_take_back_the_seat_from_a_fresh_one():
     room.drop(a)
     assert room.enter(name="A") is a
     assert room.arrive(Hello(key_of("A"), ticket=old_ticket)) is not a.screen
+
+
+def link_of(room, member):
+    return Claim(code=room.people.new_link(member.person))
+
+
+def test_only_whoever_opens_their_link_leaves_a_shared_page():
+    room, a = room_with(1)
+    laptop, mate = a.screen, room.add_companion(a)
+    phone, effects = room.admit(Hello(key_of("phone"), link_of(room, a)))
+    assert (phone.own, laptop.own, laptop.here, room.lineup) == (a, mate, True, "AS")
+    assert not any(isinstance(effect, Dismiss) for effect in effects)
+    room.arrive(Hello(laptop.key, Claim(a.person.id), ticket=laptop.ticket))
+    assert (laptop.members, a.screen) == ([mate], phone)
+
+
+def test_a_lock_lets_in_the_link_of_someone_who_is_in_the_room_and_no_other():
+    room, a = room_with(1)
+    room.act(a, "lock", True)
+    outsider = room.meet(key_of("X"), Claim("new"))
+    with pytest.raises(Refusal, match="locked"):
+        room.arrive(Hello(key_of("Y"), Claim(code=room.people.new_link(outsider))))
+    assert room.arrive(Hello(key_of("phone"), link_of(room, a))).own is a
+
+
+def test_a_link_does_not_get_round_a_removal():
+    room, a, b = room_with(2)
+    link = link_of(room, b)
+    room.act(a, "remove", b.id)
+    with pytest.raises(Refusal, match="removed"):
+        room.arrive(Hello(key_of("phone"), link))
+
+
+def test_a_new_tab_takes_over_a_hidden_one_and_a_hidden_one_takes_over_nothing():
+    room, a = room_with(1)
+    claim, ticket = Claim(a.person.id), a.screen.ticket
+    room.attend(a, AWAY)
+    assert (room.arrive(Hello(key_of("A"), claim)).own, room.lineup) == (a, "A-")
+    with pytest.raises(Refusal, match="another tab"):
+        room.room.arrive(Hello(key_of("A"), claim, ticket=ticket, attention=AWAY), a.person)
+
+
+def test_removing_someone_who_joined_at_a_tv_leaves_the_tv():
+    room, a = room_with(1)
+    tv = room.enter_tv()
+    effects = room.act(a, "remove", room.add_companion(tv).id)
+    assert (room.lineup, tv.here, room.roster.removed) == ("A-", True, {})
+    assert not any(isinstance(effect, Dismiss) for effect in effects)
+
+
+def test_only_so_many_browsers_may_be_one_person():
+    room, a = room_with(1)
+    for number in range(MAX_BROWSERS + 5):
+        room.meet(f"key {number}", link_of(room, a))
+    assert len(room.people.by_browser) == len(room.people.browsers_of[a.person]) == MAX_BROWSERS
+
+
+def test_whoever_has_not_played_is_kept_only_while_a_room_or_a_link_has_them():
+    room, a, b, c, d = room_with(4)
+    room.people.count_round(a.person, 20261231), link_of(room, b)
+    room.people.keep_only([c.person])
+    assert set(room.people.by_id.values()) == {a.person, b.person, c.person}
+    assert d.screen.key not in room.people.by_browser

@@ -123,18 +123,30 @@ def test_someone_who_only_watches_takes_no_seat_until_queueing():
     assert room.lineup == "CB"
 
 
-def test_ignoring_a_rematch_costs_the_seat_after_a_visible_count():
+def test_ignoring_a_rematch_costs_nothing():
     room, a, b = room_with(2)
     room.finish(1, 0)
     room.act(a, "rematch")
-    room.tick(200)
+    room.tick(3000)
+    assert (room.lineup, room.you(b)["status"]) == ("AB", "A wants a rematch!")
+
+
+def test_an_idler_is_warned_with_a_count_and_then_told_why_the_seat_went():
+    room, a, b, _ = room_with(3, length=2000)
+    room.tick(201, active=[a])
     assert room.you(b)["status"] == "Still there? You lose your seat in 10 s"
-    room.act(b, "stay")
-    room.tick(290)
-    assert room.lineup == "AB"
-    room.tick(10)
-    assert (room.lineup, room.you(b)["actions"]) == ("A-", ["queue"])
+    room.act(b, "stay"), room.tick(290, active=[a])
+    assert room.lineup == "AB C"
+    room.tick(10, active=[a])
+    assert (room.lineup, room.you(b)["actions"]) == ("AC", ["queue"])
     assert "you did nothing while others were waiting" in room.notice(b)
+
+
+def test_nobody_is_idle_while_a_newcomer_has_a_seat_of_their_own():
+    room, a = room_with(1, length=2000)
+    room.act(a, "seats", 3), room.enter(), room.act(a, "start"), room.tick(), room.enter()
+    room.tick(1000)
+    assert len(room.playing()) == 2
 
 
 def test_an_idle_player_forfeits_only_while_someone_waits():
@@ -145,10 +157,10 @@ def test_an_idle_player_forfeits_only_while_someone_waits():
     assert (ending(room.result), room.lineup) == (("idle", 1, [0, 1]), "CB")
 
 
-def test_two_idlers_both_lose():
+def test_two_idlers_both_lose_but_only_the_seat_that_is_wanted_goes():
     room, *_ = room_with(3, length=2000)
     room.tick(301)
-    assert (room.result["headline"], room.lineup) == ("NOBODY WINS", "C-")
+    assert (room.result["headline"], room.lineup) == ("NOBODY WINS", "CB")
 
 
 def test_a_full_room_refuses_but_absentees_make_way():
@@ -175,3 +187,9 @@ def test_after_15_s_a_forfeit_is_a_win_whatever_its_cause(cause):
     room.reach("result")
     assert (room.result["tally"], room.result["champion"]["name"]) == ([1, 0], "A")
     assert room.saves[0].outcome.win_counts
+
+
+def test_a_round_that_ends_in_its_countdown_leaves_no_standing():
+    room, a, _ = room_with(2)
+    room.tick(5), room.act(a, "leave")
+    assert (room.result["winner"], room.view["standings"]) == (1, [])

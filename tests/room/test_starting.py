@@ -2,7 +2,7 @@
 
 import pytest
 
-from game import AWAY, BUSY, NEW, READY, Refusal
+from game import AWAY, BUSY, NEW, READY, Claim, Refusal
 from rooms import room_with
 
 
@@ -23,13 +23,15 @@ def test_start_solo_starts_at_once():
     assert room.reach("countdown") == 1
 
 
-@pytest.mark.parametrize("attention, left", [(AWAY, 6), (BUSY, 6), (NEW, 1)])
-def test_the_solo_count_waits_for_someone_hidden_or_busy(attention, left):
+@pytest.mark.parametrize("attention, left, then", [(AWAY, None, 10), (BUSY, None, 10), (NEW, 1, 1)])
+def test_the_solo_count_begins_again_for_someone_who_was_hidden_or_busy(attention, left, then):
     room, a = room_with(1)
     room.tick(40)
     room.attend(a, attention)
     room.tick(50)
     assert room.view["starts_in"] == left
+    room.attend(a, READY)
+    assert room.view["starts_in"] == then
 
 
 def test_waiting_for_a_friend_stops_the_solo_count():
@@ -102,7 +104,7 @@ def test_a_rematch_calls_a_hidden_player_and_waits():
     room.act(a, "rematch")
     room.attend(a, AWAY)
     room.act(b, "rematch")
-    assert (room.you(a)["called"], room.phase, room.reach("countdown")) == (True, "lobby", 100)
+    assert (room.you(a)["called"], room.reach("countdown")) == (True, 100)
 
 
 def test_tag_is_never_played_alone_but_works_against_the_cpu():
@@ -186,3 +188,37 @@ def test_a_watcher_can_neither_steer_nor_choose():
     room.steer(c, "R")
     room.tick()
     assert room.play.inputs == ["stop", "stop"]
+
+
+def test_whoever_is_handed_the_controls_in_a_full_lobby_is_waited_for():
+    room, a, b = room_with(2)
+    room.attend(b, BUSY)
+    room.hand_over(b, Claim("new", "C"))
+    room.attend(b, NEW), room.hand_over(a, Claim("new", "D")), room.attend(b, READY)
+    assert (room.you(b)["status"], room.reach("countdown")) == (
+        "Waiting for D. Starting in 10 s",
+        100,
+    )
+
+
+def test_a_rematch_is_not_taken_for_a_solo_round_when_the_rival_goes():
+    room, a, b = room_with(2)
+    room.finish(1, 0)
+    room.act(a, "rematch"), room.act(b, "leave"), room.tick(200)
+    assert (room.phase, room.you(a)["status"]) == ("result", "Nobody else is seated.")
+
+
+def test_a_result_goes_once_its_players_have_and_someone_else_sits_down():
+    room, a = room_with(1)
+    tv = room.enter_tv()
+    room.finish(0), room.close_tab(a), room.tick(100)
+    assert room.you(tv)["screen"] == "result"
+    room.enter()
+    assert (room.you(tv)["screen"], room.view["starts_in"]) == ("lobby", 10)
+
+
+def test_flickering_between_hidden_and_busy_holds_nobody_up_past_30_s():
+    room, _, b = room_with(2)
+    for attention in [AWAY, BUSY] * 3:
+        room.attend(b, attention), room.tick(50)
+    assert room.phase == "countdown"

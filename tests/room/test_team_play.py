@@ -37,10 +37,34 @@ def test_a_gathering_waits_for_the_leader_and_later_arrivals_join_the_next_round
     assert room.lineup.endswith(" A") and {"H", "I"} < set(room.lineup[:8])
 
 
-def test_a_gathering_does_not_wait_for_ever_for_a_leader_whose_page_is_hidden():
-    room, a, _ = gathering(2)
-    room.attend(a, AWAY)
-    assert room.reach("countdown") == 1200
+@pytest.mark.parametrize("how", ["hides", "leaves"])
+def test_a_gathering_can_be_started_without_its_leader(how):
+    room, a, b, _ = gathering(3)
+    room.attend(a, AWAY) if how == "hides" else room.act(a, "leave")
+    room.act(b, "start")
+    assert room.reach("countdown") <= 100
+
+
+def test_a_gathering_with_every_seat_taken_does_not_say_that_it_waits_for_more():
+    room, a, b, *_ = gathering(8)
+    assert [room.you(m)["status"] for m in (a, b)] == [
+        "Every seat is taken.",
+        "Waiting for A to start.",
+    ]
+
+
+def test_one_of_eight_who_asks_for_a_rematch_costs_the_rest_nothing():
+    room, a, b, *_ = gathering(8)
+    room.act(a, "start"), room.finish(*range(8)), room.act(b, "rematch"), room.tick(1000)
+    assert (room.lineup, room.phase) == ("ABCDEFGH", "result")
+
+
+@pytest.mark.parametrize("how", ["chose", "played"])
+def test_a_tv_sets_the_seats_only_of_a_room_that_has_no_settings(how):
+    room, a, b = room_with(2)
+    room.act(a, "seats", 2) if how == "chose" else room.finish(1, 0)
+    room.close_tab(a), room.close_tab(b), room.tick(100), room.enter_tv()
+    assert (room.lineup, room.view["everyone"]) == ("--", False)
 
 
 def test_a_person_keeps_their_look_and_no_two_in_a_round_share_one():
@@ -86,7 +110,7 @@ def test_a_team_plays_on_until_its_last_member_has_left():
 
 def test_the_leader_moves_people_between_teams_but_empties_none():
     room, a, *_ = gathering(3, "teams")
-    teams = room.roster.teams
+    teams = room.room.teams
     lone = next(member for member in teams if teams[member] == 0)
     with pytest.raises(Refusal, match="needs a player"):
         room.act(a, "swap", lone.id)
@@ -163,29 +187,66 @@ def test_what_players_are_told_in_seconds_is_as_long_when_relaxed():
 def test_a_sentence_names_three_people_at_most():
     _, *people = room_with(5)
     reader = people[2].screen
-    assert game.names_of(people[:3], reader) == "A, B and you"
-    assert game.names_of(people, reader) == "you and 4 others"
-    assert game.names_of(people[1:]) == "B and 3 others"
+    assert game.names_of(people[:3], reader) == [{"name": "A"}, ", ", {"name": "B"}, " and ", "you"]
+    assert game.text_of(game.names_of(people, reader)) == "you and 4 others"
+    assert game.text_of(game.names_of(people[1:], None)) == "B and 3 others"
 
 
 def test_cpus_join_the_smaller_of_the_teams_that_the_lobby_showed():
     for people in (3, 5, 7):
         room, a, *_ = gathering(people, "teams")
-        shown = [room.roster.teams[member] for member in room.roster.seated()]
+        shown = [room.room.teams[member] for member in room.roster.seated()]
         room.act(a, "cpu", "easy"), room.reach("countdown")
         *theirs, cpus = room.play.match.teams
         assert theirs == shown and shown.count(cpus) == people // 2
 
 
-def test_teams_that_the_leader_has_changed_stand_until_they_have_played():
+def teams_of(room):
+    return [person["team"] for person in room.view["people"]]
+
+
+@pytest.mark.parametrize("until", ["the players change", "the leader asks"])
+def test_teams_that_the_leader_sets_stand_even_if_set_during_a_round(until):
     room, a, b, *_ = gathering(4, "teams")
-    room.act(a, "swap", b.id)
-    chosen = dict(room.roster.teams)
-    for newcomer in (room.enter(), room.enter()):
-        assert room.roster.teams[newcomer] == 1 - chosen[b]
-    assert room.roster.teams.items() > chosen.items()
-    room.act(a, "swap", b.id), room.act(a, "start"), room.finish(*range(6))
-    assert sorted(room.roster.teams.values()) == [0, 0, 0, 1, 1, 1]
+    room.act(a, "start"), room.reach("playing"), room.act(a, "swap", b.id)
+    chosen = teams_of(room)
+    assert sorted(room.play.match.teams) == [0, 0, 1, 1] != sorted(chosen)
+    for _ in range(2):
+        room.finish(1, 2, 3, 4)
+        assert (teams_of(room), room.view["teams_stand"]) == (chosen, True)
+        room.act(a, "start"), room.tick()
+        assert list(room.play.match.teams) == chosen
+    (room.enter(), room.enter()) if until == "the players change" else room.act(a, "teams", True)
+    assert 2 * sum(teams_of(room)) == len(teams_of(room)) and not room.view["teams_stand"]
+
+
+def test_a_result_has_the_teams_that_play_next():
+    room, a, *_ = gathering(5, "teams")
+    for _ in range(4):
+        shown = teams_of(room)
+        room.act(a, "start"), room.finish(*range(5))
+        assert list(room.play.match.teams) == shown
+
+
+def test_a_mode_chosen_during_a_round_holds_under_shuffle_which_changes_no_setting():
+    room, a, *_ = gathering(3, "shuffle")
+    room.act(a, "start"), room.reach("playing"), room.act(a, "mode", "classic")
+    settings = room.room.settings
+    room.finish(1, 2, 3), room.act(a, "start"), room.finish(1, 2, 3)
+    assert (room.play.match.mode, room.room.settings) == ("classic", settings)
+    assert room.view["mode"] != "classic"
+
+
+def test_only_the_other_side_is_beaten_when_a_team_mate_has_left():
+    room, a, *_ = gathering(4, "teams")
+    room.act(a, "start"), room.reach("playing")
+    teams = room.play.match.teams
+    stayer, quitter = (seat for seat, team in enumerate(teams) if team == 0)
+    room.act(room.playing()[quitter], "leave")
+    room.finish(*(9 * (seat == stayer) for seat in range(4)))
+    beaten = [room.saves[0].outcome.beaten_by(seat, teams) for seat in range(4)]
+    assert beaten.pop(stayer) == [seat for seat, team in enumerate(teams) if team == 1]
+    assert beaten == [[], [], []]
 
 
 def test_everyone_in_a_seat_is_in_the_standings_ahead_of_those_who_have_gone():
@@ -199,4 +260,4 @@ def test_everyone_in_a_seat_is_in_the_standings_ahead_of_those_who_have_gone():
 def test_teams_that_were_switched_off_no_longer_stand():
     room, a, b, *_ = gathering(4, "teams")
     room.act(a, "swap", b.id), room.act(a, "teams", False), room.act(a, "teams", True)
-    assert not room.roster.teams_stand
+    assert not room.view["teams_stand"]

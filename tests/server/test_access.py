@@ -1,6 +1,10 @@
 """Who gets in. A stranger here is a loopback client with a foreign Host or another address."""
 
+import http.client
+import os
 import re
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -8,7 +12,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from game import Caller, Gate, Invitation, Refusal
-from harness import WEBSOCKETS_13, until
+from harness import ROOT, WEBSOCKETS_13, run_game, until
 
 PIN = "482913"
 STRANGER = {"Host": "rebound.example"}
@@ -30,8 +34,8 @@ def verdict(gate, address="192.0.2.7", host="192.0.2.1:1", now=0, **more):
     return "in"
 
 
-def gate_for(url="", pin=PIN):
-    return Gate(Invitation(1, url, pin, tunnelled=bool(url)))
+def gate_for(url="", pin=PIN, lan=True):
+    return Gate(Invitation(1, url, pin, tunnelled=bool(url), lan=lan))
 
 
 def handshake_status(server, query="", **options):
@@ -54,7 +58,9 @@ def handshake_status(server, query="", **options):
         ("127.0.0.1", "", "pin"),
     ],
 )
-def test_only_a_loopback_address_with_a_loopback_host_needs_no_pin(address, host, expected):
+def test_under_lan_only_a_loopback_address_with_a_loopback_host_needs_no_pin(
+    address, host, expected
+):
     assert verdict(gate_for(), address, host) == expected
 
 
@@ -121,13 +127,14 @@ def test_the_pin_buys_a_cookie_and_nothing_leaks_before(serve, env):
 
 
 def test_links_and_sockets_share_one_limit(serve):
-    server = serve("--pin", PIN, "--url", "https://tunnel.example")
+    server = serve(
+        "--pin", PIN, "--url", "https://tunnel.example", limits={"GUESS_RATE_OVERALL": (5, 1e-3)}
+    )
     own_link = re.search(rf"localhost:\d+(/\?pin={PIN}&invite=\S+)", server.output)[1]
     player = server.join(f"pin={PIN}")
     assert [server.get(f"/?pin={n}").status for n in "123"] == [403] * 3
     assert [handshake_status(server, f"pin={n}") for n in "456"] == [403, 403, 429]
     assert "Too many wrong PINs" in server.get(f"/?pin={PIN}").text
-    assert server.get(f"/?pin={PIN}", source="127.0.0.2").status == 200
     assert server.get(own_link).status == 200
     assert handshake_status(server, f"invite={player.welcome['invite']}") == 101
     player.send("rooms")
@@ -200,8 +207,9 @@ def test_a_url_outside_hle_gets_a_pin_that_even_loopback_needs(serve):
     ["Forwarded", "X-Forwarded-For", "x-forwarded-host", "X-Real-IP", "Via", "CF-Connecting-IP"],
 )
 def test_outside_hle_a_forwarded_request_is_never_the_hosts_own(serve, header):
-    assert serve().get("/", {header: "192.0.2.7"}).status == 403
-    assert serve("--url", "https://a.hle.world").get("/", {header: "192.0.2.7"}).status == 200
+    for options, status in [((), 403), (("--url", "https://a.hle.world"), 200)]:
+        with serve(*options) as server:
+            assert server.get("/", {header: "192.0.2.7"}).status == status
 
 
 @pytest.mark.parametrize(
@@ -234,3 +242,68 @@ def test_a_missing_replay_is_a_page_for_a_person_and_json_for_a_program(serve):
     page = server.get("/replays/", {"Accept": "text/html,*/*"}).text
     assert "that replay" in page and '<a href="/">' in page
     assert '"code":"not-found"' in server.get("/replays/").text
+
+
+@pytest.mark.parametrize("options", [(), ("--listen", "0.0.0.0")])
+def test_a_pin_that_the_host_gave_is_asked_of_loopback_too_and_their_link_has_it(serve, options):
+    server = serve(*options, env={"PACMAN_PIN": PIN})
+    assert (server.get("/").status, handshake_status(server)) == (403, 403)
+    assert server.get(re.search(r"localhost:\d+(\S+)", server.output)[1]).status == 303
+
+
+@pytest.mark.parametrize("address, forwarded", [("127.0.0.1", False), ("192.0.2.7", True)])
+def test_those_who_share_a_proxys_address_have_only_the_overall_allowance(address, forwarded):
+    gate = gate_for("https://a.example")
+    guesses = [verdict(gate, address, pin=f"{n}", forwarded=forwarded) for n in range(19)]
+    assert (set(guesses), verdict(gate, address, pin=PIN, forwarded=forwarded)) == ({"pin"}, "in")
+    assert [verdict(gate, address, pin=pin) for pin in ("20", PIN)] == ["pin", "rate"]
+
+
+def test_a_forwarding_header_buys_a_lan_visitor_no_more_guesses():
+    gate = gate_for()
+    assert [verdict(gate, pin=f"{n}", forwarded=True) for n in range(6)][-1] == "rate"
+
+
+def test_under_a_path_the_cookie_and_every_link_are_the_games_own(serve):
+    server = serve("--pin", PIN, "--url", "https://a.example/pacman")
+    assert "; Path=/pacman;" in server.get(f"/pacman/?pin={PIN}").text
+    assert "Share this URL: https://a.example/pacman/\n" in until(
+        lambda: "PIN" in server.output and server.output
+    )
+    assert re.search(r"host .*: https://a.example/pacman/\?pin=\S+#host=", server.output)
+
+
+@pytest.mark.parametrize("path, status", [("/tv/", 200), ("/TV", 200), ("/Daily/", 303)])
+def test_a_pages_address_as_people_type_it(serve, path, status):
+    reply = serve().get(path)
+    assert reply.status == status and ('"big_screen": true' in reply.text) == (status == 200)
+
+
+def test_behind_hle_the_terminal_says_who_checks_the_pin(serve):
+    server = serve("--url", "https://x.hle.world", "--pin", PIN)
+    until(lambda: "HLE checks the PIN, not this game" in server.output)
+
+
+def test_listening_on_every_ipv6_address_takes_ipv4_too(serve):
+    server = serve("--lan", "--listen", "::")
+    over_ipv6 = http.client.HTTPConnection("::1", server.port)
+    over_ipv6.request("GET", "/")
+    assert (server.get("/").status, over_ipv6.getresponse().status) == (200, 200)
+
+
+def test_no_secret_goes_to_the_journal_and_links_prints_them(tmp_path):
+    options = ["--data", tmp_path, "--url", "https://a.example", "--port", "0"]
+    with (tmp_path / "journal").open("w") as journal:
+        stream = os.fstat(journal.fileno())
+        env = os.environ | {"JOURNAL_STREAM": f"{stream.st_dev}:{stream.st_ino}", "PACMAN_PIN": PIN}
+        with subprocess.Popen(
+            [sys.executable, ROOT / "game.py", *options], stdout=journal, env=env
+        ) as game:
+            try:
+                logged = until((tmp_path / "journal").read_text)
+                links = run_game(*options, "--links").stdout
+            finally:
+                game.terminate()
+    assert "--links" in logged and not re.search(f"{PIN}|invite=|#host=", logged)
+    host_key = re.search(r"#host=(\S+)", links)[1]
+    assert f"PIN: {PIN}" in links and host_key in (tmp_path / "secrets.json").read_text()

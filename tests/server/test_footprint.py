@@ -20,11 +20,13 @@ def no_collector():
 def test_a_round_is_freed_when_the_next_begins_with_no_collection(no_collector, mode):
     hub = game.Hub(None, None, game.Rules(round_ticks=5), game.RoomRules())
     sockets = hub.rooms["main"] = game.RoomSockets(hub.new_room("main"), hub)
-    room = sockets.room
-    screen, _ = room.arrive(game.Hello(key_of("A")))
-    room.mode, rounds = mode, []
+    room, rounds = sockets.room, []
+    person = hub.people.meet(key_of("A"), game.Claim(), taken=[])
+    screen, _ = room.arrive(game.Hello(key_of("A")), person)
+    room.choose(mode=mode), room.settle()
     for _ in range(2):
-        game.act(room, "cpu", game.Command(screen, screen.members, "easy"))
+        game.MESSAGES["cpu"].act(room, game.Command(screen, screen.members, "easy"))
+        hub.tick()
         while room.state.phase != "result":
             hub.tick()
         rounds.append(weakref.ref(room.state.play.round))

@@ -8,13 +8,14 @@ from contextlib import closing
 
 import pytest
 
-from game import MERGE, Person, Question, Store, change_of, verify_replay
-from harness import NO_GHOSTS, QUICK, ranked, run_game, until
-from records import ONE, STORED, TWO, alone, board, duel, save
+from game import Question, Store, verify_replay
+from harness import NO_GHOSTS, QUICK, ranked, until
+from records import ONE, STORED, alone, save
 
 VERIFIABLE = QUICK | ranked(1)
 SHORT = VERIFIABLE | NO_GHOSTS
 ANN, BOB = {"token": "a" * 20, "name": "Ann"}, {"token": "b" * 20, "name": "Bob"}
+STORED_KINDS = (".jsonl", ".sqlite3", ".json")  # the rest come and go while the game writes
 STRANGER = {"Host": "game.test"}
 
 
@@ -24,20 +25,23 @@ def ann_beats_bob(server, ann=ANN):
     return *players, players[0].result()
 
 
+def holding(folder, pattern):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix in STORED_KINDS)
+    return [path.name for path in files if re.search(pattern.encode(), path.read_bytes())]
+
+
 def voices(client):
     client.send("directory")
     return {each["name"]: each["voice"] for each in client.expect("directory")["people"]}
 
 
 @pytest.mark.parametrize("how", ["kill -9", "everyone leaves"])
-@pytest.mark.parametrize("answer, wins", [("carry-on", [1, 0]), ("new-night", [])])
-def test_a_rooms_settings_standings_and_series_come_back(serve, how, answer, wins):
+def test_a_rooms_settings_standings_and_series_come_back_and_carry_on(serve, how):
     server = serve("--seed", 3, rules=SHORT | {"grace_ticks": 1, "result_ticks": 900})
     ann = server.join(**ANN)
     ann.send("series", wins=3), ann.send("shuffle", on=True), ann.expect("room", shuffle=True)
     server.join(**BOB)
-    ann.expect("round"), ann.send("input", steer="R")
-    mode = ann.expect("room", phase="result")["mode"]
+    ann.expect("round"), ann.send("input", steer="R"), ann.result()
     if how == "kill -9":
         server.stop(signal.SIGKILL)
         server = serve(rules=SHORT)
@@ -45,20 +49,16 @@ def test_a_rooms_settings_standings_and_series_come_back(serve, how, answer, win
         for client in server.clients:
             client.close()
         until(lambda: not server.health()["rooms_in_memory"])
-    bob, _ = server.join(**BOB, ask_me=True), server.join(**ANN)
-    room = bob.expect("room", crowd=2)
-    assert [room[key] for key in ("undecided", "series", "shuffle", "mode")] == [
-        True,
-        3,
-        True,
-        mode,
-    ]
-    bob.send(answer)
+    server.join(big_screen=True)
+    bob = server.join(**BOB)
+    room = bob.expect("room")
+    assert [room[key] for key in ("series", "shuffle", "starts_in")] == [3, True, 10]
+    server.join(**ANN)
     room = bob.expect("room", phase="countdown")
-    assert [standing["series"] for standing in room["standings"]] == wins
+    assert [standing["series"] for standing in room["standings"]] == [1, 0]
 
 
-def test_a_program_is_not_asked_whether_to_carry_on(serve):
+def test_a_rivalry_goes_on_after_a_restart(serve):
     server = serve("--seed", 3, rules=SHORT)
     ann_beats_bob(server), server.stop()
     ann, *_ = ann_beats_bob(serve("--seed", 3, rules=SHORT))
@@ -68,24 +68,34 @@ def test_a_program_is_not_asked_whether_to_carry_on(serve):
 
 
 def test_only_so_many_rooms_are_remembered_and_those_that_were_played_in_go_last(serve):
-    server = serve("--seed", 3, rules=SHORT, limits={"MAX_NIGHTS": 2})
+    server = serve("--seed", 3, rules=SHORT, limits={"MAX_STORED_ROOMS": 2})
     ann_beats_bob(server)
     for room in "abc":
         visitor = server.join(f"room={room}")
         visitor.send("seats", count=4), visitor.expect("room", lambda it: len(it["seats"]) == 4)
+        server.join(f"room={room}"), visitor.send("start"), visitor.expect("round")
+        visitor.send("leave"), visitor.result()
     server.stop()
     with closing(sqlite3.connect(server.data / "records.sqlite3")) as db:
         assert sorted(db.execute("SELECT name FROM rooms")) == [("c",), ("main",)]
 
 
-def test_a_damaged_night_is_reported_and_the_room_starts_afresh(serve):
-    server = serve()
-    server.stop()
+def test_whatever_is_wrong_with_a_stored_room_it_is_reported_and_starts_afresh(serve):
+    server = serve("--seed", 3, rules=SHORT)
+    ann_beats_bob(server), server.stop()
     with closing(sqlite3.connect(server.data / "records.sqlite3")) as db, db:
-        db.execute("INSERT INTO rooms VALUES ('main', '{\"everyone\": true', 1)")
+        (sound,) = db.execute("SELECT night FROM rooms").fetchone()
+        changes = [('"wins": 1', "1e999"), ('"seats": 2', "[]"), ('"mode": "classic"', "{}")]
+        changes += [('"shares": [2.0]', "[NaN]"), ('"series": 0', "-1"), ('"seconds": null', "7")]
+        assert all(old in sound for old, _ in changes)
+        texts = [sound.replace(old, f"{old.split()[0]} {new}") for old, new in changes]
+        texts += [None, b"\xff", 7, sound[:50], "[" * 10**5]
+        db.executemany("INSERT INTO rooms VALUES (?, ?, 1)", enumerate(texts))
     server = serve()
-    assert server.join().expect("room")["seats"] == [1, None]
-    assert "starts afresh" in server.errors
+    for number in range(len(texts)):
+        room = server.join(f"room={number}").expect("room")
+        assert (room["seats"], room["standings"]) == ([1, None], [])
+    assert server.errors.count("starts afresh") == len(texts)
 
 
 def test_admission_lasts_as_long_as_the_pin_does_and_the_hosts_link_for_good(serve):
@@ -106,12 +116,10 @@ def test_nobody_but_the_host_has_the_hosts_powers_and_nothing_shared_carries_the
     server = serve("--seed", 3, "--url", "https://p.hle.world", rules=SHORT)
     host, bob, result = ann_beats_bob(server, ANN | {"host": server.host_key})
     pretender = server.join(token="c" * 20, host="x" * 22, watch=True)
-    ann, own = voices(bob)["Ann"], voices(bob)["Bob"]
-    pretender.send("ask", voice=ann)
-    (request,) = host.expect("requests", lambda it: it["requests"])["requests"]
+    ann = voices(host)["Ann"]
     for client in (bob, pretender):
-        for kind in ("lead", "rename", "merge", "forget", "answer"):
-            client.send(kind, voice=ann, into=own, name="X", id=request["id"], yes=True)
+        for kind in ("lead", "rename", "forget", "link", "directory"):
+            client.send(kind, voice=ann, name="X")
             assert client.expect("error")["message"] == "Only the host can do that."
     host.send("leader", id=2), bob.expect("room", leader=2), bob.send("remove", id=1)
     assert bob.expect("error")["message"] == "The host cannot be removed."
@@ -127,61 +135,83 @@ def test_a_forgotten_person_is_in_no_room_record_replay_or_file_and_cannot_be_br
     rude.send("chat", text="boo"), rude.expect("frame", tick=3), rude.send("leave")
     name, old_name = bob.result()["replay"], "20261231-045120-f2c0e5e1.jsonl"
     (server.data / "replays" / old_name).write_bytes((STORED / "replay-1.jsonl").read_bytes())
-    host = server.join(host=server.host_key, watch=True)
+    host, far = server.join(host=server.host_key, watch=True), server.join("room=far")
     host.send("forget", voice=voices(host)["Zoë"])
-    bob.expect("forgotten")
+    assert "Zoë" not in str([bob.expect("player", seat=0), far.expect("forgotten")])
+    assert "Zoë" not in str(bob.expect("room"))
+    until(lambda: not holding(server.data, "Zoë|QQQQ"))
+    rude.close()
+    heirs = set()
     for _ in range(2):
         again = server.join(token="a" * 20, person=me["person"], name="Zoë", watch=True)
+        heirs.add(again.expect("people")["here"][0]["person"])
         replays = [server.get(f"/replays/{each}").text for each in (name, old_name)]
         records = server.get("/records?mode=classic").text
-        assert not re.search(
-            "Zoë|QQQQ", str([again.welcome, again.expect("room"), replays, records])
-        )
+        assert not re.search("Zoë|QQQQ", str([again.welcome, again.expect("room"), records]))
         assert [verify_replay(text).tick > 0 for text in replays] == [True, True]
         server.stop()
         server = serve(rules=SHORT)
-    assert not re.search("Zoë|QQQQ".encode(), (server.data / "records.sqlite3").read_bytes())
+    assert len(heirs - {me["person"]}) == 1 and not holding(server.data, "Zoë|QQQQ")
 
 
-def test_two_who_are_merged_are_one_in_the_room_and_from_both_browsers(serve):
+def test_forgetting_spares_a_namesake(serve):
     server = serve("--seed", 3, rules=SHORT)
-    old, bob, result = ann_beats_bob(server)
-    old.send("leave"), bob.expect("room", seats=[None, 2])
-    new = server.join(token="c" * 20, name="Annie")
-    new.expect("round", ids=[3, 2]), new.send("input", steer="R"), new.expect("frame", tick=10)
-    new.result()
-    host = server.join(host=server.host_key, watch=True)
-    known = voices(host)
-    host.send("merge", voice=known["Annie"], into=known["Ann"])
-    room = bob.expect("room", lambda room: any(each["wins"] == 2 for each in room["standings"]))
-    assert [standing["name"] for standing in room["standings"]] == ["Ann", "Bob"]
+    host, bob, result = ann_beats_bob(server, ANN | {"name": "Bob", "host": server.host_key})
+    host.send("directory")
+    listed = host.expect("directory")["people"]
+    assert [(each["name"], each["rounds"]) for each in listed] == [("Bob", 1)] * 2
+    assert len({each["label"] for each in listed}) == 2
+    bob.send("people"), host.send("forget", voice=bob.expect("people")["here"][0]["voice"])
+    host.expect("forgotten"), server.stop()
+    header = json.loads((server.data / "replays" / result["replay"]).read_text().split("\n")[0])
+    assert [player["name"] for player in header["players"]] == ["Bob", ""]
+
+
+def test_nothing_is_stored_of_those_who_only_make_and_open_links(serve):
+    server = serve(rules={"solo_wait_ticks": 9000})
+    for token in "abc":
+        visitor = server.join(f"room={token}", token=token * 20, name="Idler", picture="Q" * 4096)
+        visitor.send("link")
+        code = visitor.expect("link")["link"].partition("#be=")[2]
+        assert (
+            server.join(token=token.upper() * 20, code=code, watch=True).expect("people")["here"][
+                0
+            ]["name"]
+            == "Idler"
+        )
     server.stop()
-    server = serve(rules=SHORT)
-    for token in ("a" * 20, "c" * 20):
-        client = server.join(f"room={token}", token=token, name="Ann")
-        client.send("records")
-        assert len(client.expect("records")["recent"]) == 2
-    assert (
-        json.loads(server.get(f"/replays/{result['replay']}").text.split("\n")[0])["labels"][0]
-        == "Ann"
-    )
+    assert not holding(server.data, "Idler|QQQQ")
 
 
-def test_a_merge_keeps_the_higher_best_with_its_replay_and_adds_up_wins(tmp_path):
-    store, twin = Store(tmp_path), Person("c" * 64, "Twin")
-    rounds = [duel(10, 0), duel(30, 0, one=twin), duel(0, 1, one=twin), duel(5, 0, two=twin)]
-    for jobs in rounds:
-        winner, loser = sorted(jobs[1:], key=lambda score: not score.won)
-        jobs[1:] = [winner._replace(beat=[loser.person]), loser]
-    saved = save(store, *rounds, alone(twin, 7))
-    store.save([change_of(twin, *MERGE, into=ONE.id)])
-    records = store.read_records(Question(ONE.id))
-    assert board(store) == [("One", 30, 3), (TWO.name, 1, 1)]
-    assert (records["boards"]["classic"][0]["replay"], board(store, group="solo")) == (
-        saved[1].replay,
-        [("One", 7, 0)],
-    )
-    assert ([pair["wins"] for pair in records["rivals"]], len(records["recent"])) == ([[2, 1]], 6)
+def test_a_link_that_is_used_up_says_so_but_not_to_the_browser_that_used_it(serve):
+    server = serve()
+    ann = server.join(**ANN)
+    ann.send("link")
+    code = ann.expect("link")["link"].partition("#be=")[2]
+    visits = [
+        server.join(f"room={n}", token=token * 20, code=code) for n, token in enumerate("ccd")
+    ]
+    seen = [
+        (room["people"][0]["name"], room["you"]["notice"])
+        for room in (v.expect("room") for v in visits)
+    ]
+    assert seen[:2] == [("Ann", "")] * 2 and seen[2][0] == "" and "used up" in seen[2][1]
+
+
+def test_the_host_cannot_be_removed_in_a_tab_that_was_open_before_their_link(serve):
+    server = serve(rules={"solo_wait_ticks": 9000})
+    leader, early = server.join(), server.join(token="h" * 20, watch=True)
+    server.join("room=den", token="h" * 20, name="Host", host=server.host_key)
+    leader.send("remove", id=early.welcome["id"])
+    assert leader.expect("error")["message"] == "The host cannot be removed."
+
+
+@pytest.mark.parametrize("limit", ["MAX_ROOM_VISITORS", "MAX_SOCKETS", "MAX_ROOMS"])
+def test_no_limit_keeps_the_host_out(serve, limit):
+    server = serve(limits={limit: 1})
+    server.join()
+    host = server.join("room=den" if limit == "MAX_ROOMS" else "", host=server.host_key)
+    assert host.expect("people")["host"]
 
 
 def test_a_streak_is_the_days_in_a_row_up_to_today_or_yesterday(tmp_path):
@@ -197,25 +227,6 @@ def test_a_streak_is_the_days_in_a_row_up_to_today_or_yesterday(tmp_path):
     assert [
         store.read_records(Question(ONE.id, today=day))["streak"] for day in (20270102, 20270103)
     ] == [3, 0]
-
-
-def test_a_backup_of_a_running_game_restores_it(serve, tmp_path):
-    server = serve("--seed", 3, rules=SHORT)
-    *_, result = ann_beats_bob(server)
-    runs = [run_game("--data", server.data, "--backup", tmp_path / "copy") for _ in range(2)]
-    assert ["1 new replays" in runs[0].stdout, "0 new replays" in runs[1].stdout] == [True, True]
-    assert re.search(
-        rf"(?m)^\d{{4}}-\d\d-\d\d .*classic, 9 to 0 .*{result['replay']}$", server.output
-    )
-    restored = serve("--data", tmp_path / "copy", rules=SHORT)
-    assert restored.join(**ANN).expect("room")["standings"][0]["wins"] == 1
-    assert (restored.get(f"/replays/{result['replay']}").status, restored.host_key) == (
-        200,
-        server.host_key,
-    )
-    assert (
-        "no records" in run_game("--data", tmp_path / "none", "--backup", tmp_path / "copy").stderr
-    )
 
 
 def test_a_relaxed_room_has_bests_of_its_own_and_its_replay_verifies(serve):

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from game import DESCRIBE, GROUPS, Person, Question, Store, change_of
+from game import GROUPS, Person, Question, Store, forgetting
 from harness import Server
-from records import ONE, TWO, alone, board, connect, duel, rows, save, stored
+from records import ONE, TWO, alone, board, connect, duel, kept, people_in, rows, save, stored
 
 SAMPLE_REPLAY = "20261231-045120-f2c0e5e1.jsonl"
 
@@ -24,7 +24,7 @@ def test_bests_and_wins_are_kept_for_each_mode(tmp_path):
 def test_the_board_is_the_top_ten_and_your_own_row_and_follows_a_rename(tmp_path):
     store, renamed = Store(tmp_path), replace(TWO, name="Renamed", picture="A" * 4096)
     save(store, *(duel(100 + n, one=Person(f"{n:064}")) for n in range(15)))
-    store.save([change_of(renamed, DESCRIBE)])
+    store.save([kept(renamed)])
     *top, own = rows(store, renamed)
     assert [row["rank"] for row in top] == [*range(1, 11)]
     assert (own["rank"], own["name"], own["picture"], own["you"]) == (16, "Renamed", "A" * 4096, 1)
@@ -46,11 +46,19 @@ def test_solo_scores_scores_against_people_and_bots_are_ranked_apart(tmp_path):
     assert store.read_records(Question(ONE.id))["cpu_wins"] == {"easy": 2, "hard": 1}
 
 
-def test_a_personal_best_is_for_that_person_that_board_and_that_length(tmp_path):
+def test_a_personal_best_is_for_that_person_that_board_and_the_ranked_length(tmp_path):
     kid = Person(f"{ONE.id}/1", "Kid")
     rounds = [alone(ONE, 113), alone(kid, 1), duel(7, 0), alone(ONE, 3, seconds=60), alone(ONE, 2)]
     rounds += [alone(ONE, 40, "easy"), alone(ONE, 4, "hard")]
-    assert [each.bests[0] for each in save(Store(tmp_path), *rounds)] == [113, 1, 7, 3, 113, 40, 40]
+    assert [each.bests[0] for each in save(Store(tmp_path), *rounds)] == [
+        113,
+        1,
+        7,
+        None,
+        113,
+        40,
+        40,
+    ]
 
 
 def test_a_win_counts_at_any_length_and_only_the_ranked_length_gives_a_best(tmp_path):
@@ -65,7 +73,7 @@ def test_whoever_made_a_score_first_keeps_the_place_and_is_the_one_to_beat(tmp_p
     store, day = Store(tmp_path), {"mode": "daily", "seed": 20261231}
     saved = save(store, alone(ONE, 1, **day), alone(TWO, 3, **day), alone(ONE, 3, **day))
     assert board(store, mode="daily", day=20261231) == [(TWO.name, 3, 0), ("One", 3, 0)]
-    to_beat = [None, {"label": "One", "score": 1}, {"label": TWO.name, "score": 3}]
+    to_beat = [None, (ONE.id, 1), (TWO.id, 3)]
     assert [each.day_best for each in saved] == to_beat
     assert board(store, mode="daily", day=20261230) == []
 
@@ -86,11 +94,15 @@ def test_the_last_20_rounds_are_listed_whatever_their_length(tmp_path):
     assert (recent[0]["replay"], board(store, group="solo")) == (last.replay, [])
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_released_database_comes_through_whole(tmp_path, version):
     store = stored(tmp_path, version)
-    (key, zoe), (_, greedy) = store.save().stored.people[:2]
-    assert (key, zoe.name, greedy.name, greedy.bot) == (ONE.id, "Zoë", "Greedy", True)
+    (zoe, keys), (greedy, _) = store.load().people[:2]
+    assert (keys, zoe.name, greedy.name, greedy.bot) == ([ONE.id], "Zoë", "Greedy", True)
+    assert (zoe.public_id, zoe.rounds, zoe.last_seen) == (
+        "a" * 12,
+        *[(1, 20261231), (0, 0)][version == 1],
+    )
     assert board(store) == [("Zoë", 412, 1), ("Greedy", 305, 0)]
     assert {row["replay"] for row in rows(store)} == {SAMPLE_REPLAY}
     assert len(store.read_records(Question(zoe.id))["recent"]) == (version > 1)
@@ -100,10 +112,7 @@ def test_a_released_database_comes_through_whole(tmp_path, version):
 def test_each_name_that_a_browser_had_is_a_person_of_that_browser(tmp_path):
     with connect(store := stored(tmp_path, 2)) as db:
         db.execute("INSERT INTO profiles VALUES (?, 'Bob', '', 0)", [f"{ONE.id}/1"])
-    assert [person.name for key, person in store.save().stored.people if key == ONE.id] == [
-        "Zoë",
-        "Bob",
-    ]
+    assert [person.name for person in people_in(store).by_browser[ONE.id]] == ["Zoë", "Bob"]
 
 
 @pytest.mark.parametrize(
@@ -148,7 +157,17 @@ def test_equalling_your_own_best_changes_neither_your_place_nor_its_replay(tmp_p
     assert [each.new_bests for each in saved] == [[], [], [], [0]]
 
 
-def test_a_score_that_waited_while_its_person_was_forgotten_is_not_saved(tmp_path):
+def test_a_score_that_waited_while_its_person_was_forgotten_is_not_kept(tmp_path):
     store = Store(tmp_path)
-    save(store, duel(10, 5, one=replace(ONE, forgotten=True)))
-    assert board(store) == [(TWO.name, 5, 0)]
+    store.save([*duel(10, 5), forgetting(ONE.id, "heir")])
+    assert (board(store), store.read_records(Question(ONE.id))["recent"]) == (
+        [(TWO.name, 5, 0)],
+        [],
+    )
+
+
+def test_a_round_of_another_length_sets_no_best_and_claims_none(tmp_path):
+    store = Store(tmp_path)
+    saved = save(store, alone(ONE, 3, seconds=30), alone(ONE, 9, seconds=30))
+    assert ([each.bests for each in saved], saved[1].new_bests) == ([[None], [None]], [])
+    assert board(store, length=300) == []

@@ -70,14 +70,15 @@ def test_a_save_that_met_a_lock_is_tried_again(serve, then):
     assert entries(serve(rules=SHORT).join()) == [("", 9, 0)]
 
 
-def test_records_follow_a_change_made_while_disconnected(serve):
+def test_records_follow_a_programs_picture_and_a_profile_changes_only_what_it_has(serve):
     server = serve("--seed", 3, rules=SHORT, fault="python_3_15")
     player = scores_9(server, name="Old", picture="A" * 4096)
     player.result(), player.close()
     until(lambda: not server.health()["sockets"])
-    player = server.join(token=TOKEN, name="New", former_name="Old")
+    player = server.join(token=TOKEN, name="Old", picture="B" * 4096)
+    player.send("profile", name="New")
     (row,) = until(lambda: [row for row in board(server.join(watch=True)) if row["name"] == "New"])
-    assert (row["picture"], row["best"], board(player)[0]["you"]) == ("", 9, 1)
+    assert (row["picture"], row["best"], board(player)[0]["you"]) == ("B" * 4096, 9, 1)
 
 
 def test_a_win_over_another_person_counts_in_one_browser_too(serve):
@@ -102,12 +103,12 @@ def test_a_score_stays_with_its_person_when_someone_else_takes_over_and_after_a_
     assert [(row["name"], row["you"]) for row in board(again)] == [("Bob", 1)]
 
 
-def test_a_history_is_only_for_the_screen_that_has_its_person(serve):
+def test_a_history_is_only_for_the_token_that_has_its_person_and_never_for_a_ticket(serve):
     server = serve("--seed", 3, rules=SHORT)
     player = scores_9(server)
-    player.result()
-    tickets = ["", server.join(watch=True).welcome["ticket"], player.welcome["ticket"]]
-    replies = [server.get(f"/records?mode=classic&id=1&ticket={each}") for each in tickets]
+    voice = player.expect("room", phase="result")["people"][0]["voice"]
+    path = f"/records?mode=classic&voice={voice}&ticket={player.welcome['ticket']}"
+    replies = [server.get(path, {"Player-Token": token}) for token in ("", "u" * 20, TOKEN)]
     assert [len(json.loads(reply.text)["recent"]) for reply in replies] == [0, 0, 1]
 
 
@@ -153,6 +154,7 @@ def test_a_forfeit_in_the_first_seconds_is_no_win_and_other_lengths_set_no_recor
         bob.expect("frame", tick=9)
         bob.send("leave")
         assert (ann.result()["winner"], entries(ann)) == (0, expected)
+        server.stop()
 
 
 def test_a_crash_while_writing_leaves_no_file_under_a_final_name(serve):
@@ -195,13 +197,13 @@ def test_a_disk_that_was_unusable_at_the_start_recovers_and_every_room_is_told(s
         client.expect("room", problem="")
     assert board(clients[0]) == []
     (tmp_path / "data" / "records.sqlite3").write_text("not a database, but a letter")
-    clients[0].send("profile", name="Saved")
+    clients[0].send("seats", count=3)
     clients[1].expect("room", lambda room: "not a database" in room["problem"])
 
 
 def test_the_game_stops_and_says_why_if_its_writer_dies(serve):
     server = serve(rules=SHORT, fault="broken_writer")
     server.may_fail = True
-    server.join().send("profile", name="Saved")
+    server.join().send("seats", count=3)
     assert server.process.wait(20) == 1
     assert "ZeroDivisionError" in server.errors

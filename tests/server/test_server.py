@@ -31,7 +31,7 @@ def test_the_old_websockets_is_really_the_one_under_test():
 
 
 def test_a_duel_a_replay_and_a_rematch(serve, env):
-    server = serve("--seed", 3, "--round-seconds", 1, "--pin", "918273", env=env)
+    server = serve("--seed", 3, "--round-seconds", 1, "--lan", "--pin", "918273", env=env)
     one, two, watcher = server.join(token="t" * 20), server.join(), server.join(watch=True)
     assert one.expect("round")["maze"] == generate_maze(3).rows()
     one.send("input", steer="R")
@@ -238,7 +238,7 @@ def test_a_bad_option_gives_one_clear_line(options, cause):
 
 
 def test_a_busy_port_gives_one_clear_line(serve, tmp_path):
-    run = run_game("--port", serve().port, "--data", tmp_path)
+    run = run_game("--port", serve().port, "--data", tmp_path / "other")
     assert (run.returncode, run.stderr.count("\n")) == (1, 1)
     assert "in use" in run.stderr
 
@@ -279,7 +279,7 @@ def test_opening_the_link_afresh_takes_ones_own_absent_place_and_nobody_elses(se
     others = [{"token": "c" * 20}, {"name": "Cy"}, {"big_screen": True}]
     hellos = [{"token": "b" * 20, "name": "Bob"} | differences for differences in [*others, {}]]
     assert [server.join(**hello).welcome["id"] for hello in hellos] == [3, 4, 0, 2]
-    assert server.join(ticket=bob.welcome["ticket"]).welcome["id"] == 5
+    assert server.join(token="b" * 20, ticket=bob.welcome["ticket"]).welcome["id"] == 5
 
 
 def test_the_tvs_link_is_printed_and_leads_through_the_gate(serve):
@@ -287,8 +287,9 @@ def test_the_tvs_link_is_printed_and_leads_through_the_gate(serve):
     assert f"http://localhost:{server.port}/tv" in until(
         lambda: "/tv" in server.output and server.output
     )
-    assert server.get("/tv?room=Den&pin=482913").headers["Location"] == "/tv?room=den"
-    assert '"big_screen": true' in server.get("/tv").text
+    reply = server.get("/tv?room=Den&pin=482913")
+    assert reply.headers["Location"] == "/tv?room=den"
+    assert '"big_screen": true' in server.get("/tv", {"Cookie": reply.headers["Set-Cookie"]}).text
 
 
 def test_a_windows_console_is_told_to_obey_the_qr_codes_colours(monkeypatch):

@@ -1,5 +1,6 @@
 """Every way that saving can fail."""
 
+import gc
 import os
 import random
 import resource
@@ -11,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from game import DESCRIBE, Person, Question, Store, change_of, encode
-from records import ONE, board, connect, duel, save
+from game import FolderProblem, Person, Question, Store, StoredRoom, encode, keeping_room
+from records import ONE, board, connect, duel, kept, people_in, save
 
 
 @contextmanager
@@ -55,7 +56,7 @@ def test_a_store_that_cannot_be_written_says_so_and_loses_nothing(obstacle, monk
         with obstacle(store.records.path):
             save(store, duel(99, one=one))
             one.name = "Later"
-            assert "Records are not being saved" in store.save([change_of(one, DESCRIBE)]).problem
+            assert "Records are not being saved" in store.save([kept(one)]).problem
         assert store.records.path.read_bytes() == before
         assert not list(store.replays.folder.glob("*.part"))
         report = store.save()
@@ -92,10 +93,10 @@ def test_whatever_bit_is_flipped_replays_are_saved_and_nothing_is_raised(tmp_pat
     ]:
         store = Store(tmp_path)
         store.records.path.write_bytes(sound[:at] + bytes([sound[at] ^ 1 << bit]) + sound[at + 1 :])
+        people = [person.name for person, _ in store.load().people]
         report = store.save(duel(99))
         (saved,) = report.rounds.values()
         assert saved.replay and (saved.bests[0] is not None or report.problem), (at, bit)
-        people = [person.name for _, person in report.stored.people] if report.stored else []
         encode([people, report.problem, saved, store.read_records(Question(ONE.id))]).encode()
         outcomes.add(bool(report.problem))
     assert outcomes == {False, True}
@@ -105,7 +106,7 @@ def test_a_damaged_name_is_reported_and_its_person_plays_on(tmp_path, caplog):
     save(store := Store(tmp_path), duel())
     store.records.path.write_bytes(store.records.path.read_bytes().replace(b"One", b"\xcfne"))
     store = Store(tmp_path)
-    (_, one), _ = store.save().stored.people
+    (one, _), _ = store.load().people
     assert "1 stored names are damaged" in caplog.text
     assert (save(store, duel(99, one=one))[0].bests, board(store)[0]) == (
         [99, 5],
@@ -143,7 +144,7 @@ def sql(statement):
 @pytest.mark.parametrize(
     "spoil, cause",
     [
-        (sql("PRAGMA user_version = 4"), "newer version"),
+        (sql("PRAGMA user_version = 5"), "newer version"),
         (sql("PRAGMA user_version = 0"), "other program"),
         (lambda path: path.write_text("not a database, but a letter"), "not a database"),
         (
@@ -166,16 +167,17 @@ def test_a_file_that_cannot_be_used_is_left_alone(tmp_path, spoil, cause, caplog
 
 
 def test_at_the_size_limit_only_what_does_not_fit_waits_and_the_remedy_works(tmp_path, monkeypatch):
-    monkeypatch.setattr("game.MAX_DATABASE_BYTES", 130_000)
+    monkeypatch.setattr("game.MAX_DATABASE_BYTES", 140_000)
     store = Store(tmp_path)
     crowd = [duel(one=Person(f"{n:064}", picture="A" * 4096)) for n in range(14)]
-    *_, last, regular = save(store, duel(), *crowd, duel(77, 66))
-    assert (last.bests[0], regular.bests) == (None, [77, 66])
+    *_, regular = save(store, duel(), *crowd, duel(77, 66))
+    assert store.backlog and regular.bests == [77, 66]
     assert "records.sqlite3 is at its limit of 0 MB; move it away" in store.save().problem
     while store.backlog:
         store.records.path.rename(tmp_path / f"older-{store.backlog}")
         store.save()
     assert (crowd[-1][0].bests, store.save().problem) == ([10, 5], "")
+    assert f"{13:064}" in people_in(store).by_id
 
 
 def test_past_the_size_limit_replays_wait_and_nothing_is_deleted(tmp_path, monkeypatch, caplog):
@@ -190,10 +192,49 @@ def test_past_the_size_limit_replays_wait_and_nothing_is_deleted(tmp_path, monke
 
 
 def test_what_waits_is_bounded(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("game.MAX_UNSAVED", 4)
+    monkeypatch.setattr("game.MAX_UNSAVED", 6)
     store = Store(tmp_path / "file" / "data")
     (tmp_path / "file").touch()
-    store.save([change_of(ONE, DESCRIBE)] * 9 + duel(1, 0))
+    store.save([kept(ONE)] * 9 + duel(1, 0))
     assert "given up" not in caplog.text
     save(store, duel(2, 0), duel(3, 0))
-    assert (store.backlog, caplog.text.count("given up")) == (4 + 3, 3)
+    assert (store.backlog, caplog.text.count("given up")) == (6 + 3, 2)
+
+
+def test_the_host_is_told_once_of_a_database_that_is_nearly_full(tmp_path, monkeypatch, caplog):
+    save(store := Store(tmp_path), duel())
+    assert not caplog.records
+    monkeypatch.setattr("game.MAX_DATABASE_BYTES", int(store.records.path.stat().st_size / 0.95))
+    store.save(), store.save()
+    assert ["records.sqlite3 holds 9" in record.getMessage() for record in caplog.records] == [True]
+
+
+def test_a_save_neither_measures_the_replays_nor_checks_the_database_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("game.MAX_REPLAYS_BYTES", 100 * 4096)
+    save(store := Store(tmp_path), *(duel() for _ in range(95)))
+    monkeypatch.setattr("game.check_for_damage", None), monkeypatch.setattr("os.scandir", None)
+    assert [store.save(duel()).problem for _ in range(2)] == ["", ""]
+
+
+def test_records_that_could_not_be_read_at_the_start_are_never_written_over(tmp_path):
+    save(store := Store(tmp_path), duel())
+    store.save([keeping_room("main", StoredRoom("standings", True))])
+    sound = store.records.path.read_bytes()
+    store.records.path.write_text("not a database, but a letter")
+    store = Store(tmp_path)
+    assert not any(store.load())
+    store.records.path.write_bytes(sound)
+    problem = store.save([keeping_room("main", StoredRoom("blank", False))]).problem
+    assert "restart the game" in problem and store.records.path.read_bytes() == sound
+    store.records.path.unlink()
+    assert store.save().problem == ""
+
+
+def test_one_store_has_a_folder_at_a_time(tmp_path):
+    first, second = Store(tmp_path), Store(tmp_path)
+    first.take_folder()
+    with pytest.raises(FolderProblem, match="--data"):
+        second.take_folder()
+    del first
+    gc.collect()
+    second.take_folder()

@@ -5,13 +5,19 @@ import itertools
 import os
 import socket
 import sqlite3
+import threading
 import time
 
 import game
 
 
+def in_place_of_fsync(fault):
+    """Once the game has started, which writes its secrets from the main thread."""
+    os.fsync = lambda _: threading.current_thread() is threading.main_thread() or fault()
+
+
 def crash_while_writing():
-    os.fsync = lambda _: os._exit(9)
+    in_place_of_fsync(lambda: os._exit(9))
 
 
 def crash_while_migrating():
@@ -27,11 +33,11 @@ def crash_while_migrating():
 
 
 def slow_disk():
-    os.fsync = lambda _: time.sleep(0.7)
+    in_place_of_fsync(lambda: time.sleep(0.7))
 
 
 def hung_disk():
-    os.fsync = lambda _: time.sleep(6)
+    in_place_of_fsync(lambda: time.sleep(6))
 
 
 def slow_reads():

@@ -4,7 +4,18 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from game import FinishedRound, Match, Person, Question, Rules, Score, Store
+from game import (
+    FinishedRound,
+    Match,
+    People,
+    Person,
+    Question,
+    Rules,
+    Score,
+    Store,
+    keeping,
+    records_view,
+)
 
 STORED = Path(__file__).parents[1] / "stored"
 ONE, TWO = Person("a" * 64, "One"), Person("b" * 64, "Robert'); DROP --")
@@ -15,18 +26,25 @@ def finished(seats, mode="classic", seed=1, seconds=90):
     return FinishedRound("main", match, b"replay", bests=[None] * seats)
 
 
+def kept(person):
+    return keeping(person, [person.id[:64]])
+
+
+def scored(person, points, won, round_, seat, *more):
+    ranked = round_.match.rules.round_ticks == Rules.round_ticks
+    return [kept(person), Score(person.id, points, won, round_, seat, *more, ranked=ranked)]
+
+
 def duel(first=10, second=5, one=ONE, two=TWO, **match):
     """The jobs for one round."""
-    round_, scores = (
-        finished(2, **match),
-        [(one, first, first > second), (two, second, second > first)],
-    )
-    return [round_, *(Score(s[0].id[:64], *s, round_, seat) for seat, s in enumerate(scores))]
+    round_ = finished(2, **match)
+    ones = scored(one, first, first > second, round_, 0)
+    return [round_, *ones, *scored(two, second, second > first, round_, 1)]
 
 
 def alone(person, points, against="nobody", won=False, level=0, **match):
     round_ = finished(1, **match)
-    return [round_, Score(person.id[:64], person, points, won, round_, 0, against, level)]
+    return [round_, *scored(person, points, won, round_, 0, against, level)]
 
 
 def save(store, *rounds):
@@ -35,8 +53,18 @@ def save(store, *rounds):
     return [report.rounds[jobs[0]] for jobs in rounds]
 
 
+def people_in(store):
+    """As a game that started on its folder would know them."""
+    people, stored = People(lambda _: None), Store(store.folder).load()
+    for person, keys in stored.people:
+        people.add(person, keys)
+    people.heirs = dict(stored.heirs)
+    return people
+
+
 def rows(store, person=ONE, mode="classic", **question):
-    return store.read_records(Question(person.id, [mode], **question))["boards"][mode]
+    records = store.read_records(Question(person.id, [mode], **question))
+    return records_view(records, people_in(store))["boards"][mode]
 
 
 def board(store, **question):

@@ -1,14 +1,17 @@
 """A room driven as the server drives one, with no sockets."""
 
+import json
 from dataclasses import replace
 from itertools import chain, count
 
 import game
-from game import Claim, Command, Cpu, FrameWriter, Hello, Recording, Role, Rules, Save, Signal
+from game import Claim, Command, Cpu, FrameWriter, Hello, Recording, Result, Role, Rules, Signal
+
+FIELDS = ("level", "mode", "count", "on", "id", "seconds", "wins", "locked", "cpus")
 
 
 def key_of(browser):
-    return browser.encode().hex().ljust(game.KEY_LENGTH, "0")
+    return game.digest_of(browser)
 
 
 class Driver:
@@ -19,7 +22,7 @@ class Driver:
 
     def __init__(self, length=50, seed=1, **room_rules):
         rules = Rules(round_ticks=length), game.RoomRules(**room_rules)
-        self.room = game.Room("main", count(seed), *rules, game.Directory())
+        self.room, self.people = game.Room("main", count(seed), *rules), game.People(lambda _: None)
         self.roster, self.saves, self.today = self.room.roster, [], 20261231
         self.names = chain("ABCDEFGHIJ", map(str, count()))
 
@@ -33,7 +36,7 @@ class Driver:
 
     @property
     def view(self):
-        return game.room_view(self.room, "")
+        return game.room_view(self.room, self.people, "")
 
     @property
     def result(self):
@@ -50,22 +53,30 @@ class Driver:
 
     def you(self, who):
         """What a screen, or a member's screen, is told."""
-        return game.you_view(self.room, getattr(who, "screen", who))
+        screen = getattr(who, "screen", who)
+        return game.you_view(self.room, screen, game.offered_to(screen, self.room.state))
 
     def notice(self, who):
         return self.you(who)["notice"]
 
     def apply(self, effects):
         for effect in effects:
-            if isinstance(effect, Save):
+            if isinstance(effect, Result):
                 self.saves.append(effect)
                 self.apply(self.room.note_saved(effect.play.match, game.Saved()))
             elif effect is Signal.START:
                 self.apply(self.room.start(self.today))
         return effects
 
+    def meet(self, key, claim):
+        return self.people.meet(key, claim, self.roster.in_use(key))
+
+    def admit(self, hello):
+        person = self.meet(hello.key, hello.claim) if self.roster.needs_person(hello) else None
+        return self.room.arrive(hello, person)
+
     def arrive(self, hello):
-        screen, effects = self.room.arrive(hello)
+        screen, effects = self.admit(hello)
         self.apply(effects)
         return screen
 
@@ -79,8 +90,12 @@ class Driver:
 
     def add_companion(self, who, name="S"):
         screen = getattr(who, "screen", who)
-        self.apply(self.room.add_companion(screen, "Arrows", Claim(name=name)))
+        person = self.meet(screen.key, Claim(name=name))
+        self.apply(self.room.add_companion(screen, "Arrows", person))
         return screen.members[-1]
+
+    def hand_over(self, member, claim):
+        self.apply(self.room.hand_over(member, self.meet(member.screen.key, claim)))
 
     def come_back(self, *everyone):
         for screen in [getattr(who, "screen", who) for who in everyone]:
@@ -97,13 +112,19 @@ class Driver:
         self.apply(self.room.note_attention(member.screen, attention))
 
     def steer(self, member, *steer):
-        self.room.state.steer(member, *steer)
+        self.room.steer(member, *steer)
 
     def act(self, member, action, value=None, only=False):
         """For everyone at their screen, or `only` for them."""
         self.apply(self.room.note_activity(member))
         members = [member] if only else list(member.screen.members)
-        return self.apply(game.act(self.room, action, Command(member.screen, members, value)))
+        return self.apply(self.attempt(member.screen, members, action, value))
+
+    def attempt(self, screen, members, action, value=None):
+        """The value goes in whichever field the message has, and is parsed as if sent."""
+        fields = dict.fromkeys(FIELDS, value)
+        parsed = game.MESSAGES[action].parse(game.Message(json.dumps(fields)))
+        return game.MESSAGES[action].act(self.room, Command(screen, members, parsed))
 
     def tick(self, ticks=1, active=()):
         """Those `active` keep doing something meanwhile."""
@@ -155,5 +176,5 @@ def record(seed, mode="classic", length=300, **rules):
         driver.tick()
         if play.clock > 0:
             recording.add(play.inputs, frames.latest(play.clock))
-    recording.close(game.result_view(*driver.saves[0]))
+    recording.close(game.result_view(driver.saves[0]))
     return bytes(recording).decode()

@@ -1,0 +1,152 @@
+"""The data folder among other processes: a second game, a program with a lock, and backups."""
+
+import json
+import os
+import re
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+
+from game import NameChange, Person, Store, forgetting
+from harness import NO_GHOSTS, QUICK, ranked, run_game
+from records import ONE, STORED, board, duel, save, stored
+
+SHORT = QUICK | NO_GHOSTS | ranked(1)
+ANN, BOB = {"token": "a" * 20, "name": "Ann"}, {"token": "b" * 20, "name": "Bob"}
+
+
+def ann_beats_bob(server):
+    ann, _ = server.join(**ANN), server.join(**BOB)
+    ann.expect("round"), ann.send("input", steer="R")
+    return ann.result()
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def back_up(source, target):
+    return run_game("--data", source, "--backup", target)
+
+
+def test_a_second_game_on_one_folder_refuses_to_start_until_the_first_is_killed(serve):
+    server = serve()
+    run = run_game("--port", 0, "--data", server.data)
+    assert (run.returncode, run.stderr.count("\n")) == (1, 1) and "--data" in run.stderr
+    server.process.kill(), server.process.wait(20)
+    assert serve().health()
+
+
+def test_a_game_that_starts_on_locked_records_waits_and_then_has_them_whole(serve):
+    server = serve("--seed", 3, rules=SHORT)
+    ann_beats_bob(server), server.stop()
+    other = sqlite3.connect(server.data / "records.sqlite3", check_same_thread=False)
+    other.execute("BEGIN EXCLUSIVE")
+    threading.Timer(2.5, other.close).start()
+    server = serve(rules=SHORT)
+    assert "Waiting for another program" in server.errors
+    assert server.join(**BOB).expect("room")["standings"][0]["wins"] == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "[]", '{"pin": ""}', json.dumps({"pin": "", "key": "k" * 22, "host_key": "é" * 22})],
+)
+def test_damaged_secrets_are_named_and_left_alone(tmp_path, text):
+    (tmp_path / "secrets.json").write_text(text)
+    run = run_game("--port", 0, "--data", tmp_path)
+    assert (run.returncode, run.stderr.count("\n")) == (1, 1) and "secrets.json" in run.stderr
+    assert (tmp_path / "secrets.json").read_text() == text
+
+
+def test_released_secrets_still_admit_and_still_name_the_host(serve, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "secrets.json").write_bytes((STORED / "secrets-1.json").read_bytes())
+    kept = json.loads((STORED / "secrets-1.json").read_text())
+    server = serve("--pin", kept["pin"])
+    assert server.join(f"invite={kept['key']}", host=kept["host_key"]).expect("people")["host"]
+
+
+def test_a_backup_of_a_running_game_restores_it(serve, tmp_path):
+    server = serve("--seed", 3, rules=SHORT)
+    result = ann_beats_bob(server)
+    runs = [back_up(server.data, tmp_path / "copy") for _ in range(2)]
+    assert ["1 new replays" in runs[0].stdout, "0 new replays" in runs[1].stdout] == [True, True]
+    logged = rf"(?m)^\d{{4}}-\d\d-\d\d .*classic, 9 to 0 .*{result['replay']}$"
+    assert re.search(logged, server.output)
+    restored = serve("--data", tmp_path / "copy", rules=SHORT)
+    assert restored.join(**ANN).expect("room")["standings"][0]["wins"] == 1
+    assert restored.get(f"/replays/{result['replay']}").status == 200
+    assert restored.host_key == server.host_key
+    assert (tmp_path / "copy" / "secrets.json").stat().st_mode & 0o077 == 0
+    assert "Another game is using" in back_up(server.data, tmp_path / "copy").stderr
+    assert "no records" in back_up(tmp_path / "none", tmp_path / "copy").stderr
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_backup_only_reads_and_its_copy_follows_the_source_through_an_upgrade(tmp_path, version):
+    (live := tmp_path / "live").mkdir()
+    store, copy = stored(live, version), Store(tmp_path / "copy")
+    before = contents(live)
+    assert back_up(live, copy.folder).returncode == 0
+    assert contents(live) == before and not (live / "lock").exists()
+    with closing(sqlite3.connect(copy.records.path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (version,)
+    save(store, duel(500, 0))
+    assert back_up(live, copy.folder).returncode == 0
+    assert board(copy)[0] == ("One", 500, 2)
+
+
+@pytest.mark.parametrize("loss", ["emptied", "played again", "older", "another game"])
+def test_a_backup_never_destroys_what_its_source_lacks(tmp_path, loss):
+    live, copy = Store(tmp_path / "live"), tmp_path / "copy"
+    save(live, duel(10, 5))
+    older = live.records.path.read_bytes()
+    save(live, duel(3, 3))
+    assert back_up(live.folder, copy).returncode == 0
+    before = contents(copy)
+    live.records.path.unlink()
+    if loss == "older":
+        live.records.path.write_bytes(older)
+    rounds = {"played again": [duel(1, 0)], "another game": [duel(one=Person(), two=Person())]}
+    save(live, *rounds.get(loss, []))
+    run = back_up(live.folder, copy)
+    assert (run.returncode, contents(copy)) == (1, before) and "lacks" in run.stderr
+
+
+@pytest.mark.parametrize("name", ["secrets.json", "records.sqlite3"])
+def test_a_backup_leaves_alone_a_copy_that_has_other_keys_or_cannot_be_read(tmp_path, name):
+    save(live := Store(tmp_path / "live"), duel())
+    (copy := tmp_path / "copy").mkdir()
+    (copy / name).write_bytes(
+        (STORED / "secrets-1.json").read_bytes() * (9 if "sql" in name else 1)
+    )
+    before = contents(copy)
+    assert (back_up(live.folder, copy).returncode, contents(copy)) == (1, before)
+
+
+def test_a_forgotten_name_leaves_the_backup_but_a_damaged_replay_does_not_reach_it(tmp_path):
+    live, copy = Store(tmp_path / "live"), tmp_path / "copy"
+    save(live, duel())
+    text = (STORED / "replay-1.jsonl").read_bytes()
+    for name in ("a.jsonl", "b.jsonl"):
+        (live.replays.folder / name).write_bytes(text)
+    back_up(live.folder, copy)
+    (live.replays.folder / "b.jsonl").write_bytes(text[:3000])
+    live.save([NameChange(ONE.public_id, "Zoë", then=forgetting(ONE.id, "heir"))])
+    assert back_up(live.folder, copy).returncode == 0
+    kept = [(copy / "replays" / name).read_bytes() for name in ("a.jsonl", "b.jsonl")]
+    assert ("Zoë".encode() in kept[0], kept[1]) == (False, text)
+
+
+def test_every_option_that_takes_a_path_reads_a_tilde_alike(tmp_path):
+    save(Store(tmp_path / "live"), duel())
+    (tmp_path / "r.jsonl").write_bytes((STORED / "replay-1.jsonl").read_bytes())
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    at_home = {"env": os.environ | {"HOME": str(tmp_path)}, "cwd": elsewhere}
+    assert run_game("--data=~/live", "--backup=~/copy", **at_home).returncode == 0
+    assert run_game("--verify=~/r.jsonl", **at_home).returncode == 0
+    assert (tmp_path / "copy" / "records.sqlite3").exists() and not list(elsewhere.iterdir())

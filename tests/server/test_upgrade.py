@@ -1,0 +1,65 @@
+"""A data folder that release 1.2 wrote, in which Annie was merged into Ann and Rude forgotten.
+
+Eve made a link before her first round, and played from the other browser, against CPUs.
+"""
+
+import json
+import shutil
+
+import pytest
+
+from game import Store, verify_replay
+from records import STORED, connect
+
+SAMPLE = STORED / "folder-1.2"
+BROWSERS = json.loads((SAMPLE / "browsers.json").read_text())
+
+
+@pytest.fixture
+def server(serve, tmp_path):
+    shutil.copytree(SAMPLE / "replays", tmp_path / "data" / "replays")
+    shutil.copy(STORED / "replay-1.jsonl", tmp_path / "data" / "replays")
+    with connect(Store(tmp_path / "data")) as db:
+        db.executescript((SAMPLE / "records.sql").read_text())
+    return serve(rules={"ranked_ticks": 10})
+
+
+def arrival(server, hello, room):
+    client = server.join(f"room={room}", **hello, watch=True)
+    name = client.expect("people")["here"][0]["name"]
+    client.send("records")
+    return name, len(client.expect("records")["recent"])
+
+
+def test_each_browser_is_who_it_was_and_a_programs_name_still_finds_its_person(server):
+    found = {name: arrival(server, hello, name) for name, hello in BROWSERS.items()}
+    assert found == {
+        "Ann": ("Ann", 2),
+        "Annie": ("Ann", 2),
+        "Bob": ("Bob", 1),
+        "Rude": ("", 0),
+        "Eve": ("Eve", 2),
+    }
+    assert arrival(server, {"token": "f" * 20, "name": "Eve"}, "other") == ("Eve", 2)
+
+
+def test_a_rooms_standings_follow_a_merge_and_each_cpu_has_one(server):
+    den, other = (server.join(f"room={room}", watch=True).expect("room") for room in ("den", "y"))
+    assert [(each["name"], each["wins"]) for each in den["standings"]] == [("Ann", 1), ("Bob", 0)]
+    assert den["standings"][0]["points"] > 9
+    assert (len(other["standings"]), other["series"], other["level"]) == (3, 3, "hard")
+
+
+def test_replays_follow_a_merge_lose_the_forgotten_and_still_verify(server):
+    texts = [path.read_text() for path in sorted((server.data / "replays").iterdir())]
+    headers = [json.loads(text.partition("\n")[0]) for text in texts]
+    names = [[player["name"] for player in header["players"]] for header in headers]
+    assert names[:2] + names[-1:] == [["Ann", "Bob"], ["Ann", ""], ["Zoë", "CPU (normal)"]]
+    assert headers[0]["voices"][0] == headers[1]["voices"][0]
+    assert all(verify_replay(text).tick for text in texts)
+    assert "Rude" not in "".join(texts)
+    assert b"Rude" not in (server.data / "records.sqlite3").read_bytes()
+    host = server.join(host=server.host_key, watch=True)
+    host.send("rename", voice=headers[0]["voices"][1], name="Bobby"), host.expect("directory")
+    first = min((server.data / "replays").iterdir()).name
+    assert '"Bobby"' in server.get(f"/replays/{first}").text
