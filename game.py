@@ -5343,11 +5343,12 @@ input[type="checkbox"] {
 :focus {
   outline: none;
 }
-:is(.by-keys :focus, input:focus-visible):not(#stage) {
+/* Browsers do not count a gamepad as keys. */
+:is(:focus-visible, .by-keys :focus):not(#stage, .card) {
   outline: 2px solid #fff;
   outline-offset: -1px;
 }
-.by-keys .primary:focus {
+:is(#game, #dialog, #gate) .primary:focus {
   outline-offset: 2px;
 }
 button:disabled {
@@ -5433,6 +5434,7 @@ button:disabled {
 table {
   width: 100%;
   border-collapse: collapse;
+  font-size: min(1em, 4.5vw);
   text-align: right;
 }
 th,
@@ -6389,6 +6391,64 @@ function* linesOfReplay(text) {
 }
 """
 
+# ---- What the server sends. tests/lint holds these types to the examples in docs/protocol.md.
+
+MESSAGES_JS: Final = r"""
+/**
+ * @typedef {string | {name: string} | {count: string}} Part Of a sentence.
+ * @typedef {{id: number, name: string, label: string}} Named
+ * @typedef {{voice: string, face: number}} Faced
+ * @typedef {{label: string, look: number, team: number | null}} Entrant
+ * @typedef {Named & Faced & Entrant & {page: number, wins: number} &
+ *   Record<"bot" | "connected" | "ready" | "rematch", boolean>} Visitor
+ * @typedef {Named & Faced & Record<"look" | "wins" | "series" | "points", number>} Standing
+ * @typedef {Named & Record<"person" | "voice" | "picture" | "device", string> & {own: boolean}} Own
+ * @typedef {Faced & {name: string, label: string, rounds: number, seen: number}} Listed
+ * @typedef {{champions: Standing[], podium: (Standing & {place: number})[],
+ *   titles: {title: string, for: string, holder: Standing}[]}} Champion
+ * @typedef {Record<"places" | "winners" | "scores" | "tally", number[]> &
+ *   Record<"forfeited" | "new_bests", number[]> &
+ *   Record<"kind" | "reason" | "headline" | "problem", string> &
+ *   {winner: number | null, earned: boolean, ending?: string, forfeit_words: string[],
+ *   achieved: number[][], breakdown: Partial<Record<string, number[]>>[], titles: string[],
+ *   bests: (number | null)[], series: number[] | null, rivalry: number[] | null, streak: number,
+ *   day_best: {label: string, voice: string, score: number} | null, champion: Champion | null,
+ *   replay: string | null}} Result
+ * @typedef {{screen: string, actions: string[], modes: string[], removed: Named[],
+ *   companions: (Named & {device: string})[]} & Record<"status" | "notice", string> &
+ *   Record<"status_parts" | "notice_parts", Part[]> &
+ *   Record<"playing" | "called" | "long_wait", boolean>} You
+ * @typedef {Record<"phase" | "mode" | "problem", string> &
+ *   Record<"length" | "series" | "crowd", number> &
+ *   Record<"everyone" | "teams" | "teams_stand" | "shuffle" | "relaxed" | "locked", boolean> &
+ *   {level: string | null, leader: number | null, starts_in: number | null, queue: number[],
+ *   seats: (number | null)[], people: Visitor[], cpus: Entrant[], standings: Standing[],
+ *   pause: {cause: string, seconds: number | null} | null, result: Result | null, you: You}} Room
+ * @typedef {{here: Own[], others: {person: string, name: string, label: string}[],
+ *   elsewhere: string[], host: boolean}} People
+ * @typedef {Named & {voice: string, text: string}} ChatLine
+ * @typedef {{name: string, crowd: number, mode: string, locked: boolean}} OpenRoom
+ * @typedef {{code: string, message: string}} Refusal
+ * @typedef {{
+ *   welcome: Record<"version" | "id", number> & Record<"ticket" | "invite" | "room", string> &
+ *     {companions: You["companions"], rules: Json, chat: ChatLine[]},
+ *   people: People,
+ *   room: Room,
+ *   round: Record<"pictures" | "labels" | "voices" | "maze", string[]> &
+ *     Record<"ids" | "looks", number[]> & {replay: string, mode: string, length: number,
+ *     teams: number[] | null, rules: Json, players: {name: string, bot: boolean}[], state: any[]},
+ *   player: Named & {seat: number, picture: string},
+ *   ping: {id: number, ms: (number | null)[]},
+ *   chat: ChatLine,
+ *   rooms: {rooms: OpenRoom[]},
+ *   link: {label: string, link: string, qr: string[]},
+ *   directory: {people: Listed[]},
+ *   forgotten: {voice: string},
+ *   error: Refusal,
+ * }} Messages By type.
+ */
+"""
+
 # ---- Helpers for every part
 
 HELPERS_JS: Final = r"""
@@ -6561,8 +6621,7 @@ function setProp(element, name, value) {
   if (name === "style") {
     for (const [key, each] of Object.entries(value ?? {})) element.style.setProperty(key, each);
   } else if (LIVE_PROPS.includes(name)) {
-    const typing = element === typingIn();
-    if (!typing && `${element[name]}` !== `${value}`) element[name] = value;
+    if (`${element[name]}` !== `${value}`) element[name] = value;
   } else if (name.startsWith("on")) {
     element[name] = value;
   } else if (value === false || value === undefined || value === null) {
@@ -6571,15 +6630,6 @@ function setProp(element, name, value) {
     element.setAttribute(name, value === true ? "" : value);
   }
 }
-
-/** @returns {HTMLInputElement | undefined} The text field that has the keyboard, if one has. */
-function typingIn() {
-  const field = document.activeElement;
-  return isTextField(field) ? field : undefined;
-}
-
-/** @param {unknown} element @returns {element is HTMLInputElement} */
-const isTextField = (element) => element instanceof HTMLInputElement && element.type === "text";
 
 // ---- Small pieces that every part uses
 
@@ -6640,20 +6690,6 @@ function button(label, onclick, { icon: name, bare, look = "", props } = {}) {
 /** @type {(text: string, selector?: string) => Markup} What people wrote is not translated. */
 const verbatim = (text, selector = "") => h(`bdi${selector}`, { translate: "no" }, text);
 
-/** @type {(sentence: string, names: string[]) => Child[]} The same for the names in a sentence. */
-function withNames(sentence, names) {
-  const present = names.filter((name) => sentence.includes(name));
-  if (!present.length) return [sentence];
-  return sentence.split(anyOf(present)).map((part, index) => (index % 2 ? verbatim(part) : part));
-}
-
-/** @type {(names: string[]) => RegExp} */
-function anyOf(names) {
-  const longestFirst = [...names].sort((a, b) => b.length - a.length);
-  const escaped = longestFirst.map((name) => name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  return new RegExp(`(${escaped.join("|")})(?![a-z])`);
-}
-
 /**
  * A row of buttons, of which one is chosen.
  * @type {<T>(name: string, options: [T, string][], chosen: T, pick: (value: T) => void) => Markup}
@@ -6683,6 +6719,49 @@ function chooseFile(accept, use) {
   const field = Object.assign(document.createElement("input"), { type: "file", accept });
   field.onchange = () => field.files?.[0] && use(field.files[0]);
   field.click();
+}
+"""
+
+# ---- Words: sentences from their parts, and what people type
+
+WORDS_JS: Final = r"""
+/** @type {(parts: Part[]) => Child[]} */
+const sentence = (parts) =>
+  parts.map((part) => {
+    if (typeof part === "string") return part;
+    return "name" in part ? verbatim(part.name) : part.count;
+  });
+
+/** @type {(people: Part[]) => Part[]} A long list is cut short, so that it fits a phone. */
+function listOf(people) {
+  if (people.length > 4) return [people[0], ` and ${people.length - 1} others`];
+  return people.flatMap((who, at) => (at ? [at < people.length - 1 ? ", " : " and ", who] : [who]));
+}
+
+/**
+ * Its text is `view.drafts[name]`, and it keeps the keyboard if it is drawn anew meanwhile.
+ * @type {(view: View, app: App, name: string, props: Json) => Markup}
+ */
+function textField({ drafts, field }, app, name, { value = "", ...props }) {
+  return h("input.grows", {
+    key: name,
+    name,
+    type: "text",
+    value: drafts[name] ?? value,
+    autocomplete: "off",
+    dir: "auto",
+    translate: "no",
+    oninput: (/** @type {Json} */ { target }) => app.setDraft(name, target.value),
+    made: (/** @type {HTMLElement} */ input) =>
+      name === field && queueMicrotask(() => input.focus()),
+    ...props,
+  });
+}
+
+/** @returns {HTMLInputElement | undefined} The text field that has the keyboard, if one has. */
+function typingIn() {
+  const field = document.activeElement;
+  return field instanceof HTMLInputElement && field.type === "text" ? field : undefined;
 }
 """
 
@@ -6774,15 +6853,12 @@ class Speaker {
 
   /** @type {(view: View, before: View) => void} The sounds of a change of view. */
   follow(view, before) {
-    // On iOS, "playback" is heard through the silent switch, and "ambient" leaves music playing.
-    const { audioSession = {} } = /** @type {Json} */ (navigator);
-    audioSession.type = view.muted ? "ambient" : "playback";
     const isCalled = (/** @type {View} */ { room, offered }) => room.you.called || offered("stay");
     if (isCalled(view) && !isCalled(before)) this.play("call");
     if (view.screen === "podium" && before.screen === "result") this.play("champion");
     if (view.screen === "result" && before.screen === "round") {
       const seats = view.live?.timeline.seats ?? [];
-      const lost = seats.length && seats.every((seat) => view.result.places[seat] > 1);
+      const lost = seats.length && seats.every((seat) => (view.result?.places[seat] ?? 0) > 1);
       this.play(lost ? "lose" : "win");
     }
   }
@@ -7555,6 +7631,17 @@ STAGE_CSS: Final = r"""
 .banner.count b {
   font-size: max(11px, var(--tile));
 }
+.intro {
+  position: absolute;
+  inset: calc(0.5 * var(--tile)) calc(5.5 * var(--tile)) auto;
+  padding: 0.3em 0.5em;
+  border-radius: 0.6em;
+  background: #0a0a0af2;
+  color: #ffe9a8;
+  font: bold max(11px, var(--tile)) / 1.2 system-ui;
+  text-align: center;
+  text-wrap: balance;
+}
 .banner.omen {
   color: #e9b8ff;
   font-size: calc(2.4 * var(--tile));
@@ -7587,7 +7674,8 @@ STAGE_CSS: Final = r"""
 
 STAGE_JS: Final = r"""
 /**
- * @typedef {{hint: string, danger: boolean, urgent: boolean, count: string, curse: string}} Moment
+ * @typedef {{hint: string, danger: boolean, urgent: boolean, count: string, curse: string,
+ *   starting: boolean, big: number[]}} Moment
  *   What the rest of the page needs to know of the frame that is showing.
  * @typedef {{timeline: Timeline, scene: Scene, view: View, you?: number, stalling: boolean}} Frame
  *   `you` is the seat of a screen's one player. A shared screen has none.
@@ -7598,6 +7686,7 @@ const ARROWS = { U: "▲", R: "▶\ufe0e", D: "▼", L: "◀\ufe0e" };
 const GO_TICKS = 6;
 const FIND_YOURSELF_TICKS = 20;
 const EXPLAIN_TICKS = 40;
+const HINT_TICKS = 80; // from when one begins to apply
 const FLOAT_TICKS = 11;
 const LEAD_NEWS_TICKS = 30; // between two changes of lead that are called out
 const SEAT_FLAGS = ["big", "hunted", "chased"];
@@ -7605,7 +7694,15 @@ const BAD_PING_MS = 250;
 const DEMO_MS = 100;
 const WAKE_EARLY_MS = 12; // so that the display's next frame is the one that is due
 /** @type {Moment} */
-const NO_MOMENT = { hint: "", danger: false, urgent: false, count: "", curse: WAYS.join("") };
+const NO_MOMENT = {
+  hint: "",
+  danger: false,
+  urgent: false,
+  count: "",
+  curse: WAYS.join(""),
+  starting: false,
+  big: [],
+};
 
 /** @type {(frame: Frame) => number} */
 const secondsLeft = ({ timeline: { setup, latest }, scene }) =>
@@ -7627,6 +7724,9 @@ function countOf({ timeline, scene: { time }, view: { pause, running } }) {
   return time < 0 ? `${secondsOf(-time, timeline.latest.rules)}` : "GO!";
 }
 
+/** @type {(setup: Json) => Part[]} */
+const introOf = ({ mode }) => [`${capital(mode)}: ${modeNamed(mode).summary}`];
+
 /** @type {(frame: Frame) => Child} */
 function banner(frame) {
   const { time, status } = frame.scene;
@@ -7644,7 +7744,7 @@ function banner(frame) {
 }
 
 /**
- * The key of the mode's first hint that applies. Besides the three that the page works out, a key
+ * The key of the mode's first hint that applies. Besides those that the page works out, a key
  * names a part of the status, which holds a seat, a timer for each seat, or a flag for them all.
  * A key that names nothing always applies.
  * @type {(frame: Frame) => string | undefined}
@@ -7652,7 +7752,7 @@ function banner(frame) {
 function hintKey({ timeline, scene: { status, time, players }, you }) {
   const now = Math.max(time, 0);
   /** @type {Json} */
-  const flags = { ...status };
+  const flags = { ...status, curse: Boolean(status.omen) || status.curse !== NO_MOMENT.curse };
   if (you !== undefined) {
     flags.big = players[you].bigFor > 0;
     flags.hunted =
@@ -7669,7 +7769,7 @@ function hintKey({ timeline, scene: { status, time, players }, you }) {
 /** @type {(frame: Frame, seat: number) => Markup} */
 function scoreOf({ timeline: { setup }, scene, view, you, stalling }, seat) {
   const gone = hasLeft(scene.status, seat);
-  const [ping, isWeak] = [view.pings[seat], stalling && seat === you];
+  const [ping, isWeak] = [view.pings[seat] ?? 0, stalling && seat === you];
   const score = { role: "group", "aria-label": `Player ${seat + 1} score` };
   return h(
     `div.seat${gone ? ".gone" : ""}${seat === you ? ".own" : ""}`,
@@ -7759,6 +7859,7 @@ class Hud {
   /** @type {(Point & {until: number, markup: Markup})[]} */
   floats = [];
   explanation = { words: "", until: 0 };
+  hint = { key: "", since: 0 };
   lead = { seat: -1, at: -Infinity };
   heard = { count: "", seconds: 0, time: 0, chomps: 0 };
 
@@ -7778,21 +7879,23 @@ class Hud {
     this.floats = this.floats.filter(({ until }) => view.running && isShowing(until - scene.time));
     const labels = view.running ? scene.players.map((_, seat) => label(frame, seat)) : [];
     render($("scoreboard"), view.menu ? [] : scoreboard(frame));
-    render($("marks"), view.menu ? [] : [banner(frame), labels, this.floats.map((f) => f.markup)]);
+    const intro = scene.time < 0 && view.running && h("p.intro", introOf(frame.timeline.setup));
+    const marks = [banner(frame), intro, labels, this.floats.map(({ markup }) => markup)];
+    render($("marks"), view.menu ? [] : marks);
     return view.running ? this.momentOf(frame) : NO_MOMENT;
   }
 
   /** @type {(frame: Frame) => Moment} */
   momentOf(frame) {
-    const { time, status } = frame.scene;
-    const { name, summary, hints } = modeNamed(frame.timeline.setup.mode);
-    const key = frame.timeline.seats.length ? hintKey(frame) : undefined;
+    const { time, status, players } = frame.scene;
+    const { hints } = modeNamed(frame.timeline.setup.mode);
+    const key = (frame.timeline.seats.length && hintKey(frame)) || "";
+    if (key !== this.hint.key) this.hint = { key, since: Math.max(time, 0) };
     const lines = [
       key === "hunted" && hints[key],
       frame.stalling && "Your connection is stalling, so things may jump.",
-      time < 0 && `${capital(name)}: ${summary}`,
-      time < this.explanation.until && this.explanation.words,
-      key && hints[key],
+      time >= 0 && time < this.explanation.until && this.explanation.words,
+      time < this.hint.since + HINT_TICKS && hints[key],
     ];
     return {
       hint: lines.find(Boolean) ?? "",
@@ -7800,6 +7903,8 @@ class Hud {
       urgent: isUrgent(frame),
       count: countOf(frame),
       curse: status.curse ?? NO_MOMENT.curse,
+      starting: time < 0,
+      big: [...players.keys()].filter((seat) => players[seat].bigFor > 0),
     };
   }
 
@@ -8000,6 +8105,7 @@ const READING_ORDER = [0, 3, 2, 1]; // of a set's keys, as in W A S D
 /** @type {Record<string, string>} */
 const WAY_NAMES = { U: "Up", R: "Right", D: "Down", L: "Left" };
 const BACK_KEYS = ["Escape", "GoBack", "BrowserBack"];
+const MODIFIERS = ["Control", "Alt", "AltGraph", "Meta", "CapsLock"]; // browsers keep these
 const TOUCH = "Touch";
 const SWIPE_PIXELS = 18;
 
@@ -8052,7 +8158,7 @@ function listenToKeys(input) {
     if (device && keys) {
       held.add(code);
       input.press(device, code, WAYS[keys.indexOf(code)]);
-    } else if (code.startsWith("Arrow")) moveFocus(arrowWay(code));
+    } else if (code.startsWith("Arrow")) input.navigate(arrowWay(code));
     else if (event.repeat) return;
     else if (event.key?.toLowerCase() === "p") input.command("pause");
     else if (event.key === "Enter") {
@@ -8131,7 +8237,11 @@ function dPad({ showsPad, padOnly, moment, thumbs, live, you }, app) {
 
 /** @type {Record<number, Order>} In the standard mapping. A menu pauses a lone round. */
 const PAD_COMMANDS = { 0: "confirm", 1: "back", 8: "menu", 9: "menu" };
-/** @typedef {{id: string, reader: PadReader, device?: string, down: any[]}} PluggedPad */
+/**
+ * @typedef {Way | number} PadControl
+ * @typedef {{id: string, reader: PadReader, device?: string, down: PadControl[],
+ *   first?: {at: number, down: PadControl[]}}} PluggedPad
+ */
 const ECHO_MS = 60; // mapping software lists one pad twice, and both report a press this close
 const POLL_MS = { withPads: 10, without: 300 };
 
@@ -8169,9 +8279,7 @@ class Gamepads {
       this.plugged.set(slot, { id, device, reader: new PadReader(axes), down: [] });
       this.input.changed();
     }
-    const named = [...this.plugged].filter(([, { device }]) => device);
-    const unnamed = [...this.plugged].filter(([, { device }]) => !device);
-    for (const [slot, state] of [...named, ...unnamed]) {
+    for (const [slot, state] of this.plugged) {
       const pad = /** @type {Gamepad} */ (pads.get(slot));
       const buttons = pad.buttons.map(({ pressed }) => pressed);
       const others = [...buttons.slice(0, D_PAD_BUTTONS[0]).keys()].filter((at) => buttons[at]);
@@ -8180,27 +8288,37 @@ class Gamepads {
     setTimeout(() => this.poll(), pads.size ? POLL_MS.withPads : POLL_MS.without);
   }
 
-  /** @type {(state: PluggedPad, down: (Way | number)[]) => void} */
+  /** @type {(state: PluggedPad, down: PadControl[]) => void} */
   report(state, down) {
     const [before, now] = [state.down, performance.now()];
     const fresh = down.filter((control) => !before.includes(control));
     state.down = down;
-    if (fresh.length && now - this.pressedAt > ECHO_MS) state.device ??= this.name(state.id);
-    const { device } = state;
-    if (!device) return;
-    for (const control of before) {
-      if (!down.includes(control)) this.input.release(`${device} ${control}`);
+    if (state.device) return this.deliver(state.device, before, down, now);
+    if (fresh.length) state.first ??= { at: now, down };
+    const { first } = state;
+    if (!first || now - first.at <= ECHO_MS) return; // the same press may yet come from another
+    state.first = undefined;
+    if (this.pressedAt > first.at - ECHO_MS) return;
+    state.device = this.name(state.id);
+    this.deliver(state.device, [], first.down, first.at);
+    this.deliver(state.device, first.down, down, now);
+  }
+
+  /** @type {(device: string, before: PadControl[], down: PadControl[], at: number) => void} */
+  deliver(device, before, down, at) {
+    for (const control of before.filter((control) => !down.includes(control))) {
+      this.input.release(`${device} ${control}`);
     }
-    for (const control of fresh) {
-      this.pressedAt = now;
+    for (const control of down.filter((control) => !before.includes(control))) {
+      this.pressedAt = at;
       if (typeof control === "string") this.input.press(device, `${device} ${control}`, control);
       else this.input.command(PAD_COMMANDS[control] ?? "confirm", device);
     }
   }
 
-  /** @type {(id: string) => string} */
+  /** @type {(id: string) => string} A pad that comes back by cable is of another kind. */
   name(id) {
-    const device = `Gamepad ${Object.keys(this.kinds).length + 1}`;
+    const device = this.missing[0] ?? `Gamepad ${Object.keys(this.kinds).length + 1}`;
     this.kinds[device] = id;
     tabPrefs.set("pads", this.kinds);
     return device;
@@ -8211,7 +8329,7 @@ class Gamepads {
 
 /** A device that no companion has taken is the screen's own player's. */
 class Sofa {
-  /** @type {Json[]} The people at this screen, from `people`. */
+  /** @type {Own[]} The people at this screen. */
   people = [];
   /** @type {Map<number, Controls>} By `keyOf` each. */
   controls = new Map();
@@ -8229,12 +8347,12 @@ class Sofa {
     return Boolean(prefs.get("keepGoing") ?? onKeys.length > 1);
   }
 
-  /** @type {(device: string) => Json | undefined} Whoever opened the page has WASD. */
+  /** @type {(device: string) => Own | undefined} Whoever opened the page has WASD. */
   holderOf(device) {
     return this.people.find((person) => (person.device || "WASD") === device);
   }
 
-  /** @type {(person?: Json) => number} 0 is the own player, who may not have an id yet. */
+  /** @type {(person?: Own) => number} 0 is the own player, who may not have an id yet. */
   keyOf(person) {
     return person && !person.own ? person.id : 0;
   }
@@ -8277,7 +8395,9 @@ class Sofa {
 
 FOCUS_JS: Final = r"""
 const CONTROLS = "button:enabled, a[href], input:enabled";
-const REPEAT_MS = 500; // presses this close together are one run of them
+const REPEAT_MS = 500; // two presses this close together may be one double press
+const RUN_MS = 850; // presses this close together are one run of them
+const NOTICE_MS = 250; // the least that it takes to see something new
 const FINGER_PIXELS = 16;
 
 /** @returns {HTMLElement} An open dialog, or else the page. */
@@ -8330,7 +8450,6 @@ class Focus {
   /** @type {Element | null} */
   given = null;
   run = { began: 0, last: -Infinity };
-
   shownAt = -Infinity; // when the card took over from a round
 
   constructor() {
@@ -8343,12 +8462,13 @@ class Focus {
   notePress(byKeys) {
     const now = performance.now();
     this.byKeys = byKeys;
-    this.run = { began: now - this.run.last < REPEAT_MS ? this.run.began : now, last: now };
+    this.run = { began: now - this.run.last < RUN_MS ? this.run.began : now, last: now };
   }
 
   /** Whether this press is one of a run that began before there was anything to press. */
   get isStray() {
-    return this.run.began < this.shownAt && performance.now() - this.run.last < REPEAT_MS;
+    const isPressing = performance.now() - this.run.last < RUN_MS;
+    return isPressing && this.run.began < this.shownAt + NOTICE_MS;
   }
 
   /** Nor may the second half of a double tap press whatever has come to lie under the finger. */
@@ -8362,7 +8482,10 @@ class Focus {
         event.pointerType === "touch" && event.timeStamp - (first?.at.timeStamp ?? 0) < REPEAT_MS;
       const repeated = event.detail && near && (tapped || event.detail > 1);
       const onCard = button && $("card").contains(button);
-      if ((repeated && button !== first?.button) || (onCard && this.isStray)) {
+      if (
+        (repeated && button !== first?.button) ||
+        (onCard && event.pointerType !== "mouse" && this.isStray)
+      ) {
         event.preventDefault();
         event.stopImmediatePropagation();
       } else if (event.type === "click") {
@@ -8375,14 +8498,16 @@ class Focus {
 
   /** @type {(view: View, before: View) => void} */
   follow(view, before) {
-    const isMoment = ["result", "podium"].includes(view.screen) && before.screen !== "replay";
-    if (isMoment && view.screen !== before.screen) this.shownAt = performance.now();
+    const isNew = view.screen !== before.screen;
+    const takesOver = view.menu && ["round", "result"].includes(before.screen);
+    if (isNew && takesOver) this.shownAt = performance.now();
+    if (view.field) return;
     const [layer, active] = [topLayer(), document.activeElement];
     const inPlay = view.steering && !view.dialog && !view.pause;
     const lost = !layer.contains(active) || active === layer;
-    const clicked = !view.dialog && !this.byKeys && !typingIn();
-    const starting = inPlay && (!before.steering || before.dialog || before.pause) && !typingIn();
-    if (!(lost || clicked || starting || active === this.given)) return;
+    const starting = inPlay && (!before.steering || before.dialog || before.pause);
+    const isFree = !view.dialog && (isNew || !this.byKeys);
+    if (!(lost || isFree || starting || active === this.given)) return;
     const choices = inPlay ? ["#stage"] : [".primary", ".card", "button"];
     this.given = choices.map((selector) => layer.querySelector(selector)).find(Boolean) ?? null;
     if (this.given instanceof HTMLElement) this.given.focus({ preventScroll: true });
@@ -8410,13 +8535,14 @@ const FAILURES_TO_BLAME = 3;
 class Connection {
   /** @type {WebSocket | null} */
   socket = null;
-  /** @type {Json | null} Why the server sent this page away, or will not let it in. */
+  /** @type {Refusal | null} Why the server sent this page away, or will not let it in. */
   parting = null;
   /** @type {number | null} Null until it has been tried, and while it is online. */
   lostAt = null;
   online = false;
   inRound = false;
   wantsReload = false;
+  wasForgotten = false; // by the room, when it last came back
   failures = 0; // sockets in a row that got no answer, though HTTP did
   deadline = Infinity; // to hear from the socket, or with none, to probe
   roundTrip = 0; // of the last hello
@@ -8443,6 +8569,10 @@ class Connection {
     this.timer.onmessage = () => {
       if (performance.now() > this.deadline) this.socket ? this.lose() : this.probe();
     };
+  }
+
+  get isFinal() {
+    return FINAL_ERRORS.includes(this.parting?.code ?? "");
   }
 
   /** How long it has been down, in milliseconds. */
@@ -8485,7 +8615,7 @@ class Connection {
     this.deadline = performance.now() + RULES.silence_ticks * RULES.tick_ms;
     if (message.type === "ping") this.send("pong", { id: message.id });
     if (message.type === "welcome") {
-      message.forgotten = Boolean(this.ticket) && this.ticket !== message.ticket;
+      this.wasForgotten = Boolean(this.ticket) && this.ticket !== message.ticket;
       this.ticket = message.ticket;
       this.online = true;
       this.lostAt = null;
@@ -8505,7 +8635,7 @@ class Connection {
     this.deadline = performance.now() + (this.online ? 0 : this.probeInterval);
     this.socket = null;
     this.online = false;
-    if (FINAL_ERRORS.includes(this.parting?.code)) this.deadline = Infinity;
+    if (this.isFinal) this.deadline = Infinity;
     this.onChange();
   }
 
@@ -8522,7 +8652,7 @@ class Connection {
 
   /** A reload while the game is down would end on the browser's own error page. */
   reloadWhenAnswered() {
-    if (FINAL_ERRORS.includes(this.parting?.code)) this.ticket = "";
+    if (this.isFinal) this.ticket = "";
     this.wantsReload = true;
     this.parting = null;
     this.lostAt = performance.now();
@@ -8620,7 +8750,7 @@ function claimFor(device) {
 
 /**
  * The browser next opens as whoever has taken its usual person's place, unless in a second tab.
- * @type {(people: Json) => void}
+ * @type {(people: People) => void}
  */
 function rememberPeople({ here, elsewhere }) {
   for (const { own, device, person, name, picture } of here) {
@@ -8642,7 +8772,7 @@ class Faces {
     this.onChange = onChange;
   }
 
-  /** @type {(who: Json) => string} */
+  /** @type {(who: Partial<Faced>) => string} */
   of({ voice, face }) {
     const key = `${voice} ${face}`;
     if (face && !this.pictures.has(key)) {
@@ -8656,50 +8786,73 @@ class Faces {
   }
 }
 
-/** @type {(view: View, who: Json) => Markup} Of anyone in a `room` message. */
-function avatarOf({ room, faces }, { look = 0, team, ...who }) {
+/** @type {(view: View, who: Entrant & Partial<Faced>) => Markup} */
+function avatarOf({ room, faces }, { look, team, ...who }) {
   return avatar({ look, team, picture: faces.of(who), marked: room.seats.length > 2 });
 }
 
-/**
- * A name that is typed over another may be a new name or a new person, so that takes a question.
- * @type {(view: View, app: App, person: Json, label?: string) => Markup}
- */
-function nameField({ others, online, screen }, app, person, label = "Name") {
-  const commit = (/** @type {Json} */ { target }) => {
-    const typed = target.value.trim().replace(/\s+/g, " ");
-    const isKnown = others.some(({ name }) => name.toLowerCase() === typed.toLowerCase());
-    if (typed === person.name) return;
-    if (person.name || isKnown) app.open("who", { id: person.id, typed });
-    else app.describe(person, { name: typed });
-  };
-  return h("input.grows", {
-    key: person.id,
-    type: "text",
+/** @type {(person: Own) => string} */
+const nameFieldOf = ({ device }) => `name ${device}`;
+
+/** @type {(view: View, app: App, person: Own, label?: string) => Markup} */
+function nameField(view, app, person, label = "Name") {
+  return textField(view, app, nameFieldOf(person), {
     "aria-label": label,
-    placeholder: screen === "lobby" || !person.own ? person.label : "Your name",
+    placeholder: view.screen === "lobby" || !person.own ? person.label : "Your name",
     value: person.name,
     maxlength: RULES.name_length,
-    disabled: !online,
-    autocomplete: "off",
     enterkeyhint: "done",
-    dir: "auto",
-    translate: "no",
-    onblur: commit,
     onkeydown: (/** @type {Json} */ event) => {
       if (event.key !== "Enter" || event.isComposing) return;
       event.preventDefault(); // or it would press whatever gets the focus
       event.stopPropagation();
-      event.target.blur();
+      app.leaveField();
     },
   });
 }
 
-/** @type {(view: View, app: App, person: Json) => Markup} */
+/** Sends each name once its field is left. The draft stays until the server has answered. */
+class Names {
+  /** @type {Set<string>} Fields, on this connection. */
+  sent = new Set();
+
+  /** @param {App} app */
+  constructor(app) {
+    this.app = app;
+  }
+
+  /** @param {View} view One typed over another may be a new name or a new person, so it asks. */
+  follow({ online, here, others, drafts, field, dialog, steering }) {
+    for (const person of online ? here : []) {
+      const name = nameFieldOf(person);
+      const typed = drafts[name]?.trim().replace(/\s+/g, " ");
+      if (typed === undefined || name === field || this.sent.has(name)) continue;
+      const isKnown = others.some((other) => other.name.toLowerCase() === typed.toLowerCase());
+      const mayAsk = dialog ? ["options", "sofa"].includes(dialog) : !steering;
+      if (typed === person.name) this.app.setDraft(name, undefined);
+      else if (!(person.name || isKnown)) this.send(person, typed);
+      else if (mayAsk) this.app.open("who", { id: person.id, typed, field: name });
+    }
+  }
+
+  /** @type {(person: Own, name: string) => void} */
+  send(person, name) {
+    this.sent.add(nameFieldOf(person));
+    this.app.send("profile", { name, as: person.id });
+  }
+
+  noteAnswer() {
+    for (const name of this.sent)
+      if (name !== this.app.ui.field) this.app.setDraft(name, undefined);
+    this.sent.clear();
+  }
+}
+
+/** @type {(view: View, app: App, person: Own) => Markup} */
 function portrait(view, app, person) {
   const use = (/** @type {File} */ file) =>
     shrinkPhoto(file).then(
-      (picture) => app.describe(person, { picture }),
+      (picture) => app.send("profile", { picture, as: person.id }),
       (error) => app.toast(error.message),
     );
   const { look = 0, team } = view.room.people.find(({ id }) => id === person.id) ?? {};
@@ -8716,7 +8869,7 @@ function portrait(view, app, person) {
   );
 }
 
-/** @type {(view: View, app: App, person: Json) => Markup} */
+/** @type {(view: View, app: App, person: Own) => Markup} */
 function handOverButton({ steering }, app, { id }) {
   const props = { disabled: steering, title: steering ? "Not during your round" : "Someone else" };
   const style = { icon: "swap", bare: true, look: ".small", props };
@@ -8750,7 +8903,8 @@ function whoIsPlaying({ here, others, about, steering }, app) {
     };
     return h("button", { disabled: changes && steering, onclick }, h("span", words));
   };
-  const become = (/** @type {Json} */ claim) => () => app.handOver(person, claim);
+  const become = (/** @type {Json} */ claim) => () =>
+    app.send("person", { ...claim, as: person.id });
   return [
     others.map((other) =>
       option(["I am ", verbatim(other.label)], become({ person: other.person })),
@@ -8764,7 +8918,7 @@ function whoIsPlaying({ here, others, about, steering }, app) {
         typed
           ? ["Rename ", verbatim(person.label), " to ", verbatim(typed)]
           : ["Remove the name ", verbatim(person.label)],
-        () => app.describe(person, { name: typed }),
+        () => app.names.send(person, typed),
         false,
       ),
     h(
@@ -8782,7 +8936,7 @@ function anotherDevice({ about: { link, qr, label } }, app) {
   return [h("div.stack.invitation", qrCode(qr), h("div.stack", about, copy))];
 }
 
-/** @type {(view: View, who: Json, hasPicture: boolean) => Child[]} From the host's list. */
+/** @type {(view: View, who: Listed, hasPicture: boolean) => Child[]} */
 function personCard(view, who, hasPicture) {
   const rounds = `${who.rounds} ${who.rounds === 1 ? "round" : "rounds"}`;
   const facts = h("small.about", rounds, who.seen > 0 && `, last here ${dateOf(who.seen)}`);
@@ -8810,17 +8964,17 @@ function hostsPeople(view, app) {
   };
   const onsubmit = (/** @type {Json} */ event) => {
     event.preventDefault();
-    order("rename", { name: event.target[0].value });
+    order("rename", { name: view.drafts[voice] ?? name });
+    app.setDraft(voice, undefined);
   };
   if (about.forget) {
     const words = ["The name, picture and records of ", verbatim(label), " go for good."];
     return [h("p", words), button("Yes, forget them", () => order("forget"))];
   }
-  const made = (/** @type {HTMLElement} */ field) => Object.assign(field, { value: name });
-  const field = { type: "text", "aria-label": "New name", maxlength: RULES.name_length, made };
+  const field = { "aria-label": "New name", maxlength: RULES.name_length, value: name };
   return [
     h("div.row", personCard(view, person, true)),
-    h("form.row", { key: voice, onsubmit }, h("input.grows", field), h("button", "Rename")),
+    h("form.row", { onsubmit }, textField(view, app, voice, field), h("button", "Rename")),
     button("Link for a new device", () => app.open("device", { voice }), { icon: "device" }),
     button("Forget", () => app.open("host", { voice, forget: true })),
   ];
@@ -8843,7 +8997,13 @@ function playersHere(view, app) {
         nameField(view, app, person, `Name for ${device}`),
         handOverButton(view, app, person),
         inLine
-          ? button("Leave", send(person.own ? "leave" : "part"), { look: ".small" })
+          ? leaveButton(
+              view,
+              app,
+              send(person.own ? "leave" : "part"),
+              { look: ".small" },
+              person.id,
+            )
           : button("Join in", send("queue"), { look: ".small" }),
       ),
     );
@@ -8866,6 +9026,8 @@ function keyChoices({ about }, app) {
           if (!asking || event.key === "Tab") return;
           event.preventDefault();
           event.stopPropagation();
+          if (MODIFIERS.includes(event.key))
+            return app.toast("That key cannot steer. Try another.");
           if (!["Enter", ...BACK_KEYS].includes(event.key)) remap(device, way, codeOf(event));
           app.open("keys");
         },
@@ -8896,6 +9058,7 @@ LOBBY_CSS: Final = r"""
   grid-template: minmax(0, 1fr) / minmax(0, 1fr);
   place-items: center;
   padding: 0.5em;
+  container: card / size;
 }
 .card {
   display: flex;
@@ -8930,10 +9093,6 @@ LOBBY_CSS: Final = r"""
 .card footer .primary {
   flex: 1 0 100%;
   font-size: 1.25em;
-}
-.chatting .status {
-  max-height: 24dvh; /* or on a small phone it could push the buttons out */
-  overflow: hidden auto;
 }
 .status {
   font-weight: 600;
@@ -9100,7 +9259,7 @@ function howToSteer({ touch, bigScreen }) {
   return h("p.how", h("b", "Hold "), deviceName("WASD"), " or arrows");
 }
 
-/** @type {(view: View, app: App, who: Json) => Markup} A CPU has no `id`. */
+/** @type {(view: View, app: App, who: Entrant & Partial<Visitor>) => Markup} A CPU has no `id`. */
 function seatedPerson(view, app, who) {
   const { id, label, bot, connected, ready } = who;
   const state = connected ? ready && icon("ready", "ready") : icon("weak", "away");
@@ -9110,13 +9269,15 @@ function seatedPerson(view, app, who) {
   return h("li", { key: id }, id && view.offered("swap") ? h("button", swap, parts) : parts);
 }
 
-/** @type {(room: RoomView) => Json[]} */
+/** @typedef {(Entrant & Partial<Visitor>)[]} Entrants */
+
+/** @type {(room: Room) => Entrants} */
 const nextPlayers = (room) => [
   ...room.people.filter(({ id }) => room.seats.includes(id)),
   ...room.cpus,
 ];
 
-/** @type {(room: RoomView) => [name: string, members: Json[]][]} Empty if there are none. */
+/** @type {(room: Room) => [name: string, members: Entrants][]} Empty if there are none. */
 const nextTeams = (room) =>
   nextPlayers(room).some(({ team }) => team !== null)
     ? [0, 1].map((team) => [
@@ -9128,7 +9289,8 @@ const nextTeams = (room) =>
 /** @type {(view: View, app: App) => Child[]} Who plays next. */
 function lineUp(view, app) {
   const { room, own } = view;
-  const rowOf = (/** @type {Json[]} */ people) => people.map((who) => seatedPerson(view, app, who));
+  const rowOf = (/** @type {Entrants} */ people) =>
+    people.map((who) => seatedPerson(view, app, who));
   const teams = nextTeams(room).map(([name, members]) =>
     h("div", h("h3", name), h("ul.line-up", { "aria-label": name }, rowOf(members))),
   );
@@ -9152,7 +9314,7 @@ function alsoHere({ room, own }) {
   return chips.length > 0 && h("ul.chips", { "aria-label": "Also here" }, chips);
 }
 
-/** @type {(room: RoomView) => Child} Whatever is not as in a new room. */
+/** @type {(room: Room) => Child} Whatever is not as in a new room. */
 function settingsLine(room) {
   const mode = modeNamed(room.mode);
   const facts = [
@@ -9185,10 +9347,10 @@ function lobby(view, app) {
   ];
 }
 
-/** @type {(room: RoomView) => boolean} */
+/** @type {(room: Room) => boolean} */
 const hasOnePlayer = (room) => room.seats.filter(Boolean).length === 1;
 
-/** @type {(room: RoomView) => string} */
+/** @type {(room: Room) => string} */
 function cpuLabel(room) {
   if (hasOnePlayer(room)) return "Play the CPU";
   return room.everyone ? "Add CPUs" : "Fill with CPUs";
@@ -9200,16 +9362,16 @@ function cpuLabel(room) {
  * @type {(view: View, app: App) => Child[]}
  */
 function nextSteps(view, app) {
-  const { room, offered, isNew, leads, screen, result, here, level } = view;
-  if (screen === "result" && result.champion) return []; // or a press could skip the podium
+  const { room, offered, isNew, leads, screen, result, here, level, field, inLine } = view;
+  if (screen === "result" && result?.champion) return []; // or a press could skip the podium
   const own = room.people.filter(({ id }) => here.some((it) => it.id === id));
   const again = offered("rematch") || own.some(({ rematch }) => rematch);
   const starts = offered("start") && leads && !again;
-  const readies =
-    (isNew || typingIn()) && offered("leave") && !(hasOnePlayer(room) || starts || again);
+  const readies = (isNew || field) && inLine && !(hasOnePlayer(room) || starts || again);
   const addsCpus = !room.cpus.length && (hasOnePlayer(room) || !again);
   /** @type {(action: string, label: string, fields?: Json) => false | [string, () => void]} */
-  const step = (action, label, fields) => offered(action) && [label, () => app.act(action, fields)];
+  const step = (action, label, fields) =>
+    offered(action) && [label, () => app.send(action, fields)];
   /** @type {ReturnType<typeof step>[]} */
   const obvious = [
     readies ? ["Ready", () => app.becomeReady()] : false,
@@ -9232,7 +9394,9 @@ function nextSteps(view, app) {
     [...obvious, ...others].map(
       (it) => it && button(it[0], it[1], { look: it === first ? ".primary" : "" }),
     ),
-    overrules && !leads && askFirst(view, app, "start", "Start anyway", () => app.act("start"), {}),
+    overrules &&
+      !leads &&
+      askFirst(view, app, "start", "Start anyway", () => app.send("start"), {}),
   ];
 }
 
@@ -9240,7 +9404,7 @@ function nextSteps(view, app) {
 function whyCutOff({ link, bigScreen }, app) {
   const { parting, wantsReload, outage } = link;
   const waiting = wantsReload ? "Waiting for the game. This page reloads once it answers." : "";
-  const shutOut = ["removed", "locked", "full"].includes(parting?.code);
+  const shutOut = ["removed", "locked", "full"].includes(parting?.code ?? "");
   const main = roomPath(CONFIG.main_room, bigScreen ? "/tv" : "/");
   return [
     h("p.status", { role: "alert" }, parting?.message ?? (waiting || "Reconnecting…")),
@@ -9257,24 +9421,31 @@ function whyCutOff({ link, bigScreen }, app) {
 const OWN_ROOM = `room-${Math.floor(Math.random() * 1e6)}`;
 const ownRoomLink = () => h("a.button", { href: roomPath(OWN_ROOM) }, "Open a room of your own");
 
+/** @type {(you: You) => Part[]} */
+const newsOf = ({ notice_parts: notice, status_parts: status }) =>
+  notice.length && status.length ? [...notice, " ", ...status] : [...notice, ...status];
+
 /** @type {(view: View, app: App) => Child} The one thing to look at, when that is not the maze. */
 function card(view, app) {
   const { screen, room } = view;
   if (view.cutOff) return h("section.panel.card", { tabindex: -1 }, whyCutOff(view, app));
   if (!view.menu || view.dialog || !view.entered) return false;
-  const body = { lobby, result, podium }[/** @type {"lobby"} */ (screen)];
+  const { result: shown, live } = view;
+  const body =
+    screen === "lobby" || !shown || !live
+      ? lobby(view, app)
+      : afterRound(view, app, shown, live.timeline);
   const isAnother = screen !== "lobby" && room.mode !== view.live?.timeline.setup.mode;
-  const nextMode = isAnother ? `${capital(room.mode)} is next.` : "";
-  const saysSo = room.you.notice.endsWith(nextMode);
-  const news = [room.you.notice, !saysSo && nextMode, room.you.status].filter(Boolean).join(" ");
+  const news = newsOf(room.you);
   return h(
     `section.panel.card.${screen}`,
     { key: view.result?.replay, tabindex: -1, "aria-label": capital(screen) },
-    h("div.scrolls", { tabindex: 0, onscroll: () => app.beBusy(READING_MS) }, body(view, app)),
+    h("div.scrolls", { tabindex: 0, onscroll: () => app.beBusy(READING_MS) }, body),
     h(
       "footer",
       view.problem && h("p.problem", view.problem),
-      news && h("p.status", withNames(news, view.names)),
+      isAnother && h("p.dim", `${capital(room.mode)} is next.`),
+      news.length > 0 && h("p.status", sentence(news)),
       h(
         "div.row.wraps.fills",
         nextSteps(view, app),
@@ -9439,48 +9610,68 @@ const isScoreAttack = ({ players, mode }) => players.length === 1 || modeNamed(m
 
 /**
  * The one place where a result is put into words: for the card, a replay and a screen reader.
- * @param {Json} result @param {Timeline} timeline @param {number} [you]
- * @returns {{headline: string, verdict: string, remarks: string[], winners: number[]}}
+ * An old replay's result lacks most fields.
+ * @param {Result} result @param {Timeline} timeline @param {number} [you]
+ * @returns {{headline: string, verdict: Part[], remarks: Part[][], winners: number[]}}
  */
-function wordResult(result, { setup, latest, seats }, you) {
+function wordResult(result, timeline, you) {
+  const { setup, latest } = timeline;
   const everyone = [...latest.players.keys()];
-  const own = you === undefined ? undefined : playerName(setup, you);
-  const cause = result.reason === "idle" ? "sat idle" : result.reason; // old replays have no ending
-  const ending = result.ending ?? (result.reason === "time" ? "" : `A player ${cause}.`);
-  const remarks = [own ? ending.replace(anyOf([own]), "You") : ending];
+  const endings = endingsOf(result, setup, you);
+  const newBest = result.new_bests?.includes(you ?? -1) ? [["A new best!"]] : [];
   if (isScoreAttack(setup)) {
-    const seat = you ?? seats[0] ?? everyone.find((it) => !result.forfeited?.includes(it)) ?? 0;
-    const [score, level] = result.achieved?.[seat] ?? [sum(result.scores), latest.status.level];
-    const best = you === undefined ? undefined : result.bests?.[you];
-    remarks.unshift(
-      level ? `Level ${level}` : "",
-      Number.isInteger(best) ? `Personal best: ${best}` : "",
-      result.new_bests?.includes(you) ? "A new best!" : "",
-      result.streak > 1 ? `${result.streak} days in a row.` : "",
-      result.day_best ? leadOver(result.day_best, score, own) : "",
-    );
-    const headline = seats.length ? result.headline : `${everyone[1] ? "TEAM" : "SOLO"} SCORE`;
-    return { headline, verdict: `${score}`, remarks: remarks.filter(Boolean), winners: everyone };
+    const seat = you ?? timeline.seats[0] ?? everyone.find((it) => !result.forfeited?.includes(it));
+    const [score, level] = result.achieved?.[seat ?? 0] ?? [
+      sum(result.scores),
+      latest.status.level,
+    ];
+    const best = result.bests?.[you ?? -1];
+    const remarks = [
+      level ? [`Level ${level}`] : [],
+      Number.isInteger(best) ? [`Personal best: ${best}`] : [],
+      ...newBest,
+      result.streak > 1 ? [`${result.streak} days in a row.`] : [],
+      leadOver(result.day_best, score, setup.voices?.[you ?? -1]),
+      ...endings,
+    ].filter((remark) => remark.length);
+    const headline = timeline.seats.length
+      ? result.headline
+      : `${everyone[1] ? "TEAM" : "SOLO"} SCORE`;
+    return { headline, verdict: [`${score}`], remarks, winners: everyone };
   }
-  /** @type {number[]} */
   const winners = result.winners ?? everyone.filter((seat) => seat === result.winner);
-  const names = listOf(winners.map((seat) => playerName(setup, seat)));
-  const isYou = you !== undefined && winners.includes(you);
-  const verdict = isYou ? (winners.length > 1 ? "Your team wins!" : "You win!") : names;
-  if (sum(result.rivalry ?? []) > 2) remarks.push(rivalryWords(result.rivalry, setup, you));
-  if (you !== undefined && everyone.length > 2) remarks.unshift(ownShare(result, setup, you));
-  if (result.new_bests?.includes(you)) remarks.push("A new best!");
-  if (winners.length && result.earned === false) remarks.push("It was too short to count.");
-  return { headline: result.headline, verdict, remarks: remarks.filter(Boolean), winners };
+  const names = listOf(winners.map((seat) => ({ name: playerName(setup, seat) })));
+  const yours = [winners.length > 1 ? "Your team wins!" : "You win!"];
+  const remarks = [
+    you !== undefined && everyone.length > 2 ? ownShare(result, setup, you) : [],
+    ...endings,
+    sum(result.rivalry ?? []) > 2 ? rivalryWords(result.rivalry ?? [], setup, you) : [],
+    ...newBest,
+    winners.length && result.earned === false ? ["It was too short to count."] : [],
+  ].filter((remark) => remark.length);
+  const verdict = winners.includes(you ?? -1) ? yours : names;
+  return { headline: result.headline, verdict, remarks, winners };
 }
 
-/** @type {(result: Json, setup: Json, you: number) => string} One's row may be out of sight. */
+/** @type {(result: Result, setup: Json, you?: number) => Part[][]} Who did not see it out. */
+function endingsOf({ reason, forfeited, forfeit_words: deeds = [], ending }, setup, you) {
+  if (!deeds.length) return reason === "time" ? [] : [[ending ?? "The round ended early."]];
+  return [...new Set(deeds)].map((deed) => {
+    const seats = forfeited.filter((_, at) => deeds[at] === deed);
+    const others = seats
+      .filter((seat) => seat !== you)
+      .map((seat) => ({ name: playerName(setup, seat) }));
+    return [...listOf(others.length < seats.length ? ["You", ...others] : others), ` ${deed}.`];
+  });
+}
+
+/** @type {(result: Result, setup: Json, you: number) => Part[]} One's row may be out of sight. */
 function ownShare({ scores, places }, { teams }, you) {
-  if (teams) return `You added ${scores[you]}.`;
-  return places[you] > 1 ? `You are number ${places[you]}, with ${scores[you]}.` : "";
+  if (teams) return [`You added ${scores[you]}.`];
+  return places[you] > 1 ? [`You are number ${places[you]}, with ${scores[you]}.`] : [];
 }
 
-/** @type {(result: Json, setup: Json) => {side: number, total: number}[]} The best first. */
+/** @type {(result: Result, setup: Json) => {side: number, total: number}[]} The best first. */
 function sideTotals({ scores, places }, setup) {
   const [totals, seats] = [sideScores(setup, scores), [...scores.keys()]];
   const inOrder = seats.sort((a, b) => places[a] - places[b]);
@@ -9488,25 +9679,20 @@ function sideTotals({ scores, places }, setup) {
   return [...sides].map(([side, total]) => ({ side, total }));
 }
 
-/** @type {(wins: number[], setup: Json, you?: number) => string} Of every duel between the two. */
+/** @type {(wins: number[], setup: Json, you?: number) => Part[]} */
 function rivalryWords(wins, setup, you) {
-  const ahead = Number(wins[1] > wins[0]);
-  const [first, second] = [ahead, 1 - ahead].map((seat) =>
-    seat === you ? "you" : playerName(setup, seat),
+  const [one, other] = [0, 1].map((seat) =>
+    seat === you ? "you" : { name: playerName(setup, seat) },
   );
-  if (wins[0] === wins[1]) return `It is ${wins[0]} all, between ${first} and ${second}.`;
-  const leads = ahead === you ? "You lead" : `${first} leads`;
-  return `${leads} ${second} ${wins[ahead]} to ${wins[1 - ahead]}.`;
+  return ["All-time wins: ", one, ` ${wins[0]}, `, other, ` ${wins[1]}.`];
 }
 
-/** @type {(words: string[]) => string} */
-const listOf = (words) => new Intl.ListFormat("en-GB").format(words);
-
-/** @type {(best: Json, score: number, own?: string) => string} */
-function leadOver({ label, score: best }, score, own) {
-  const gap = `${Math.abs(score - best)} ${score > best ? "ahead of" : "behind"}`;
-  const holder = label === own ? "you" : label;
-  return `${score === best ? "Level with" : gap} the day's best, by ${holder}.`;
+/** @type {(best: Result["day_best"], score: number, ownVoice?: string) => Part[]} */
+function leadOver(best, score, ownVoice) {
+  if (!best) return [];
+  const gap = `${Math.abs(score - best.score)} ${score > best.score ? "ahead of" : "behind"}`;
+  const holder = best.voice === ownVoice ? "you" : { name: best.label };
+  return [`${score === best.score ? "Level with" : gap} the day's best, by `, holder, "."];
 }
 
 /** @type {(wins: number, outOf: number) => Child} */
@@ -9515,10 +9701,8 @@ function stars(wins, outOf) {
   return row && h("span.stars", { role: "img", "aria-label": `Wins: ${wins}` }, row);
 }
 
-/** @type {(view: View) => Markup} The scores count up one after another, the winner's last. */
-function ranking({ result, live, you, room, counted }) {
-  const { setup } = /** @type {Live} */ (live).timeline;
-  const { places, scores, tally, titles, series } = result;
+/** @type {(view: View, result: Result, setup: Json) => Child[]} The winner counts up last. */
+function ranking({ you, room, counted }, { places, scores, tally, titles, series }, setup) {
   const order = [...scores.keys()].sort((a, b) => places[a] - places[b] || scores[b] - scores[a]);
   const rows = order.map((seat, rank) => {
     const share = clamp((counted * (order.length + 1) - (order.length - 1 - rank)) / 2, 0, 1);
@@ -9536,7 +9720,8 @@ function ranking({ result, live, you, room, counted }) {
       h("b.number", score, Math.round(scores[seat] * share)),
     );
   });
-  return h("ol.ranking", rows);
+  const target = room.series ? `, first to ${room.series}` : "";
+  return [series && h("h3", `★ Series${target}`), h("ol.ranking", rows)];
 }
 
 const CONFETTI = h(
@@ -9553,19 +9738,18 @@ function isCelebrating({ screen, result, live, bigScreen }) {
   if (screen !== "result") return screen === "podium";
   const isWatching = (/** @type {number} */ seat) =>
     bigScreen || live?.timeline.seats.includes(seat);
-  return [...result.winners, ...result.new_bests].some(isWatching);
+  return Boolean(result && [...result.winners, ...result.new_bests].some(isWatching));
 }
 
-/** @type {(view: View, app: App) => Child[]} */
-function result(view, app) {
-  const { own, you, counted } = view;
-  const { timeline } = /** @type {Live} */ (view.live);
-  const { setup } = timeline;
-  const { headline, verdict, remarks, winners } = wordResult(view.result, timeline, you);
+/** @type {(view: View, app: App, result: Result, timeline: Timeline) => Child[]} */
+function afterRound(view, app, result, timeline) {
+  if (view.screen === "podium" && result.champion) return podium(view, result.champion);
+  const [{ own, you, counted }, { setup }] = [view, timeline];
+  const { headline, verdict, remarks, winners } = wordResult(result, timeline, you);
   const alone = isScoreAttack(setup);
   const color = winners.length === 1 ? COLOURS[lookOf(setup, winners[0])] : "";
   const score = { role: "group", "aria-label": "Player 1 score" };
-  const totals = sideTotals(view.result, setup).map(({ side, total }) => [teamBadge(side), total]);
+  const totals = sideTotals(result, setup).map(({ side, total }) => [teamBadge(side), total]);
   return [
     h(
       "div.stack",
@@ -9575,40 +9759,37 @@ function result(view, app) {
         "div.winners",
         winners.map((seat) => seatAvatar(setup, seat, !alone)),
       ),
-      alone && h("p.verdict.number", score, Math.round(Number(verdict) * counted)),
+      alone && h("p.verdict.number", score, Math.round(Number(verdict[0]) * counted)),
       !alone &&
-        verdict &&
+        verdict.length > 0 &&
         h(
           "h2.verdict",
           { style: { "font-size": winners.length > 1 ? "1.3em" : "" } },
-          withNames(verdict, view.names),
+          sentence(verdict),
         ),
       setup.teams && h("p.team-score.number", totals),
-      remarks.map((remark) =>
-        h("p", { style: { color: "#eef0ff" } }, withNames(remark, view.names)),
-      ),
+      remarks.map((remark) => h("p", { style: { color: "#eef0ff" } }, sentence(remark))),
     ),
     h(
       "div.stack",
       teamsToCome(view.room),
-      !alone && ranking(view),
+      !alone && ranking(view, result, setup),
       you !== undefined && own && !own.name && h("div.row", nameField(view, app, own)),
     ),
   ];
 }
 
-/** @type {(view: View) => Child[]} */
-function podium(view) {
-  const { champions, podium: top, titles } = view.result.champion;
-  const isYou = champions.some((/** @type {Json} */ { id }) => id === view.own?.id && !view.shared);
-  const names = listOf(champions.map((/** @type {Json} */ { label }) => label));
-  const words = champions.length > 1 ? `${names} are the champions!` : `${names} is the champion!`;
+/** @type {(view: View, champion: Champion) => Child[]} */
+function podium(view, { champions, podium: top, titles }) {
+  const isYou = champions.some(({ id }) => id === view.own?.id && !view.shared);
+  const names = listOf(champions.map(({ label }) => ({ name: label })));
+  const words = [...names, champions.length > 1 ? " are the champions!" : " is the champion!"];
   const yours = champions.length > 1 ? "You are champions!" : "You are the champion!";
   const marked = view.room.seats.length > 2;
-  const places = [...new Set(top.map((/** @type {Json} */ { place }) => place))];
+  const places = [...new Set(top.map(({ place }) => place))];
   const steps = places.map((place, rank) => {
-    const tied = top.filter((/** @type {Json} */ who) => who.place === place);
-    const people = tied.map((/** @type {Json} */ who) =>
+    const tied = top.filter((who) => who.place === place);
+    const people = tied.map((who) =>
       h(
         "div",
         avatar({ look: who.look, picture: view.faces.of(who), marked, crowned: place === 1 }),
@@ -9623,13 +9804,13 @@ function podium(view) {
       h("b.number", { "aria-label": `Wins: ${wins}`, role: "img" }, `★${wins}`),
     );
   });
-  const honours = titles.map((/** @type {Json} */ { title, holder, for: feat }) =>
+  const honours = titles.map(({ title, holder, for: feat }) =>
     h("li", h("b", title), " ", verbatim(holder.label), " ", h("small", feat)),
   );
   return [
     h(
       "div.stack",
-      h("h1", { style: { "font-size": "1.4em" } }, isYou ? yours : withNames(words, view.names)),
+      h("h1", { style: { "font-size": "1.4em" } }, isYou ? yours : sentence(words)),
       honours.length > 0 && h("ul.titles", honours),
     ),
     h("ol.steps", steps),
@@ -9639,12 +9820,12 @@ function podium(view) {
 /** @type {(view: View, app: App) => Child} */
 function dailyButton({ live, result, you }, app) {
   const day = live?.timeline.latest.status.day;
-  const score = `I scored ${result.scores[0]} in Pac-Man Duel's daily maze of ${dateOf(day)}.`;
+  const score = `I scored ${result?.scores[0]} in Pac-Man Duel's daily maze of ${dateOf(day)}.`;
   const line = CONFIG.shared ? `${score} ${CONFIG.daily_url}` : score;
   return day && you !== undefined && button("Copy my result", () => app.copy(line));
 }
 
-/** @type {(room: RoomView) => Child[]} Who is with whom in the next round. */
+/** @type {(room: Room) => Child[]} Who is with whom in the next round. */
 function teamsToCome(room) {
   return nextTeams(room).map(([name, members], team) =>
     h(
@@ -9656,10 +9837,12 @@ function teamsToCome(room) {
   );
 }
 
-/** @type {(room: RoomView, mostColumns?: number) => Child} */
+/** @type {(room: Room, mostColumns?: number) => Child} */
 function standings({ standings, series }, mostColumns = 3) {
-  const columns = [series && "series", "wins", "points"].filter(Boolean).slice(0, mostColumns);
-  const rows = standings.map((/** @type {Json} */ who) =>
+  /** @type {("series" | "wins" | "points")[]} */
+  const all = series ? ["series", "wins", "points"] : ["wins", "points"];
+  const columns = all.slice(0, mostColumns);
+  const rows = standings.map((who) =>
     h(
       "tr",
       h("td.who", verbatim(who.label)),
@@ -9678,9 +9861,8 @@ function standings({ standings, series }, mostColumns = 3) {
 function details({ result, live, room }, app) {
   if (!result || !live) return [h("p", "That round is over, and the next has begun.")];
   const { setup } = live.timeline;
-  /** @type {Json[]} */
-  const breakdown = result.breakdown;
-  const paid = breakdown.flatMap((all) => Object.keys(all).filter((kind) => all[kind][1]));
+  const { breakdown, replay } = result;
+  const paid = breakdown.flatMap((all) => Object.keys(all).filter((kind) => all[kind]?.[1]));
   const kinds = [...new Set([...Object.keys(SOURCES), ...paid])];
   const players = breakdown.map((all, seat) => {
     const parts = kinds.map((kind) => {
@@ -9702,8 +9884,7 @@ function details({ result, live, room }, app) {
   });
   const { explanations } = modeNamed(setup.mode);
   return [
-    result.replay &&
-      button("Watch replay", () => app.watch(result.replay), { icon: "play", look: ".primary" }),
+    replay && button("Watch replay", () => app.watch(replay), { icon: "play", look: ".primary" }),
     h("ul.stack", players),
     kinds.map(
       (kind) => explanations[kind] && h("p.dim", `${capital(kind)}: ${explanations[kind]}`),
@@ -9867,9 +10048,9 @@ function textToCopy({ about }) {
 function sidelines({ room, bigScreen, entered, menu }) {
   if (!bigScreen || !entered) return [];
   const next = room.people.filter(({ id }) => room.queue.slice(0, 3).includes(id));
-  const labels = next.map(({ label }) => label);
+  const names = listOf(next.map(({ label }) => ({ name: label })));
   return [
-    labels.length > 0 && h("p", withNames(`Next up: ${labels.join(", ")}`, labels)),
+    next.length > 0 && h("p", sentence(["Next up: ", ...names])),
     standings(room, 1),
     qrCode(),
     CONFIG.qr.length > 0 && menu && h("h2", "Scan to join"),
@@ -9927,46 +10108,33 @@ const EMOTES = ["👋", "😂", "😱", "😎", "👏", "GG"];
 const CHAT_LINES = 100;
 
 class Chat {
-  /** @type {Json[]} */
+  /** @type {(ChatLine & {number: number})[]} */
   lines = [];
   isOpen = false;
   unread = false;
-  draft = "";
-  lastSent = ""; // to give back, if the server refuses it
+  /** @type {string[]} What was typed, or "" for an emote, of each line that awaits its answer. */
+  unanswered = [];
   count = 0;
 
-  /** @param {Json} line */
+  /** @param {ChatLine} line */
   add(line) {
     this.lines = [...this.lines, { ...line, number: this.count++ }].slice(-CHAT_LINES);
   }
 
-  /** @param {Json[]} lines */
-  restore(lines) {
-    this.lines = [];
-    for (const line of lines) this.add(line);
-  }
-
-  /** @param {string} voice */
-  forget(voice) {
-    this.lines = this.lines.filter((line) => line.voice !== voice);
-  }
-
-  /** The last line, which the server has refused. */
-  giveBack() {
-    this.draft ||= this.lastSent;
-    const field = typingIn();
-    if (field && $("chat").contains(field)) field.value = this.draft;
-  }
-
-  /** @param {Json} line */
+  /** @param {ChatLine} line */
   isMuted({ voice }) {
     return Boolean(prefs.get("mutedVoices")?.includes(voice));
   }
 }
 
+/** @type {(app: App, lines: string[]) => void} Lines that nobody got go back into the field. */
+function giveBack(app, lines) {
+  app.setDraft("chat", [...lines, app.ui.drafts.chat].filter(Boolean).join(" "));
+}
+
 /** @type {(view: View, app: App) => Markup} A muted voice keeps one line, to be unmuted from. */
 function chatLog({ chat, here, room }, app) {
-  const isOwn = (/** @type {Json} */ line) => here.some(({ id }) => id === line.id);
+  const isOwn = (/** @type {ChatLine} */ line) => here.some(({ id }) => id === line.id);
   const items = chat.lines.map((line) => {
     const muted = chat.isMuted(line) && !isOwn(line);
     if (muted && line !== chat.lines.find(({ voice }) => voice === line.voice)) return false;
@@ -9990,27 +10158,24 @@ function chatLog({ chat, here, room }, app) {
 function chatPanel(view, app) {
   const { chat, own, touch, steering } = view;
   if (!view.chatting) return false;
-  const say = (/** @type {string} */ text) => {
+  /** @type {(text: string, typed?: string) => void} */
+  const say = (text, typed = "") => {
+    if (!view.online) return app.toast("Not connected: your message was not sent.");
     app.send("chat", { text });
+    chat.unanswered.push(typed);
+    if (typed) app.setDraft("chat", "");
     if (touch && steering) app.showChat(false); // it is where the d-pad was
   };
-  const onsubmit = (/** @type {Json} */ event) => {
+  const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    if (!view.online) return app.toast("Not connected: your message was not sent.");
-    say(chat.draft);
-    Object.assign(chat, { lastSent: chat.draft, draft: "" });
-    event.target.reset();
+    const typed = app.ui.drafts.chat?.trim();
+    if (typed) say(typed, typed);
   };
-  const field = h("input.grows", {
-    type: "text",
+  const field = textField(view, app, "chat", {
     "aria-label": "Chat message",
     placeholder: steering && !touch && "Esc to steer again",
-    value: chat.draft,
     maxlength: RULES.chat_length,
-    autocomplete: "off",
     enterkeyhint: "send",
-    oninput: (/** @type {Json} */ { target }) => Object.assign(chat, { draft: target.value }),
-    made: (/** @type {HTMLElement} */ input) => touch || queueMicrotask(() => input.focus()),
   });
   const send = h("button.small", { "aria-label": "Send" }, icon("play"));
   const close = button("Close", () => app.showChat(false), {
@@ -10085,7 +10250,7 @@ class ReplayPlayer {
   constructor(text, name, hosted, onChange) {
     const { timeline, result } = parseReplay(text, CONFIG.replay, RULES);
     this.timeline = timeline;
-    this.result = result;
+    this.result = /** @type {Result} */ (result);
     this.name = name;
     this.hosted = hosted;
     this.onChange = onChange;
@@ -10188,13 +10353,15 @@ function viewer({ replay, entered }, app) {
   if (!replay) return false;
   const { timeline, ended, time } = replay;
   const { headline, verdict, remarks } = wordResult(replay.result, timeline);
-  const title = ended ? [headline, verdict, ...remarks] : ["Replay", capital(timeline.setup.mode)];
-  const names = timeline.latest.players.map((_, seat) => playerName(timeline.setup, seat));
+  const [opening, ...rest] = ended
+    ? [[headline], verdict, ...remarks]
+    : [["Replay"], [capital(timeline.setup.mode)]];
+  const title = [...opening, ...rest.flatMap((parts) => (parts.length ? [" · ", ...parts] : []))];
   const range = { max: timeline.latest.tick, value: Math.round(time) };
   return h(
     "section.stack",
     { "aria-label": "Replay" },
-    h("p.dim", withNames(title.filter(Boolean).join(" · "), names)),
+    h("p.dim", sentence(title)),
     replay.chart,
     slider("Seek", range, (tick) => replay.seek(tick)),
     h("div.row.wraps", replayButtons(replay, entered, app)),
@@ -10243,43 +10410,40 @@ const GROUPS = { solo: "Solo", people: "With people", cpu: "Against the CPU", bo
 /** @type {Record<string, string>} */
 const COMPANY = { nobody: "solo", people: "with people" };
 
+const NO_RECORDS = { boards: {}, cpu_wins: {}, recent: [], filled: [], champions: [], rivals: [] };
+
 /** @type {(query: Json) => Promise<Json>} A failure is its `problem`. */
-function readRecords(query) {
-  return download("/records", query).then(
+const readRecords = (query) =>
+  download("/records", query).then(
     (reply) => reply.json(),
-    (error) => ({
-      problem: error.message,
-      boards: {},
-      cpu_wins: {},
-      recent: [],
-      filled: [],
-      champions: [],
-      rivals: [],
-    }),
+    (error) => ({ ...NO_RECORDS, problem: error.message }),
   );
+
+/** @type {(app: App) => Json} This room's board, for whoever has opened the menu. */
+function usualBoard({ view: { room, own }, input }) {
+  const kind = room.result?.kind ?? (room.seats[1] ? "duel" : "solo");
+  return {
+    mode: room.mode,
+    group: kind === "duel" ? "people" : kind,
+    pace: room.relaxed ? "relaxed" : "normal",
+    voice: (input.sofa.holderOf(input.menuPad) ?? own)?.voice ?? "none",
+  };
 }
 
 /**
- * With nothing chosen it opens on this room's board, or if that is empty on one that has scores.
+ * An empty board gives way to one that has scores, unless it is the very one that was chosen.
  * @type {(app: App, chosen?: Json) => Promise<void>}
  */
 async function openRecords(app, chosen) {
-  const { room } = app.session;
-  const kind = room?.result?.kind ?? (room?.seats[1] ? "duel" : "solo");
-  const query = chosen ?? {
-    mode: room?.mode ?? RULES.modes[0].name,
-    group: kind === "duel" ? "people" : kind,
-    pace: room?.relaxed ? "relaxed" : "normal",
-    voice: (app.input.sofa.holderOf(app.input.menuPad || "WASD") ?? app.view.own)?.voice ?? "none",
-  };
+  const query = chosen ? { ...app.ui.about.query, ...chosen } : usualBoard(app);
   app.open("records", { ...(chosen && app.ui.about), query, loading: true });
   const records = await readRecords(query);
   if (app.ui.about.query !== query) return;
   /** @type {string[][]} */
-  const filled = records.filled;
-  const [mode, group, pace] = filled.find(([mode]) => mode === query.mode) ?? filled[0] ?? [];
-  const isEmpty = !records.boards[query.mode]?.length;
-  if (!chosen && isEmpty && mode) return openRecords(app, { ...query, mode, group, pace });
+  const others = chosen?.group || chosen?.pace ? [] : records.filled;
+  const [mode, group, pace] =
+    others.find(([it]) => it === query.mode) ?? (chosen ? [] : (others[0] ?? []));
+  if (mode && !records.boards[query.mode]?.length) return openRecords(app, { mode, group, pace });
   app.open("records", { query, records });
 }
 
@@ -10395,16 +10559,7 @@ function olderBests(mode) {
 function recordsDialog({ about, here }, app) {
   const { query, records, loading } = about;
   const rows = records?.boards[query.mode] ?? [];
-  const choose = (/** @type {Json} */ change) => openRecords(app, { ...query, ...change });
-  const chooseMode = (/** @type {string} */ mode) => {
-    const groups = (records?.filled ?? []).flatMap((/** @type {string[]} */ it) =>
-      it[0] === mode ? [it[1]] : [],
-    );
-    choose({
-      mode,
-      group: groups.includes(query.group) ? query.group : (groups[0] ?? query.group),
-    });
-  };
+  const choose = (/** @type {Json} */ change) => openRecords(app, change);
   const openFile = (/** @type {File} */ file) =>
     file.size > RULES.replay_bytes
       ? app.toast("That file is too large to be a replay.")
@@ -10414,7 +10569,7 @@ function recordsDialog({ about, here }, app) {
       "Records for",
       RULES.modes.map(({ name }) => [name, capital(name)]),
       query.mode,
-      chooseMode,
+      (mode) => choose({ mode }),
     ),
     choice("Ranking", Object.entries(GROUPS), query.group, (group) => choose({ group })),
     (query.pace === "relaxed" || records?.filled.flat().includes("relaxed")) &&
@@ -10571,14 +10726,16 @@ function menuTiles(view, app) {
     online && [opens("rooms"), opens("sofa")],
     online && view.own && opens("device"),
     online && view.host && opens("host"),
-    offered("lead") && button("Take the lead", () => app.act("lead"), { icon: "crown" }),
+    offered("lead") && button("Take the lead", () => app.send("lead"), { icon: "crown" }),
     !view.touch && opens("keys"),
     muteButton(view, app),
     online &&
       !steering &&
       h("a.button", otherPage, icon("tv"), bigScreen ? "Small screen" : "Big screen"),
     bigScreen && button("Full screen", fullScreen, { icon: "tv" }),
-    offered("leave") && !view.shared && button("Leave", () => app.leave(), { icon: "leave" }),
+    view.inLine &&
+      !view.shared &&
+      leaveButton(view, app, () => app.send("leave"), { icon: "leave" }),
   );
 }
 
@@ -10596,7 +10753,7 @@ function options(view, app) {
   return [
     !bigScreen && profile(view, app),
     own?.picture &&
-      button("Remove my face", () => app.describe(own, { picture: "" }), { look: ".small" }),
+      button("Remove my face", () => app.send("profile", { picture: "" }), { look: ".small" }),
     menuTiles(view, app),
     h(
       "div.row",
@@ -10666,7 +10823,7 @@ function leadersSettings(view, app) {
     app.send(count ? "seats" : "everyone", { count });
   const seats = listed([...RULES.seat_counts, 0], (count) => `${count || "All"}`);
   const lengths = listed(RULES.round_seconds, (seconds) => `${seconds} s`);
-  const hasBegun = room.standings.some((/** @type {Json} */ { series }) => series > 0);
+  const hasBegun = room.standings.some(({ series }) => series > 0);
   const series = RULES.series_wins.map((/** @type {number} */ wins) => {
     const choose = () => app.send("series", { wins });
     const props = { "aria-pressed": `${wins === room.series}` };
@@ -10690,7 +10847,7 @@ function leadersSettings(view, app) {
     offered("swap") && [h("p.dim", "Press a player to change their team."), lineUp(view, app)],
     room.teams_stand && button("Even teams", () => app.send("teams", { on: true })),
     offered("new-night") &&
-      askFirst(view, app, "night", "New night", () => app.act("new-night"), {}),
+      askFirst(view, app, "night", "New night", () => app.send("new-night"), {}),
     toggle("Shuffle", "Another mode each round.", room.shuffle, set("shuffle", "on")),
     toggle("Relaxed", "A slower pace, with bests of its own.", room.relaxed, set("relaxed", "on")),
     toggle(
@@ -10720,7 +10877,7 @@ function visitors(view, app) {
       askFirst(view, app, `remove ${id}`, "Remove", () => app.send("remove", { id })),
     );
   });
-  const removed = view.room.you.removed.map((/** @type {Json} */ { id, label }) =>
+  const removed = view.room.you.removed.map(({ id, label }) =>
     h(
       "li.row",
       { key: id },
@@ -10735,12 +10892,12 @@ function visitors(view, app) {
 function gameSetup(view, app) {
   const { room, leads, offered, menu } = view;
   const leader = room.people.find(({ id }) => id === room.leader)?.label ?? "The leader";
-  const withoutCpus = () => app.act("start", { cpus: false });
+  const withoutCpus = () => app.send("start", { cpus: false });
   const starts = [
-    offered("solo") && button("Start Solo", () => app.act("solo")),
-    offered("start") && button("Start now", () => app.act("start")),
+    offered("solo") && button("Start Solo", () => app.send("solo")),
+    offered("start") && button("Start now", () => app.send("start")),
     offered("start") && room.cpus.length > 0 && button("Start without CPUs", withoutCpus),
-    offered("cpu") && button(cpuLabel(room), () => app.act("cpu", { level: view.level })),
+    offered("cpu") && button(cpuLabel(room), () => app.send("cpu", { level: view.level })),
   ].filter(Boolean);
   const rest = offered("mode") ? "the rest" : "these";
   const withRivals = RULES.modes.filter((mode) => mode.cpu);
@@ -10762,10 +10919,11 @@ function gameSetup(view, app) {
 }
 
 /** @type {DialogBody} */
-function roomList({ rooms, bigScreen }) {
+function roomList(view, app) {
+  const { rooms, bigScreen } = view;
   const page = bigScreen ? "/tv" : "/";
   const hasMain = rooms.some(({ name }) => name === CONFIG.main_room);
-  const all = hasMain ? rooms : [{ name: CONFIG.main_room, crowd: 0 }, ...rooms];
+  const all = hasMain ? rooms : [{ name: CONFIG.main_room, crowd: 0, locked: false }, ...rooms];
   const links = all
     .filter(({ name }) => name !== CONFIG.room)
     .map(({ name, crowd, locked }) =>
@@ -10777,9 +10935,7 @@ function roomList({ rooms, bigScreen }) {
         locked && icon("lock", "locked"),
       ),
     );
-  const field = h("input.grows", {
-    type: "text",
-    name: "room",
+  const field = textField(view, app, "room", {
     "aria-label": "Room name",
     placeholder: "New room",
     required: true,
@@ -10790,7 +10946,12 @@ function roomList({ rooms, bigScreen }) {
   return [
     h("p", "You are in ", h("b", verbatim(CONFIG.room)), "."),
     h("div.row.wraps", links),
-    h("form.row", { action: CONFIG.base + page }, field, h("button", "Open")),
+    h(
+      "form.row",
+      { action: CONFIG.base + page, onsubmit: () => tabPrefs.set("drafts", {}) },
+      field,
+      h("button", "Open"),
+    ),
   ];
 }
 
@@ -10816,7 +10977,8 @@ function dialog(view, app) {
   if (!view.dialog) return false;
   const [title, symbol, body] = DIALOGS[view.dialog];
   const { you } = view.room;
-  const news = ((you.called || view.offered("stay")) && you.status) || you.notice;
+  const isCalled = (you.called || view.offered("stay")) && you.status;
+  const news = view.toast ?? (isCalled ? you.status_parts : you.notice_parts);
   return h(
     "div",
     h(
@@ -10825,7 +10987,7 @@ function dialog(view, app) {
       button("Close", () => app.open(""), { icon: "close", bare: true, look: ".quiet" }),
     ),
     h("div.scrolls", { key: view.dialog, tabindex: 0 }, body(view, app)),
-    (view.toast || news) && h("footer", view.toast || withNames(news, view.names)),
+    news.length > 0 && h("footer", sentence(news)),
   );
 }
 """
@@ -10863,6 +11025,9 @@ TOOLS_CSS: Final = r"""
 .toast {
   color: var(--cyan);
 }
+.toast:has(bdi) {
+  -webkit-line-clamp: 1; /* a line of chat, which the chat has in full */
+}
 #tools {
   display: flex;
   grid-area: tools;
@@ -10873,8 +11038,11 @@ TOOLS_CSS: Final = r"""
   display: flex;
   gap: 0.3em;
 }
-#tools button {
+#tools :is(button, .button) {
   padding: 0 0.65em;
+}
+#tools .absent {
+  visibility: hidden;
 }
 """
 
@@ -10901,106 +11069,152 @@ function askFirst({ asking }, app, id, label, act, style = { look: ".small" }) {
   });
 }
 
-/** @type {(view: View) => string} Danger comes first, and then what is least able to wait. */
-function lineInRound({ room, moment: { hint, danger }, offered, screen, online, running }) {
-  const { notice, status, playing } = online ? room.you : NO_ROOM.you;
-  if (screen === "replay") return notice || status;
-  if (!running) return ""; // the result is about to say it
-  if (!playing) return `${notice} ${status}`.trim() || hint;
-  const pressing = offered("stay") || offered("duel") || room.pause;
-  return (danger && hint) || (pressing && status) || notice || hint || status;
+/**
+ * In a round it forfeits, so it asks first.
+ * @type {(view: View, app: App, leave: () => void, style: ButtonStyle, id?: number) => Markup}
+ */
+const leaveButton = (view, app, leave, style, id = 0) =>
+  view.steering
+    ? askFirst(view, app, `leave ${id}`, "Leave", leave, style)
+    : button("Leave", leave, style);
+
+/** @type {(view: View) => Part[]} Danger comes first, and then what is least able to wait. */
+function lineInRound({ room, moment, offered, screen, online, running }) {
+  const you = online ? room.you : NO_ROOM.you;
+  const [notice, status, hint] = [
+    you.notice_parts,
+    you.status_parts,
+    moment.hint ? [moment.hint] : [],
+  ];
+  const first = (/** @type {Part[][]} */ ...lines) => lines.find((it) => it.length) ?? [];
+  if (screen === "replay") return first(notice, status);
+  if (!running) return []; // the result is about to say it
+  if (!you.playing) return first(newsOf(you), hint);
+  const pressing = offered("stay") || offered("duel") || Boolean(room.pause);
+  return first(moment.danger ? hint : [], pressing ? status : [], notice, hint, status);
 }
 
-/** @type {(view: View, app: App) => Child[]} */
-function news(view, app) {
-  const { offered, menu, moment, dialog } = view;
-  const line = menu ? "" : lineInRound(view);
-  const toast = !dialog && view.toast;
-  /** @type {(action: string, label: string, look?: string) => Child} */
-  const press = (action, label, look = ".primary") =>
-    !menu && offered(action) && button(label, () => app.act(action), { look });
+/** @type {(view: View) => Child[]} What the maze would tell, for a phone that does not show it. */
+function padNews({ live, you, moment }) {
+  const setup = live?.timeline.setup;
+  if (!setup) return [];
+  const team = RULES.team_names[setup.teams?.[you ?? -1]];
+  const big = listOf(
+    moment.big.map((seat) => (seat === you ? "you" : { name: playerName(setup, seat) })),
+  );
   return [
-    h(
-      "div",
-      toast && h(line ? "p.toast.one-line" : "p.toast", toast),
-      line && h(line === moment.hint ? "p.hint" : "p", withNames(line, view.names)),
-      view.needsGesture && h("p.dim", "For sound, click or press a key."),
-    ),
-    press("stay", "I'm here") || press("duel", "Start duel now") || press("resume", "Resume"),
-    view.online &&
-      !view.steering &&
-      (press("everyone", "Everyone plays", "") || press("queue", "Join in")),
-    !menu && view.room.you.long_wait && ownRoomLink(),
+    team && h("h3.team-score", teamBadge(setup.teams[you ?? 0]), `Team ${team}`),
+    moment.starting && h("p.hint", introOf(setup)),
+    big.length > 0 && h("p", sentence(["Big: ", ...big])),
   ];
 }
 
 /** @type {(view: View, app: App) => Child[]} */
+function news(view, app) {
+  const { offered, menu, moment, dialog, steering } = view;
+  const line = menu ? [] : lineInRound(view);
+  const toast = !dialog && view.toast;
+  const maySleep = view.touch && view.inLine && !steering && !navigator.wakeLock;
+  /** @type {(action: string, label: string, look?: string) => Child} */
+  const press = (action, label, look = ".primary") =>
+    !menu && offered(action) && button(label, () => app.send(action), { look });
+  return [
+    h(
+      "div",
+      view.padOnly && padNews(view),
+      toast && h("p.toast.two-lines", sentence(toast)),
+      line.length > 0 && h(line[0] === moment.hint ? "p.hint" : "p", sentence(line)),
+      view.needsGesture && h("p.dim", "For sound, click or press a key."),
+      maySleep && h("p.dim", "Touch now and then, or this screen may sleep."),
+    ),
+    press("stay", "I'm here") || press("duel", "Start duel now") || press("resume", "Resume"),
+    !steering && (press("everyone", "Everyone plays", "") || press("queue", "Join in")),
+    !menu && view.room.you.long_wait && ownRoomLink(),
+  ];
+}
+
+/**
+ * Those that are always there stand at the ends, so that none moves when another comes or goes.
+ * @type {(view: View, app: App) => Child[]}
+ */
 function tools(view, app) {
-  const { wide, touch, offered, screen, online, chat, bigScreen, steering } = view;
+  const { wide, touch, offered, screen, online, chat, bigScreen, steering, here } = view;
   const roomy = wide && !touch && !bigScreen;
   const bare = !roomy || chat.isOpen;
   const style = (/** @type {string} */ name) => ({ icon: name, bare, look: ".quiet" });
   const opens = (/** @type {string} */ name) =>
     button(DIALOGS[name][0], () => app.open(name), style(DIALOGS[name][1]));
   const props = { "aria-expanded": `${chat.isOpen}`, "data-unread": chat.unread };
-  const leave = () => app.leave();
-  const mayLeave = offered("leave") && (steering || (screen === "round" && !bigScreen));
+  const mayLeave = view.inLine && (steering || (screen === "round" && !bigScreen));
+  const leave =
+    here.length > 1 // each leaves for themselves
+      ? button("Leave", () => app.open("sofa"), style("leave"))
+      : leaveButton(view, app, () => app.send("leave"), style("leave"));
   const left = [
-    (roomy || (screen === "lobby" && !bigScreen)) && opens("help"),
     opens("options"),
-    view.leads && online && opens("setup"),
-    roomy && online && button("Records", () => openRecords(app), style("records")),
-    roomy && muteButton(view, app, { look: ".quiet", bare: true }),
+    roomy && [opens("help"), muteButton(view, app, { look: ".quiet", bare: true })],
+    online && (roomy || (view.leads && (bigScreen || screen === "lobby"))) && opens("setup"),
+    online &&
+      roomy &&
+      screen !== "lobby" &&
+      button("Records", () => openRecords(app), style("records")),
   ];
   const right = [
+    mayLeave && leave,
+    offered("pause")
+      ? button("Pause", () => app.send("pause"), style("pause"))
+      : mayLeave && h("span.button.absent", icon("pause"), !bare && "Pause"),
     online && button("Chat", () => app.showChat(!chat.isOpen), { ...style("chat"), props }),
-    offered("pause") && button("Pause", () => app.send("pause"), style("pause")),
-    mayLeave &&
-      (touch && steering
-        ? askFirst(view, app, "leave", "Leave", leave, style("leave"))
-        : button("Leave", leave, style("leave"))),
   ];
   return [h("div", left), h("div", right)];
 }
 
-/** @type {(result: Json, timeline: Timeline, you?: number) => string} */
+/** @type {(result: Result, timeline: Timeline, you?: number) => Part[]} */
 function spokenResult(result, timeline, you) {
   const { headline, verdict, remarks } = wordResult(result, timeline, you);
   const totals = sideTotals(result, timeline.setup).map(({ total }) => total);
-  const scores = !isScoreAttack(timeline.setup) && totals.join(" to ");
-  return [headline, verdict, scores, ...remarks].filter(Boolean).join(". ");
+  const scores = isScoreAttack(timeline.setup) ? [] : [totals.join(" to ")];
+  const rest = [verdict, scores, ...remarks].filter((parts) => parts.length);
+  return [headline, ...rest.flatMap((parts) => [". ", ...parts])];
 }
+
+/** @type {(room: Room) => Record<string, Part[]>} */
+const spokenSettings = (room) => ({
+  series: [room.series ? `The series is first to ${room.series}.` : "There is no series."],
+  length: [`A round lasts ${secondsOf(room.length)} s.`],
+  teams: [`Teams are ${room.teams ? "on" : "off"}.`],
+  shuffle: [`Shuffle is ${room.shuffle ? "on" : "off"}.`],
+  relaxed: [`The pace is ${room.relaxed ? "relaxed" : "normal"}.`],
+});
 
 /** Tells a screen reader each piece of news once, and leaves out what only counts down. */
 class Announcer {
-  /** @type {Json} */
-  said = {};
+  said = spokenSettings(NO_ROOM);
 
   /** @param {View} view */
   follow(view) {
-    const { room, result, live, you, moment, names } = view;
+    const { room, result, live, you, moment } = view;
     const others = room.people.filter(({ id }) => !view.here.some((own) => own.id === id));
-    /** @type {Json} */
+    /** @type {Record<string, Part[]>} */
     const facts = {
-      ...Object.fromEntries(others.map(({ id, label }) => [id, `${label} is here.`])),
-      mode: view.entered && `The mode is ${room.mode}.`,
-      series: room.series && `The series is first to ${room.series}.`,
-      notice: room.you.notice,
-      status: room.you.status,
-      count: moment.count,
-      hint: moment.hint,
-      toast: view.toastWords,
-      result: live && result && spokenResult(result, live.timeline, you),
+      ...Object.fromEntries(others.map(({ id, label }) => [id, [{ name: label }, " is here."]])),
+      ...spokenSettings(room),
+      mode: view.entered && view.menu ? [`The mode is ${room.mode}.`] : this.said.mode,
+      notice: room.you.notice_parts,
+      status: room.you.status_parts,
+      intro: live && moment.starting ? introOf(live.timeline.setup) : [],
+      count: [moment.count],
+      hint: [moment.hint],
+      toast: view.toast ?? [],
+      result: live && result ? spokenResult(result, live.timeline, you) : [],
     };
-    const gist = (/** @type {string} */ key, /** @type {Json} */ all) =>
-      key === "status" ? `${all[key]}`.replace(/\d+ s\b/, "") : all[key];
+    const gist = (/** @type {Part[]} */ parts = []) =>
+      JSON.stringify(parts, (key, value) => (key === "count" ? undefined : value));
     const fresh = Object.keys(facts).filter(
-      (key) => facts[key] && gist(key, facts) !== gist(key, this.said),
+      (key) => facts[key]?.[0] && gist(facts[key]) !== gist(this.said[key]),
     );
     this.said = facts;
-    const lines = fresh.map((key) =>
-      h("p", { key: performance.now() }, withNames(facts[key], names)),
-    );
+    const lines = fresh.map((key) => h("p", { key: performance.now() }, sentence(facts[key])));
     if (lines.length) render($("announcer"), lines);
   }
 }
@@ -11016,8 +11230,8 @@ class ScreenLock {
   }
 
   /** @param {View} view */
-  follow({ online, bigScreen, offered }) {
-    this.wanted = online && (bigScreen || offered("leave"));
+  follow({ online, bigScreen, inLine }) {
+    this.wanted = online && (bigScreen || inLine);
     this.update();
   }
 
@@ -11040,104 +11254,76 @@ class ScreenLock {
 # ---- The app: what the server has said, the view that follows from it, and what presses do
 
 APP_JS: Final = r"""
-/** @typedef {Json & {seats: number[], people: Json[], you: Json}} RoomView A `room` message. */
 /** @typedef {ReturnType<typeof viewOf>} View */
 
 const TOAST_MS = 5000;
 const READING_MS = 4000; // for which someone who has scrolled is busy
 const PHOTO_MS = 20000;
 const LINGER_MS = 800; // the click that leaves a name field must land before a round can start
+const TYPING_MS = 800; // with no key for this long, a round that has begun takes the keyboard
+// Sending one of these shows that a player is ready, and has finished with any dialog.
+const READY_ACTIONS = [
+  "rematch",
+  "solo",
+  "start",
+  "cpu",
+  "duel",
+  "queue",
+  "leave",
+  "wait",
+  "resume",
+];
 const WIDE = matchMedia("(min-width: 47.5em) and (min-height: 31em)");
-/** @type {RoomView} Until the first has come. */
-const NO_ROOM = {
+/** @type {Partial<Room>} */
+const EMPTY_ROOM = {
   mode: RULES.modes[0].name,
   length: RULES.round_ticks,
   seats: [],
   cpus: [],
   queue: [],
   people: [],
-  you: { screen: "lobby", actions: [], modes: [], removed: [], notice: "", status: "" },
 };
+/** @type {Partial<You>} */
+const NOBODY = {
+  screen: "lobby",
+  actions: [],
+  modes: [],
+  removed: [],
+  notice_parts: [],
+  status_parts: [],
+};
+const NO_ROOM = /** @type {Room} */ ({ ...EMPTY_ROOM, you: NOBODY }); // until the first has come
 
 /** What the server has said. */
 class Session {
-  /** @type {RoomView | undefined} */
+  /** @type {Room | undefined} */
   room;
   /** @type {Live | undefined} */
   live;
-  /** @type {{here: Json[], others: Json[], host: boolean}} */
-  people = { here: [], others: [], host: false };
-  /** @type {Json[]} Everyone whom the game knows. */
+  /** @type {People} */
+  people = { here: [], others: [], elsewhere: [], host: false };
+  /** @type {Listed[]} */
   directory = [];
-  /** @type {Json[]} */
+  /** @type {OpenRoom[]} */
   rooms = [];
-  /** @type {number[]} */
+  /** @type {(number | null)[]} */
   pings = [];
   endedAt = -Infinity; // of a round that this page saw end
   chat = new Chat();
   clock = new Clock(RULES.tick_ms);
-
-  /** @type {(message: Json, now: number) => void} */
-  hear(message, now) {
-    const { live } = this;
-    const { type } = message;
-    if (type === "welcome") this.chat.restore(message.chat);
-    if (type === "chat") this.chat.add(message);
-    if (type === "people") this.people = /** @type {any} */ (message);
-    if (type === "rooms") this.rooms = message.rooms;
-    if (type === "directory") this.directory = message.people;
-    if (type === "forgotten") this.chat.forget(message.voice);
-    if (type === "round") this.beginRound(message, now);
-    if (type === "room") this.enter(/** @type {RoomView} */ (message), now);
-    if (type === "player" && live) {
-      live.timeline.setup.pictures[message.seat] = message.picture;
-      live.timeline.setup.labels[message.seat] = message.label;
-    }
-    if (type === "ping" && live) {
-      this.pings = message.ms;
-      const ms = message.ms[live.timeline.seats[0]];
-      if (Number.isInteger(ms)) this.clock.noteRoundTrip(ms);
-    }
-  }
-
-  /** @type {(setup: Json, now: number) => void} */
-  beginRound(setup, now) {
-    const isHere = (/** @type {number} */ id) => this.people.here.some((own) => own.id === id);
-    const seats = [...setup.ids.keys()].filter((seat) => isHere(setup.ids[seat]));
-    const timeline = new Timeline(setup, RULES, seats);
-    if (CONFIG.big_screen) timeline.viewers = [...setup.players.keys()];
-    this.live = new Live(timeline, this.clock, now);
-    this.pings = [];
-    const { status, tick } = timeline.latest;
-    if (status.day && tick < setup.length) optional(() => fetchShadow(timeline));
-  }
-
-  /** @type {(room: RoomView, now: number) => void} */
-  enter(room, now) {
-    const { live } = this;
-    const wasInRound = ["countdown", "playing", "saving"].includes(this.room?.phase);
-    this.room = room;
-    if (room.result && wasInRound) this.endedAt = now;
-    if (room.you.screen === "lobby") this.live = undefined;
-    if (!live) return;
-    live.ended = !["countdown", "playing"].includes(room.phase);
-    live.paused ||= Boolean(room.pause);
-    const { ids, labels } = live.timeline.setup;
-    for (const { id, label } of room.people) if (ids.includes(id)) labels[ids.indexOf(id)] = label;
-  }
 }
 
 /** @type {(app: App, now: number) => string} */
 function screenOf({ session: { room, live, endedAt }, ui }, now) {
   if (ui.replay) return "replay";
-  const isNaming = $("card")
-    .querySelector(".lobby")
-    ?.contains(typingIn() ?? null);
-  const staysInLobby = isNaming || (ui.isNew && room?.you.screen !== "round");
-  if (!room || !live || (staysInLobby && !room.you.playing)) return "lobby";
-  if (room.you.screen !== "result") return room.you.screen;
-  if (!room.result || now < endedAt + FREEZE_MS) return "round";
-  return room.result.champion && now >= endedAt + FREEZE_MS + PODIUM_MS ? "podium" : "result";
+  if (!room || !live || room.you.screen === "lobby") return "lobby";
+  const isNaming = ui.field.startsWith("name") && !ui.dialog;
+  if (room.you.screen === "round" || !room.result || now < endedAt + FREEZE_MS) {
+    return isNaming ? "lobby" : "round";
+  }
+  if (ui.isNew) return "lobby";
+  const isPodiumTime = now >= endedAt + FREEZE_MS + PODIUM_MS && !isNaming;
+  return room.result.champion && isPodiumTime ? "podium" : "result";
 }
 
 /**
@@ -11154,9 +11340,7 @@ function viewOf(app, now) {
   const running = ui.replay ? !ui.replay.ended : screen === "round" && !live?.ended;
   const pause = screen === "round" ? room.pause : null;
   const showsPad = ui.touch && steering && !CONFIG.big_screen && !chat.isOpen;
-  const labels = [...room.people.map(({ label }) => label), ...(live?.timeline.setup.labels ?? [])];
   const counted = clamp((now - endedAt - FREEZE_MS) / COUNT_UP_MS, 0, 1);
-  const toast = now < ui.toast.until ? ui.toast : undefined;
   /** @type {string} */
   const level =
     room.level ?? RULES.levels.find((it) => it === prefs.get("level")) ?? RULES.levels[0];
@@ -11168,10 +11352,9 @@ function viewOf(app, now) {
     ...people,
     own: people.here.find(({ own }) => own),
     leads: people.here.some(({ id }) => id === room.leader),
+    inLine: online && people.here.some(({ id }) => [...room.seats, ...room.queue].includes(id)),
     shared,
     level,
-    /** @type {string[]} */
-    names: [...new Set(labels)],
     faces: app.faces,
     rooms: session.rooms,
     directory: session.directory,
@@ -11179,7 +11362,7 @@ function viewOf(app, now) {
     // The connection
     online,
     link: { parting, wantsReload, outage },
-    cutOff: lostAt !== null && screen !== "replay",
+    cutOff: lostAt !== null && screen !== "replay" && Boolean(parting || !ui.field),
     pings: ui.replay ? [] : session.pings,
     // What is showing
     screen,
@@ -11187,12 +11370,13 @@ function viewOf(app, now) {
     dialog: ui.dialog,
     about: ui.about,
     asking: now < ui.asking.at + CONFIRM_MS ? ui.asking : undefined,
-    toast: toast?.parts,
-    toastWords: toast?.words,
+    toast: now < ui.toast.until ? ui.toast.parts : undefined,
+    drafts: ui.drafts,
+    field: ui.field,
     chat,
     chatting: chat.isOpen && !parting,
     isNew: ui.isNew,
-    result: room.you.screen === "result" ? room.result : undefined,
+    result: room.you.screen === "result" ? room.result : null,
     counted: CALM.matches ? 1 : counted,
     // The maze
     live,
@@ -11257,6 +11441,7 @@ function nextChange({ ui, session, view }, now) {
   const shown = session.endedAt + FREEZE_MS;
   const counting = (view.screen === "result" && view.counted < 1) || (view.replay && view.moving);
   const times = [ui.toast.until, ui.asking.at + CONFIRM_MS, ui.busyUntil, shown, shown + PODIUM_MS];
+  if (ui.wantsKeys) times.push(ui.typedAt + TYPING_MS);
   if (counting) times.push(now + 1000 / RULES.frame_rate);
   return Math.min(...times.filter((at) => at > now));
 }
@@ -11276,7 +11461,7 @@ class Presence {
 
   /** @returns {Json} */
   hello() {
-    const { room } = this.app.session;
+    const { room, people } = this.app.session;
     this.attention = this.readAttention();
     return {
       token: prefs.get("token"),
@@ -11284,7 +11469,7 @@ class Presence {
       ...this.readiness(),
       code: this.code,
       host: prefs.get("host"),
-      watch: Boolean(room && !room.you.actions.includes("leave")),
+      watch: Boolean(room && ![...room.seats, ...room.queue].includes(people.here[0]?.id)),
     };
   }
 
@@ -11293,9 +11478,8 @@ class Presence {
   }
 
   readAttention() {
-    const { dialog, replay, busyUntil, isNew } = this.app.ui;
-    const field = typingIn();
-    const typing = field && (field.value || !$("chat").contains(field));
+    const { dialog, replay, busyUntil, isNew, field, drafts } = this.app.ui;
+    const typing = field === "chat" ? drafts.chat : field;
     if (document.hidden) return "away";
     if (dialog || replay || typing || performance.now() < busyUntil) return "busy";
     return isNew ? "new" : "ready";
@@ -11316,16 +11500,16 @@ class Presence {
   }
 
   /** @param {View} view */
-  pauseIfNeeded({ here, dialog, offered, steering }) {
+  pauseIfNeeded({ here, dialog, offered, steering, field }) {
     const { sofa, gamepads } = this.app.input;
     const inUse = here.map((person) => sofa.lastDevices.get(sofa.keyOf(person)));
     const unplugged = gamepads.missing.some((device) => inUse.includes(device));
-    const covered = document.hidden || dialog || typingIn();
+    const covered = document.hidden || dialog || field;
     let action = this.hasPaused && "resume";
     if (covered) action = "pause";
     if (unplugged) action = "unplugged";
     if (action && offered(action)) {
-      this.app.send(action);
+      this.app.connection.send(action);
       this.hasPaused = action !== "resume";
     }
     this.hasPaused &&= steering;
@@ -11381,12 +11565,17 @@ class Input {
     if (sofa.isHeld(source) && device !== TOUCH) return;
     if (isPad) this.notePadPress();
     if (this.join(device)) return;
-    if ((isPad || device === "Arrows") && (dialog || !steering)) moveFocus(way);
+    if ((isPad || device === "Arrows") && (dialog || !steering)) this.navigate(way);
     else if (isNew && screen === "lobby" && !dialog) app.becomeReady();
     if (dialog) return;
     if (offered("resume")) app.send("resume");
     sofa.press(device, source, way);
     if (app.view.showsPad) app.draw();
+  }
+
+  /** @param {Way} way A steer that comes just too late must not move the focus off Rematch. */
+  navigate(way) {
+    if (this.app.view.dialog || !this.app.focus.isStray) moveFocus(way);
   }
 
   /** @type {(source: string, keepGoing?: boolean) => void} */
@@ -11442,51 +11631,97 @@ class Input {
   }
 }
 
-/** @type {Record<string, (app: App, message: Json) => void>} What each message sets off. */
-const REACTIONS = {
-  welcome(app, { forgotten }) {
-    app.session.clock.noteRoundTrip(app.connection.roundTrip);
-    app.presence.code = "";
-    if (app.presence.waitsForFriend) app.send("wait");
-    if (forgotten && tabPrefs.get("round")) explainLostRound(app, tabPrefs.get("round"));
+/** @type {{[Type in keyof Messages]: (app: App, message: Messages[Type], now: number) => void}} */
+const ON_MESSAGE = {
+  welcome(app, { chat: history }) {
+    const { session, presence, connection } = app;
+    const isLost = (/** @type {string} */ typed) => !history.some(({ text }) => text === typed);
+    giveBack(app, session.chat.unanswered.splice(0).filter(isLost));
+    session.chat.lines = [];
+    for (const line of history) session.chat.add(line);
+    session.clock.noteRoundTrip(connection.roundTrip);
+    app.names.sent.clear();
+    presence.code = "";
+    if (presence.waitsForFriend) connection.send("wait");
+    if (connection.wasForgotten && tabPrefs.get("round"))
+      explainLostRound(app, tabPrefs.get("round"));
   },
   people(app, people) {
     rememberPeople(people);
-    app.input.joining.clear();
+    app.session.people = people;
     app.input.sofa.people = people.here;
+    app.input.joining.clear();
+    app.names.noteAnswer();
   },
-  forgotten(app, { voice }) {
-    const { dialog, about, replay } = app.ui;
-    if (dialog === "records") openRecords(app, about.query);
-    const { voices = [], labels } = replay?.timeline.setup ?? {};
-    const seat = voices.indexOf(voice);
-    if (!replay || seat < 0) return;
-    labels[seat] = `Player ${seat + 1}`;
-    delete replay.result.ending;
-  },
-  round(app, { state: [tick] }) {
-    if (!app.session.live?.timeline.seats.length) return;
+  round(app, setup, now) {
+    const { session } = app;
+    const isHere = (/** @type {number} */ id) => session.people.here.some((own) => own.id === id);
+    const seats = [...setup.ids.keys()].filter((seat) => isHere(setup.ids[seat]));
+    const timeline = new Timeline(setup, RULES, seats);
+    const { status, tick } = timeline.latest;
+    if (CONFIG.big_screen) timeline.viewers = [...setup.players.keys()];
+    if (status.day && tick < setup.length) optional(() => fetchShadow(timeline));
+    session.live = new Live(timeline, session.clock, now);
+    session.room &&= { ...session.room, result: null }; // which was another round's
+    session.pings = [];
+    if (!seats.length) return;
     app.presence.waitsForFriend = false;
-    if (tick < 0) app.clearTheWay();
+    app.ui.wantsKeys ||= tick < 0;
     app.input.enterRound(tick < 0);
   },
-  room(app, { you: { playing } }) {
-    app.connection.inRound = playing;
-    tabPrefs.set("round", playing ? app.session.live?.timeline.setup.replay : null);
+  room({ session, connection }, room, now) {
+    const { live } = session;
+    const wasInRound = ["countdown", "playing", "saving"].includes(session.room?.phase ?? "");
+    session.room = room;
+    if (room.result && wasInRound) session.endedAt = now;
+    if (room.you.screen === "lobby") session.live = undefined;
+    connection.inRound = room.you.playing;
+    tabPrefs.set("round", room.you.playing ? live?.timeline.setup.replay : null);
+    if (!live) return;
+    live.ended = !["countdown", "playing"].includes(room.phase);
+    live.paused ||= Boolean(room.pause);
+    const { ids, labels } = live.timeline.setup;
+    for (const { id, label } of room.people) if (ids.includes(id)) labels[ids.indexOf(id)] = label;
+  },
+  player({ session: { live } }, { seat, label, picture }) {
+    if (!live) return;
+    live.timeline.setup.pictures[seat] = picture;
+    live.timeline.setup.labels[seat] = label;
+  },
+  ping({ session }, { ms }) {
+    const own = ms[session.live?.timeline.seats[0] ?? -1];
+    session.pings = ms;
+    if (typeof own === "number") session.clock.noteRoundTrip(own);
   },
   chat(app, line) {
     const { chat } = app.session;
-    if (line.id === app.view.own?.id || chat.isMuted(line)) return;
+    chat.add(line);
+    if (line.id === app.view.own?.id) return void chat.unanswered.shift();
+    if (chat.isMuted(line)) return;
     app.speaker.play("chat", 0.5);
     chat.unread = !chat.isOpen;
-    const words = `${line.label}: ${line.text}`;
-    if (chat.unread) app.toast(words, [verbatim(words)]);
+    if (chat.unread) app.toast({ name: `${line.label}: ${line.text}` });
+  },
+  rooms({ session }, { rooms }) {
+    session.rooms = rooms;
   },
   link(app, link) {
     if (app.ui.dialog === "device") app.open("device", link);
   },
+  directory({ session }, { people }) {
+    session.directory = people;
+  },
+  forgotten(app, { voice }) {
+    const [{ chat }, { dialog, replay }] = [app.session, app.ui];
+    const seat = replay?.timeline.setup.voices?.indexOf(voice) ?? -1;
+    chat.lines = chat.lines.filter((line) => line.voice !== voice);
+    if (dialog === "records") openRecords(app, {});
+    if (!replay || seat < 0) return;
+    replay.timeline.setup.labels[seat] = `Player ${seat + 1}`;
+    replay.result.ending = undefined;
+  },
   error(app, { code, message }) {
-    if (code === "chat-rate") app.session.chat.giveBack();
+    if (code === "chat-rate") giveBack(app, app.session.chat.unanswered.splice(0, 1));
     app.input.joining.clear();
     app.toast(message);
   },
@@ -11510,8 +11745,13 @@ class App {
     about: {},
     /** @type {ReplayPlayer | undefined} */
     replay: undefined,
-    /** @type {{parts: Child[], words: string, until: number}} */
-    toast: { parts: [], words: "", until: 0 },
+    /** @type {{parts: Part[], until: number}} */
+    toast: { parts: [], until: 0 },
+    /** @type {Record<string, string | undefined>} What has been typed, by field. */
+    drafts: tabPrefs.get("drafts") ?? {},
+    field: "", // the one that has the keyboard
+    typedAt: -Infinity,
+    wantsKeys: false, // a round of this page's has begun, and waits for a break in the typing
     asking: { id: "", at: -Infinity },
     isNew: !prefs.get("hasPlayed") && !CONFIG.big_screen,
     touch: matchMedia("(pointer: coarse)").matches,
@@ -11526,6 +11766,7 @@ class App {
   stage = new Stage(this.speaker, () => this.draw());
   faces = new Faces(() => this.draw());
   focus = new Focus();
+  names = new Names(this);
   connection = new Connection(
     () => this.presence.hello(),
     (message) => this.receive(message),
@@ -11536,6 +11777,7 @@ class App {
     this.stage,
     this.focus,
     this.speaker,
+    this.names,
     this.presence,
     new Announcer(),
     new ScreenLock(),
@@ -11549,17 +11791,21 @@ class App {
       prefs.set("person.", { person: "new" });
     }
     this.input.listen();
-    const changes = ["visibilitychange", "focus", "blur", "focusin", "storage"];
+    const changes = ["visibilitychange", "focus", "blur", "storage"];
     for (const change of changes) addEventListener(change, () => this.draw());
     // Later, or a switch would be put back between its click and its change.
     for (const press of ["click", "input"])
       addEventListener(press, () => setTimeout(() => this.draw()));
     for (const query of [WIDE, CALM]) query.addEventListener("change", () => this.draw());
-    addEventListener("keydown", () => this.view.steering || this.draw());
+    addEventListener("keydown", ({ repeat }) => {
+      if (this.ui.field && !repeat) this.ui.typedAt = performance.now();
+      if (!this.view.steering) this.draw();
+    });
     addEventListener("touchstart", () => Object.assign(this.ui, { touch: true }));
-    addEventListener("focusout", ({ target }) => isTextField(target) && this.beBusy(LINGER_MS));
+    addEventListener("focusin", () => this.noteField());
+    addEventListener("focusout", () => setTimeout(() => this.noteField())); // once it has landed
     addEventListener("pagehide", () => {
-      typingIn()?.dispatchEvent(new FocusEvent("blur")); // so that a name is not lost
+      this.names.follow({ ...this.view, field: "" });
       this.connection.leave();
     });
     $("dialog").addEventListener("cancel", () => this.open(""));
@@ -11596,13 +11842,20 @@ class App {
       if (live) this.input.keepTime(live, now);
       return;
     }
-    this.session.hear(message, now);
-    REACTIONS[message.type]?.(this, message);
+    ON_MESSAGE[/** @type {keyof Messages} */ (message.type)]?.(this, message, now);
     if (message.type !== "ping" || this.view.moving) this.draw();
   }
 
-  /** @type {(type: string, fields?: Json) => void} */
-  send(type, fields) {
+  /** @type {(type: string, fields?: Json) => void} The one route from a press to a message. */
+  send(type, fields = {}) {
+    if (READY_ACTIONS.includes(type) && !fields.as) {
+      this.becomeReady();
+      this.open("");
+    }
+    if (type === "resume") this.input.sofa.lastDevices.clear(); // they play on without a lost pad
+    if (type === "wait") this.presence.waitsForFriend = true;
+    if (type === "person") this.set({ isNew: true });
+    if (type === "profile") this.beBusy(LINGER_MS);
     this.connection.send(type, fields);
   }
 
@@ -11614,8 +11867,8 @@ class App {
 
   /** @param {number} now */
   drawNow(now) {
-    const [{ ui }, before, field] = [this, this.view, typingIn()];
-    if (field && $("card").contains(field) && screenOf(this, now) !== before.screen) field.blur();
+    const { ui, view: before } = this;
+    if (ui.wantsKeys && now >= ui.typedAt + TYPING_MS) this.clearTheWay();
     ui.stale = false;
     this.view = viewOf(this, now);
     document.body.className = bodyClasses(this.view, this.focus.byKeys);
@@ -11624,6 +11877,7 @@ class App {
     if (ui.dialog && !box.open) box.showModal();
     if (!ui.dialog && box.open) box.close();
     for (const follower of this.followers) follower.follow(this.view, before);
+    if (ui.field && !typingIn()) setTimeout(() => this.noteField()); // it may be gone for good
     clearTimeout(ui.timer);
     const wait = nextChange(this, now) - now + 1;
     if (wait < Infinity) ui.timer = setTimeout(() => this.draw(), wait);
@@ -11641,14 +11895,32 @@ class App {
     if (name === "who") this.send("people");
     if (name === "host" && name !== this.ui.dialog) this.send("directory");
     if (name === "device" && name !== this.ui.dialog) this.send("link", about);
-    const field = typingIn();
-    if (!name) field?.blur(); // which saves a name, or opens the question about it
-    if (name || this.ui.dialog !== "who" || !field) this.set({ dialog: name, about });
+    const { field } = this.ui.about; // of a name that "who" has asked about
+    if (field && !this.names.sent.has(field)) this.setDraft(field, undefined);
+    if (name !== this.ui.dialog) this.leaveField();
+    this.set({ dialog: name, about });
   }
 
-  /** @type {(words: string, parts?: Child[]) => void} */
-  toast(words, parts = [words]) {
-    this.set({ toast: { words, parts, until: performance.now() + TOAST_MS } });
+  /** @type {(name: string, text: string | undefined) => void} */
+  setDraft(name, text) {
+    this.set({ drafts: { ...this.ui.drafts, [name]: text } });
+    tabPrefs.set("drafts", this.ui.drafts);
+  }
+
+  noteField() {
+    const field = typingIn()?.name ?? "";
+    if (this.ui.field && !field) this.beBusy(LINGER_MS);
+    this.set({ field });
+  }
+
+  leaveField() {
+    typingIn()?.blur();
+    this.noteField();
+  }
+
+  /** @param {Part} words */
+  toast(words) {
+    this.set({ toast: { parts: [words], until: performance.now() + TOAST_MS } });
   }
 
   /** @param {number} ms */
@@ -11665,7 +11937,7 @@ class App {
   /** @param {boolean} isOpen */
   showChat(isOpen) {
     Object.assign(this.session.chat, { isOpen, unread: false });
-    this.draw();
+    this.set({ field: isOpen && !this.ui.touch ? "chat" : this.ui.field });
   }
 
   /** @param {string} text */
@@ -11704,17 +11976,8 @@ class App {
     this.set({ replay: undefined });
   }
 
-  /** @type {(action: string, fields?: Json) => void} One that shows that they are ready to play. */
-  act(action, fields) {
-    if (action === "resume") this.input.sofa.lastDevices.clear(); // they play on without a lost pad
-    if (action === "wait") this.presence.waitsForFriend = true;
-    this.becomeReady();
-    this.set({ dialog: "" });
-    this.send(action, fields);
-  }
-
   becomeReady() {
-    typingIn()?.blur();
+    this.leaveField();
     prefs.set("hasPlayed", true);
     this.set({ isNew: false, busyUntil: 0 });
   }
@@ -11722,31 +11985,13 @@ class App {
   /** Whoever shares the link does not want a solo round to start meanwhile. */
   waitForFriend() {
     this.presence.waitsForFriend ||= this.view.offered("wait");
-    if (this.presence.waitsForFriend) this.send("wait");
-  }
-
-  /** Of several at one screen, each leaves for themselves. */
-  leave() {
-    if (this.view.here.length > 1) this.open("sofa");
-    else this.act("leave");
-  }
-
-  /** @type {(person: Json, change: Json) => void} */
-  describe({ id }, change) {
-    this.send("profile", { ...change, as: id });
-    this.beBusy(LINGER_MS);
-  }
-
-  /** @type {(person: Json, claim: Json) => void} */
-  handOver({ id }, claim) {
-    this.send("person", { ...claim, as: id });
-    this.set({ isNew: true });
+    if (this.presence.waitsForFriend) this.connection.send("wait");
   }
 
   /** A player's round is starting: nothing may cover the maze or keep the keys. Drafts are kept. */
   clearTheWay() {
     this.becomeReady();
-    this.set({ dialog: "" });
+    this.set({ dialog: "", about: {}, wantsKeys: false });
     if (this.ui.replay) this.closeReplay();
     if (!this.view.wide || this.ui.touch) this.showChat(false);
     if (!document.hasFocus()) this.speaker.play("call");
@@ -11756,7 +12001,7 @@ class App {
 /** @returns {boolean} An older browser keeps the message that says so, and takes no seat. */
 function isNewEnough() {
   const styles = CSS.supports("height: 1dvh") && CSS.supports("selector(:has(a))");
-  return styles && "structuredClone" in window && "findLast" in Array.prototype;
+  return styles && "timeout" in AbortSignal && "findLast" in Array.prototype;
 }
 
 const app = /** @type {App} */ (isNewEnough() ? new App() : undefined);
@@ -11785,6 +12030,17 @@ body {
   }
   [aria-pressed="true"] {
     outline: 3px solid;
+  }
+}
+
+/* Beside the chat, or with large text: the presses come first, and the whole card scrolls. */
+@container card ((max-height: 13.5em) or ((max-height: 17em) and (max-width: 22em))) {
+  .card {
+    overflow: hidden auto;
+  }
+  .card .scrolls {
+    flex: none;
+    order: 1;
   }
 }
 
@@ -11897,13 +12153,13 @@ body {
   }
   .has-pad #tools > div {
     flex-direction: column;
-    justify-content: space-between;
+    justify-content: end;
   }
   #sidelines {
     display: none;
   }
 }
-@media (max-height: 34em) and (orientation: portrait) {
+@media (max-height: 38em) and (orientation: portrait) {
   .card {
     padding: 0.6em;
   }
@@ -11939,7 +12195,7 @@ body {
 
 @media (orientation: landscape) {
   .crowded:not(.touch) #game #scoreboard {
-    font-size: 1.35em;
+    font-size: min(1.35em, 3.6vh);
   }
   .crowded.in-round:not(.touch, .big-screen) #game {
     grid-template:
@@ -12050,15 +12306,23 @@ body {
   .big-screen .card {
     width: min(100%, 42em);
   }
-  .big-screen .line-up {
-    font-size: 1.1em;
+  .big-screen h3 + .line-up .sprite {
+    width: 2.2em;
+    height: 2.2em;
   }
   .big-screen .lobby:has(h3, .line-up li:nth-child(5)) :is(h1, .how) {
     display: none; /* nobody scrolls a TV */
   }
-  .big-screen :is(.result, .podium) footer .row > * {
-    flex-grow: 0;
-    margin: auto;
+  .big-screen .card footer {
+    flex-flow: row wrap;
+    align-items: center;
+    justify-content: center;
+  }
+  .big-screen .card footer > p {
+    flex: 1 1 14em;
+  }
+  .big-screen .card footer .primary {
+    flex: 1 1 auto;
   }
   .big-screen .podium {
     font-size: 1.3em;
@@ -12098,7 +12362,7 @@ body.touch.pad-only #game {
     "pad" minmax(0, 1fr)
     "tools" auto / minmax(0, 1fr);
 }
-.pad-only :is(#stage, .seat:not(.own), .team-score, .side:not(:has(.own))) {
+.pad-only :is(#stage, .seat:not(.own), .side .team-score, .side:not(:has(.own))) {
   display: none;
 }
 body.touch.pad-only #scoreboard {
@@ -12213,8 +12477,10 @@ PAGE_STYLE: Final = (
 )
 PAGE_SCRIPT: Final = (
     CORE_JS
+    + MESSAGES_JS
     + HELPERS_JS
     + MARKUP_JS
+    + WORDS_JS
     + SOUND_JS
     + DRAWING_JS
     + STAGE_JS
@@ -12991,6 +13257,7 @@ class Connection:
 
     def describe(self, command: Command) -> None:
         self.hub.people.describe(command.member.person, **command.value)
+        self.show_people()  # even if nothing has changed, as the sender waits for an answer
 
     def add_companion(self, command: Command) -> None:
         device, claim = command.value
@@ -13579,7 +13846,7 @@ class Site:
         if page not in PAGES:
             raise Refusal("not-found", "There is no such page.")
         if page == DAILY_PAGE:
-            return self._redirect(room_path(f"{DAILY_ROOMS}{secrets.token_hex(3)}"))
+            return self._redirect(room_path(f"{DAILY_ROOMS}{secrets.token_hex(3)}", **kept))
         if (room := parse_room_name(typed)) != typed:
             return self._redirect(room_path(room, page, **kept))  # each room has one address
         body = render_page(self._config(room) | {"big_screen": page == TV_PAGE})
@@ -13662,7 +13929,9 @@ class Site:
 
     def _config(self, room: str) -> Json:
         invitation, hub = self.invitation, self.hub
-        link = invitation.link(room, admits=True)
+        # A friend who came to one's own Daily room would turn it into a duel of Classic.
+        shared, page = (MAIN_ROOM, DAILY_PAGE) if room.startswith(DAILY_ROOMS) else (room, "/")
+        link = invitation.link(shared, admits=True, page=page)
         has_qr = invitation.url and self.qr_codes.spend(time.monotonic())
         return {
             "version": PROTOCOL_VERSION,
@@ -13671,7 +13940,7 @@ class Site:
             "key": self.gate.page_key,
             "room": room,
             "main_room": MAIN_ROOM,
-            "url": invitation.link(room),
+            "url": invitation.link(shared, page=page),
             "link": link,
             "base": invitation.base,
             "daily_url": invitation.link(page=DAILY_PAGE),

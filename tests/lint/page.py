@@ -1,5 +1,6 @@
 """tsc and Biome on the page's inline CSS and JS. With --fix, formats them in place first."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from assets import GAME, literals, named, padded
+from examples_in_docs import SERVER
 
 HERE = Path(__file__).resolve().parent
 BIN = GAME.parent / ".tools" / "node" / "node_modules" / ".bin"
@@ -26,6 +28,18 @@ def is_formatted(name, folder, fix):
     return fix or formatted == source
 
 
+def typed_examples():
+    """tsc then fails on a field that the page's type lacks, invents or has wrong."""
+    unread = ("frame", "records")  # the page asks for its records over HTTP
+    lines = [
+        f'/** @type {{{{type: string}} & Messages["{kind}"]}} */'
+        f" const {kind} = {json.dumps(example)};"
+        for kind, example in SERVER.items()
+        if kind not in unread
+    ]
+    return "\n".join(lines)
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -33,7 +47,9 @@ def main():
         styles, scripts = (named(suffix) for suffix in ("_CSS", "_JS"))
         passed = [is_formatted(name, folder, "--fix" in sys.argv) for name in styles + scripts]
         (folder / "game.css").write_text(padded(*styles))
-        (folder / "game.js").write_text(padded(*(name for name in scripts if name != "GATE_JS")))
+        page = padded(*(name for name in scripts if name != "GATE_JS"))
+        (folder / "game.js").write_text(page)
+        (folder / "examples.js").write_text(padded("CORE_JS", "MESSAGES_JS") + typed_examples())
         (folder / "gate.js").write_text(padded("GATE_JS"))
         (folder / "core.js").write_text(
             padded("CORE_JS") + "\n/** @type {any} */ var structuredClone;"
@@ -41,6 +57,7 @@ def main():
         for command in (
             [*TSC, "game.js"],
             [*TSC, "gate.js"],
+            [*TSC, "examples.js"],
             [*TSC, "--lib", "es2023", "core.js"],  # with no DOM, which keeps the core pure
             [BIN / "biome", "lint", "--error-on-warnings", "game.js", "gate.js", "game.css"],
         ):

@@ -2,23 +2,34 @@
 
 () => {
   const layer = document.querySelector("dialog[open]") ?? document.getElementById("game");
-  const nameOf = (it) => it.ariaLabel || it.textContent.slice(0, 30) || it.className;
-  const isShown = (it) => it.checkVisibility() && !it.closest("#marks");
+  const nameOf = (it) => it.ariaLabel || it.textContent.slice(0, 30) || it.classList[0];
+  const isShown = (it) => it.checkVisibility({ visibilityProperty: true }) && !it.closest("#marks");
   const hasText = (it) => !it.children.length && it.textContent.trim();
   const parts = [...layer.querySelectorAll("*")].filter(
-    (it) => isShown(it) && (it.matches("button, input, .button, .qr, #field") || hasText(it)),
+    (it) =>
+      isShown(it) && (it.matches("button, input, .button, .qr, .icon, #field") || hasText(it)),
   );
+  const scrollerOf = (it) => {
+    const card = it.closest(".card");
+    const whole = card && getComputedStyle(card).overflowY === "auto";
+    return whole ? card : it.closest(".scrolls, .chat-log");
+  };
   const faults = [];
   for (const part of parts) {
     const box = part.getBoundingClientRect();
-    const scroller = part.closest(".scrolls, .chat-log, .chatting .status");
+    const scroller = scrollerOf(part);
     const frame = (scroller ?? part.closest(".panel") ?? document.body).getBoundingClientRect();
-    const shortened = part.closest(".one-line, #sidelines .who");
+    const shortened = part.closest(".one-line, .toast, #sidelines .who");
     const sideways = box.left < Math.max(frame.left, 0) - 1 || box.right > frame.right + 1;
     const upright = box.top < Math.max(frame.top, 0) - 1 || box.bottom > frame.bottom + 1;
     const offScreen = frame.bottom > innerHeight + 1 || frame.top < -1;
     const overflows = part.matches("button") && part.scrollWidth > part.clientWidth + 1;
-    if ((sideways && !shortened) || (upright && !scroller) || offScreen || overflows) {
+    if (
+      (sideways && !shortened) ||
+      (upright && !scroller && !part.closest(".toast")) ||
+      offScreen ||
+      overflows
+    ) {
       faults.push(`cut: ${nameOf(part)}`);
     }
     const { left, top, width, height } = part.getClientRects()[0] ?? box;

@@ -20,7 +20,7 @@ def test_arcade_shows_lives_survives_a_reload_and_has_its_own_records(serve, vis
     tab.page.reload()
     expect(tab.label("Lives")).to_have_text("♥♥♥")
     expect(tab.label("Time left")).to_be_hidden()
-    tab.click("Leave")
+    tab.forfeit()
     tab.sees("Level 1"), tab.sees("Personal best: 9"), tab.sees("You left the round.")
     tab.click("Records")
     expect(

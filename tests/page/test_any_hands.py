@@ -79,11 +79,30 @@ def test_pads_that_return_in_other_slots_keep_their_players_and_the_round_waits(
     assert tv.hears("room")["crowd"] == len(before)
 
 
-def test_a_pad_that_is_listed_twice_is_one_player(serve, visit):
+@pytest.mark.parametrize("late", [0, 1])
+def test_a_pad_that_is_listed_twice_is_one_player(serve, visit, late):
+    """Mapping software's copy reports each press a moment after the pad itself."""
     _, tv = two_pads_at_a_big_screen(serve, visit)
-    tv.js("pads[1].buttons = pads[0].buttons")
-    tv.push(CONFIRM, DOWN, UP)
+    echo = """([late, button, pressed]) => {
+      pads[1 - late].buttons[button].pressed = pressed;
+      setTimeout(() => { pads[late].buttons[button].pressed = pressed; }, 15);
+    }"""
+    for button in (CONFIRM, DOWN, UP):
+        for pressed in (True, False):
+            tv.js(echo, [late, button, pressed]), tv.page.wait_for_timeout(150)
     assert tv.hears("room", lambda room: room["crowd"])["crowd"] == 1
+
+
+def test_a_pad_that_returns_by_cable_under_another_id_is_still_its_players(serve, visit):
+    server, tv = two_pads_at_a_big_screen(serve, visit)
+    tv.push(CONFIRM)
+    rival = server.join()
+    tv.hears("room", lambda room: room["crowd"] == 2)
+    tv.click("Close", "Start now"), tv.playing(), tv.push(UP), tv.js("window.pads = []")
+    rival.expect("room", lambda room: room["pause"])
+    tv.js("window.pads = [newPad('one, by cable')]"), tv.page.wait_for_timeout(400), tv.push(UP)
+    rival.expect("room", pause=None)
+    tv.js("pads[0].axes[0] = 1"), tv.reaches(at(10, 1))
 
 
 def test_a_big_screen_says_how_to_get_sound(serve, visit):
@@ -115,9 +134,10 @@ def test_a_key_can_be_changed_and_is_remembered(serve, visit):
     tab.reaches(at(10, 1))
 
 
-def test_an_old_browser_is_told_so_and_takes_no_seat(serve, visit):
+@pytest.mark.parametrize("lacking", ["Array.prototype.findLast", "AbortSignal.timeout"])
+def test_an_old_browser_is_told_so_and_takes_no_seat(serve, visit, lacking):
     server = serve()
-    tab = visit(server.url, script="delete window.structuredClone; delete Array.prototype.findLast")
+    tab = visit(server.url, script=f"delete {lacking}")
     tab.sees("too old")
     assert tab.text.split()[:3] == ["This", "browser", "is"] and "HDMI" in tab.text
     assert server.health()["rooms_in_memory"] == 0

@@ -116,7 +116,7 @@ def test_the_page_says_when_the_host_stops_and_finds_the_game_again(serve, visit
     tab.sees("Start Solo")
     server.stop()
     tab.sees("The host stopped the game.")
-    assert tab.page.get_by_role("button").all_text_contents() == ["Reload", "Help", "Options", ""]
+    assert tab.page.get_by_role("button").all_text_contents() == ["Reload", "Options", "Help", ""]
     tab.click("Reload")
     tab.sees("Waiting for the game")
     serve(port=server.port)

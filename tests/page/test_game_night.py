@@ -169,7 +169,7 @@ def test_a_replay_pauses_seeks_speeds_up_and_downloads(serve, visit):
 
 def test_a_saved_file_opens_or_says_why_not(serve, visit):
     tab, saved = visit(serve().url), RELEASED.read_bytes()
-    tab.click("Records")
+    tab.click("Options", "Records")
     for data, outcome in [
         (b"\x89PNG", "not a Pac-Man Duel replay"),
         (saved[:3000], "cut short"),
@@ -229,14 +229,14 @@ def test_a_last_word_does_not_hide_that_its_speaker_has_gone(serve, visit):
     tab.sees("Bo: Reconnecting…"), tab.sees("brb")
 
 
-def test_someone_watching_a_replay_sees_the_count_and_then_the_reason(serve, visit):
-    server = serve("--round-seconds", 1, rules=QUICK | {"idle_ticks": 40, "idle_warning_ticks": 30})
-    rival, tab = server.join(), visit(server.url)
+def test_someone_watching_a_replay_is_told_of_a_rematch_and_keeps_their_seat(serve, visit):
+    server = serve("--round-seconds", 1, rules=QUICK | {"idle_ticks": 10, "idle_warning_ticks": 5})
+    rival, tab = server.join(name="Ann"), visit(server.url)
     tab.click("Details", "Watch replay")
     tab.label("Seek").wait_for()
     rival.send("rematch")
-    tab.sees("Still there? You lose your seat in")
-    tab.sees("You lost your seat, as you did nothing")
+    tab.sees("Ann wants a rematch!"), tab.page.wait_for_timeout(1500)
+    assert tab.hears("room")["seats"] == [1, 2]
 
 
 def test_a_second_tab_follows_the_settings(serve, visit):
@@ -250,15 +250,14 @@ def test_a_second_tab_follows_the_settings(serve, visit):
     one.button("Unmute").wait_for()
 
 
-def test_rooms_leads_back_to_an_empty_main_and_the_lobby_forgets_the_last_scores(serve, visit):
+def test_a_result_says_whom_it_waits_for_and_rooms_leads_back_to_an_empty_main(serve, visit):
     server = serve("--seed", 3, "--round-seconds", 1, rules=QUICK | {"result_ticks": 10})
     tab = visit(server.url + "/?room=den")
     tab.page.keyboard.down("d")
     tab.click("Start Solo")
-    tab.sees("Personal best: 9")
+    tab.sees("YOUR SCORE")
     server.join("room=den", ready=False, name="Bo")
     tab.sees("Waiting for Bo")
-    expect(tab.label("Player 1 score")).to_have_count(0)
     tab.click("Options", "Rooms")
     tab.page.get_by_role("link", name="main (0)").click()
     tab.page.wait_for_url(f"{server.url}/")

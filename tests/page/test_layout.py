@@ -2,7 +2,17 @@
 
 from browsers import TV, phone
 from harness import NO_GHOSTS, QUICK, ranked
-from layout import DESKTOPS, PHONES, SHARED, TVS, axe_faults, layout_faults, resize
+from layout import (
+    DESKTOPS,
+    LARGE_TEXT_PHONES,
+    PHONES,
+    SHARED,
+    TVS,
+    axe_faults,
+    layout_faults,
+    resize,
+    set_text_size,
+)
 
 PATIENT = dict.fromkeys(
     ("result_ticks", "champion_ticks", "ready_wait_ticks", "idle_ticks", "outage_ticks"), 9000
@@ -10,16 +20,38 @@ PATIENT = dict.fromkeys(
 RULES = QUICK | NO_GHOSTS | ranked(900) | PATIENT | {"counted_ticks": 0}
 NOTHING_SCROLLS = """[...document.querySelectorAll(".scrolls")]
   .every((it) => it.scrollHeight <= it.clientHeight + 1)"""
-DOUBLE_TEXT = "document.documentElement.style.fontSize = '%s'"
+# The podium would take over long before the result had been seen at every size.
+HOLD_THE_RESULT = """window.screenNow = screenOf;
+  void (screenOf = (...given) => screenNow(...given).replace("podium", "result"))"""
+LONG_NAMES = ("W" * 20, "M" * 20, "Christabel Montgomer", "Christabel Montgomer", "Ж" * 20, "")
+DIALOGS = [
+    ["Options"],
+    ["Invite"],
+    *(["Options", it] for it in ("Game setup", "Rooms", "Records", "Players here", "Help")),
+    *(["Options", it] for it in ("Another device", "People", "Someone else")),
+]
 
 
 class Inspector:
-    def __init__(self, tab, sizes, prefix=""):
-        self.tab, self.sizes, self.prefix, self.faults = tab, sizes, prefix, []
+    """Looks at one page at each of its sizes, and at some with text of twice the size."""
+
+    def __init__(self, tab, name, sizes, large_text=()):
+        self.tab, self.name, self.sizes, self.large_text = tab, name, sizes, large_text
+        self.faults = []
 
     def check(self, screen):
-        self.faults += layout_faults(self.tab, self.prefix + screen, self.sizes)
-        self.faults += axe_faults(self.tab, self.prefix + screen)
+        where = f"{self.name}-{screen}"
+        set_text_size(self.tab, 2)
+        self.faults += layout_faults(self.tab, f"{where}-large", self.large_text)
+        set_text_size(self.tab, 1)
+        self.faults += layout_faults(self.tab, where, self.sizes)
+        self.faults += axe_faults(self.tab, where)
+
+    def check_dialogs(self, paths):
+        for path in paths:
+            self.tab.click(*path)
+            self.check(path[-1])
+            self.tab.click("Close")
 
 
 def assert_no_faults(*inspectors):
@@ -30,9 +62,11 @@ def assert_no_faults(*inspectors):
 def test_every_screen_of_a_duel(serve, visit):
     server = serve(*SHARED, rules=RULES | {"solo_wait_ticks": 9000})
     tab = visit(server.url, phone(), first_visit=True)
-    inspector = Inspector(tab, PHONES)
+    inspector = Inspector(tab, "duel", PHONES, LARGE_TEXT_PHONES)
     tab.set_up("Cursed")
     inspector.check("lobby")
+    resize(tab, 320, 568)
+    assert tab.js(NOTHING_SCROLLS)
     tab.click("Play the CPU"), tab.playing()
     inspector.check("round")
     friend = server.join(name="W" * 20)
@@ -53,53 +87,49 @@ def test_every_screen_of_a_duel(serve, visit):
     assert_no_faults(inspector)
 
 
-def test_every_dialog_also_with_text_of_twice_the_size(serve, visit):
-    server = serve(*SHARED, rules={"solo_wait_ticks": 9000})
-    tab = visit(server.host_link)
-    inspector = Inspector(tab, [(320, 454), (568, 270), (1280, 800)])
-    tab.call_me("W" * 20), server.join(name="Bo", watch=True)
-    inside = ["Rooms", "Records", "Players here", "Keys", "Another device", "People", "Help"]
-    paths = [["Invite"], ["Game setup"], ["Someone else"], *(["Options", it] for it in inside)]
-    for path in [["Options"], *paths, []]:
-        tab.click(*path)
-        inspector.check("-".join(path) or "desktop-lobby")
-        tab.js(DOUBLE_TEXT % "200%")
-        inspector.faults += layout_faults(tab, f"large-{'-'.join(path)}", [(390, 664), (1280, 800)])
-        tab.js(DOUBLE_TEXT % "")
-        tab.page.keyboard.press("Escape")
-    assert_no_faults(inspector)
-
-
-def test_every_screen_of_eight_in_teams_on_a_phone_a_desktop_and_a_tv(serve, visit):
+def test_every_screen_and_dialog_with_eight_long_names_from_a_small_phone_to_a_tv(serve, visit):
     server = serve(*SHARED, rules=RULES)
     tv = visit(f"{server.url}/tv", TV)
     tv.sees("Scan to join")
-    tab = visit(server.url, phone())
+    tab = visit(server.host_link, phone())
+    tab.call_me("Ww" * 10)
     tab.click("Game setup", "Brawl", "First to 1"), tab.switch("Teams").click(), tab.click("Close")
     desktop = visit(server.url)
-    names = ("W" * 20, "Bo", "Christabel", "Sam", "Sam", "")
-    friends = [server.join(name=name) for name in names]
-    inspectors = [
-        Inspector(tab, PHONES, "eight-"),
-        Inspector(desktop, DESKTOPS, "eight-desktop-"),
-        Inspector(tv, TVS, "eight-tv-"),
+    friends = [server.join(name=name, token=f"{n}" * 16) for n, name in enumerate(LONG_NAMES)]
+    inspectors = small, large, sofa = [
+        Inspector(tab, "phone", PHONES, LARGE_TEXT_PHONES),
+        Inspector(desktop, "desktop", DESKTOPS, DESKTOPS[-1:]),
+        Inspector(tv, "tv", TVS),
     ]
-    for screen, sign in [("lobby", "Christabel"), ("round", "Christabel"), ("podium", "champion")]:
+
+    def check(screen, sign):
         for inspector in inspectors:
-            inspector.tab.playing() if screen == "round" else inspector.tab.sees(sign)
+            inspector.tab.sees(sign)
             inspector.check(screen)
-        assert tv.js(NOTHING_SCROLLS), screen
-        if screen == "lobby":
-            tab.click("Start now")
-        if screen == "round":
-            tab.click("Options"), tab.switch("Pad only").click()
-            inspectors[0].check("pad-only")
-            for friend in friends:
-                friend.send("leave")
-            desktop.click("Leave")
-            tv.sees("WIN")
-            inspectors[2].faults += layout_faults(tv, "eight-tv-result", TVS[:1])
-            inspectors[0].faults += layout_faults(tab, "eight-result", PHONES[:1])
+        sofa.faults += [] if tv.js(NOTHING_SCROLLS) else [f"tv-{screen}: it scrolls"]
+
+    def check_chat(screen):
+        for inspector in (small, large):
+            inspector.tab.click("Chat"), inspector.check(f"{screen}-chat")
+            inspector.tab.click("Close")
+
+    check("lobby", "Christabel"), friends[0].send("chat", text="W" * 200), check_chat("lobby")
+    tab.click("Start now"), tab.playing(), check("round", "Christabel"), check_chat("round")
+    tab.click("Options"), tab.switch("Pad only").click(), small.check("pad-only")
+    for inspector in inspectors:
+        inspector.tab.js(HOLD_THE_RESULT)
+    desktop.forfeit()
+    for friend in friends:
+        friend.send("leave")
+    check("result", "WIN")
+    for inspector in inspectors:
+        inspector.tab.js("screenOf = screenNow; app.draw()")
+    for friend in friends:
+        friend.send("queue")
+    check("podium", "champion")
+    small.check_dialogs([["Details"], *DIALOGS])
+    large.check_dialogs([["Options"], ["Options", "Keys"], ["Game setup"], ["Records"]])
+    sofa.check_dialogs([["Options"], ["Play here"]])
     assert_no_faults(*inspectors)
 
 
@@ -118,7 +148,7 @@ def test_a_round_has_a_large_maze_and_d_pad_and_the_count_covers_nobody(serve, v
 
 
 def test_each_card_and_dialog_opens_at_its_top(serve, visit):
-    tab = visit(serve(*SHARED, "--round-seconds", 1, rules=QUICK).url, phone(320, 270))
+    tab = visit(serve(*SHARED, "--round-seconds", 1, rules=QUICK).url, phone(320, 350))
     scroller = tab.page.locator(".scrolls")
     for press, sign in [
         ("Game setup", "Classic"),

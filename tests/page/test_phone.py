@@ -75,7 +75,7 @@ def test_the_screen_stays_on_in_the_queue_once_a_tap_allows_it(serve, visit):
     tab = visit(server.url, phone(), script, first_visit=True)
     tab.tap("Options", "Close")
     tab.until("window.locked")
-    tab.click("Leave")
+    tab.click("Options", "Leave")
     tab.until("!window.locked")
 
 
@@ -86,9 +86,9 @@ def test_the_second_half_of_a_double_tap_presses_nothing_else(serve, visit):
     tap = """([label, x]) => document.querySelector(`[aria-label="${label}"]`).dispatchEvent(
       new PointerEvent("click",
         { detail: 1, clientX: x, pointerType: "touch", cancelable: true }))"""
-    taps = [["Chat", 50], ["Options", 55], ["Help", 90]]
+    taps = [["Chat", 50], ["Options", 55], ["Game setup", 90]]
     assert tab.js(f"(taps) => taps.map({tap})", taps) == [True, False, True]
-    tab.sees("Ghosts turn edible")
+    tab.sees("Playing alone")
 
 
 def test_danger_comes_before_other_news_and_a_pad_alone_shows_it_and_the_count(serve, visit):

@@ -63,7 +63,9 @@ def test_two_tabs_duel_and_rematch(serve, visit):
     two.button("Rematch").dblclick()
     one.sees(f"{second} wants a rematch!"), two.sees("You want a rematch")
     one.page.keyboard.press("Enter")
-    one.button("Leave").dblclick()
+    one.button("Leave").dblclick(), one.wait_ticks(2)
+    assert one.hears("room")["you"]["playing"]
+    one.confirm()
     two.sees(f"{first} left the round."), one.sees("You left the round.")
     two.sees("It was too short to count.")
     assert two.hears("room")["seats"] == [None, 2]
@@ -213,11 +215,10 @@ def test_every_sound_is_audible_and_does_not_clip(serve, visit):
         assert audible_samples > 0.04 * 44100, name
 
 
-def test_on_ios_sound_follows_mute_and_not_the_silent_switch(serve, visit):
+def test_on_ios_the_players_own_music_plays_on(serve, visit):
     tab = visit(serve().url, script="navigator.audioSession = { type: 'auto' }")
-    tab.until("navigator.audioSession.type === 'playback'")
-    tab.click("Mute")
-    assert tab.js("navigator.audioSession.type") == "ambient"
+    tab.click("Start Solo"), tab.playing()
+    assert tab.js("[navigator.audioSession.type, app.speaker.audio.state]") == ["auto", "running"]
 
 
 def test_typing_a_second_line_of_chat_neither_resumes_nor_ends_a_round(serve, visit):
@@ -250,12 +251,14 @@ def test_a_tapped_button_skips_neither_the_result_nor_the_podium(serve, visit):
     rival = server.join(name="Ann")
     rival.expect("round"), rival.send("input", steer="L"), rival.result(), rival.send("rematch")
     seen = []
-    while seen.count("podium") < 5:
-        tab.page.keyboard.press("Enter")
+    while seen.count("podium") < 3:
+        tab.page.keyboard.press("Enter"), tab.page.keyboard.press("ArrowDown")
+        tab.page.wait_for_timeout(500)
         text = tab.text
         seen.append("podium" if "Ann is the champion" in text else "PLAYER 2 WINS" in text)
-        assert len(seen) < 2000
+        assert len(seen) < 60
     assert True in seen and tab.hears("room")["phase"] == "result"
     tab.page.wait_for_timeout(700)
+    expect(tab.button("Rematch")).to_be_focused()
     tab.page.keyboard.press("Enter")
     rival.expect("round")

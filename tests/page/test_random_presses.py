@@ -1,7 +1,8 @@
-"""Real pages, pressed at random: they work, agree with the server, and hide nothing."""
+"""Real pages, pressed at random: they agree with the server, hide nothing and lose nothing."""
 
 import os
 import random
+import re
 from contextlib import suppress
 
 from playwright.sync_api import Error
@@ -37,6 +38,27 @@ SHOWN = """() => {
 }"""
 
 
+# The first key of a word is part of taking the field, as a round may begin before the next.
+FOCUS_CHAT = """() => {
+  const field = document.querySelector("body:not(:has(dialog[open])) [name=chat]");
+  field?.focus();
+  field?.dispatchEvent(new KeyboardEvent("keydown", { key: "Shift", bubbles: true }));
+  return Boolean(field);
+}"""
+# Notes whatever forfeits or erases something, and is sent with no "Sure?" on show.
+WATCH_LOSSES = """window.unasked = [];
+  const send = WebSocket.prototype.send;
+  WebSocket.prototype.send = function (text) {
+    const { type, wins } = JSON.parse(text);
+    const { room, steering } = app.view;
+    const endsSeries = type === "series" && !wins && room.standings.some((it) => it.series);
+    const forfeits = steering && ["leave", "part"].includes(type);
+    const destroys = endsSeries || forfeits || ["remove", "new-night"].includes(type);
+    if (destroys && !document.querySelector("[data-asking]")) unasked.push(type);
+    send.call(this, text);
+  };"""
+
+
 def agrees(tab):
     """Returns the screen, once what it shows is what the server last said."""
     shown, room = tab.js(SHOWN), tab.heard.get("room")
@@ -62,6 +84,8 @@ class Walk:
     def __init__(self, server, sizes):
         self.server, self.sizes, self.rng = server, sizes, random.Random(SEED)
         self.seen, self.others = {tab: set() for tab in sizes}, []
+        self.typed = dict.fromkeys(sizes, "")  # into the chat's field
+        self.listener, self.said = server.join(watch=True), []
 
     def look_at(self, tab):
         self.seen[tab].add(until(lambda: agrees(tab), describe=lambda: str(tab.js(SHOWN))))
@@ -69,6 +93,29 @@ class Walk:
         if faults := tab.js(FAULTS):
             screenshot(tab, "walk")
         assert faults == [], (tab.page.viewport_size, tab.js(SHOWN))
+        assert tab.js("unasked") == []
+        until(lambda: self.has_kept_what_was_typed(tab), describe=lambda: self.typed[tab])
+
+    def type_a_word(self, tab):
+        """In digits, which no stray key of the walk adds."""
+        if not tab.js("app.view.chatting"):
+            self.press(tab, "[aria-label=Chat]")
+        word = str(self.rng.randrange(1000, 9999))
+        if tab.js(FOCUS_CHAT):
+            tab.page.keyboard.type(word, delay=40)
+            self.typed[tab] += word
+
+    def has_kept_what_was_typed(self, tab):
+        """It has been said, or else it is still in the field."""
+        while not self.listener.inbox.empty():
+            if (message := self.listener.inbox.get())["type"] == "chat":
+                self.said.append(message["text"])
+        kept = "".join([*self.said, tab.js("app.ui.drafts.chat ?? ''")])
+        words = re.findall("....", self.typed[tab])
+        return all(word in re.sub(r"\D", "", kept) for word in words)
+
+    def press(self, tab, selector):
+        tab.js("(selector) => document.querySelector(selector)?.click()", selector)
 
     def turn_the_screen(self, tab):
         resize(tab, *self.rng.choice(self.sizes[tab]))
@@ -103,11 +150,11 @@ class Walk:
 def test_a_phone_a_desktop_and_a_tv(serve, visit):
     """It begins with a series that is sure to be won, as chance seldom lets one end."""
     server = serve(*SHARED, "--seed", 3, rules=RULES)
-    desktop = visit(server.url, LAPTOP)
+    desktop = visit(server.url, LAPTOP, WATCH_LOSSES)
     desktop.set_up("First to 1"), desktop.click("Wait for a friend")
     tv, mobile = (
-        visit(f"{server.url}/tv", TV),
-        visit(server.url, phone() | MOVING, first_visit=True),
+        visit(f"{server.url}/tv", TV, WATCH_LOSSES),
+        visit(server.url, phone() | MOVING, WATCH_LOSSES, first_visit=True),
     )
     walk = Walk(server, {mobile: PHONES, desktop: DESKTOPS, tv: TVS})
     for tab in walk.sizes:
@@ -121,7 +168,8 @@ def test_a_phone_a_desktop_and_a_tv(serve, visit):
         walk.turn_the_screen: 17,
         walk.press_a_key: 20,
         walk.press_a_button: 35,
-        lambda tab: None: 20,
+        walk.type_a_word: 10,
+        lambda tab: None: 10,
     }
     for step in range(5 * STEPS):
         walk.step(odds)

@@ -63,7 +63,7 @@ def test_those_on_a_sofa_keep_their_seats_on_a_big_screen_and_each_leaves_alone(
     sofa.page.keyboard.press("i")
     sofa.hears("room", lambda room: room["seats"] == [1, 2, 3, None])
     sofa.click("Close", "Start now"), sofa.playing(), sofa.click("Leave")
-    sofa.button("Leave").nth(1).click()
+    sofa.button("Leave").nth(1).click(), sofa.confirm()
     sofa.hears("room", lambda room: room["seats"] == [1, None, 3, None])
     sofa.click("Close")
     sofa.label("left the round").wait_for()

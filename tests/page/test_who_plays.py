@@ -1,4 +1,4 @@
-"""Who is playing: names, hand-overs, other devices, and what release 1.1 left in a browser."""
+"""Who is playing: names, hand-overs, other devices, and what older releases left in a browser."""
 
 import json
 import signal
@@ -6,7 +6,7 @@ import signal
 from playwright.sync_api import expect
 
 from browsers import CLIPBOARD, phone
-from game import digest_of
+from game import Store, digest_of
 from harness import NO_GHOSTS, QUICK, ranked
 from records import STORED, connect, stored
 
@@ -83,6 +83,27 @@ def test_of_two_people_on_one_browser_one_can_be_muted(serve, visit):
     expect(tab.page.locator(".chat-log")).to_have_text(f"{labels[0]} (muted){labels[1]} second")
 
 
+def restoring(kept):
+    return f"""for (const [name, values] of Object.entries({json.dumps(kept)}))
+      for (const [key, value] of Object.entries(values))
+        window[`${{name}}Storage`][key] ??= JSON.stringify(value);"""
+
+
+def test_what_release_1_2_kept_in_a_browser_comes_through(serve, visit, tmp_path):
+    kept = json.loads((STORED / "browser-2.json").read_text())
+    (tmp_path / "data").mkdir()
+    with connect(Store(tmp_path / "data")) as db:
+        db.executescript((STORED / "folder-1.2" / "records.sql").read_text())
+    tab = visit(serve().url, phone(), restoring(kept), first_visit=True)
+    assert tab.hears("people")["here"][0]["person"] == kept["local"]["pacman.person."]["person"]
+    expect(tab.label("Name")).to_have_value("Bob")
+    tab.click("Options")
+    expect(tab.switch("Keep going")).not_to_be_checked()
+    expect(tab.switch("Pad only")).to_be_checked()
+    assert tab.js("[deviceName('WASD'), app.input.gamepads.missing]") == ["W A S P", ["Gamepad 1"]]
+    tab.click("Game setup"), tab.sees("5 of 8")
+
+
 def test_what_release_1_1_kept_in_a_browser_comes_through(serve, visit, tmp_path):
     kept = json.loads((STORED / "browser-1.json").read_text())
     key = digest_of(kept["local"]["pacman.token"])
@@ -91,13 +112,10 @@ def test_what_release_1_1_kept_in_a_browser_comes_through(serve, visit, tmp_path
         for table in ("profiles", "bests", "rounds"):
             db.execute(f"UPDATE {table} SET key = ? WHERE key LIKE 'a%'", [key])
         db.execute("INSERT INTO profiles VALUES (?, 'Bo', '', 0)", [f"{key}/1"])
-    script = f"""for (const [name, values] of Object.entries({json.dumps(kept)}))
-      for (const [key, value] of Object.entries(values))
-        window[`${{name}}Storage`][key] ??= JSON.stringify(value);"""
-    tab = visit(serve().url, script=script, first_visit=True)
+    tab = visit(serve().url, script=restoring(kept), first_visit=True)
     expect(tab.label("Name")).to_have_value("Zoë")
     tab.button("Change your face").wait_for(), tab.button("Unmute").wait_for()
-    tab.click("Records")
+    tab.click("Options", "Records")
     expect(tab.page.locator("tr.you")).to_contain_text("412")
     tab.sees("Older bests in this browser: 77 (60 s)")
     tab.click("Close", "Game setup"), tab.sees("8 of 8"), tab.click("Close", "Options")
@@ -193,7 +211,7 @@ def test_a_series_survives_kill_9_and_ends_on_the_right_champion(serve, visit):
             server = serve(*options, env={"PACMAN_PIN": "482913"}, rules=rules, port=server.port)
             nana.sees("Solo starts in"), nana.page.keyboard.up("d"), nana.page.keyboard.down("d")
             dad.page.goto(server.url)
-    dad.sees("Nana leads you 3 to 0."), dad.sees("Nana is the champion!")
+    dad.sees("All-time wins: Nana 3, you 0."), dad.sees("Nana is the champion!")
     nana.sees("You are the champion!")
     dad.click("Records")
     dad.sees("Champions"), dad.sees("Head to head")

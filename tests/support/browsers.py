@@ -3,6 +3,7 @@
 import json
 import shutil
 from contextlib import contextmanager
+from functools import cached_property
 
 from playwright.sync_api import Error, expect, sync_playwright
 
@@ -84,11 +85,15 @@ class Tab:
         self.page.on("pageerror", lambda error: self.faults.append(error.stack))
         self.page.on("console", self._note)
         self.page.on("websocket", lambda socket: socket.on("framereceived", self._hear))
-        self.heard = {}
+        self.heard, self.touching = {}, False
         for each in filter(None, [NO_GAMEPADS, SPARING, script, not first_visit and RETURNING]):
             self.page.add_init_script(each)
         self.page.goto(url)
         self.js = self.page.evaluate
+
+    @cached_property
+    def devtools(self):
+        return self.page.context.new_cdp_session(self.page)
 
     def _note(self, message):
         if "Content Security Policy" in message.text:
@@ -136,6 +141,15 @@ class Tab:
     def click(self, *names):
         for name in names:
             self.button(name).click()
+
+    def forfeit(self):
+        self.click("Leave")
+        self.confirm()
+
+    def confirm(self):
+        """After a pause, or it would be a double click."""
+        self.page.wait_for_timeout(600)
+        self.click("Sure?")
 
     def label(self, name):
         return self.page.get_by_label(name, exact=True)
@@ -194,8 +208,6 @@ class Tab:
 
     def touch(self, *points):
         """Put one finger on a point, move it there, or with no point lift it."""
-        if not hasattr(self, "devtools"):
-            self.devtools, self.touching = self.page.context.new_cdp_session(self.page), False
         kind = "touchEnd" if not points else "touchMove" if self.touching else "touchStart"
         self.touching = bool(points)
         fingers = [{"x": x, "y": y} for x, y in points]

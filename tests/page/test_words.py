@@ -1,0 +1,102 @@
+"""What the page says is whole, true and in time."""
+
+from datetime import UTC, datetime, timedelta
+
+from playwright.sync_api import expect
+
+from browsers import CLIPBOARD, TV, phone
+from game import Person, Store
+from harness import NO_GHOSTS, QUICK, ranked
+from layout import SHARED
+from records import alone
+
+CALM = QUICK | NO_GHOSTS
+TAG = "Tag: Eat the most. Whoever is IT cannot score"
+
+
+def test_a_name_that_begins_another_is_not_taken_for_it(serve, visit):
+    server = serve(rules=CALM)
+    tab = visit(server.url)
+    tab.call_me("Sam")
+    rival = server.join(name="Sam B")
+    tab.playing(), rival.send("leave")
+    tab.sees("You win!"), tab.sees("Sam B left the round.")
+    assert "You B" not in tab.text
+
+
+def test_the_mode_is_explained_before_its_first_tick_whatever_else_is_news(serve, visit):
+    server = serve("--round-seconds", 1, rules=NO_GHOSTS | {"result_ticks": 20})
+    first, _ = server.join(), server.join()
+    tv, pad = visit(f"{server.url}/tv", TV), visit(server.url, phone())
+    pad.click("Options"), pad.switch("Pad only").click()
+    first.send("mode", mode="tag")
+    room = pad.hears("room", lambda room: room["you"]["playing"])
+    assert (room["phase"], room["you"]["notice"]) == ("countdown", "Your turn has come.")
+    for tab in (pad, tv):
+        tab.sees(TAG)
+    assert pad.hears("frame")[0] < 0
+
+
+def test_the_cursed_hint_goes_once_it_has_been_read(serve, visit):
+    tab = visit(serve(rules=CALM | {"curse_ticks": 35}).url)
+    tab.set_up("Cursed"), tab.click("Start Solo")
+    tab.sees("Each arm of the compass")
+    expect(tab.page.locator("#news")).not_to_contain_text("compass")
+    assert tab.hears("room")["phase"] == "playing"
+
+
+def test_a_round_may_have_fewer_players_than_the_last(serve, visit):
+    server = serve("--round-seconds", 1, rules=CALM)
+    tab = visit(server.url)
+    tab.set_up("3")
+    rival, third = server.join(), server.join()
+    third.expect("round"), third.send("input", steer="L"), third.send("input", steer="R")
+    third.result(), third.close()
+    tab.hears("room", lambda room: room["seats"] == [1, 2, None])
+    rival.send("rematch"), tab.click("Rematch")
+    tab.hears("round", lambda it: len(it["players"]) == 2), tab.playing()
+    expect(tab.label("Player 3 score")).to_have_count(0)
+
+
+def test_a_dailys_link_opens_the_daily(serve, visit):
+    server = serve(*SHARED, rules=CALM | ranked(1))
+    tab = visit(f"{server.url}/daily", script=CLIPBOARD)
+    tab.click("Copy")
+    assert tab.until("window.copied").startswith("https://pacman-x7k2.hle.world/daily")
+
+
+def test_a_pad_names_its_team_and_who_is_big(serve, visit):
+    server = serve(rules=CALM, fault="second_player_is_big")
+    tab = visit(server.url, phone())
+    tab.click("Game setup", "Brawl", "3"), tab.switch("Teams").click()
+    tab.click("Close", "Options"), tab.switch("Pad only").click()
+    server.join(name="Bo"), server.join()
+    team = ["Circles", "Squares"][tab.hears("round")["teams"][0]]
+    tab.sees(f"Team {team}"), tab.sees("Big: Bo")
+
+
+def test_a_phone_that_cannot_be_kept_awake_says_so_while_it_waits(serve, visit):
+    tab = visit(serve(rules=CALM).url, phone(), script="delete Navigator.prototype.wakeLock")
+    tab.sees("this screen may sleep")
+    tab.click("Start Solo"), tab.playing()
+    assert "may sleep" not in tab.text
+
+
+def test_a_screen_reader_is_told_of_the_length_and_of_teams(serve, visit):
+    server = serve(rules={"solo_wait_ticks": 9000})
+    leader, tab = server.join(watch=True), visit(server.url)
+    tab.sees("Start Solo")
+    leader.send("length", seconds=60)
+    expect(tab.page.get_by_role("log")).to_contain_text("A round lasts 60 s.")
+    leader.send("teams", on=True)
+    expect(tab.page.get_by_role("log")).to_contain_text("Teams are on.")
+
+
+def test_an_earlier_day_in_records_has_its_scores(serve, visit, tmp_path):
+    yesterday = int(f"{datetime.now(UTC) - timedelta(days=1):%Y%m%d}")
+    Store(tmp_path / "data").save(alone(Person(name="Nana"), 77, mode="daily", seed=yesterday))
+    server = serve("--round-seconds", 1, rules=CALM)
+    server.join(), (tab := visit(server.url)).sees("Rematch")
+    tab.click("Records", "Daily", "The day before")
+    expect(tab.page.locator("table.records")).to_contain_text("Nana")
+    expect(tab.button("Solo")).to_have_attribute("aria-pressed", "true")
