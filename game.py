@@ -35,6 +35,7 @@ A key press, from finger to screen:
                  Live.steer stamps it with the first tick not yet drawn; Input.steer sends it.
     2. server    Connection.receive finds its row in MESSAGES, which validates it.
     3. play      Play.steer files it in the player's SteeringPlan, under its tick.
+                 RoomSockets.relay tells the rivals' pages at once, which keep the same plan.
     4. round     Hub.run_ticker reaches that tick, and Round.step moves the player.
     5. protocol  FrameWriter turns the round into a frame, which RoomSockets sends to all.
     6. page      Timeline files the frame. Stage.frame has already drawn the move: a page runs a
@@ -789,6 +790,7 @@ class Mode:
     teams: ClassVar[bool] = True  # a room may play it in teams
     together: ClassVar[bool] = False  # the players are one team, and nobody wins
     timed: ClassVar[bool] = True  # by a clock that players see
+    contact: ClassVar[bool] = False  # it matters whether players touch
     daily: ClassVar[bool] = False  # its seed is the date, and each day has records of its own
 
     def __init__(self, round: Round) -> None:
@@ -884,7 +886,7 @@ class Tag(Mode):
         "chased": "Eat, and keep away from IT!",
     }
     explanations: ClassVar = {"catch-up": "The first IT is paid once, for the others' head start."}
-    picture, fewest_players, teams = ("it", "rival"), 2, False
+    picture, fewest_players, teams, contact = ("it", "rival"), 2, False, True
 
     def __init__(self, round: Round) -> None:
         super().__init__(round)
@@ -955,7 +957,7 @@ class Brawl(Mode):
         "big": "You are big! Bite a rival, or eat a ghost.",
         "hunted": "Run! A big rival can bite you, and you stumble.",
     }
-    picture, fewest_players = ("big", "player"), 2
+    picture, fewest_players, contact = ("big", "player"), 2, True
 
     def __init__(self, round: Round) -> None:
         super().__init__(round)
@@ -2012,8 +2014,9 @@ class SteeringPlan:
     def __init__(self) -> None:
         self.changes = [(-math.inf, -math.inf, STOP)]  # stamp, the tick it falls due, steer
 
-    def add(self, steer: str, stamp: int) -> None:
-        changes = self.changes
+    def add(self, steer: str, stamp: int) -> bool:
+        """Returns whether it changed the plan."""
+        changes, before = self.changes, self.changes[-1]
         while changes[-1][0] > stamp:
             changes.pop()
         _, last_due, last_steer = changes[-1]
@@ -2023,12 +2026,21 @@ class SteeringPlan:
             while changes and changes[-1][1] >= due:
                 changes.pop()
             changes.append((stamp, due, steer))
+        return changes[-1] is not before
 
     def take(self, tick: int) -> str:
         """The steer for this tick. Earlier ticks are forgotten."""
         while len(self.changes) > 1 and self.changes[1][1] <= tick:
             del self.changes[0]
         return self.changes[0][2]
+
+
+class Steered(NamedTuple):
+    """A change to a seat's plan. The other players' pages hear of it before its tick is played."""
+
+    seat: int
+    steer: str
+    stamp: int
 
 
 class Outcome(NamedTuple):
@@ -2095,12 +2107,19 @@ class Play:
     def everyone(self) -> list[Member | Seat]:
         return [*self.players, *self.match.seats[len(self.players) :]]
 
-    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> None:
+    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> list[Steered]:
         """However it is stamped, an input only chooses the steer of a tick still to come."""
-        if plan := self.plans.get(member):
-            soonest = self.clock + 1
-            plan.add(steer, min(max(stamp, soonest), soonest + INPUT_LEAD_TICKS))
-            self.steered |= steer in DIRECTIONS
+        if not (plan := self.plans.get(member)):
+            return []
+        self.steered |= steer in DIRECTIONS
+        stamp = min(max(stamp, self.clock + 1), self.clock + 1 + INPUT_LEAD_TICKS)
+        return [Steered(self.players.index(member), steer, stamp)] if plan.add(steer, stamp) else []
+
+    def steers_so_far(self) -> Iterator[Steered]:
+        """What brings a page that has only now come up to date with the plans."""
+        for seat, plan in enumerate(self.plans.values()):
+            for _, due, steer in plan.changes:
+                yield Steered(seat, steer, int(max(due, self.clock)))
 
     def step(self) -> None:
         self.clock += 1
@@ -2318,7 +2337,8 @@ class Dismiss(NamedTuple):
     refusal: Refusal
 
 
-Effect = Signal | ChatLine | Dismiss | Result  # store a result, and answer with `note_saved`
+# A Result is to be stored, and answered with `note_saved`.
+Effect = Signal | ChatLine | Dismiss | Steered | Result
 
 
 class Command(NamedTuple):
@@ -3153,9 +3173,9 @@ class Room:
         was_warned, member.idle_at = self.is_warned(member), self.now + self.room_rules.idle_ticks
         return self.settle() if was_warned else []
 
-    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> None:
-        if isinstance(self.state, InRound):
-            self.state.play.steer(member, steer, stamp)
+    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> Sequence[Effect]:
+        state = self.state
+        return state.play.steer(member, steer, stamp) if isinstance(state, InRound) else ()
 
     def say(self, member: Member, text: str) -> list[Effect]:
         self.chat.append(ChatLine(member, text))
@@ -3174,7 +3194,7 @@ class Room:
     def _let_go_of_keys(self, screen: Screen) -> None:
         """A connection that ends may have missed a key going up."""
         for member in screen.members:
-            self.steer(member, STOP)
+            self.effects += self.steer(member, STOP)
 
     def tell(self, member: Member, words: str, holds: Callable[[], bool] = lambda: True) -> None:
         member.screen.notice = Notice([words], holds, member)
@@ -3579,6 +3599,7 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
                 "explanations": mode.explanations,
                 "most_players": mode.most_players,
                 "teams": mode.teams,
+                "contact": mode.contact,
                 "daily": mode.daily,
                 "legend": mode.legend(mode.adapt(rules)),
                 "solo": mode.fewest_players == 1,
@@ -3679,6 +3700,11 @@ def round_view(play: Play, replay: str) -> Json:
         setup["players"][seat]["name"], setup["labels"][seat] = member.person.name, member.label
     pictures = [member.person.picture for member in play.players]
     return {"type": "round", **setup, "pictures": pictures, "replay": replay}
+
+
+def steer_text(change: Steered) -> str:
+    """Like a frame, it is frequent enough to be short, and formatted directly."""
+    return f'{{"type":"steer","of":[{change.seat},"{change.steer}",{change.stamp}]}}'
 
 
 def names_view(player: Member | Seat) -> Json:
@@ -5492,7 +5518,7 @@ CORE_JS: Final = r"""
  *   players: Player[], ghosts: Ghost[], dots: Uint8Array,
  *   status: Status, events: GameEvent[]}} State
  * @typedef {Point & {way: Way, moving: boolean, outFor: number | null, safe: boolean,
- *   frozen: boolean, bigFor: number}} PlayerPose
+ *   frozen: boolean, bigFor: number, aim?: Way}} PlayerPose
  * @typedef {Point & {way: Way, scaredFor: number}} GhostPose
  * @typedef {{time: number, players: PlayerPose[], ghosts: GhostPose[], dots: Uint8Array,
  *   board: Board, pellets: number[], status: Status, scores: number[], shadow?: PlayerPose}} Scene
@@ -5685,15 +5711,19 @@ const hasLeft = ({ out }, seat) => out[seat] >= FOREVER;
 const stumbles = (rules, status, tick, seat) =>
   tick % rules.stumble_ticks === 0 && isHunted(rules, status, tick, seat);
 
-/** @type {(state: State, seat: number, steer: string) => Player} */
+/** @type {(state: State, steer: Steer) => Steer} Where it leads in the next tick, if cursed. */
+function throughCurse({ status, tick }, steer) {
+  const curse = status.omen && tick >= status.omen[0] ? status.omen[1] : status.curse;
+  return isWay(steer) && curse ? /** @type {Way} */ (curse[WAYS.indexOf(steer)]) : steer;
+}
+
+/** @type {(state: State, seat: number, steer: Steer) => Player} */
 function advancePlayer({ board, rules, tick, status, players }, seat, steer) {
   const player = { ...players[seat], moved: false };
   if (tick + 1 === status.out[seat]) return { ...player, tile: board.starts[seat], heading: null };
   if (steer === "stop" || tick + 1 < Math.max(status.out[seat], status.frozen[seat])) return player;
   if (stumbles(rules, status, tick + 1, seat)) return player;
-  const curse = status.omen && tick >= status.omen[0] ? status.omen[1] : status.curse;
-  const wanted = isWay(steer) && curse ? curse[WAYS.indexOf(steer)] : steer;
-  for (const way of [wanted, player.heading ?? ""]) {
+  for (const way of [steer, player.heading ?? ""]) {
     if (isWay(way) && board.isOpen(player.tile, way)) {
       return { ...player, tile: board.neighbour(player.tile, way), heading: way, moved: true };
     }
@@ -5704,47 +5734,46 @@ function advancePlayer({ board, rules, tick, status, players }, seat, steer) {
 const HUNT_TILES = 6;
 
 /**
- * A big rival that is near is guessed to come by the shortest way, so that no bite is a surprise.
- * Any other is guessed to carry on.
- * @type {(state: State, rival: number, own: number[]) => Steer}
+ * A CPU or a program decides on the tick, so it has no plan to relay. It is guessed to go for
+ * any prey that is near, or else to follow its corridor as far as the next junction.
+ * @type {(state: State, seat: number) => Steer}
  */
-function guessSteer({ board, rules, tick, status, players }, rival, own) {
-  const prey = own.filter(
-    (seat) =>
-      areRivals(rules, seat, rival) &&
-      isHunted(rules, status, tick, seat) &&
-      tick >= status.safe[seat],
+function guessSteer({ board, rules, tick, status, players }, seat) {
+  const { tile, heading, moved } = players[seat];
+  const hunts = status.it === seat || tick < (status.power?.[seat] ?? 0);
+  const prey = players.filter(
+    (_, other) =>
+      hunts &&
+      areRivals(rules, seat, other) &&
+      tick >= Math.max(status.safe[other], status.power?.[other] ?? 0),
   );
-  const big = tick < (status.power?.[rival] ?? 0);
-  const tiles = big ? prey.map((seat) => players[seat].tile) : [];
-  const carriesOn = players[rival].moved || stumbles(rules, status, tick, rival);
-  return (
-    board.wayTowards(players[rival].tile, tiles, HUNT_TILES) ?? (carriesOn ? "onward" : "stop")
-  );
+  const isRunning = heading && (moved || stumbles(rules, status, tick, seat));
+  const ways = isRunning ? board.waysOn(tile, heading) : [];
+  const goals = prey.map((it) => it.tile);
+  return board.wayTowards(tile, goals, HUNT_TILES) ?? (ways.length === 1 ? ways[0] : "stop");
 }
 
 /**
- * The next state, as far as this page can know it, given the steers of its own seats. Ghosts keep
- * to their routes. Scores are left to the server, whose next frame replaces all of this.
- * @type {(before: State, steers: Map<number, Steer>) => State}
+ * The next state, given each seat's steer where it is known. Ghosts keep to their routes. Scores,
+ * tags and bites are left to the server, whose next frame replaces all of this.
+ * @type {(before: State, steers: (Steer | undefined)[]) => State}
  */
 function predict(before, steers) {
   const { board, rules } = before;
-  const [tick, own] = [before.tick + 1, [...steers.keys()]];
+  const tick = before.tick + 1;
   if (tick <= 0) return { ...before, tick };
   const status = { ...before.status };
   for (const timer of TIMERS) status[timer] = [...status[timer]];
   status.power &&= [...status.power];
-  const players = before.players.map((_, seat) => {
-    const steer = steers.get(seat) ?? guessSteer(before, seat, own);
-    return advancePlayer(before, seat, steer);
-  });
+  const players = steers.map((steer, seat) =>
+    advancePlayer(before, seat, steer ? throughCurse(before, steer) : guessSteer(before, seat)),
+  );
   const ghosts = before.ghosts.map((ghost, index) => {
     const speed = tick < status.scared[index] ? rules.scared_speed : rules.ghost_speed;
     return advanceGhost(board, ghost, tick < status.home[index] ? 0 : speed);
   });
   const state = { ...before, tick, status, players, ghosts, dots: before.dots.slice(), events: [] };
-  const present = own.filter((seat) => tick >= status.out[seat]);
+  const present = [...players.keys()].filter((seat) => tick >= status.out[seat]);
   for (const seat of present) predictMeal(state, seat);
   for (const seat of present) predictMeetings(before, state, seat);
   return state;
@@ -5816,7 +5845,6 @@ class SteeringPlan {
 }
 
 const FURTHEST_GUESS = 8; // ticks past the last frame; then the picture waits
-const NEARBY_TILES = 5; // from a player, within which no eaten dot is drawn
 const STALE_EVENT_TICKS = 3; // older events pass in silence
 
 /** One round, tick by tick: frames so far, then guesses. It can be drawn at any time. */
@@ -5826,7 +5854,10 @@ class Timeline {
     this.setup = setup;
     this.seats = seats;
     this.viewers = seats; // those for whom the picture must be true
-    this.plans = new Map(seats.map((seat) => [seat, new SteeringPlan(rules.input_backlog_ticks)]));
+    /** @type {(SteeringPlan | undefined)[]} By seat. */
+    this.plans = setup.players.map((/** @type {Json} */ { bot }) =>
+      bot ? undefined : new SteeringPlan(rules.input_backlog_ticks),
+    );
     const start = {
       board: new Board(setup.maze),
       rules: { ...rules, ...setup.rules, teams: setup.teams },
@@ -5849,7 +5880,7 @@ class Timeline {
 
   /** @type {(seat: number, steer: Steer, stamp: number) => void} */
   steer(seat, steer, stamp) {
-    this.plans.get(seat)?.add(steer, stamp);
+    this.plans[seat]?.add(steer, stamp);
     this.guesses = [];
   }
 
@@ -5865,22 +5896,19 @@ class Timeline {
     if (ahead <= 0) return this.known[Math.max(0, this.known.length - 1 + ahead)];
     while (this.guesses.length < ahead) {
       const last = this.guesses.at(-1) ?? this.latest;
-      const steers = new Map([...this.plans].map(([seat, plan]) => [seat, plan.at(last.tick + 1)]));
+      const steers = this.plans.map((plan) => plan?.at(last.tick + 1));
       this.guesses.push(predict(last, steers));
     }
     return this.guesses[ahead - 1];
   }
 
-  /**
-   * What to draw. Ghosts and the own player stand at `time`; a rival stands at `rivalTime`.
-   * @type {(time: number, rivalTime: number) => Scene}
-   */
-  scene(time, rivalTime) {
+  /** @type {(time: number) => Scene} */
+  scene(time) {
     const nearest = this.stateAt(Math.round(time));
     const confirmed = this.stateAt(Math.min(nearest.tick, this.latest.tick));
     return {
       time,
-      dots: this.dotsToDraw(nearest, rivalTime),
+      dots: nearest.dots,
       board: nearest.board,
       status: nearest.status,
       scores: confirmed.players.map((player) => player.score),
@@ -5888,27 +5916,8 @@ class Timeline {
         (_, index) => Math.max(nearest.tick, 0) >= nearest.status.pellets[index],
       ),
       ghosts: nearest.ghosts.map((_, index) => this.ghostPose(index, time)),
-      players: nearest.players.map((_, seat) =>
-        this.playerPose(seat, this.plans.has(seat) ? time : rivalTime),
-      ),
+      players: nearest.players.map((_, seat) => this.playerPose(seat, time)),
     };
-  }
-
-  /**
-   * A dot stays until the rival, who is drawn in the past, is seen to reach it. But not near a
-   * player of this page, who might go for it.
-   * @type {(state: State, rivalTime: number) => Uint8Array}
-   */
-  dotsToDraw({ board, tick: now, players, dots: left }, rivalTime) {
-    const [dots, own] = [left.slice(), this.seats.map((seat) => players[seat].tile)];
-    for (let tick = Math.round(rivalTime) + 1; tick <= now; tick++) {
-      for (const [kind, seat, tile] of this.stateAt(tick).events) {
-        const isRivalsMeal = !this.plans.has(seat) && (kind === "dot" || kind === "bonus");
-        const isNear = () => own.includes(tile) || board.wayTowards(tile, own, NEARBY_TILES);
-        if (isRivalsMeal && !isNear()) dots[tile] = 1;
-      }
-    }
-    return dots;
   }
 
   /** @type {(seat: number, time: number) => PlayerPose} */
@@ -5920,6 +5929,8 @@ class Timeline {
     // A guessed catch only stops the player, as a rival's pellet may yet undo it.
     const confirmed = from.tick <= this.latest.tick || out[seat] === this.latest.status.out[seat];
     const { tile } = from.players[seat];
+    const newest = this.seats.includes(seat) && this.plans[seat]?.at(Infinity);
+    const aim = throughCurse(from, newest || "stop");
     const moving = from !== to && to.players[seat].moved;
     const way =
       (moving ? to : from).players[seat].heading ?? (tile % from.board.width > 1 ? "L" : "R");
@@ -5931,6 +5942,7 @@ class Timeline {
       safe: played < safe[seat] && confirmed,
       frozen: played < frozen[seat] - 1,
       bigFor: (power?.[seat] ?? 0) - played,
+      aim: isWay(aim) ? aim : undefined,
     };
   }
 
@@ -5954,17 +5966,16 @@ class Timeline {
   /**
    * Events that have just come into view. Each is heard once, as soon as it is guessed, and shown
    * once, when the server has confirmed it.
-   * @type {(time: number, rivalTime: number) => Cues}
+   * @type {(time: number) => Cues}
    */
-  freshEvents(time, rivalTime) {
+  freshEvents(time) {
     /** @type {Cues} */
     const cues = { heard: [], shown: [] };
-    const oldest = Math.min(Math.round(rivalTime), this.latest.tick) - STALE_EVENT_TICKS;
+    const oldest = Math.min(Math.round(time), this.latest.tick) - STALE_EVENT_TICKS;
     for (let tick = oldest; tick <= time + 0.5; tick++) {
       const state = this.stateAt(tick);
       state.events.forEach((event, index) => {
         const [kind, seat] = event;
-        if (!this.plans.has(seat) && tick > rivalTime + 0.5) return;
         if (this.isNews(`heard ${state.tick} ${kind} ${seat}`)) cues.heard.push(event);
         const confirmed = state.tick <= this.latest.tick;
         if (confirmed && this.isNews(`shown ${state.tick} ${index}`)) cues.shown.push(event);
@@ -5990,9 +6001,11 @@ const MOST_LEAD = 6;
 const GLIDE_RATE = 0.15; // the most that the game's pace bends while the clock adjusts
 const JUMP_TICKS = 3; // further off than this, the clock jumps
 const BLEND_MS = 70; // time constant for easing a sprite out of a wrong guess
+const BLEND_SPEED = 2.5; // tiles a tick, at most
+const BLEND_TILES = 7; // further off than this, the sprite jumps
+const CONTACT_DELAY_TICKS = 0; // the most that a key waits, so that it reaches rivals in time
 const STALL_MS = 500; // with no frame
 const STALL_NEWS_MS = 2500;
-const BLEND_TILES = 4; // further off than this, the sprite jumps
 
 class Clock {
   /** @param {number} tickMs */
@@ -6022,15 +6035,16 @@ class Clock {
   }
 
   /**
-   * `ahead` is far enough on that an input sent now arrives in time. `behind` is far enough
-   * back that the frames on both sides of it have come.
-   * @type {(now: number) => {ahead: number, behind: number}}
+   * `ahead` is far enough on that an input sent now, and put off by `delay`, arrives in time.
+   * `behind` is far enough back that the frames on both sides of it have come.
+   * @type {(now: number, mostDelay: number) => {ahead: number, behind: number, delay: number}}
    */
-  read(now) {
+  read(now, mostDelay) {
     const origin = Math.min(...this.origins); // the least delayed frame tells the most
     const jitter = Math.min(2 * (median(this.origins) - origin), this.tickMs);
     const travel = (median(this.roundTrips) + jitter + SAFETY_MS) / this.tickMs;
-    const lead = clamp(travel + STALE_FRAME_TICKS - 1, LEAST_LEAD, MOST_LEAD);
+    const needed = clamp(travel + STALE_FRAME_TICKS - 1, LEAST_LEAD, MOST_LEAD);
+    const delay = Math.min(needed - LEAST_LEAD, mostDelay);
     const leeway = (GLIDE_RATE * (now - this.readAt)) / this.tickMs;
     /** @type {(key: "ahead" | "behind", shift: number) => number} */
     const glide = (key, shift) => {
@@ -6040,53 +6054,77 @@ class Clock {
       return now / this.tickMs + this.offsets[key];
     };
     this.readAt = now;
-    return { ahead: glide("ahead", lead), behind: glide("behind", -1.2 - jitter / this.tickMs) };
+    const behind = glide("behind", -1.2 - jitter / this.tickMs);
+    return { ahead: glide("ahead", needed - delay), behind, delay };
   }
 }
 
+/** @type {(scene: Scene) => Point[]} */
+const spritesOf = ({ players, ghosts }) => [...players, ...ghosts];
+
 /** A round as it arrives from the server. */
 class Live {
+  ended = false;
+  pause = ""; // its cause, until the next frame
+  isShown = true; // a pad's player watches another screen, so there is nothing to run ahead for
+  stalledAt = -Infinity;
+
   /** @param {Timeline} timeline @param {Clock} clock @param {number} now */
   constructor(timeline, clock, now) {
+    const { tick, rules } = timeline.latest;
     this.timeline = timeline;
     this.clock = clock;
-    this.ended = false;
-    this.paused = false; // until the next frame
     this.heardAt = now;
-    this.stalledAt = -Infinity;
-    this.drawn = { now, time: timeline.latest.tick, rivalTime: timeline.latest.tick };
-    this.errors = timeline.latest.players.map(() => ({ x: 0, y: 0 }));
-    clock.tickMs = timeline.latest.rules.tick_ms;
+    this.earliest = tick; // that may be drawn
+    this.drawn = { now, time: tick };
+    this.errors = spritesOf(timeline.scene(tick)).map(() => ({ x: 0, y: 0 }));
+    const mode = rules.modes.find((/** @type {Json} */ { name }) => name === timeline.setup.mode);
+    this.mostDelay = mode.contact ? CONTACT_DELAY_TICKS : 0;
+    clock.tickMs = rules.tick_ms;
     clock.restart();
-    clock.noteFrame(timeline.latest.tick, now);
+    clock.noteFrame(tick, now);
   }
 
-  /** @type {(now: number) => {time: number, rivalTime: number}} */
+  /** @type {(now: number) => {time: number, delay: number}} */
   times(now) {
-    const { seats, horizon, known, latest } = this.timeline;
-    const { ahead, behind } = this.clock.read(now);
-    const end = this.ended || this.paused ? latest.tick : horizon;
-    const time = clamp(seats.length ? ahead : behind, known[0].tick, end);
-    // A guessed rival swerves. That is worth it only where touching them matters.
-    const contact = "it" in latest.status || "power" in latest.status;
-    return { time, rivalTime: contact ? time : Math.min(behind, latest.tick, time) };
+    const { seats, horizon, latest } = this.timeline;
+    if (this.pause && this.pause !== "resuming") return { time: latest.tick, delay: 0 };
+    const { ahead, behind, delay } = this.clock.read(now, this.mostDelay);
+    const time = seats.length && this.isShown ? ahead : behind;
+    return { time: clamp(time, this.earliest, this.ended ? latest.tick : horizon), delay };
   }
 
   /**
-   * File a frame. Where it proves the last picture wrong, note by how much, to ease across.
-   * @type {(frame: any[], now: number) => void}
+   * The count after a pause says when the next frame is due, so the page sets off ahead of it.
+   * @type {(cause: string, seconds: number, now: number) => void}
    */
+  notePause(cause, seconds, now) {
+    if (cause !== this.pause) this.clock.restart();
+    this.pause = cause;
+    this.earliest = this.timeline.latest.tick;
+    this.clock.noteFrame(this.earliest + 1, now + 1000 * seconds);
+  }
+
+  /** @type {(frame: any[], now: number) => void} */
   receive(frame, now) {
-    const poses = () => this.timeline.scene(this.drawn.time, this.drawn.rivalTime).players;
-    const guessed = poses();
-    this.timeline.add(frame);
-    if (this.paused) this.clock.restart();
-    this.paused = false;
+    this.revise(() => this.timeline.add(frame));
+    this.pause = "";
     this.heardAt = now;
     this.clock.noteFrame(frame[0], now);
-    this.errors = poses().map((pose, seat) => {
-      const x = this.errors[seat].x + guessed[seat].x - pose.x;
-      const y = this.errors[seat].y + guessed[seat].y - pose.y;
+  }
+
+  /**
+   * Where news proves the last picture wrong, note by how much, to ease across.
+   * @param {() => void} learn
+   */
+  revise(learn) {
+    const { width } = this.timeline.latest.board;
+    const guessed = spritesOf(this.timeline.scene(this.drawn.time));
+    learn();
+    this.errors = spritesOf(this.timeline.scene(this.drawn.time)).map((pose, index) => {
+      const across = this.errors[index].x + guessed[index].x - pose.x;
+      const x = across - width * Math.round(across / width); // through a tunnel, if that is nearer
+      const y = this.errors[index].y + guessed[index].y - pose.y;
       return Math.hypot(x, y) < BLEND_TILES ? { x, y } : { x: 0, y: 0 };
     });
   }
@@ -6094,7 +6132,7 @@ class Live {
   /** @type {(now: number) => boolean} It lasts a while, so that a player has time to read why. */
   isStalling(now) {
     const due =
-      !this.paused && !this.ended && this.timeline.latest.tick < this.timeline.setup.length;
+      !this.pause && !this.ended && this.timeline.latest.tick < this.timeline.setup.length;
     if (due && now - this.heardAt > STALL_MS) this.stalledAt = now;
     return now - this.stalledAt < STALL_NEWS_MS;
   }
@@ -6102,32 +6140,35 @@ class Live {
   /** @type {(seat: number) => boolean} By the countdown, a pause, a catch or a tag. */
   isHeldStill(seat) {
     const { out, frozen } = this.timeline.stateAt(Math.ceil(this.drawn.time)).status;
-    return this.paused || this.timeline.latest.tick < Math.max(0, out[seat], frozen[seat]);
+    return Boolean(this.pause) || this.timeline.latest.tick < Math.max(0, out[seat], frozen[seat]);
   }
 
   /**
    * Plan a steer for the first step that the player has not yet seen begin. Returns its tick.
-   * @type {(seat: number, steer: Steer, now: number) => number}
+   * @type {(seat: number, steer: Steer, now: number) => number | undefined}
    */
   steer(seat, steer, now) {
-    const { time } = this.times(now);
-    const stamp = Math.floor(clamp(this.drawn.time, time - STALE_FRAME_TICKS, time)) + 2;
+    if (!this.isShown) return undefined;
+    const { time, delay } = this.times(now);
+    const stamp = Math.floor(clamp(this.drawn.time, time - STALE_FRAME_TICKS, time) + delay) + 2;
     this.timeline.steer(seat, steer, stamp);
     return stamp;
   }
 
   /** @type {(now: number) => {scene: Scene, cues: Cues}} */
   view(now) {
-    const { time, rivalTime } = this.times(now);
-    const scene = this.timeline.scene(time, rivalTime);
-    const fade = Math.exp((this.drawn.now - now) / BLEND_MS);
-    this.errors = this.errors.map(({ x, y }) => ({ x: x * fade, y: y * fade }));
-    scene.players.forEach((pose, seat) => {
-      pose.x += this.errors[seat].x;
-      pose.y += this.errors[seat].y;
+    const { time } = this.times(now);
+    const [scene, elapsed] = [this.timeline.scene(time), now - this.drawn.now];
+    const furthest = (BLEND_SPEED * elapsed) / this.clock.tickMs;
+    spritesOf(scene).forEach((pose, index) => {
+      const { x, y } = this.errors[index];
+      const left = Math.max(Math.exp(-elapsed / BLEND_MS), 1 - furthest / Math.hypot(x, y) || 0);
+      this.errors[index] = { x: x * left, y: y * left };
+      pose.x += x * left;
+      pose.y += y * left;
     });
-    this.drawn = { now, time, rivalTime };
-    return { scene, cues: this.timeline.freshEvents(time, rivalTime) };
+    this.drawn = { now, time };
+    return { scene, cues: this.timeline.freshEvents(time) };
   }
 }
 
@@ -6140,7 +6181,7 @@ class Demo {
     const timers = Object.fromEntries(TIMERS.map((timer) => [timer, Array(9).fill(0)]));
     const home = rules.ghosts.map((_, index) => index * rules.ghost_release_ticks);
     const state = [0, [starts[0], 0, starts[1], 0], ghosts, [], { ...timers, home }];
-    this.timeline = new Timeline({ maze, length: Infinity, state }, rules);
+    this.timeline = new Timeline({ maze, players: [], length: Infinity, state }, rules);
     this.drawn = { now, time: 0 };
   }
 
@@ -6153,7 +6194,7 @@ class Demo {
       timeline.latest = this.next(timeline.latest);
       timeline.known = [...timeline.known.slice(-3), timeline.latest];
     }
-    return timeline.scene(time, time);
+    return timeline.scene(time);
   }
 
   /** @type {(state: State) => State} */
@@ -6170,7 +6211,7 @@ class Demo {
     const steers = state.players.map(
       ({ tile }) => board.wayTowards(tile, left, Infinity) ?? "stop",
     );
-    return predict(left.length ? state : { ...state, dots: board.dots }, new Map(steers.entries()));
+    return predict(left.length ? state : { ...state, dots: board.dots }, steers);
   }
 }
 
@@ -6437,6 +6478,7 @@ MESSAGES_JS: Final = r"""
  *   round: Record<"pictures" | "labels" | "voices" | "maze", string[]> &
  *     Record<"ids" | "looks", number[]> & {replay: string, mode: string, length: number,
  *     teams: number[] | null, rules: Json, players: {name: string, bot: boolean}[], state: any[]},
+ *   steer: {of: [seat: number, steer: Steer, tick: number]},
  *   player: Named & {seat: number, picture: string},
  *   ping: {id: number, ms: (number | null)[]},
  *   chat: ChatLine,
@@ -7148,6 +7190,10 @@ function drawShadow(pen, angle) {
 /** @type {(way: Way) => number} */
 const angleOf = (way) => Math.atan2(OFFSETS[way].y, OFFSETS[way].x);
 
+/** @type {(way: Way, aim: Way) => number} Into a keyed turn, so that each press shows. */
+const leaning = (way, aim) =>
+  Math.atan2(OFFSETS[way].y + 1.2 * OFFSETS[aim].y, OFFSETS[way].x + 1.2 * OFFSETS[aim].x);
+
 /** @type {(key: string, draw: (pen: Pen) => void, tiles?: number, side?: number) => Markup} */
 function sprite(key, draw, tiles = 2.2, side = 96) {
   const made = (/** @type {HTMLElement} */ canvas) =>
@@ -7320,7 +7366,7 @@ class Painter {
   /** @type {(seat: number, scene: Scene, crowned: boolean) => void} */
   drawPlayer(seat, { time, status, players }, crowned) {
     const { pen, setup } = this;
-    const { way, moving, outFor, safe, frozen, bigFor } = players[seat];
+    const { way, aim = way, moving, outFor, safe, frozen, bigFor } = players[seat];
     const outfit = { ...outfitOf(setup, seat), face: this.faces.get(setup.pictures[seat]) };
     if (outFor !== null) return this.drawDeath(outfit, angleOf(way), outFor / DEATH_TICKS);
     if (seat === this.you && players.length > 2) this.drawSpotlight(crowned);
@@ -7332,7 +7378,7 @@ class Painter {
       pen.scale(scale, scale);
       drawSpikes(pen, CALM.matches ? 0 : time / 4);
     }
-    drawPacMan(pen, { ...outfit, crowned }, angleOf(way), gape);
+    drawPacMan(pen, { ...outfit, crowned }, leaning(moving ? way : aim, aim), gape);
   }
 
   /** @param {boolean} crowned So that a player finds themselves in a crowd. */
@@ -7719,7 +7765,8 @@ function isCaught({ scene, you, view }) {
 
 /** @type {(frame: Frame) => string} The count before a round, or before it resumes. */
 function countOf({ timeline, scene: { time }, view: { pause, running } }) {
-  if (pause) return pause.cause === "resuming" ? `${pause.seconds}` : "";
+  if (pause)
+    return pause.cause === "resuming" && time <= timeline.latest.tick ? `${pause.seconds}` : "";
   if (!running || time >= GO_TICKS) return "";
   return time < 0 ? `${secondsOf(-time, timeline.latest.rules)}` : "GO!";
 }
@@ -7733,7 +7780,7 @@ function banner(frame) {
   const show = (/** @type {string} */ words, look = "") => h(`p.banner${look}`, words);
   const team = time < 0 && RULES.team_names[frame.timeline.setup.teams?.[frame.you ?? -1]];
   if (countOf(frame)) return h("p.banner.count", countOf(frame), team && h("b", `Team ${team}`));
-  if (frame.view.pause) return show("PAUSED");
+  if (frame.view.pause) return frame.view.pause.cause !== "resuming" && show("PAUSED");
   if (status.lives === 0) return show("GAME OVER", ".alarm");
   if (!frame.view.running) return frame.view.screen === "round" && show("FINISH");
   if (status.level && time < status.frozen[0]) return show(`LEVEL ${status.level}`);
@@ -8004,6 +8051,7 @@ class Stage {
   /** @param {View} view */
   follow(view) {
     if (view.source?.timeline !== this.view?.source?.timeline) this.hud = new Hud(this.speaker);
+    if (view.live) view.live.isShown = !view.padOnly;
     this.painter.wear(view.source?.timeline.setup, view.you);
     this.view = view;
     this.askForFrame();
@@ -10294,8 +10342,8 @@ class ReplayPlayer {
     const elapsed = clamp(now - this.viewedAt, 0, 250); // a hidden tab resumes where it was
     this.time = Math.min(this.time + (speed * elapsed) / latest.rules.tick_ms, latest.tick);
     this.viewedAt = now;
-    const cues = speed ? this.timeline.freshEvents(this.time, this.time) : { heard: [], shown: [] };
-    return { scene: this.timeline.scene(this.time, this.time), cues };
+    const cues = speed ? this.timeline.freshEvents(this.time) : { heard: [], shown: [] };
+    return { scene: this.timeline.scene(this.time), cues };
   }
 }
 
@@ -11339,6 +11387,7 @@ function viewOf(app, now) {
   const steering = Boolean(room.you.playing);
   const running = ui.replay ? !ui.replay.ended : screen === "round" && !live?.ended;
   const pause = screen === "round" ? room.pause : null;
+  const isHeld = pause && !(pause.cause === "resuming" && pause.seconds === 1);
   const showsPad = ui.touch && steering && !CONFIG.big_screen && !chat.isOpen;
   const counted = clamp((now - endedAt - FREEZE_MS) / COUNT_UP_MS, 0, 1);
   /** @type {string} */
@@ -11387,7 +11436,7 @@ function viewOf(app, now) {
     steering,
     running,
     pause,
-    moving: running && !pause && !ui.replay?.paused && (online || Boolean(ui.replay)),
+    moving: running && !isHeld && !ui.replay?.paused && (online || Boolean(ui.replay)),
     moment: app.stage.moment,
     // This browser
     bigScreen: Boolean(CONFIG.big_screen),
@@ -11679,9 +11728,12 @@ const ON_MESSAGE = {
     tabPrefs.set("round", room.you.playing ? live?.timeline.setup.replay : null);
     if (!live) return;
     live.ended = !["countdown", "playing"].includes(room.phase);
-    live.paused ||= Boolean(room.pause);
+    if (room.pause) live.notePause(room.pause.cause, room.pause.seconds ?? 0, now);
     const { ids, labels } = live.timeline.setup;
     for (const { id, label } of room.people) if (ids.includes(id)) labels[ids.indexOf(id)] = label;
+  },
+  steer({ session: { live } }, { of }) {
+    live?.revise(() => live.timeline.steer(...of));
   },
   player({ session: { live } }, { seat, label, picture }) {
     if (!live) return;
@@ -11843,7 +11895,9 @@ class App {
       return;
     }
     ON_MESSAGE[/** @type {keyof Messages} */ (message.type)]?.(this, message, now);
-    if (message.type !== "ping" || this.view.moving) this.draw();
+    const changesNoPart =
+      message.type === "steer" || (message.type === "ping" && !this.view.moving);
+    if (!changesNoPart) this.draw();
   }
 
   /** @type {(type: string, fields?: Json) => void} The one route from a press to a message. */
@@ -12967,13 +13021,15 @@ class RoomSockets:
         self.pings: dict[int, float] = {}  # when the last few were sent
         self.chatter = Allowance(ROOM_CHAT_RATE)
 
-    def apply(self, effects: list[Effect]) -> None:
+    def apply(self, effects: Sequence[Effect]) -> None:
         for effect in effects:
             match effect, self.recorder:
                 case Signal.STEPPED, (play, frames, recording):
                     self.outbox.append(frames.latest(play.clock))
                     if play.clock > 0:
                         recording.add(play.inputs, self.outbox[-1])
+                case Steered() as change, (play, _, _):
+                    self.relay(play, change, self.connections)
                 case Signal.CHANGED, _:
                     self.owed_a_view = set(self.connections.values())
                 case Signal.STORE, _:
@@ -13036,6 +13092,13 @@ class RoomSockets:
         sockets = [connection.socket for connection in self.connections.values()]
         for text in texts:
             broadcast(sockets, text)
+
+    def relay(self, play: Play, change: Steered, to: dict[Screen, Connection]) -> None:
+        """Between the people who play. Programs steer on every tick, and predict nobody."""
+        sender = play.players[change.seat]
+        screens = {m.screen for m in play.players if not (m.bot or sender.bot)} - {sender.screen}
+        if sockets := [to[screen].socket for screen in screens if screen in to]:
+            broadcast(sockets, steer_text(change))
 
     def note_saved(self, match: Match, saved: Saved) -> None:
         self.apply(self.room.note_saved(match, saved))
@@ -13160,6 +13223,8 @@ class Connection:
     def show_round(self) -> None:
         if play := self.room.state.play:
             self.post(round_view(play, self.sockets.replay))
+            for change in play.steers_so_far():
+                self.sockets.relay(play, change, {self.screen: self})
 
     def show_room(self, shared: str, urgent: str) -> bool:
         """Returns False if only details have changed, and a busy room must send them later."""
@@ -13216,7 +13281,7 @@ class Connection:
     # ---- What messages do, but for the room's own actions
 
     def steer(self, command: Command) -> None:
-        self.room.steer(member := command.member, *command.value)
+        self.sockets.apply(self.room.steer(member := command.member, *command.value))
         if member.idle_at != NEVER:
             self.sockets.apply(self.room.note_activity(member))
 

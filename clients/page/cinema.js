@@ -136,7 +136,7 @@ class Cinema {
     const speed = showing.paused ? 0 : Number(/** @type {HTMLSelectElement} */ ($("speed")).value);
     const passed = Math.min(now - before, LONGEST_FRAME_MS);
     this.seek(showing.time + (speed * passed) / showing.timeline.latest.rules.tick_ms);
-    this.painter.draw(showing.timeline.scene(showing.time, showing.time));
+    this.painter.draw(showing.timeline.scene(showing.time));
     this.describe(showing);
     requestAnimationFrame((next) => this.animate(showing, now, next));
   }
@@ -154,7 +154,7 @@ class Cinema {
     showText("game-title", game.prints ? `Tick ${tick}` : title);
     showText("clock", clockText(secondsOf(timeline.setup.length - tick, timeline.latest.rules)));
     showText("verdict", ended ? verdict : "");
-    drawScores(showing, timeline.scene(tick, tick).scores);
+    drawScores(showing, timeline.scene(tick).scores);
     if (game.prints) drawPrints(game.prints, tick);
     if (ended) onEnd?.();
   }

@@ -10,6 +10,9 @@ from game import NEIGHBOURS, OFFSETS, WIDTH, Rules
 VISIBLE_TILES = 0.1  # a smaller error than this is no correction
 RESTART_TILES = 2  # how near to its new place a sprite is first drawn after a restart
 LATEST_NEWS_TICKS = 20  # the longest that a page may take to show something, stalls included
+# A tag needs the next tile. A bite needs the same one, or that two swap tiles and meet halfway.
+REACH_TILES = {"tag": 1, "bitten": 0.5}
+SAME_TOUCH_TICKS = 5
 TURN_BANDS = ((0, 0.25), (0.25, 0.5), (0.5, 1), (1, 1.5), (1.5, 2.5), (2.5, 3.5), (3.5, 6))
 
 
@@ -93,7 +96,7 @@ def frame_seen(log, arrival, tick):
     return next((frame for frame in drawn if frame["time"] >= tick), drawn[-1])
 
 
-def judge_losses(log, truth, rivals, samples):
+def judge_losses(log, truth, samples):
     for arrival, (tick, _, ghosts, *_) in truth.catches:
         frame = frame_seen(log, arrival, tick)
         for index, pose in enumerate(frame["ghosts"]):
@@ -101,15 +104,37 @@ def judge_losses(log, truth, rivals, samples):
             if (NEIGHBOURS[origin][route[0]] if tenths >= 5 else origin) == truth.tiles[tick]:
                 samples["catches"].append(distance(point(pose), point(frame["me"])) <= 1)
                 break
-    for arrival, (tick, *_) in truth.bites:
-        frame = frame_seen(log, arrival, tick)
-        gaps = [distance(point(frame["players"][seat]), point(frame["me"])) for seat in rivals]
-        samples["bites"].append(min(gaps) <= 2)
     real = {frame[0] + Rules.out_ticks for _, frame in truth.catches + truth.bites}
     stops = [frame for frame in log["frames"] if frame["stopped"]]
     shown = {frame["stopped"] for frame in stops if frame["me"]["outFor"] is not None}
     samples["false_catches"] += [until not in real for until in shown]
     samples["false_stops"] += [until not in real for until in {frame["stopped"] for frame in stops}]
+
+
+def looks_like_a_touch(frame):
+    """Whether one of two players is drawn within the rule's reach of the other, and may touch."""
+    for seat, (hunter, prey) in enumerate([frame["players"], frame["players"][::-1]]):
+        tags = frame.get("it") == seat and not hunter["frozen"]
+        bites = hunter["bigFor"] > 0 >= prey["bigFor"]
+        able = hunter["outFor"] is None and prey["outFor"] is None and not prey["safe"]
+        if able and (tags or bites):
+            return distance(point(hunter), point(prey)) <= REACH_TILES["tag" if tags else "bitten"]
+    return False
+
+
+def judge_touches(log, frames, samples):
+    """Of a duel: each tag or bite as this page showed it, and each that it showed in vain."""
+    made = [(event[0], at, frame[0]) for event, at, frame in events_of(frames)]
+    made = [each for each in made if each[0] in REACH_TILES]
+    for kind, arrival, tick in made:
+        gap = distance(*map(point, frame_seen(log, arrival, tick)["players"]))
+        samples["touches"].append(gap <= REACH_TILES[kind] + 1)
+    shown = -math.inf
+    for frame in filter(looks_like_a_touch, log["frames"]):
+        if frame["time"] - shown > SAME_TOUCH_TICKS:
+            is_real = any(abs(tick - frame["time"]) <= SAME_TOUCH_TICKS for *_, tick in made)
+            samples["phantom touches"].append(not is_real)
+        shown = frame["time"]
 
 
 def judge_corrections(log, truth, samples):
@@ -171,7 +196,9 @@ def judge(log, frames, samples):
     truth = Truth(frames, log["seat"])
     rivals = [seat for seat in range(len(log["frames"][0]["players"])) if seat != log["seat"]]
     judge_keys(log, truth, samples)
-    judge_losses(log, truth, rivals, samples)
+    judge_losses(log, truth, samples)
+    if len(rivals) == 1:
+        judge_touches(log, frames, samples)
     judge_corrections(log, truth, samples)
     judge_ghosts(log, frames, samples)
     judge_dots(log, frames, truth, samples)
@@ -209,7 +236,8 @@ def figures(samples):
         "undrawn_reversals": share(samples["undrawn"]),
         "corrections": share(samples["ticks"], 4),
         "fair_deaths": share(samples["catches"]),
-        "fair_bites": share(samples["bites"]),
+        "fair_touches": share(samples["touches"]),
+        "phantom_touches": share(samples["phantom touches"]),
         "false_catches": share(samples["false_catches"]),
         "false_stops": share(samples["false_stops"]),
         "gone_dots": share(samples["gone dots"], 4),
@@ -220,7 +248,8 @@ def figures(samples):
         "rival_lag": share(samples["rival lag"], 2),
         "n turns": len(samples["turns"]),
         "n near turns": len(taken(0, 0.5)),
-        **{f"n {name}": len(samples[name]) for name in ("dodges", "catches", "bites")},
+        **{f"n {name}": len(samples[name]) for name in ("dodges", "catches")},
+        "n touches": len(samples["touches"]) // 2,  # each is judged on two screens
         "n stops": len(samples["false_stops"]),
         "n dots": len(samples["gone dots"]),
     }

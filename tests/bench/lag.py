@@ -6,6 +6,7 @@ with no delay. docs/netcode.md defines them.
 
 import argparse
 import asyncio
+import itertools
 import random
 import sys
 import tempfile
@@ -16,13 +17,13 @@ from typing import NamedTuple
 from playwright.async_api import async_playwright
 
 from bench.judge import figures, judge
+from bench.pad import key_to_tv
 from bench.report import report
 from browsers import LAUNCH, RETURNING
 from harness import PATIENCE, Server
 from proxy import Proxy
 
 PILOT = Path(__file__).with_name("pilot.js").read_text().strip().removesuffix(";")
-ROOMS = 2
 TAKE_LOG = """() => {
   const { seats, latest } = app.session.live.timeline;
   return { ...takeLog(), seat: seats[0], tickMs: latest.rules.tick_ms };
@@ -37,6 +38,8 @@ class Condition(NamedTuple):
     mode: str = "classic"
     seats: int = 2  # CPUs fill those that the two pages do not
     relaxed: bool = False
+    touches: int = 0  # it plays on until it has seen so many
+    rooms: int = 2
 
 
 CONDITIONS = {
@@ -48,11 +51,13 @@ CONDITIONS = {
     "plain": Condition(plain=True),
     "eight": Condition(seats=8, rounds=3),
     "relaxed": Condition(relaxed=True),
-    "tag": Condition(mode="tag"),
+    "tag": Condition(mode="tag", touches=100, rooms=4),
+    "tag 0 ms": Condition(round_trip=0, mode="tag", touches=100, rooms=4),
     "cursed": Condition(mode="cursed"),
     "arcade": Condition(mode="arcade"),
-    "brawl": Condition(mode="brawl", rounds=3),
+    "brawl": Condition(mode="brawl", touches=100, rooms=4),
 }
+PAD_ROUND_TRIPS = {"pad 0 ms": 0, "pad": 150}
 
 
 async def wait_until(page, expression):
@@ -110,7 +115,9 @@ async def play_room(browser, server, url, room, condition, samples):
     pages = [leader, await open_player(browser, f"{url}/?room={room}", condition.plain)]
     if condition.seats > len(pages):
         await send(leader, "cpu", level="normal")
-    for played in range(condition.rounds):
+    for played in itertools.count():
+        if played >= condition.rounds and len(samples["touches"]) >= 2 * condition.touches:
+            break
         for page in pages if played else []:
             await page.get_by_role("button", name="Rematch").click()
         frames, reason = await asyncio.to_thread(watch_round, watcher)
@@ -147,7 +154,7 @@ async def measure(browser, server, number, condition):
     with Proxy(server.port, round_trip, jitter_ms=15 if round_trip else 0) as proxy:
         trouble = {"stall": stall, "wander": wander}.get(condition.trouble)
         troubling = trouble and asyncio.create_task(trouble(proxy))
-        rooms = [f"{number}-{index}" for index in range(ROOMS)]
+        rooms = [f"{number}-{index}" for index in range(condition.rooms)]
         await asyncio.gather(
             *(play_room(browser, server, proxy.url, room, condition, samples) for room in rooms)
         )
@@ -171,13 +178,20 @@ def parse_options():
     parser.add_argument(
         "--only",
         nargs="+",
-        choices=CONDITIONS,
-        default=list(CONDITIONS),
-        help="these rows, and 0 ms to compare them with",
+        choices=[*CONDITIONS, *PAD_ROUND_TRIPS],
+        default=[*CONDITIONS, *PAD_ROUND_TRIPS],
+        help="these rows; with 0 ms first, the rest are compared with it",
     )
     parser.add_argument("--rounds", type=int, help="in every row; some otherwise have three")
+    parser.add_argument("--touches", type=int, help="in place of 100, in Tag and Brawl")
     parser.add_argument("--round-seconds", type=int, default=90, choices=range(10, 91), metavar="N")
     return parser.parse_args()
+
+
+def condition_of(name, options):
+    usual = CONDITIONS[name]
+    touches = usual.touches and (options.touches or usual.touches)
+    return usual._replace(rounds=options.rounds or usual.rounds, touches=touches)
 
 
 async def main():
@@ -190,11 +204,13 @@ async def main():
     ):
         async with async_playwright() as playwright:
             browser, rows = await playwright.chromium.launch(**LAUNCH), {}
-            for number, name in enumerate(dict.fromkeys(["0 ms", *options.only])):
-                condition = CONDITIONS[name]
-                condition = condition._replace(rounds=options.rounds or condition.rounds)
-                rows[name] = await measure(browser, server, number, condition)
-                rows[name] |= compared_with(rows[name], rows["0 ms"])
+            for number, name in enumerate(options.only):
+                if name in PAD_ROUND_TRIPS:
+                    round_trip = PAD_ROUND_TRIPS[name]
+                    rows[name] = await key_to_tv(browser, server, number, round_trip, seconds)
+                else:
+                    rows[name] = await measure(browser, server, number, condition_of(name, options))
+                    rows[name] |= compared_with(rows[name], rows["0 ms"]) if "0 ms" in rows else {}
                 print(f"Measured {name}: {rows[name]}", file=sys.stderr)
     report(rows, sideways=True, **rows.get("150 ms", rows[options.only[0]]))
 

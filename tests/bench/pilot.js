@@ -9,6 +9,8 @@
   const timeline = () => app.session.live?.timeline;
   // The plain page must key far earlier, so its pilot tries a wider range of distances.
   const KEYING_RANGE = plain ? 4.5 : 1;
+  const SIGHT_TILES = 8;
+  const ALERTNESS = 0.3; // the chance to react in each frame, which takes a person about 200 ms
   const log = { frames: [], keys: [] };
   let [plan, busyUntil, purpose] = [null, 0, ""];
   window.takeLog = () =>
@@ -17,8 +19,7 @@
   if (plain) {
     // The baseline: everything is drawn between frames already received, and nothing is stamped.
     Live.prototype.times = function (now) {
-      const time = Math.min(this.clock.read(now).behind, this.timeline.latest.tick);
-      return { time, rivalTime: time };
+      return { time: Math.min(this.clock.read(now, 0).behind, this.timeline.latest.tick) };
     };
     Live.prototype.steer = () => undefined;
   }
@@ -56,13 +57,32 @@
     return !me.safe && me.bigFor <= 0 && tiles.includes(tile) && distance > 2 && distance < 4.5;
   }
 
-  function chooseWay({ board, players, pellets }, me, tile) {
-    const ways = exits(board, tile).filter((way) => way !== opposite(me.way));
-    const prey = players.filter((other) => other !== me && me.bigFor > 0);
-    const goals = prey.length ? prey.map((other) => tileOf(board, other)) : pellets;
-    const keen = prey.length || Math.random() < (app.view.room.mode === "brawl" ? 0.7 : 0.25);
-    const direct = keen && board.wayTowards(tile, goals, 99);
+  /** The tiles of those whom the player should chase, and of those who chase it. */
+  function chase({ board, players, status }, me) {
+    const isAble = (pose) => pose.outFor === null && !pose.safe;
+    const hunts = (one, other) =>
+      isAble(other) && (players[status.it] === one || (one.bigFor > 0 && other.bigFor <= 0));
+    const others = players.filter((other) => other !== me);
+    const tiles = (test) => others.filter(test).map((other) => tileOf(board, other));
+    return { prey: tiles((it) => hunts(me, it)), hunters: tiles((it) => hunts(it, me)) };
+  }
+
+  function chooseWay(scene, me, tile) {
+    const { board, pellets } = scene;
+    const { prey, hunters } = chase(scene, me);
+    const danger = board.wayTowards(tile, hunters, SIGHT_TILES);
+    const onward = exits(board, tile).filter((way) => way !== opposite(me.way));
+    const ways = onward.length > 1 ? onward.filter((way) => way !== danger) : onward;
+    const keen = prey.length || Math.random() < (app.view.room.mode === "brawl" ? 0.9 : 0.25);
+    const direct = keen && board.wayTowards(tile, prey.length ? prey : pellets, 99);
     return ways.includes(direct) ? direct : pick(ways);
+  }
+
+  /** Whether its prey is behind it, or a hunter is just ahead. */
+  function mustTurnBack(scene, me) {
+    const { prey, hunters } = chase(scene, me);
+    const wayTo = (tiles, reach) => scene.board.wayTowards(tileOf(scene.board, me), tiles, reach);
+    return wayTo(prey, SIGHT_TILES) === opposite(me.way) || wayTo(hunters, 4) === me.way;
   }
 
   function steer(scene, me) {
@@ -81,12 +101,15 @@
       return;
     }
     if (mustDodge(scene, me) && Math.random() < 0.6) return press(opposite(me.way), "dodge", 3);
+    if (mustTurnBack(scene, me) && Math.random() < ALERTNESS)
+      return press(opposite(me.way), "chase", 3);
     const sideways = (way) => way !== me.way && way !== opposite(me.way);
     const { tile, distance } = lookAhead(board, me, (tile) => exits(board, tile).some(sideways));
-    const idle = distance > 2 && me.bigFor <= 0;
+    const hunting = chase(scene, me).prey.length > 0;
+    const idle = distance > 2 && !hunting;
     if (idle && Math.random() < 0.06) return press(opposite(me.way), "reverse", 2.5);
     if (plan?.tile !== tile || plan.from !== me.way) {
-      const within = me.bigFor > 0 ? 1.7 : 0.67 + KEYING_RANGE * Math.random();
+      const within = hunting ? 1.7 : 0.67 + KEYING_RANGE * Math.random();
       plan = { tile, way: chooseWay(scene, me, tile), from: me.way, within };
     }
     if (plan.way && plan.way !== me.way && distance <= plan.within) press(plan.way, "turn", 1.9);
@@ -109,6 +132,7 @@
     log.frames.push({
       at: wallClock(),
       time,
+      it: status.it,
       heard: timeline().latest.tick,
       me,
       players,

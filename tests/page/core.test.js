@@ -24,36 +24,34 @@ test("the steering plan agrees with the server's", () => {
   }
 });
 
-test("every tick of prediction equals the server's, unless the rival interferes", () => {
+test("given every steer, each tick of prediction equals the server's, for every seat", () => {
   const foreseen = new Set();
   for (const text of [...replays, arcade]) {
     const records = recordsOf(text);
     const { known } = open(text).timeline;
-    for (const seat of known[0].players.keys()) {
-      for (let start = 0; start + FURTHEST_GUESS < known.length; start++) {
-        let guess = known[start];
-        for (const truth of known.slice(start + 1, start + 1 + FURTHEST_GUESS)) {
-          guess = predict(guess, new Map([[seat, records[truth.tick].inputs[seat]]]));
-          const unknowable = ([kind, who]) =>
-            ["tag", "stuck", "bite", "refill"].includes(kind) ||
-            (who !== seat && ["pellet", "ghost"].includes(kind));
-          // Ghosts in the house, and one just eaten, are routed by the server alone.
-          const housebound = truth.status.home.some((until) => truth.tick <= until + 3);
-          // At a junction past its route a ghost waits, so only the player's own path still holds.
-          const routed = guess.ghosts.every(
-            ({ route }, at) => route || truth.tick < guess.status.home[at],
-          );
-          const met = [...guess.events, ...truth.events].some(([kind]) =>
-            ["caught", "ghost"].includes(kind),
-          );
-          if (truth.events.some(unknowable) || truth.status.lives === 0 || (!routed && met)) break;
-          assert.equal(guess.players[seat].tile, truth.players[seat].tile);
-          assert.equal(guess.status.out[seat], truth.status.out[seat]);
-          assert.deepEqual(guess.status.scared, truth.status.scared);
-          const places = ({ ghosts }) => ghosts.map(({ origin, tenths }) => [origin, tenths]);
-          if (routed && !housebound) assert.deepEqual(places(guess), places(truth));
-          for (const [kind] of guess.events) foreseen.add(kind);
-        }
+    for (let start = 0; start + FURTHEST_GUESS < known.length; start++) {
+      let guess = known[start];
+      for (const truth of known.slice(start + 1, start + 1 + FURTHEST_GUESS)) {
+        guess = predict(guess, records[truth.tick].inputs);
+        const unknowable = ([kind]) => ["tag", "stuck", "bite", "refill"].includes(kind);
+        // Ghosts in the house, and one just eaten, are routed by the server alone.
+        const housebound = truth.status.home.some((until) => truth.tick <= until + 3);
+        // At a junction past its route a ghost waits, so only the players' paths still hold.
+        const routed = guess.ghosts.every(
+          ({ route }, at) => route || truth.tick < guess.status.home[at],
+        );
+        const met = [...guess.events, ...truth.events].some(([kind]) =>
+          ["caught", "ghost"].includes(kind),
+        );
+        if (truth.events.some(unknowable) || truth.status.lives === 0 || (!routed && met)) break;
+        const tiles = ({ players }) => players.map(({ tile }) => tile);
+        assert.deepEqual(tiles(guess), tiles(truth));
+        assert.deepEqual(guess.dots, truth.dots);
+        assert.deepEqual(guess.status.out, truth.status.out);
+        assert.deepEqual(guess.status.scared, truth.status.scared);
+        const places = ({ ghosts }) => ghosts.map(({ origin, tenths }) => [origin, tenths]);
+        if (routed && !housebound) assert.deepEqual(places(guess), places(truth));
+        for (const [kind] of guess.events) foreseen.add(kind);
       }
     }
   }
@@ -93,7 +91,7 @@ test("the demo plays on by itself, with everyone in a corridor or the house", ()
 
 test("an Arcade replay seeks across its levels, each with its own maze and pace", () => {
   const { timeline } = open(arcade);
-  const [first, last] = [timeline.scene(0, 0), timeline.scene(1e6, 1e6)];
+  const [first, last] = [timeline.scene(0), timeline.scene(1e6)];
   assert.ok(last.status.level > 2 && first.status.level === 1);
   assert.notDeepEqual(first.board.marks, last.board.marks);
   assert.ok(timeline.latest.rules.ghost_speed > timeline.known[0].rules.ghost_speed);
@@ -144,14 +142,13 @@ test("after a minute hidden the present is drawn at once, in silence", () => {
 test("points are shown only once confirmed, and two ghosts in one tick are shown twice", () => {
   const { live, records } = liveAfter(20, 150);
   const { timeline } = live;
-  timeline.freshEvents(20, 19);
-  timeline.freshEvents(20, 16);
+  timeline.freshEvents(20);
   const ghost = ["ghost", 0, 33, 20];
   timeline.stateAt(21).events.push(ghost);
-  const guessed = timeline.freshEvents(22, 19);
+  const guessed = timeline.freshEvents(22);
   assert.deepEqual([guessed.heard.includes(ghost), guessed.shown], [true, []]);
   timeline.add([...records[21].state.slice(0, 3), [], { events: [ghost, ghost] }]);
-  assert.deepEqual(timeline.freshEvents(21, 19), { heard: [], shown: [ghost, ghost] });
+  assert.deepEqual(timeline.freshEvents(21), { heard: [], shown: [ghost, ghost] });
 });
 
 test("a guessed catch stops the player, and is shown only once confirmed", () => {
@@ -166,19 +163,85 @@ test("a guessed catch stops the player, and is shown only once confirmed", () =>
   assert.equal(timeline.playerPose(0, caught + 1.5).outFor, 1.5);
 });
 
-test("a rival's dot stays until they are drawn on it, unless it is near the player", () => {
-  const [header] = recordsOf(replays[0]);
-  const isDrawn = (steps) => {
-    const timeline = new Timeline(header, rules, [0]);
-    const { board, players } = timeline.latest;
-    const tile = players[0].tile + steps;
-    assert.ok(board.dots[tile]);
-    const ghosts = header.state[2];
-    timeline.add([1, [players[0].tile, 0, tile, 1], ghosts, [tile]]);
-    return [0, 1].map((rivalTime) => timeline.scene(1, rivalTime).dots[tile]);
-  };
-  assert.deepEqual(isDrawn(2), [0, 0]);
-  assert.deepEqual(isDrawn(27), [1, 0]);
+/** A duel in which nobody has moved by tick 20. Player 2 is in the bottom right corner. */
+function stillDuel(mode = "classic", roundTrip = 150, bot = false) {
+  const [header] = recordsOf(replays.find((text) => text.includes(`"mode":"${mode}"`)));
+  const players = [{ bot: false }, { bot }];
+  const clock = new Clock(rules.tick_ms);
+  clock.noteRoundTrip(roundTrip);
+  const live = new Live(new Timeline({ ...header, players }, rules, [0]), clock, 0);
+  const frameAt = (tick) => [tick, header.state[1], header.state[2], []];
+  for (let tick = 1; tick <= 20; tick++) live.receive(frameAt(tick), tick * 100);
+  return { live, frameAt };
+}
+
+test("a rival moves, and eats, from the tick of a relayed steer and before any frame says so", () => {
+  const { timeline } = stillDuel().live;
+  timeline.steer(1, "L", 22);
+  const corner = timeline.latest.players[1].tile;
+  const xs = [21, 22, 23].map((time) => timeline.scene(time).players[1].x);
+  assert.deepEqual(xs, [29, 28, 27]);
+  assert.deepEqual([timeline.latest.dots[corner - 1], timeline.scene(22).dots[corner - 1]], [1, 0]);
+});
+
+test("a steer that comes late is eased in, and never by a leap", () => {
+  const { live } = stillDuel("classic", 600);
+  const { time } = live.view(2000).scene;
+  live.revise(() => live.timeline.steer(1, "L", 21));
+  const xs = [2000, 2066, 2133].map((now) => live.view(now).scene.players[1].x);
+  assert.ok(time > 25 && xs[0] === 29 && xs[2] < xs[1] && xs[0] - xs[1] < 2.5, `${xs}`);
+});
+
+test("a ghost eases out of a wrong guess too", () => {
+  const { live, frameAt } = stillDuel();
+  const before = live.view(2100).scene.ghosts[0];
+  const frame = frameAt(21);
+  live.receive(frame.with(2, frame[2].with(0, frame[2][0] + 1)), 2100);
+  const after = live.view(2100).scene.ghosts[0];
+  assert.ok(Math.hypot(after.x - before.x, after.y - before.y) < 1e-9);
+});
+
+test("a CPU is guessed along its corridor, and no further than the next junction", () => {
+  const board = new Board(["#######", "#    ##", "#### ##", "###   #", "#######"]);
+  const timers = Object.fromEntries(TIMERS.map((timer) => [timer, [0]]));
+  const players = [{ tile: 9, score: 0, heading: "R", moved: true }];
+  let state = { board, rules, tick: 1, status: timers, players, ghosts: [], dots: board.dots };
+  const tiles = [1, 2, 3, 4, 5].map(() => {
+    state = predict(state, [undefined]);
+    return state.players[0].tile;
+  });
+  assert.deepEqual(tiles, [10, 11, 18, 25, 25]);
+});
+
+test("after a pause, play sets off from the tick at which it stopped", () => {
+  const { live, frameAt } = stillDuel();
+  live.notePause("player", 0, 2050);
+  assert.equal(live.view(5000).scene.time, 20);
+  live.notePause("resuming", 1, 6000);
+  const times = [];
+  for (let now = 6000; now <= 7300; now += 50) {
+    if (now >= 7000 && now % 100 === 0) live.receive(frameAt(21 + (now - 7000) / 100), now);
+    times.push(live.view(now).scene.time);
+  }
+  const strides = times.slice(1).map((time, at) => time - times[at]);
+  assert.ok(times[0] === 20 && times.at(-1) > 25, `${times}`);
+  assert.ok(
+    strides.every((stride) => stride >= 0 && stride < 0.51),
+    `${strides}`,
+  );
+});
+
+test("a key shows at once, before its turn is possible", () => {
+  const { live } = stillDuel();
+  live.steer(0, "U", 2000);
+  const { moving, aim } = live.view(2001).scene.players[0];
+  assert.deepEqual([moving, aim], [false, "U"]);
+});
+
+test("a pad that shows no maze stamps nothing", () => {
+  const { live } = stillDuel();
+  live.isShown = false;
+  assert.equal(live.steer(0, "R", 2000), undefined);
 });
 
 test("through a stall the picture waits, then recovers", () => {
@@ -247,7 +310,7 @@ test("the d-pad of a pad with no standard mapping steers", () => {
 test("a replay opens as released, and as editors re-save it", () => {
   for (const text of [released, `\ufeff${released.replaceAll("\n", "\r\n\r\n")}`]) {
     const { timeline, result } = open(text);
-    assert.deepEqual(timeline.scene(1e6, 1e6).scores, result.scores);
+    assert.deepEqual(timeline.scene(1e6).scores, result.scores);
   }
 });
 
@@ -292,8 +355,8 @@ test("a mangled replay is refused with a message, or can be drawn", () => {
       refused++;
       continue;
     }
-    for (const time of [line - 0.5, line + 0.5]) timeline.scene(time, time);
-    timeline.freshEvents(line, line);
+    for (const time of [line - 0.5, line + 0.5]) timeline.scene(time);
+    timeline.freshEvents(line);
     timeline.latest.board.outlines(0.3);
   }
   assert.ok(refused > 500 && refused < 1500);

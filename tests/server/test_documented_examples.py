@@ -116,6 +116,12 @@ def steering_and_the_link(reader):
     assert not watcher.expect("room", lambda room: not room["people"][0]["connected"])["pause"]
 
 
+def hearing_a_rival(reader):
+    rival = reader.server.join()
+    reader.hear("frame", tick=1), rival.send("input", steer="L", tick=9)
+    reader.hear("steer", of=[1, "L", 9])
+
+
 def leading(reader):
     reader.try_("length", length=600)
     reader.try_("series", series=3)
@@ -160,7 +166,8 @@ def people_and_the_host(reader):
 
 def test_every_documented_example_has_its_effect(serve, tmp_path):
     sent, seen = set(), set()
-    for tour in (playing_alone, a_duel, steering_and_the_link, leading, people_and_the_host):
+    steering = steering_and_the_link, hearing_a_rival
+    for tour in (playing_alone, a_duel, *steering, leading, people_and_the_host):
         idle = {"idle_ticks": 60, "idle_warning_ticks": 50}
         with serve(
             "--seed", 3, "--data", tmp_path / tour.__name__, rules=RULES | idle, limits=LIMITS
