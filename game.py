@@ -93,6 +93,7 @@ from functools import cache, cached_property, partial
 from http import HTTPStatus
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from itertools import (
+    chain,
     combinations,
     compress,
     count,
@@ -105,7 +106,7 @@ from itertools import (
 )
 from operator import itemgetter
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median, median_high, median_low
 from typing import (
     Any,
     ClassVar,
@@ -166,6 +167,7 @@ class Rules:
     lives: int = 3  # in Arcade, which ends at `longest_ticks` if they last
     longest_ticks: int = 3600 * SECOND
     stumble_ticks: int = 4  # someone running from a big player loses one step in this many
+    refill_percent: int = 25  # of the dots are left when they come back, with three or more playing
     pace: int = SECOND  # ticks a second
 
     def relaxed(self) -> Rules:
@@ -231,7 +233,12 @@ PRIZE_TICKS: Final = 8 * SECOND
 SEAT_COUNTS: Final = (2, 3, 4, 5, 6, 7, 8)
 TEAM_NAMES: Final = ("Circles", "Squares", "Diamonds", "Triangles")
 FEWEST_FOR_TEAMS: Final = 3
-RECENT_ROUNDS_JUDGED: Final = 5  # by which teams are evened out
+RECENT_ROUNDS_JUDGED: Final = 5  # by which teams are evened out, and a head start is sized
+# These three are points in a round of the usual length.
+USUAL_SCORE: Final = 400  # of a player, until the room knows better
+DUEL_EDGE: Final = 50  # that a head start leaves to the stronger, who should still win more
+TEAM_EDGE: Final = 10
+WINS_BEFORE_OFFER: Final = 3  # in a row, after which the winner is offered a head start to give
 SPLIT_ODDS: Final = (2, 1, 1)  # of the most even splits, so that teams vary
 ROUND_SECONDS: Final = (30, 60, 90, 120, 180)  # what a room's leader may choose from
 SERIES_WINS: Final = (0, 1, 3, 5)  # 0 is no series
@@ -597,6 +604,7 @@ class Match:
     seats: tuple[Seat, ...] = (Seat(), Seat())
     rules: Rules = Rules()
     teams: tuple[int, ...] = ()  # by seat, if the room plays in teams
+    head_starts: tuple[int, ...] = ()  # by seat, the points that it begins with, if any has some
 
 
 def look_of(match: Match, seat: int) -> int:
@@ -617,6 +625,11 @@ class Player:
     frozen_until: int = 0
     counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
     points: Counter[str] = field(default_factory=Counter)  # where the score came from
+
+    @property
+    def scored(self) -> int:
+        """In play. A head start can be neither lost nor stolen, and is in no record."""
+        return self.score - self.points["head-start"]
 
     @property
     def gone(self) -> bool:
@@ -885,7 +898,7 @@ class Tag(Mode):
         "it": "You are IT, and cannot score. Touch a rival to pass it on!",
         "chased": "Eat, and keep away from IT!",
     }
-    explanations: ClassVar = {"catch-up": "The first IT is paid once, for the others' head start."}
+    explanations: ClassVar = {"catch-up": "The first IT is paid once, for the others' early run."}
     picture, fewest_players, teams, contact = ("it", "rival"), 2, False, True
 
     def __init__(self, round: Round) -> None:
@@ -916,7 +929,7 @@ class Tag(Mode):
         self.round.events.append(Event("tag", runner.seat, runner.tile))
         if not self.passed_on:  # the first runner had a full maze and a long start
             self.passed_on = True
-            self.round.award(hunter, "catch-up", nearest_whole(runner.score * TAG_CATCH_UP))
+            self.round.award(hunter, "catch-up", nearest_whole(runner.scored * TAG_CATCH_UP))
 
     def status(self) -> dict[str, object]:
         return {"it": self.it.seat}
@@ -997,7 +1010,7 @@ class Brawl(Mode):
         return [player for player in super().ghost_prey() if not self.is_big(player)]
 
     def catch_cost(self, player: Player) -> int:
-        return math.ceil(player.score * BRAWL_CATCH_SHARE)
+        return math.ceil(player.scored * BRAWL_CATCH_SHARE)
 
     def prey_of(self, player: Player) -> list[Player]:
         if not self.is_big(player):
@@ -1009,7 +1022,7 @@ class Brawl(Mode):
         big = [player for player in round.players if self.is_big(player)]
         for victim in self.ghost_prey() if big else []:
             if biters := [b for b in big if touching(b, victim) and round.are_rivals(b, victim)]:
-                share = math.ceil(victim.score * BRAWL_BITE_SHARE) // len(biters)
+                share = math.ceil(victim.scored * BRAWL_BITE_SHARE) // len(biters)
                 round.send_home(victim, "bitten", share * len(biters))
                 for biter in biters:
                     round.award(biter, "bite", share)
@@ -1148,6 +1161,11 @@ class Round:
         maze = generate_maze(match.seed)
         self.lay_out(maze.with_starts(starts) if seats > 2 else maze, release_at=0)
         self.mode, self.over = MODES[match.mode](self), False
+        self.refill_percent = self.rules.refill_percent if seats > 2 else 0
+        for player, points in zip(self.players, match.head_starts, strict=False):
+            if points:
+                self.award(player, "head-start", points)
+        self.events = []  # the countdown's frames would repeat them
 
     def _draw_starts(self, seats: int) -> Sequence[int]:
         """By lot, unless all are alike: of three players, one has a rival on both sides."""
@@ -1196,7 +1214,7 @@ class Round:
         """Its score and level for the records: on shared lives, everyone's while it was there."""
         if seat in self.left_with:
             return self.left_with[seat]
-        score = self.side_score(seat) if self.mode.together else self.players[seat].score
+        score = self.side_score(seat) if self.mode.together else self.players[seat].scored
         return score, self.mode.level()
 
     def step(self, inputs: Sequence[str]) -> list[Event]:
@@ -1218,7 +1236,7 @@ class Round:
         return self.events
 
     def award(self, player: Player, kind: str, points: int) -> None:
-        points = max(points, -player.score)
+        points = max(points, -player.scored)
         player.score += points
         player.counts[kind] += 1
         player.points[kind] += points
@@ -1270,7 +1288,7 @@ class Round:
                 else:
                     self.award(player, "dot", self.rules.dot_points)
         self.dots ^= eaten
-        if not self.dots:
+        if eaten and 100 * self.dots.bit_count() <= self.refill_percent * self.all_dots.bit_count():
             self.events.append(Event("refill"))
             self.mode.on_last_dot()
 
@@ -1688,6 +1706,7 @@ class Screen:
     attention: str = READY
     is_host: bool = False
     waits_for_friend: bool = False
+    backs: str = ""  # the mode that it would like next
     notice: Notice | None = None
     absence: Absence | None = None
     gone: bool = False  # absent past its deadline, so that nobody waits for it
@@ -1944,6 +1963,8 @@ class Roster:
         """Those seated move into the first seats, so that a lone player is Player 1."""
         self.seats.sort(key=lambda member: member is None)
         self.made_way = {}
+        for screen in self.screens:
+            screen.backs = ""
         return self.seated()
 
     def end_round(self, places: dict[Member, int], longest_streak: int) -> None:
@@ -2168,16 +2189,23 @@ class Standing:
     look: int = 0
     counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
     shares: tuple[float, ...] = ()  # their last few scores, over each round's average
+    scores: dict[str, list[int]] = field(default_factory=dict)  # the last few, by mode, for 90 s
+    wins_in_a_row: int = 0
 
     def add(self, round: Round, seat: int, won: bool) -> None:
-        player, total = round.players[seat], sum(each.score for each in round.players)
+        player, total = round.players[seat], sum(each.scored for each in round.players)
         self.wins += won
-        self.points += player.score
+        self.wins_in_a_row = self.wins_in_a_row + 1 if won else 0
+        self.points += player.scored
         self.counts += player.counts
         self.look = look_of(round.match, seat)
         if total and not player.gone:
-            share = player.score * len(round.players) / total
+            share = player.scored * len(round.players) / total
             self.shares = (*self.shares, share)[-RECENT_ROUNDS_JUDGED:]
+        if round.over and not player.gone:
+            scores = self.scores.setdefault(round.match.mode, [])
+            scores.append(player.scored * Rules.round_ticks // round.tick)
+            del scores[:-RECENT_ROUNDS_JUDGED]
 
 
 class Saved(NamedTuple):
@@ -2203,8 +2231,12 @@ class Result:
     saved: Saved | None = None
 
 
+def contenders_of(players: Iterable[Member], cpus: int) -> list[Contender]:
+    return [*(member.person for member in players), *range(1, cpus + 1)]
+
+
 def contenders_in(play: Play) -> list[Contender]:
-    return [*(member.person for member in play.players), *range(1, len(play.cpus) + 1)]
+    return contenders_of(play.players, len(play.cpus))
 
 
 class Tallies:
@@ -2255,6 +2287,26 @@ class Tallies:
     def strength_of(self, contender: Contender) -> float:
         standing = self.standings.get(contender)
         return fmean(standing.shares) if standing and standing.shares else 1.0
+
+    def head_starts(self, match: Match, contenders: Sequence[Contender]) -> tuple[int, ...]:
+        """By seat: a share of what its side usually lacks of the best, less an edge.
+
+        One round is no evidence, and of two middle scores the one that gives less is taken, so
+        that throwing a round gains nothing. Whoever is not known counts as the average.
+        """
+        standings = map(self.standings.get, contenders)
+        recent = [each.scores.get(match.mode, []) if each else [] for each in standings]
+        known = [median(scores) for scores in recent if len(scores) > 1] or [USUAL_SCORE]
+        sides = MODES[match.mode].sides(match)
+        least, most = dict.fromkeys(sides, 0.0), dict.fromkeys(sides, 0.0)
+        for side, scores in zip(sides, recent, strict=True):
+            usual = scores if len(scores) > 1 else [fmean(known)]
+            least[side] += median_low(usual)
+            most[side] += median_high(usual)
+        goal = max(least.values()) - (TEAM_EDGE if match.teams else DUEL_EDGE)
+        length = match.rules.round_ticks / Rules.round_ticks
+        points = [int(max(0, goal - most[side]) * length / sides.count(side)) for side in sides]
+        return tuple(points) if any(points) else ()
 
     def ranked(self) -> dict[Contender, Standing]:
         def merit(key: Contender) -> tuple[int, int, int]:
@@ -2309,6 +2361,7 @@ class Settings:
     teams: bool = False
     shuffle: bool = False
     relaxed: bool = False
+    head_start: bool = False  # teams have one anyway
 
 
 EVERYONE_PLAYS: Final[dict[str, Any]] = {"seats": max(SEAT_COUNTS), "everyone": True}
@@ -2452,7 +2505,24 @@ class RoomState:
         queued = self.roster.waiting_for(self.roster.seated())
         return bool(queued) and not self.room.settings.everyone and self.room.mode.allows_cpus()
 
+    def may_back_a_mode(self, screen: Screen) -> bool:
+        is_onlooker = screen not in screens_of(self.players()) and not self.chooses_mode(screen)
+        return is_onlooker and bool(screen.members)
+
+    def is_offered_head_start(self, screen: Screen) -> bool:
+        """To someone who keeps winning a duel, if there would be one to give."""
+        room = self.room
+        if room.settings.head_start or self.shown_to(screen) != "result":
+            return False
+        standings = filter(None, map(room.tallies.standings.get, screen.people()))
+        is_on_a_run = any(each.wins_in_a_row >= WINS_BEFORE_OFFER for each in standings)
+        is_duel = self.is_seated(screen) and len(self.roster.seated()) == 2 and not room.cpus()
+        return is_on_a_run and is_duel and bool(room.next_match(0, True).head_starts)
+
     # Actions
+
+    def back_mode(self, command: Command) -> None:
+        command.screen.backs = command.value
 
     def stay(self, command: Command) -> None:
         """Like any other action, it shows that they are not idle."""
@@ -3056,9 +3126,8 @@ class Room:
     def round_ticks(self) -> int:
         return self.settings.seconds * SECOND if self.settings.seconds else self.rules.round_ticks
 
-    def start(self, today: int) -> list[Effect]:
-        """Separate from `tick`, so that the server can spread out the cost of many mazes."""
-        settings, players = self.settings, self.roster.begin_round()
+    def next_match(self, seed: int, with_head_start: bool) -> Match:
+        players = self.roster.seated()
         seats = [
             Seat(
                 m.id,
@@ -3073,13 +3142,23 @@ class Room:
         ]
         length = self.round_ticks() if self.mode.has_any_length() else self.room_rules.ranked_ticks
         rules = replace(self.rules, round_ticks=length)
-        self.last_match = Match(
-            seed=today if self.mode.daily else next(self.seeds),
+        match = Match(
+            seed=seed,
             mode=self.mode.name,
             seats=(*seats, *self.cpu_seats()),
-            rules=rules.relaxed() if settings.relaxed else rules,
+            rules=rules.relaxed() if self.settings.relaxed else rules,
             teams=tuple(self.next_teams()),
         )
+        if not (with_head_start or match.teams):
+            return match
+        contenders = contenders_of(players, self.cpus())
+        return replace(match, head_starts=self.tallies.head_starts(match, contenders))
+
+    def start(self, today: int) -> list[Effect]:
+        """Separate from `tick`, so that the server can spread out the cost of many mazes."""
+        settings, players = self.settings, self.roster.begin_round()
+        seed = today if self.mode.daily else next(self.seeds)
+        self.last_match = self.next_match(seed, settings.head_start)
         for member in players:
             member.screen.waits_for_friend = False
         if self.tallies.series_is_won:
@@ -3119,7 +3198,7 @@ class Room:
             if screen.own and not screen.is_shared:  # those who were sharing it play on there
                 self._part_with(screen.own)
             if not self.is_set_up and all(member.screen.gone for member in roster.members):
-                self.set_up(Settings(**EVERYONE_PLAYS))
+                self.set_up(Settings(mode=Brawl.name, **EVERYONE_PLAYS))
         screen.role, screen.is_host, screen.attention = hello.role, hello.is_host, hello.attention
         screen.absence, screen.gone = None, False
         if person and hello.wants_seat:
@@ -3374,6 +3453,7 @@ STORED_SETTINGS: Final[dict[str, tuple[str, Collection[object]]]] = {
     "teams": ("in_teams", (False, True)),
     "shuffle": ("shuffle", (False, True)),
     "relaxed": ("relaxed", (False, True)),
+    "head_start": ("head_start", (False, True)),
 }
 
 
@@ -3401,7 +3481,11 @@ def dump_room(room: Room) -> StoredRoom:
 
 def restore_room(room: Room, text: str, people: People) -> None:
     """Into a new room. If the text is damaged it raises anything, and changes nothing."""
-    stored, tallies, chosen = json.loads(text), Tallies(), {}
+    stored, tallies, chosen = (
+        {"head_start": False} | json.loads(text),
+        Tallies(),
+        {},
+    )  # 1.2 had none
     for name, (key, options) in STORED_SETTINGS.items():
         chosen[name] = {option: option for option in options}[stored[key]]
     for row in stored["standings"]:
@@ -3417,7 +3501,8 @@ def restore_standing(tallies: Tallies, row: dict[str, Any], people: People) -> N
     """Release 1.2 may have stored several rows for one person or CPU, which are added up."""
     wins, points, series, look = (int(row[key]) for key in ("wins", "points", "series", "look"))
     shares = tuple(map(float, row["shares"]))
-    if not all(0 <= number < 10**9 for number in (wins, points, series, *shares)):
+    scores = {mode: list(map(int, each)) for mode, each in row.get("scores", {}).items()}
+    if not all(0 <= n < 10**9 for n in chain((wins, points, series), shares, *scores.values())):
         raise ValueError("no standing has such a number")
     if row["cpu"]:
         number = int("".join(filter(str.isdigit, row["key"])) or 1)
@@ -3428,7 +3513,8 @@ def restore_standing(tallies: Tallies, row: dict[str, Any], people: People) -> N
     else:
         return
     standing.wins, standing.points = standing.wins + wins, standing.points + points
-    standing.look, standing.shares = look % max(SEAT_COUNTS), shares
+    standing.look, standing.shares, standing.scores = look % max(SEAT_COUNTS), shares, scores
+    standing.wins_in_a_row = int(row.get("wins_in_a_row", 0))
     standing.counts.update({kind: int(times) for kind, times in row["counts"].items()})
     tallies.series += Counter({standing: series})
 
@@ -3686,6 +3772,7 @@ def setup_view(round: Round, clock: int) -> Json:
         "looks": [look_of(match, seat) for seat in range(len(match.seats))],
         "voices": [seat.public_id for seat in match.seats],
         "teams": round.teams(),
+        "head_starts": match.head_starts or None,
         "ids": [seat.id for seat in match.seats if not seat.level],
         "players": [{"name": seat.name, "bot": seat.bot} for seat in match.seats],
         "labels": [seat.label or seat.name for seat in match.seats],
@@ -3831,6 +3918,8 @@ def room_view(room: Room, people: People, problem: str) -> Json:
         "teams_stand": bool(teams) and room.teams_stand,
         "shuffle": settings.shuffle,
         "relaxed": settings.relaxed,
+        "head_start": settings.head_start,
+        "backing": Counter(s.backs for s in roster.screens if s.backs and s.here),
         "locked": roster.locked,
         "leader": roster.leader and roster.leader.id,
         "standings": [standing_view(room, s, room.tallies.series) for s in shown_standings(room)],
@@ -3950,6 +4039,7 @@ def you_view(room: Room, screen: Screen, actions: list[str]) -> Json:
         "playing": screen in screens_of(state.players()),
         "actions": actions,
         "modes": room.modes() if "mode" in actions else [],
+        "backs": screen.backs,
         "status": text_of(status),
         "status_parts": list(filter(None, status)),
         "notice": text_of(notice),
@@ -4190,14 +4280,18 @@ def replay_lines(text: str) -> Iterator[tuple[int, Json]]:
 
 
 def match_of(header: Json, match: Match, length: int) -> Match:
-    """With the pace and the teams that a header gives, if it gives any."""
-    rules, teams = Rules(), header.get("teams")
-    if isinstance(header.get("rules"), dict) and header["rules"].get("pace") == RELAXED_PACE:
-        rules = rules.relaxed()
-    if not isinstance(teams, list) or [type(team) for team in teams] != [int] * len(match.seats):
-        teams = []
+    """With what a header gives of the pace, the refill, the teams and the head starts."""
+
+    def by_seat(key: str) -> tuple[int, ...]:
+        given = header.get(key)
+        fits = isinstance(given, list) and list(map(type, given)) == [int] * len(match.seats)
+        return tuple(header[key]) if fits else ()
+
+    stated = header["rules"] if isinstance(header.get("rules"), dict) else {}
+    rules = Rules() if stated.get("refill_percent") else Rules(refill_percent=0)
+    rules = rules.relaxed() if stated.get("pace") == RELAXED_PACE else rules
     rules = replace(rules, round_ticks=length, longest_ticks=length)
-    return replace(match, rules=rules, teams=tuple(teams))
+    return replace(match, rules=rules, teams=by_seat("teams"), head_starts=by_seat("head_starts"))
 
 
 def verify_replay(text: str) -> Round:
@@ -6456,12 +6550,13 @@ MESSAGES_JS: Final = r"""
  *   day_best: {label: string, voice: string, score: number} | null, champion: Champion | null,
  *   replay: string | null}} Result
  * @typedef {{screen: string, actions: string[], modes: string[], removed: Named[],
- *   companions: (Named & {device: string})[]} & Record<"status" | "notice", string> &
+ *   companions: (Named & {device: string})[]} & Record<"status" | "notice" | "backs", string> &
  *   Record<"status_parts" | "notice_parts", Part[]> &
  *   Record<"playing" | "called" | "long_wait", boolean>} You
  * @typedef {Record<"phase" | "mode" | "problem", string> &
  *   Record<"length" | "series" | "crowd", number> &
  *   Record<"everyone" | "teams" | "teams_stand" | "shuffle" | "relaxed" | "locked", boolean> &
+ *   {head_start: boolean, backing: Partial<Record<string, number>>} &
  *   {level: string | null, leader: number | null, starts_in: number | null, queue: number[],
  *   seats: (number | null)[], people: Visitor[], cpus: Entrant[], standings: Standing[],
  *   pause: {cause: string, seconds: number | null} | null, result: Result | null, you: You}} Room
@@ -6477,7 +6572,8 @@ MESSAGES_JS: Final = r"""
  *   room: Room,
  *   round: Record<"pictures" | "labels" | "voices" | "maze", string[]> &
  *     Record<"ids" | "looks", number[]> & {replay: string, mode: string, length: number,
- *     teams: number[] | null, rules: Json, players: {name: string, bot: boolean}[], state: any[]},
+ *     rules: Json, players: {name: string, bot: boolean}[], state: any[]} &
+ *     Record<"teams" | "head_starts", number[] | null>,
  *   steer: {of: [seat: number, steer: Steer, tick: number]},
  *   player: Named & {seat: number, picture: string},
  *   ping: {id: number, ms: (number | null)[]},
@@ -7772,7 +7868,22 @@ function countOf({ timeline, scene: { time }, view: { pause, running } }) {
 }
 
 /** @type {(setup: Json) => Part[]} */
-const introOf = ({ mode }) => [`${capital(mode)}: ${modeNamed(mode).summary}`];
+function introOf(setup) {
+  /** @type {number[]} */
+  const given = setup.head_starts ?? [];
+  const [seats, totals] = [
+    [...given.keys()].filter((seat) => given[seat]),
+    sideScores(setup, given),
+  ];
+  const starts = seats
+    .slice(0, setup.teams ? 1 : undefined)
+    .flatMap((seat, at) => [
+      at ? ", " : " Head start: ",
+      RULES.team_names[setup.teams?.[seat]] ?? { name: playerName(setup, seat) },
+      `\xa0+${totals[seat]}`,
+    ]);
+  return [`${capital(setup.mode)}: ${modeNamed(setup.mode).summary}`, ...starts];
+}
 
 /** @type {(frame: Frame) => Child} */
 function banner(frame) {
@@ -7926,7 +8037,8 @@ class Hud {
     this.floats = this.floats.filter(({ until }) => view.running && isShowing(until - scene.time));
     const labels = view.running ? scene.players.map((_, seat) => label(frame, seat)) : [];
     render($("scoreboard"), view.menu ? [] : scoreboard(frame));
-    const intro = scene.time < 0 && view.running && h("p.intro", introOf(frame.timeline.setup));
+    const intro =
+      scene.time < 0 && view.running && h("p.intro", sentence(introOf(frame.timeline.setup)));
     const marks = [banner(frame), intro, labels, this.floats.map(({ markup }) => markup)];
     render($("marks"), view.menu ? [] : marks);
     return view.running ? this.momentOf(frame) : NO_MOMENT;
@@ -8224,10 +8336,10 @@ function listenToKeys(input) {
 
 /**
  * Follow each finger on a surface. It steers until it is lifted, wherever it slides.
- * @param {Input} input @param {HTMLElement} surface @param {boolean} keepGoing
+ * @param {Input} input @param {HTMLElement} surface @param {boolean} isSwipe
  * @param {(event: PointerEvent, anchor: Point) => Way | null} read
  */
-function trackFingers(input, surface, keepGoing, read) {
+function trackFingers(input, surface, isSwipe, read) {
   /** @type {Map<number, Point>} */
   const anchors = new Map();
   const move = (/** @type {PointerEvent} */ event) => {
@@ -8236,7 +8348,8 @@ function trackFingers(input, surface, keepGoing, read) {
     if (way) input.press(TOUCH, `pointer${event.pointerId}`, way);
   };
   const lift = (/** @type {PointerEvent} */ { pointerId }) => {
-    if (anchors.delete(pointerId)) input.release(`pointer${pointerId}`, keepGoing);
+    if (!anchors.delete(pointerId)) return;
+    input.release(`pointer${pointerId}`, isSwipe || input.sofa.keepsGoing(true));
   };
   surface.addEventListener("pointerdown", (event) => {
     anchors.set(event.pointerId, { x: event.clientX, y: event.clientY });
@@ -8389,10 +8502,13 @@ class Sofa {
     this.onSteer = onSteer;
   }
 
-  /** Held keys block each other on cheap keyboards, so those who share one need not hold them. */
-  get keepsGoing() {
+  /**
+   * Thumbs tap, and held keys block each other on a cheap keyboard that is shared.
+   * @param {boolean} byTouch
+   */
+  keepsGoing(byTouch) {
     const onKeys = this.people.filter(({ own, device }) => own || device in KEY_SETS);
-    return Boolean(prefs.get("keepGoing") ?? onKeys.length > 1);
+    return Boolean(prefs.get("keepGoing") ?? (byTouch || onKeys.length > 1));
   }
 
   /** @type {(device: string) => Own | undefined} Whoever opened the page has WASD. */
@@ -8425,16 +8541,16 @@ class Sofa {
   }
 
   /** @type {(source: string, keepGoing?: boolean) => void} */
-  release(source, keepGoing = false) {
+  release(source, keepGoing = this.keepsGoing(false)) {
     for (const controls of this.controls.values()) {
-      controls.release(source, keepGoing || this.keepsGoing, performance.now());
+      controls.release(source, keepGoing, performance.now());
     }
   }
 
   /** @param {Way} way */
   tap(way) {
     this.press(TOUCH, "tap", way);
-    this.release("tap");
+    this.release("tap", this.keepsGoing(true));
   }
 }
 """
@@ -9235,6 +9351,29 @@ LOBBY_CSS: Final = r"""
   border-radius: 0.8em;
   background: #ffffff0d;
 }
+.next-mode {
+  display: flex;
+  gap: 0.5em;
+  align-items: center;
+  padding: 0.2em 0.5em;
+  font-weight: normal;
+  line-height: 1.15;
+  text-align: left;
+}
+.next-mode .sprites {
+  flex: none;
+}
+.next-mode b {
+  color: var(--yellow);
+}
+footer .next-mode {
+  flex: 9 1 auto;
+  font-size: 0.9em;
+}
+.backing {
+  gap: 0.25em;
+  justify-content: center;
+}
 .goal {
   font-size: 1.1em;
   font-weight: bold;
@@ -9301,8 +9440,10 @@ function legend(mode, explained = false) {
 }
 
 /** @type {(view: View) => Child} */
-function howToSteer({ touch, bigScreen }) {
+function howToSteer({ touch, bigScreen, keepsGoing }) {
   if (bigScreen) return false;
+  if (touch && keepsGoing)
+    return h("p.how", h("b", "Swipe"), " or ", h("b", "tap"), ": you keep going");
   if (touch) return h("p.how", h("b", "Swipe"), ", or ", h("b", "hold"), " the d\u2011pad");
   return h("p.how", h("b", "Hold "), deviceName("WASD"), " or arrows");
 }
@@ -9366,14 +9507,49 @@ function alsoHere({ room, own }) {
 function settingsLine(room) {
   const mode = modeNamed(room.mode);
   const facts = [
-    (mode !== RULES.modes[0] || room.shuffle) && capital(mode.name),
     room.shuffle && "Shuffle",
     room.teams && mode.teams && "Teams",
     room.relaxed && "Relaxed",
+    room.head_start && mode.cpu && "Head start",
     mode.any_length && room.length !== RULES.round_ticks && `${secondsOf(room.length)} s`,
     mode.cpu && room.series && `First to ${room.series}`,
   ].filter(Boolean);
   return facts.length > 0 && h("p.dim", facts.join(" · "));
+}
+
+/** @type {(view: View, app: App) => Markup} Whoever chooses it can press for the one after. */
+function nextMode({ room, offered }, app) {
+  const [{ name, picture, summary }, { modes }] = [modeNamed(room.mode), room.you];
+  const about = [sprites(picture), h("span.grows", h("b", capital(name)), " ", h("span", summary))];
+  if (!offered("mode")) return h("p.next-mode", about);
+  const onclick = () => app.send("mode", { mode: modes[(modes.indexOf(name) + 1) % modes.length] });
+  return h("button.next-mode", { onclick, title: "Another mode" }, about, icon("on"));
+}
+
+/** @type {(view: View, app: App) => Child} Onlookers back a mode, and choosers see which. */
+function backing({ room, offered, menu }, app) {
+  const action = ["back", menu && "mode"].find((it) => it && offered(it));
+  const modes = RULES.modes.filter(({ name, cpu }) =>
+    action === "back" ? cpu : room.backing[name],
+  );
+  if (!action || !modes.length) return false;
+  const buttons = modes.map(({ name }) =>
+    button(
+      `${capital(name)} ${room.backing[name] ?? ""}`.trim(),
+      () => app.send(action, { mode: name }),
+      {
+        look: ".small",
+        props: { key: name, "aria-pressed": action === "back" && `${room.you.backs === name}` },
+      },
+    ),
+  );
+  const words = action === "back" ? "Next?" : "Wanted:";
+  return h(
+    "div.row.wraps.backing",
+    { role: "group", "aria-label": "Modes wanted next" },
+    h("small", words),
+    buttons,
+  );
 }
 
 /** @type {(view: View, app: App) => Child[]} */
@@ -9384,13 +9560,7 @@ function lobby(view, app) {
   return [
     h("h1", "PAC-MAN DUEL"),
     h("div.stack", !bigScreen && profile(view, app), lineUp(view, app), alsoHere(view)),
-    h(
-      "div.stack.lesson",
-      settingsLine(room),
-      h("p.goal", mode.summary),
-      legend(mode),
-      howToSteer(view),
-    ),
+    h("div.stack.lesson", nextMode(view, app), settingsLine(room), legend(mode), howToSteer(view)),
     invites && qrCode(),
   ];
 }
@@ -9436,6 +9606,7 @@ function nextSteps(view, app) {
     step("everyone", "Everyone plays"),
     step("wait", modeNamed(room.mode).most_players > 1 ? "Wait for a friend" : "Not yet"),
     step("hold", "Hold"),
+    step("head-start", "Even the odds", { on: true }),
   ];
   const first = obvious.find(Boolean);
   return [
@@ -9483,7 +9654,6 @@ function card(view, app) {
     screen === "lobby" || !shown || !live
       ? lobby(view, app)
       : afterRound(view, app, shown, live.timeline);
-  const isAnother = screen !== "lobby" && room.mode !== view.live?.timeline.setup.mode;
   const news = newsOf(room.you);
   return h(
     `section.panel.card.${screen}`,
@@ -9492,7 +9662,8 @@ function card(view, app) {
     h(
       "footer",
       view.problem && h("p.problem", view.problem),
-      isAnother && h("p.dim", `${capital(room.mode)} is next.`),
+      screen === "result" && nextMode(view, app),
+      backing(view, app),
       news.length > 0 && h("p.status", sentence(news)),
       h(
         "div.row.wraps.fills",
@@ -9652,6 +9823,8 @@ const COUNT_UP_MS = 1400;
 const PODIUM_MS = 4500; // from the result to the podium
 /** @type {Record<string, string>} Rows that every breakdown has. A mode's own awards follow. */
 const SOURCES = { dot: "Dots", bonus: "Bonus dots", ghost: "Ghosts", caught: "Caught" };
+/** @type {Record<string, string>} Rows that give only their points. */
+const UNCOUNTED = { dot: SOURCES.dot, "head-start": "Head start" };
 
 /** @type {(setup: Json) => boolean} Whether there is only a score, and no winner. */
 const isScoreAttack = ({ players, mode }) => players.length === 1 || modeNamed(mode).together;
@@ -9714,8 +9887,8 @@ function endingsOf({ reason, forfeited, forfeit_words: deeds = [], ending }, set
 }
 
 /** @type {(result: Result, setup: Json, you: number) => Part[]} One's row may be out of sight. */
-function ownShare({ scores, places }, { teams }, you) {
-  if (teams) return [`You added ${scores[you]}.`];
+function ownShare({ scores, places, achieved }, { teams }, you) {
+  if (teams) return [`You added ${achieved[you][0]}.`];
   return places[you] > 1 ? [`You are number ${places[you]}, with ${scores[you]}.`] : [];
 }
 
@@ -9915,7 +10088,7 @@ function details({ result, live, room }, app) {
   const players = breakdown.map((all, seat) => {
     const parts = kinds.map((kind) => {
       const [times, points] = all[kind] ?? [0, 0];
-      const source = `${SOURCES[kind] ?? capital(kind)}${kind === "dot" ? "" : ` ×${times}`} `;
+      const source = `${UNCOUNTED[kind] ?? `${SOURCES[kind] ?? capital(kind)} ×${times}`} `;
       return times > 0 && h("li", source, points !== 0 && h("b", signed(points)));
     });
     return h(
@@ -10808,7 +10981,7 @@ function options(view, app) {
       icon("sound"),
       slider("Volume", { max: 1.5, step: 0.1, value: prefs.get("volume") ?? 1 }, setVolume),
     ),
-    toggle("Keep going", "Run on after you let go.", app.input.sofa.keepsGoing, (on) =>
+    toggle("Keep going", "Run on after you let go.", view.keepsGoing, (on) =>
       app.prefer("keepGoing", on),
     ),
     toggle("Smooth", "Draw at the display's full rate.", view.smooth, (on) =>
@@ -10841,6 +11014,7 @@ function modeTiles({ room, offered }, app, modes) {
       sprites(picture),
       capital(name),
       !fits && h("small", `At most ${most}`),
+      fits && room.backing[name] && h("small", `Wanted by ${room.backing[name]}`),
     );
   });
   return h("div.tiles.modes", tiles);
@@ -10936,6 +11110,9 @@ function visitors(view, app) {
   return rows.length + removed.length ? [h("h3", "Visitors"), h("ul.stack", rows, removed)] : [];
 }
 
+const HEAD_START_WORDS =
+  "Evens the odds, by recent scores. Such wins count tonight, not in Records.";
+
 /** @type {DialogBody} */
 function gameSetup(view, app) {
   const { room, leads, offered, menu } = view;
@@ -10958,6 +11135,10 @@ function gameSetup(view, app) {
     modeTiles(view, app, alone),
     offered("level") && modeNamed(room.mode).cpu && cpuScale(view, app),
     starts.length > 0 && h("div.row.wraps.fills", starts),
+    offered("mode") &&
+      toggle("Head start", HEAD_START_WORDS, room.head_start, (on) =>
+        app.send("head-start", { on }),
+      ),
     leads && [leadersSettings(view, app), visitors(view, app)],
     !leads && [
       settingsLine(room),
@@ -11152,7 +11333,7 @@ function padNews({ live, you, moment }) {
   );
   return [
     team && h("h3.team-score", teamBadge(setup.teams[you ?? 0]), `Team ${team}`),
-    moment.starting && h("p.hint", introOf(setup)),
+    moment.starting && h("p.hint", sentence(introOf(setup))),
     big.length > 0 && h("p", sentence(["Big: ", ...big])),
   ];
 }
@@ -11172,6 +11353,7 @@ function news(view, app) {
       view.padOnly && padNews(view),
       toast && h("p.toast.two-lines", sentence(toast)),
       line.length > 0 && h(line[0] === moment.hint ? "p.hint" : "p", sentence(line)),
+      !menu && !view.replay && backing(view, app),
       view.needsGesture && h("p.dim", "For sound, click or press a key."),
       maySleep && h("p.dim", "Touch now and then, or this screen may sleep."),
     ),
@@ -11231,6 +11413,7 @@ const spokenSettings = (room) => ({
   series: [room.series ? `The series is first to ${room.series}.` : "There is no series."],
   length: [`A round lasts ${secondsOf(room.length)} s.`],
   teams: [`Teams are ${room.teams ? "on" : "off"}.`],
+  headStart: [`The head start is ${room.head_start ? "on" : "off"}.`],
   shuffle: [`Shuffle is ${room.shuffle ? "on" : "off"}.`],
   relaxed: [`The pace is ${room.relaxed ? "relaxed" : "normal"}.`],
 });
@@ -11330,6 +11513,7 @@ const EMPTY_ROOM = {
   cpus: [],
   queue: [],
   people: [],
+  backing: {},
 };
 /** @type {Partial<You>} */
 const NOBODY = {
@@ -11445,6 +11629,7 @@ function viewOf(app, now) {
     showsPad,
     padOnly: showsPad && Boolean(tabPrefs.get("padOnly")),
     thumbs: [...app.input.sofa.controls.values()].flatMap(({ held }) => [...held.values()]),
+    keepsGoing: app.input.sofa.keepsGoing(ui.touch),
     smooth: Boolean(prefs.get("smooth")),
     muted: Boolean(prefs.get("muted")),
     needsGesture: app.speaker.isBlocked && (CONFIG.big_screen || app.input.gamepads.pressedAt > 0),
@@ -12149,9 +12334,6 @@ body {
   .legend {
     gap: 0 0.4em;
     font-size: 0.9em;
-  }
-  .goal {
-    font-size: 1em;
   }
   #dialog {
     width: min(100% - 0.8em, 44em);
@@ -12923,7 +13105,7 @@ READ_WAIT_SECONDS: Final = 1  # for a turn at the records, before the answer is 
 DOUBLE_CLICK_SECONDS: Final = 0.5
 SWEEP_TICKS: Final = 10 * SECOND  # between looks for people whom no room has any more
 # The parts of a room's view that a crowd keeps changing. A change to any other is never held back.
-CROWD_NEWS: Final = ("people", "queue", "crowd", "standings", "starts_in")
+CROWD_NEWS: Final = ("people", "queue", "crowd", "standings", "starts_in", "backing")
 
 Arguments = TypeVarTuple("Arguments")
 
@@ -12989,6 +13171,8 @@ def scores_of(result: Result, finished: FinishedRound, ranked_ticks: int) -> lis
     play, outcome, rules = result.play, result.outcome, result.play.match.rules
     ids = {seat: member.person.id for seat, member in enumerate(play.players) if member.screen.key}
     champions = [standing.player for standing in result.champions]
+    if play.match.head_starts and not play.match.teams:  # it settles nothing between them
+        outcome = outcome._replace(win_counts=False)
     scores = []
     for seat, id in ids.items():
         points, level = play.round.achieved_by(seat)
@@ -13472,6 +13656,16 @@ MESSAGES: Final = {
         Lobby.may_add_cpus,
     ),
     "mode": setting("mode", "mode", MODES, CHOOSER),
+    "back": Action(
+        ANYONE,
+        RoomState,
+        RoomState.back_mode,
+        lambda message: message.choice("mode", MODES),
+        RoomState.may_back_a_mode,
+    ),
+    "head-start": setting("head_start", "on", SWITCH, CHOOSER)._replace(
+        when=RoomState.is_offered_head_start, also_when=always
+    ),
     "wait": Action(
         ANYONE,
         RoomState,

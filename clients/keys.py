@@ -52,6 +52,8 @@ def choices_for(visit: Visit, action: str) -> list[Choice]:
     if action == "mode":
         mode = following(room["mode"], room["you"]["modes"])
         return [Choice("m", f"Mode: {room['mode']}", action, {"mode": mode})]
+    if action == "head-start":
+        return [Choice("o", "Even the odds", action, {"on": True})]
     if action == "seats" and between_rounds:
         count = following(len(room["seats"]), visit.rules["seat_counts"])
         return [Choice("u", f"Seats: {len(room['seats'])}", action, {"count": count})]

@@ -14,7 +14,12 @@ from clients.visit import Visit
 KEY: Final = "bold #00d7ff"
 ARROWS: Final = dict(zip(DIRECTIONS, "↑→↓←", strict=True))
 NAMES_WIDTH: Final = 32  # for those who queue or watch, on one line
-SETTINGS: Final = {"everyone": "Everyone plays", "relaxed": "Relaxed", "shuffle": "Shuffle"}
+SETTINGS: Final = {
+    "everyone": "Everyone plays",
+    "relaxed": "Relaxed",
+    "shuffle": "Shuffle",
+    "head_start": "Head start",
+}
 
 
 def lobby(visit: Visit) -> Text:

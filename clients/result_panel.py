@@ -17,6 +17,7 @@ SOURCES: Final = {
     "bonus": "Bonus dots",
     "ghost": "Ghosts eaten",
     "caught": "Caught",
+    "head-start": "Head start",
 }
 # A crowd's table has room for fewer. Whatever else a mode awards comes under "Other".
 GROUPED_SOURCES: Final = {"Dots": ("dot", "bonus"), "Ghosts": ("ghost",), "Caught": ("caught",)}
@@ -47,12 +48,9 @@ def headline(visit: Visit, outcome: Json) -> Text:
 
 def ending(visit: Visit, outcome: Json) -> str:
     """Whoever was alone in leaving is not told of it in the third person."""
-    words: str = outcome["ending"]
-    if visit.seat is not None and outcome["forfeited"] == [visit.seat]:
-        own = f"{visit.setup['labels'][visit.seat]} "
-        if words.startswith(own):
-            return f"You {words.removeprefix(own)}"
-    return words
+    if outcome["forfeited"] == [visit.seat]:
+        return f"You {outcome['forfeit_words'][0]}."
+    return str(outcome["ending"])
 
 
 def champions(visit: Visit, outcome: Json) -> str:
@@ -123,7 +121,7 @@ def crowd_table(visit: Visit, outcome: Json) -> Iterator[Text]:
 def crowd_columns(outcome: Json) -> dict[str, list[int]]:
     """Each one's figures, by seat. A heading is as wide as its column."""
     sources = dict(GROUPED_SOURCES)
-    if others := tuple(set(paid_kinds(outcome)).difference(SOURCES)):
+    if others := tuple(set(paid_kinds(outcome)).difference(*sources.values())):
         sources["Other"] = others
     columns = {
         heading: [

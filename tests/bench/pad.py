@@ -51,6 +51,8 @@ async def key_to_tv(browser, server, room, round_trip, seconds):
         pad = await browser.new_page(**phone())
         await pad.add_init_script(f"{RETURNING}; {WATCH_KEYS}")
         await pad.goto(f"{proxy.url}/?room={room}")
+        await pad.get_by_title("Another mode").wait_for()
+        await pad.evaluate("app.send('mode', { mode: 'classic' })")
         await pad.get_by_role("button", name="Start Solo").click()
         await tv.get_by_text("GO!").first.wait_for()
         await run_to_and_fro(pad, seconds - 2)

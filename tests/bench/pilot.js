@@ -73,7 +73,9 @@
     const danger = board.wayTowards(tile, hunters, SIGHT_TILES);
     const onward = exits(board, tile).filter((way) => way !== opposite(me.way));
     const ways = onward.length > 1 ? onward.filter((way) => way !== danger) : onward;
-    const keen = prey.length || Math.random() < (app.view.room.mode === "brawl" ? 0.9 : 0.25);
+    // In Brawl the two take turns to go for pellets, as nobody is bitten while both are big.
+    const hasTurn = Math.floor(scene.time / 150 + scene.players.indexOf(me)) % 2;
+    const keen = prey.length || (app.view.room.mode === "brawl" ? hasTurn : Math.random() < 0.25);
     const direct = keen && board.wayTowards(tile, prey.length ? prey : pellets, 99);
     return ways.includes(direct) ? direct : pick(ways);
   }

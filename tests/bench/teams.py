@@ -1,8 +1,9 @@
-"""Evenings of Classic among CPUs of mixed skill, in teams and without: does everyone win some?"""
+"""Evenings of Classic among CPUs, in teams and duels with head starts: does everyone win some?"""
 
 import argparse
 import random
 from collections import Counter
+from dataclasses import replace
 from multiprocessing import Pool
 from statistics import fmean, median
 
@@ -20,6 +21,7 @@ from game import (
 )
 
 ROUNDS_AN_EVENING = 20
+ENDLESS = 10**6  # a series, so that rounds among CPUs alone are tallied
 SIZES = range(FEWEST_FOR_TEAMS, max(SEAT_COUNTS) + 1)
 
 
@@ -33,11 +35,22 @@ def mixed_group(size):
     return cpus_of(levels[round(seat * (len(levels) - 1) / (size - 1))] for seat in range(size))
 
 
-def play_out(match):
+def play_out(match, idle_seat=None):
     play = Play(match, [])
+    if idle_seat is not None:
+        play.cpus[idle_seat].steer = lambda: "stop"
     while not play.round.over:
         play.step()
     return play
+
+
+def play_next(tallies, match, evened=True, idle_seat=None):
+    """As a room would: with the head starts that it knows of, and adding to what it knows."""
+    if evened:
+        contenders = range(1, len(match.seats) + 1)
+        match = replace(match, head_starts=tallies.head_starts(match, contenders))
+    play = play_out(match, idle_seat)
+    return play.round, tallies.add(play, play.outcome(counted_ticks=0), ENDLESS).outcome.winners
 
 
 def margin_of(round_):
@@ -47,26 +60,58 @@ def margin_of(round_):
     return (best - second) / best
 
 
-def play_evening(evening, size, in_teams):
-    """Each seat's wins, and each round's margin. Nobody's strength is known at first."""
-    seats, tallies, rng = mixed_group(size), Tallies(), random.Random(evening)
-    wins, margins = Counter(), []
+def play_evening(evening, seats, in_teams):
+    """Each round and its winners. Nobody's strength is known at first."""
+    tallies, rng, size = Tallies(), random.Random(evening), len(seats)
     for seed in range(evening * ROUNDS_AN_EVENING, (evening + 1) * ROUNDS_AN_EVENING):
-        teams = (
-            pick_teams([tallies.strength_of(n + 1) for n in range(size)], rng) if in_teams else ()
+        strengths = [tallies.strength_of(n + 1) for n in range(size)]
+        teams = tuple(pick_teams(strengths, rng)) if in_teams else ()
+        yield play_next(tallies, Match(seed, seats=seats, teams=teams), in_teams or size == 2)
+
+
+def wins_and_margins(evening, seats, in_teams):
+    rounds = list(play_evening(evening, seats, in_teams))
+    wins = Counter(seat for _, winners in rounds for seat in winners)
+    shares = [wins[seat] / ROUNDS_AN_EVENING for seat in range(len(seats))]
+    return shares, [margin_of(round_) for round_, _ in rounds]
+
+
+def smaller_sides_share(evening, size):
+    rounds = play_evening(evening, cpus_of(["normal"] * size), in_teams=True)
+    return fmean(0 < len(winners) < size / 2 for _, winners in rounds)
+
+
+def wins_a_series(number, levels, thrower, throws):
+    """Whether that seat wins a first to 3, after `number % 6` rounds together that night."""
+    tallies, wins, seeds = Tallies(), Counter(), iter(range(100 * number, 100 * number + 100))
+    for _ in range(number % 6):
+        play_next(tallies, Match(next(seeds), seats=cpus_of(levels)))
+    idle_seat = thrower if throws else None
+    while max(wins.values(), default=0) < 3:
+        wins.update(
+            play_next(tallies, Match(next(seeds), seats=cpus_of(levels)), True, idle_seat)[1]
         )
-        play = play_out(Match(seed, seats=seats, teams=tuple(teams)))
-        wins.update(tallies.add(play, play.outcome(counted_ticks=0), 0).outcome.winners)
-        margins.append(margin_of(play.round))
-    return [wins[seat] / ROUNDS_AN_EVENING for seat in range(size)], margins
+        idle_seat = None
+    return wins[thrower] == 3
 
 
-def measure_evenings(pool, evenings, size, in_teams):
-    played = pool.starmap(play_evening, [(number, size, in_teams) for number in range(evenings)])
+def measure_throwing(pool, series):
+    """The share of series won by playing each round out, and by sitting still in the first."""
+    rows = {}
+    for name, thrower in (("weaker", 0), ("stronger", 1)):
+        for label, throws in (("honest", False), ("throwing", True)):
+            cases = [(number, ("easy", "normal"), thrower, throws) for number in range(series)]
+            rows[f"{name}_{label}"] = round(fmean(pool.starmap(wins_a_series, cases)), 2)
+    return rows
+
+
+def measure_evenings(pool, evenings, seats, in_teams):
+    played = pool.starmap(wins_and_margins, [(n, seats, in_teams) for n in range(evenings)])
     by_evening = [shares for shares, _ in played]
     by_seat = [fmean(shares) for shares in zip(*by_evening, strict=True)]
     return {
         "fewest_wins": round(min(by_seat), 3),
+        "first_seat_wins": round(by_seat[0], 3),
         "most_wins": round(max(by_seat), 3),
         "fewest_in_an_evening": round(fmean(map(min, by_evening)), 3),
         "median_margin": round(median(each for _, margins in played for each in margins), 3),
@@ -74,23 +119,23 @@ def measure_evenings(pool, evenings, size, in_teams):
 
 
 def play_equals(seed):
-    """The mean score from an inner start and from a corner, and how often the dots came back."""
-    play, refills = Play(Match(seed, seats=cpus_of(["normal"] * max(SIZES))), []), 0
-    while not play.round.over:
+    """The mean score from an inner start and from a corner, how often the dots came back, and
+    the share of the round for which under a tenth of them were left."""
+    play, refills, scarce = Play(Match(seed, seats=cpus_of(["normal"] * max(SIZES))), []), 0, 0
+    round_ = play.round
+    while not round_.over:
         play.step()
-        refills += sum(event.kind == "refill" for event in play.round.events)
-    inner = [player.score for player in play.round.players if player.start in INNER_STARTS]
-    corner = [player.score for player in play.round.players if player.start not in INNER_STARTS]
-    return fmean(inner), fmean(corner), refills
+        refills += sum(event.kind == "refill" for event in round_.events)
+        scarce += 10 * round_.dots.bit_count() < round_.all_dots.bit_count()
+    inner = [player.score for player in round_.players if player.start in INNER_STARTS]
+    corner = [player.score for player in round_.players if player.start not in INNER_STARTS]
+    return fmean(inner), fmean(corner), refills, scarce / round_.tick
 
 
 def measure_starts(pool, rounds):
-    inner, corner, refills = map(fmean, zip(*pool.map(play_equals, range(rounds)), strict=True))
-    return {
-        "inner_score": round(inner),
-        "corner_score": round(corner),
-        "refills": round(refills, 1),
-    }
+    means = map(fmean, zip(*pool.map(play_equals, range(rounds)), strict=True))
+    names = ("inner_score", "corner_score", "refills", "scarce_share")
+    return {name: round(mean, 2) for name, mean in zip(names, means, strict=True)}
 
 
 def main():
@@ -98,16 +143,35 @@ def main():
     parser.add_argument("--evenings", type=int, default=10)
     parser.add_argument("--only", type=int, choices=SIZES, help="one size of group")
     options = parser.parse_args()
-    sizes = [options.only] if options.only else SIZES
+    sizes, evenings = [options.only] if options.only else SIZES, options.evenings
     with Pool() as pool:
         rows = {
-            f"{size} {label}": measure_evenings(pool, options.evenings, size, in_teams)
+            f"{size} {label}": measure_evenings(pool, evenings, mixed_group(size), in_teams)
             for label, in_teams in (("in teams", True), ("without teams", False))
             for size in sizes
         }
-        starts = measure_starts(pool, options.evenings * ROUNDS_AN_EVENING)
+        duels = {
+            f"easy against {level}": measure_evenings(
+                pool, evenings, cpus_of(["easy", level]), False
+            )
+            for level in ("normal", "hard")
+        }
+        smaller = {
+            size: round(
+                fmean(pool.starmap(smaller_sides_share, [(n, size) for n in range(evenings)])), 3
+            )
+            for size in (3, 5)
+        }
+        starts = measure_starts(pool, evenings * ROUNDS_AN_EVENING)
+        throwing = measure_throwing(pool, 12 * evenings)
     print(f"Eight equal CPUs: {starts}")
-    report(rows, **rows[f"{sizes[-1]} in teams"], **starts)
+    print(f"The smaller team of so many equals wins: {smaller}")
+    print(f"Series won, with a head start: {throwing}")
+    summary = {
+        "weaker_duellist_wins": min(duel["first_seat_wins"] for duel in duels.values()),
+        "smaller_side_wins": max(smaller.values(), key=lambda share: abs(share - 0.45)),
+    }
+    report(rows | duels, **rows[f"{sizes[-1]} in teams"], **summary, **starts, **throwing)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""Modes that are for fewer players than the room can seat."""
+"""Which mode is next: those for fewer players than the room can seat, and those that are backed."""
 
 import pytest
 
 from game import Refusal
-from rooms import room_with
+from rooms import Driver, room_with
 
 
 def test_daily_is_90_s_on_the_maze_of_the_day_on_which_it_began():
@@ -67,3 +67,23 @@ def test_two_who_quit_arcade_each_keep_the_teams_score_and_level_as_they_stood()
     round_.players[1].score, round_.mode.stage = 341, 3
     room.act(b, "leave")
     assert room.result["achieved"] == [(608, 2), (649, 3)]
+
+
+def test_those_who_wait_or_watch_back_a_mode_until_the_next_round_begins():
+    room, a, b, c = room_with(3)
+    watcher = room.enter(watch=True)
+    room.reach("playing")
+    assert ["back" in room.you(who)["actions"] for who in (a, b, c, watcher)] == [0, 0, 1, 1]
+    room.act(c, "back", "tag"), room.act(c, "back", "brawl"), room.act(watcher, "back", "brawl")
+    room.finish(2, 1)
+    assert (room.view["backing"], room.view["mode"]) == ({"brawl": 2}, "classic")
+    room.close_tab(watcher)
+    assert room.view["backing"] == {"brawl": 1}
+    room.reach("countdown")
+    assert room.view["backing"] == {}
+
+
+def test_a_room_that_begins_on_a_tv_begins_with_brawl():
+    room = Driver()
+    room.enter_tv()
+    assert (room.view["everyone"], room.view["mode"]) == (True, "brawl")

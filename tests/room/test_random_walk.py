@@ -20,6 +20,7 @@ CHOICES = {
     **{kind: {"level"} for kind in ("level", "cpu", "rematch")},
     **{kind: {"seats", "everyone"} for kind in ("seats", "everyone")},
     "mode": {"mode"},
+    "head-start": {"head_start"},
     "length": {"seconds"},
 }
 NAMES = ["", "Sam", "sam", "Ann", "Bo"]
@@ -99,7 +100,7 @@ class Walk(Driver):
         assert winner is None or all(m.here for m in play.players[winner:][:1]), "an absent winner"
         if play.kind == "duel" and not play.round.mode.together:
             for member, player in zip(play.players, play.round.players, strict=False):
-                self.points[member.person] += player.score
+                self.points[member.person] += player.scored
                 self.wins[member.person] += outcome.win_counts and player.seat == winner
 
     def check_places(self):
@@ -178,7 +179,8 @@ class Walk(Driver):
             **dict.fromkeys(("cpu", "level"), game.SKILLS),
             **dict.fromkeys(("leader", "remove"), ids or [0]),
             "readmit": [member.id for member in roster.removed.values()] or [0],
-            "mode": game.MODES,
+            **dict.fromkeys(("mode", "back"), game.MODES),
+            "head-start": [True, False],
             "seats": game.SEAT_COUNTS,
             "series": [0, 1, 3],
             "length": [30],

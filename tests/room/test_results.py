@@ -138,7 +138,7 @@ def test_an_idler_is_warned_with_a_count_and_then_told_why_the_seat_went():
     room.act(b, "stay"), room.tick(290, active=[a])
     assert room.lineup == "AB C"
     room.tick(10, active=[a])
-    assert (room.lineup, room.you(b)["actions"]) == ("AC", ["queue"])
+    assert (room.lineup, room.you(b)["actions"]) == ("AC", ["back", "queue"])
     assert "you did nothing while others were waiting" in room.notice(b)
 
 

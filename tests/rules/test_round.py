@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from game import CORNERS, MODES, NEIGHBOURS, STEERS, FrameWriter
+from game import CORNERS, MODES, NEIGHBOURS, STEERS, FrameWriter, tile_set, tiles_in
 from grid import arena, at, cpu_round, new_round, park_ghost, put_ghost, put_player, run, winner
 
 
@@ -83,6 +83,15 @@ def test_the_last_dot_refills_the_maze():
     game.dots = 1 << at(2, 1)
     assert run(game, 1, "R") == ["dot", "refill"]
     assert game.dots == game.maze.tiles_of(".*")
+
+
+@pytest.mark.parametrize(("players", "events"), [(2, ["dot"]), (3, ["dot", "refill"])])
+def test_with_three_or_more_the_dots_come_back_when_a_quarter_are_left(players, events):
+    game = arena(players)
+    put_player(game, 0, 1, 1)
+    far = list(tiles_in(game.all_dots))[-(game.all_dots.bit_count() // 4) :]
+    game.dots = tile_set([at(2, 1), at(3, 1), *far])
+    assert [run(game, 1, "R"), run(game, 1, "R")] == [["dot"], events]
 
 
 def test_a_pellet_scores_nothing_and_is_back_after_30_s():

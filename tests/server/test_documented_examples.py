@@ -112,6 +112,7 @@ def steering_and_the_link(reader):
     reader.hear("frame", tick=reader.client.frames[-1][0] + 6)
     reader.try_("pong", "ping", lambda ping: ping["ms"][0] >= 400, given={"id": ping["id"]})
     watcher = reader.join(watch=True)
+    reader.try_("back", by=watcher, backing={"brawl": 1})
     reader.try_("bye", "frame"), reader.client.close(4000)
     assert not watcher.expect("room", lambda room: not room["people"][0]["connected"])["pause"]
 
@@ -125,6 +126,7 @@ def hearing_a_rival(reader):
 def leading(reader):
     reader.try_("length", length=600)
     reader.try_("series", series=3)
+    reader.try_("head-start", head_start=True)
     reader.try_("shuffle", shuffle=True)
     reader.try_("relaxed", relaxed=True)
     reader.try_("seats", seats=[1, None, None, None])

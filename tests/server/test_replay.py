@@ -49,6 +49,12 @@ def test_a_released_replay_still_verifies():
     assert "Confirmed: 160 ticks of cursed" in run_game("--verify", RELEASED).stdout
 
 
+@pytest.mark.parametrize("name", ["crowd", "head-start"])
+def test_eight_verify_from_before_and_after_the_dots_came_back_sooner(name):
+    text = RELEASED.with_stem(f"replay-1-{name}").read_text()
+    assert verify_replay(text).tick == 130 and ('["refill"' in text) == (name == "head-start")
+
+
 @pytest.mark.parametrize("name", ["classic", "tag"])
 def test_the_other_released_modes_still_play_tick_for_tick(name):
     assert verify_replay(RELEASED.with_stem(f"replay-1-{name}").read_text()).tick == 400

@@ -1,0 +1,131 @@
+"""A head start: its size, what it counts for, and how it is offered."""
+
+from dataclasses import replace
+
+import pytest
+
+import game
+from game import Match, Round, Rules, Seat
+from rooms import Driver, room_with
+
+FULL = Rules.round_ticks
+
+
+def after_rounds(*rounds, length=FULL):
+    """A duel's room, with these scores behind it. Only the last tick of each is played."""
+    room, a, b = room_with(2, length, ranked_ticks=length)
+    for scores in rounds:
+        play(room, *scores)
+    return room, a, b
+
+
+def begin(room):
+    if room.phase == "result":
+        for member in room.roster.seated():
+            room.act(member, "rematch")
+    room.reach("playing")
+    return room.play.match.head_starts
+
+
+def play(room, *scored):
+    begin(room)
+    round_ = room.play.round
+    round_.tick = room.play.clock = round_.rules.round_ticks - 1
+    for player, points in zip(round_.players, scored, strict=True):
+        player.score += points
+    room.reach("result")
+    return room.result
+
+
+def test_a_duel_has_none_until_it_is_chosen_and_then_the_usual_gap_less_50():
+    room, a, _ = after_rounds((500, 200), (520, 180), (480, 260))
+    assert play(room, 500, 200)["scores"] == [500, 200]
+    room.act(a, "head-start", True)
+    assert begin(room) == (0, 250)
+
+
+def test_it_shrinks_as_the_weaker_improves_and_follows_the_length():
+    room, a, _ = after_rounds(*[(500, 200)] * 5, *[(500, 390)] * 3)
+    room.act(a, "head-start", True), room.act(a, "length", 30)
+    assert begin(room) == (0, 20)
+
+
+def test_each_mode_has_its_own():
+    room, a, _ = after_rounds(*[(500, 200)] * 3)
+    room.act(a, "head-start", True), room.act(a, "mode", "brawl")
+    assert begin(room) == ()
+
+
+@pytest.mark.parametrize("honest_rounds", range(5))
+def test_a_thrown_round_earns_nothing(honest_rounds):
+    room, a, _ = after_rounds(*[(400, 400)] * honest_rounds, (800, 0))
+    room.act(a, "head-start", True)
+    assert begin(room) == ()
+
+
+def test_it_is_offered_to_the_winner_alone_after_three_straight_wins():
+    room, a, b = after_rounds((200, 500), (500, 200), (200, 500), (200, 500))
+    assert "head-start" not in room.you(b)["actions"]
+    play(room, 200, 500)
+    assert ["head-start" in room.you(who)["actions"] for who in (a, b)] == [False, True]
+    room.act(b, "head-start", True)
+    assert "head-start" not in room.you(b)["actions"] and begin(room) == (250, 0)
+
+
+def test_it_is_not_offered_where_it_would_be_nothing():
+    room, a, _ = after_rounds(*[(410, 400)] * 3)
+    assert "head-start" not in room.you(a)["actions"]
+
+
+def test_it_counts_for_the_night_and_the_series_and_records_gets_only_what_was_scored():
+    room, a, _ = after_rounds(*[(500, 200)] * 2)
+    room.act(a, "head-start", True), room.act(a, "series", 1)
+    result = play(room, 400, 200)
+    assert (result["scores"], result["champion"]["label"]) == ([400, 450], "B")
+    assert result["breakdown"][1]["head-start"] == [1, 250]
+    assert [(each["wins"], each["points"]) for each in room.view["standings"]] == [
+        (1, 600),
+        (2, 1400),
+    ]
+    scores = game.scores_of(room.saves[-1], None, FULL)
+    assert [(it.points, it.won, it.beat) for it in scores] == [(400, False, []), (200, False, [])]
+
+
+def test_teams_have_one_unasked_by_their_sizes_at_first_and_their_wins_are_recorded():
+    room = Driver(FULL)
+    leader = room.enter()
+    room.act(leader, "seats", 3), room.act(leader, "teams", True), room.enter(), room.enter()
+    head_starts, teams = begin(room), room.play.match.teams
+    assert head_starts == tuple(390 * (teams.count(team) == 1) for team in teams)
+    play(room, 100, 100, 100)
+    assert [score.won for score in game.scores_of(room.saves[-1], None, FULL)] == [
+        points > 0 for points in head_starts
+    ]
+
+
+@pytest.mark.parametrize("mode", ["classic", "tag", "cursed", "brawl"])
+def test_it_changes_nothing_in_play_so_it_cannot_be_lost_or_stolen(mode):
+    match = Match(5, mode, (Seat(level="easy"), Seat(level="hard")))
+    plays = [game.Play(each, []) for each in (match, replace(match, head_starts=(300, 0)))]
+    while not plays[0].round.over:
+        plays[0].step(), plays[1].step()
+    plain, helped = ([player.score for player in each.round.players] for each in plays)
+    assert helped == [plain[0] + 300, plain[1]]
+
+
+def test_its_replay_verifies():
+    round_ = Round(Match(5, rules=Rules(round_ticks=1), head_starts=(0, 70)))
+    frames, recording = game.FrameWriter(round_), game.Recording(round_)
+    round_.step(["R", "L"]), recording.add(["R", "L"], frames.latest(1))
+    recording.close(game.outcome_view(round_, game.outcome_of(round_, "time", [], True), [0, 1]))
+    assert [p.score for p in game.verify_replay(bytes(recording).decode()).players] == [1, 71]
+
+
+def test_what_it_goes_by_outlasts_a_restart():
+    room, a, _ = after_rounds(*[(500, 200)] * 2)
+    room.act(a, "head-start", True)
+    again = Driver(FULL)
+    again.people = room.people
+    game.restore_room(again.room, game.dump_room(room.room).text, room.people)
+    again.enter(), again.enter()
+    assert begin(again) == (0, 250)
