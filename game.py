@@ -591,7 +591,7 @@ class Seat(NamedTuple):
     bot: bool = False
     level: str | None = None
     label: str = ""  # what to call them, if not by their name
-    look: int | None = None  # which colour and shape they wear, if not their seat's
+    look: int | None = None  # which colour they wear, if not their seat's
     public_id: str = ""  # a person's, so that a replay can follow a change of name
 
 
@@ -745,7 +745,7 @@ class Ghost:
 class Chaser(Ghost):
     """Goes for the nearest player."""
 
-    name, colour = "red", "#ff3b45"
+    name, colour = "red", "#f6252c"
     hat = "M-.62 -.3L-.66 -.92L-.2 -.62ZM.62 -.3L.66 -.92L.2 -.62Z"  # horns
 
     def target(self, round: Round) -> int:
@@ -755,7 +755,7 @@ class Chaser(Ghost):
 class Ambusher(Ghost):
     """Aims down the corridor, ahead of the nearest player."""
 
-    name, colour = "pink", "#ff8ad8"
+    name, colour = "pink", "#ffa3c0"
     hat = "M.36 -.68L-.06 -1.08L-.12 -.62ZM.36 -.68L.9 -.78L.66 -.32Z"  # a bow
 
     def target(self, round: Round) -> int:
@@ -766,7 +766,7 @@ class Ambusher(Ghost):
 class Patroller(Ghost):
     """Wanders until a player comes close."""
 
-    name, colour = "blue", "#4d8dff"
+    name, colour = "blue", "#3d7dff"
     hat, eyes = "M-.05 -.6V-.85A.13 .13 0 1 1 .05 -.85V-.6Z", (0,)  # an aerial
 
     def target(self, round: Round) -> int:
@@ -777,7 +777,7 @@ class Patroller(Ghost):
 class Waverer(Ghost):
     """Chases for a while, then makes for a corner, a different one each time."""
 
-    name, colour = "orange", "#ffa53b"
+    name, colour = "orange", "#ef8026"
     hat = "M-.35 -.55L-.3 -.92L-.12 -.72L0 -1L.12 -.72L.3 -.92L.35 -.55Z"  # a crest
 
     def target(self, round: Round) -> int:
@@ -1758,7 +1758,7 @@ class Member:
     screen: Screen
     device: str = ""  # the screen's own word for what they steer with
     label: str = ""
-    look: int | None = None  # the colour and shape that they keep, in a room with many seats
+    look: int | None = None  # the colour that they keep, in a room with many seats
     streak: int = 0  # rounds against people that they have stayed on for, while others waited
     idle_at: int = NEVER  # when they lose their seat, if they go on doing nothing
 
@@ -2198,7 +2198,7 @@ class Standing:
         self.wins_in_a_row = self.wins_in_a_row + 1 if won else 0
         self.points += player.scored
         self.counts += player.counts
-        self.look = look_of(round.match, seat)
+        self.look = round.sides[seat] if round.teams() else look_of(round.match, seat)
         if total and not player.gone:
             share = player.scored * len(round.players) / total
             self.shares = (*self.shares, share)[-RECENT_ROUNDS_JUDGED:]
@@ -3796,7 +3796,7 @@ def steer_text(change: Steered) -> str:
 
 def names_view(player: Member | Seat) -> Json:
     if isinstance(player, Seat):
-        return {"id": 0, "name": player.name, "label": player.name}
+        return {"id": 0, "name": player.name, "label": player.label or player.name}
     return {"id": player.id, "name": player.person.name, "label": player.label}
 
 
@@ -5287,6 +5287,7 @@ PAGE_HTML: Final = r"""<!doctype html>
     <main id="stage" tabindex="-1">
       <div id="field">
         <canvas id="walls" aria-hidden="true"></canvas>
+        <div id="popups"></div>
         <canvas id="actors" role="img" aria-label="The maze"></canvas>
         <div id="marks"></div>
       </div>
@@ -5310,6 +5311,33 @@ PAGE_HTML: Final = r"""<!doctype html>
 </html>
 """
 
+# Written by art/font.py, from the glyphs beside it.
+FONT_CSS: Final = r"""
+@font-face {
+  font-family: Duel;
+  font-weight: bold;
+  src: url("data:font/woff2;base64,\
+d09GMgABAAAAAATwAAoAAAAAKlwAAASjAAEAAAAAAAAAAAAAAAAAAAAAAAAAAAAABmAAgQAKzWi/AgE2AiQDgTwLYAAEIAUu\
+ByAb5SEorgZsYzTqD4MkioSO0eNTQmjNw7NROjw/BCGt5WRzj7k8cRkskaxEdgjC1Jo6XyPLQ+/t37aA83GJBpxkB4BhzyMc\
+hMusCxfsxyv1RKhAtTu/NU9MSv+eNU+w/Q/gLbHJxiS+Nk5oMDy/Wn6zPXeEEIxCuCgUhzAY+at2/6u7IWYVskq5p/vN7g/R\
+wimEwyLPgkLIU5rySYqPwwiDb3vVM/x1Zqk6R0eoI0ZAlV/Xj4iWn0iLyGGFWLsqrEi7e/s6UkeyiV4LB6CgQgnZHLldjAIV\
+6TNk2px5Kw599wG9hkyYXdu65uL7Mvj/bIh/QVQQVVxIDJs0ZsJomJ5Z/FPojvgmvwKANACAhqqyhry8qra84nnoethQ0RLs\
+2dbUpa5a8DHPxBL5L3MlsZhKSFJGVdvhrohhZ8fuw4lbtl2eqeWFbOLdy3DOz4LEy9UG8SZN3VvCA10es8wIKWVhu7ZLIOrr\
+rsqsrEfx0vv3FG5yzlF5MxzLqy2jqiZTBr5TDZGHFfeqsquv3kA6lsNJVmqTUixGdYDIhEhWvLdvdc6hOiHkzGUbJQcJcswz\
+L3WbxYZqBcNKDSy4eEmSGfsnLjmQt/MNp8zMRJiZYXlImQ4DFHK7HmzI62QsBuhyq4cgN1i5RA3HtFN6ugdQJhMXAwbse88P\
+vXpWd/VftI3hUjhLO7Bc0aA0lPIOt11KmgmE74IJ0qo7OSsBnSgjHKkJNkLSREOi1TrF/4BgVVXn+QOAhHDf47YL7c3aXWbo\
+1pXixybvoLQqZCSgYEceWugYBxdtEkOhGWh3JMFNGITuNv9D1OshOFssCUrchkJQDIhLRV036HIP3BialewDUg+XQyyHoBks\
+V7h+jxfWuTyqwydWcXOzmxpyIoP0hhSvp4DrqbtmPqN+k/XB0fFwqL4BZn6S9EHkJrHaFIV0QFVDft5Zz9ax2oz6LaN1m9pU\
+DSeOZDWAKyu7Id/ljyKd30Q5odk5m9VMKx/PAI+8OfaaqfVTsS3JygxMu7gbh0BsLieQie09HnCklfGQtVxIz7N3JrPSYnnG\
+iXdPXy7JJd3FF4fEWny4Quv7/NxD7znSY3TLGbmJdpINhvEOQfkWxxld5F3E8zx2Lf/D9STMeFAdU91FXTUVHwje2serqw3y\
+yn5GcmRI7v8nTpBeMrLiKKR20Y7CMY2EzZsBy5FhMvmV0Hlr75OY5HvR6IDLFRLgeeDAAIhCBoUfDh38vJ4I2r/ulG9axCah\
+9WeAO9cAm7NWHis6k3Skw1bw+7vA1i9+V4stddQJidGK9H4JB9fT/bLCzrpXoBBIhOYNO2Q0oINv5PwW0JqJAu2drYeK/M5s\
+9hyNcuLSsqZdBRFou0EuHTgPqo2JiSEfXP5v8T7ZT0i6jdFaVuTvzWdaZ2h8uDV56lzGgBu1RhiFf12PYd393dYxyol+d+y/\
+BGncqXtWMNxQlilO4HBUzn7K2fH9/Vr80xptAf6uz5/sDE99X1ch9REdwNpnXJdf4XBvJpKzhsC/jMhcirxEol/cW256YiM4\
+g5Il51cQMONVF6DyVPhW0E1JyyDSYEL4o6dtenPj1roHt66pAwAAAA==");
+}
+"""
+
 BASIC_CSS: Final = r"""
 /* Sizes are in em, so that the browser's text size and a big screen scale everything alike.
    The body's classes come from the view: see `bodyClasses`. */
@@ -5324,7 +5352,7 @@ BASIC_CSS: Final = r"""
   --raised: #161b40;
   --alarm: #ff6b74;
   --dim: #a9b0d6;
-  --arcade: ui-monospace, "Cascadia Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace;
+  --arcade: Duel, system-ui;
 }
 * {
   box-sizing: border-box;
@@ -5382,6 +5410,23 @@ h3,
   font-family: var(--arcade);
   font-weight: bold;
 }
+/* In the colours of the two duellists. */
+:is(.card, #gate) .title {
+  color: var(--yellow);
+  font-size: min(3em, 9.6vw);
+  text-shadow:
+    0.045em 0.09em #b01587,
+    0 0 0.7em #ffe13566;
+}
+.title b {
+  color: var(--cyan);
+  text-shadow:
+    0.045em 0.09em var(--neon),
+    0 0 0.7em #22e4f566;
+}
+:is(h1, h2):has(bdi) {
+  font-family: system-ui; /* as a name may be in any script */
+}
 h3 {
   color: var(--dim);
   font-size: 0.85em;
@@ -5392,6 +5437,7 @@ a {
   color: var(--cyan);
 }
 bdi {
+  font-family: system-ui;
   overflow-wrap: anywhere;
 }
 small,
@@ -5484,9 +5530,12 @@ button:disabled {
 .primary {
   border-color: var(--yellow);
   background: var(--yellow);
-  box-shadow: 0 0 1em #ffe13555;
+  box-shadow:
+    inset 0 -0.22em #d19c00,
+    0 0 1em #ffe13555;
   color: #141100;
-  font-weight: 800;
+  font-family: var(--arcade);
+  font-weight: bold;
 }
 .quiet {
   border-color: transparent;
@@ -5583,6 +5632,7 @@ th {
 @media (prefers-reduced-motion: reduce) {
   * {
     animation: none !important;
+    transition: none !important;
   }
 }
 """
@@ -5612,8 +5662,8 @@ CORE_JS: Final = r"""
  *   players: Player[], ghosts: Ghost[], dots: Uint8Array,
  *   status: Status, events: GameEvent[]}} State
  * @typedef {Point & {way: Way, moving: boolean, outFor: number | null, safe: boolean,
- *   frozen: boolean, bigFor: number, aim?: Way}} PlayerPose
- * @typedef {Point & {way: Way, scaredFor: number}} GhostPose
+ *   frozen: boolean, bigFor: number, aim?: Way, bitten: boolean}} PlayerPose
+ * @typedef {Point & {way: Way, scaredFor: number, eaten?: Point & {progress: number}}} GhostPose
  * @typedef {{time: number, players: PlayerPose[], ghosts: GhostPose[], dots: Uint8Array,
  *   board: Board, pellets: number[], status: Status, scores: number[], shadow?: PlayerPose}} Scene
  */
@@ -5939,6 +5989,7 @@ class SteeringPlan {
 }
 
 const FURTHEST_GUESS = 8; // ticks past the last frame; then the picture waits
+const FLIGHT_TICKS = 9;
 const STALE_EVENT_TICKS = 3; // older events pass in silence
 
 /** One round, tick by tick: frames so far, then guesses. It can be drawn at any time. */
@@ -6023,6 +6074,7 @@ class Timeline {
     // A guessed catch only stops the player, as a rival's pellet may yet undo it.
     const confirmed = from.tick <= this.latest.tick || out[seat] === this.latest.status.out[seat];
     const { tile } = from.players[seat];
+    const { events } = this.stateAt(Math.min(out[seat] - from.rules.out_ticks, tick));
     const newest = this.seats.includes(seat) && this.plans[seat]?.at(Infinity);
     const aim = throughCurse(from, newest || "stop");
     const moving = from !== to && to.players[seat].moved;
@@ -6037,6 +6089,7 @@ class Timeline {
       frozen: played < frozen[seat] - 1,
       bigFor: (power?.[seat] ?? 0) - played,
       aim: isWay(aim) ? aim : undefined,
+      bitten: events.some(([kind, victim]) => kind === "bitten" && victim === seat),
     };
   }
 
@@ -6054,7 +6107,18 @@ class Timeline {
     const own = this.viewers.map((seat) => from.status.power?.[seat] ?? 0);
     const until = Math.max(from.status.scared[index], own.length && Math.min(...own));
     const scaredFor = until - Math.max(time, 0);
-    return { ...from.board.point(ghost.origin, way, ghost.tenths / TILE_TENTHS), way, scaredFor };
+    const place = from.board.point(ghost.origin, way, ghost.tenths / TILE_TENTHS);
+    return { ...place, way, scaredFor, eaten: this.whereEaten(index, time) };
+  }
+
+  /** @type {(index: number, time: number) => GhostPose["eaten"]} While its eyes fly home. */
+  whereEaten(index, time) {
+    const { board, rules, status, ghosts } = this.stateAt(Math.floor(time));
+    const tick = status.home[index] - rules.ghost_rest_ticks;
+    if (ghosts[index].origin !== board.centre || tick < 1 || time > tick + FLIGHT_TICKS)
+      return undefined;
+    const { origin } = this.stateAt(tick - 1).ghosts[index];
+    return { ...board.point(origin), progress: (time - tick) / FLIGHT_TICKS };
   }
 
   /**
@@ -6626,8 +6690,8 @@ const modeNamed = (name) =>
 /** @type {(setup: Json, seat: number) => string} Older replays have no labels. */
 const playerName = ({ players, labels }, seat) =>
   labels?.[seat] || players[seat].name || `Player ${seat + 1}`;
-/** @type {(setup: Json, seat: number) => number} Which colour and shape a seat has. */
-const lookOf = ({ looks }, seat) => looks?.[seat] ?? seat;
+/** @type {(setup: Json, seat: number) => number} Which colour a seat has: its team's, if any. */
+const lookOf = ({ looks, teams }, seat) => teams?.[seat] ?? looks?.[seat] ?? seat;
 
 /** What a browser or a tab remembers. Without storage it lasts for the visit. */
 class Memory {
@@ -6906,8 +6970,16 @@ function typingIn() {
 # ---- Sound
 
 SOUND_JS: Final = r"""
+// The game's theme, in four bars. The countdown has one to each number, and the last for "GO!".
+const THEME = [
+  [62, 0, 69, 65],
+  [64, 0, 71, 67],
+  [65, 0, 72, 69],
+  [74, 72, 69, 72, 74, 0, 81, 86],
+];
+
 /**
- * Notes are MIDI numbers, played `step` seconds apart, each bending by `bend` semitones.
+ * Notes are MIDI numbers or 0 for a rest, `step` seconds apart, each bending by `bend` semitones.
  * @type {Record<string, {notes: number[], step: number, wave: OscillatorType, bend?: number}>}
  */
 const TUNES = {
@@ -6927,34 +6999,50 @@ const TUNES = {
   chase: { notes: [62, 59, 66], step: 0.05, wave: "sine", bend: 3 },
   omen: { notes: [58, 57, 58, 57], step: 0.16, wave: "sawtooth", bend: -1 },
   curse: { notes: [79, 61, 73, 55], step: 0.08, wave: "square", bend: 6 },
-  count: { notes: [62], step: 0.16, wave: "square" },
-  start: { notes: [74, 69, 74, 78, 76, 81, 86], step: 0.075, wave: "square" },
+  theme: { notes: THEME.flat(), step: 0.17, wave: "triangle" },
+  count3: { notes: THEME[0], step: 0.11, wave: "square" },
+  count2: { notes: THEME[1], step: 0.11, wave: "square" },
+  count1: { notes: THEME[2], step: 0.11, wave: "square" },
+  start: { notes: THEME[3], step: 0.075, wave: "square" },
   urgent: { notes: [88], step: 0.06, wave: "square" },
   win: { notes: [67, 71, 74, 79, 76, 79, 83, 86], step: 0.11, wave: "square" },
   lose: { notes: [69, 65, 67, 62, 64, 57], step: 0.16, wave: "triangle" },
   call: { notes: [81, 76, 88, 81, 76, 88], step: 0.18, wave: "sine" },
   lead: { notes: [72, 76, 79, 84], step: 0.06, wave: "triangle" },
   overtaken: { notes: [72, 67, 63], step: 0.09, wave: "triangle" },
-  champion: { notes: [60, 67, 72, 76, 72, 76, 79, 84, 79, 84, 88], step: 0.12, wave: "square" },
+  champion: { notes: [...THEME.flat(), ...THEME[3]], step: 0.11, wave: "square" },
   chat: { notes: [83, 90], step: 0.06, wave: "sine" },
 };
 
 /** @typedef {{at?: number, raise?: number}} Cue When to play, and how many semitones higher. */
 
-/** @type {(audio: BaseAudioContext, name: string, volume: number, cue?: Cue) => void} */
-function playTune(audio, name, volume, { at = audio.currentTime, raise = 0 } = {}) {
+/** @type {(audio: BaseAudioContext) => AudioNode} However much sounds at once, nothing clips. */
+function outputOf(audio) {
+  const limiter = new DynamicsCompressorNode(audio, {
+    threshold: -6,
+    knee: 0,
+    ratio: 20,
+    attack: 0,
+  });
+  limiter.connect(audio.destination);
+  return limiter;
+}
+
+/** @type {(output: AudioNode, name: string, volume: number, cue?: Cue) => void} */
+function playTune(output, name, volume, { at = output.context.currentTime, raise = 0 } = {}) {
   const { notes, step, wave, bend = 0 } = TUNES[name];
   const hertz = (/** @type {number} */ note) => 440 * 2 ** ((note + raise - 69) / 12);
   const loudness = volume * (["sine", "triangle"].includes(wave) ? 0.16 : 0.06);
   notes.forEach((note, index) => {
-    const [voice, level] = [audio.createOscillator(), audio.createGain()];
+    if (!note) return;
+    const [voice, level] = [output.context.createOscillator(), output.context.createGain()];
     const start = at + index * step;
     voice.type = wave;
     voice.frequency.setValueAtTime(hertz(note), start);
     voice.frequency.exponentialRampToValueAtTime(hertz(note + bend), start + step);
     level.gain.setValueAtTime(loudness, start);
     level.gain.linearRampToValueAtTime(0, start + step * 1.3);
-    voice.connect(level).connect(audio.destination);
+    voice.connect(level).connect(output);
     voice.start(start);
     voice.stop(start + step * 1.3);
   });
@@ -6963,7 +7051,10 @@ function playTune(audio, name, volume, { at = audio.currentTime, raise = 0 } = {
 class Speaker {
   /** @type {AudioContext | undefined} */
   audio;
+  /** @type {AudioNode | undefined} */
+  output;
   beatAt = 0;
+  hasGreeted = false; // with the theme, in this visit to the lobby
 
   /** @param {() => void} onChange */
   constructor(onChange) {
@@ -6986,13 +7077,18 @@ class Speaker {
   play(name, volume = 1, cue = {}) {
     const loudness = prefs.get("muted") ? 0 : volume * (prefs.get("volume") ?? 1);
     if (this.audio?.state !== "running" || !loudness || !Object.hasOwn(TUNES, name)) return;
-    playTune(this.audio, name, loudness, cue);
+    this.output ??= outputOf(this.audio);
+    playTune(this.output, name, loudness, cue);
   }
 
   /** @type {(view: View, before: View) => void} The sounds of a change of view. */
   follow(view, before) {
     const isCalled = (/** @type {View} */ { room, offered }) => room.you.called || offered("stay");
     if (isCalled(view) && !isCalled(before)) this.play("call");
+    const mayGreet = view.screen === "lobby" && view.entered && this.audio?.state === "running";
+    const isStarting = view.room.starts_in !== null && view.room.starts_in < 4;
+    if (mayGreet && !this.hasGreeted && !isStarting) this.play("theme", 0.7);
+    this.hasGreeted = mayGreet;
     if (view.screen === "podium" && before.screen === "result") this.play("champion");
     if (view.screen === "result" && before.screen === "round") {
       const seats = view.live?.timeline.seats ?? [];
@@ -7020,17 +7116,13 @@ class Speaker {
 DRAWING_JS: Final = r"""
 // Units are tiles, and (0, 0) is the middle of the top-left one.
 
-// Glow, line and fill. None is near a player's colour, or as light as a ghost or a dot.
-const WALL_COLOURS = [
-  ["#3548ff", "#8fa2ff", "#0c1030"],
-  ["#8a24f0", "#c48fff", "#190b2e"],
-  ["#008f86", "#5fd6c8", "#061f1f"],
-  ["#c4168c", "#f277c8", "#280a1f"],
-  ["#148f35", "#66d47e", "#081f0e"],
-];
+// tests/page/test_colours.py keeps the players apart from these, the pellets and the ghosts.
+const WALL_COLOURS = ["#4444ff", "#8923f0", "#00788b", "#b01587"];
 const LAST_DOTS = 15; // when this few are left, they are drawn large
 const TURN = 2 * Math.PI;
-const PLAYER_RADIUS = 0.72;
+const PLAYER_RADIUS = 0.78;
+const TRAIL_TICKS = 2.6;
+const BITE_TICKS = 5;
 const DEATH_TICKS = 11;
 const GHOST_BODY = "M-.7 .7V-.02A.7 .7 0 0 1 .7 -.02V.7";
 const GHOST_HEMS = [
@@ -7047,35 +7139,24 @@ const SCARED_BODY = new Path2D(
 const SCARED_FACE = new Path2D(
   "M-.38 -.22L-.14 -.1L-.38 .02M.38 -.22L.14 -.1L.38 .02M-.2 .3Q0 .1 .2 .3",
 );
-// A look is one of these colours and, with more than two in a maze, the mark of the same number.
+// By look, or by team.
 const COLOURS = [
   "#ffe135",
   "#22e4f5",
-  "#9dff4a",
-  "#d9b3ff",
-  "#f5f5f5",
-  "#1fc98e",
-  "#b47aff",
-  "#d2a679",
+  "#ff2bbe",
+  "#ffffff",
+  "#00c070",
+  "#b98afd",
+  "#a2d020",
+  "#b4766b",
 ];
-const MARKS = [
-  "M-.2 0A.2 .2 0 0 0 .2 0A.2 .2 0 0 0 -.2 0",
-  "M0 -.26L.25 .18H-.25Z",
-  "M-.18 -.18H.18V.18H-.18Z",
-  "M-.07 -.25H.07V-.07H.25V.07H.07V.25H-.07V.07H-.25V-.07H-.07Z",
-  "M0 -.28L.22 0L0 .28L-.22 0Z",
-  "M-.22 -.22H.22V-.06H-.22ZM-.22 .06H.22V.22H-.22Z",
-  "M-.22 -.26H.22L0 0L.22 .26H-.22L0 0Z",
-  "M-.07 -.3H.07V.3H-.07Z",
+// By team, in the order of the server's names for them. Everyone else is round.
+const BODIES = [
+  "M-.78 0A.78 .78 0 0 0 .78 0A.78 .78 0 0 0 -.78 0",
+  "M-.58 -.72H.58L.72 -.58V.58L.58 .72H-.58L-.72 .58V-.58Z",
+  "M0 -1L1 0L0 1L-1 0Z",
+  "M0 -1.05L1 .7H-1Z",
 ].map((path) => new Path2D(path));
-// What stands behind each member of a team, in the order of the server's names for them.
-/** @type {[Path2D, string][]} */
-const TEAM_PLATES = [
-  [new Path2D("M-1 0A1 1 0 0 0 1 0A1 1 0 0 0 -1 0"), "#ffffff"],
-  [new Path2D("M-.9 -.9H.9V.9H-.9Z"), "#ff4fd8"],
-  [new Path2D("M0 -1.2L1.2 0L0 1.2L-1.2 0Z"), "#6fb1ff"],
-  [new Path2D("M0 -1.25L1.2 .85H-1.2Z"), "#ff9a3d"],
-];
 const CROWN = new Path2D("M-.42 -.62L-.52 -1.2L-.22 -.95L0 -1.3L.22 -.95L.52 -1.2L.42 -.62Z");
 const POINTER = new Path2D("M-.5 -.55H.5L0 0Z");
 const PRIZE_GEM = new Path2D(
@@ -7083,7 +7164,7 @@ const PRIZE_GEM = new Path2D(
 );
 const BIG_SCALE = 1.55;
 const COIN_MARK = new Path2D("M-.17 0H.17M0 -.17V.17");
-const POWER_COLOUR = "#7dffb0"; // of a pellet, and of the rim of what it makes edible
+const POWER_COLOUR = "#a8ffc0"; // of a pellet, and of the rim of what it makes edible
 const PELLET_STAR = new Path2D(
   "M0 -.66Q.12 -.12 .66 0Q.12 .12 0 .66Q-.12 .12 -.66 0Q-.12 -.12 0 -.66Z",
 );
@@ -7170,12 +7251,18 @@ function drawPrize(pen) {
 
 /** @type {(pen: Pen, index: number, way: Way, time: number) => void} */
 function drawGhost(pen, index, way, time) {
-  const { colour, eyes, hat } = GHOST_LOOKS[index % GHOST_LOOKS.length];
-  const [gaze, size] = [OFFSETS[way], eyes.length === 1 ? 0.33 : 0.22];
+  const { colour, hat } = GHOST_LOOKS[index % GHOST_LOOKS.length];
   pen.fillStyle = colour;
   pen.fill(GHOST_SHAPES[CALM.matches ? 0 : Math.floor(time / 2) & 1]);
   pen.fill(hat);
   Object.assign(pen, { fillStyle: "#fff" }).fill(GHOST_FANGS);
+  drawEyes(pen, index, way);
+}
+
+/** @type {(pen: Pen, index: number, way: Way) => void} */
+function drawEyes(pen, index, way) {
+  const { eyes } = GHOST_LOOKS[index % GHOST_LOOKS.length];
+  const [gaze, size] = [OFFSETS[way], eyes.length === 1 ? 0.33 : 0.22];
   pen.translate(gaze.x * 0.08, gaze.y * 0.05 - 0.18);
   for (const x of eyes) {
     disc(pen, "#fff", x, 0, size);
@@ -7195,30 +7282,30 @@ function drawScaredGhost(pen, scaredFor) {
 }
 
 /**
- * @typedef {{look: number, face?: any, team?: number | null, marked?: boolean,
+ * @typedef {{look: number, face?: any, team?: number | null, initial?: string,
  *   crowned?: boolean}} Outfit
  * @type {(pen: Pen, outfit: Outfit, angle?: number, gape?: number) => void}
  */
-function drawPacMan(pen, { look, face, team, marked, crowned }, angle = 0, gape = 0.55) {
-  if (typeof team === "number") drawPlate(pen, team);
+function drawPacMan(pen, { look, face, team, initial, crowned }, angle = 0, gape = 0.55) {
+  const [colour, body] = [COLOURS[team ?? look], BODIES[(team ?? 0) % BODIES.length]];
+  const [x, y, throat] = [Math.cos(angle), Math.sin(angle), initial || face ? 0.22 : -0.15];
+  pen.save();
   pen.beginPath();
-  pen.moveTo(-0.15 * Math.cos(angle), -0.15 * Math.sin(angle));
-  pen.arc(0, 0, PLAYER_RADIUS, angle + gape, angle + TURN - gape);
-  pen.closePath();
-  Object.assign(pen, { fillStyle: COLOURS[look] }).fill();
+  pen.moveTo(throat * x, throat * y);
+  pen.arc(throat * x, throat * y, 2, angle + gape, angle + TURN - gape);
+  pen.clip(); // all but the mouth
+  Object.assign(pen, { fillStyle: colour }).fill(body);
   if (face) {
-    pen.save();
-    pen.clip();
+    pen.clip(body);
     pen.drawImage(face, -PLAYER_RADIUS, -PLAYER_RADIUS, 2 * PLAYER_RADIUS, 2 * PLAYER_RADIUS);
-    pen.restore();
-    Object.assign(pen, { strokeStyle: COLOURS[look], lineWidth: 0.16 }).stroke();
+    Object.assign(pen, { strokeStyle: colour, lineWidth: 0.36 }).stroke(body);
+  } else if (initial) {
+    pen.transform(0.01, 0, 0, 0.01, -0.2 * x, -0.2 * y); // browsers round tiny font sizes
+    pen.font = `900 ${[...initial].length > 1 ? 78 : 104}px system-ui`;
+    Object.assign(pen, { fillStyle: "#0a0a0a", textAlign: "center", textBaseline: "middle" });
+    pen.fillText(initial, 0, 6, 92);
   }
-  if (marked && !face) {
-    pen.save();
-    pen.translate(-0.4 * Math.cos(angle), -0.4 * Math.sin(angle));
-    Object.assign(pen, { fillStyle: "#0a0a0a" }).fill(MARKS[look]);
-    pen.restore();
-  }
+  pen.restore();
   if (crowned) {
     Object.assign(pen, { fillStyle: "#ffb81f", strokeStyle: "#fff3c4", lineWidth: 0.07 });
     pen.fill(CROWN);
@@ -7226,22 +7313,15 @@ function drawPacMan(pen, { look, face, team, marked, crowned }, angle = 0, gape 
   }
 }
 
-/** @type {(pen: Pen, team: number) => void} */
-function drawPlate(pen, team) {
-  const [shape, colour] = TEAM_PLATES[team % TEAM_PLATES.length];
-  Object.assign(pen, { fillStyle: `${colour}30`, strokeStyle: colour, lineWidth: 0.16 });
-  pen.fill(shape);
-  pen.stroke(shape);
-}
-
 /** @type {(pen: Pen, spin: number) => void} The spikes around a player who can bite. */
 function drawSpikes(pen, spin) {
   pen.beginPath();
   for (let corner = 0; corner < 24; corner++) {
-    const [angle, radius] = [spin + (corner * TURN) / 24, corner % 2 ? 0.72 : 0.98];
+    const [angle, radius] = [spin + (corner * TURN) / 24, corner % 2 ? 0.82 : 1.1];
     pen.lineTo(radius * Math.cos(angle), radius * Math.sin(angle));
   }
   Object.assign(pen, { fillStyle: "#ff2b3a" }).fill();
+  disc(pen, "#0a0a0a", 0, 0, PLAYER_RADIUS); // so that the mouth shows
 }
 
 /** @type {Record<string, ((pen: Pen) => void)[]>} The pictures that a mode may name. */
@@ -7255,7 +7335,7 @@ const SPRITES = {
   prize: [drawPrize],
   player: [(pen) => drawPacMan(pen, { look: 0 })],
   rival: [(pen) => drawPacMan(pen, { look: 1 })],
-  "upside-down": [(pen) => drawPacMan(pen, { look: 6 }, Math.PI / 2)],
+  "upside-down": [(pen) => drawPacMan(pen, { look: 5 }, Math.PI / 2)],
   shadow: [(pen) => drawShadow(pen, 0)],
   it: [
     (pen) => {
@@ -7280,7 +7360,7 @@ function drawIt(pen, frozen) {
 /** @type {(pen: Pen, angle: number) => void} */
 function drawShadow(pen, angle) {
   drawPacMan(Object.assign(pen, { globalAlpha: 0.3 }), { look: 0 }, angle);
-  Object.assign(pen, { globalAlpha: 0.8, strokeStyle: "#fff", lineWidth: 0.06 }).stroke();
+  ring(Object.assign(pen, { globalAlpha: 0.8, lineWidth: 0.06 }), "#fff", PLAYER_RADIUS);
 }
 
 /** @type {(way: Way) => number} */
@@ -7302,28 +7382,70 @@ function sprite(key, draw, tiles = 2.2, side = 96) {
 
 /** @type {(outfit: Outfit & {picture?: string}) => Markup} */
 function avatar({ picture = "", ...outfit }) {
-  const inTeam = typeof outfit.team === "number";
   const draw = (/** @type {Pen} */ pen) => {
-    if (outfit.crowned) pen.translate(0, inTeam ? 0.15 : 0.28);
-    drawPacMan(pen, { ...outfit, face: pictureCanvas(picture) }, 0, picture ? 0.3 : 0.55);
+    if (outfit.crowned) pen.translate(0, 0.26);
+    drawPacMan(pen, { ...outfit, face: pictureCanvas(picture) }, 0, picture ? 0.4 : 0.55);
   };
-  const tiles = inTeam ? 2.4 : outfit.crowned ? 2.15 : 1.8;
-  return sprite(JSON.stringify(outfit) + picture, draw, tiles, 256);
+  return sprite(JSON.stringify(outfit) + picture, draw, outfit.crowned ? 2.2 : 1.8, 256);
 }
 
+/**
+ * What someone wears in a crowd: a letter, or two if it takes that to tell them from the rest.
+ * @type {(label: string, everyone: string[]) => string}
+ */
+function initialOf(label, everyone) {
+  if (everyone.length < 3) return "";
+  const choices = (/** @type {string} */ name) => {
+    const words = name.match(/[\p{L}\p{N}\p{Extended_Pictographic}]+/gu) ?? [name];
+    const [[first = "", second = ""], [last = ""]] = [words[0], words[words.length - 1]];
+    return [first, first + (words.length > 1 ? last : second)].map(capital);
+  };
+  const others = everyone.filter((name) => name !== label).map(choices);
+  const own = choices(label).find((it, at) => others.every((other) => other[at] !== it));
+  return own ?? `${choices(label)[0]}${everyone.indexOf(label) + 1}`;
+}
+
+/** @type {WeakMap<string[], Outfit[]>} By a round's labels, as each frame asks for them. */
+const outfits = new WeakMap();
+
 /** @type {(setup: Json, seat: number) => Outfit} */
-const outfitOf = (setup, seat) => ({
-  look: lookOf(setup, seat),
-  team: setup.teams?.[seat],
-  marked: setup.players.length > 2,
-});
+function outfitOf(setup, seat) {
+  const key = setup.labels ?? setup.players;
+  if (!outfits.has(key)) {
+    const names = [...setup.players.keys()].map((each) => playerName(setup, each));
+    const dress = (/** @type {string} */ name, /** @type {number} */ each) => ({
+      look: lookOf(setup, each),
+      team: setup.teams?.[each],
+      initial: initialOf(name, names),
+    });
+    outfits.set(key, names.map(dress));
+  }
+  return /** @type {Outfit[]} */ (outfits.get(key))[seat];
+}
 
 /** @type {(setup: Json, seat: number, crowned?: boolean) => Markup} */
 const seatAvatar = (setup, seat, crowned = false) =>
   avatar({ ...outfitOf(setup, seat), picture: setup.pictures[seat], crowned });
 
 /** @type {(team: number) => Markup} */
-const teamBadge = (team) => sprite(`team ${team}`, (pen) => drawPlate(pen, team), 3.4);
+const teamBadge = (team) => avatar({ look: 0, team });
+
+/** @type {(eaten: Point & {progress: number}, home: Point) => Point} Of a ghost's eyes. */
+function flight({ x, y, progress }, home) {
+  const share = CALM.matches ? 0 : progress ** 2;
+  return { x: x + (home.x - x) * share, y: y + (home.y - y) * share };
+}
+
+/** @type {(players: PlayerPose[], seat: number) => Point} Those who overlap make way. */
+function apart(players, seat) {
+  const own = players[seat];
+  const gapTo = (/** @type {Point} */ { x, y }) => Math.hypot(x - own.x, y - own.y);
+  const near = players.filter((it) => it === own || (it.outFor === null && gapTo(it) < 1));
+  const gap = Math.min(1, ...near.filter((it) => it !== own).map(gapTo));
+  const [reach, angle] = [(1 - gap) * (0.2 + 0.14 * near.length), near.indexOf(own) / near.length];
+  const turned = (angle - 3 / 8) * TURN;
+  return { x: own.x + reach * Math.cos(turned), y: own.y + reach * Math.sin(turned) };
+}
 
 const DEMO_SETUP = { players: [{}, {}], pictures: [] };
 
@@ -7341,6 +7463,8 @@ class Painter {
     this.you = undefined;
     /** @type {Scene | undefined} The last one drawn. */
     this.scene = undefined;
+    /** @type {Pick<Scene, "time" | "players">[]} The newest first. */
+    this.past = [];
     new ResizeObserver(() => this.fit()).observe($("stage"));
     addEventListener("resize", () => this.fit()); // zooming changes density but not always size
     for (const id of ["walls", "actors"])
@@ -7380,15 +7504,13 @@ class Painter {
     const { board } = this;
     const walls = new Path2D();
     for (const corners of board.outlines(0.34)) addRoundedLoop(corners, walls);
-    const [glow, line, fill] = WALL_COLOURS[this.palette];
-    pen.fillStyle = fill;
+    const glow = WALL_COLOURS[this.palette];
+    pen.fillStyle = `${glow}2b`;
     pen.fill(walls, "evenodd");
     Object.assign(pen, { strokeStyle: glow, shadowColor: glow, shadowBlur: scale * 0.6 });
-    pen.lineWidth = 0.17;
+    pen.lineWidth = 0.16;
     pen.stroke(walls);
-    Object.assign(pen, { strokeStyle: line, lineWidth: 0.06, shadowBlur: 0 });
-    pen.stroke(walls);
-    pen.fillStyle = "#ff8ad8";
+    Object.assign(pen, { fillStyle: "#a9b0d6", shadowBlur: 0 });
     board.marks.forEach((mark, tile) => {
       const { x, y } = board.point(tile);
       const door = mark === "-" && board.isWall(x - 1, y) && board.isWall(x + 1, y);
@@ -7414,15 +7536,38 @@ class Painter {
     const [prize, until] = status.prize ?? [];
     if (scene.time < until) this.at(board.point(prize), () => drawPrize(pen));
     if (shadow?.outFor === null) this.at(shadow, () => drawShadow(pen, angleOf(shadow.way)));
+    if (!CALM.matches) this.drawTrails(scene);
     scene.ghosts.forEach((pose, index) => {
-      if (pose.scaredFor > 0) this.at(pose, () => drawScaredGhost(pen, pose.scaredFor));
-      else this.at(pose, () => drawGhost(pen, index, pose.way, scene.time));
+      const { eaten, way, scaredFor } = pose;
+      if (eaten) this.at(flight(eaten, pose), () => drawEyes(pen, index, "U"));
+      else if (scaredFor > 0) this.at(pose, () => drawScaredGhost(pen, scaredFor));
+      else this.at(pose, () => drawGhost(pen, index, way, scene.time));
     });
     const leaders = leadersOf(this.setup, scene);
     const layerOf = (/** @type {number} */ seat) => (seat === this.you ? 1 : 0);
     for (const seat of [...scene.players.keys()].sort((a, b) => layerOf(a) - layerOf(b))) {
-      this.at(scene.players[seat], () => this.drawPlayer(seat, scene, leaders.includes(seat)));
+      const crowned = leaders.includes(seat) && !this.setup.teams;
+      this.at(apart(scene.players, seat), () => this.drawPlayer(seat, scene, crowned));
     }
+  }
+
+  /** @param {Scene} scene */
+  drawTrails({ time, players }) {
+    const { pen } = this;
+    const isRecent = (/** @type {number} */ age) => age > 0 && age < TRAIL_TICKS;
+    this.past = [{ time, players }, ...this.past.filter((it) => isRecent(time - it.time))];
+    players.forEach((now, seat) => {
+      const path = this.past.map((it) => it.players[seat] ?? now);
+      const near = path.filter(({ x, y }) => Math.hypot(x - now.x, y - now.y) < 2 * TRAIL_TICKS);
+      pen.strokeStyle = `${COLOURS[lookOf(this.setup, seat)]}38`;
+      for (const share of now.outFor === null && near.length === path.length ? [1, 0.7] : []) {
+        pen.lineWidth = 1.5 - share;
+        pen.beginPath();
+        for (const { x, y } of path.slice(0, Math.ceil(share * path.length))) pen.lineTo(x, y);
+        pen.stroke();
+      }
+    });
+    pen.lineWidth = 0.11;
   }
 
   /**
@@ -7464,9 +7609,10 @@ class Painter {
     const { pen, setup } = this;
     const { way, aim = way, moving, outFor, safe, frozen, bigFor } = players[seat];
     const outfit = { ...outfitOf(setup, seat), face: this.faces.get(setup.pictures[seat]) };
+    if (outFor !== null && players[seat].bitten) this.drawBite(outFor / BITE_TICKS);
     if (outFor !== null) return this.drawDeath(outfit, angleOf(way), outFor / DEATH_TICKS);
     if (seat === this.you && players.length > 2) this.drawSpotlight(crowned);
-    if (safe) ring(pen, "#fff", 0.98, [0.2, 0.24]);
+    if (safe) ring(pen, "#fff", 1.08, [0.2, 0.24]);
     if (status.it === seat) drawIt(pen, frozen);
     const gape = moving ? 0.08 + 0.8 * Math.abs(Math.sin((time / 2.7) * Math.PI)) : 0.55;
     if (bigFor > 0) {
@@ -7484,6 +7630,17 @@ class Painter {
     pen.save();
     pen.translate(0, crowned ? -1.4 : -1.05);
     Object.assign(pen, { fillStyle: "#fff" }).fill(POINTER);
+    pen.restore();
+  }
+
+  /** @param {number} progress */
+  drawBite(progress) {
+    const { pen } = this;
+    const size = CALM.matches ? 2 : 1.4 + 2 * progress;
+    pen.save();
+    pen.globalAlpha = clamp(0.8 - progress, 0, 1);
+    pen.scale(size, size);
+    drawSpikes(pen, 0);
     pen.restore();
   }
 
@@ -7571,7 +7728,6 @@ STAGE_CSS: Final = r"""
   justify-self: center;
   width: min(100%, 100vh);
   padding: 0.3em 0.6em 0.1em;
-  font-family: var(--arcade);
   font-size: min(1em, 4.6vw);
   font-weight: bold;
 }
@@ -7609,6 +7765,7 @@ STAGE_CSS: Final = r"""
 }
 .score,
 .clock > b {
+  font-family: var(--arcade);
   font-size: 1.9em;
   line-height: 1;
   text-shadow: 0 0 0.5em;
@@ -7650,6 +7807,40 @@ STAGE_CSS: Final = r"""
   gap: 0.3em;
   align-items: center;
   justify-content: center;
+}
+.team-score small {
+  color: inherit;
+  font-weight: bold;
+}
+.side .team-score small {
+  display: none;
+}
+.role {
+  z-index: 1;
+  grid-area: face;
+  place-self: end center;
+  padding: 0.1em 0.2em 0;
+  border-radius: 0.2em;
+  background: #c4101c;
+  color: #fff;
+  font: bold 0.7em / 1 var(--arcade);
+}
+.ladder {
+  display: grid;
+  grid-auto-rows: 1fr;
+  max-height: 70vh;
+}
+.ladder > div {
+  display: grid;
+  align-items: center;
+  transition: translate 0.4s;
+}
+.ladder .team-score {
+  border-bottom: 2px solid;
+  font-size: 0.8em;
+}
+.ladder .team-score small {
+  flex: 1;
 }
 .clock {
   display: flex;
@@ -7738,7 +7929,8 @@ STAGE_CSS: Final = r"""
   white-space: nowrap;
 }
 .label {
-  max-width: 13ch;
+  max-width: 9em;
+  font-family: system-ui;
   overflow: hidden;
   text-overflow: ellipsis;
   padding: 0 0.35em;
@@ -7895,10 +8087,15 @@ function banner(frame) {
   if (status.lives === 0) return show("GAME OVER", ".alarm");
   if (!frame.view.running) return frame.view.screen === "round" && show("FINISH");
   if (status.level && time < status.frozen[0]) return show(`LEVEL ${status.level}`);
-  if (isCaught(frame)) return show("CAUGHT!", ".alarm");
+  return isCaught(frame) && show("CAUGHT!", ".alarm");
+}
+
+/** @type {(frame: Frame) => Child} A count that lies under the players, as play goes on. */
+function warning(frame) {
+  const { time, status } = frame.scene;
   const cursedIn = status.omen ? secondsOf(status.omen[0] - time, frame.timeline.latest.rules) : 0;
-  if (cursedIn > 0) return show(`CURSE IN ${cursedIn}`, ".omen");
-  return isUrgent(frame) && show(`${secondsLeft(frame)}`, ".faint");
+  if (cursedIn > 0) return h("p.banner.omen", `CURSE IN ${cursedIn}`);
+  return isUrgent(frame) && h("p.banner.faint", secondsLeft(frame));
 }
 
 /**
@@ -7927,6 +8124,7 @@ function hintKey({ timeline, scene: { status, time, players }, you }) {
 /** @type {(frame: Frame, seat: number) => Markup} */
 function scoreOf({ timeline: { setup }, scene, view, you, stalling }, seat) {
   const gone = hasLeft(scene.status, seat);
+  const role = (scene.status.it === seat && "IT") || (scene.players[seat].bigFor > 0 && "BIG");
   const [ping, isWeak] = [view.pings[seat] ?? 0, stalling && seat === you];
   const score = { role: "group", "aria-label": `Player ${seat + 1} score` };
   return h(
@@ -7934,6 +8132,7 @@ function scoreOf({ timeline: { setup }, scene, view, you, stalling }, seat) {
     { key: seat, style: { color: COLOURS[lookOf(setup, seat)] } },
     seatAvatar(setup, seat, !setup.teams && leadersOf(setup, scene).includes(seat)),
     verbatim(playerName(setup, seat), ".one-line"),
+    role && h("small.role", role),
     h(
       "p",
       h("b.score", score, scene.scores[seat]),
@@ -7966,8 +8165,42 @@ function clock(frame) {
   );
 }
 
+/** @type {(team: number, total: number) => Markup} */
+const teamScore = (team, total) =>
+  h(
+    "p.team-score",
+    { key: team, style: { color: COLOURS[team] } },
+    teamBadge(team),
+    h("small.number", RULES.team_names[team]),
+    h("b.score", total),
+  );
+
+/**
+ * A big screen's rows stay in seat order, and each slides to its place in the ranking.
+ * @type {(frame: Frame) => Markup}
+ */
+function ladder(frame) {
+  const [{ setup }, { scores }] = [frame.timeline, frame.scene];
+  const totals = sideScores(setup, scores);
+  const rows = scores.flatMap((score, seat) => {
+    const team = setup.teams?.[seat];
+    const row = { markup: scoreOf(frame, seat), total: totals[seat], side: team ?? seat, score };
+    const heads = setup.teams?.indexOf(team) === seat;
+    return heads ? [{ ...row, markup: teamScore(team, row.total), score: 1e9 }, row] : [row];
+  });
+  const ranked = [...rows].sort(
+    (a, b) => b.total - a.total || a.side - b.side || b.score - a.score,
+  );
+  const slide = (/** @type {number} */ at) => `0 ${100 * (ranked.indexOf(rows[at]) - at)}%`;
+  return h(
+    "div.ladder",
+    rows.map(({ markup }, at) => h("div", { style: { translate: slide(at) } }, markup)),
+  );
+}
+
 /** @type {(frame: Frame) => Child[]} Half the players, or one team, on each side of the clock. */
 function scoreboard(frame) {
+  if (frame.view.bigScreen) return [clock(frame), ladder(frame)];
   const { setup } = frame.timeline;
   const seats = [...frame.scene.scores.keys()];
   const half = (/** @type {number} */ seat) => Number(seat >= seats.length / 2);
@@ -7978,7 +8211,7 @@ function scoreboard(frame) {
     return h(
       "div.side",
       { style: { "--columns": Math.min(members.length, 2) } },
-      setup.teams && h("p.team-score", teamBadge(group), h("b.score", total)),
+      setup.teams && teamScore(group, total),
       members.map((seat) => scoreOf(frame, seat)),
     );
   });
@@ -8039,8 +8272,9 @@ class Hud {
     render($("scoreboard"), view.menu ? [] : scoreboard(frame));
     const intro =
       scene.time < 0 && view.running && h("p.intro", sentence(introOf(frame.timeline.setup)));
-    const marks = [banner(frame), intro, labels, this.floats.map(({ markup }) => markup)];
-    render($("marks"), view.menu ? [] : marks);
+    const [headline, floats] = [banner(frame), this.floats.map(({ markup }) => markup)];
+    render($("marks"), view.menu ? [] : [headline, intro]);
+    render($("popups"), view.menu ? [] : [!headline && warning(frame), labels, floats]);
     return view.running ? this.momentOf(frame) : NO_MOMENT;
   }
 
@@ -8072,7 +8306,7 @@ class Hud {
     const { heard, speaker } = this;
     const { time, dots, board, ghosts, players } = frame.scene;
     const [count, seconds] = [countOf(frame), secondsLeft(frame)];
-    if (count && count !== heard.count) speaker.play(count === "GO!" ? "start" : "count");
+    if (count && count !== heard.count) speaker.play(count === "GO!" ? "start" : `count${count}`);
     if (isUrgent(frame) && seconds && seconds !== heard.seconds) speaker.play("urgent");
     if (frame.view.running && time > Math.max(heard.time, 0)) {
       // The beat rises as the dots or the time run out.
@@ -8103,7 +8337,8 @@ class Hud {
     const theirs = seats.length && seat >= 0 && !own && kind !== "bite";
     if (kind !== "dot") this.speaker.play(kind, theirs ? 0.45 : 1);
     else if (!theirs) this.speaker.play(this.heard.chomps++ % 2 ? "dot" : "otherDot", 0.6);
-    if (own && ["caught", "bitten"].includes(kind)) optional(() => navigator.vibrate(180));
+    if (own && ["caught", "bitten", "bite", "tag"].includes(kind))
+      optional(() => navigator.vibrate(180));
   }
 
   /** @type {(frame: Frame, event: GameEvent) => void} */
@@ -8132,7 +8367,7 @@ class Hud {
     const until = scene.time + FLOAT_TICKS;
     const isTaken = (/** @type {number} */ row) =>
       this.floats.some((other) => Math.abs(other.y - row) < 2 && Math.abs(other.x - x) < 8);
-    let row = Math.max(y, 2);
+    let row = y < 4 ? y + 2 : y - 1.4; // clear of the player, who is drawn over it
     while (isTaken(row)) row += y < scene.board.height / 2 ? 2 : -2;
     const translate = placeOn(scene.board, { x, y: row }, words.length * (loud ? 1.4 : 1));
     const style = { translate, color: COLOURS[lookOf(timeline.setup, seat)] ?? "" };
@@ -8200,7 +8435,7 @@ class Stage {
   showDemo(view, now) {
     const still = CALM.matches || view.dialog;
     this.painter.draw(this.demo.view(still ? this.demo.drawn.now : now));
-    for (const id of ["scoreboard", "marks"]) render($(id), []);
+    for (const id of ["scoreboard", "popups", "marks"]) render($(id), []);
     this.report(NO_MOMENT);
     if (!still) this.askForFrameIn(DEMO_MS);
   }
@@ -8672,7 +8907,7 @@ class Focus {
     const starting = inPlay && (!before.steering || before.dialog || before.pause);
     const isFree = !view.dialog && (isNew || !this.byKeys);
     if (!(lost || isFree || starting || active === this.given)) return;
-    const choices = inPlay ? ["#stage"] : [".primary", ".card", "button"];
+    const choices = inPlay ? ["#stage"] : [".primary", ".card", "#stage", "button"];
     this.given = choices.map((selector) => layer.querySelector(selector)).find(Boolean) ?? null;
     if (this.given instanceof HTMLElement) this.given.focus({ preventScroll: true });
   }
@@ -8950,9 +9185,10 @@ class Faces {
   }
 }
 
-/** @type {(view: View, who: Entrant & Partial<Faced>) => Markup} */
-function avatarOf({ room, faces }, { look, team, ...who }) {
-  return avatar({ look, team, picture: faces.of(who), marked: room.seats.length > 2 });
+/** @type {(view: View, who: Entrant & Partial<Faced>, picture?: string) => Markup} */
+function avatarOf({ room, faces }, { look, team, ...who }, picture = faces.of(who)) {
+  const labels = nextPlayers(room).map(({ label }) => label);
+  return avatar({ look, team, picture, initial: initialOf(who.label, labels) });
 }
 
 /** @type {(person: Own) => string} */
@@ -9019,7 +9255,7 @@ function portrait(view, app, person) {
       (picture) => app.send("profile", { picture, as: person.id }),
       (error) => app.toast(error.message),
     );
-  const { look = 0, team } = view.room.people.find(({ id }) => id === person.id) ?? {};
+  const { look = 0, team = null } = view.room.people.find(({ id }) => id === person.id) ?? {};
   const label = person.picture ? "Change your face" : "Add your face";
   const onclick = () => {
     app.beBusy(PHOTO_MS);
@@ -9028,7 +9264,7 @@ function portrait(view, app, person) {
   return h(
     "button.portrait",
     { "aria-label": label, title: label, onclick },
-    avatar({ look, team, picture: person.picture, marked: view.room.seats.length > 2 }),
+    avatarOf(view, { look, team, label: person.label }, person.picture),
     icon("camera"),
   );
 }
@@ -9355,16 +9591,22 @@ LOBBY_CSS: Final = r"""
   display: flex;
   gap: 0.5em;
   align-items: center;
+  justify-content: center;
   padding: 0.2em 0.5em;
   font-weight: normal;
   line-height: 1.15;
   text-align: left;
 }
+button.next-mode {
+  justify-content: space-between;
+}
 .next-mode .sprites {
   flex: none;
 }
 .next-mode b {
+  display: block;
   color: var(--yellow);
+  font-family: var(--arcade);
 }
 footer .next-mode {
   flex: 9 1 auto;
@@ -9520,7 +9762,7 @@ function settingsLine(room) {
 /** @type {(view: View, app: App) => Markup} Whoever chooses it can press for the one after. */
 function nextMode({ room, offered }, app) {
   const [{ name, picture, summary }, { modes }] = [modeNamed(room.mode), room.you];
-  const about = [sprites(picture), h("span.grows", h("b", capital(name)), " ", h("span", summary))];
+  const about = [sprites(picture), h("span", h("b", capital(name)), h("span", summary))];
   if (!offered("mode")) return h("p.next-mode", about);
   const onclick = () => app.send("mode", { mode: modes[(modes.indexOf(name) + 1) % modes.length] });
   return h("button.next-mode", { onclick, title: "Another mode" }, about, icon("on"));
@@ -9558,7 +9800,7 @@ function lobby(view, app) {
   const mode = modeNamed(room.mode);
   const invites = !bigScreen && view.wide && !room.seats.every(Boolean);
   return [
-    h("h1", "PAC-MAN DUEL"),
+    h("h1.title", "PAC-MAN ", h("b", "DUEL")),
     h("div.stack", !bigScreen && profile(view, app), lineUp(view, app), alsoHere(view)),
     h("div.stack.lesson", nextMode(view, app), settingsLine(room), legend(mode), howToSteer(view)),
     invites && qrCode(),
@@ -9941,7 +10183,7 @@ function ranking({ you, room, counted }, { places, scores, tally, titles, series
       h("b.number", score, Math.round(scores[seat] * share)),
     );
   });
-  const target = room.series ? `, first to ${room.series}` : "";
+  const target = room.series ? `: first to ${room.series}` : "";
   return [series && h("h3", `★ Series${target}`), h("ol.ranking", rows)];
 }
 
@@ -9968,9 +10210,12 @@ function afterRound(view, app, result, timeline) {
   const [{ own, you, counted }, { setup }] = [view, timeline];
   const { headline, verdict, remarks, winners } = wordResult(result, timeline, you);
   const alone = isScoreAttack(setup);
-  const color = winners.length === 1 ? COLOURS[lookOf(setup, winners[0])] : "";
+  const color = winners.length && !(alone && winners[1]) ? COLOURS[lookOf(setup, winners[0])] : "";
   const score = { role: "group", "aria-label": "Player 1 score" };
-  const totals = sideTotals(result, setup).map(({ side, total }) => [teamBadge(side), total]);
+  const totals = sideTotals(result, setup).map(({ side, total }) => [
+    teamBadge(side),
+    h("b", { style: { color: COLOURS[side] } }, total),
+  ]);
   return [
     h(
       "div.stack",
@@ -9990,10 +10235,10 @@ function afterRound(view, app, result, timeline) {
         ),
       setup.teams && h("p.team-score.number", totals),
       remarks.map((remark) => h("p", { style: { color: "#eef0ff" } }, sentence(remark))),
+      teamsToCome(view.room),
     ),
     h(
       "div.stack",
-      teamsToCome(view.room),
       !alone && ranking(view, result, setup),
       you !== undefined && own && !own.name && h("div.row", nameField(view, app, own)),
     ),
@@ -10006,14 +10251,19 @@ function podium(view, { champions, podium: top, titles }) {
   const names = listOf(champions.map(({ label }) => ({ name: label })));
   const words = [...names, champions.length > 1 ? " are the champions!" : " is the champion!"];
   const yours = champions.length > 1 ? "You are champions!" : "You are the champion!";
-  const marked = view.room.seats.length > 2;
+  const labels = top.map(({ label }) => label);
   const places = [...new Set(top.map(({ place }) => place))];
   const steps = places.map((place, rank) => {
     const tied = top.filter((who) => who.place === place);
     const people = tied.map((who) =>
       h(
         "div",
-        avatar({ look: who.look, picture: view.faces.of(who), marked, crowned: place === 1 }),
+        avatar({
+          look: who.look,
+          picture: view.faces.of(who),
+          initial: initialOf(who.label, labels),
+          crowned: place === 1,
+        }),
         verbatim(who.label, ".two-lines"),
       ),
     );
@@ -10051,7 +10301,7 @@ function teamsToCome(room) {
   return nextTeams(room).map(([name, members], team) =>
     h(
       "ul.chips.next-team",
-      { "aria-label": `Next round: ${name}` },
+      { "aria-label": `Next round: ${name}`, style: { color: COLOURS[team] } },
       h("li", teamBadge(team), "Next"),
       members.map(({ label }) => h("li", verbatim(label, ".one-line"))),
     ),
@@ -11914,8 +12164,10 @@ const ON_MESSAGE = {
     if (!live) return;
     live.ended = !["countdown", "playing"].includes(room.phase);
     if (room.pause) live.notePause(room.pause.cause, room.pause.seconds ?? 0, now);
-    const { ids, labels } = live.timeline.setup;
-    for (const { id, label } of room.people) if (ids.includes(id)) labels[ids.indexOf(id)] = label;
+    const { setup } = live.timeline;
+    const labelOf = (/** @type {number} */ seat) =>
+      room.people.find(({ id }) => id === setup.ids[seat])?.label;
+    setup.labels = [...setup.labels.keys()].map((seat) => labelOf(seat) ?? setup.labels[seat]);
   },
   steer({ session: { live } }, { of }) {
     live?.revise(() => live.timeline.steer(...of));
@@ -11923,7 +12175,9 @@ const ON_MESSAGE = {
   player({ session: { live } }, { seat, label, picture }) {
     if (!live) return;
     live.timeline.setup.pictures[seat] = picture;
-    live.timeline.setup.labels[seat] = label;
+    live.timeline.setup.labels = live.timeline.setup.labels.map(
+      (/** @type {string} */ old, /** @type {number} */ at) => (at === seat ? label : old),
+    );
   },
   ping({ session }, { ms }) {
     const own = ms[session.live?.timeline.seats[0] ?? -1];
@@ -12362,8 +12616,11 @@ body {
     grid-template-columns: minmax(0, 1fr) auto;
     column-gap: 1.2em;
   }
+  .lobby .title {
+    grid-column: 1 / -1;
+  }
   .lobby .qr {
-    grid-area: 1 / 2 / 4;
+    grid-area: 2 / 2 / 4;
   }
 }
 
@@ -12402,8 +12659,8 @@ body {
   .card .profile {
     --portrait: 3.4em;
   }
-  .lobby h1 {
-    font-size: 1.3em;
+  .card.lobby .title {
+    font-size: 1.6em;
   }
   .line-up li:has(.free),
   .crowded .seat bdi,
@@ -12642,7 +12899,7 @@ GATE_HTML: Final = r"""<!doctype html>
 <link rel="icon" href="data:,">
 <style>{{css}}</style>
 <main id="gate" class="panel" data-cookie="{{cookie}}">
-  <h1>PAC-MAN DUEL</h1>
+  <h1 class="title">PAC-MAN <b>DUEL</b></h1>
   <p role="alert">{{message}}</p>
   <form class="row" {{form}}>
     <input name="room" type="hidden" value="{{room}}">
@@ -12664,10 +12921,6 @@ GATE_CSS: Final = r"""
   margin: 0 auto;
   translate: 0 18vh;
   text-align: center;
-}
-#gate h1 {
-  color: var(--yellow);
-  text-shadow: 0 0 0.6em;
 }
 #gate input {
   flex: 1;
@@ -12696,7 +12949,8 @@ if (cookie) {
 # ---- Putting the page together. Both are in the order written above.
 
 PAGE_STYLE: Final = (
-    BASIC_CSS
+    FONT_CSS
+    + BASIC_CSS
     + STAGE_CSS
     + STEERING_CSS
     + PEOPLE_CSS
@@ -12771,7 +13025,7 @@ def content_security_policy() -> str:
     )
     return (
         f"default-src 'none'; script-src {page} {gate}; style-src {style}; connect-src 'self'; "
-        "img-src data: blob:; worker-src blob:; "
+        "img-src data: blob:; font-src data:; worker-src blob:; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     )
 

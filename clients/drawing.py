@@ -35,7 +35,7 @@ SHORT: Final = tuple(
     line for row in range(0, HEIGHT + 1, 3) for line in ((row - 1, row), (row + 1, row + 1))
 )[:-1]
 
-WALL_STYLE: Final = "#3548ff"
+WALL_STYLE: Final = "#4444ff"
 COLOURLESS_WALL_STYLE: Final = "dim"  # or walls would be as bright as the players beside them
 WALLS: Final = {(True, True): "██", (True, False): "▀▀", (False, True): "▄▄"}  # by their halves
 DOTS: Final = {(True, True): ": ", (True, False): "˙ ", (False, True): ". "}

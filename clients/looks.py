@@ -13,13 +13,13 @@ BACKGROUND: Final = "#0a0a0a"
 PLAYER_COLOURS: Final = {
     "yellow": "#ffe135",
     "cyan": "#22e4f5",
-    "lime": "#9dff4a",
-    "lilac": "#d9b3ff",
-    "white": "#f5f5f5",
-    "green": "#1fc98e",
-    "violet": "#b47aff",
-    "tan": "#d2a679",
+    "magenta": "#ff2bbe",
+    "white": "#ffffff",
+    "green": "#00c070",
+    "violet": "#b98afd",
+    "lime": "#a2d020",
+    "clay": "#b4766b",
 }
 COLOUR_NAMES: Final = tuple(PLAYER_COLOURS)  # both by look
 COLOURS: Final = tuple(PLAYER_COLOURS.values())
-TEAMS: Final = (Team("Circles", "●", "#ffffff"), Team("Squares", "■", "#ff4fd8"))
+TEAMS: Final = (Team("Circles", "●", COLOURS[0]), Team("Squares", "■", COLOURS[1]))

@@ -231,6 +231,17 @@ test("after a pause, play sets off from the tick at which it stopped", () => {
   );
 });
 
+test("an eaten ghost's eyes set off from where it was, and are home within a second", () => {
+  const { timeline } = open(replays.find((text) => text.includes('["ghost",')));
+  const { tick, events } = timeline.known.find((it) => it.events.some(([kind]) => kind === "ghost"));
+  const meal = timeline.latest.board.point(events.find(([kind]) => kind === "ghost")[2]);
+  const flights = (time) => timeline.scene(time).ghosts.flatMap(({ eaten }) => eaten ?? []);
+  const [{ x, y, progress }] = flights(tick);
+  assert.ok(progress === 0 && Math.hypot(x - meal.x, y - meal.y) <= 2);
+  assert.deepEqual(flights(tick - 0.1), []);
+  assert.ok(flights(tick + 10).every((other) => other.x !== x || other.y !== y));
+});
+
 test("a key shows at once, before its turn is possible", () => {
   const { live } = stillDuel();
   live.steer(0, "U", 2000);

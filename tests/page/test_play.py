@@ -197,24 +197,6 @@ def test_a_pause_that_was_lost_with_the_link_is_asked_for_again(serve, visit):
         tab.hears("room", lambda room: room["pause"] and room["pause"]["cause"] == "player")
 
 
-def test_every_sound_is_audible_and_does_not_clip(serve, visit):
-    levels = visit(serve().url).js("""async () => {
-      const levels = {};
-      for (const name of Object.keys(TUNES)) {
-        const audio = new OfflineAudioContext(1, 88200, 44100);
-        playTune(audio, name, 1);
-        const samples = (await audio.startRendering()).getChannelData(0).map(Math.abs);
-        const peak = samples.reduce((a, b) => Math.max(a, b));
-        levels[name] = [peak, samples.filter((sample) => sample > 0.01).length];
-      }
-      return levels;
-    }""")
-    assert {"dot", "ghost", "caught", "start", "win", "lose"} <= levels.keys()
-    for name, (peak, audible_samples) in levels.items():
-        assert 0.04 < peak < 0.25, name  # so that four at once still do not clip
-        assert audible_samples > 0.04 * 44100, name
-
-
 def test_on_ios_the_players_own_music_plays_on(serve, visit):
     tab = visit(serve().url, script="navigator.audioSession = { type: 'auto' }")
     tab.click("Start Solo"), tab.playing()

@@ -1,6 +1,7 @@
 """The page's CSS and JS, taken out of game.py so that tools report game.py's own line numbers."""
 
 import ast
+import re
 from pathlib import Path
 
 GAME = Path(__file__).resolve().parents[2] / "game.py"
@@ -23,3 +24,9 @@ def padded(*names):
     for name in names:
         text += "\n" * (nodes[name].lineno - 1 - text.count("\n")) + nodes[name].value
     return text
+
+
+def colours_in_the_page(name):
+    """Of one constant in the page's script."""
+    statement = re.search(rf"(?s)const {name} = .*?;", literals()["DRAWING_JS"].value)[0]
+    return tuple(re.findall(r'"(#\w{6})"', statement))

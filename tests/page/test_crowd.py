@@ -1,0 +1,63 @@
+"""Eight players can be told apart, and a TV says how they stand."""
+
+from playwright.sync_api import expect
+
+from browsers import LAPTOP, TV
+from harness import NO_GHOSTS, QUICK, until
+from layout import SHARED
+
+CALM = QUICK | NO_GHOSTS
+ROWS = """[...document.querySelectorAll(".ladder :is(bdi, small.number)")]
+  .sort((a, b) => a.getBoundingClientRect().y - b.getBoundingClientRect().y)
+  .map((it) => it.textContent)"""
+ALL_ON_ONE_TILE = """() => {
+  const { painter } = app.stage;
+  const players = painter.scene.players.map((pose) => ({ ...pose, x: 7, y: 7 }));
+  app.stage.frame = () => {};
+  painter.draw({ ...painter.scene, players });
+}"""
+
+
+def test_everyone_in_a_crowd_wears_something_of_their_own(serve, visit):
+    tab = visit(serve().url)
+    wear = "(names) => names.map((name) => initialOf(name, names))"
+    names = ["Ann", "sam", "Sue", "CPU 1", "CPU 2", "Bo (Fig)", "Bo (Fig) 2", "🙂", "Яна"]
+    assert tab.js(wear, names) == ["A", "Sa", "Su", "C1", "C2", "BF", "B2", "🙂", "Я"]
+    assert tab.js(wear, ["Sam", "Sal", "Sally"]) == ["S1", "S2", "S3"]
+    assert tab.js(wear, ["Ann", "Bo"]) == ["", ""]
+
+
+def test_eight_on_one_tile_are_all_seen_and_popups_lie_under_them(serve, visit):
+    server = serve(rules=CALM)
+    tv = visit(f"{server.url}/tv", TV)
+    tv.sees("Play here")
+    leader, *_ = (server.join() for _ in range(8))
+    leader.send("start")
+    tv.playing(), tv.js(ALL_ON_ONE_TILE)
+    assert {colour[1:] for colour in tv.js("COLOURS")} <= set(tv.colours("#actors"))
+    assert tv.js("document.querySelector('#popups + #actors') !== null")
+
+
+def test_a_tv_ranks_its_teams_and_their_players_and_marks_who_is_big(serve, visit):
+    server = serve("--seed", 3, rules=CALM, fault="second_player_is_big")
+    tv = visit(f"{server.url}/tv", TV)
+    tv.sees("Brawl")
+    players = {name: server.join(name=name) for name in ("Ann", "Bo", "Cy", "Di")}
+    players["Ann"].send("teams", on=True), players["Ann"].send("start"), tv.playing()
+    teams = dict(zip(players, tv.heard["round"]["teams"], strict=True))
+    players["Di"].send("input", steer="R")
+    own, other = (["Circles", "Squares"][team] for team in (teams["Di"], 1 - teams["Di"]))
+    until(lambda: (rows := tv.js(ROWS))[:2] == [own, "Di"] and rows[3] == other)
+    expect(tv.page.locator(".seat", has_text="BIG")).to_contain_text("Bo")
+    in_the_maze = {f"#{colour}" for colour in tv.colours("#actors")}
+    assert in_the_maze & set(tv.js("COLOURS")) - {"#ffffff"} == {"#ffe135", "#22e4f5"}
+
+
+def test_the_title_is_in_the_games_own_font_and_centred_with_or_without_the_qr_code(serve, visit):
+    for number, options in enumerate([SHARED, ()]):
+        with serve(*options) as server:
+            tab = visit(server.url, LAPTOP)
+            tab.sees("Start Solo")
+            expect(tab.page.locator(".card .qr")).to_have_count(1 - number)
+            assert abs(tab.middle(".title")[0] - tab.middle(".card")[0]) < 1
+            tab.until("[...document.fonts].map((it) => it.status).join() === 'loaded'")

@@ -1,0 +1,56 @@
+"""Choosing and backing the next mode, a head start, and thumbs."""
+
+from playwright.sync_api import expect
+
+from browsers import phone
+from grid import at
+from harness import NO_GHOSTS, QUICK, ranked
+
+CALM = QUICK | NO_GHOSTS
+
+
+def test_the_lobby_and_the_result_show_the_next_mode_and_one_press_changes_it(serve, visit):
+    server = serve("--round-seconds", 1, rules=CALM)
+    tab = visit(server.url, phone())
+    mode = tab.page.get_by_title("Another mode")
+    expect(mode).to_contain_text("ClassicEat the most. Dodge the ghosts.")
+    mode.tap(), tab.sees("Whoever is IT"), server.join(), tab.sees("Rematch")
+    tab.page.wait_for_timeout(900), mode.tap()
+    expect(mode).to_contain_text("CursedEat the most. Directions scramble")
+
+
+def test_someone_who_waits_backs_a_mode_and_whoever_chooses_sees_the_count(serve, visit):
+    server = serve(rules=CALM | {"result_ticks": 9000})
+    leader, rival = visit(server.url), server.join()
+    leader.playing()
+    waiting = visit(server.url, phone())
+    waiting.tap("Brawl")
+    expect(waiting.button("Brawl 1")).to_have_attribute("aria-pressed", "true")
+    rival.send("leave"), leader.click("Brawl 1")
+    waiting.hears("room", lambda room: room["mode"] == "brawl")
+
+
+def test_the_winner_of_three_evens_the_odds_and_everyone_sees_the_head_start(serve, visit):
+    rules = NO_GHOSTS | ranked(1) | {"countdown_ticks": 10, "dot_points": 10}
+    server = serve("--seed", 3, rules=rules)
+    tab = visit(server.url)
+    tab.page.keyboard.down("d")
+    rival = server.join(name="Bo")
+    for wins in (1, 2):
+        tab.label(f"Wins: {wins}").wait_for()
+        expect(tab.button("Even the odds")).to_have_count(0)
+        rival.send("rematch"), tab.click("Rematch")
+    tab.click("Even the odds"), tab.hears("room", lambda room: room["head_start"])
+    rival.send("rematch"), tab.click("Rematch")
+    points = tab.hears("round", lambda it: it["head_starts"])["head_starts"][1]
+    tab.sees(f"Head start: Bo\xa0+{points}")
+    expect(tab.label("Player 2 score").last).to_have_text(str(points))
+    tab.click("Details"), tab.sees(f"Head start +{points}")
+    tab.click("Watch replay"), tab.label("Seek").fill("0")
+    expect(tab.label("Player 2 score").last).to_have_text(str(points))
+
+
+def test_a_tap_on_the_d_pad_keeps_going_and_the_hint_says_so(serve, visit):
+    tab = visit(serve("--seed", 3, rules=CALM).url, phone())
+    tab.sees("you keep going"), tab.tap("Start Solo"), tab.playing()
+    tab.tap("Right"), tab.reaches(at(10, 1))
