@@ -1191,7 +1191,8 @@ class Round:
         if self.mode.together:
             return [1] * len(self.players)
         staying = [p.seat for p in self.players if not (p.gone or p.seat in forfeited)]
-        scores = {self.sides[seat]: self.side_score(seat) for seat in staying}
+        was_played = any(player.scored for player in self.players)  # else a head start would win
+        scores = {self.sides[seat]: self.side_score(seat) if was_played else 0 for seat in staying}
         places = [len(scores) + 1] * len(self.players)
         for seat in staying:
             places[seat] = 1 + sum(score > scores[self.sides[seat]] for score in scores.values())
@@ -2179,6 +2180,11 @@ TITLES: Final = (
 Contender = Person | int  # a CPU is its number among the CPUs, from 1, at whatever level
 
 
+def kind_of_score(match: Match, seat: int) -> str:
+    """Scores say nothing of another mode, or of a CPU at another level."""
+    return f"{match.mode} {match.seats[seat].level or ''}".strip()
+
+
 @dataclass(eq=False)
 class Standing:
     """How one person, or one CPU, has done in this room."""
@@ -2189,7 +2195,7 @@ class Standing:
     look: int = 0
     counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
     shares: tuple[float, ...] = ()  # their last few scores, over each round's average
-    scores: dict[str, list[int]] = field(default_factory=dict)  # the last few, by mode, for 90 s
+    scores: dict[str, list[int]] = field(default_factory=dict)  # the last few of each kind, in 90 s
     wins_in_a_row: int = 0
 
     def add(self, round: Round, seat: int, won: bool) -> None:
@@ -2203,7 +2209,7 @@ class Standing:
             share = player.scored * len(round.players) / total
             self.shares = (*self.shares, share)[-RECENT_ROUNDS_JUDGED:]
         if round.over and not player.gone:
-            scores = self.scores.setdefault(round.match.mode, [])
+            scores = self.scores.setdefault(kind_of_score(round.match, seat), [])
             scores.append(player.scored * Rules.round_ticks // round.tick)
             del scores[:-RECENT_ROUNDS_JUDGED]
 
@@ -2292,10 +2298,12 @@ class Tallies:
         """By seat: a share of what its side usually lacks of the best, less an edge.
 
         One round is no evidence, and of two middle scores the one that gives less is taken, so
-        that throwing a round gains nothing. Whoever is not known counts as the average.
+        that throwing a round gains little. Whoever is not known counts as the average.
         """
-        standings = map(self.standings.get, contenders)
-        recent = [each.scores.get(match.mode, []) if each else [] for each in standings]
+        recent = [
+            each.scores.get(kind_of_score(match, seat), []) if each else []
+            for seat, each in enumerate(map(self.standings.get, contenders))
+        ]
         known = [median(scores) for scores in recent if len(scores) > 1] or [USUAL_SCORE]
         sides = MODES[match.mode].sides(match)
         least, most = dict.fromkeys(sides, 0.0), dict.fromkeys(sides, 0.0)
@@ -3149,7 +3157,7 @@ class Room:
             rules=rules.relaxed() if self.settings.relaxed else rules,
             teams=tuple(self.next_teams()),
         )
-        if not (with_head_start or match.teams):
+        if not ((with_head_start and len(players) > 1) or match.teams):
             return match
         contenders = contenders_of(players, self.cpus())
         return replace(match, head_starts=self.tallies.head_starts(match, contenders))
@@ -3168,14 +3176,17 @@ class Room:
         return self.settle()
 
     def _next_mode(self) -> type[Mode]:
-        """Shuffle draws another that suits the players. One that has no room for them gives way."""
+        """Shuffle draws another that suits the players, and the last round's, so that adding a
+        CPU does not change it. One that has no room for them gives way."""
         settings, last, people = self.settings, self.last_match, len(self.roster.seated())
         if settings.shuffle and last:
-            players = max(people, self.state.fill_to())
+            fewest = min(max(people, self.state.fill_to()), len(last.seats))
             suitable = [
                 mode
                 for mode in MODES.values()
-                if mode.allows_cpus() and mode.fewest_players <= players <= mode.most_players
+                if mode.allows_cpus()
+                and mode.fewest_players <= fewest
+                and people <= mode.most_players
                 if mode.name != last.mode and (mode.teams or not settings.teams)
             ]
             return random.Random(last.seed).choice(suitable or [Mode])
@@ -3194,6 +3205,8 @@ class Room:
         """A screen connects, with a person if it needs one. Raises Refusal if it may not."""
         roster = self.roster
         screen = roster.admit(hello, person)
+        if not screen.members:  # whoever comes to it may be in the middle of a round
+            screen.patience = Patience(self.room_rules.outage_ticks)
         if hello.role is Role.BIG_SCREEN:
             if screen.own and not screen.is_shared:  # those who were sharing it play on there
                 self._part_with(screen.own)
@@ -4579,6 +4592,10 @@ class FinishedRound:
     new_bests: list[int] = field(default_factory=list)  # seats
     remarks: Json = field(default_factory=dict)  # more fields of Saved
     summary: str = ""  # for the log
+    names: dict[str, str] = field(default_factory=dict)  # by public id, as the round ended
+
+    def as_named_now(self, name: str, public_id: str) -> tuple[str, str]:
+        return self.names.get(public_id, name), public_id
 
     def note_score(self, score: Score, best_before: int | None, remarks: Json) -> None:
         self.bests[score.seat] = max(score.points, best_before or 0) if score.ranked else None
@@ -5143,7 +5160,9 @@ class Store:
             self.unsaved_replays.rotate(-1)  # one that fails goes to the back
             finished = self.unsaved_replays[-1]
             replay = bytes(finished.recording or b"")
-            self.replays.add(finished.replay, renamed_replay(replay, self._unless_forgotten))
+            for rename in (finished.as_named_now, self._unless_forgotten):
+                replay = renamed_replay(replay, rename)
+            self.replays.add(finished.replay, replay)
             self.unsaved_replays.pop().recording = None
         self.replays.check_space()
 
@@ -11360,8 +11379,7 @@ function visitors(view, app) {
   return rows.length + removed.length ? [h("h3", "Visitors"), h("ul.stack", rows, removed)] : [];
 }
 
-const HEAD_START_WORDS =
-  "Evens the odds, by recent scores. Such wins count tonight, not in Records.";
+const HEAD_START_WORDS = "Evens the odds between people. Such wins count tonight, not in Records.";
 
 /** @type {DialogBody} */
 function gameSetup(view, app) {
@@ -13489,6 +13507,7 @@ class RoomSockets:
         )
         how = f"{play.match.mode}, {points} ({result.outcome.reason})"
         finished.summary = f"Room {name!a}: {how}, {self.replay}"
+        finished.names = {m.person.public_id: m.person.name for m in play.players}
         scores = scores_of(result, finished, hub.room_rules.ranked_ticks)
         for score in scores:
             hub.people.count_round(person := hub.people.by_id[score.id], today())
@@ -13914,7 +13933,7 @@ MESSAGES: Final = {
         ANYONE,
         RoomState,
         RoomState.back_mode,
-        lambda message: message.choice("mode", MODES),
+        lambda message: message.choice("mode", [n for n, m in MODES.items() if m.allows_cpus()]),
         RoomState.may_back_a_mode,
     ),
     "head-start": setting("head_start", "on", SWITCH, CHOOSER)._replace(

@@ -24,6 +24,7 @@ from harness import PATIENCE, Server
 from proxy import Proxy
 
 PILOT = Path(__file__).with_name("pilot.js").read_text().strip().removesuffix(";")
+LONGER_HUNTS = {"BRAWL_POWER_TICKS": 150}  # or a hundred bites would take an hour of duels
 TAKE_LOG = """() => {
   const { seats, latest } = app.session.live.timeline;
   return { ...takeLog(), seat: seats[0], tickMs: latest.rules.tick_ms };
@@ -200,7 +201,7 @@ async def main():
     rules = {"lives": 99, "longest_ticks": 10 * seconds}  # so that Arcade lasts as long as the rest
     with (
         tempfile.TemporaryDirectory() as data,
-        Server(data, "--round-seconds", seconds, rules=rules) as server,
+        Server(data, "--round-seconds", seconds, rules=rules, limits=LONGER_HUNTS) as server,
     ):
         async with async_playwright() as playwright:
             browser, rows = await playwright.chromium.launch(**LAUNCH), {}

@@ -70,12 +70,14 @@
   function chooseWay(scene, me, tile) {
     const { board, pellets } = scene;
     const { prey, hunters } = chase(scene, me);
-    const danger = board.wayTowards(tile, hunters, SIGHT_TILES);
+    // In Brawl the two take turns to go for pellets, as nobody is bitten while both are big.
+    const isBrawl = app.view.room.mode === "brawl";
+    const hasTurn = Math.floor(scene.time / 300 + scene.players.indexOf(me)) % 2;
+    const shunned = isBrawl && !hasTurn ? [...hunters, ...pellets] : hunters;
+    const danger = board.wayTowards(tile, shunned, SIGHT_TILES);
     const onward = exits(board, tile).filter((way) => way !== opposite(me.way));
     const ways = onward.length > 1 ? onward.filter((way) => way !== danger) : onward;
-    // In Brawl the two take turns to go for pellets, as nobody is bitten while both are big.
-    const hasTurn = Math.floor(scene.time / 150 + scene.players.indexOf(me)) % 2;
-    const keen = prey.length || (app.view.room.mode === "brawl" ? hasTurn : Math.random() < 0.25);
+    const keen = prey.length || (isBrawl ? hasTurn : Math.random() < 0.25);
     const direct = keen && board.wayTowards(tile, prey.length ? prey : pellets, 99);
     return ways.includes(direct) ? direct : pick(ways);
   }

@@ -233,7 +233,9 @@ test("after a pause, play sets off from the tick at which it stopped", () => {
 
 test("an eaten ghost's eyes set off from where it was, and are home within a second", () => {
   const { timeline } = open(replays.find((text) => text.includes('["ghost",')));
-  const { tick, events } = timeline.known.find((it) => it.events.some(([kind]) => kind === "ghost"));
+  const { tick, events } = timeline.known.find((it) =>
+    it.events.some(([kind]) => kind === "ghost"),
+  );
   const meal = timeline.latest.board.point(events.find(([kind]) => kind === "ghost")[2]);
   const flights = (time) => timeline.scene(time).ghosts.flatMap(({ eaten }) => eaten ?? []);
   const [{ x, y, progress }] = flights(tick);

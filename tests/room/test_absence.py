@@ -3,8 +3,8 @@
 import pytest
 
 import game
-from game import Refusal
-from rooms import room_with
+from game import Claim, Hello, Refusal
+from rooms import key_of, room_with
 
 
 def in_play(people, ticks=200):
@@ -249,3 +249,10 @@ def test_a_new_connection_does_not_inherit_a_held_key():
     room.come_back(a)
     room.tick()
     assert room.play.inputs[0] == "stop"
+
+
+def test_someone_who_has_moved_to_another_device_mid_round_is_waited_for_like_anyone():
+    room, a, _ = in_play(2)
+    room.arrive(Hello(key_of("phone"), Claim(code=room.people.new_link(a.person))))
+    room.drop(a)
+    assert room.view["pause"] == {"cause": "connection", "seconds": 20}

@@ -129,3 +129,20 @@ def test_what_it_goes_by_outlasts_a_restart():
     game.restore_room(again.room, game.dump_room(room.room).text, room.people)
     again.enter(), again.enter()
     assert begin(again) == (0, 250)
+
+
+def test_it_wins_no_round_that_nobody_plays_so_an_abandoned_series_stops():
+    room, a, _ = after_rounds(*[(500, 200)] * 2)
+    room.act(a, "head-start", True), room.act(a, "series", 3)
+    assert (play(room, 0, 0)["headline"], room.view["starts_in"]) == ("TIE", None)
+
+
+def test_a_cpus_scores_at_one_level_say_nothing_of_another():
+    tallies, seats = game.Tallies(), (Seat(level="hard"), Seat(level="easy"))
+    for seed in range(2):
+        play_ = game.Play(Match(seed, seats=seats), [])
+        while not play_.round.over:
+            play_.step()
+        tallies.add(play_, play_.outcome(0), series_target=5)
+    assert tallies.head_starts(Match(1, seats=seats), [1, 2])[1] > 300
+    assert tallies.head_starts(Match(1, seats=seats[:1] * 2), [1, 2]) == ()

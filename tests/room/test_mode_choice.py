@@ -87,3 +87,12 @@ def test_a_room_that_begins_on_a_tv_begins_with_brawl():
     room = Driver()
     room.enter_tv()
     assert (room.view["everyone"], room.view["mode"]) == (True, "brawl")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_mode_that_shuffle_shows_is_the_one_played_though_a_cpu_is_added(seed):
+    room = Driver(seed=seed)
+    room.act(a := room.enter(), "shuffle", True), room.act(a, "solo"), room.finish(3)
+    shown = room.view["mode"]
+    room.act(a, "cpu", "easy"), room.reach("playing")
+    assert room.play.match.mode == shown

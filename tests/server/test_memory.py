@@ -154,6 +154,15 @@ def test_a_forgotten_person_is_in_no_room_record_replay_or_file_and_cannot_be_br
     assert len(heirs - {me["person"]}) == 1 and not holding(server.data, "Zoë|QQQQ")
 
 
+def test_a_name_that_the_host_changes_during_a_round_is_in_no_replay(serve):
+    server = serve("--seed", 3, rules=VERIFIABLE)
+    rude, bob = server.join(token="a" * 20, name="Zoë"), server.join(**BOB)
+    host = server.join(host=server.host_key, watch=True)
+    rude.expect("frame", tick=3), host.send("rename", voice=voices(host)["Zoë"], name="Nice")
+    rude.expect("player", name="Nice"), rude.send("leave"), bob.result()
+    assert holding(server.data, "Nice") and not holding(server.data, "Zoë")
+
+
 def test_forgetting_spares_a_namesake(serve):
     server = serve("--seed", 3, rules=SHORT)
     host, bob, result = ann_beats_bob(server, ANN | {"name": "Bob", "host": server.host_key})
