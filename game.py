@@ -4273,6 +4273,8 @@ def replay_lines(text: str) -> Iterator[tuple[int, Json]]:
     lines = ((n, line) for n, line in enumerate(io.StringIO(text), 1) if not line.isspace())
     number, line = next(lines, (1, ""))
     header = parse_line(line)
+    if "{\0" in line[:6]:
+        raise BadReplay("it is saved as UTF-16, and must be UTF-8")
     if header is None and REPLAY_FORMAT in line[:40]:
         raise BadReplay("it was cut short, or its first line is damaged")
     if not header or header.get("format") != REPLAY_FORMAT:
@@ -6567,6 +6569,7 @@ function isFrame(frame, header, tick) {
  * @type {(text: string, expected: Json, rules: Json) => {timeline: Timeline, result: Json}}
  */
 function parseReplay(text, expected, rules) {
+  if (text.slice(0, 6).includes("{\0")) throw new Error("That file is UTF-16, and must be UTF-8.");
   const lines = linesOfReplay(text);
   const { number: first, record: header } = lines.next().value ?? {};
   if (!(header ? header.format === expected.format : text.slice(0, 40).includes(expected.format))) {

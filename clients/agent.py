@@ -19,16 +19,16 @@ from typing import Final
 if not __package__:  # run as a file, from any folder
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from clients.address import AddressParser, Problem, parse_address
-from clients.extras import MissingPackage, needs
-from clients.identity import token_for
+from clients.common.extras import MissingPackage, needs
+from clients.common.sides import side_totals
+from clients.live.address import AddressParser, Problem, parse_address
+from clients.live.identity import token_for
+from clients.live.visit import Visit
 from clients.observation import NEIGHBOURS, STOP, Json, Observation
-from clients.policies import Controller, Policy, controller_for, load_policy
-from clients.sides import side_totals
-from clients.visit import Visit
+from clients.policy.policies import Controller, Policy, controller_for, load_policy
 
 with needs(as_program=__name__ == "__main__"):
-    from clients.connection import Connection
+    from clients.live.connection import Connection
 
 # ---- The example
 

@@ -19,20 +19,20 @@ from typing import Final, NamedTuple
 if not __package__:  # run as a file, from any folder
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from clients.address import Problem
-from clients.console import accept_any_letter, printable, tell
-from clients.extras import needs
-from clients.files import require_file_place, write_whole
+from clients.common.console import accept_any_letter, printable, tell
+from clients.common.extras import needs
+from clients.common.files import require_file_place, write_whole
+from clients.live.address import Problem
 
 with needs(as_program=__name__ == "__main__"):
-    from clients import reports
-    from clients.engine import game
-    from clients.entries import BUILT_IN_NAMES, gather
-    from clients.league import League
-    from clients.offline import MODES, ROUND_SECONDS, rules_for
+    from clients.common.engine import game
+    from clients.common.offline import MODES, ROUND_SECONDS, rules_for
+    from clients.league import reports
+    from clients.league.entries import BUILT_IN_NAMES, gather
+    from clients.league.games import League
+    from clients.league.referee import Settings
+    from clients.league.tournament import Tournament
     from clients.page.render import results_page
-    from clients.referee import Settings
-    from clients.tournament import Tournament
 
 MOST_GAMES: Final = 10**6
 MOST_FINAL_GAMES: Final = 15
@@ -117,6 +117,9 @@ def prepare_outputs(options: argparse.Namespace) -> None:
 def hold(tournament: Tournament, options: argparse.Namespace) -> None:
     (entrants, unfit), settings = gather(options.bots), settings_of(options)
     prepare_outputs(options)
+    for entrant in entrants:
+        if entrant.remark:
+            tell(entrant.remark)
     with League(settings, options.jobs) as league:
         tournament.admit(league, entrants, unfit)
         tournament.play_league(league, options.games, options.seed)

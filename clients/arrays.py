@@ -6,8 +6,8 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
+from clients.common.paths import HEIGHT, NEIGHBOURS, WIDTH, walk
 from clients.observation import ACTIONS, BONUS, DIRECTIONS, DOT, Ghost, Observation, Player
-from clients.paths import HEIGHT, NEIGHBOURS, WIDTH, walk
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -1,6 +1,6 @@
 """Installed commands whose program needs an extra. A missing one is a line, not a traceback."""
 
-from clients.extras import needs
+from clients.common.extras import needs
 
 
 def terminal() -> None:

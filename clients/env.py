@@ -10,11 +10,12 @@ docs/training.md describes the arrays, the actions and the rewards.
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
-from clients.address import Problem
-from clients.extras import MissingPackage, needs
+from clients.common.extras import MissingPackage, needs
+from clients.common.sides import side_of
+from clients.live.address import Problem
 from clients.observation import ACTIONS, Json
-from clients.policies import Controller, IsolatedPolicy, Policy, controller_for
-from clients.sides import side_of
+from clients.policy.policies import Controller, IsolatedPolicy, Policy, controller_for
+from clients.policy.seeding import PrivateRandomness
 
 with needs("env"):
     import gymnasium
@@ -23,9 +24,9 @@ with needs("env"):
     from numpy.typing import NDArray
 
     from clients.arrays import action_mask
-    from clients.engine import game
-    from clients.episodes import METADATA, SEEDS, Episodes, FilePath, steer_of
-    from clients.offline import ROUND_SECONDS, require, seat_for
+    from clients.common.engine import game
+    from clients.common.offline import ROUND_SECONDS, require, seat_for
+    from clients.training.episodes import METADATA, SEEDS, Episodes, FilePath, steer_of
 
 Rival = str | list[Controller]  # a CPU level, or what plays each of the other seats
 
@@ -35,7 +36,7 @@ def __getattr__(name: str) -> Any:
     if name not in ("parallel_env", "DuelEnv"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     try:
-        from clients.parallel import DuelEnv
+        from clients.training.parallel import DuelEnv
     except ModuleNotFoundError as error:
         raise MissingPackage(
             f"{name} needs {error.name}, which is not installed. Run: pip install {error.name}. "
@@ -97,6 +98,7 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
         seed = int(self.np_random.integers(SEEDS)) if seed is None else seed
         self.episodes.start(seed, seats, options or {})
         self.seat, self._rival = seat, rival
+        self._randomness = PrivateRandomness(seed)  # the opponents'
         return self.episodes.observation(seat), self.episodes.info(seat)
 
     def step(self, action: SupportsIndex) -> tuple[Any, float, bool, bool, Json]:
@@ -105,8 +107,9 @@ class CpuEnv(gymnasium.Env[Any, SupportsIndex]):
         steers = {seat: steer_of(action)}
         if isinstance(self._rival, list):
             others = (number for number in range(episodes.players) if number != seat)
-            for number, controller in zip(others, self._rival, strict=True):
-                steers[number] = controller(episodes.seen_by(number))
+            with self._randomness:
+                for number, controller in zip(others, self._rival, strict=True):
+                    steers[number] = controller(episodes.seen_by(number))
         reward = episodes.step(steers)[seat]
         return episodes.observation(seat), reward, not episodes.running, False, episodes.info(seat)
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Container, Iterable
 from typing import Any, Final, NamedTuple
 
-from clients import paths
-from clients.paths import HEIGHT as HEIGHT
-from clients.paths import NEIGHBOURS as NEIGHBOURS
-from clients.paths import WIDTH as WIDTH
-from clients.sides import side_of
+from clients.common import paths
+from clients.common.paths import HEIGHT as HEIGHT
+from clients.common.paths import NEIGHBOURS as NEIGHBOURS
+from clients.common.paths import WIDTH as WIDTH
+from clients.common.sides import side_of
 
 Json = dict[str, Any]
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from os import PathLike
 
-from clients.engine import game
+from clients.common.engine import game
+from clients.common.offline import require
 from clients.observation import ACTIONS, STOP, Json, Observation, Tracker
-from clients.offline import require
 
 
 def read_replay(path: str | PathLike[str]) -> list[Json]:

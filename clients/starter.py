@@ -11,14 +11,14 @@ from typing import Final
 if not __package__:  # run as a file, from any folder
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from clients.console import accept_any_letter, command_line, printable
-from clients.extras import needs
-from clients.files import write_whole
+from clients.common.console import accept_any_letter, command_line, printable
+from clients.common.extras import needs
+from clients.common.files import write_whole
 
 with needs(as_program=__name__ == "__main__"):
-    from clients.engine import game
+    from clients.common.engine import game
 
-TEMPLATE: Final = Path(__file__).with_name("starter_bot.py")
+TEMPLATE: Final = Path(__file__).parent / "policy" / "starter_bot.py"
 
 
 def next_steps(file: Path) -> str:

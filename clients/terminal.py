@@ -15,11 +15,11 @@ from typing import ClassVar, Final
 if not __package__:  # run as a file, from any folder
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from clients.address import AddressParser, Problem, parse_address
-from clients.extras import needs
-from clients.identity import token_for
+from clients.common.extras import needs
+from clients.live.address import AddressParser, Problem, parse_address
+from clients.live.identity import token_for
+from clients.live.visit import Visit
 from clients.observation import DIRECTIONS, ONWARD, STOP, Json, Observation
-from clients.visit import Visit
 
 with needs("terminal", as_program=__name__ == "__main__"):
     from textual import events  # noqa: I001 (Textual first, so that its absence is what is named)
@@ -31,14 +31,14 @@ with needs("terminal", as_program=__name__ == "__main__"):
     from textual.widget import Widget
     from textual.widgets import Input, Static
 
-    from clients import panels
-    from clients.connection import Connection
-    from clients.drawing import COLOURLESS_WALL_STYLE, COLUMNS, SHORT, TALL, WALL_STYLE
-    from clients.drawing import Cast, draw_maze
-    from clients.keys import choices
-    from clients.labels import lines
-    from clients.result_panel import result
-    from clients.scoreboard import scoreboard
+    from clients.screen import panels
+    from clients.live.connection import Connection
+    from clients.screen.drawing import COLOURLESS_WALL_STYLE, COLUMNS, SHORT, TALL, WALL_STYLE
+    from clients.screen.drawing import Cast, draw_maze
+    from clients.screen.keys import choices
+    from clients.screen.labels import lines
+    from clients.screen.result_panel import result
+    from clients.screen.scoreboard import scoreboard
 
 SMALLEST: Final = (80, 24)
 LINES_BESIDES_MAZE: Final = SMALLEST[1] - len(SHORT)

@@ -21,13 +21,13 @@ from tempfile import TemporaryDirectory
 if not __package__:  # run as a file, from any folder
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from clients.console import accept_any_letter, printable
-from clients.extras import needs
-from clients.files import write_whole
-from clients.prints import prints_file_of, read_prints
+from clients.common.console import accept_any_letter, printable
+from clients.common.extras import needs
+from clients.common.files import write_whole
+from clients.league.prints import prints_file_of, read_prints
 
 with needs(as_program=__name__ == "__main__"):
-    from clients.engine import GAME_FILE, game
+    from clients.common.engine import GAME_FILE, game
     from clients.page.render import prints_page
     from clients.replays import read_replay
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from string import Template
 from typing import Final
 
-from clients.engine import game
-from clients.final import FinalSeries
-from clients.fixtures import Played
+from clients.common.engine import game
+from clients.league.final import FinalSeries
+from clients.league.fixtures import Played
+from clients.league.pairings import Pairing
+from clients.league.prints import Line
+from clients.league.tournament import Tournament
 from clients.observation import Json
-from clients.pairings import Pairing
-from clients.prints import Line
-from clients.tournament import Tournament
 
 HERE: Final = Path(__file__).resolve().parent
 SCRIPTS: Final = ("cinema.js", "table.js", "grid.js", "final.js", "main.js")

@@ -16,11 +16,11 @@ from statistics import fmean
 import psutil
 
 from bench.report import report
-from clients import boss
 from clients.agent import greedy
-from clients.engine import game
+from clients.common.engine import game
+from clients.common.offline import MODES, ROUND_SECONDS, OfflineRound, seat_for
 from clients.observation import Tracker
-from clients.offline import MODES, ROUND_SECONDS, OfflineRound, seat_for
+from clients.policy import boss
 
 TRIVIAL = 'import random\n\n\ndef policy(seen):\n    return random.choice("URDL")\n'
 

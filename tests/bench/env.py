@@ -6,8 +6,8 @@ import time
 from itertools import cycle
 
 from bench.report import report
+from clients.common.offline import MODES
 from clients.env import CpuEnv, parallel_env
-from clients.offline import MODES
 
 
 def play_parallel(env, seed, actions):

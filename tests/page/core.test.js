@@ -331,6 +331,7 @@ test("a file that is not a whole replay says why", () => {
   const lines = linesOf(released);
   assert.throws(() => open(""), /not a Pac-Man Duel replay/);
   assert.throws(() => open('{"a": 1}'), /not a Pac-Man Duel replay/);
+  assert.throws(() => open(Buffer.from(`\ufeff${released}`, "utf16le").toString()), /UTF-16/);
   assert.throws(() => open(released.slice(0, 200)), /cut short/);
   assert.throws(() => open(released.slice(0, 4000)), /cut short/);
   assert.throws(() => open(released.replace('"version":1', '"version":2')), /newer/);

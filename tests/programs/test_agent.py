@@ -12,14 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import game
-from clients import connection
-from clients.address import Problem, parse_address
 from clients.agent import greedy, play
+from clients.common.offline import MODES
 from clients.env import CpuEnv
-from clients.identity import token_for
+from clients.live import connection
+from clients.live.address import Problem, parse_address
+from clients.live.identity import token_for
 from clients.observation import ACTIONS
-from clients.offline import MODES
-from clients.policies import steer_of
+from clients.policy.policies import steer_of
 from harness import PATIENCE, QUICK, ROOT, WEBSOCKETS_13
 from proxy import Proxy
 
@@ -308,3 +308,7 @@ def test_tokens_are_private_lasting_and_different_for_each_host(tmp_path, monkey
     secret.write_bytes(b"")
     assert token_for(here, "me") == ""
     assert "damaged" in capsys.readouterr().err
+
+
+def test_a_host_that_runs_release_1_1_is_said_to_be_older(agent, serve):
+    assert "The host runs an older Pac-Man Duel" in complaint(agent(serve(fault="release_1_1").url))

@@ -12,8 +12,8 @@ import pytest
 from teacher import is_running, write_files
 
 import game
-from clients.entries import Entrant
-from clients.fixtures import schedule
+from clients.league.entries import Entrant
+from clients.league.fixtures import schedule
 from harness import ROOT, until
 from launcher import PATIENCE, fetch
 

@@ -10,13 +10,13 @@ import pytest
 from teacher import write_files
 
 import game
-from clients import boss
 from clients.agent import greedy
-from clients.console import command_line
-from clients.entries import gather
+from clients.common.console import command_line
+from clients.common.offline import OfflineRound, seat_for
+from clients.league.entries import gather
+from clients.league.prints import GAME_BYTES, MOVE_BYTES, read_prints
 from clients.observation import Tracker
-from clients.offline import OfflineRound, seat_for
-from clients.prints import GAME_BYTES, MOVE_BYTES, read_prints
+from clients.policy import boss
 
 EATER = "def policy(seen):\n    return seen.first_step(seen.dots)\n"
 CHATTY = """
@@ -166,3 +166,12 @@ def test_the_boss_outscores_greedy_over_both_seats_of_a_maze(mode):
 
 def test_the_boss_plays_alone_too():
     assert scores_of("arcade", [boss.policy])[0] > 200
+
+
+def test_the_league_says_which_of_two_files_plays_and_names_utf_16(programs, tmp_path):
+    files = ["ann/mine.py", "ann/mine_v2.py", "bo/mine.py", "bo/notes.py"]
+    write_files(tmp_path / "in", dict.fromkeys(files, EATER) | {"bo/notes.py": ""})
+    (tmp_path / "in/bo/mine.py").write_text(EATER, "utf-16")
+    report, errors = programs.league("in", "easy", "--games", 2, "--round-seconds", 1)
+    assert "ann plays mine.py, and not mine_v2.py." in errors and "saved as UTF-16" in errors
+    assert [each["name"] for each in report["left_out"]] == ["bo"]

@@ -20,9 +20,9 @@ from pettingzoo.utils.conversions import parallel_to_aec
 import game
 from clients.agent import play
 from clients.arrays import PLANES, to_arrays
+from clients.common.offline import MODES
 from clients.env import CpuEnv, parallel_env
 from clients.observation import ACTIONS, Tracker
-from clients.offline import MODES
 from grid import new_round
 from harness import QUICK, ROOT
 

@@ -6,9 +6,9 @@ import math
 import pytest
 
 import game
+from clients.common.offline import OfflineRound, seat_for
 from clients.env import CpuEnv
 from clients.observation import Tracker
-from clients.offline import OfflineRound, seat_for
 
 
 @pytest.fixture

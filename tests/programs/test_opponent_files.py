@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import random
 import sys
 from types import ModuleType
 
@@ -18,6 +19,11 @@ import pickle, brain
 saved = pickle.dumps(brain.Net())
 def policy(seen):
     return pickle.loads(pickle.dumps(pickle.loads(saved))).way
+"""
+BY_LUCK = """
+import random, numpy
+def policy(seen):
+    return random.choice([0, numpy.random.choice(4)])
 """
 BRAIN = "WAY = {!r}\nclass Net:\n    way = WAY\n"
 WAYS = {"left": "L", "up": "U"}  # both are open from the opponent's corner
@@ -76,3 +82,15 @@ def test_the_trainers_own_brain_is_neither_used_nor_replaced(tmp_path, monkeypat
 def test_an_env_keeps_its_opponent_when_it_is_pickled_or_copied(tmp_path):
     envs = envs_in(tmp_path, PICKLES)
     assert ways_taken(pickle.loads(pickle.dumps(envs))) == ways_taken(copy.deepcopy(envs)) == "LULU"
+
+
+def test_one_seed_gives_one_round_against_a_random_bot_and_leaves_the_trainers_luck(tmp_path):
+    write_files(tmp_path, {"bot.py": BY_LUCK})
+    env, before = CpuEnv(opponent=tmp_path / "bot.py"), random.getstate()
+
+    def path(seed):
+        env.reset(seed=seed)
+        return tuple(env.step(4) and env.episodes.round.players[1].tile for _ in range(60))
+
+    assert len({path(7) for _ in range(4)}) == 1 and path(8) != path(7)
+    assert random.getstate() == before

@@ -8,8 +8,8 @@ import certifi
 import pytest
 from websockets.sync.server import serve as serve_sockets
 
-from clients.address import Problem, parse_address
-from clients.connection import Connection, tls_context
+from clients.live.address import Problem, parse_address
+from clients.live.connection import Connection, tls_context
 from relay import make_certificate
 
 WELCOME = {"type": "welcome", "ticket": "t", "invite": ""}

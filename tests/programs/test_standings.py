@@ -7,13 +7,12 @@ from itertools import combinations, permutations
 
 import pytest
 
-from clients.bot_runner import Forfeit
-from clients.entries import Entrant
-from clients.final import FinalSeries
-from clients.fixtures import Fixture, Played, in_teams, schedule
-from clients.pairings import Pairings
-from clients.ratings import ratings_of
-from clients.standings import as_text, table_of
+from clients.league.bot_runner import Forfeit
+from clients.league.entries import Entrant
+from clients.league.final import FinalSeries
+from clients.league.fixtures import Fixture, Played, in_teams, schedule
+from clients.league.pairings import Pairings
+from clients.league.standings import as_text, ratings_of, table_of
 
 
 def entrants(names):

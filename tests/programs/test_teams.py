@@ -8,16 +8,16 @@ import pytest
 from pettingzoo.test import parallel_api_test
 
 import game
-from clients import boss
 from clients.agent import greedy
 from clients.arrays import PLANES, to_arrays
-from clients.bot_runner import Forfeit, Reply
-from clients.entries import Entrant
+from clients.common.offline import OfflineRound, seat_for
 from clients.env import CpuEnv, parallel_env
-from clients.fixtures import Fixture
+from clients.league.bot_runner import Forfeit, Reply
+from clients.league.entries import Entrant
+from clients.league.fixtures import Fixture
+from clients.league.referee import Referee, Settings
 from clients.observation import Tracker
-from clients.offline import OfflineRound, seat_for
-from clients.referee import Referee, Settings
+from clients.policy import boss
 
 
 def offline_round(mode, teams, players=None):

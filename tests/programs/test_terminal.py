@@ -11,11 +11,11 @@ from contextlib import asynccontextmanager
 import pytest
 
 import game
-from clients.address import parse_address
-from clients.connection import Connection
-from clients.drawing import COLUMNS
-from clients.keys import level_keys
+from clients.live.address import parse_address
+from clients.live.connection import Connection
 from clients.observation import Tracker
+from clients.screen.drawing import COLUMNS
+from clients.screen.keys import level_keys
 from clients.terminal import Steering, Terminal
 from grid import new_round
 from harness import NO_GHOSTS, PATIENCE, QUICK, ROOT, run_async
@@ -140,7 +140,9 @@ async def test_a_duel_with_bell_chat_and_rematch(serve):
 
 @synchronous
 async def test_steering_keeps_going_and_survives_a_drop(serve, monkeypatch):
-    monkeypatch.setattr("clients.connection.RETRY_SECONDS", 1)  # long enough to read the notice
+    monkeypatch.setattr(
+        "clients.live.connection.RETRY_SECONDS", 1
+    )  # long enough to read the notice
     server = serve("--seed", 1, rules=QUICK | NO_GHOSTS)
     async with terminal(server) as me:
         await me.sees("Start Solo")

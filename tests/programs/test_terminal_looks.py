@@ -7,14 +7,14 @@ from rich.color import Color, ColorSystem
 
 import game
 from assets import colours_in_the_page
-from clients import panels
-from clients.drawing import COLUMNS, SHORT, TALL, WALL_STYLE, Cast, draw_maze
-from clients.looks import BACKGROUND, COLOURS, TEAMS
-from clients.offline import OfflineRound, seat_for
-from clients.result_panel import WIDTH, result
-from clients.scoreboard import scoreboard
+from clients.common.looks import BACKGROUND, COLOURS, TEAMS
+from clients.common.offline import OfflineRound, seat_for
+from clients.live.visit import Visit
+from clients.screen import panels
+from clients.screen.drawing import COLUMNS, SHORT, TALL, WALL_STYLE, Cast, draw_maze
+from clients.screen.result_panel import WIDTH, result
+from clients.screen.scoreboard import scoreboard
 from clients.terminal import Terminal
-from clients.visit import Visit
 
 RULES = game.rules_view(game.Rules(), game.RoomRules())
 both_heights = pytest.mark.parametrize("lines", [SHORT, TALL], ids=["short", "tall"])

@@ -17,9 +17,9 @@ from pettingzoo.test import parallel_api_test
 import game
 from clients.agent import greedy
 from clients.arrays import PLANES, centred, planes_of
+from clients.common.looks import COLOURS, TEAMS
+from clients.common.offline import OfflineRound, seat_for
 from clients.env import CpuEnv, parallel_env
-from clients.looks import COLOURS, TEAMS
-from clients.offline import OfflineRound, seat_for
 from clients.replays import pairs
 from harness import ROOT
 

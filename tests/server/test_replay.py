@@ -134,3 +134,10 @@ def test_the_places_after_a_forfeit_are_checked_too(serve):
     assert verify_replay(text).tick >= 3
     with pytest.raises(BadReplay, match="gives places"):
         verify_replay(text.replace('"places":[1,2]', '"places":[2,1]'))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_a_replay_in_utf_16_is_refused_by_that_name(tmp_path, encoding):
+    (file := tmp_path / "saved.jsonl").write_text(RELEASED.read_text(), encoding)
+    run = run_game("--verify", file)
+    assert run.returncode == 1 and "UTF-16" in run.stdout + run.stderr

@@ -93,3 +93,10 @@ def windows_accept():
 
     socket.socket.accept = accept_or_reset
     asyncio.new_event_loop = asyncio.events.new_event_loop = None
+
+
+def release_1_1():
+    rules_view = game.rules_view
+    game.rules_view = lambda *rules: {
+        k: v for k, v in rules_view(*rules).items() if "team" not in k
+    }

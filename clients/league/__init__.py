@@ -1,0 +1,1 @@
+"""The arena's tournaments: entries, games between bots' processes, and results."""

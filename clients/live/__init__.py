@@ -1,0 +1,1 @@
+"""Joining a running game, for the agent and the terminal."""

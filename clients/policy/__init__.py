@@ -1,0 +1,1 @@
+"""Loading a policy file, and the policies that are built in."""

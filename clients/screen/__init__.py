@@ -1,0 +1,1 @@
+"""What the terminal client draws, and its keys."""

@@ -1,0 +1,69 @@
+"""The terminal's key for each thing that the room offers. None of them lies near WASD."""
+
+from collections.abc import Mapping, Sequence
+from typing import Final, NamedTuple, TypeVar
+
+from clients.live.visit import Visit
+
+# The key and the label of each action that needs no more.
+ACTION_KEYS: Final = {
+    "stay": ("k", "I'm here"),
+    "duel": ("n", "Start duel now"),
+    "rematch": ("y", "Rematch"),
+    "solo": ("p", "Start Solo"),
+    "start": ("g", "Start now"),
+    "everyone": ("v", "Everyone plays"),
+    "hold": ("h", "Hold"),
+    "release": ("h", "Carry on"),
+    "wait": ("h", "Wait for a friend"),
+    "pause": ("p", "Pause"),
+    "resume": ("p", "Resume"),
+    "queue": ("j", "Join in"),
+    "leave": ("l", "Leave"),
+}
+LEVEL_KEYS: Final = {"easy": "7", "normal": "8", "hard": "9"}
+
+Option = TypeVar("Option")
+
+
+class Choice(NamedTuple):
+    key: str
+    label: str
+    kind: str  # of the message that it sends
+    fields: Mapping[str, object] = {}
+
+
+def level_keys(levels: list[str]) -> dict[str, str]:
+    """In the server's order. Levels with no key of their own take the other digits in turn."""
+    spare = iter("1234560")
+    keys = {level: LEVEL_KEYS.get(level) or next(spare, "") for level in levels}
+    return {level: key for level, key in keys.items() if key}
+
+
+def choices(visit: Visit) -> list[Choice]:
+    return [choice for action in visit.actions for choice in choices_for(visit, action)]
+
+
+def choices_for(visit: Visit, action: str) -> list[Choice]:
+    room, between_rounds = visit.room, visit.phase in ("lobby", "result")
+    if action == "cpu":
+        levels = level_keys(visit.rules["levels"]).items()
+        return [Choice(key, f"CPU {name}", action, {"level": name}) for name, key in levels]
+    if action == "mode":
+        mode = following(room["mode"], room["you"]["modes"])
+        return [Choice("m", f"Mode: {room['mode']}", action, {"mode": mode})]
+    if action == "head-start":
+        return [Choice("o", "Even the odds", action, {"on": True})]
+    if action == "seats" and between_rounds:
+        count = following(len(room["seats"]), visit.rules["seat_counts"])
+        return [Choice("u", f"Seats: {len(room['seats'])}", action, {"count": count})]
+    if action == "teams" and between_rounds and visit.has_room_for_teams:
+        label = "Teams: on" if room["teams"] else "Teams: off"
+        return [Choice("t", label, action, {"on": not room["teams"]})]
+    return [Choice(*ACTION_KEYS[action], action)] if action in ACTION_KEYS else []
+
+
+def following(option: Option, options: Sequence[Option]) -> Option:
+    """The first follows the last, and one that is no longer on offer."""
+    place = options.index(option) + 1 if option in options else 0
+    return options[place % len(options)]
