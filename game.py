@@ -106,7 +106,7 @@ from itertools import (
 )
 from operator import itemgetter
 from pathlib import Path
-from statistics import fmean, median, median_high, median_low
+from statistics import fmean, median_high, median_low
 from typing import (
     Any,
     ClassVar,
@@ -234,10 +234,9 @@ SEAT_COUNTS: Final = (2, 3, 4, 5, 6, 7, 8)
 TEAM_NAMES: Final = ("Circles", "Squares", "Diamonds", "Triangles")
 FEWEST_FOR_TEAMS: Final = 3
 RECENT_ROUNDS_JUDGED: Final = 5  # by which teams are evened out, and a head start is sized
-# These three are points in a round of the usual length.
-USUAL_SCORE: Final = 400  # of a player, until the room knows better
-DUEL_EDGE: Final = 50  # that a head start leaves to the stronger, who should still win more
-TEAM_EDGE: Final = 10
+USUAL_SCORE: Final = 550  # of a player in 90 s, until the room knows better
+STRONGER_EDGE: Final = 35  # points in 90 s, which a head start leaves so that they still win more
+EXTRA_PLAYER_POINTS: Final = 30  # as the smaller team is picked from those who have been lucky
 WINS_BEFORE_OFFER: Final = 3  # in a row, after which the winner is offered a head start to give
 SPLIT_ODDS: Final = (2, 1, 1)  # of the most even splits, so that teams vary
 ROUND_SECONDS: Final = (30, 60, 90, 120, 180)  # what a room's leader may choose from
@@ -803,7 +802,6 @@ class Mode:
     teams: ClassVar[bool] = True  # a room may play it in teams
     together: ClassVar[bool] = False  # the players are one team, and nobody wins
     timed: ClassVar[bool] = True  # by a clock that players see
-    contact: ClassVar[bool] = False  # it matters whether players touch
     daily: ClassVar[bool] = False  # its seed is the date, and each day has records of its own
 
     def __init__(self, round: Round) -> None:
@@ -899,7 +897,7 @@ class Tag(Mode):
         "chased": "Eat, and keep away from IT!",
     }
     explanations: ClassVar = {"catch-up": "The first IT is paid once, for the others' early run."}
-    picture, fewest_players, teams, contact = ("it", "rival"), 2, False, True
+    picture, fewest_players, teams = ("it", "rival"), 2, False
 
     def __init__(self, round: Round) -> None:
         super().__init__(round)
@@ -970,7 +968,7 @@ class Brawl(Mode):
         "big": "You are big! Bite a rival, or eat a ghost.",
         "hunted": "Run! A big rival can bite you, and you stumble.",
     }
-    picture, fewest_players, contact = ("big", "player"), 2, True
+    picture, fewest_players = ("big", "player"), 2
 
     def __init__(self, round: Round) -> None:
         super().__init__(round)
@@ -2245,6 +2243,22 @@ def contenders_in(play: Play) -> list[Contender]:
     return contenders_of(play.players, len(play.cpus))
 
 
+def gaps_to_the_best(recent: Sequence[list[int]]) -> list[float]:
+    """So that throwing a round does not pay, one far below a player's best is left out, it takes
+    two to know them, and of two middle scores the one that gives less is taken."""
+    real = [[score for score in scores if 3 * score >= max(scores)] for scores in recent]
+    best = max((median_low(scores) for scores in real if scores[1:]), default=0)
+    return [best - STRONGER_EDGE - median_high(scores) if scores[1:] else 0 for scores in real]
+
+
+def team_gaps(recent: Sequence[list[int]], teams: Sequence[int]) -> list[float]:
+    average = fmean([*chain(*recent)] or [USUAL_SCORE])
+    totals = [0.0] * (max(teams) + 1)
+    for team, scores in zip(teams, recent, strict=True):
+        totals[team] += fmean(scores or [average]) + EXTRA_PLAYER_POINTS
+    return [max(totals) - total for total in totals]
+
+
 class Tallies:
     """The room's standings, the series, and the rounds won within each line-up."""
 
@@ -2295,26 +2309,16 @@ class Tallies:
         return fmean(standing.shares) if standing and standing.shares else 1.0
 
     def head_starts(self, match: Match, contenders: Sequence[Contender]) -> tuple[int, ...]:
-        """By seat: a share of what its side usually lacks of the best, less an edge.
-
-        One round is no evidence, and of two middle scores the one that gives less is taken, so
-        that throwing a round gains little. Whoever is not known counts as the average.
-        """
+        """By seat: its share of what its side usually lacks of the best."""
         recent = [
             each.scores.get(kind_of_score(match, seat), []) if each else []
             for seat, each in enumerate(map(self.standings.get, contenders))
         ]
-        known = [median(scores) for scores in recent if len(scores) > 1] or [USUAL_SCORE]
         sides = MODES[match.mode].sides(match)
-        least, most = dict.fromkeys(sides, 0.0), dict.fromkeys(sides, 0.0)
-        for side, scores in zip(sides, recent, strict=True):
-            usual = scores if len(scores) > 1 else [fmean(known)]
-            least[side] += median_low(usual)
-            most[side] += median_high(usual)
-        goal = max(least.values()) - (TEAM_EDGE if match.teams else DUEL_EDGE)
+        gaps = team_gaps(recent, sides) if match.teams else gaps_to_the_best(recent)
         length = match.rules.round_ticks / Rules.round_ticks
-        points = [int(max(0, goal - most[side]) * length / sides.count(side)) for side in sides]
-        return tuple(points) if any(points) else ()
+        points = tuple(int(max(0, gaps[side]) * length / sides.count(side)) for side in sides)
+        return points if any(points) else ()
 
     def ranked(self) -> dict[Contender, Standing]:
         def merit(key: Contender) -> tuple[int, int, int]:
@@ -3698,7 +3702,6 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
                 "explanations": mode.explanations,
                 "most_players": mode.most_players,
                 "teams": mode.teams,
-                "contact": mode.contact,
                 "daily": mode.daily,
                 "legend": mode.legend(mode.adapt(rules)),
                 "solo": mode.fewest_players == 1,
@@ -6180,9 +6183,8 @@ const MOST_LEAD = 6;
 const GLIDE_RATE = 0.15; // the most that the game's pace bends while the clock adjusts
 const JUMP_TICKS = 3; // further off than this, the clock jumps
 const BLEND_MS = 70; // time constant for easing a sprite out of a wrong guess
-const BLEND_SPEED = 2.5; // tiles a tick, at most
+const BLEND_SPEED = 2.2; // tiles a tick, at most
 const BLEND_TILES = 7; // further off than this, the sprite jumps
-const CONTACT_DELAY_TICKS = 0; // the most that a key waits, so that it reaches rivals in time
 const STALL_MS = 500; // with no frame
 const STALL_NEWS_MS = 2500;
 
@@ -6214,16 +6216,15 @@ class Clock {
   }
 
   /**
-   * `ahead` is far enough on that an input sent now, and put off by `delay`, arrives in time.
-   * `behind` is far enough back that the frames on both sides of it have come.
-   * @type {(now: number, mostDelay: number) => {ahead: number, behind: number, delay: number}}
+   * `ahead` is far enough on that an input sent now arrives in time. `behind` is far enough
+   * back that the frames on both sides of it have come.
+   * @type {(now: number) => {ahead: number, behind: number}}
    */
-  read(now, mostDelay) {
+  read(now) {
     const origin = Math.min(...this.origins); // the least delayed frame tells the most
     const jitter = Math.min(2 * (median(this.origins) - origin), this.tickMs);
     const travel = (median(this.roundTrips) + jitter + SAFETY_MS) / this.tickMs;
-    const needed = clamp(travel + STALE_FRAME_TICKS - 1, LEAST_LEAD, MOST_LEAD);
-    const delay = Math.min(needed - LEAST_LEAD, mostDelay);
+    const lead = clamp(travel + STALE_FRAME_TICKS - 1, LEAST_LEAD, MOST_LEAD);
     const leeway = (GLIDE_RATE * (now - this.readAt)) / this.tickMs;
     /** @type {(key: "ahead" | "behind", shift: number) => number} */
     const glide = (key, shift) => {
@@ -6233,8 +6234,7 @@ class Clock {
       return now / this.tickMs + this.offsets[key];
     };
     this.readAt = now;
-    const behind = glide("behind", -1.2 - jitter / this.tickMs);
-    return { ahead: glide("ahead", needed - delay), behind, delay };
+    return { ahead: glide("ahead", lead), behind: glide("behind", -1.2 - jitter / this.tickMs) };
   }
 }
 
@@ -6257,20 +6257,18 @@ class Live {
     this.earliest = tick; // that may be drawn
     this.drawn = { now, time: tick };
     this.errors = spritesOf(timeline.scene(tick)).map(() => ({ x: 0, y: 0 }));
-    const mode = rules.modes.find((/** @type {Json} */ { name }) => name === timeline.setup.mode);
-    this.mostDelay = mode.contact ? CONTACT_DELAY_TICKS : 0;
     clock.tickMs = rules.tick_ms;
     clock.restart();
     clock.noteFrame(tick, now);
   }
 
-  /** @type {(now: number) => {time: number, delay: number}} */
-  times(now) {
+  /** @type {(now: number) => number} The moment to draw. */
+  timeAt(now) {
     const { seats, horizon, latest } = this.timeline;
-    if (this.pause && this.pause !== "resuming") return { time: latest.tick, delay: 0 };
-    const { ahead, behind, delay } = this.clock.read(now, this.mostDelay);
+    if (this.pause && this.pause !== "resuming") return latest.tick;
+    const { ahead, behind } = this.clock.read(now);
     const time = seats.length && this.isShown ? ahead : behind;
-    return { time: clamp(time, this.earliest, this.ended ? latest.tick : horizon), delay };
+    return clamp(time, this.earliest, this.ended ? latest.tick : horizon);
   }
 
   /**
@@ -6328,15 +6326,15 @@ class Live {
    */
   steer(seat, steer, now) {
     if (!this.isShown) return undefined;
-    const { time, delay } = this.times(now);
-    const stamp = Math.floor(clamp(this.drawn.time, time - STALE_FRAME_TICKS, time) + delay) + 2;
+    const time = this.timeAt(now);
+    const stamp = Math.floor(clamp(this.drawn.time, time - STALE_FRAME_TICKS, time)) + 2;
     this.timeline.steer(seat, steer, stamp);
     return stamp;
   }
 
   /** @type {(now: number) => {scene: Scene, cues: Cues}} */
   view(now) {
-    const { time } = this.times(now);
+    const time = this.timeAt(now);
     const [scene, elapsed] = [this.timeline.scene(time), now - this.drawn.now];
     const furthest = (BLEND_SPEED * elapsed) / this.clock.tickMs;
     spritesOf(scene).forEach((pose, index) => {

@@ -18,8 +18,8 @@
 
   if (plain) {
     // The baseline: everything is drawn between frames already received, and nothing is stamped.
-    Live.prototype.times = function (now) {
-      return { time: Math.min(this.clock.read(now, 0).behind, this.timeline.latest.tick) };
+    Live.prototype.timeAt = function (now) {
+      return Math.min(this.clock.read(now).behind, this.timeline.latest.tick);
     };
     Live.prototype.steer = () => undefined;
   }

@@ -37,17 +37,17 @@ def play(room, *scored):
     return room.result
 
 
-def test_a_duel_has_none_until_it_is_chosen_and_then_the_usual_gap_less_50():
+def test_a_duel_has_none_until_it_is_chosen_and_then_the_usual_gap_less_35():
     room, a, _ = after_rounds((500, 200), (520, 180), (480, 260))
     assert play(room, 500, 200)["scores"] == [500, 200]
     room.act(a, "head-start", True)
-    assert begin(room) == (0, 250)
+    assert begin(room) == (0, 265)
 
 
 def test_it_shrinks_as_the_weaker_improves_and_follows_the_length():
     room, a, _ = after_rounds(*[(500, 200)] * 5, *[(500, 390)] * 3)
     room.act(a, "head-start", True), room.act(a, "length", 30)
-    assert begin(room) == (0, 20)
+    assert begin(room) == (0, 25)
 
 
 def test_each_mode_has_its_own():
@@ -69,7 +69,7 @@ def test_it_is_offered_to_the_winner_alone_after_three_straight_wins():
     play(room, 200, 500)
     assert ["head-start" in room.you(who)["actions"] for who in (a, b)] == [False, True]
     room.act(b, "head-start", True)
-    assert "head-start" not in room.you(b)["actions"] and begin(room) == (250, 0)
+    assert "head-start" not in room.you(b)["actions"] and begin(room) == (265, 0)
 
 
 def test_it_is_not_offered_where_it_would_be_nothing():
@@ -81,8 +81,8 @@ def test_it_counts_for_the_night_and_the_series_and_records_gets_only_what_was_s
     room, a, _ = after_rounds(*[(500, 200)] * 2)
     room.act(a, "head-start", True), room.act(a, "series", 1)
     result = play(room, 400, 200)
-    assert (result["scores"], result["champion"]["label"]) == ([400, 450], "B")
-    assert result["breakdown"][1]["head-start"] == [1, 250]
+    assert (result["scores"], result["champion"]["label"]) == ([400, 465], "B")
+    assert result["breakdown"][1]["head-start"] == [1, 265]
     assert [(each["wins"], each["points"]) for each in room.view["standings"]] == [
         (1, 600),
         (2, 1400),
@@ -96,7 +96,7 @@ def test_teams_have_one_unasked_by_their_sizes_at_first_and_their_wins_are_recor
     leader = room.enter()
     room.act(leader, "seats", 3), room.act(leader, "teams", True), room.enter(), room.enter()
     head_starts, teams = begin(room), room.play.match.teams
-    assert head_starts == tuple(390 * (teams.count(team) == 1) for team in teams)
+    assert head_starts == tuple(580 * (teams.count(team) == 1) for team in teams)
     play(room, 100, 100, 100)
     assert [score.won for score in game.scores_of(room.saves[-1], None, FULL)] == [
         points > 0 for points in head_starts
@@ -128,7 +128,7 @@ def test_what_it_goes_by_outlasts_a_restart():
     again.people = room.people
     game.restore_room(again.room, game.dump_room(room.room).text, room.people)
     again.enter(), again.enter()
-    assert begin(again) == (0, 250)
+    assert begin(again) == (0, 265)
 
 
 def test_it_wins_no_round_that_nobody_plays_so_an_abandoned_series_stops():
