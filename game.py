@@ -7039,12 +7039,12 @@ const TUNES = {
 /** @type {(audio: BaseAudioContext) => AudioNode} However much sounds at once, nothing clips. */
 function outputOf(audio) {
   const limiter = new DynamicsCompressorNode(audio, {
-    threshold: -6,
+    threshold: -12,
     knee: 0,
     ratio: 20,
     attack: 0,
   });
-  limiter.connect(audio.destination);
+  limiter.connect(new GainNode(audio, { gain: 0.5 })).connect(audio.destination); // it adds 6 dB
   return limiter;
 }
 
@@ -12546,7 +12546,7 @@ body {
 }
 
 /* Beside the chat, or with large text: the presses come first, and the whole card scrolls. */
-@container card ((max-height: 13.5em) or ((max-height: 17em) and (max-width: 22em))) {
+@container card ((max-height: 13.5em) or ((max-height: 20em) and (max-width: 22em))) {
   .card {
     overflow: hidden auto;
   }

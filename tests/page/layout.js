@@ -3,7 +3,8 @@
 () => {
   const layer = document.querySelector("dialog[open]") ?? document.getElementById("game");
   const nameOf = (it) => it.ariaLabel || it.textContent.slice(0, 30) || it.classList[0];
-  const isShown = (it) => it.checkVisibility({ visibilityProperty: true }) && !it.closest("#marks");
+  const isShown = (it) =>
+    it.checkVisibility({ visibilityProperty: true }) && !it.closest("#marks, #popups");
   const hasText = (it) => !it.children.length && it.textContent.trim();
   const parts = [...layer.querySelectorAll("*")].filter(
     (it) =>

@@ -135,8 +135,7 @@ def test_the_beat_rises_as_time_runs_out_at_the_chosen_volume(serve, visit):
     assert tab.js(beats) == [], "a paused replay has no beat"
 
 
-def test_a_result_says_when_another_mode_is_next(serve, visit):
+def test_a_result_says_which_mode_is_next(serve, visit):
     tab = visit(serve("--round-seconds", 1, rules=QUICK).url)
-    tab.click("Start Solo"), tab.sees("YOUR SCORE")
-    assert "is next" not in tab.text
-    tab.set_up("Arcade"), tab.sees("Arcade is next.")
+    tab.click("Start Solo"), tab.sees("YOUR SCORE"), tab.sees("Dodge the ghosts")
+    tab.set_up("Arcade"), tab.sees("Clear maze after maze")

@@ -156,7 +156,7 @@ def test_forced_colours_and_a_lost_canvas_spoil_nothing(serve, visit):
     }""")
     tab.wait_ticks(3)
     assert {"ffe135", "22e4f5"} < set(tab.colours("#actors"))
-    assert len(tab.colours("#walls")) > 1
+    assert {f"#{it}" for it in tab.colours("#walls")} & set(tab.js("WALL_COLOURS"))
     assert "ffe135" in tab.colours(".seat canvas >> nth=0")
 
 

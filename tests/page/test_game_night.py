@@ -79,7 +79,7 @@ def test_the_points_for_tags_first_touch_are_explained_as_they_come(serve, visit
     rival = server.join()
     tab.playing()
     rival.send("input", steer="L"), tab.page.keyboard.down("d")
-    tab.sees("+4: The first IT is paid once, for the others' head start.")
+    tab.sees("+4: The first IT is paid once, for the others' early run.")
 
 
 def test_chat_stays_text_can_be_muted_and_gives_back_a_refused_line(serve, visit):

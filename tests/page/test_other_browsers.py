@@ -46,7 +46,7 @@ def test_a_first_visit_a_duel_and_a_rematch(serve, stack, tmp_path, engine):
     browser.key("keyDown", ESCAPE), browser.key("keyUp", ESCAPE)
     rival.send("rematch")
     sees(browser, "Ann wants a rematch", "asked")
-    time.sleep(0.6)  # or it would be one run of presses with those that began in the round
+    time.sleep(1)  # or it would be one run of presses with those that began in the round
     browser.js("document.querySelector('#card .primary').focus()")
     browser.key("keyDown", ENTER)
     rival.expect("round")

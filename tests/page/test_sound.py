@@ -26,7 +26,7 @@ def test_every_sound_is_audible_and_none_is_loud(serve, visit):
 def test_nothing_clips_when_eight_players_do_everything_at_once_at_full_volume(serve, visit):
     cues = [[name, tick / 10] for name in EVENTS for _ in range(8) for tick in range(3)]
     peak, _ = visit(serve().url).js(RENDER, [cues, LOUDEST])
-    assert 0.5 < peak < 1
+    assert 0.25 < peak < 1
 
 
 def test_the_lobby_the_countdown_and_the_podium_share_the_theme(serve, visit):

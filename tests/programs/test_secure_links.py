@@ -12,7 +12,7 @@ from clients.live.address import Problem, parse_address
 from clients.live.connection import Connection, tls_context
 from relay import make_certificate
 
-WELCOME = {"type": "welcome", "ticket": "t", "invite": ""}
+WELCOME = {"rules": {"team_names": []}, "type": "welcome", "ticket": "t", "invite": ""}
 
 
 @pytest.fixture(autouse=True)

@@ -76,7 +76,7 @@ def test_a_subclass_of_a_mode_may_have_sides_and_need_four(server, visit):
     tab.page.keyboard.down("d")
     others[0].send("input", steer="L"), others[1].send("input", steer="L")
     tab.sees("SQUARES WIN")
-    expect(tab.page.locator(".result .team-score span")).to_have_text(["18", "9"])
+    expect(tab.page.locator(".result .team-score b")).to_have_text(["18", "9"])
     assert others[2].result()["places"] == [2, 1, 1, 2]
 
 
@@ -84,7 +84,7 @@ def test_a_modes_own_controls_are_predicted_and_its_hints_show(server, visit):
     tab = visit(server.url)
     tab.click("Game setup", "Mirror", "Start Solo")
     tab.sees("Steer the other way!")
-    guess = "predict(new Timeline(setup, RULES).stateAt(0), new Map([[0, 'L']])).players[0].tile"
+    guess = "predict(new Timeline(setup, RULES).stateAt(0), ['L']).players[0].tile"
     setup = tab.heard["round"] | {"state": [0, *tab.heard["round"]["state"][1:]]}
     assert tab.js(f"(setup) => {guess}", setup) == at(2, 1)
     tab.page.keyboard.down("a")

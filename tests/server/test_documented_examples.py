@@ -6,7 +6,13 @@ import time
 from examples_in_docs import CLIENT, SERVER
 from harness import NO_GHOSTS, PATIENCE, QUICK, ranked
 
-ABRIDGED = {"rules", "boards", "cpu_wins", "state"}  # the doc shows only some of their keys
+ABRIDGED = {
+    "rules",
+    "boards",
+    "cpu_wins",
+    "state",
+    "backing",
+}  # the doc shows only some of their keys
 RULES = QUICK | NO_GHOSTS | ranked(900) | {"counted_ticks": 0, "result_ticks": 9000}
 LIMITS = {"LOOKUP_RATE": (100, 2.0), "ROOM_NEWS_RATE": (10**6, 10**6)}
 
@@ -118,9 +124,9 @@ def steering_and_the_link(reader):
 
 
 def hearing_a_rival(reader):
-    rival = reader.server.join()
-    reader.hear("frame", tick=1), rival.send("input", steer="L", tick=9)
-    reader.hear("steer", of=[1, "L", 9])
+    one, two = (reader.server.join("room=people") for _ in range(2))
+    two.expect("frame", tick=1), two.send("input", steer="L", tick=9)
+    reader.hear("steer", client=one, of=[1, "L", 9])
 
 
 def leading(reader):
