@@ -129,7 +129,7 @@ from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 log: Final = logging.getLogger("pacman")
 rounds_log: Final = logging.getLogger("pacman-rounds")
 
@@ -3498,11 +3498,8 @@ def dump_room(room: Room) -> StoredRoom:
 
 def restore_room(room: Room, text: str, people: People) -> None:
     """Into a new room. If the text is damaged it raises anything, and changes nothing."""
-    stored, tallies, chosen = (
-        {"head_start": False} | json.loads(text),
-        Tallies(),
-        {},
-    )  # 1.2 had none
+    stored = {"head_start": False} | json.loads(text)  # 1.2 had none
+    tallies, chosen = Tallies(), {}
     for name, (key, options) in STORED_SETTINGS.items():
         chosen[name] = {option: option for option in options}[stored[key]]
     for row in stored["standings"]:
@@ -7182,7 +7179,7 @@ const POINTER = new Path2D("M-.5 -.55H.5L0 0Z");
 const PRIZE_GEM = new Path2D(
   "M-.35 -.5H.35L.65 -.15L0 .62L-.65 -.15ZM-.65 -.15H.65M-.2 -.15L0 .6L.2 -.15",
 );
-const BIG_SCALE = 1.55;
+const BIG_SCALE = 1.4;
 const COIN_MARK = new Path2D("M-.17 0H.17M0 -.17V.17");
 const POWER_COLOUR = "#a8ffc0"; // of a pellet, and of the rim of what it makes edible
 const PELLET_STAR = new Path2D(
@@ -7456,16 +7453,24 @@ function flight({ x, y, progress }, home) {
   return { x: x + (home.x - x) * share, y: y + (home.y - y) * share };
 }
 
+/** @type {(pose: PlayerPose) => number} A big player shrinks as a warning. */
+const sizeOf = ({ bigFor }) =>
+  1 + (BIG_SCALE - 1) * clamp(bigFor / RULES.power_warning_ticks, 0, 1);
+
 /** @type {(players: PlayerPose[], seat: number) => Point} Those who overlap make way. */
 function apart(players, seat) {
   const own = players[seat];
-  const gapTo = (/** @type {Point} */ { x, y }) => Math.hypot(x - own.x, y - own.y);
-  const near = players.filter((it) => it === own || (it.outFor === null && gapTo(it) < 1));
-  const gap = Math.min(1, ...near.filter((it) => it !== own).map(gapTo));
-  const [reach, angle] = [(1 - gap) * (0.2 + 0.14 * near.length), near.indexOf(own) / near.length];
-  const turned = (angle - 3 / 8) * TURN;
-  return { x: own.x + reach * Math.cos(turned), y: own.y + reach * Math.sin(turned) };
+  const overlap = (/** @type {PlayerPose} */ other) =>
+    Math.max(sizeOf(own), sizeOf(other)) - Math.hypot(other.x - own.x, other.y - own.y);
+  const near = players.filter((it) => it === own || (it.outFor === null && overlap(it) > 0));
+  const deepest = Math.max(0, ...near.filter((it) => it !== own).map(overlap));
+  const reach = deepest * (0.2 + 0.14 * near.length);
+  const angle = (near.indexOf(own) / near.length - 3 / 8) * TURN;
+  return { x: own.x + reach * Math.cos(angle), y: own.y + reach * Math.sin(angle) };
 }
+
+/** @type {(pose: PlayerPose) => boolean} Out, and shown faintly where they will come back. */
+const isReturning = ({ outFor }) => outFor !== null && outFor > DEATH_TICKS;
 
 const DEMO_SETUP = { players: [{}, {}], pictures: [] };
 
@@ -7563,11 +7568,20 @@ class Painter {
       else if (scaredFor > 0) this.at(pose, () => drawScaredGhost(pen, scaredFor));
       else this.at(pose, () => drawGhost(pen, index, way, scene.time));
     });
-    const leaders = leadersOf(this.setup, scene);
-    const layerOf = (/** @type {number} */ seat) => (seat === this.you ? 1 : 0);
-    for (const seat of [...scene.players.keys()].sort((a, b) => layerOf(a) - layerOf(b))) {
-      const crowned = leaders.includes(seat) && !this.setup.teams;
-      this.at(apart(scene.players, seat), () => this.drawPlayer(seat, scene, crowned));
+    this.drawPlayers(scene);
+  }
+
+  /** @param {Scene} scene The small lie over the big, and one's own over all. */
+  drawPlayers(scene) {
+    const { board, players } = scene;
+    const leaders = this.setup.teams ? [] : leadersOf(this.setup, scene);
+    const layerOf = (/** @type {number} */ seat) =>
+      seat === this.you ? 0 : -sizeOf(players[seat]);
+    for (const seat of [...players.keys()].sort((a, b) => layerOf(a) - layerOf(b))) {
+      const place = isReturning(players[seat])
+        ? board.point(board.starts[seat])
+        : apart(players, seat);
+      this.at(place, () => this.drawPlayer(seat, scene, leaders.includes(seat)));
     }
   }
 
@@ -7629,17 +7643,16 @@ class Painter {
     const { pen, setup } = this;
     const { way, aim = way, moving, outFor, safe, frozen, bigFor } = players[seat];
     const outfit = { ...outfitOf(setup, seat), face: this.faces.get(setup.pictures[seat]) };
+    if (isReturning(players[seat]))
+      return drawPacMan(Object.assign(pen, { globalAlpha: 0.45 }), outfit);
     if (outFor !== null && players[seat].bitten) this.drawBite(outFor / BITE_TICKS);
     if (outFor !== null) return this.drawDeath(outfit, angleOf(way), outFor / DEATH_TICKS);
     if (seat === this.you && players.length > 2) this.drawSpotlight(crowned);
     if (safe) ring(pen, "#fff", 1.08, [0.2, 0.24]);
     if (status.it === seat) drawIt(pen, frozen);
     const gape = moving ? 0.08 + 0.8 * Math.abs(Math.sin((time / 2.7) * Math.PI)) : 0.55;
-    if (bigFor > 0) {
-      const scale = 1 + (BIG_SCALE - 1) * Math.min(1, bigFor / RULES.power_warning_ticks);
-      pen.scale(scale, scale);
-      drawSpikes(pen, CALM.matches ? 0 : time / 4);
-    }
+    pen.scale(sizeOf(players[seat]), sizeOf(players[seat]));
+    if (bigFor > 0) drawSpikes(pen, CALM.matches ? 0 : time / 4);
     drawPacMan(pen, { ...outfit, crowned }, leaning(moving ? way : aim, aim), gape);
   }
 
@@ -7754,7 +7767,7 @@ STAGE_CSS: Final = r"""
 .side {
   display: grid;
   grid-template-columns: repeat(var(--columns), minmax(0, 1fr));
-  gap: 0.15em 0.4em;
+  gap: 0.35em 0.4em;
 }
 .seat {
   display: grid;
@@ -7768,8 +7781,11 @@ STAGE_CSS: Final = r"""
   width: 2.6em;
   height: 2.6em;
 }
-.seat bdi {
+.seat .name {
+  display: flex;
   grid-area: name;
+  gap: 0.25em;
+  align-items: center;
   font-size: 0.85em;
 }
 /* The right-hand side mirrors the left. */
@@ -7780,7 +7796,7 @@ STAGE_CSS: Final = r"""
 .seat > * {
   direction: ltr;
 }
-.clock + div .seat p {
+.clock + div .seat :is(p, .name) {
   flex-direction: row-reverse;
 }
 .score,
@@ -7836,14 +7852,12 @@ STAGE_CSS: Final = r"""
   display: none;
 }
 .role {
-  z-index: 1;
-  grid-area: face;
-  place-self: end center;
+  flex: none;
   padding: 0.1em 0.2em 0;
   border-radius: 0.2em;
   background: #c4101c;
   color: #fff;
-  font: bold 0.7em / 1 var(--arcade);
+  font: bold 0.85em / 1 var(--arcade);
 }
 .ladder {
   display: grid;
@@ -7884,8 +7898,8 @@ STAGE_CSS: Final = r"""
 :is(.urgent, .danger) #game::after {
   position: absolute;
   inset: 0;
-  border: 0.35em solid;
-  box-shadow: inset 0 0 1.4em;
+  border: 0.2em solid;
+  box-shadow: inset 0 0 0.6em;
   color: #ffa31f;
   content: "";
   pointer-events: none;
@@ -8004,12 +8018,6 @@ STAGE_CSS: Final = r"""
 .banner.alarm {
   color: #ff4450;
 }
-.banner.faint {
-  color: #ffa31f;
-  font-size: calc(11 * var(--tile));
-  opacity: 0.3;
-  text-shadow: none;
-}
 @keyframes throb {
   30% {
     scale: 1.25;
@@ -8110,12 +8118,10 @@ function banner(frame) {
   return isCaught(frame) && show("CAUGHT!", ".alarm");
 }
 
-/** @type {(frame: Frame) => Child} A count that lies under the players, as play goes on. */
-function warning(frame) {
-  const { time, status } = frame.scene;
-  const cursedIn = status.omen ? secondsOf(status.omen[0] - time, frame.timeline.latest.rules) : 0;
-  if (cursedIn > 0) return h("p.banner.omen", `CURSE IN ${cursedIn}`);
-  return isUrgent(frame) && h("p.banner.faint", secondsLeft(frame));
+/** @type {(frame: Frame) => Child} It lies under the players, as play goes on. */
+function curseWarning({ scene: { time, status }, timeline }) {
+  const seconds = status.omen ? secondsOf(status.omen[0] - time, timeline.latest.rules) : 0;
+  return seconds > 0 && h("p.banner.omen", `CURSE IN ${seconds}`);
 }
 
 /**
@@ -8151,8 +8157,7 @@ function scoreOf({ timeline: { setup }, scene, view, you, stalling }, seat) {
     `div.seat${gone ? ".gone" : ""}${seat === you ? ".own" : ""}`,
     { key: seat, style: { color: COLOURS[lookOf(setup, seat)] } },
     seatAvatar(setup, seat, !setup.teams && leadersOf(setup, scene).includes(seat)),
-    verbatim(playerName(setup, seat), ".one-line"),
-    role && h("small.role", role),
+    h("div.name", role && h("small.role", role), verbatim(playerName(setup, seat), ".one-line")),
     h(
       "p",
       h("b.score", score, scene.scores[seat]),
@@ -8253,7 +8258,7 @@ function placeOn({ width, height }, { x, y }, letters) {
 function label({ timeline: { setup }, scene, view, you }, seat) {
   const { board, players, status, time } = scene;
   const { outFor, safe } = players[seat];
-  const returning = outFor !== null && outFor > DEATH_TICKS;
+  const returning = isReturning(players[seat]);
   const lost = time < FIND_YOURSELF_TICKS || view.pause || returning || (safe && outFor === null);
   const name = you === undefined ? playerName(setup, seat) : you === seat && "YOU";
   const words = [status.it === seat && "IT", lost && name].filter(Boolean).join(" · ");
@@ -8294,7 +8299,7 @@ class Hud {
       scene.time < 0 && view.running && h("p.intro", sentence(introOf(frame.timeline.setup)));
     const [headline, floats] = [banner(frame), this.floats.map(({ markup }) => markup)];
     render($("marks"), view.menu ? [] : [headline, intro]);
-    render($("popups"), view.menu ? [] : [!headline && warning(frame), labels, floats]);
+    render($("popups"), view.menu ? [] : [!headline && curseWarning(frame), labels, floats]);
     return view.running ? this.momentOf(frame) : NO_MOMENT;
   }
 
@@ -8869,7 +8874,7 @@ class Focus {
   /** @type {Element | null} */
   given = null;
   run = { began: 0, last: -Infinity };
-  shownAt = -Infinity; // when the card took over from a round
+  shownAt = -Infinity; // when play ended, or a card took over from the last screen
 
   constructor() {
     addEventListener("keydown", () => this.notePress(true), { capture: true });
@@ -8919,7 +8924,8 @@ class Focus {
   follow(view, before) {
     const isNew = view.screen !== before.screen;
     const takesOver = view.menu && ["round", "result"].includes(before.screen);
-    if (isNew && takesOver) this.shownAt = performance.now();
+    const playEnds = before.steering && !view.steering;
+    if (playEnds || (isNew && takesOver)) this.shownAt = performance.now();
     if (view.field) return;
     const [layer, active] = [topLayer(), document.activeElement];
     const inPlay = view.steering && !view.dialog && !view.pause;
@@ -9617,8 +9623,8 @@ LOBBY_CSS: Final = r"""
   line-height: 1.15;
   text-align: left;
 }
-button.next-mode {
-  justify-content: space-between;
+button.next-mode .icon {
+  margin-left: auto;
 }
 .next-mode .sprites {
   flex: none;
@@ -9773,7 +9779,7 @@ function settingsLine(room) {
     room.teams && mode.teams && "Teams",
     room.relaxed && "Relaxed",
     room.head_start && mode.cpu && "Head start",
-    mode.any_length && room.length !== RULES.round_ticks && `${secondsOf(room.length)} s`,
+    mode.any_length && room.length !== RULES.round_ticks && `${secondsOf(room.length)}-second rounds`,
     mode.cpu && room.series && `First to ${room.series}`,
   ].filter(Boolean);
   return facts.length > 0 && h("p.dim", facts.join(" · "));
@@ -9917,10 +9923,11 @@ function card(view, app) {
       ? lobby(view, app)
       : afterRound(view, app, shown, live.timeline);
   const news = newsOf(room.you);
+  const onscroll = () => app.beBusy(READING_MS); // where there is little room, the whole card does
   return h(
     `section.panel.card.${screen}`,
-    { key: view.result?.replay, tabindex: -1, "aria-label": capital(screen) },
-    h("div.scrolls", { tabindex: 0, onscroll: () => app.beBusy(READING_MS) }, body),
+    { key: view.result?.replay, tabindex: -1, "aria-label": capital(screen), onscroll },
+    h("div.scrolls", { tabindex: 0, onscroll }, body),
     h(
       "footer",
       view.problem && h("p.problem", view.problem),
@@ -9997,7 +10004,7 @@ RESULT_CSS: Final = r"""
 }
 .ranking .number {
   flex: none;
-  min-width: 2ch;
+  min-width: 3.5ch;
   font-size: 1.5em;
   text-align: right;
 }
@@ -10037,7 +10044,7 @@ RESULT_CSS: Final = r"""
   width: calc(var(--winner, 7em) * 1.1);
 }
 .steps b {
-  padding-bottom: calc(var(--rise) * var(--winner, 7em) / 5);
+  padding: 0.3em 0 calc(var(--rise) * var(--winner, 7em) / 5);
   border-radius: 0.4em 0.4em 0 0;
   background: linear-gradient(#2b3170, #11153a);
   font-size: 1.2em;
@@ -10047,7 +10054,7 @@ RESULT_CSS: Final = r"""
   color: #141100;
 }
 .titles b {
-  color: var(--cyan);
+  color: var(--green);
 }
 .confetti {
   position: fixed;
@@ -10184,11 +10191,10 @@ function stars(wins, outOf) {
   return row && h("span.stars", { role: "img", "aria-label": `Wins: ${wins}` }, row);
 }
 
-/** @type {(view: View, result: Result, setup: Json) => Child[]} The winner counts up last. */
+/** @type {(view: View, result: Result, setup: Json) => Child[]} */
 function ranking({ you, room, counted }, { places, scores, tally, titles, series }, setup) {
   const order = [...scores.keys()].sort((a, b) => places[a] - places[b] || scores[b] - scores[a]);
-  const rows = order.map((seat, rank) => {
-    const share = clamp((counted * (order.length + 1) - (order.length - 1 - rank)) / 2, 0, 1);
+  const rows = order.map((seat) => {
     const score = { role: "group", "aria-label": `Player ${seat + 1} score` };
     return h(
       seat === you ? "li.own" : "li",
@@ -10200,7 +10206,7 @@ function ranking({ you, room, counted }, { places, scores, tally, titles, series
         titles[seat] && h("small", titles[seat]),
       ),
       series ? stars(series[seat], room.series) : stars(tally[seat], 0),
-      h("b.number", score, Math.round(scores[seat] * share)),
+      h("b.number", score, Math.round(scores[seat] * counted)),
     );
   });
   const target = room.series ? `: first to ${room.series}` : "";
@@ -10255,7 +10261,7 @@ function afterRound(view, app, result, timeline) {
         ),
       setup.teams && h("p.team-score.number", totals),
       remarks.map((remark) => h("p", { style: { color: "#eef0ff" } }, sentence(remark))),
-      teamsToCome(view.room),
+      !result.champion && teamsToCome(view.room),
     ),
     h(
       "div.stack",
@@ -10292,7 +10298,7 @@ function podium(view, { champions, podium: top, titles }) {
       place === 1 ? "li.first" : "li",
       { style: { order, "--rise": 3 - place, "--across": Math.min(tied.length, 4) } },
       h("div.tied", people),
-      h("b.number", { "aria-label": `Wins: ${wins}`, role: "img" }, `★${wins}`),
+      h("b.number", wins === 1 ? "1 win" : `${wins} wins`),
     );
   });
   const honours = titles.map(({ title, holder, for: feat }) =>
@@ -12627,8 +12633,16 @@ body {
   }
 }
 @media (orientation: landscape) and (min-height: 31em) and (min-width: 47.5em) {
-  body:not(.chatting) .card.lobby:has(.qr) {
+  body:not(.chatting) .card:has(.qr, .ranking li:nth-child(4)) {
     width: min(100%, 42em);
+  }
+  /* A long ranking stands beside the winners. */
+  body:not(.chatting) .scrolls:has(.ranking li:nth-child(4)) {
+    flex-direction: row;
+    align-items: safe center;
+  }
+  body:not(.chatting) .scrolls:has(.ranking li:nth-child(4)) > * {
+    flex: 1 1 0;
   }
   body:not(.chatting) .lobby .scrolls:has(.qr) {
     display: grid;
@@ -12682,7 +12696,7 @@ body {
     font-size: 1.6em;
   }
   .line-up li:has(.free),
-  .crowded .seat bdi,
+  .crowded .seat .name,
   .team-score ~ .seat:not(.own) {
     display: none;
   }
@@ -12760,6 +12774,7 @@ body {
   }
   :is(.touch, .big-screen, .crowded) .side {
     grid-template-columns: minmax(0, 1fr);
+    row-gap: 0;
   }
   :is(.touch, .big-screen, .crowded) .clock {
     order: -1;
@@ -12776,7 +12791,7 @@ body {
     direction: ltr;
     text-align: left;
   }
-  :is(.touch, .big-screen, .crowded) #scoreboard .seat p {
+  :is(.touch, .big-screen, .crowded) #scoreboard .seat :is(p, .name) {
     flex-direction: row;
   }
   body.big-screen {
@@ -12842,14 +12857,6 @@ body {
   .big-screen .podium :is(.titles, footer) {
     font-size: 0.75em;
   }
-  /* Nobody scrolls a TV, so a long ranking stands beside the winners. */
-  .big-screen .scrolls:has(.ranking li:nth-child(4)) {
-    flex-direction: row;
-    align-items: safe center;
-  }
-  .big-screen .scrolls:has(.ranking li:nth-child(4)) > * {
-    flex: 1 1 0;
-  }
 }
 @media (orientation: landscape) and (max-height: 23em) {
   .touch.crowded .side {
@@ -12858,7 +12865,7 @@ body {
   .touch.crowded .seat {
     grid-template: "face score" / auto 1fr;
   }
-  .touch.crowded .seat bdi,
+  .touch.crowded .seat .name,
   .touch .chart {
     display: none;
   }

@@ -73,13 +73,13 @@ class Evening:
 
     def play(self):
         self.send("mode", mode="classic"), self.tv.sees("Eat the most"), self.photograph("lobby")
-        self.send("start"), self.reach(50), self.photograph("duel")
-        self.tv.sees("WIN"), self.tv.page.wait_for_timeout(1500), self.photograph("result")
+        self.send("start"), self.reach(25), self.photograph("duel")
+        self.tv.sees("WIN"), self.tv.page.wait_for_timeout(2000), self.photograph("result")
         self.send("seats", count=8), self.send("mode", mode="brawl"), self.send("teams", on=True)
         self.send("series", wins=1), self.send("cpu", level="tough")
-        self.reach(35), self.photograph("eight")
+        self.reach(14), self.photograph("eight")
         film = self.film()
-        self.tv.sees("WIN"), self.tv.page.wait_for_timeout(1500), self.photograph("teams-result")
+        self.tv.sees("WIN"), self.tv.page.wait_for_timeout(2000), self.photograph("teams-result")
         self.tv.sees("champion"), self.photograph("podium")
         return film
 

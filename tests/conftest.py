@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from browsers import DESKTOP, THRIFT, Tab, chromium
+from browsers import DESKTOP, Tab, chromium
 from forked import ForkedServer
 from harness import Server
 from launcher import Host, venv_in
@@ -30,7 +30,7 @@ def serve(tmp_path):
 
 @pytest.fixture(scope="session")
 def browser():
-    with chromium(*THRIFT) as browser:
+    with chromium() as browser:
         yield browser
 
 
@@ -67,7 +67,6 @@ def host(tmp_path, shared_venv, relay):
     """A machine that is ready to run start.sh against the loopback relay."""
     with Host(tmp_path) as host:
         host.venv.symlink_to(shared_venv)
-        host.use_compiled_game()
         host.env |= relay.env
         yield host
 

@@ -10,11 +10,20 @@ CALM = QUICK | NO_GHOSTS
 ROWS = """[...document.querySelectorAll(".ladder :is(bdi, small.number)")]
   .sort((a, b) => a.getBoundingClientRect().y - b.getBoundingClientRect().y)
   .map((it) => it.textContent)"""
-ALL_ON_ONE_TILE = """() => {
+DRAW_EVERYONE_AS = """(changes) => {
   const { painter } = app.stage;
-  const players = painter.scene.players.map((pose) => ({ ...pose, x: 7, y: 7 }));
+  const players = painter.scene.players.map((pose) => ({ ...pose, ...changes }));
   app.stage.frame = () => {};
   painter.draw({ ...painter.scene, players });
+}"""
+FAINT_AT_THE_STARTS = """() => {
+  const { pen, board } = app.stage.painter;
+  return board.starts.map((tile) => {
+    const { x, y } = board.point(tile);
+    const pixel = pen.getTransform().transformPoint({ x, y: y + 0.6 });
+    const opacity = pen.getImageData(pixel.x, pixel.y, 1, 1).data[3];
+    return opacity > 80 && opacity < 200;
+  });
 }"""
 
 
@@ -27,14 +36,18 @@ def test_everyone_in_a_crowd_wears_something_of_their_own(serve, visit):
     assert tab.js(wear, ["Ann", "Bo"]) == ["", ""]
 
 
-def test_eight_on_one_tile_are_all_seen_and_popups_lie_under_them(serve, visit):
+def test_eight_are_all_seen_on_one_tile_or_while_out_and_popups_lie_under_them(serve, visit):
     server = serve(rules=CALM)
     tv = visit(f"{server.url}/tv", TV)
     tv.sees("Play here")
     leader, *_ = (server.join() for _ in range(8))
     leader.send("start")
-    tv.playing(), tv.js(ALL_ON_ONE_TILE)
-    assert {colour[1:] for colour in tv.js("COLOURS")} <= set(tv.colours("#actors"))
+    tv.playing()
+    for ticks_big in (0, 50):
+        tv.js(DRAW_EVERYONE_AS, {"x": 7, "y": 7, "bigFor": ticks_big})
+        assert {colour[1:] for colour in tv.js("COLOURS")} <= set(tv.colours("#actors"))
+    tv.js(DRAW_EVERYONE_AS, {"outFor": 20})
+    assert tv.js(FAINT_AT_THE_STARTS) == [True] * 8
     assert tv.js("document.querySelector('#popups + #actors') !== null")
 
 

@@ -80,10 +80,11 @@ def test_a_name_that_was_being_typed_is_kept(serve, visit, interruption):
     host.expect("room", lambda room: room["people"][0]["name"] == "Alex")
 
 
-def test_the_solo_count_waits_for_someone_who_scrolls_to_read(serve, visit):
-    tab = visit(serve().url, phone(320, 300), first_visit=True)
+@pytest.mark.parametrize(("height", "scroller"), [(420, ".card .scrolls"), (300, ".card")])
+def test_the_solo_count_waits_for_someone_who_scrolls_to_read(serve, visit, height, scroller):
+    tab = visit(serve().url, phone(320, height), first_visit=True)
     tab.sees("Solo starts in")
-    tab.page.locator(".card .scrolls").evaluate("(part) => part.scrollBy(0, 30)")
+    tab.page.locator(scroller).evaluate("(part) => part.scrollBy(0, 30)")
     tab.sees("The count waits for you.")
 
 

@@ -148,7 +148,7 @@ def test_a_round_has_a_large_maze_and_d_pad_and_the_count_covers_nobody(serve, v
 
 
 def test_each_card_and_dialog_opens_at_its_top(serve, visit):
-    tab = visit(serve(*SHARED, "--round-seconds", 1, rules=QUICK).url, phone(320, 350))
+    tab = visit(serve(*SHARED, "--round-seconds", 1, rules=QUICK).url, phone(320, 420))
     scroller = tab.page.locator(".scrolls")
     for press, sign in [
         ("Game setup", "Classic"),

@@ -22,10 +22,7 @@ def test_the_d_pad_taps_slides_and_never_zooms_and_a_swipe_keeps_going(serve, vi
     tab.touch()
     for _ in range(3):
         tab.button("Right").tap()
-    tab.wait_ticks(8)
-    stopped = tab.tile()
-    tab.wait_ticks(3)
-    assert at(4, 1) <= stopped == tab.tile()
+    reaches(10, 1)
     assert tab.js("[visualViewport.scale, String(getSelection())]") == [1, ""]
     menu = "pad.dispatchEvent(new Event('contextmenu', { bubbles: true, cancelable: true }))"
     assert tab.js(menu) is False

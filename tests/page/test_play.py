@@ -157,7 +157,7 @@ def test_the_game_plays_with_every_optional_feature_missing(serve, visit):
 
 def test_the_last_ten_seconds_throb_unless_motion_is_reduced(serve, visit):
     tab = solo(serve, visit, "--round-seconds", 9)
-    tab.page.locator(".banner.faint").wait_for()
+    tab.page.locator("body.urgent").wait_for()
     assert tab.js("getComputedStyle(game, '::after').borderTopColor") == "rgb(255, 163, 31)"
     assert tab.js("document.getAnimations().length") == 0
     tab.page.emulate_media(reduced_motion="no-preference")
@@ -233,14 +233,27 @@ def test_a_tapped_button_skips_neither_the_result_nor_the_podium(serve, visit):
     rival = server.join(name="Ann")
     rival.expect("round"), rival.send("input", steer="L"), rival.result(), rival.send("rematch")
     seen = []
-    while seen.count("podium") < 3:
+    while seen.count("podium") < 8:
         tab.page.keyboard.press("Enter"), tab.page.keyboard.press("ArrowDown")
-        tab.page.wait_for_timeout(500)
+        tab.page.wait_for_timeout(100)
         text = tab.text
         seen.append("podium" if "Ann is the champion" in text else "PLAYER 2 WINS" in text)
-        assert len(seen) < 60
+        assert len(seen) < 200
     assert True in seen and tab.hears("room")["phase"] == "result"
-    tab.page.wait_for_timeout(700)
+    tab.until("!app.focus.isStray")
     expect(tab.button("Rematch")).to_be_focused()
     tab.page.keyboard.press("Enter")
     rival.expect("round")
+
+
+def test_presses_twice_a_second_are_one_run_and_one_after_a_second_is_fresh(serve, visit):
+    strays = visit(serve().url).js("""() => {
+      app.focus.shownAt = 200;
+      const isStrayAt = (now) => {
+        performance.now = () => now;
+        app.focus.notePress(true);
+        return app.focus.isStray;
+      };
+      return [0, 500, 1100, 1600, 2600].map(isStrayAt);
+    }""")
+    assert strays == [True, True, True, True, False]

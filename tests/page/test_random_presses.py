@@ -11,7 +11,8 @@ from browsers import LAPTOP, MOVING, TV, phone
 from harness import QUICK, ranked, until
 from layout import DESKTOPS, FAULTS, PHONES, SHARED, TVS, come_to_rest, resize, screenshot
 
-STEPS = 130
+STEPS = 100
+LONGEST_FLURRY = 8
 SEED = int(os.environ.get("WALK_SEED", 1))
 TIMERS = {"result_ticks": 30, "champion_ticks": 70, "counted_ticks": 5, "solo_wait_ticks": 300}
 RULES = QUICK | ranked(2) | TIMERS
@@ -79,7 +80,7 @@ def agrees(tab):
 
 
 class Walk:
-    """After each step, the page that took it is looked at."""
+    """Each step is a flurry of moves that wait for no answer. Then their pages are looked at."""
 
     def __init__(self, server, sizes):
         self.server, self.sizes, self.rng = server, sizes, random.Random(SEED)
@@ -134,9 +135,12 @@ class Walk:
             tab.js(PRESS, self.rng.random())
 
     def step(self, odds):
-        tab, [move] = self.rng.choice(list(self.sizes)), self.rng.choices(list(odds), odds.values())
-        move(tab)
-        self.look_at(tab)
+        tabs = self.rng.choices(list(self.sizes), k=self.rng.randint(1, LONGEST_FLURRY))
+        for tab in tabs:
+            [move] = self.rng.choices(list(odds), odds.values())
+            move(tab)
+        for tab in dict.fromkeys(tabs):
+            self.look_at(tab)
 
     def watch_for_the_podium(self):
         for tab in self.sizes:

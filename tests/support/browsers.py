@@ -18,20 +18,8 @@ LAUNCH = {
     "executable_path": shutil.which("chromium-headless-shell"),
     "args": [f"--host-resolver-rules={HOSTS}", "--no-proxy-server"],
 }
-# A test's page lives for seconds, too few to repay optimised code.
-THRIFT = ["--js-flags=--no-turbofan,--no-maglev", "--in-process-gpu"]
 RETURNING = "try { localStorage['pacman.hasPlayed'] = true } catch {}"
 NO_GAMEPADS = "navigator.getGamepads = () => []"  # whatever is plugged into this machine
-# Drawing and sound are in software. Unless a test asks for motion, a screen is small and still,
-# gets five frames a second, and makes its sound in large blocks.
-SPARING = """if (matchMedia("(prefers-reduced-motion: reduce)").matches) {
-  window.AudioContext = class extends AudioContext {
-    constructor() { super({ latencyHint: 0.2, sampleRate: 8000 }); }
-  };
-  addEventListener("DOMContentLoaded", () => {
-    if (typeof app === "object") app.stage.pacer = new FramePacer(5);
-  });
-}"""
 STILL, MOVING = {"reduced_motion": "reduce"}, {"reduced_motion": "no-preference"}
 DESKTOP = TV = {"viewport": {"width": 960, "height": 540}, **STILL}
 LAPTOP = {"viewport": {"width": 1280, "height": 800}, **MOVING}
@@ -65,9 +53,9 @@ def phone(width=390, height=664, density=1):
 
 
 @contextmanager
-def chromium(*flags):
+def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(**LAUNCH | {"args": [*LAUNCH["args"], *flags]})
+        browser = playwright.chromium.launch(**LAUNCH)
         yield browser
         browser.close()
 
@@ -86,7 +74,7 @@ class Tab:
         self.page.on("console", self._note)
         self.page.on("websocket", lambda socket: socket.on("framereceived", self._hear))
         self.heard, self.touching = {}, False
-        for each in filter(None, [NO_GAMEPADS, SPARING, script, not first_visit and RETURNING]):
+        for each in filter(None, [NO_GAMEPADS, script, not first_visit and RETURNING]):
             self.page.add_init_script(each)
         self.page.goto(url)
         self.js = self.page.evaluate

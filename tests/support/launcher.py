@@ -110,15 +110,9 @@ def venv_in(shared):
 
 
 def prepare_to_lend(venv):
-    """Its Python reads the `.pth` files in a borrower's ~/site, and its hle, which is slow to
-    import, gives its version from memory."""
+    """Its Python reads the `.pth` files in a borrower's ~/site."""
     hook = "import os, site; site.addsitedir(os.path.expanduser('~/site'))"
     (site_packages(venv) / "borrower.pth").write_text(hook)
-    hle = venv / "bin/hle"
-    real = hle.rename(hle.with_name("real-hle"))
-    version = subprocess.check_output([real, "--version"], text=True).strip()
-    hle.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo "{version}" || exec "{real}" "$@"\n')
-    hle.chmod(0o755)
 
 
 class Host:
@@ -153,11 +147,6 @@ class Host:
         command = [self.project / "start.sh", "--port", str(self.port), *options]
         self._runs.append(Run(command, self, terminal))
         return self._runs[-1]
-
-    def use_compiled_game(self):
-        """Python compiles a script at every start, and a module once."""
-        code = f"import sys; sys.path.append({str(ROOT)!r}); import game; game.main()"
-        (self.project / "game.py").write_text(code)
 
     def set_limits(self, **limits):
         """Changes limits at the top of this copy of start.sh, so a test need not sit them out."""

@@ -24,6 +24,7 @@ def set_text_size(tab, times):
     """As the browser's own setting does, which media queries in em follow too."""
     sizes = {"standard": 16 * times, "fixed": 13 * times}
     tab.devtools.send("Page.setFontSizes", {"fontSizes": sizes})
+    tab.until(f"getComputedStyle(document.documentElement).fontSize === '{16 * times}px'")
 
 
 def come_to_rest(tab):
