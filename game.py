@@ -9779,7 +9779,9 @@ function settingsLine(room) {
     room.teams && mode.teams && "Teams",
     room.relaxed && "Relaxed",
     room.head_start && mode.cpu && "Head start",
-    mode.any_length && room.length !== RULES.round_ticks && `${secondsOf(room.length)}-second rounds`,
+    mode.any_length &&
+      room.length !== RULES.round_ticks &&
+      `${secondsOf(room.length)}-second rounds`,
     mode.cpu && room.series && `First to ${room.series}`,
   ].filter(Boolean);
   return facts.length > 0 && h("p.dim", facts.join(" · "));
@@ -14628,7 +14630,7 @@ def back_up_folder(data: Path, folder: Path) -> None:
     except (OSError, sqlite3.Error, FolderProblem) as error:
         cause = str(error) if isinstance(error, FolderProblem) else f"{cause_of(error)}."
         sys.exit(f"Cannot back up {str(data)!r} to {str(folder)!r}. {cause[0].upper()}{cause[1:]}")
-    print(f"Backed up the records and {copied} new replays. To restore, use it as --data.")
+    print(f"Backed up the records. New replays: {copied}. To restore, use it as --data.")
 
 
 def listen(address: IPv4Address | IPv6Address, port: int) -> socket.socket:

@@ -77,7 +77,7 @@ class Evening:
         self.tv.sees("WIN"), self.tv.page.wait_for_timeout(2000), self.photograph("result")
         self.send("seats", count=8), self.send("mode", mode="brawl"), self.send("teams", on=True)
         self.send("series", wins=1), self.send("cpu", level="tough")
-        self.reach(14), self.photograph("eight")
+        self.reach(22), self.photograph("eight")
         film = self.film()
         self.tv.sees("WIN"), self.tv.page.wait_for_timeout(2000), self.photograph("teams-result")
         self.tv.sees("champion"), self.photograph("podium")

@@ -4,7 +4,7 @@
     python clients/agent.py URL --pin PIN                       plays the example, `greedy`
     python clients/agent.py URL --pin PIN --policy mine.py      plays the `policy` in mine.py
 
-or from Python, `play(policy, URL, pin=PIN)`. docs/clients.md has the rest.
+or from Python, `play(policy, URL, pin=PIN)`. docs/bots.md has the rest.
 """
 
 import math

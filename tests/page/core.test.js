@@ -192,6 +192,17 @@ test("a steer that comes late is eased in, and never by a leap", () => {
   assert.ok(time > 25 && xs[0] === 29 && xs[2] < xs[1] && xs[0] - xs[1] < 2.5, `${xs}`);
 });
 
+test("a wrong guess is eased through a tunnel, and not across the maze", () => {
+  const { live, frameAt } = stillDuel();
+  const { width, marks } = live.timeline.latest.board;
+  const mouth = marks.findIndex((mark, tile) => tile % width === 0 && mark !== "#");
+  const rivalAt = (tick, tile) => frameAt(tick).with(1, frameAt(tick)[1].with(2, tile));
+  live.receive(rivalAt(21, mouth), 2100);
+  live.view(2300);
+  live.receive(rivalAt(22, mouth + width - 1), 2300);
+  assert.deepEqual(live.errors[1], { x: 1, y: 0 });
+});
+
 test("a ghost eases out of a wrong guess too", () => {
   const { live, frameAt } = stillDuel();
   const before = live.view(2100).scene.ghosts[0];

@@ -66,6 +66,19 @@ def test_a_tv_ranks_its_teams_and_their_players_and_marks_who_is_big(serve, visi
     assert in_the_maze & set(tv.js("COLOURS")) - {"#ffffff"} == {"#ffe135", "#22e4f5"}
 
 
+def test_a_bite_shakes_the_maze_unless_motion_is_reduced(serve, visit):
+    tab = visit(serve(rules=CALM).url)
+    tab.click("Play the CPU"), tab.playing()
+    shakes = """() => {
+      const [{ timeline }, { hud, painter }] = [app.session.live, app.stage];
+      hud.popUp({ timeline, scene: painter.scene }, ["bite", 0, 40, 12]);
+      return [field.getAnimations().length, hud.floats.length];
+    }"""
+    assert tab.js(shakes) == [0, 1]
+    tab.page.emulate_media(reduced_motion="no-preference")
+    assert tab.js(shakes)[0] == 1
+
+
 def test_the_title_is_in_the_games_own_font_and_centred_with_or_without_the_qr_code(serve, visit):
     for number, options in enumerate([SHARED, ()]):
         with serve(*options) as server:

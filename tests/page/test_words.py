@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 from browsers import CLIPBOARD, TV, phone
@@ -22,6 +23,16 @@ def test_a_name_that_begins_another_is_not_taken_for_it(serve, visit):
     tab.playing(), rival.send("leave")
     tab.sees("You win!"), tab.sees("Sam B left the round.")
     assert "You B" not in tab.text
+
+
+@pytest.mark.parametrize(("counted_ticks", "is_said"), [(900, True), (0, False)])
+def test_a_result_says_if_its_win_does_not_count(serve, visit, counted_ticks, is_said):
+    server = serve(rules=CALM | {"counted_ticks": counted_ticks})
+    tab = visit(server.url)
+    tab.sees("Start Solo")
+    rival = server.join()
+    tab.playing(), rival.send("leave"), tab.sees("You win!")
+    assert ("It was too short to count." in tab.text) == is_said
 
 
 def test_the_mode_is_explained_before_its_first_tick_whatever_else_is_news(serve, visit):

@@ -175,3 +175,17 @@ def test_the_league_says_which_of_two_files_plays_and_names_utf_16(programs, tmp
     report, errors = programs.league("in", "easy", "--games", 2, "--round-seconds", 1)
     assert "ann plays mine.py, and not mine_v2.py." in errors and "saved as UTF-16" in errors
     assert [each["name"] for each in report["left_out"]] == ["bo"]
+
+
+def test_every_command_takes_a_tilde_for_the_home_folder(programs, tmp_path):
+    home = tmp_path / "home"
+    (home / "class").mkdir(parents=True)
+    programs.run("starter", "~/class/ann.py", HOME=str(home))
+    (home / "class/ann.py").write_text(CHATTY)
+    options = "--games", 2, "--replays=~/games", "--page=~/results.html"
+    report, _ = programs.league("~/class", "~/class/ann.py", *options, HOME=str(home))
+    assert [row["forfeits"] for row in report["table"]] == [0, 0]
+    assert {path.name for path in home.iterdir()} == {"class", "games", "results.html"}
+    replay = min((home / "games").glob("*.jsonl")).name
+    programs.run("watch", f"~/games/{replay}", "--prints", "--no-browser", HOME=str(home))
+    assert not (tmp_path / "~").exists()

@@ -238,7 +238,7 @@ def test_a_missing_extra_says_what_to_install():
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    manual = (ROOT / "docs/clients.md").read_text() + (ROOT / "docs/training.md").read_text()
+    manual = (ROOT / "docs/bots.md").read_text() + (ROOT / "docs/training.md").read_text()
     sources = re.findall(r"(?s)```python\n(.*?)```", manual)
     for name, source in zip(("mine", "wary", "walker", "learner"), sources, strict=True):
         (tmp_path / f"{name}.py").write_text(source)

@@ -50,6 +50,12 @@ def test_it_shrinks_as_the_weaker_improves_and_follows_the_length():
     assert begin(room) == (0, 25)
 
 
+def test_short_rounds_give_a_long_one_its_share():
+    room, a, _ = after_rounds(*[(200, 100)] * 2, length=300)
+    room.act(a, "head-start", True), room.act(a, "length", 90)
+    assert begin(room) == (0, 265)
+
+
 def test_each_mode_has_its_own():
     room, a, _ = after_rounds(*[(500, 200)] * 3)
     room.act(a, "head-start", True), room.act(a, "mode", "brawl")
@@ -129,6 +135,16 @@ def test_what_it_goes_by_outlasts_a_restart():
     game.restore_room(again.room, game.dump_room(room.room).text, room.people)
     again.enter(), again.enter()
     assert begin(again) == (0, 265)
+
+
+def test_wins_before_a_restart_count_towards_the_offer():
+    room, *_ = after_rounds(*[(500, 200)] * 2)
+    again = Driver(FULL)
+    again.people = room.people
+    game.restore_room(again.room, game.dump_room(room.room).text, room.people)
+    a, _ = again.enter(), again.enter()
+    play(again, 500, 200)
+    assert "head-start" in again.you(a)["actions"]
 
 
 def test_it_wins_no_round_that_nobody_plays_so_an_abandoned_series_stops():

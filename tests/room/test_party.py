@@ -140,6 +140,15 @@ def test_the_leader_sets_the_length_and_can_hold_a_result_for_two_minutes():
     assert room.reach("countdown") == 1200 + 60
 
 
+def test_a_title_that_two_would_share_goes_to_neither():
+    room, a, _ = room_with(2)
+    room.act(a, "series", 1), room.reach("playing")
+    for player, bonuses in zip(room.play.round.players, (3, 4), strict=True):
+        player.counts.update(bite=2, bonus=bonuses)
+    titles = [each["title"] for each in room.finish(1, 0)["champion"]["titles"]]
+    assert "Gold Digger" in titles and "Big Mouth" not in titles
+
+
 def test_a_series_goes_on_by_itself_and_ends_on_a_champion_with_titles():
     room, a, b = room_with(2)
     room.act(a, "series", 3)

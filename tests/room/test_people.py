@@ -79,7 +79,7 @@ def test_people_who_share_a_name_are_told_apart_wherever_they_are_listed():
     lines = [room.room.say(sam, "hi")[0] for sam in sams]
     room.finish(1, 0)
     labels = [line.author.label for line in lines]
-    assert labels[0].casefold() != labels[1].casefold()
+    assert labels == [f"{sam.person.name} ({sam.person.nickname[1]})" for sam in sams]
     assert labels == [each["label"] for each in room.view["people"]] == list(wins(room))
 
 
@@ -180,6 +180,19 @@ def test_a_code_makes_one_browser_that_person_and_no_second():
     person, claim = a.person, Claim(code=room.people.new_link(a.person))
     first, second = (room.arrive(Hello(key_of(browser), claim)) for browser in "XY")
     assert first.people() == [person] and second.own.person is not person
+
+
+def test_a_new_link_ends_the_last_one():
+    room, a = room_with(1)
+    old, new = room.people.new_link(a.person), room.people.new_link(a.person)
+    assert [room.people.follow_link(key_of("X"), code) for code in (old, new)] == [None, a.person]
+
+
+def test_the_lead_cannot_be_passed_to_someone_who_is_absent():
+    room, a, _, c = room_with(3)
+    room.drop(c)
+    with pytest.raises(Refusal, match="who is here"):
+        room.act(a, "leader", c.id)
 
 
 def test_a_tab_that_wakes_does_not_take_back_the_seat_from_a_fresh_one():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from game import MODES, OFFSETS, STEERS, status_view
+from game import MODES, OFFSETS, SKILLS, STEERS, Cpu, status_view
 from grid import arena, at, cpu_round, park_ghost, put_player, run, winner
 
 
@@ -72,6 +72,17 @@ def test_both_players_are_scrambled_as_the_compass_says():
         run(game, 1, key, key)
         dx, dy = OFFSETS[leads]
         assert [player.tile for player in players] == [at(7 + dx, 7 + dy)] * 2
+
+
+@pytest.mark.parametrize("level", ["easy", "hard"])
+def test_a_cpu_takes_a_while_to_learn_a_curse(level):
+    game = arena(mode="cursed")
+    cpu, muddled = Cpu(game, 0, level), []
+    while game.tick < 200:
+        steer = cpu.steer()
+        muddled += [game.tick] if cpu.controls != game.mode.controls() else []
+        game.step([steer, "stop"])
+    assert muddled == list(range(150, 150 + SKILLS[level].muddle_ticks))
 
 
 def brawl(players=2, big=(0,)):

@@ -162,3 +162,11 @@ def test_gtimeout_stands_in_for_timeout(host):
 def test_the_hosts_own_pin_is_set_on_the_tunnel(host, relay):
     host.start("--pin", "4829 13").expect("Ctrl.C")
     assert relay.pin == "482913"
+
+
+def test_the_hosts_own_python_path_is_kept_out_of_the_game(host):
+    (host.home / "websockets.py").write_text("raise SystemExit('the wrong websockets')")
+    host.env["PYTHONPATH"] = str(host.home)
+    run = host.start("--local")
+    run.expect(host.url)
+    assert "Installing" not in run.output

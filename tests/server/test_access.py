@@ -156,7 +156,7 @@ def test_the_page_has_a_strict_policy_and_no_cors(serve):
     headers = serve().get("/", {"Origin": "https://evil.example"}).headers
     policy = headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
-    assert "unsafe" not in policy
+    assert "unsafe" not in policy and headers["X-Frame-Options"] == "DENY"
     assert not any(name.startswith("Access-Control") for name in headers)
 
 

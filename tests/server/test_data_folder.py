@@ -74,7 +74,7 @@ def test_a_backup_of_a_running_game_restores_it(serve, tmp_path):
     server = serve("--seed", 3, rules=SHORT)
     result = ann_beats_bob(server)
     runs = [back_up(server.data, tmp_path / "copy") for _ in range(2)]
-    assert ["1 new replays" in runs[0].stdout, "0 new replays" in runs[1].stdout] == [True, True]
+    assert ["replays: 1." in runs[0].stdout, "replays: 0." in runs[1].stdout] == [True, True]
     logged = rf"(?m)^\d{{4}}-\d\d-\d\d .*classic, 9 to 0 .*{result['replay']}$"
     assert re.search(logged, server.output)
     restored = serve("--data", tmp_path / "copy", rules=SHORT)

@@ -63,3 +63,17 @@ def test_replays_follow_a_merge_lose_the_forgotten_and_still_verify(server):
     host.send("rename", voice=headers[0]["voices"][1], name="Bobby"), host.expect("directory")
     first = min((server.data / "replays").iterdir()).name
     assert '"Bobby"' in server.get(f"/replays/{first}").text
+
+
+@pytest.mark.parametrize(("namesake", "stays"), [("Bob", True), ("Robert", False)])
+def test_a_replay_with_no_ids_loses_a_forgotten_name_unless_someone_else_has_it(
+    server, namesake, stays
+):
+    old = server.data / "replays" / "20260101-000000-00000000.jsonl"
+    old.write_text((STORED / "replay-1.jsonl").read_text().replace("Zoë", "Bob"))
+    host = server.join(host=server.host_key, watch=True)
+    host.send("directory")
+    voices = {each["name"]: each["voice"] for each in host.expect("directory")["people"]}
+    host.send("rename", voice=voices["Eve"], name=namesake), host.expect("directory")
+    host.send("forget", voice=voices["Bob"]), host.expect("forgotten"), server.stop()
+    assert ("Bob" in old.read_text()) == stays
