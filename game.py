@@ -7206,6 +7206,8 @@ function paint(canvas, draw) {
 function measureInTiles(pen, scale, x, y) {
   pen.setTransform(scale, 0, 0, scale, x, y);
   Object.assign(pen, { lineWidth: 0.11, lineCap: "round", lineJoin: "round" });
+  // Set once, as that is slow, and large, as browsers round tiny sizes.
+  Object.assign(pen, { font: "900 100px system-ui", textAlign: "center", textBaseline: "middle" });
 }
 
 /** @type {(pen: Pen, colour: string, x: number, y: number, radius: number) => void} */
@@ -7317,10 +7319,9 @@ function drawPacMan(pen, { look, face, team, initial, crowned }, angle = 0, gape
     pen.drawImage(face, -PLAYER_RADIUS, -PLAYER_RADIUS, 2 * PLAYER_RADIUS, 2 * PLAYER_RADIUS);
     Object.assign(pen, { strokeStyle: colour, lineWidth: 0.36 }).stroke(body);
   } else if (initial) {
-    pen.transform(0.01, 0, 0, 0.01, -0.2 * x, -0.2 * y); // browsers round tiny font sizes
-    pen.font = `900 ${[...initial].length > 1 ? 78 : 104}px system-ui`;
-    Object.assign(pen, { fillStyle: "#0a0a0a", textAlign: "center", textBaseline: "middle" });
-    pen.fillText(initial, 0, 6, 92);
+    const size = [...initial].length > 1 ? 0.0078 : 0.0104;
+    pen.transform(size, 0, 0, size, -0.2 * x, -0.2 * y);
+    Object.assign(pen, { fillStyle: "#0a0a0a" }).fillText(initial, 0, 6, 0.92 / size);
   }
   pen.restore();
   if (crowned) {
@@ -8050,6 +8051,7 @@ const FIND_YOURSELF_TICKS = 20;
 const EXPLAIN_TICKS = 40;
 const HINT_TICKS = 80; // from when one begins to apply
 const FLOAT_TICKS = 11;
+const CROWD_SCORE_TICKS = 2.5;
 const LEAD_NEWS_TICKS = 30; // between two changes of lead that are called out
 const SEAT_FLAGS = ["big", "hunted", "chased"];
 const BAD_PING_MS = 250;
@@ -8277,6 +8279,7 @@ class Hud {
   explanation = { words: "", until: 0 };
   hint = { key: "", since: 0 };
   lead = { seat: -1, at: -Infinity };
+  scoresAt = -Infinity;
   heard = { count: "", seconds: 0, time: 0, chomps: 0 };
 
   /** @param {Speaker} speaker */
@@ -8294,13 +8297,22 @@ class Hud {
     const isShowing = (/** @type {number} */ left) => left >= 0 && left <= FLOAT_TICKS + 1;
     this.floats = this.floats.filter(({ until }) => view.running && isShowing(until - scene.time));
     const labels = view.running ? scene.players.map((_, seat) => label(frame, seat)) : [];
-    render($("scoreboard"), view.menu ? [] : scoreboard(frame));
+    this.showScores(frame);
     const intro =
       scene.time < 0 && view.running && h("p.intro", sentence(introOf(frame.timeline.setup)));
     const [headline, floats] = [banner(frame), this.floats.map(({ markup }) => markup)];
     render($("marks"), view.menu ? [] : [headline, intro]);
     render($("popups"), view.menu ? [] : [!headline && curseWarning(frame), labels, floats]);
     return view.running ? this.momentOf(frame) : NO_MOMENT;
+  }
+
+  /** @param {Frame} frame A crowd's change on every tick, too fast to read and costly to draw. */
+  showScores(frame) {
+    const { view, scene } = frame;
+    const isBusy = view.moving && scene.players.length > 2;
+    if (isBusy && Math.abs(scene.time - this.scoresAt) < CROWD_SCORE_TICKS) return;
+    this.scoresAt = scene.time;
+    render($("scoreboard"), view.menu ? [] : scoreboard(frame));
   }
 
   /** @type {(frame: Frame) => Moment} */
@@ -8368,7 +8380,7 @@ class Hud {
 
   /** @type {(frame: Frame, event: GameEvent) => void} */
   popUp(frame, [kind, seat, tile, points]) {
-    const { board, status, time } = frame.scene;
+    const { board, status, time, players } = frame.scene;
     const amount = signed(points);
     const word = {
       refill: status.level ? "" : "REFILL!",
@@ -8381,7 +8393,8 @@ class Hud {
     if (explanation && amount) {
       this.explanation = { words: `${amount}: ${explanation}`, until: time + EXPLAIN_TICKS };
     }
-    if (kind === "dot" || !(word || amount)) return;
+    const isNoise = players.length > 2 && seat !== (frame.you ?? seat); // others' points, in a crowd
+    if (kind === "dot" || !(word || (amount && !isNoise))) return;
     this.float(frame, word ?? amount, seat, board.point(tile), kind === "bite");
     if (kind !== "bite" || CALM.matches) return;
     $("field").animate({ translate: ["0 0", "-1.2% .8%", "1.2% -.8%", "-.6% -.6%", "0 0"] }, 280);

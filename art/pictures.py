@@ -75,9 +75,16 @@ class Evening:
         self.send("mode", mode="classic"), self.tv.sees("Eat the most"), self.photograph("lobby")
         self.send("start"), self.reach(25), self.photograph("duel")
         self.tv.sees("WIN"), self.tv.page.wait_for_timeout(2000), self.photograph("result")
-        self.send("seats", count=8), self.send("mode", mode="brawl"), self.send("teams", on=True)
-        self.send("series", wins=1), self.send("cpu", level="tough")
-        self.reach(22), self.photograph("eight")
+        self.send("seats", count=8), self.send("teams", on=True), self.send("cpu", level="tough")
+        self.reach(24), self.photograph("eight"), self.tv.sees("WIN")
+        (
+            self.send("mode", mode="brawl"),
+            self.send("series", wins=1),
+            self.tabs["phone"].sees("Brawl"),
+        )
+        for name in ("laptop", "phone"):
+            self.tabs[name].click("Rematch")
+        self.reach(5)
         film = self.film()
         self.tv.sees("WIN"), self.tv.page.wait_for_timeout(2000), self.photograph("teams-result")
         self.tv.sees("champion"), self.photograph("podium")
