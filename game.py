@@ -8393,7 +8393,8 @@ class Hud {
     if (explanation && amount) {
       this.explanation = { words: `${amount}: ${explanation}`, until: time + EXPLAIN_TICKS };
     }
-    const isNoise = players.length > 2 && seat !== (frame.you ?? seat); // others' points, in a crowd
+    // In a crowd, other players' points would only be in one's way.
+    const isNoise = players.length > 2 && seat !== (frame.you ?? seat);
     if (kind === "dot" || !(word || (amount && !isNoise))) return;
     this.float(frame, word ?? amount, seat, board.point(tile), kind === "bite");
     if (kind !== "bite" || CALM.matches) return;
