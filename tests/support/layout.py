@@ -25,6 +25,7 @@ def set_text_size(tab, times):
     sizes = {"standard": 16 * times, "fixed": 13 * times}
     tab.devtools.send("Page.setFontSizes", {"fontSizes": sizes})
     tab.until(f"getComputedStyle(document.documentElement).fontSize === '{16 * times}px'")
+    tab.js("dispatchEvent(new Event('focus'))")  # as on coming back from the settings
 
 
 def come_to_rest(tab):
