@@ -9515,6 +9515,16 @@ LOBBY_CSS: Final = r"""
   flex-direction: column;
   gap: var(--gap);
 }
+/* The footer's words have no set length. Where they leave the rest too little, the card scrolls
+   as well. Reversed, it starts at its foot, with the presses in view. */
+.card:has(.scrolls) {
+  flex-direction: column-reverse;
+  overflow: hidden auto;
+}
+.card .scrolls {
+  order: 1;
+  min-height: 4.5em;
+}
 .card .scrolls > * {
   flex: none;
 }
@@ -12569,12 +12579,12 @@ body {
 
 /* Beside the chat, or with large text: the presses come first, and the whole card scrolls. */
 @container card ((max-height: 13.5em) or ((max-height: 20em) and (max-width: 22em))) {
-  .card {
+  #card .card {
+    flex-direction: column;
     overflow: hidden auto;
   }
   .card .scrolls {
     flex: none;
-    order: 1;
   }
 }
 
@@ -12607,7 +12617,7 @@ body {
     align-items: center;
   }
   .card footer > p {
-    flex: 9 1 10em;
+    flex: 9 1 auto;
     font-size: 0.9em;
   }
   .card footer > .row {
@@ -12773,6 +12783,10 @@ body {
   }
   .touch.has-pad #tools {
     width: calc(var(--pad) + 1em);
+  }
+  .touch.in-round #news > div {
+    min-height: 0;
+    overflow: hidden auto;
   }
   .touch.in-round #news,
   .big-screen #news {

@@ -10,16 +10,23 @@
     (it) =>
       isShown(it) && (it.matches("button, input, .button, .qr, .icon, #field") || hasText(it)),
   );
-  const scrollerOf = (it) => {
-    const card = it.closest(".card");
-    const whole = card && getComputedStyle(card).overflowY === "auto";
-    return whole ? card : it.closest(".scrolls, .chat-log");
+  const scrollersOf = (it) => {
+    const outer = it === layer ? [] : scrollersOf(it.parentElement);
+    const scrolls = getComputedStyle(it).overflowY === "auto" && it.scrollHeight > it.clientHeight;
+    return scrolls ? [it, ...outer] : outer;
+  };
+  const overlapOf = (elements) => {
+    const boxes = elements.map((it) => it.getBoundingClientRect());
+    const [most, least] = [Math.max, Math.min].map(
+      (pick) => (side) => pick(...boxes.map((box) => box[side])),
+    );
+    return { top: most("top"), left: most("left"), bottom: least("bottom"), right: least("right") };
   };
   const faults = [];
   for (const part of parts) {
     const box = part.getBoundingClientRect();
-    const scroller = scrollerOf(part);
-    const frame = (scroller ?? part.closest(".panel") ?? document.body).getBoundingClientRect();
+    const scrollers = scrollersOf(part.parentElement);
+    const frame = overlapOf([...scrollers, part.closest(".panel") ?? document.body]);
     const shortened = part.closest(".one-line, .toast, #sidelines .who");
     const sideways = box.left < Math.max(frame.left, 0) - 1 || box.right > frame.right + 1;
     const upright = box.top < Math.max(frame.top, 0) - 1 || box.bottom > frame.bottom + 1;
@@ -27,7 +34,7 @@
     const overflows = part.matches("button") && part.scrollWidth > part.clientWidth + 1;
     if (
       (sideways && !shortened) ||
-      (upright && !scroller && !part.closest(".toast")) ||
+      (upright && !scrollers.length && !part.closest(".toast")) ||
       offScreen ||
       overflows
     ) {
@@ -43,6 +50,11 @@
   for (const scroller of layer.querySelectorAll(".scrolls")) {
     const squeezed = scroller.clientHeight < Math.min(60, scroller.scrollHeight - 1);
     if (squeezed) faults.push("squeezed: what scrolls");
+  }
+  const presses = layer.querySelector(".card footer .fills:has(button)");
+  if (presses && getComputedStyle(layer.querySelector(".scrolls")).flexShrink !== "0") {
+    const [row, card] = [presses, presses.closest(".card")].map((it) => it.getBoundingClientRect());
+    if (row.top < card.top || row.bottom > card.bottom) faults.push("out of view: the presses");
   }
   return faults;
 };

@@ -20,6 +20,9 @@ PATIENT = dict.fromkeys(
 RULES = QUICK | NO_GHOSTS | ranked(900) | PATIENT | {"counted_ticks": 0}
 NOTHING_SCROLLS = """[...document.querySelectorAll(".scrolls")]
   .every((it) => it.scrollHeight <= it.clientHeight + 1)"""
+# Only an overfull card does that, as in the test of a long status.
+SCROLLS_TWICE = """[...document.querySelectorAll(".card, .card .scrolls")]
+  .filter((it) => it.scrollHeight > it.clientHeight + 1).length > 1"""
 # The podium would take over long before the result had been seen at every size.
 HOLD_THE_RESULT = """window.screenNow = screenOf;
   void (screenOf = (...given) => screenNow(...given).replace("podium", "result"))"""
@@ -44,7 +47,10 @@ class Inspector:
         set_text_size(self.tab, 2)
         self.faults += layout_faults(self.tab, f"{where}-large", self.large_text)
         set_text_size(self.tab, 1)
-        self.faults += layout_faults(self.tab, where, self.sizes)
+        for size in self.sizes:
+            self.faults += layout_faults(self.tab, where, [size])
+            if self.tab.js(SCROLLS_TWICE):
+                self.faults.append(f"{where}-{size}: it scrolls twice")
         self.faults += axe_faults(self.tab, where)
 
     def check_dialogs(self, paths):
@@ -131,6 +137,27 @@ def test_every_screen_and_dialog_with_eight_long_names_from_a_small_phone_to_a_t
     large.check_dialogs([["Options"], ["Options", "Keys"], ["Game setup"], ["Records"]])
     sofa.check_dialogs([["Options"], ["Play here"]])
     assert_no_faults(*inspectors)
+
+
+def test_the_longest_status_leaves_room_for_the_result_and_the_presses(serve, visit):
+    server = serve(*SHARED, rules=RULES | {"grace_ticks": 9000})
+    leader, *friends = (server.join(name="W" * 20, token=f"{n}" * 16) for n in range(4))
+    leader.expect("frame", tick=2)
+    leader.send("everyone"), leader.expect("room", everyone=True)
+    server.join(watch=True).send("back", mode="brawl")
+    leader.close()
+    tab = visit(server.url, phone())
+    tab.sees("Reconnecting")
+    faults = [*layout_faults(tab, "long-round", PHONES)]
+    leader = server.join(name="W" * 20, token="0" * 16)
+    friends[0].send("leave"), tab.sees("WIN")
+    for friend in (leader, *friends[1:]):
+        friend.close()
+    tab.sees("to come back")
+    faults += layout_faults(tab, "long-result", PHONES)
+    tab.click("Chat")
+    faults += layout_faults(tab, "long-result-chat", PHONES)
+    assert not faults, "\n".join(faults)
 
 
 def test_a_round_has_a_large_maze_and_d_pad_and_the_count_covers_nobody(serve, visit):
