@@ -10467,6 +10467,10 @@ SHARING_CSS: Final = r"""
   overflow: hidden;
   text-align: center;
 }
+#sidelines .qr {
+  min-height: 0;
+  object-fit: contain;
+}
 #sidelines td {
   padding-block: 0;
 }
@@ -10570,10 +10574,10 @@ function textToCopy({ about }) {
 /** @type {(view: View) => Child[]} */
 function sidelines({ room, bigScreen, entered, menu }) {
   if (!bigScreen || !entered) return [];
-  const next = room.people.filter(({ id }) => room.queue.slice(0, 3).includes(id));
-  const names = listOf(next.map(({ label }) => ({ name: label })));
+  const next = room.queue.slice(0, 3).flatMap((id) => room.people.filter((who) => who.id === id));
+  const rows = next.map(({ label }) => h("tr", h("td.who", verbatim(label))));
   return [
-    next.length > 0 && h("p", sentence(["Next up: ", ...names])),
+    rows.length > 0 && h("table", h("tr", h("th.who", "Next up")), rows),
     standings(room, 1),
     qrCode(),
     CONFIG.qr.length > 0 && menu && h("h2", "Scan to join"),
@@ -11538,6 +11542,10 @@ TOOLS_CSS: Final = r"""
 }
 .in-round #news {
   min-height: 2.5em; /* or the maze would change size with each message */
+}
+.touch.in-round #news > div {
+  max-height: 100%;
+  overflow: hidden auto;
 }
 #news .button,
 #news button {
@@ -12707,7 +12715,8 @@ body {
     flex-direction: column;
     justify-content: end;
   }
-  #sidelines {
+  #sidelines,
+  .chatting .chart {
     display: none;
   }
 }
@@ -12783,10 +12792,6 @@ body {
   }
   .touch.has-pad #tools {
     width: calc(var(--pad) + 1em);
-  }
-  .touch.in-round #news > div {
-    min-height: 0;
-    overflow: hidden auto;
   }
   .touch.in-round #news,
   .big-screen #news {
@@ -12876,7 +12881,7 @@ body {
     justify-content: center;
   }
   .big-screen .card footer > p {
-    flex: 1 1 14em;
+    flex: 1 1 auto;
   }
   .big-screen .card footer .primary {
     flex: 1 1 auto;
