@@ -422,7 +422,8 @@ class Maze:
         unseen, mouths, ring = self.walkable & ~(source | blocked), self._mouths, source
         while ring:
             yield ring
-            near = ring << 1 | ring >> 1 | ring << WIDTH | ring >> WIDTH
+            right_and_down = ring << 1 | ring << WIDTH
+            near = right_and_down | right_and_down >> WIDTH + 1  # and from those, up and left
             ring = (near | through_tunnels(ring) if ring & mouths else near) & unseen
             unseen ^= ring
 
@@ -1731,6 +1732,11 @@ class Screen:
     def people(self) -> list[Person]:
         return [member.person for member in self.members]
 
+    def named(self, id: int) -> list[Member]:
+        if members := [member for member in self.members if member.id == id]:
+            return members
+        raise Refusal("not-now", "That player is not on this page.")
+
     def remembered_until(self, rules: RoomRules) -> int:
         if not self.absence:
             return NEVER
@@ -2103,7 +2109,7 @@ class Play:
 
     def __init__(self, match: Match, players: list[Member], in_series: bool = False) -> None:
         self.match, self.players, self.round = match, players, Round(match)
-        self.in_series = in_series
+        self.in_series, self.humans = in_series, [member for member in players if not member.bot]
         self.plans = {member: SteeringPlan() for member in players}
         self.cpus = [
             Cpu(self.round, n, seat.level) for n, seat in enumerate(match.seats) if seat.level
@@ -13596,9 +13602,9 @@ class RoomSockets:
     def relay(self, play: Play, change: Steered, to: dict[Screen, Connection]) -> None:
         """Between the people who play. Programs steer on every tick, and predict nobody."""
         sender = play.players[change.seat]
-        screens = {m.screen for m in play.players if not (m.bot or sender.bot)} - {sender.screen}
-        if sockets := [to[screen].socket for screen in screens if screen in to]:
-            broadcast(sockets, steer_text(change))
+        if sender in play.humans:
+            hearers = {to.get(m.screen) for m in play.humans if m.screen is not sender.screen}
+            broadcast([each.socket for each in hearers if each], steer_text(change))
 
     def note_saved(self, match: Match, saved: Saved) -> None:
         self.apply(self.room.note_saved(match, saved))
@@ -13756,10 +13762,8 @@ class Connection:
     def _answer(self, text: str | bytes) -> None:
         try:
             kind, value, named = parse_command(text)
-            members = [m for m in self.screen.members if not named or m.id == named]
+            members = self.screen.named(named) if named else self.screen.members.copy()
             row, command = MESSAGES[kind], Command(self.screen, members, value)
-            if named and not members:
-                raise Refusal("not-now", "That player is not on this page.")
             if row.is_costly and not self.lookups.spend(time.monotonic()):
                 raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
             if row.owner is Connection:
