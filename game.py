@@ -714,19 +714,19 @@ class Ghost:
         self.previous, tick, rules = self.tile, round.tick, round.rules
         if tick < self.home_until:
             return
-        self.tenths += rules.scared_speed if tick < self.scared_until else rules.ghost_speed
-        if self.tenths >= TILE_TENTHS:
-            self.tenths -= TILE_TENTHS
-            self.origin, self.route = NEIGHBOURS[self.origin][self.route[0]], self.route[1:]
-        past_halfway = 2 * self.tenths >= TILE_TENTHS
-        self.tile = NEIGHBOURS[self.origin][self.route[0]] if past_halfway else self.origin
-        if len(self.route) < GHOST_ROUTE_STEPS:  # ghosts never turn back
-            ways = round.maze.exits(self.route_end).replace(OPPOSITE[self.route[-1]], "")
+        speed = rules.scared_speed if tick < self.scared_until else rules.ghost_speed
+        tenths, origin, route = self.tenths + speed, self.origin, self.route
+        if tenths >= TILE_TENTHS:
+            tenths, origin, route = tenths - TILE_TENTHS, NEIGHBOURS[origin][route[0]], route[1:]
+        tile = NEIGHBOURS[origin][route[0]] if 2 * tenths >= TILE_TENTHS else origin
+        self.tenths, self.origin, self.route, self.tile = tenths, origin, route, tile
+        if len(route) < GHOST_ROUTE_STEPS:  # ghosts never turn back
+            ways = round.maze.exits(self.route_end).replace(OPPOSITE[route[-1]], "")
             self._commit(ways if len(ways) == 1 else self._choose(round, ways))
-        if self.tile not in self.recent_tiles:
-            self.recent_tiles += (self.tile,)
+        if tile not in self.recent_tiles:
+            self.recent_tiles += (tile,)
             if len(self.recent_tiles) > STUCK_TILES:
-                self.recent_tiles, self.lingering_since = (self.tile,), tick
+                self.recent_tiles, self.lingering_since = (tile,), tick
 
     def _commit(self, way: str) -> None:
         self.route += way
@@ -2061,7 +2061,8 @@ class SteeringPlan:
         return self.changes[0][2]
 
 
-class Steered(NamedTuple):
+@dataclass(slots=True)
+class Steered:
     """A change to a seat's plan. The other players' pages hear of it before its tick is played."""
 
     seat: int
@@ -2412,7 +2413,8 @@ class Dismiss(NamedTuple):
 Effect = Signal | ChatLine | Dismiss | Steered | Result
 
 
-class Command(NamedTuple):
+@dataclass(slots=True)
+class Command:
     screen: Screen
     members: list[Member]  # the one that it names, or else everyone at the screen
     value: Any = None
@@ -13785,7 +13787,8 @@ class Connection:
     # ---- What messages do, but for the room's own actions
 
     def steer(self, command: Command) -> None:
-        self.sockets.apply(self.room.steer(member := command.member, *command.value))
+        member, (steer, stamp) = command.member, command.value
+        self.sockets.apply(self.room.steer(member, steer, stamp))
         if member.idle_at != NEVER:
             self.sockets.apply(self.room.note_activity(member))
 
