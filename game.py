@@ -12889,7 +12889,7 @@ body {
     justify-content: center;
   }
   .big-screen .card footer > p {
-    flex: 1 1 auto;
+    flex: 1 1 14em;
   }
   .big-screen .card footer .primary {
     flex: 1 1 auto;
