@@ -310,9 +310,11 @@ class Allowance:
         return max(0.0, self.full_at - now - (self.burst - cost) / self.per_second)
 
     def spend(self, now: float, cost: float = 1) -> bool:
-        if self.wait(now, cost):
+        if self.full_at < now:
+            self.full_at = now
+        if self.full_at - now > (self.burst - cost) / self.per_second:
             return False
-        self.full_at = max(self.full_at, now) + cost / self.per_second
+        self.full_at += cost / self.per_second
         return True
 
 
@@ -4215,7 +4217,7 @@ class Recording:
         self._pack()
 
     def _pack(self) -> None:
-        packer = zlib.compressobj(level=4, wbits=13, memLevel=5)  # the default clears 256 KB first
+        packer = zlib.compressobj(level=1, wbits=13, memLevel=5)  # the default clears 256 KB first
         self.packed.append(packer.compress("".join(self.lines).encode()) + packer.flush())
         self.lines = []
 
@@ -12838,7 +12840,7 @@ body {
     flex-direction: row;
   }
   body.big-screen {
-    font-size: max(1rem, 2.7vmin);
+    font-size: max(0.875rem, 2.7vmin);
   }
   .big-screen #game {
     grid-template:
@@ -13605,8 +13607,12 @@ class RoomSockets:
         """Between the people who play. Programs steer on every tick, and predict nobody."""
         sender = play.players[change.seat]
         if sender in play.humans:
-            hearers = {to.get(m.screen) for m in play.humans if m.screen is not sender.screen}
-            broadcast([each.socket for each in hearers if each], steer_text(change))
+            hearers = {
+                each.socket
+                for member in play.humans
+                if member.screen is not sender.screen and (each := to.get(member.screen))
+            }
+            broadcast(hearers, steer_text(change))
 
     def note_saved(self, match: Match, saved: Saved) -> None:
         self.apply(self.room.note_saved(match, saved))
@@ -14293,7 +14299,8 @@ class Hub:
         await self.take_turn()
         connection, on_purpose = self.admit(socket, name, hello), False
         try:
-            code = await connection.listen()
+            # In a task of its own, or each message would resume every caller on the way to it.
+            code = await asyncio.create_task(connection.listen())
             # 1001 is a tab closing. A tunnel that loses its relay closes everyone with 1000.
             left = code == 1001 or (code == 1000 and not self.invitation.tunnelled)
             on_purpose = left or connection.said_bye

@@ -1,7 +1,7 @@
 """The floor for load.py: one ticker that takes inputs and sends frames and pings, with no game.
 
-It has the same means as the game: `broadcast`, `recv`, a small read buffer that is used again,
-no compression, and a frozen heap.
+It has the same means as the game: `broadcast`, `recv` in a task of its own, a small read buffer
+that is used again, no compression, and a frozen heap.
 
 Arguments: the frames' size in bytes, and the people in a room. It prints its port.
 """
@@ -37,13 +37,16 @@ async def main(frame_bytes, people):
     ping = json.dumps({"type": "ping", "id": 100, "ms": [1] * people}, separators=(",", ":"))
 
     async def take_inputs(connection):
-        rooms[connection.request.path].add(connection)
         with suppress(ConnectionClosed):
             while True:
                 await connection.recv()
 
+    async def host(connection):
+        rooms[connection.request.path].add(connection)
+        await asyncio.create_task(take_inputs(connection))
+
     options = {"compression": None, "ping_interval": None, "backlog": 512}
-    async with serve(take_inputs, "127.0.0.1", 0, create_connection=Socket, **options) as server:
+    async with serve(host, "127.0.0.1", 0, create_connection=Socket, **options) as server:
         print(server.sockets[0].getsockname()[1], flush=True)
         due = time.monotonic()
         for tick in range(6000):

@@ -51,6 +51,8 @@ class Inspector:
             self.faults += layout_faults(self.tab, where, [size])
             if self.tab.js(SCROLLS_TWICE):
                 self.faults.append(f"{where}-{size}: it scrolls twice")
+            if self.name == "tv" and not self.tab.js(NOTHING_SCROLLS):
+                self.faults.append(f"{where}-{size}: it scrolls")
         self.faults += axe_faults(self.tab, where)
 
     def check_dialogs(self, paths):
@@ -112,7 +114,6 @@ def test_every_screen_and_dialog_with_eight_long_names_from_a_small_phone_to_a_t
         for inspector in inspectors:
             inspector.tab.sees(sign)
             inspector.check(screen)
-        sofa.faults += [] if tv.js(NOTHING_SCROLLS) else [f"tv-{screen}: it scrolls"]
 
     def check_chat(screen):
         for inspector in (small, large):
