@@ -310,11 +310,9 @@ class Allowance:
         return max(0.0, self.full_at - now - (self.burst - cost) / self.per_second)
 
     def spend(self, now: float, cost: float = 1) -> bool:
-        if self.full_at < now:
-            self.full_at = now
-        if self.full_at - now > (self.burst - cost) / self.per_second:
+        if self.wait(now, cost):
             return False
-        self.full_at += cost / self.per_second
+        self.full_at = max(self.full_at, now) + cost / self.per_second
         return True
 
 
