@@ -45,7 +45,7 @@ Three habits hold throughout. Time is a tick number: a timer is the tick at whic
 A tile is one integer, row * WIDTH + column. A set of tiles is one integer too, a bit for
 each tile, so a whole breadth-first frontier advances in a few shifts.
 
-To add a ghost or a mode, write one subclass of Ghost or Mode beside the others.
+To add a ghost or a mode, write one subclass of GhostKind or Mode beside the others.
 Nothing else changes: the page learns names, looks and numbers from the server.
 """
 
@@ -306,13 +306,15 @@ class Allowance:
         self.full_at = -math.inf
 
     def wait(self, now: float, cost: float = 1) -> float:
-        """Seconds until `cost` can be spent."""
-        return max(0.0, self.full_at - now - (self.burst - cost) / self.per_second)
+        """Seconds until `cost` can be spent, which is 0 or less if it can be now."""
+        return self.full_at - now - (self.burst - cost) / self.per_second
 
     def spend(self, now: float, cost: float = 1) -> bool:
-        if self.wait(now, cost):
+        if self.wait(now, cost) > 0:
             return False
-        self.full_at = max(self.full_at, now) + cost / self.per_second
+        if self.full_at < now:
+            self.full_at = now
+        self.full_at += cost / self.per_second
         return True
 
 
@@ -381,13 +383,10 @@ class Maze:
         self.layout: Final = layout
         self.walkable: Final = self.tiles_of(FLOOR + DOT + BONUS + PELLET + START_MARKS)
         self._mouths: Final = self.walkable & (WEST_EDGE | EAST_EDGE)
+        self.bonuses: Final = self.tiles_of(BONUS)
+        self._openings: Final = self._find_openings()
 
-    @cached_property
-    def bonuses(self) -> int:
-        return self.tiles_of(BONUS)
-
-    @cached_property
-    def _openings(self) -> bytes:
+    def _find_openings(self) -> bytes:
         """Each tile's index in OPEN_WAYS."""
         is_open = [mark not in (WALL, HOUSE) for mark in self.layout]
         sides = zip(*(shift(is_open) for shift in SHIFTS), strict=True)
@@ -436,6 +435,11 @@ class Maze:
             if ring & doors:
                 return "".join([way for way in ways if ring >> near[way] & 1])
         return ways
+
+    def ways_away_from(self, threat: int, tile: int, ways: str) -> str:
+        """Those of `ways` that do not reach the set `threat` soonest, or all if they are alike."""
+        closer = self.ways_towards(threat, tile, ways)
+        return "".join([way for way in ways if way not in closer]) or ways
 
 
 # ---- Generating one
@@ -670,14 +674,13 @@ def descendants(base: type[Kind]) -> Iterator[type[Kind]]:
         yield from descendants(subclass)
 
 
-# ---- Ghosts. Each subclass joins every round, in the order written.
+# ---- Ghosts. One of each kind joins every round, in the order written.
 
 
-class Ghost:
-    """A ghost is `tenths` of the way from `origin` along `route`, on whichever tile is nearer.
+class GhostKind:
+    """How a ghost looks, and where it wants to go.
 
-    It decides a few steps early and then keeps to them, so a page needs no ghost logic to
-    draw the near future. A subclass only says where it wants to go.
+    Kinds are not subclasses of Ghost, as Python is faster where it always meets the same class.
     """
 
     name: ClassVar[str]
@@ -686,12 +689,67 @@ class Ghost:
     hat: ClassVar[str] = ""
     eyes: ClassVar[tuple[float, ...]] = (-0.27, 0.27)
 
-    def __init__(self, round: Round, spot: int, home_until: int) -> None:
-        self._place(round, spot, home_until)
-
-    def target(self, round: Round) -> int:
-        """The set of tiles to head for, the nearest first. Empty to wander."""
+    def target(self, round: Round, tile: int) -> int:
+        """The set of tiles to head for from `tile`, the nearest first. Empty to wander."""
         raise NotImplementedError
+
+
+class Chaser(GhostKind):
+    """Goes for the nearest player."""
+
+    name, colour = "red", "#f6252c"
+    hat = "M-.62 -.3L-.66 -.92L-.2 -.62ZM.62 -.3L.66 -.92L.2 -.62Z"  # horns
+
+    def target(self, round: Round, tile: int) -> int:
+        return round.prey_tiles()
+
+
+class Ambusher(GhostKind):
+    """Aims down the corridor, ahead of the nearest player."""
+
+    name, colour = "pink", "#ffa3c0"
+    hat = "M.36 -.68L-.06 -1.08L-.12 -.62ZM.36 -.68L.9 -.78L.66 -.32Z"  # a bow
+
+    def target(self, round: Round, tile: int) -> int:
+        prey = round.nearest_prey(tile)
+        return 1 << prey.ahead(round.maze, AMBUSH_TILES) if prey else 0
+
+
+class Patroller(GhostKind):
+    """Wanders until a player comes close."""
+
+    name, colour = "blue", "#3d7dff"
+    hat, eyes = "M-.05 -.6V-.85A.13 .13 0 1 1 .05 -.85V-.6Z", (0,)  # an aerial
+
+    def target(self, round: Round, tile: int) -> int:
+        in_sight = sum(islice(round.maze.rings_from(1 << tile), PATROL_SIGHT_TILES + 1))
+        return in_sight & round.prey_tiles()
+
+
+class Waverer(GhostKind):
+    """Chases for a while, then makes for a corner, a different one each time."""
+
+    name, colour = "orange", "#ef8026"
+    hat = "M-.35 -.55L-.3 -.92L-.12 -.72L0 -1L.12 -.72L.3 -.92L.35 -.55Z"  # a crest
+
+    def target(self, round: Round, tile: int) -> int:
+        turn, scattering = divmod(round.tick // MOOD_TICKS, 2)
+        return 1 << round.corners[turn % len(CORNERS)] if scattering else round.prey_tiles()
+
+
+GHOSTS: Final = tuple(descendants(GhostKind))
+
+
+class Ghost:
+    """A ghost is `tenths` of the way from `origin` along `route`, on whichever tile is nearer.
+
+    It decides a few steps early and then keeps to them, so a page needs no ghost logic to
+    draw the near future.
+    """
+
+    def __init__(self, kind: GhostKind, round: Round, spot: int, home_until: int) -> None:
+        self.kind = kind
+        self._place(round, spot, home_until)
 
     def restart(self, round: Round) -> None:
         self._place(round, CENTRE, round.tick + round.rules.ghost_rest_ticks)
@@ -711,17 +769,18 @@ class Ghost:
             self._commit(way)
 
     def move(self, round: Round) -> None:
-        self.previous, tick, rules = self.tile, round.tick, round.rules
+        self.previous, tick = self.tile, round.tick
         if tick < self.home_until:
             return
-        speed = rules.scared_speed if tick < self.scared_until else rules.ghost_speed
-        tenths, origin, route = self.tenths + speed, self.origin, self.route
-        if tenths >= TILE_TENTHS:
-            tenths, origin, route = tenths - TILE_TENTHS, NEIGHBOURS[origin][route[0]], route[1:]
-        tile = NEIGHBOURS[origin][route[0]] if 2 * tenths >= TILE_TENTHS else origin
-        self.tenths, self.origin, self.route, self.tile = tenths, origin, route, tile
-        if len(route) < GHOST_ROUTE_STEPS:  # ghosts never turn back
-            ways = round.maze.exits(self.route_end).replace(OPPOSITE[route[-1]], "")
+        speed = round.rules.scared_speed if tick < self.scared_until else round.rules.ghost_speed
+        self.tenths += speed
+        if self.tenths >= TILE_TENTHS:
+            self.tenths -= TILE_TENTHS
+            self.origin, self.route = NEIGHBOURS[self.origin][self.route[0]], self.route[1:]
+        is_halfway = 2 * self.tenths >= TILE_TENTHS
+        self.tile = tile = NEIGHBOURS[self.origin][self.route[0]] if is_halfway else self.origin
+        if len(self.route) < GHOST_ROUTE_STEPS:  # ghosts never turn back
+            ways = round.maze.exits(self.route_end).replace(OPPOSITE[self.route[-1]], "")
             self._commit(ways if len(ways) == 1 else self._choose(round, ways))
         if tile not in self.recent_tiles:
             self.recent_tiles += (tile,)
@@ -734,58 +793,13 @@ class Ghost:
 
     def _choose(self, round: Round, ways: str) -> str:
         """One of the ways on from a junction at the end of its route."""
-        scared = round.tick < self.scared_until
-        if target := round.prey_tiles() if scared else self.target(round):
-            closer = round.maze.ways_towards(target, self.route_end, ways)
-            away = "".join([way for way in ways if way not in closer])
-            ways = (away or ways) if scared else closer
+        maze, junction = round.maze, self.route_end
+        if round.tick < self.scared_until:
+            ways = maze.ways_away_from(round.prey_tiles(), junction, ways)
+        else:
+            ways = maze.ways_towards(self.kind.target(round, self.tile), junction, ways)
         return round.rng.choice(ways)
 
-
-class Chaser(Ghost):
-    """Goes for the nearest player."""
-
-    name, colour = "red", "#f6252c"
-    hat = "M-.62 -.3L-.66 -.92L-.2 -.62ZM.62 -.3L.66 -.92L.2 -.62Z"  # horns
-
-    def target(self, round: Round) -> int:
-        return round.prey_tiles()
-
-
-class Ambusher(Ghost):
-    """Aims down the corridor, ahead of the nearest player."""
-
-    name, colour = "pink", "#ffa3c0"
-    hat = "M.36 -.68L-.06 -1.08L-.12 -.62ZM.36 -.68L.9 -.78L.66 -.32Z"  # a bow
-
-    def target(self, round: Round) -> int:
-        prey = round.nearest_prey(self.tile)
-        return 1 << prey.ahead(round.maze, AMBUSH_TILES) if prey else 0
-
-
-class Patroller(Ghost):
-    """Wanders until a player comes close."""
-
-    name, colour = "blue", "#3d7dff"
-    hat, eyes = "M-.05 -.6V-.85A.13 .13 0 1 1 .05 -.85V-.6Z", (0,)  # an aerial
-
-    def target(self, round: Round) -> int:
-        in_sight = sum(islice(round.maze.rings_from(1 << self.tile), PATROL_SIGHT_TILES + 1))
-        return in_sight & round.prey_tiles()
-
-
-class Waverer(Ghost):
-    """Chases for a while, then makes for a corner, a different one each time."""
-
-    name, colour = "orange", "#ef8026"
-    hat = "M-.35 -.55L-.3 -.92L-.12 -.72L0 -1L.12 -.72L.3 -.92L.35 -.55Z"  # a crest
-
-    def target(self, round: Round) -> int:
-        turn, scattering = divmod(round.tick // MOOD_TICKS, 2)
-        return 1 << round.corners[turn % len(CORNERS)] if scattering else round.prey_tiles()
-
-
-GHOSTS: Final = tuple(descendants(Ghost))
 
 # ---- Modes. Each subclass is offered in the lobby, and has its own records.
 
@@ -1181,8 +1195,8 @@ class Round:
         self.pellets = dict.fromkeys(tiles_in(maze.tiles_of(PELLET)), 0)
         spots = cycle(self.rng.sample(HOUSE_SPOTS, len(HOUSE_SPOTS)))
         self.ghosts = [
-            ghost(self, next(spots), home_until=release_at + order * self.rules.ghost_release_ticks)
-            for order, ghost in enumerate(GHOSTS)
+            Ghost(kind(), self, next(spots), release_at + order * self.rules.ghost_release_ticks)
+            for order, kind in enumerate(GHOSTS)
         ]
 
     def places(self, forfeited: Collection[int] = ()) -> list[int]:
@@ -1320,8 +1334,9 @@ class Round:
             ghost.restart(self)
 
     def _restart_stuck_ghosts(self) -> None:
+        long_ago = self.tick - self.rules.stuck_ticks
         for ghost in self.ghosts:
-            if self.tick - ghost.lingering_since >= self.rules.stuck_ticks:
+            if ghost.lingering_since <= long_ago:
                 self.events.append(Event("stuck", tile=ghost.tile))
                 ghost.restart(self)
 
@@ -2031,6 +2046,11 @@ IDLED: Final = Forfeit("idle", "sat idle")
 REMOVED: Final = Forfeit("removed", "got removed")
 
 
+def clamp(tick: int, earliest: int, latest: int) -> int:
+    """Every input passes here twice, and `min` and `max` are several times as slow."""
+    return earliest if tick < earliest else latest if tick > latest else tick
+
+
 class SteeringPlan:
     """A player's steers by tick. Each press gets a tick of its own, so no tap is lost.
 
@@ -2038,7 +2058,7 @@ class SteeringPlan:
     """
 
     def __init__(self) -> None:
-        self.changes = [(-math.inf, -math.inf, STOP)]  # stamp, the tick it falls due, steer
+        self.changes = [(AT_ONCE, AT_ONCE, STOP)]  # stamp, the tick it falls due, steer
 
     def add(self, steer: str, stamp: int) -> bool:
         """Returns whether it changed the plan."""
@@ -2048,7 +2068,7 @@ class SteeringPlan:
         _, last_due, last_steer = changes[-1]
         if steer != last_steer:
             free = last_due + 1 if last_steer in DIRECTIONS else last_due
-            due = min(max(stamp, free), stamp + INPUT_BACKLOG_TICKS)
+            due = clamp(free, stamp, stamp + INPUT_BACKLOG_TICKS)
             while changes and changes[-1][1] >= due:
                 changes.pop()
             changes.append((stamp, due, steer))
@@ -2139,14 +2159,14 @@ class Play:
         if not (plan := self.plans.get(member)):
             return []
         self.steered |= steer in DIRECTIONS
-        stamp = min(max(stamp, self.clock + 1), self.clock + 1 + INPUT_LEAD_TICKS)
+        stamp = clamp(stamp, self.clock + 1, self.clock + 1 + INPUT_LEAD_TICKS)
         return [Steered(self.players.index(member), steer, stamp)] if plan.add(steer, stamp) else []
 
     def steers_so_far(self) -> Iterator[Steered]:
         """What brings a page that has only now come up to date with the plans."""
         for seat, plan in enumerate(self.plans.values()):
             for _, due, steer in plan.changes:
-                yield Steered(seat, steer, int(max(due, self.clock)))
+                yield Steered(seat, steer, max(due, self.clock))
 
     def step(self) -> None:
         self.clock += 1
@@ -3277,7 +3297,7 @@ class Room:
         was_warned, member.idle_at = self.is_warned(member), self.now + self.room_rules.idle_ticks
         return self.settle() if was_warned else []
 
-    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> Sequence[Effect]:
+    def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> Sequence[Steered]:
         state = self.state
         return state.play.steer(member, steer, stamp) if isinstance(state, InRound) else ()
 
@@ -13294,7 +13314,7 @@ class Gate:
     def _guess(self, caller: Caller, pin: str, now: float) -> bool:
         """Past the limit even the right PIN waits, or guessing could simply go on."""
         own = self.guesses.get(caller.address) or Allowance(GUESS_RATE_EACH)
-        if wait := max(own.wait(now), self.all_guesses.wait(now)):
+        if (wait := max(own.wait(now), self.all_guesses.wait(now))) > 0:
             advice = f"Try again in {math.ceil(wait / 60)} min, or ask the host for their link."
             raise Refusal("rate", f"Too many wrong PINs. {advice}")
         if same_secret(pin, self.invitation.pin):
@@ -13535,8 +13555,8 @@ class RoomSockets:
                     self.outbox.append(frames.latest(play.clock))
                     if play.clock > 0:
                         recording.add(play.inputs, self.outbox[-1])
-                case Steered() as change, (play, _, _):
-                    self.relay(play, change, self.connections)
+                case Steered() as change, _:
+                    self.relay(change, self.connections)
                 case Signal.CHANGED, _:
                     self.owed_a_view = set(self.connections.values())
                 case Signal.STORE, _:
@@ -13596,15 +13616,13 @@ class RoomSockets:
             self.guard(lambda: self.apply(self.room.disconnect(connection.screen, on_purpose)))
             log.debug("a screen dropped from room %a", self.room.name)
 
-    def announce(self, *texts: str) -> None:
-        sockets = [connection.socket for connection in self.connections.values()]
-        for text in texts:
-            broadcast(sockets, text)
+    def announce(self, text: str) -> None:
+        broadcast([connection.socket for connection in self.connections.values()], text)
 
-    def relay(self, play: Play, change: Steered, to: dict[Screen, Connection]) -> None:
+    def relay(self, change: Steered, to: dict[Screen, Connection]) -> None:
         """Between the people who play. Programs steer on every tick, and predict nobody."""
-        sender = play.players[change.seat]
-        if sender in play.humans:
+        play = self.room.state.play
+        if play and (sender := play.players[change.seat]) in play.humans:
             hearers = {
                 each.socket
                 for member in play.humans
@@ -13660,9 +13678,9 @@ class RoomSockets:
         log.debug("room %a started seed %d", self.room.name, play.match.seed)
 
     def send_outbox(self) -> None:
-        if self.outbox:
-            self.announce(*self.outbox)
-            self.outbox.clear()
+        for text in self.outbox:
+            self.announce(text)
+        self.outbox.clear()
 
     def send_views(self, connections: Iterable[Connection]) -> None:
         view = room_view(self.room, self.hub.people, self.hub.disk.problem)
@@ -13674,20 +13692,22 @@ class RoomSockets:
                 self.owed_a_view.discard(connection)
 
     def guard(self, action: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value | None:
-        """After an exception the room's state is suspect, so its visitors get a fresh one."""
         try:
             return action(*arguments)
         except Exception:
-            room = self.room
-            log.exception("Room %a hit an error and was reset.", room.name)
-            with suppress(Exception):
-                self.apply(room.stop())
-            fault = Refusal("fault", "The round ended because of an error in the game. Sorry!")
-            for connection in self.connections.values():
-                connection.socket.dismiss(fault)
-            self.room = self.hub.new_room(room.name)
-            self.connections, self.owed_a_view = {}, set()
+            self.reset()
             return None
+
+    def reset(self) -> None:
+        """After an exception the room's state is suspect, so its visitors get a fresh one."""
+        log.exception("Room %a hit an error and was reset.", self.room.name)
+        with suppress(Exception):
+            self.apply(self.room.stop())
+        fault = Refusal("fault", "The round ended because of an error in the game. Sorry!")
+        for connection in self.connections.values():
+            connection.socket.dismiss(fault)
+        self.room = self.hub.new_room(self.room.name)
+        self.connections, self.owed_a_view = {}, set()
 
     def _ping(self) -> str:
         """A message, not a WebSocket ping, which a tunnel would answer on the page's behalf."""
@@ -13736,7 +13756,7 @@ class Connection:
         if play := self.room.state.play:
             self.post(round_view(play, self.sockets.replay))
             for change in play.steers_so_far():
-                self.sockets.relay(play, change, {self.screen: self})
+                self.sockets.relay(change, {self.screen: self})
 
     def show_room(self, shared: str, urgent: str) -> bool:
         """Returns False if only details have changed, and a busy room must send them later."""
@@ -13761,24 +13781,28 @@ class Connection:
         if not self.messages.spend(time.monotonic()):
             limit = f"{MESSAGE_RATE[1]:.0f} a second"
             self.socket.dismiss(Refusal("rate", f"Too many messages: the limit is {limit}."))
-        if not self.socket.dismissed:
-            self.silent_at = max(self.silent_at, self.room.now + SILENCE_TICKS)
-            self.sockets.guard(self._answer, text)
-
-    def _answer(self, text: str | bytes) -> None:
+        if self.socket.dismissed:
+            return
+        if self.silent_at < self.room.now + SILENCE_TICKS:
+            self.silent_at = self.room.now + SILENCE_TICKS
         try:
-            kind, value, named = parse_command(text)
-            members = self.screen.named(named) if named else self.screen.members.copy()
-            row, command = MESSAGES[kind], Command(self.screen, members, value)
-            if row.is_costly and not self.lookups.spend(time.monotonic()):
-                raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
-            if row.owner is Connection:
-                row.check_sender(self.room.state, self.screen)
-                row.do(self, command)
-            else:
-                self._act(row, command)
+            self._answer(text)
         except Refusal as refusal:
             self.post(error_view(refusal))
+        except Exception:
+            self.sockets.reset()
+
+    def _answer(self, text: str | bytes) -> None:
+        kind, value, named = parse_command(text)
+        members = self.screen.named(named) if named else self.screen.members.copy()
+        row, command = MESSAGES[kind], Command(self.screen, members, value)
+        if row.is_costly and not self.lookups.spend(time.monotonic()):
+            raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
+        if row.owner is Connection:
+            row.check_sender(self.room.state, self.screen)
+            row.do(self, command)
+        else:
+            self._act(row, command)
 
     def _act(self, row: Action, command: Command) -> None:
         (last, when), now = self.last_action, time.monotonic()
@@ -13792,7 +13816,8 @@ class Connection:
 
     def steer(self, command: Command) -> None:
         member, (steer, stamp) = command.member, command.value
-        self.sockets.apply(self.room.steer(member, steer, stamp))
+        for change in self.room.steer(member, steer, stamp):
+            self.sockets.relay(change, self.sockets.connections)
         if member.idle_at != NEVER:
             self.sockets.apply(self.room.note_activity(member))
 
@@ -14114,6 +14139,7 @@ class Hub:
         self.people = People(on_change=self.note_change)
         self.hosts: set[str] = set()  # the keys of browsers that have shown the host's
         self.rooms: dict[str, RoomSockets] = {}
+        self.relaxed: list[RoomSockets] = []  # those that had a relaxed round at the last tick
         self.stored_rooms: dict[str, StoredRoom] = {}  # the least recent first
         self.handshakes: dict[Socket, None] = {}
         self.sockets: set[Socket] = set()
@@ -14228,14 +14254,14 @@ class Hub:
             self.occupied.clear()
 
     def step_relaxed(self) -> None:
-        for each in self.rooms.values():
-            if each.room.state.pace == RELAXED_PACE:
-                each.guard(each.step_relaxed)
+        for each in self.relaxed:
+            each.guard(each.step_relaxed)
 
     def tick(self) -> None:
         """Rounds in play first. New ones then start for as long as their budget lasts."""
         self.ticks, started = self.ticks + 1, time.monotonic()
-        self.rooms = {name: r for name, r in self.rooms.items() if r.room.now < r.room.forgotten_at}
+        for room in [r.room for r in self.rooms.values() if r.room.now >= r.room.forgotten_at]:
+            del self.rooms[room.name]
         starting = [each for each in self.rooms.values() if each.guard(each.tick)]
         for each in self.rooms.values():  # apart, as system calls evict the game from the cache
             each.send_outbox()
@@ -14246,6 +14272,7 @@ class Hub:
         for each in self.rooms.values():
             if each.owed_a_view and each not in starting:
                 each.guard(each.send_views, each.owed_a_view)
+        self.relaxed = [r for r in self.rooms.values() if r.room.state.pace == RELAXED_PACE]
         if self.ticks % SWEEP_TICKS == 0:
             self.people.keep_only(p for each in self.rooms.values() for p in each.room.people())
         self.tick_seconds.append(time.monotonic() - started)

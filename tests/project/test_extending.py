@@ -8,10 +8,10 @@ from grid import at
 from harness import NO_GHOSTS, QUICK, ranked, until
 
 GHOST = """
-class Homebody(Ghost):
+class Homebody(GhostKind):
     name, colour, hat = "green", "#00ff00", "M-.5 -.5V-1H.5V-.5Z"
 
-    def target(self, round):
+    def target(self, round, tile):
         return 1 << CENTRE - 3 * WIDTH
 """
 MODE = """

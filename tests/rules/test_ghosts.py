@@ -2,7 +2,7 @@
 
 import pytest
 
-from game import CORNERS, NEIGHBOURS
+from game import CENTRE, CORNERS, NEIGHBOURS
 from grid import NEVER, arena, at, cpu_round, new_round, put_ghost, put_player, run
 
 RED, PINK, BLUE, ORANGE = range(4)
@@ -41,9 +41,9 @@ def test_pink_aims_four_tiles_ahead_of_the_nearest_player():
     game = arena()
     ghost = put_ghost(game, PINK, 7, 7, "RRRR")
     put_player(game, 0, 4, 1, "R")
-    assert ghost.target(game) == 1 << at(8, 1)
+    assert ghost.kind.target(game, ghost.tile) == 1 << at(8, 1)
     put_player(game, 1, 7, 10, "D")
-    assert ghost.target(game) == 1 << at(7, 14)
+    assert ghost.kind.target(game, ghost.tile) == 1 << at(7, 14)
 
 
 def test_blue_chases_within_five_tiles_and_otherwise_patrols_at_random():
@@ -57,7 +57,7 @@ def test_orange_alternates_every_10_s(tick, chases):
     game.tick = tick
     put_player(game, 0, 7, 7)
     expected = [at(7, 7)] if chases else CORNERS
-    assert game.ghosts[ORANGE].target(game) in [1 << tile for tile in expected]
+    assert game.ghosts[ORANGE].kind.target(game, CENTRE) in [1 << tile for tile in expected]
 
 
 def test_a_vulnerable_ghost_keeps_away():
@@ -67,7 +67,7 @@ def test_a_vulnerable_ghost_keeps_away():
 def test_ghosts_ignore_a_player_who_is_out_or_safe():
     game = arena(players=1)
     game.players[0].safe_until = 10
-    assert [ghost.target(game) for ghost in game.ghosts] == [0, 0, 0, 0]
+    assert [ghost.kind.target(game, ghost.tile) for ghost in game.ghosts] == [0, 0, 0, 0]
 
 
 @pytest.mark.parametrize("scared_until, tiles", [(0, 16), (NEVER, 10)])
