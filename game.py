@@ -13443,6 +13443,7 @@ SHORTEST_SLEEP: Final = 0.005  # an overloaded ticker still lets sockets be read
 START_BUDGET: Final = 0.02  # seconds of each tick that may go on starting rounds
 NEWCOMERS_AT_ONCE: Final = 8  # requests or hellos handled before the ticker and inputs get a turn
 TURN_SECONDS: Final = 0.002
+RELAY_RATE: Final = (20, 50.0)  # sends of relayed steers, for all rooms; one room needs fewer
 RETRY_SECONDS: Final = 2  # between attempts at a save that failed
 READ_WAIT_SECONDS: Final = 1  # for a turn at the records, before the answer is "busy"
 DOUBLE_CLICK_SECONDS: Final = 0.5
@@ -13533,6 +13534,29 @@ def scores_of(result: Result, finished: FinishedRound, ranked_ticks: int) -> lis
         )
         scores.append(score)
     return scores
+
+
+class SteerSender:
+    """Sends each relayed steer at once, or past RELAY_RATE, together with the next few.
+
+    Most of a lone write's cost is waking its reader, and a tunnel is one reader for every page.
+    """
+
+    def __init__(self) -> None:
+        self.waiting: list[tuple[Collection[Socket], str]] = []
+        self.sends = Allowance(RELAY_RATE)
+
+    def post(self, sockets: Collection[Socket], text: str) -> None:
+        if not self.waiting:
+            asyncio.get_running_loop().call_later(self.sends.wait(time.monotonic()), self.flush)
+        self.waiting.append((sockets, text))
+
+    def flush(self) -> None:
+        if self.waiting:
+            self.sends.spend(time.monotonic())
+            for sockets, text in self.waiting:
+                broadcast(sockets, text)
+            self.waiting.clear()
 
 
 class RoomSockets:
@@ -13628,7 +13652,8 @@ class RoomSockets:
                 for member in play.humans
                 if member.screen is not sender.screen and (each := to.get(member.screen))
             }
-            broadcast(hearers, steer_text(change))
+            if hearers:
+                self.hub.steers.post(hearers, steer_text(change))
 
     def note_saved(self, match: Match, saved: Saved) -> None:
         self.apply(self.room.note_saved(match, saved))
@@ -14141,6 +14166,7 @@ class Hub:
         self.rooms: dict[str, RoomSockets] = {}
         self.relaxed: list[RoomSockets] = []  # those that had a relaxed round at the last tick
         self.stored_rooms: dict[str, StoredRoom] = {}  # the least recent first
+        self.steers = SteerSender()
         self.handshakes: dict[Socket, None] = {}
         self.sockets: set[Socket] = set()
         self.admissions = asyncio.Semaphore(NEWCOMERS_AT_ONCE)
@@ -14247,6 +14273,7 @@ class Hub:
             while self.rooms:
                 if time.monotonic() - due > tick_interval:  # after a stall, do not catch up
                     due = time.monotonic()
+                self.steers.flush()  # none may come after its frame, or in the next round
                 tick()
                 elapsed = time.monotonic() - due
                 await asyncio.sleep(max(tick_interval - elapsed, SHORTEST_SLEEP))

@@ -79,6 +79,25 @@ def test_a_bite_shakes_the_maze_unless_motion_is_reduced(serve, visit):
     assert tab.js(shakes)[0] == 1
 
 
+def test_a_crowd_shows_only_ones_own_points_and_scores_four_times_a_second(serve, visit):
+    tab = visit(serve(rules=CALM).url)
+    tab.set_up("4"), tab.click("Play the CPU"), tab.playing()
+    shown = tab.js("""() => {
+      const [{ timeline }, { view, painter }] = [app.session.live, app.stage];
+      const hud = new Hud(app.stage.speaker);
+      const at = (time) => ({ timeline, view, you: 0, scene: { ...painter.scene, time } });
+      for (const seat of [0, 1, 2]) hud.popUp(at(0), ["bonus", seat, 40 + 300 * seat, 10]);
+      const scores = [20, 21, 22, 23, 24].map((time) => {
+        const frame = at(time);
+        frame.scene.scores = [time, 0, 0, 0];
+        hud.showScores(frame);
+        return Number($("scoreboard").querySelector(".score").textContent);
+      });
+      return { rows: hud.floats.map(({ y }) => y), scores };
+    }""")
+    assert shown == {"rows": [3], "scores": [20, 20, 20, 23, 23]}
+
+
 def test_the_title_is_in_the_games_own_font_and_centred_with_or_without_the_qr_code(serve, visit):
     for number, options in enumerate([SHARED, ()]):
         with serve(*options) as server:

@@ -1,6 +1,9 @@
 """Who is told of a steer before its tick."""
 
-from harness import NO_GHOSTS, QUICK
+import asyncio
+
+import game
+from harness import NO_GHOSTS, QUICK, run_async
 
 RULES = QUICK | NO_GHOSTS
 
@@ -25,6 +28,33 @@ def test_only_changes_are_relayed_and_only_between_the_people_who_play(serve):
     assert heard == [[], [[0, "R", 9], [0, "D", 11]], [], []]
 
 
+def test_steers_go_at_once_and_past_the_rate_together(monkeypatch):
+    sent = []
+    monkeypatch.setattr(game, "broadcast", lambda _, text: sent.append(text))
+    monkeypatch.setattr(game, "RELAY_RATE", (2, 1 / 60))
+
+    async def post(*texts):
+        sender = game.SteerSender()
+        for text in texts:
+            sender.post([], text)
+            await asyncio.sleep(0.001)
+        sent.append("then")
+        sender.flush()
+
+    run_async(post(*"abcd"))
+    assert sent == ["a", "b", "then", "c", "d"]
+
+
+def test_a_steer_that_waits_for_others_still_comes_before_its_frame(serve):
+    server = serve(rules=RULES, fault="slow_relays")
+    one, two = server.join(), server.join()
+    one.expect("frame", tick=1)
+    for steer in "RD":
+        one.send("input", steer=steer)
+        *_, tick = two.expect("steer")["of"]
+        assert two.expect("frame", tick=tick)
+
+
 def test_a_late_steer_is_relayed_with_the_tick_that_it_really_gets(serve):
     server = serve(rules=RULES)
     one, two = server.join(), server.join()
@@ -43,3 +73,15 @@ def test_a_page_that_reloads_is_told_what_is_held_and_a_drop_lets_go(serve):
     assert one.expect("steer")["of"][:2] == [1, "stop"]
     back = server.join(token="t" * 20, ticket=two.welcome["ticket"])
     back.expect("steer", lambda message: message["of"][:2] == [0, "R"])
+
+
+def test_a_shared_screen_is_told_once_and_never_of_its_own_players(serve):
+    server = serve(rules=RULES)
+    sofa = server.join(token="t" * 20)
+    sofa.send("seats", count=3), sofa.send("companion", device="arrows", name="Bo")
+    _, companion = sofa.expect("people", lambda people: len(people["here"]) == 2)["here"]
+    rival = server.join()
+    sofa.expect("frame", tick=1)
+    sofa.send("input", steer="R", tick=9, **{"as": companion["id"]})
+    rival.send("input", steer="L", tick=9)
+    assert [steers_until(client, 15) for client in (sofa, rival)] == [[[2, "L", 9]], [[1, "R", 9]]]
