@@ -41,7 +41,7 @@ class Evening:
         self.tabs = {"tv": self.tv}
         for name, device in devices.items():
             self.tabs[name] = tab = Tab(browser.new_context(**device), url)
-            tab.until("app.view.entered"), tab.js(AUTOPILOT)
+            tab.js(AUTOPILOT)
         self.pictures = {}
 
     def send(self, kind, **fields):

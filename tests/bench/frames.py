@@ -38,7 +38,6 @@ class SlowTab(Tab):
 
     def __init__(self, context, url, seats, smooth):
         super().__init__(context, url)
-        self.until("app.view.entered")
         self.js("app.send('wait')")
         self.js("(count) => app.send('seats', { count })", seats)
         self.js("(on) => app.prefer('smooth', on)", smooth)

@@ -23,6 +23,8 @@ NO_GAMEPADS = "navigator.getGamepads = () => []"  # whatever is plugged into thi
 STILL, MOVING = {"reduced_motion": "reduce"}, {"reduced_motion": "no-preference"}
 DESKTOP = TV = {"viewport": {"width": 960, "height": 540}, **STILL}
 LAPTOP = {"viewport": {"width": 1280, "height": 800}, **MOVING}
+# The page has been let in or turned away, or is one that opens no socket.
+IS_ANSWERED = 'typeof app !== "object" || !app.connection.socket || app.view.entered'
 CLIPBOARD = "navigator.clipboard.writeText = async (text) => { window.copied = text; }"
 # `pads` is what the page finds, and `newPad` makes one.
 GAMEPADS = """
@@ -78,6 +80,7 @@ class Tab:
             self.page.add_init_script(each)
         self.page.goto(url)
         self.js = self.page.evaluate
+        self.until(IS_ANSWERED)  # or whoever comes next could take its seat
 
     @cached_property
     def devtools(self):
