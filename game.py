@@ -6279,7 +6279,6 @@ class Live {
     this.timeline = timeline;
     this.clock = clock;
     this.heardAt = now;
-    this.earliest = tick; // that may be drawn
     this.drawn = { now, time: tick };
     this.errors = spritesOf(timeline.scene(tick)).map(() => ({ x: 0, y: 0 }));
     clock.tickMs = rules.tick_ms;
@@ -6287,13 +6286,13 @@ class Live {
     clock.noteFrame(tick, now);
   }
 
-  /** @type {(now: number) => number} The moment to draw. */
+  /** @type {(now: number) => number} The moment to draw. Only a pause or the end sets it back. */
   timeAt(now) {
     const { seats, horizon, latest } = this.timeline;
     if (this.pause && this.pause !== "resuming") return latest.tick;
     const { ahead, behind } = this.clock.read(now);
     const time = seats.length && this.isShown ? ahead : behind;
-    return clamp(time, this.earliest, this.ended ? latest.tick : horizon);
+    return clamp(time, this.drawn.time, this.ended ? latest.tick : horizon);
   }
 
   /**
@@ -6303,8 +6302,8 @@ class Live {
   notePause(cause, seconds, now) {
     if (cause !== this.pause) this.clock.restart();
     this.pause = cause;
-    this.earliest = this.timeline.latest.tick;
-    this.clock.noteFrame(this.earliest + 1, now + 1000 * seconds);
+    this.drawn.time = this.timeline.latest.tick;
+    this.clock.noteFrame(this.drawn.time + 1, now + 1000 * seconds);
   }
 
   /** @type {(frame: any[], now: number) => void} */

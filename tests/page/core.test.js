@@ -278,6 +278,17 @@ test("through a stall the picture waits, then recovers", () => {
   assert.ok(lead > 1 && lead < 3);
 });
 
+test("when a slow link turns fast, the picture waits for the clock and never runs backwards", () => {
+  const { live, frameAt } = stillDuel("classic", 600);
+  const times = [live.view(2000).scene.time];
+  for (const ms of [0, 0]) live.clock.noteRoundTrip(ms);
+  for (let tick = 21; tick <= 30; tick++) {
+    live.receive(frameAt(tick), tick * 100);
+    times.push(live.view(tick * 100).scene.time);
+  }
+  assert.deepEqual(times.map(Math.round), [26, 26, 26, 26, 26, 26, 26, 27, 28, 29, 30]);
+});
+
 function steersFrom(script) {
   const steers = [];
   script(new Controls((steer) => steers.push(steer)));
