@@ -1,6 +1,6 @@
 """Whatever browsers and the host do, through restarts and locks, everyone stays who they are.
 
-It drives the real Hub and the real Store. Only the sockets and the threads are left out.
+It drives the real Hub and the real Store. Only sockets, threads and the event loop are left out.
 """
 
 import json
@@ -223,6 +223,7 @@ def unhurried(monkeypatch):
     monkeypatch.setattr(game, "LOCK_WAIT_SECONDS", 0)
     monkeypatch.setattr(game, "qr_rows", lambda _: [])
     monkeypatch.setattr(game, "broadcast", lambda sockets, text: [s.post(text) for s in sockets])
+    monkeypatch.setattr(game.SteerSender, "post", lambda _, to, text: game.broadcast(to, text))
 
 
 @pytest.mark.parametrize("seed", range(8))
