@@ -123,8 +123,8 @@ def test_sound_plays_comes_back_after_an_interruption_and_mutes(serve, visit):
     tab.click("Mute")
     before = tab.js("notes")
     tab.page.keyboard.press("d")
-    tab.reaches(at(3, 1)), tab.wait_ticks(2)
-    assert tab.js("notes") == before
+    tab.reaches(at(3, 1)), tab.wait_ticks(5)
+    assert (tab.tile(), tab.js("notes")) == (at(3, 1), before)
 
 
 def test_a_catch_is_heard_felt_and_shown_and_the_screen_stays_awake(serve, visit):
