@@ -269,6 +269,7 @@ WARNING_SHARE: Final = 0.9  # of either, at which the host is told
 MAX_REPLAY_BYTES: Final = 16 * 10**6  # one file; the longest round makes about 5 MB
 MAX_REPLAY_LINE: Final = 64 * 1024  # characters
 MAX_DOWNLOADS: Final = 4  # replays that are held in memory at once, on their way out
+PART_LINES: Final = 2500  # of a download to a page; compressed, that is about 30 KB
 MAX_UNSAVED: Final = 2000  # replays, and scores, that wait for the disk
 MAX_ROUND_SECONDS: Final = Rules.longest_ticks // SECOND
 PICTURE_SIDE: Final = 32  # pixels, three bytes each
@@ -285,6 +286,7 @@ ROOM_CHAT_RATE: Final = (30, 2.0)
 ROOM_NEWS_RATE: Final = (8000, 800.0)  # bytes to one visitor, of changes that can wait
 LOOKUP_RATE: Final = (10, 2.0)  # room lists, records and profile changes
 DOWNLOAD_RATE: Final = (200, 30.0)  # replays and records, everyone together
+TUNNEL_BULK_RATE: Final = (0, 100_000.0)  # bytes of downloads through HLE, while a round is live
 QR_RATE: Final = (20, 5.0)  # past it pages come without one: a reload is never refused
 GUESS_RATE_EACH: Final = (5, 1 / 600)
 GUESS_RATE_OVERALL: Final = (20, 1 / 180)  # 1 % of the six-digit PINs in three weeks
@@ -310,12 +312,13 @@ class Allowance:
         return self.full_at - now - (self.burst - cost) / self.per_second
 
     def spend(self, now: float, cost: float = 1) -> bool:
-        if self.wait(now, cost) > 0:
-            return False
-        if self.full_at < now:
-            self.full_at = now
-        self.full_at += cost / self.per_second
-        return True
+        if is_affordable := self.wait(now, cost) <= 0:
+            self.charge(now, cost)
+        return is_affordable
+
+    def charge(self, now: float, cost: float) -> None:
+        """Even into debt, which `wait(now, 0)` then measures."""
+        self.full_at = max(self.full_at, now) + cost / self.per_second
 
 
 # ==================================================================================================
@@ -5324,12 +5327,15 @@ PAGE_HTML: Final = r"""<!doctype html>
   <meta charset="utf-8">
   <meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover">
   <meta name="theme-color" content="#0a0a0a">
+  <meta name="color-scheme" content="dark">
   <title>Pac-Man Duel</title>
   <link rel="icon" href="data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg'
     viewBox='0 0 16 16'%3E%3Cpath d='M7 8l7-4a7 7 0 1 0 0 8z' fill='%23ffe135'/%3E%3C/svg%3E">
-  <style>{{css}}</style>
 </head>
-<body>
+<body data-files="{{files}}">
+  <!-- It shows until the loader has run, and has found all that the game needs. -->
+  <h2 id="cover">This browser is too old for Pac-Man Duel, or has JavaScript turned off.
+    For a TV, open the game on a laptop, and connect that by HDMI or cast its tab.</h2>
   <div id="game">
     <header id="share"></header>
     <section id="scoreboard" aria-label="Scoreboard"></section>
@@ -5353,11 +5359,54 @@ PAGE_HTML: Final = r"""<!doctype html>
   <div id="announcer" role="log"></div>
   <script id="config" type="application/json">{{config}}</script>
   <script>{{script}}</script>
-  <!-- It shows unless the script has run, and has found all that it needs. -->
-  <p id="too-old">This browser is too old for Pac-Man Duel, or has JavaScript turned off.
-    For a TV, open the game on a laptop, and connect that by HDMI or cast its tab.</p>
 </body>
 </html>
+"""
+
+LOADER_JS: Final = r"""
+const LOAD_AGAIN_MS = 3000;
+
+/**
+ * Whatever is large comes this way, in compressed parts that hold up nobody's frames.
+ * It throws the server's reason.
+ * @type {(path: string, query?: Record<string, string>, headers?: HeadersInit) => Promise<string>}
+ */
+async function download(path, query = {}, headers = {}) {
+  let text = "";
+  for (let part = 0, parts = 1; part < parts; part++) {
+    const address = `${path}?${new URLSearchParams({ ...query, part: `${part}` })}`;
+    const reply = await fetch(address, { headers });
+    if (!reply.ok) throw new Error((await reply.json()).message);
+    parts = Number(reply.headers.get("Parts"));
+    text += await new Response(reply.body?.pipeThrough(new DecompressionStream("gzip"))).text();
+  }
+  return text;
+}
+
+/** @returns {boolean} An older browser keeps the message that says so, and takes no seat. */
+function isNewEnough() {
+  const styles = CSS.supports("height: 1dvh") && CSS.supports("selector(:has(a))");
+  return styles && "DecompressionStream" in window;
+}
+
+/** @param {HTMLElement} cover The page's policy knows the style and the script by their hashes. */
+async function load(cover) {
+  cover.textContent = "Loading Pac-Man Duel…";
+  try {
+    const { files } = document.body.dataset;
+    const elements = ["style", "script"].map(async (tag) => {
+      const textContent = await download(`${files}/${tag}`);
+      return Object.assign(document.createElement(tag), { textContent });
+    });
+    document.head.append(...(await Promise.all(elements)));
+    cover.remove();
+  } catch {
+    cover.textContent = "The game has not loaded yet. Trying again…";
+    setTimeout(() => load(cover), LOAD_AGAIN_MS);
+  }
+}
+
+if (isNewEnough()) load(/** @type {HTMLElement} */ (document.getElementById("cover")));
 """
 
 # Written by art/font.py, from the glyphs beside it.
@@ -5420,13 +5469,6 @@ body {
   font: 1rem / 1.25 system-ui;
   font-size: clamp(0.875rem, 2.2vmin, 1.25rem);
 }
-#too-old {
-  padding: 20vh 12vw;
-  font-size: 2em;
-  text-align: center;
-}
-body:not(.running) #game,
-.running #too-old,
 #game > :empty,
 [hidden] {
   display: none !important;
@@ -6770,14 +6812,6 @@ function onGesture(feature) {
   for (const gesture of ["pointerdown", "pointerup", "touchend", "keydown"]) {
     addEventListener(gesture, () => optional(feature), { capture: true });
   }
-}
-
-/** @type {(path: string, query?: Json) => Promise<Response>} Throws the server's reason. */
-async function download(path, query = {}) {
-  const headers = { "Player-Token": prefs.get("token") };
-  const reply = await fetch(`${CONFIG.base}${path}?${new URLSearchParams(query)}`, { headers });
-  if (!reply.ok) throw new Error((await reply.json()).message);
-  return reply;
 }
 
 /** @type {(room: string, page?: string) => string} */
@@ -8994,6 +9028,13 @@ const PROBE_MS = { hurried: 500, slow: 1200, slowest: 20000 };
 const HANDSHAKE_MS = 8000;
 const FAILURES_TO_BLAME = 3;
 
+/** @param {WebSocket} socket Closing one that is still connecting can break Safari's next. */
+function abandon(socket) {
+  const close = () => socket.close(4000); // 1000 or 1001 would mean leaving on purpose
+  Object.assign(socket, { onopen: close, onmessage: null, onclose: null });
+  if (socket.readyState === WebSocket.OPEN) close();
+}
+
 /**
  * Stays connected: notices silence, comes back, and reloads when the server has restarted.
  * Browsers hold new sockets back after failed ones, so one is opened only once HTTP has answered.
@@ -9094,8 +9135,7 @@ class Connection {
   }
 
   lose() {
-    if (this.socket) Object.assign(this.socket, { onopen: null, onmessage: null, onclose: null });
-    this.socket?.close(4000); // not 1000 or 1001, which would mean leaving on purpose
+    if (this.socket) abandon(this.socket);
     if (!this.online && !this.parting) this.failures++;
     this.lostAt ??= performance.now();
     this.deadline = performance.now() + (this.online ? 0 : this.probeInterval);
@@ -9244,7 +9284,7 @@ class Faces {
     if (face && !this.pictures.has(key)) {
       this.pictures.set(key, "");
       optional(async () => {
-        this.pictures.set(key, await (await download(`/faces/${voice}`)).text());
+        this.pictures.set(key, await download(`${CONFIG.base}/faces/${voice}`));
         this.onChange();
       });
     }
@@ -10931,11 +10971,11 @@ async function fetchShadow(timeline) {
   const query = {
     mode: setup.mode,
     group: "solo",
-    day: latest.status.day,
+    day: `${latest.status.day}`,
     pace: paceOf(latest.rules),
   };
-  const reply = await download("/replays/best", query);
-  timeline.shadow = parseReplay(await reply.text(), CONFIG.replay, RULES).timeline;
+  const text = await download(`${CONFIG.base}/replays/best`, query);
+  timeline.shadow = parseReplay(text, CONFIG.replay, RULES).timeline;
 }
 """
 
@@ -10968,10 +11008,9 @@ const NO_RECORDS = { boards: {}, cpu_wins: {}, recent: [], filled: [], champions
 
 /** @type {(query: Json) => Promise<Json>} A failure is its `problem`. */
 const readRecords = (query) =>
-  download("/records", query).then(
-    (reply) => reply.json(),
-    (error) => ({ ...NO_RECORDS, problem: error.message }),
-  );
+  download(`${CONFIG.base}/records`, query, { "Player-Token": prefs.get("token") })
+    .then(JSON.parse)
+    .catch((error) => ({ ...NO_RECORDS, problem: error.message }));
 
 /** @type {(app: App) => Json} This room's board, for whoever has opened the menu. */
 function usualBoard({ view: { room, own }, input }) {
@@ -11975,7 +12014,6 @@ function viewOf(app, now) {
 /** @type {(view: View, byKeys: boolean) => string} For the style sheet. No script reads them. */
 function bodyClasses(view, byKeys) {
   const flags = {
-    running: true,
     menu: view.menu,
     "in-round": !view.menu,
     touch: view.touch && !view.bigScreen,
@@ -12531,7 +12569,7 @@ class App {
 
   /** @type {(name: string, tick?: number) => Promise<void>} With a tick, it opens paused there. */
   watch(name, tick) {
-    const text = download(`/replays/${encodeURIComponent(name)}`).then((reply) => reply.text());
+    const text = download(`${CONFIG.base}/replays/${encodeURIComponent(name)}`);
     return this.openReplay(text, name, true, tick);
   }
 
@@ -12577,18 +12615,12 @@ class App {
   }
 }
 
-/** @returns {boolean} An older browser keeps the message that says so, and takes no seat. */
-function isNewEnough() {
-  const styles = CSS.supports("height: 1dvh") && CSS.supports("selector(:has(a))");
-  return styles && "timeout" in AbortSignal && "findLast" in Array.prototype;
-}
-
-const app = /** @type {App} */ (isNewEnough() ? new App() : undefined);
+const app = new App();
 // Release 1.1 kept this in the tab, and had no address for it.
 if (tabPrefs.get("bigScreen")) {
   tabPrefs.set("bigScreen", false);
   location.replace(roomPath(CONFIG.room, "/tv"));
-} else app?.start();
+} else app.start();
 """
 
 # ---- Layouts: how each kind of screen rearranges the parts. They overrule the styles above.
@@ -13076,6 +13108,9 @@ PAGE_SCRIPT: Final = (
     + TOOLS_JS
     + APP_JS
 )
+# Their path changes whenever they do, so that a browser can keep them for good.
+FILES_PATH: Final = f"/page/{digest_of(PAGE_STYLE + PAGE_SCRIPT)[:16]}"
+PAGE_FILES: Final = {f"{FILES_PATH}/style": PAGE_STYLE, f"{FILES_PATH}/script": PAGE_SCRIPT}
 
 
 def fill(template: str, **slots: str) -> bytes:
@@ -13083,9 +13118,10 @@ def fill(template: str, **slots: str) -> bytes:
     return re.sub(r"\{\{(\w+)\}\}", lambda slot: slots[slot[1]], template).encode(errors="replace")
 
 
-def render_page(config: Json) -> bytes:
+def render_page(config: Json, base: str) -> bytes:
+    """It is small, and its loader fetches PAGE_FILES."""
     escaped = json.dumps(config).replace("<", r"\u003c")
-    return fill(PAGE_HTML, css=PAGE_STYLE, script=PAGE_SCRIPT, config=escaped)
+    return fill(PAGE_HTML, files=base + FILES_PATH, script=LOADER_JS, config=escaped)
 
 
 def render_gate(
@@ -13107,13 +13143,13 @@ def render_gate(
 
 def content_security_policy() -> str:
     """Nothing runs or loads but the pages' own scripts and style."""
-    page, gate, style = (
+    style, *scripts = (
         f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
-        for source in (PAGE_SCRIPT, GATE_JS, PAGE_STYLE)
+        for source in (PAGE_STYLE, LOADER_JS, PAGE_SCRIPT, GATE_JS)
     )
     return (
-        f"default-src 'none'; script-src {page} {gate}; style-src {style}; connect-src 'self'; "
-        "img-src data: blob:; font-src data:; worker-src blob:; "
+        f"default-src 'none'; script-src {' '.join(scripts)}; style-src {style}; "
+        "connect-src 'self'; img-src data: blob:; font-src data:; worker-src blob:; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     )
 
@@ -13445,6 +13481,7 @@ TURN_SECONDS: Final = 0.002
 RELAY_RATE: Final = (20, 50.0)  # sends of relayed steers, for all rooms together
 RETRY_SECONDS: Final = 2  # between attempts at a save that failed
 READ_WAIT_SECONDS: Final = 1  # for a turn at the records, before the answer is "busy"
+SERVER_IS_BUSY: Final = "The server is busy. Try again in a moment."
 DOUBLE_CLICK_SECONDS: Final = 0.5
 SWEEP_TICKS: Final = 10 * SECOND  # between looks for people whom no room has any more
 # The parts of a room's view that a crowd keeps changing. A change to any other is never held back.
@@ -13467,7 +13504,7 @@ async def wait_for_turn(turns: asyncio.Semaphore, patience: float) -> None:
         async with asyncio.timeout(patience):
             await turns.acquire()
     except TimeoutError:
-        raise Refusal("busy", "The server is busy. Try again in a moment.") from None
+        raise Refusal("busy", SERVER_IS_BUSY) from None
 
 
 class StoreThreads:
@@ -14195,6 +14232,9 @@ class Hub:
                 log.warning("What was stored of room %a is damaged, so it starts afresh.", name)
         return room
 
+    def rounds_in_play(self) -> int:
+        return sum(bool(each.room.state.players()) for each in self.rooms.values())
+
     def keep_room(self, room: Room) -> None:
         """Past the limit the oldest goes, but first any in which nothing was played."""
         rooms, stored = self.stored_rooms, dump_room(room)
@@ -14407,6 +14447,13 @@ def is_download(path: str) -> bool:
     return path == "/records" or path.startswith(("/replays/", "/faces/"))
 
 
+def packed_part(body: bytes, number: int) -> tuple[bytes, int]:
+    """One part, and how many there are. Cut by lines, they fit even if a name changes meanwhile."""
+    lines = body.splitlines(keepends=True)
+    part = b"".join(lines[number * PART_LINES : (number + 1) * PART_LINES])
+    return gzip.compress(part, 6), math.ceil(len(lines) / PART_LINES)
+
+
 def caller_of(connection: ServerConnection, request: Request) -> Caller:
     hosts, origins = request.headers.get_all("Host"), request.headers.get_all("Origin")
     if len(hosts) > 1 or len(origins) > 1:
@@ -14431,6 +14478,7 @@ class Site:
         self.hub, self.invitation, self.gate = hub, hub.invitation, Gate(hub.invitation)
         self.run = secrets.token_hex(4)  # lets a page tell that the server has restarted
         self.downloads, self.qr_codes = Allowance(DOWNLOAD_RATE), Allowance(QR_RATE)
+        self.bulk = Allowance(TUNNEL_BULK_RATE)
         self.replays_in_memory = asyncio.Semaphore(MAX_DOWNLOADS)
         self.backdrop = generate_maze(random_seed()).rows()
         self.headers = {
@@ -14476,9 +14524,11 @@ class Site:
                 raise Refusal("bad-request", f"The game cannot connect: {cause}.")
             return None
         query = query_of(request)
+        if path in PAGE_FILES:
+            for_good = {"Cache-Control": f"private, immutable, max-age={COOKIE_SECONDS}"}
+            return await self._deliver(PAGE_FILES[path].encode(), request, for_good)
         if is_download(path):
-            body = await self._download(path, request, connection)
-            return await asyncio.to_thread(self._deliver, body, request, "application/jsonl")
+            return await self._deliver(await self._download(path, request, connection), request, {})
         typed, page = query.get("room", MAIN_ROOM), path.lower().rstrip("/") or "/"
         kept = {key: value for key, value in query.items() if key in ("replay", "tick")}
         if caller.pin or caller.invite:
@@ -14489,18 +14539,27 @@ class Site:
             return self._redirect(room_path(f"{DAILY_ROOMS}{secrets.token_hex(3)}", **kept))
         if (room := parse_room_name(typed)) != typed:
             return self._redirect(room_path(room, page, **kept))  # each room has one address
-        body = render_page(self._config(room) | {"big_screen": page == TV_PAGE})
-        return await asyncio.to_thread(self._deliver, body, request, "text/html")
+        config = self._config(room) | {"big_screen": page == TV_PAGE}
+        return self._respond(render_page(config, self.invitation.base))
 
-    def _deliver(self, body: bytes, request: Request, kind: str) -> Response:
-        """Compressed, and not at all if the browser has it already, so that a reload is quick."""
-        tag = f'W/"{hashlib.sha256(body).hexdigest()[:24]}"'
-        headers = {"ETag": tag, "Cache-Control": "private, no-cache", "Vary": "Accept-Encoding"}
-        if tag in request.headers.get_all("If-None-Match"):
-            return self._respond(b"", kind, HTTPStatus.NOT_MODIFIED, headers)
-        if "gzip" in "".join(request.headers.get_all("Accept-Encoding")):
-            body, headers["Content-Encoding"] = gzip.compress(body, 4), "gzip"
+    async def _deliver(self, body: bytes, request: Request, headers: dict[str, str]) -> Response:
+        """A page asks for one `part` at a time. No header says that it is gzip, as `hle` would
+        then unpack it."""
+        kind, asked = "application/jsonl", Message(encode(query_of(request)))
+        if part := asked.matching("part", re.compile("[0-9]{1,4}"), "a number from 0"):
+            body, parts = await asyncio.to_thread(packed_part, body, int(part))
+            kind, headers = "application/octet-stream", headers | {"Parts": str(parts)}
+        if self.invitation.behind_hle and self.hub.rounds_in_play():
+            await self._wait_for_the_tunnel(len(body))
         return self._respond(body, kind, headers=headers)
+
+    async def _wait_for_the_tunnel(self, size: int) -> None:
+        """It has one connection for everything, so frames pass only between downloads."""
+        if (wait := self.bulk.wait(time.monotonic(), 0)) > HANDSHAKE_SECONDS:
+            raise Refusal("busy", SERVER_IS_BUSY)
+        self.bulk.charge(time.monotonic(), size)
+        if wait > 0:
+            await asyncio.sleep(wait)
 
     def _give_cookie(self, caller: Caller, page: str, room: str, kept: dict[str, str]) -> Response:
         """A proxy may replay a Set-Cookie header for a stranger, so behind one a script sets it."""
@@ -14518,9 +14577,8 @@ class Site:
         return self._respond(b"", status=HTTPStatus.SEE_OTHER, headers=headers)
 
     async def _download(self, path: str, request: Request, connection: ServerConnection) -> bytes:
-        """Bulk comes this way, where it holds up no frame."""
         if not self.downloads.spend(time.monotonic()):
-            raise Refusal("busy", "The server is busy. Try again in a moment.")
+            raise Refusal("busy", SERVER_IS_BUSY)
         if path == "/records":
             return encode(await self._records(request)).encode()
         if path.startswith("/faces/"):
@@ -14599,7 +14657,7 @@ class Site:
             "run": self.run,
             "rooms": sum(bool(each.connections) for each in hub.rooms.values()),
             "rooms_in_memory": len(hub.rooms),
-            "rounds": sum(bool(each.room.state.players()) for each in hub.rooms.values()),
+            "rounds": hub.rounds_in_play(),
             "sockets": len(hub.sockets),
             "tasks": len(asyncio.all_tasks()),
             "ticks": hub.ticks,

@@ -10,7 +10,7 @@ from itertools import count
 
 from bench.crowd import Visitor, timing
 from bench.report import report
-from game import MAX_MESSAGE_BYTES, allow_many_sockets
+from game import FILES_PATH, MAX_MESSAGE_BYTES, allow_many_sockets
 from harness import Server
 from wire import frame, message, upgrade_request
 
@@ -20,7 +20,7 @@ HELLO = message("hello", version=1)
 
 def page_request(host, path="/"):
     """A browser's. Any host but localhost makes it a stranger's, who has not given the PIN."""
-    return f"GET {path} HTTP/1.1\r\nHost: {host}\r\nAccept-Encoding: gzip\r\n\r\n".encode()
+    return f"GET {path} HTTP/1.1\r\nHost: {host}\r\n\r\n".encode()
 
 
 # What each socket sends, a step at a time, waiting for an answer to each.
@@ -28,6 +28,7 @@ FLOODS = {
     "pin-page": lambda _: [page_request("game.test")],
     "pin-guesses": lambda number: [page_request("game.test", f"/?pin={number:06}")],
     "pages": lambda _: [page_request("localhost")],
+    "scripts": lambda _: [page_request("localhost", f"{FILES_PATH}/script?part=0")],
     "joins": lambda room: [upgrade_request(room), HELLO],
     "inputs": lambda room: [upgrade_request(room), HELLO, message("input", steer="U") * 999],
     "pings": lambda room: [upgrade_request(room), HELLO, frame("", opcode=9) * 5000],
@@ -36,7 +37,8 @@ FLOODS = {
 FIRST_ANSWERS = {
     "pin-page": b"Enter the PIN",
     "pin-guesses": b"That PIN is wrong",
-    "pages": b"Content-Encoding: gzip",
+    "pages": b'id="config"',
+    "scripts": b"Parts: ",
 }
 
 

@@ -134,10 +134,10 @@ def test_a_key_can_be_changed_and_is_remembered(serve, visit):
     tab.reaches(at(10, 1))
 
 
-@pytest.mark.parametrize("lacking", ["Array.prototype.findLast", "AbortSignal.timeout"])
-def test_an_old_browser_is_told_so_and_takes_no_seat(serve, visit, lacking):
+@pytest.mark.parametrize("age", ["delete DecompressionStream", "CSS.supports = () => false"])
+def test_an_old_browser_is_told_so_and_takes_no_seat(serve, visit, age):
     server = serve()
-    tab = visit(server.url, script=f"delete {lacking}")
+    tab = visit(server.url, script=age)
     tab.sees("too old")
     assert tab.text.split()[:3] == ["This", "browser", "is"] and "HDMI" in tab.text
     assert server.health()["rooms_in_memory"] == 0

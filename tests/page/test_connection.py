@@ -57,7 +57,7 @@ def test_copy_and_share_give_the_link_and_the_pin(serve, visit):
 
 
 def test_over_https_the_socket_is_wss_on_the_pages_own_host(serve, visit):
-    page = serve().get("/").text
+    server = serve()
     tab = visit(
         "about:blank",
         script="""WebSocket = class {
@@ -66,9 +66,12 @@ def test_over_https_the_socket_is_wss_on_the_pages_own_host(serve, visit):
           close() {}
         }""",
     )
-    tab.page.route(
-        "https://game.test/", lambda route: route.fulfill(body=page, content_type="text/html")
-    )
+
+    def forward(route):
+        url = route.request.url.replace("https://game.test", server.url)
+        route.fulfill(response=route.fetch(url=url))
+
+    tab.page.route("https://game.test/**", forward)
     tab.page.goto("https://game.test/")
     assert tab.until("window.asked").startswith("wss://game.test/ws?")
 
@@ -187,3 +190,23 @@ def test_someone_who_was_cut_off_is_told_how_the_round_ended(serve, visit):
         network.stall(6)
         tab.sees("You were away for too long, so you were out of the round.")
         tab.sees("You lost the connection.")
+
+
+def test_a_page_whose_script_does_not_come_says_so_and_tries_again(serve, visit):
+    fails_once = """const real = fetch;
+      window.fetch = () => { window.fetch = real; return Promise.reject(new TypeError()); }"""
+    tab = visit(serve().url, script=fails_once)
+    tab.sees("has not loaded yet"), tab.sees("Start Solo")
+
+
+def test_a_socket_is_never_closed_while_it_is_connecting(serve, visit):
+    script = """window.closedAt = [];
+      const { close } = WebSocket.prototype;
+      WebSocket.prototype.close = function (code) {
+        closedAt.push(this.readyState);
+        close.call(this, code);
+      }"""
+    tab = visit(serve().url, script=script)
+    tab.js("void (app.connection.lose(), app.connection.open(), app.connection.lose())")
+    tab.until("closedAt.length === 2 && app.connection.online")
+    assert tab.js("closedAt") == [1, 1]

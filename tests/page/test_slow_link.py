@@ -1,23 +1,11 @@
 """At 128 kbit/s and 250 ms, nothing that the page offers costs a seat."""
 
-import base64
 import json
-import random
 
-from game import SECOND, Person, Store
+from game import PAGE_SCRIPT, SECOND
 from harness import QUICK, until
 from proxy import Proxy
-from records import alone
-
-
-def fill_the_boards(folder):
-    """Ten rows for each mode, with pictures that do not compress."""
-    rng, jobs = random.Random(1), []
-    for number in range(30):
-        picture = base64.b64encode(rng.randbytes(3072)).decode()
-        mode = ("classic", "tag", "cursed")[number % 3]
-        jobs += alone(Person(f"{number:064}", f"P{number}", picture), 9, "people", mode=mode)
-    Store(folder).save(jobs)
+from records import fill_the_boards
 
 
 def test_records_and_a_reload_in_a_duel(serve, visit, tmp_path):
@@ -25,7 +13,7 @@ def test_records_and_a_reload_in_a_duel(serve, visit, tmp_path):
     server = serve(rules=QUICK)
     with Proxy(server.port, 250, kbit_per_s=128) as network:
         rival, tab = server.join(), visit(network.url)
-        assert network.carried["down"] < len(server.get("/").text) / 2
+        assert network.carried["down"] < len(PAGE_SCRIPT) / 2
         tab.playing()
         tab.click("Records")
         tab.sees("P27")

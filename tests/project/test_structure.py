@@ -64,7 +64,8 @@ def test_the_store_knows_no_room():
 
 def test_the_page_names_no_mode_level_or_ghost():
     """That it has no numbers of its own is shown by the odd rules of page/test_core.py."""
-    code = re.sub(r"(?s)/\*.*?\*/|// [^\n]*", "", game.render_page({}).decode())
+    page = game.PAGE_HTML + game.PAGE_STYLE + game.PAGE_SCRIPT
+    code = re.sub(r"(?s)/\*.*?\*/|// [^\n]*", "", page)
     words = set(re.findall(r"(?<![\w-])[a-z]+(?![\w-])", code.lower()))
     names = {*game.MODES, *game.SKILLS, *(ghost.name.lower() for ghost in game.GHOSTS)}
     assert "lobby" in words
@@ -74,7 +75,7 @@ def test_the_page_names_no_mode_level_or_ghost():
 
 def test_the_page_has_its_parts_in_the_order_that_the_linters_read():
     styles, scripts = (named(suffix) for suffix in ("_CSS", "_JS"))
-    scripts.remove("GATE_JS")
+    scripts.remove("GATE_JS"), scripts.remove("LOADER_JS")
     assert "".join(getattr(game, name) for name in styles) == game.PAGE_STYLE
     assert "".join(getattr(game, name) for name in scripts) == game.PAGE_SCRIPT
 

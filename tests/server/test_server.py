@@ -169,7 +169,7 @@ def test_fetching_takes_no_seat_and_prints_nothing(serve, env):
     server = serve("--url", "https://pacman-1.hle.world", "--pin", "123456", env=env)
     page = server.get("/", {"Cookie": "big=" + "x" * 20_000})
     assert page.headers.get_all("Content-Type") == ["text/html; charset=utf-8"]
-    assert "Share this URL" in page.text
+    assert "https://pacman-1.hle.world" in page.text
     assert server.get("/favicon.ico").status == 404
     socket.create_connection(("127.0.0.1", server.port)).close()
     for request in (b"HEAD / HTTP/1.1\r\nHost: localhost\r\n\r\n", b"GET / HTTP/1.0\r\n\r\n"):

@@ -24,7 +24,9 @@ STILL, MOVING = {"reduced_motion": "reduce"}, {"reduced_motion": "no-preference"
 DESKTOP = TV = {"viewport": {"width": 960, "height": 540}, **STILL}
 LAPTOP = {"viewport": {"width": 1280, "height": 800}, **MOVING}
 # The page has been let in or turned away, or is one that opens no socket.
-IS_ANSWERED = 'typeof app !== "object" || !app.connection.socket || app.view.entered'
+IS_ANSWERED = """typeof app === "object"
+    ? !app.connection.socket || app.view.entered
+    : !document.getElementById("cover")?.textContent.startsWith("Loading")"""
 CLIPBOARD = "navigator.clipboard.writeText = async (text) => { window.copied = text; }"
 # `pads` is what the page finds, and `newPad` makes one.
 GAMEPADS = """
@@ -38,13 +40,15 @@ GAMEPADS = """
 # `tunes` has the name, volume and pitch of each that is played.
 TUNES = """
     window.tunes = [];
-    addEventListener("DOMContentLoaded", () => {
+    new MutationObserver((_, observer) => {
+      if (typeof playTune !== "function") return;
+      observer.disconnect();
       const play = playTune;
       playTune = (audio, name, volume, cue) => {
         tunes.push([name, volume, cue.raise]);
         play(audio, name, volume, cue);
       };
-    });
+    }).observe(document, { childList: true, subtree: true });
 """
 
 
@@ -146,7 +150,7 @@ class Tab:
         return self.page.get_by_label(name, exact=True)
 
     def sees(self, text, patience=PATIENCE):
-        found = self.page.locator("#game, dialog, #gate, #too-old").get_by_text(text)
+        found = self.page.locator("#game, dialog, #gate, #cover").get_by_text(text)
         found = found.locator("visible=true").first
         expect(found).to_be_visible(timeout=patience * 1000)
 

@@ -66,8 +66,8 @@ def fetch(url, **headers):
 def tunnel_to(port, relay, home, **env):
     """The real `hle` alone, for a game that a test starts itself."""
     command = [Path(sys.executable).with_name("hle"), "tunnel", "create", "pacman"]
-    env |= relay.env | {"HOME": str(home), "NO_PROXY": "127.0.0.1"}
-    with subprocess.Popen([*command, f"http://127.0.0.1:{port}"], env=env) as hle:
+    env = relay.env | {"HOME": str(home), "NO_PROXY": "127.0.0.1"} | env
+    with subprocess.Popen([*command, f"http://127.0.0.1:{port}"], env=env, stdout=2) as hle:
         try:
             wait_until(lambda: relay.tunnel)
             yield

@@ -1,5 +1,7 @@
 """Rounds for a Store to save, and what it then holds."""
 
+import base64
+import random
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -81,3 +83,13 @@ def stored(folder, version):
     with connect(store := Store(folder)) as db:
         db.executescript((STORED / f"records-{version}.sql").read_text())
     return store
+
+
+def fill_the_boards(folder):
+    """Ten rows for each mode, with pictures that do not compress."""
+    rng, jobs = random.Random(1), []
+    for number in range(30):
+        picture = base64.b64encode(rng.randbytes(3072)).decode()
+        mode = ("classic", "tag", "cursed")[number % 3]
+        jobs += alone(Person(f"{number:064}", f"P{number}", picture), 9, "people", mode=mode)
+    Store(folder).save(jobs)

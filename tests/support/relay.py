@@ -51,6 +51,7 @@ class Relay:
     To read:
         env          variables for a program that should take this relay for hle.world, key included
         key          the one API key it accepts
+        proxy_port   of the proxy that `env` names
         visitor_url  where a browser comes in
         secure_url   the same over TLS, for a program that has SSL_CERT_FILE from `env`
         cookie       what the gate gives for the right PIN
@@ -72,7 +73,7 @@ class Relay:
         status_reply (HTTP status, body) to answer the status call with instead
     """
 
-    def __init__(self, folder):
+    def __init__(self, folder, deflates=True):
         self.key = "hle_" + secrets.token_hex(16)
         self.cookie = "relay_session=" + secrets.token_hex(16)
         self.pin = self.tunnel = self.refusal = self.stall = None
@@ -83,6 +84,7 @@ class Relay:
         self.status, self.status_reply = {}, None
         self.capabilities = ["chunked_response", "fragmentation"]
         self.received = Counter()
+        self._compression = "deflate" if deflates else None
         self._away = False
         self._connections = set()  # the writer of each one from outside
         self._certificate = folder / "relay.pem"
@@ -140,9 +142,14 @@ class Relay:
         visitors = await self._listen(self._serve_http)
         secure_visitors = await self._listen(self._serve_http, self._tls)
         async with serve(
-            self._serve_socket, "127.0.0.1", 0, close_timeout=1, max_size=MAX_MESSAGE
+            self._serve_socket,
+            "127.0.0.1",
+            0,
+            close_timeout=1,
+            max_size=MAX_MESSAGE,
+            compression=self._compression,
         ) as sockets:
-            self._socket_port = port_of(sockets)
+            self._socket_port, self.proxy_port = port_of(sockets), port_of(proxy)
             self.visitor_url = f"http://127.0.0.1:{port_of(visitors)}"
             self.secure_url = f"https://127.0.0.1:{port_of(secure_visitors)}"
             self.env = {
@@ -151,7 +158,7 @@ class Relay:
                 "CURL_CA_BUNDLE": str(self._certificate),
             }
             for name in "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy":
-                self.env[name] = f"http://127.0.0.1:{port_of(proxy)}"
+                self.env[name] = f"http://127.0.0.1:{self.proxy_port}"
             listening.set()
             await self._stop.wait()
             for server in proxy, visitors, secure_visitors:
