@@ -283,7 +283,9 @@ MESSAGE_RATE: Final = (120, 60.0)
 BYTE_RATE: Final = (16 * 1024, 8 * 1024.0)
 CHAT_RATE: Final = (5, 0.5)
 ROOM_CHAT_RATE: Final = (30, 2.0)
-ROOM_NEWS_RATE: Final = (8000, 800.0)  # bytes to one visitor, of changes that can wait
+ROOM_NEWS_RATE: Final = (16_000, 8000.0)  # bytes to one visitor, of views and pictures
+CROWD_NEWS_RATE: Final = (8000, 800.0)  # and of changes that can wait
+ROUND_RATE: Final = (4, 1 / 3)  # in one room, as each sends everyone the players' pictures
 LOOKUP_RATE: Final = (10, 2.0)  # room lists, records and profile changes
 DOWNLOAD_RATE: Final = (200, 30.0)  # replays and records, everyone together
 TUNNEL_BULK_RATE: Final = (0, 100_000.0)  # bytes of downloads through HLE, while a round is live
@@ -1729,6 +1731,10 @@ class Screen:
     absence: Absence | None = None
     gone: bool = False  # absent past its deadline, so that nobody waits for it
     patience: Patience = field(default_factory=lambda: Patience(0))
+    # What it may send. They are not its connection's, or reconnecting would refill them.
+    messages: Allowance = field(default_factory=lambda: Allowance(MESSAGE_RATE))
+    lookups: Allowance = field(default_factory=lambda: Allowance(LOOKUP_RATE))
+    chatter: Allowance = field(default_factory=lambda: Allowance(CHAT_RATE))
 
     @property
     def here(self) -> bool:
@@ -13606,7 +13612,7 @@ class RoomSockets:
         self.outbox: list[str] = []  # what a tick has to say
         self.owed_a_view: set[Connection] = set()
         self.pings: dict[int, float] = {}  # when the last few were sent
-        self.chatter = Allowance(ROOM_CHAT_RATE)
+        self.chatter, self.starts = Allowance(ROOM_CHAT_RATE), Allowance(ROUND_RATE)
 
     def apply(self, effects: Sequence[Effect]) -> None:
         for effect in effects:
@@ -13697,11 +13703,8 @@ class RoomSockets:
     def show_person(self, person: Person) -> None:
         """They have changed, here or in another room."""
         self.apply(self.room.settle())
-        play = self.room.state.play
-        for seat, member in enumerate(play.players if play else []):
-            if member.person is person:
-                self.announce(encode(player_view(seat, member)))
         for connection in self.connections.values():
+            connection.changed_people.add(person)
             if person in connection.screen.people():
                 connection.show_people()
 
@@ -13722,7 +13725,7 @@ class RoomSockets:
         self.apply(effects := room.tick())
         if room.now % PING_TICKS == 0:
             self.outbox.append(self._ping())
-        return Signal.START in effects
+        return Signal.START in effects and self.starts.wait(room.now / SECOND) <= 0
 
     def step_relaxed(self) -> None:
         self.apply(self.room.step(RELAXED_PACE))
@@ -13734,6 +13737,7 @@ class RoomSockets:
         # A round and its mode refer to each other, and would stay until a rare full collection.
         finalize(play, delattr, play.round, "mode")
         self.replay = new_replay_name()
+        self.starts.charge(self.room.now / SECOND, 1)
         self.announce(encode(round_view(play, self.replay)))
         self.apply(effects)
         log.debug("room %a started seed %d", self.room.name, play.match.seed)
@@ -13789,8 +13793,8 @@ class Connection:
         self.ping_ms: int | None = None
         self.said_bye = False
         self.people_shown: list[Person] = []
-        self.messages, self.lookups = Allowance(MESSAGE_RATE), Allowance(LOOKUP_RATE)
-        self.chatter, self.news = Allowance(CHAT_RATE), Allowance(ROOM_NEWS_RATE)
+        self.changed_people: set[Person] = set()  # since it was last told of the players
+        self.news, self.crowd_news = Allowance(ROOM_NEWS_RATE), Allowance(CROWD_NEWS_RATE)
         self.last_action: tuple[object, float] = None, 0.0
         self.shown = self.shown_urgent = 0  # hashes of the last view, and of what cannot wait in it
         self.reading: asyncio.Task[None] | None = None
@@ -13820,7 +13824,10 @@ class Connection:
                 self.sockets.relay(change, {self.screen: self})
 
     def show_room(self, shared: str, urgent: str) -> bool:
-        """Returns False if only details have changed, and a busy room must send them later."""
+        """Returns False if it must wait. However fast others act, its link is never flooded."""
+        if self.news.wait(now := self.room.now / SECOND, 0) > 0:
+            return False
+        self._show_changed_players(now)
         if self.people_shown != self.screen.people():  # someone has moved to another device
             self.show_people()
             self.show_round()
@@ -13831,15 +13838,26 @@ class Connection:
         if not self.room.state.is_seated(self.screen):
             del you["status"], you["status_parts"]  # a count that is about other people can wait
         pressing = hash((urgent, repr(you)))
-        affordable = self.news.spend(self.room.now / SECOND, min(len(text), self.news.burst))
+        affordable = self.crowd_news.spend(now, min(len(text), self.crowd_news.burst))
         if not affordable and pressing == self.shown_urgent:
             return False
-        self.socket.post(text)
+        self._post_news(text, now)
         self.shown, self.shown_urgent = hash(text), pressing
         return True
 
+    def _show_changed_players(self, now: float) -> None:
+        play = self.room.state.play
+        for seat, member in enumerate(play.players if play else []):
+            if member.person in self.changed_people:
+                self._post_news(encode(player_view(seat, member)), now)
+        self.changed_people.clear()
+
+    def _post_news(self, text: str, now: float) -> None:
+        self.news.charge(now, len(text.encode()))
+        self.socket.post(text)
+
     def receive(self, text: str | bytes) -> None:
-        if not self.messages.spend(time.monotonic()):
+        if not self.screen.messages.spend(time.monotonic()):
             limit = f"{MESSAGE_RATE[1]:.0f} a second"
             self.socket.dismiss(Refusal("rate", f"Too many messages: the limit is {limit}."))
         if self.socket.dismissed:
@@ -13857,7 +13875,7 @@ class Connection:
         kind, value, named = parse_command(text)
         members = self.screen.named(named) if named else self.screen.members.copy()
         row, command = MESSAGES[kind], Command(self.screen, members, value)
-        if row.is_costly and not self.lookups.spend(time.monotonic()):
+        if row.is_costly and not self.screen.lookups.spend(time.monotonic()):
             raise Refusal("busy", "Too many requests at once. Wait a moment, then try again.")
         if row.owner is Connection:
             row.check_sender(self.room.state, self.screen)
@@ -13897,7 +13915,7 @@ class Connection:
         member, now = command.member, self.hub.ticks / SECOND  # a room's clock restarts on an error
         if not command.value:
             return
-        if not (self.chatter.spend(now) and self.sockets.chatter.spend(now)):
+        if not (self.screen.chatter.spend(now) and self.sockets.chatter.spend(now)):
             raise Refusal("chat-rate", "That is a lot of chat. Wait a moment, then send it again.")
         self.sockets.apply(self.room.note_activity(member) + self.room.say(member, command.value))
 

@@ -216,7 +216,7 @@ class Walk:
 @pytest.fixture
 def unhurried(monkeypatch):
     """A step takes no time here, so no rate or timeout may apply."""
-    for name in ("MESSAGE_RATE", "LOOKUP_RATE", "ROOM_NEWS_RATE"):
+    for name in ("MESSAGE_RATE", "LOOKUP_RATE", "ROOM_NEWS_RATE", "CROWD_NEWS_RATE", "ROUND_RATE"):
         monkeypatch.setattr(game, name, (10**9, 1.0))
     for name, value in [("SILENCE_TICKS", 10**9), ("DOUBLE_CLICK_SECONDS", 0), ("SWEEP_TICKS", 20)]:
         monkeypatch.setattr(game, name, value)

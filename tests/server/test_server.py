@@ -306,7 +306,7 @@ def test_a_windows_console_is_told_to_obey_the_qr_codes_colours(monkeypatch):
 
 
 def test_the_leaders_settings_and_teams_are_never_held_back(serve):
-    server = serve(limits={"ROOM_NEWS_RATE": (1, 1e-9)})
+    server = serve(limits={"CROWD_NEWS_RATE": (1, 1e-9)})
     leader, tv = server.join(), server.join(big_screen=True)
     leader.send("everyone"), leader.expect("room", everyone=True)
     for _ in range(3):
