@@ -53,6 +53,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import atexit
 import base64
 import gc
 import gzip
@@ -104,8 +105,10 @@ from itertools import (
     product,
     takewhile,
 )
+from logging.handlers import QueueHandler, QueueListener
 from operator import itemgetter
 from pathlib import Path
+from queue import SimpleQueue
 from statistics import fmean, median_high, median_low
 from typing import (
     Any,
@@ -130,8 +133,9 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
 __version__ = "1.3.0"
-log: Final = logging.getLogger("pacman")
-rounds_log: Final = logging.getLogger("pacman-rounds")
+log: Final = logging.getLogger("pacman")  # whatever is wrong, for stderr
+console: Final = logging.getLogger("pacman-console")  # the links, and each round, for stdout
+LOG_TIME: Final = "%Y-%m-%d %H:%M:%S"
 
 # ==================================================================================================
 # RULES: every number of the game. Durations are in ticks.
@@ -4603,6 +4607,7 @@ BACKUP_WAIT_SECONDS: Final = 30
 RENAMED_AT_ONCE: Final = 500  # replays that are looked at before other saves get a turn
 RECORDS_FILE: Final = "records.sqlite3"
 SECRETS_FILE: Final = "secrets.json"
+LINK_FILE: Final = "link.txt"  # of the game that last had the folder
 DISK_BLOCK_BYTES: Final = 4096
 REPLAY_NAME: Final = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}\.jsonl")
 
@@ -4630,7 +4635,6 @@ class FinishedRound:
     bests: list[int | None] = field(default_factory=list)  # by seat
     new_bests: list[int] = field(default_factory=list)  # seats
     remarks: Json = field(default_factory=dict)  # more fields of Saved
-    summary: str = ""  # for the log
     names: dict[str, str] = field(default_factory=dict)  # by public id, as the round ended
 
     def as_named_now(self, name: str, public_id: str) -> tuple[str, str]:
@@ -4775,10 +4779,16 @@ def take_folder(folder: Path) -> sqlite3.Connection:
     except sqlite3.Error as error:
         lock.close()
         if is_locked(error):
-            advice = "Stop it, or use another folder: each game needs its own --data."
-            raise FolderProblem(f"Another game is using {str(folder)!r}. {advice}") from None
+            raise FolderProblem(already_running(folder)) from None
         raise
     return lock
+
+
+def already_running(folder: Path) -> str:
+    where = f"on {str(folder)!r}"
+    with suppress(OSError, ValueError):
+        where = f"at {(folder / LINK_FILE).read_text()}"
+    return f"Pac-Man Duel is already running {where} (if you pressed Ctrl+Z, type fg)."
 
 
 def version_of(path: Path) -> tuple[int, int, int]:
@@ -5168,7 +5178,6 @@ class Store:
     def _accept(self, job: Job) -> None:
         if isinstance(job, FinishedRound):
             self.unsaved_replays.appendleft(job)
-            rounds_log.info("%s", job.summary)
         elif isinstance(job, NameChange):
             self.name_changes.append(job)
             if job.then:
@@ -13167,6 +13176,7 @@ def content_security_policy() -> str:
 LOOPBACK_HOST: Final = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?", re.IGNORECASE)
 LOOPBACK_ADDRESSES: Final = ("127.0.0.1", "::1")
 FORWARDING_HEADER: Final = re.compile(r"(?i)(x-)?(forwarded|original).*|via|.*-(client-?)?ip")
+VPN_NAME: Final = re.compile(r"(?i)vpn|wireguard|tailscale|^(u?tun|tap|wg|ppp)")  # of an interface
 LONGEST_PIN: Final = 8
 TV_PAGE: Final = "/tv"
 DAILY_PAGE: Final = "/daily"
@@ -13194,6 +13204,8 @@ class Invitation:
     host_key: str = field(default_factory=new_secret)
     own_name: str = "localhost"  # by which this computer reaches it
     lan: bool = False
+    follows_network: bool = False  # its URL is whatever address this computer has
+    other_urls: Sequence[str] = ()  # if it has several
 
     @property
     def base(self) -> str:
@@ -13229,6 +13241,46 @@ class Invitation:
         admission = {"pin": self.pin, "invite": self.key} if admits else {}
         path = room_path(room, page, **admission)
         return path if self.base else path.removesuffix("/")
+
+
+def routed_address() -> str:
+    """The one that this computer reaches the internet from. Connecting by UDP sends nothing."""
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe, suppress(OSError):
+        probe.connect(("192.0.2.1", 9))
+        return str(probe.getsockname()[0])
+    return "localhost"
+
+
+def local_addresses() -> list[str]:
+    """Of each network that is up and is no VPN. There are none without the optional psutil."""
+    try:
+        import psutil
+    except ImportError:
+        return []
+    is_up = {name: link.isup for name, link in psutil.net_if_stats().items()}
+    return [
+        each.address
+        for name, addresses in psutil.net_if_addrs().items()
+        if is_up.get(name) and not VPN_NAME.search(name)
+        for each in addresses
+        if each.family == socket.AF_INET and not each.ptp
+        if not each.address.startswith(("127.", "169.254."))
+    ]
+
+
+def lan_addresses() -> list[str]:
+    """Those that friends on this network may reach, the likeliest first."""
+    routed, found = routed_address(), local_addresses()
+    # A computer is the first address of the networks that it makes for containers and the like.
+    found.sort(key=lambda it: (it.endswith(".1"), not it.startswith("192.168."), it != routed))
+    return found or [routed]
+
+
+def on_present_network(invitation: Invitation) -> Invitation:
+    if not invitation.follows_network:
+        return invitation
+    url, *others = (f"http://{name}:{invitation.port}" for name in lan_addresses())
+    return replace(invitation, url=url, other_urls=others)
 
 
 def with_lasting_keys(invitation: Invitation, path: Path) -> Invitation:
@@ -13282,13 +13334,12 @@ def allow_escape_codes() -> None:
             ctypes.windll.kernel32.SetConsoleMode(console, mode.value | virtual_terminal)
 
 
-def print_qr_code(text: str) -> None:
+def qr_lines(text: str) -> Iterator[str]:
     """In colours of its own, since a scanner needs dark on light whatever the terminal's theme."""
-    allow_escape_codes()
     rows = list(code.matrix_iter(border=4)) if (code := qr_code(text)) else []
     for upper, lower in zip(rows[::2], [*rows[1::2], *rows[-1:]], strict=False):
         blocks = "".join(" ▄▀█"[2 * top + low] for top, low in zip(upper, lower, strict=True))
-        print(f"\x1b[38;5;16;48;5;231m{blocks}\x1b[0m")
+        yield f"\x1b[38;5;16;48;5;231m{blocks}\x1b[0m"
 
 
 class Caller(NamedTuple):
@@ -13643,7 +13694,7 @@ class RoomSockets:
             name, play.match, recording, self.replay, [None] * len(play.players)
         )
         how = f"{play.match.mode}, {points} ({result.outcome.reason})"
-        finished.summary = f"Room {name!a}: {how}, {self.replay}"
+        console.info("%s Room %a: %s, %s", time.strftime(LOG_TIME), name, how, self.replay)
         finished.names = {m.person.public_id: m.person.name for m in play.players}
         scores = scores_of(result, finished, hub.room_rules.ranked_ticks)
         for score in scores:
@@ -14557,6 +14608,7 @@ class Site:
             return self._redirect(room_path(f"{DAILY_ROOMS}{secrets.token_hex(3)}", **kept))
         if (room := parse_room_name(typed)) != typed:
             return self._redirect(room_path(room, page, **kept))  # each room has one address
+        self.hub.invitation = await asyncio.to_thread(on_present_network, self.invitation)
         config = self._config(room) | {"big_screen": page == TV_PAGE}
         return self._respond(render_page(config, self.invitation.base))
 
@@ -14644,7 +14696,7 @@ class Site:
         return next((person.id for person in own if public_id in (person.public_id, "")), "")
 
     def _config(self, room: str) -> Json:
-        invitation, hub = self.invitation, self.hub
+        invitation, hub = self.hub.invitation, self.hub
         # A friend who came to one's own Daily room would turn it into a duel of Classic.
         shared, page = (MAIN_ROOM, DAILY_PAGE) if room.startswith(DAILY_ROOMS) else (room, "/")
         link = invitation.link(shared, admits=True, page=page)
@@ -14774,6 +14826,7 @@ def parse_options(arguments: Sequence[str] | None, rules: Rules) -> argparse.Nam
     )
     add("--backup", type=typed_path, metavar="DIR", help="copy the data folder there, and exit")
     add("--links", action="store_true", help="print the links for --data and --url, and exit")
+    add("--check", action="store_true", help="see that no game is using --data, and exit")
     add("--print-maze", action="store_true", help="print the maze for --seed, and exit")
     add("--verify", type=typed_path, metavar="FILE", help="play a replay's inputs again, and exit")
     add("--version", action="version", version=f"pacman-duel {__version__}")
@@ -14832,16 +14885,6 @@ def allow_many_sockets() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
 
 
-def lan_address() -> str:
-    """The address that this machine routes from. Connecting a UDP socket sends nothing."""
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        try:
-            probe.connect(("192.0.2.1", 9))
-        except OSError:
-            return socket.gethostname()  # a network with no way out
-        return str(probe.getsockname()[0])
-
-
 def address_of(options: argparse.Namespace) -> IPv4Address | IPv6Address:
     return options.listen or ip_address("0.0.0.0" if options.lan else "127.0.0.1")
 
@@ -14850,31 +14893,34 @@ def invite(options: argparse.Namespace, port: int) -> Invitation:
     """Whatever is shared has a PIN. Behind HLE, the relay asks for it."""
     address = address_of(options)
     name = f"[{address}]" if address.version == 6 else str(address)
-    name = lan_address() if address.is_unspecified else name
     url = options.url or ("" if address.is_loopback else f"http://{name}:{port}")
     own_name = "localhost" if address.is_unspecified or str(address) in LOOPBACK_ADDRESSES else name
     invitation = Invitation(
         port, url, options.pin or "", bool(options.url), own_name=own_name, lan=options.lan
     )
+    if address.is_unspecified and not options.url:
+        invitation = on_present_network(replace(invitation, follows_network=True))
     is_private = address.is_loopback and invitation.trusts_loopback and not options.lan
     if invitation.pin or is_private:
         return invitation
     return replace(invitation, pin=f"{secrets.randbelow(10**6):06}")
 
 
-def print_links(invitation: Invitation) -> None:
-    print(f"  Play here: {invitation.own_link()}")
-    print(f"  As the host (keep this link to yourself): {invitation.host_link()}")
-    print(f"  On a TV: {invitation.link(page=TV_PAGE)}")
+def link_lines(invitation: Invitation) -> Iterator[str]:
+    yield f"  Play here: {invitation.own_link()}"
+    yield f"  As the host (keep this link to yourself): {invitation.host_link()}"
+    yield f"  On a TV: {invitation.link(page=TV_PAGE)}"
     if invitation.url:
-        print(f"  Share this URL: {invitation.link()}")
+        yield f"  Share this URL: {invitation.link()}"
+    if invitation.other_urls:
+        yield f"  If friends cannot open it, try: {' or '.join(invitation.other_urls)}"
     if invitation.pin:
-        print(f"  PIN: {invitation.pin}")
+        yield f"  PIN: {invitation.pin}"
     if invitation.behind_hle:
-        print("  HLE checks the PIN, not this game: set it on the tunnel, as ./start.sh does.")
-    print()
+        yield "  HLE checks the PIN, not this game: set it on the tunnel, as ./start.sh does."
+    yield ""
     if invitation.url:
-        print_qr_code(invitation.link(admits=True))
+        yield from qr_lines(invitation.link(admits=True))
 
 
 def print_stored_links(options: argparse.Namespace) -> None:
@@ -14883,7 +14929,8 @@ def print_stored_links(options: argparse.Namespace) -> None:
         sys.exit(f"No game has run on {str(options.data)!r}. See --data.")
     invitation = invite(options, options.port)
     pin = invitation.pin and kept["pin"]
-    print_links(replace(invitation, pin=pin, key=kept["key"], host_key=kept["host_key"]))
+    invitation = replace(invitation, pin=pin, key=kept["key"], host_key=kept["host_key"])
+    print("\n".join(link_lines(invitation)))
 
 
 def prints_to_journal() -> bool:
@@ -14892,13 +14939,10 @@ def prints_to_journal() -> bool:
     return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
 
 
-def print_banner(invitation: Invitation) -> None:
+def banner_of(invitation: Invitation) -> str:
     if prints_to_journal():
-        print(f"Pac-Man Duel is running at {invitation.link()}. --links prints its PIN and keys.")
-    else:
-        print("Pac-Man Duel is running. Ctrl+C stops it.\n")
-        print_links(invitation)
-    sys.stdout.flush()
+        return f"Pac-Man Duel is running at {invitation.link()}. --links prints its PIN and keys."
+    return "\n".join(["Pac-Man Duel is running. Ctrl+C stops it.\n", *link_lines(invitation)])
 
 
 def stop_signals() -> list[int]:
@@ -14908,7 +14952,7 @@ def stop_signals() -> list[int]:
     return [signal.SIGINT, signal.SIGTERM]
 
 
-async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[], None]) -> None:
+async def run_server(listener: socket.socket, site: Site) -> None:
     """Serve until told to stop, and then save the rounds in play."""
     hub, loop = site.hub, asyncio.get_running_loop()
     ticker, writer = asyncio.create_task(hub.run_tickers()), asyncio.create_task(hub.run_writer())
@@ -14930,7 +14974,7 @@ async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[],
         logger=logging.Logger("websockets", logging.CRITICAL),  # 13.x calls each page an error
     ) as server:
         listener.listen(MAX_HANDSHAKES)  # while the system keeps many more waiting
-        on_ready()
+        console.info("%s", banner_of(hub.invitation))
         try:
             while not (ticker.done() or writer.done()):  # either one failing ends the game
                 await asyncio.wait([ticker], timeout=0.5)  # on Windows no signal wakes the loop
@@ -14945,13 +14989,19 @@ async def run_server(listener: socket.socket, site: Site, on_ready: Callable[[],
 
 
 def set_up_logs(verbose: bool) -> None:
-    """A line for each round goes to stdout, and whatever is wrong to stderr."""
-    formatter = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
-    for logger, stream in [(logging.getLogger(), sys.stderr), (rounds_log, sys.stdout)]:
-        logger.addHandler(handler := logging.StreamHandler(stream))
-        handler.setFormatter(formatter)
-    rounds_log.propagate = False
-    rounds_log.setLevel(logging.INFO)
+    """Threads do the writing, since a console stops it on Ctrl+S, or while text is selected."""
+    for logger, stream, form in [
+        (logging.getLogger(), sys.stderr, "%(asctime)s %(message)s"),
+        (console, sys.stdout, "%(message)s"),
+    ]:
+        handler, lines = logging.StreamHandler(stream), SimpleQueue[logging.LogRecord]()
+        handler.setFormatter(logging.Formatter(form, LOG_TIME))
+        logger.addHandler(QueueHandler(lines))
+        (writer := QueueListener(lines, handler)).start()
+        atexit.register(writer.stop)
+    logging.raiseExceptions = False  # a console that has gone is no fault of the game's
+    console.propagate = False
+    console.setLevel(logging.INFO)
     log.setLevel(logging.DEBUG if verbose else logging.WARNING)
     logging.getLogger("asyncio").addFilter(is_worth_logging)
 
@@ -14964,6 +15014,8 @@ def host(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> No
     listener = listen(address_of(options), options.port)
     invitation = invite(options, listener.getsockname()[1])
     invitation = with_lasting_keys(invitation, store.folder / SECRETS_FILE)
+    with suppress(OSError):  # the store will say what is wrong with the folder
+        (store.folder / LINK_FILE).write_text(invitation.own_link().partition("?")[0])
     rules = replace(rules, round_ticks=options.round_seconds * SECOND)
     site = Site(Hub(store, invitation, rules, room_rules, options.seed))
     site.hub.load()
@@ -14971,7 +15023,37 @@ def host(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> No
     gc.set_threshold(*gc.get_threshold()[:2], 1)  # and they come sooner, with less to clear at once
     # Windows' default loop closes its listener for good if a connection is reset during accept.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-        runner.run(run_server(listener, site, partial(print_banner, invitation)))
+        runner.run(run_server(listener, site))
+
+
+def run_command(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> None:
+    if options.verify:
+        verify_file(options.verify)
+    elif options.backup:
+        back_up_folder(options.data, options.backup)
+    elif options.links:
+        print_stored_links(options)
+    elif options.check:
+        Store(options.data).take_folder()
+    elif options.print_maze:
+        seed = random_seed() if options.seed is None else options.seed
+        print("\n".join(generate_maze(seed).rows()))
+    else:
+        host(options, rules, room_rules)
+
+
+def prepare_stdout() -> None:
+    """It may be closed from the start, or lose its reader later."""
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every console has the QR code's blocks
+    allow_escape_codes()
+    atexit.register(close_stdout)
+
+
+def close_stdout() -> None:
+    with suppress(BrokenPipeError):  # which Python's own last flush would print
+        sys.stdout.close()
 
 
 def main(
@@ -14980,21 +15062,10 @@ def main(
     room_rules: RoomRules = RoomRules(),
 ) -> None:
     options = parse_options(arguments, rules)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every console has the QR code's blocks
+    prepare_stdout()
     try:
-        if options.verify:
-            verify_file(options.verify)
-        elif options.backup:
-            back_up_folder(options.data, options.backup)
-        elif options.links:
-            print_stored_links(options)
-        elif options.print_maze:
-            seed = random_seed() if options.seed is None else options.seed
-            print("\n".join(generate_maze(seed).rows()))
-        else:
-            with suppress(KeyboardInterrupt):
-                host(options, rules, room_rules)
+        with suppress(KeyboardInterrupt, BrokenPipeError):
+            run_command(options, rules, room_rules)
     except FolderProblem as problem:
         sys.exit(str(problem))
 

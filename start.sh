@@ -185,7 +185,7 @@ print(os.path.realpath(sys.executable))'; then
 exists() { [ -e "$1" ] || [ -L "$1" ]; }
 
 venv_works() {
-  venv_python -c 'import pip, segno, websockets.asyncio.server' && quick "$VENV/bin/hle" --version
+  venv_python -c 'import pip, psutil, segno, websockets.asyncio.server' && quick "$VENV/bin/hle" --version
 }
 
 # With TMPDIR in the scratch folder, an interrupted pip leaves nothing behind.
@@ -258,10 +258,13 @@ prepare_venv() {
 
 # ---- The game -----------------------------------------------------------------------------------
 
-check_game_options() {
-  venv_python "$ROOT/game.py" "${game_options[@]}" --print-maze && return
+# Before the tunnel, so that a wrong option or a game that is already running changes no PIN.
+check_game() {
+  local status
+  venv_python "$ROOT/game.py" "${game_options[@]}" --check && return
+  status=$?
   cat "$scratch/err" >&2
-  exit 2
+  exit $status
 }
 
 # Tries both addresses, because macOS lets a program bind one while another program holds the other.
@@ -272,8 +275,7 @@ for address in "127.0.0.1", "0.0.0.0":
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try: probe.bind((address, int(sys.argv[1])))
         except OSError as error: sys.exit(error.strerror)' "$port" ||
-    fail "Port $port is not free ($(cat "$scratch/err")). Choose another with --port N." \
-      "A second game also needs a folder of its own: --data DIR."
+    fail "Port $port is not free ($(cat "$scratch/err")). Choose another with --port N."
 }
 
 start_game() {
@@ -529,7 +531,7 @@ main() {
   prepare_shell
   find_python
   prepare_venv
-  check_game_options
+  check_game
   check_port
   if [ "$mode" != tunnel ]; then
     start_game

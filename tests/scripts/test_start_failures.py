@@ -1,15 +1,16 @@
 """start.sh when something goes wrong: it names the cause, shows no PIN and leaves nothing."""
 
+import signal
 import socket
 
 import pytest
 
-from launcher import ROOT, output_of_failed_share, wait_until
+from launcher import ROOT, free_port, output_of_failed_share, wait_until
 
 
 def fake_game(host, code):
     """A game.py that accepts its options, then runs `code`."""
-    header = "import os, signal, sys, time\nif '--print-maze' in sys.argv: sys.exit()\n"
+    header = "import os, signal, sys, time\nif '--check' in sys.argv: sys.exit()\n"
     (host.project / "game.py").write_text(header + code)
 
 
@@ -47,6 +48,17 @@ def test_a_busy_port_opens_no_tunnel(host, relay):
         assert run.finish() == 1
     assert f"Port {host.port} is not free" in run.output
     assert relay.log == []
+
+
+@pytest.mark.parametrize("same_port", [True, False])
+def test_a_second_start_gives_the_link_of_the_first_and_leaves_its_pin(host, relay, same_port):
+    first = host.start()
+    first.expect("Ctrl.C")
+    first.process.send_signal(signal.SIGSTOP)  # as Ctrl+Z does
+    second = host.start(*([] if same_port else ["--port", str(free_port())]))
+    assert second.process.wait(60) == 1
+    assert f"already running at {host.url} " in second.output and "--data" not in second.output
+    assert relay.log.count("pin") == 1
 
 
 def test_no_curl_opens_no_tunnel(host, relay):

@@ -103,7 +103,9 @@ def test_the_life_of_a_venv(host):
 
 def test_the_hosts_own_venv_outlasts_a_failed_install_and_is_added_to(host, shared_venv):
     make_own_venv(host)
-    copy_packages(shared_venv, host.venv, "pip", "websockets", "segno")  # as `pip install .` does
+    copy_packages(
+        shared_venv, host.venv, "pip", "websockets", "segno", "psutil"
+    )  # as `pip install .` does
 
     assert "Could not install" in fail_with_no_network(host)
     assert has_own_package(host)

@@ -35,7 +35,8 @@ def back_up(source, target):
 def test_a_second_game_on_one_folder_refuses_to_start_until_the_first_is_killed(serve):
     server = serve()
     run = run_game("--port", 0, "--data", server.data)
-    assert (run.returncode, run.stderr.count("\n")) == (1, 1) and "--data" in run.stderr
+    assert (run.returncode, run.stderr.count("\n")) == (1, 1)
+    assert f"already running at http://localhost:{server.port} " in run.stderr
     server.process.kill(), server.process.wait(20)
     assert serve().health()
 
@@ -82,7 +83,7 @@ def test_a_backup_of_a_running_game_restores_it(serve, tmp_path):
     assert restored.get(f"/replays/{result['replay']}").status == 200
     assert restored.host_key == server.host_key
     assert (tmp_path / "copy" / "secrets.json").stat().st_mode & 0o077 == 0
-    assert "Another game is using" in back_up(server.data, tmp_path / "copy").stderr
+    assert "already running" in back_up(server.data, tmp_path / "copy").stderr
     assert "no records" in back_up(tmp_path / "none", tmp_path / "copy").stderr
 
 

@@ -233,7 +233,7 @@ def test_records_that_could_not_be_read_at_the_start_are_never_written_over(tmp_
 def test_one_store_has_a_folder_at_a_time(tmp_path):
     first, second = Store(tmp_path), Store(tmp_path)
     first.take_folder()
-    with pytest.raises(FolderProblem, match="--data"):
+    with pytest.raises(FolderProblem, match="already running"):
         second.take_folder()
     del first
     gc.collect()

@@ -81,6 +81,11 @@ def wild_wall_clock():
     time.time, time.time_ns = lambda: next(wall), lambda: int(next(wall) * 1e9)
 
 
+def moves_to_another_network():
+    addresses = itertools.chain([["192.168.1.20"]], itertools.repeat(["10.0.0.7"]))
+    game.local_addresses = lambda: next(addresses)
+
+
 def python_3_15():
     connect = sqlite3.connect
     sqlite3.connect = lambda database, /, **options: connect(database, **options)
