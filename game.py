@@ -6054,9 +6054,11 @@ function predictMeetings(before, { board, rules, tick, status, players, ghosts, 
   const me = players[seat];
   const [from, to] = [me.moved ? before.players[seat].tile : me.tile, me.tile];
   ghosts.forEach((ghost, index) => {
-    if (!ghost.route) return; // it has come to a junction, and could be anywhere
+    const was = before.ghosts[index];
+    const hasJustArrived = was.route && was.tenths + rules.ghost_speed < 1.5 * TILE_TENTHS;
+    if (!ghost.route && !hasJustArrived) return; // past a junction, it could be anywhere
     const tile = ghostTile(board, ghost);
-    if (tile !== to && (tile !== from || ghostTile(board, before.ghosts[index]) !== to)) return;
+    if (tile !== to && (tile !== from || ghostTile(board, was) !== to)) return;
     if (tick < (status.power?.[seat] ?? status.scared[index])) {
       ghosts[index] = { origin: board.centre, tenths: 0, route: "" };
       status.scared[index] = 0;

@@ -66,6 +66,16 @@ test("past its route, a ghost follows the corridor, and waits at the next juncti
   assert.deepEqual(advanceGhost(board, after(90), 10), after(90));
 });
 
+test("a catch is foreseen in the tick in which a ghost reaches the end of its route", () => {
+  const [start] = open(replays[0]).timeline.known;
+  const board = new Board(["#######", "#     #", "### ###", "#1   2#", "#######"]);
+  const status = { ...start.status, home: [0] };
+  const ghosts = [{ origin: 9, tenths: 2, route: "R" }];
+  const players = [{ tile: 10, score: 0, heading: "U", moved: true }];
+  const guess = predict({ ...start, board, tick: 50, status, ghosts, players }, ["L"]);
+  assert.deepEqual([guess.ghosts[0].route, guess.status.out[0]], ["", 51 + rules.out_ticks]);
+});
+
 test("ghosts are drawn at an even pace, with no stutter", () => {
   const { timeline } = open(replays[0]);
   const paces = new Set();
