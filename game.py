@@ -1534,7 +1534,7 @@ class Claim(NamedTuple):
 
 
 class People:
-    """Everyone: for good once they have played, and until then while a room or a link has them.
+    """Everyone: for good once they have played or used a link, and until then while in a room.
 
     A browser goes by its `key`, the digest of its token. With no token, the key is empty.
     """
@@ -1568,11 +1568,11 @@ class People:
             self.describe(person, picture=claim.picture)
         return person
 
-    def new_link(self, person: Person) -> str:
-        """Its code, which lasts until they are given another or the game stops."""
-        code = new_secret()
-        others = [(old, each) for old, each in self.links.items() if each is not person]
-        self.links = dict([*others[-MAX_LINKS:], (code, person)])
+    def link_for(self, person: Person) -> str:
+        """Its code, which is the same until it has been used or the game stops."""
+        unused = (code for code, each in self.links.items() if each is person and " " not in code)
+        code = next(unused, None) or new_secret()
+        self.links = dict([*list(self.links.items())[-MAX_LINKS:], (code, person)])
         return code
 
     def follow_link(self, key: str, code: str) -> Person | None:
@@ -1580,6 +1580,7 @@ class People:
         if key and (person := self.links.pop(code, None)):
             self.links[f"{code} {key}"] = person
             self._give(person, key)
+            self.unstored.discard(person)  # neither browser alone could say that they are one
             self.on_change(person)
         return self.links.get(f"{code} {key}")
 
@@ -3254,7 +3255,7 @@ class Room:
             screen.patience = Patience(self.room_rules.outage_ticks)
         if hello.role is Role.BIG_SCREEN:
             if screen.own and not screen.is_shared:  # those who were sharing it play on there
-                self._part_with(screen.own)
+                self.part_with(screen.own)
             if not self.is_set_up and all(member.screen.gone for member in roster.members):
                 self.set_up(Settings(mode=Brawl.name, **EVERYONE_PLAYS))
         screen.role, screen.is_host, screen.attention = hello.role, hello.is_host, hello.attention
@@ -3291,7 +3292,7 @@ class Room:
 
     def part(self, member: Member) -> list[Effect]:
         if member is not member.screen.own:
-            self._part_with(member)
+            self.part_with(member)
         return self.settle(member.screen)
 
     def forget(self, person: Person) -> list[Effect]:
@@ -3324,7 +3325,7 @@ class Room:
         for member in members:
             self.roster.leave_line(member)
 
-    def _part_with(self, member: Member) -> None:
+    def part_with(self, member: Member) -> None:
         self.state.forfeit([member], LEFT)
         self.roster.part(member)
 
@@ -3404,7 +3405,9 @@ class Room:
         for screen in self.roster.screens:
             if screen.here and not (screen.members or screen.role is Role.BIG_SCREEN):
                 screen.absence = Absence(now, on_purpose=True)
-                refusal = Refusal("replaced", "You are now playing on another device.")
+                refusal = Refusal(
+                    "replaced", "You are now playing in another tab, or on another device."
+                )
                 self.effects.append(Dismiss(screen, refusal))
             elif screen.here and screen not in playing:
                 screen.patience = Patience(rules.outage_ticks)
@@ -6747,6 +6750,7 @@ MESSAGES_JS: Final = r"""
  *   chat: ChatLine,
  *   rooms: {rooms: OpenRoom[]},
  *   link: {label: string, link: string, qr: string[]},
+ *   linked: {},
  *   directory: {people: Listed[]},
  *   forgotten: {voice: string},
  *   error: Refusal,
@@ -9259,13 +9263,22 @@ button.small {
 PEOPLE_JS: Final = r"""
 const FACES_LISTED = 40;
 
+/** @type {(key: string) => string} What a tab knows of people lasts until a link is used. */
+const inTab = (key) => key + (prefs.get("linkedAt") ?? "");
+
+/** The browser is whoever this tab is next told that it is, even in tabs that are asleep. */
+function forgetWhoTabsWere() {
+  prefs.set("linkedAt", Date.now());
+  prefs.set("person.", null);
+}
+
 /**
  * A browser remembers who played in it: "" is the screen's own player, and the rest are devices.
  * Release 1.1 kept only a name there, which the host may since have changed.
  * @type {(device: string) => Json}
  */
 function claimFor(device) {
-  const stored = (/** @type {string} */ key) => tabPrefs.get(key) ?? prefs.get(key);
+  const stored = (/** @type {string} */ key) => tabPrefs.get(inTab(key)) ?? prefs.get(key);
   if (stored(`person.${device}`)) return stored(`person.${device}`);
   if (!device) return { person: "any", name: stored("name"), picture: stored("picture") };
   return stored(`name.${device}`) ? { name: stored(`name.${device}`) } : { person: "new" };
@@ -9279,9 +9292,10 @@ function rememberPeople({ here, elsewhere }) {
   for (const { own, device, person, name, picture } of here) {
     const key = `person.${own ? "" : device}`;
     const usual = prefs.get(key)?.person;
-    const wasUsual = (tabPrefs.get(key)?.person ?? usual) === usual && !elsewhere.includes(usual);
-    tabPrefs.set(key, { person, name, picture });
-    if (!usual || usual === person || wasUsual) prefs.set(key, tabPrefs.get(key));
+    const before = tabPrefs.get(inTab(key))?.person ?? usual;
+    const wasUsual = before === usual && !elsewhere.includes(usual);
+    tabPrefs.set(inTab(key), { person, name, picture });
+    if (!usual || usual === person || wasUsual) prefs.set(key, { person, name, picture });
   }
 }
 
@@ -9453,8 +9467,9 @@ function whoIsPlaying({ here, others, about, steering }, app) {
 }
 
 /** @type {DialogBody} */
-function anotherDevice({ about: { link, qr, label } }, app) {
+function anotherDevice({ about: { link, qr, label, used } }, app) {
   if (!link) return [h("p.dim", "Loading…")];
+  if (used) return [h("p", "The link has been used. That device is now ", verbatim(label), ".")];
   const about = h("p", "Whoever opens this link becomes ", verbatim(label), ". It works once.");
   const copy = button("Copy", () => app.copy(link), { icon: "copy" });
   return [h("div.stack.invitation", qrCode(qr), h("div.stack", about, copy))];
@@ -11595,7 +11610,8 @@ function dialog(view, app) {
   const [title, symbol, body] = DIALOGS[view.dialog];
   const { you } = view.room;
   const isCalled = (you.called || view.offered("stay")) && you.status;
-  const news = view.toast ?? (isCalled ? you.status_parts : you.notice_parts);
+  const isCutOff = !view.online && !view.link.parting;
+  const news = view.toast ?? (isCalled || isCutOff ? you.status_parts : you.notice_parts);
   return h(
     "div",
     h(
@@ -11701,7 +11717,7 @@ const leaveButton = (view, app, leave, style, id = 0) =>
 
 /** @type {(view: View) => Part[]} Danger comes first, and then what is least able to wait. */
 function lineInRound({ room, moment, offered, screen, online, running }) {
-  const you = online ? room.you : NO_ROOM.you;
+  const { you } = room;
   const [notice, status, hint] = [
     you.notice_parts,
     you.status_parts,
@@ -11709,6 +11725,7 @@ function lineInRound({ room, moment, offered, screen, online, running }) {
   ];
   const first = (/** @type {Part[][]} */ ...lines) => lines.find((it) => it.length) ?? [];
   if (screen === "replay") return first(notice, status);
+  if (!online) return status;
   if (!running) return []; // the result is about to say it
   if (!you.playing) return first(newsOf(you), hint);
   const pressing = offered("stay") || offered("duel") || Boolean(room.pause);
@@ -11733,7 +11750,7 @@ function padNews({ live, you, moment }) {
 /** @type {(view: View, app: App) => Child[]} */
 function news(view, app) {
   const { offered, menu, moment, dialog, steering } = view;
-  const line = menu ? [] : lineInRound(view);
+  const line = menu || view.cutOff ? [] : lineInRound(view);
   const toast = !dialog && view.toast;
   const maySleep = view.touch && view.inLine && !steering && !navigator.wakeLock;
   /** @type {(action: string, label: string, look?: string) => Child} */
@@ -11842,6 +11859,16 @@ class Announcer {
   }
 }
 
+/**
+ * In a round, Back only undoes an entry of the page's own in the history. A press makes it, as
+ * browsers skip any other.
+ * @param {App} app
+ */
+function guardAgainstBack(app) {
+  onGesture(() => app.view.steering && !history.state && history.pushState("in a round", ""));
+  addEventListener("popstate", () => history.state || app.toast("Back again leaves the game."));
+}
+
 /** Keeps the screen on. The browser lets go of the lock whenever the page is hidden. */
 class ScreenLock {
   wanted = false;
@@ -11917,6 +11944,7 @@ const NOBODY = {
   status_parts: [],
 };
 const NO_ROOM = /** @type {Room} */ ({ ...EMPTY_ROOM, you: NOBODY }); // until the first has come
+const RECONNECTING = { status_parts: ["Reconnecting…"], notice_parts: [] };
 
 /** What the server has said. */
 class Session {
@@ -11957,8 +11985,9 @@ function screenOf({ session: { room, live, endedAt }, ui }, now) {
 function viewOf(app, now) {
   const { session, ui, connection } = app;
   const { live, people, endedAt, chat } = session;
-  const [room, screen] = [session.room ?? NO_ROOM, screenOf(app, now)];
   const { online, parting, wantsReload, lostAt, outage } = connection;
+  const [heard, screen] = [session.room ?? NO_ROOM, screenOf(app, now)];
+  const room = lostAt === null ? heard : { ...heard, you: { ...heard.you, ...RECONNECTING } };
   const shared = Boolean(CONFIG.big_screen) || people.here.length > 1;
   const steering = Boolean(room.you.playing);
   const running = ui.replay ? !ui.replay.ended : screen === "round" && !live?.ended;
@@ -12266,6 +12295,8 @@ const ON_MESSAGE = {
     for (const line of history) session.chat.add(line);
     session.clock.noteRoundTrip(connection.roundTrip);
     app.names.sent.clear();
+    if (presence.code) forgetWhoTabsWere();
+    if (app.ui.dialog === "device") connection.send("link", { voice: app.ui.about.voice });
     presence.code = "";
     if (presence.waitsForFriend) connection.send("wait");
     if (connection.wasForgotten && tabPrefs.get("round"))
@@ -12338,7 +12369,10 @@ const ON_MESSAGE = {
     session.rooms = rooms;
   },
   link(app, link) {
-    if (app.ui.dialog === "device") app.open("device", link);
+    if (app.ui.dialog === "device") app.open("device", { ...app.ui.about, ...link });
+  },
+  linked(app) {
+    if (app.ui.dialog === "device") app.open("device", { ...app.ui.about, used: true });
   },
   directory({ session }, { people }) {
     session.directory = people;
@@ -12423,6 +12457,7 @@ class App {
       prefs.set("person.", { person: "new" });
     }
     this.input.listen();
+    guardAgainstBack(this);
     const changes = ["visibilitychange", "focus", "blur", "storage"];
     for (const change of changes) addEventListener(change, () => this.draw());
     // Later, or a switch would be put back between its click and its change.
@@ -13178,7 +13213,6 @@ def content_security_policy() -> str:
 LOOPBACK_HOST: Final = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?", re.IGNORECASE)
 LOOPBACK_ADDRESSES: Final = ("127.0.0.1", "::1")
 FORWARDING_HEADER: Final = re.compile(r"(?i)(x-)?(forwarded|original).*|via|.*-(client-?)?ip")
-VPN_NAME: Final = re.compile(r"(?i)vpn|wireguard|tailscale|^(u?tun|tap|wg|ppp)")  # of an interface
 LONGEST_PIN: Final = 8
 TV_PAGE: Final = "/tv"
 DAILY_PAGE: Final = "/daily"
@@ -13243,46 +13277,6 @@ class Invitation:
         admission = {"pin": self.pin, "invite": self.key} if admits else {}
         path = room_path(room, page, **admission)
         return path if self.base else path.removesuffix("/")
-
-
-def routed_address() -> str:
-    """The one that this computer reaches the internet from. Connecting by UDP sends nothing."""
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe, suppress(OSError):
-        probe.connect(("192.0.2.1", 9))
-        return str(probe.getsockname()[0])
-    return "localhost"
-
-
-def local_addresses() -> list[str]:
-    """Of each network that is up and is no VPN. There are none without the optional psutil."""
-    try:
-        import psutil
-    except ImportError:
-        return []
-    is_up = {name: link.isup for name, link in psutil.net_if_stats().items()}
-    return [
-        each.address
-        for name, addresses in psutil.net_if_addrs().items()
-        if is_up.get(name) and not VPN_NAME.search(name)
-        for each in addresses
-        if each.family == socket.AF_INET and not each.ptp
-        if not each.address.startswith(("127.", "169.254."))
-    ]
-
-
-def lan_addresses() -> list[str]:
-    """Those that friends on this network may reach, the likeliest first."""
-    routed, found = routed_address(), local_addresses()
-    # A computer is the first address of the networks that it makes for containers and the like.
-    found.sort(key=lambda it: (it.endswith(".1"), not it.startswith("192.168."), it != routed))
-    return found or [routed]
-
-
-def on_present_network(invitation: Invitation) -> Invitation:
-    if not invitation.follows_network:
-        return invitation
-    url, *others = (f"http://{name}:{invitation.port}" for name in lan_addresses())
-    return replace(invitation, url=url, other_urls=others)
 
 
 def with_lasting_keys(invitation: Invitation, path: Path) -> Invitation:
@@ -13706,16 +13700,13 @@ class RoomSockets:
 
     def attach(self, socket: Socket, hello: Hello) -> Connection:
         room, hub, person = self.room, self.hub, None
+        linked = hub.follow_link(hello)
         if room.roster.needs_person(hello):
             # A page that nobody is looking at has no use for a second player.
             taken = [] if hello.attention == AWAY else room.roster.in_use(hello.key)
             person = hub.meet(hello.key, hello.claim, taken, hello.role)
         screen, effects = room.arrive(hello, person)
-        if (
-            hello.claim.code
-            and screen.own
-            and not hub.people.follow_link(hello.key, hello.claim.code)
-        ):
+        if hello.claim.code and screen.own and not linked:
             room.tell(screen.own, "That link for another device is used up, so ask for a new one.")
         if stale := self.connections.pop(screen, None):
             cause = "This seat is now played from another tab or connection."
@@ -13760,6 +13751,16 @@ class RoomSockets:
             connection.changed_people.add(person)
             if person in connection.screen.people():
                 connection.show_people()
+
+    def note_link_used(self, person: Person, key: str) -> None:
+        """That browser is now this person, so whoever else its tabs were leaves the room."""
+        for connection in self.connections.values():
+            if connection.linking is person:
+                connection.post({"type": "linked"})
+        for screen in self.room.roster.screens:
+            if screen.key == key and screen.own and screen.own.person is not person:
+                self.room.part_with(screen.own)
+        self.apply(self.room.settle())
 
     def forget(self, person: Person, was: Person) -> None:
         if person in self.room.people():
@@ -13845,6 +13846,7 @@ class Connection:
         self.silent_at = self.room.now + SILENCE_TICKS
         self.ping_ms: int | None = None
         self.said_bye = False
+        self.linking: Person | None = None  # whose link it last asked for
         self.people_shown: list[Person] = []
         self.changed_people: set[Person] = set()  # since it was last told of the players
         self.news, self.crowd_news = Allowance(ROOM_NEWS_RATE), Allowance(CROWD_NEWS_RATE)
@@ -14019,7 +14021,8 @@ class Connection:
             raise Refusal("not-now", "With no token, there is nobody to take to another device.")
         person = self.hub.person_of(command.value) if command.value else command.member.person
         link = self.hub.invitation.link(self.room.name, admits=True)
-        link += f"#be={self.hub.people.new_link(person)}"
+        link += f"#be={self.hub.people.link_for(person)}"
+        self.linking = person
         self.post(link_view(person, link, qr_rows(link)))
 
     def list_people(self, command: Command) -> None:
@@ -14327,6 +14330,12 @@ class Hub:
             self.keep_person(person)
         return person
 
+    def follow_link(self, hello: Hello) -> bool:
+        if person := self.people.follow_link(hello.key, hello.claim.code):
+            for each in self.rooms.values():
+                each.guard(each.note_link_used, person, hello.key)
+        return bool(person)
+
     def person_of(self, public_id: str) -> Person:
         if public_id not in self.people.by_public_id:
             raise Refusal("not-now", "The game knows no such person.")
@@ -14512,6 +14521,54 @@ STATUS_OF_REFUSAL: Final = {
     "rate": HTTPStatus.TOO_MANY_REQUESTS,
     "busy": HTTPStatus.TOO_MANY_REQUESTS,
 }
+
+
+# ---- This computer's address, for --lan
+
+VPN_NAME: Final = re.compile(r"(?i)vpn|wireguard|tailscale|^(u?tun|tap|wg|ppp)")  # of an interface
+
+
+def routed_address() -> str:
+    """The one that this computer reaches the internet from. Connecting by UDP sends nothing."""
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe, suppress(OSError):
+        probe.connect(("192.0.2.1", 9))
+        return str(probe.getsockname()[0])
+    return "localhost"
+
+
+def local_addresses() -> list[str]:
+    """Of each network that is up and is no VPN. There are none without the optional psutil."""
+    try:
+        import psutil
+    except ImportError:
+        return []
+    is_up = {name: link.isup for name, link in psutil.net_if_stats().items()}
+    return [
+        each.address
+        for name, addresses in psutil.net_if_addrs().items()
+        if is_up.get(name) and not VPN_NAME.search(name)
+        for each in addresses
+        if each.family == socket.AF_INET and not each.ptp
+        if not each.address.startswith(("127.", "169.254."))
+    ]
+
+
+def lan_addresses() -> list[str]:
+    """Those that friends on this network may reach, the likeliest first."""
+    routed, found = routed_address(), local_addresses()
+    # A computer is the first address of the networks that it makes for containers and the like.
+    found.sort(key=lambda it: (it.endswith(".1"), not it.startswith("192.168."), it != routed))
+    return found or [routed]
+
+
+def on_present_network(invitation: Invitation) -> Invitation:
+    if not invitation.follows_network:
+        return invitation
+    url, *others = (f"http://{name}:{invitation.port}" for name in lan_addresses())
+    return replace(invitation, url=url, other_urls=others)
+
+
+# ---- Requests
 
 
 def is_download(path: str) -> bool:

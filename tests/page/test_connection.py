@@ -2,9 +2,10 @@
 
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
-from browsers import TUNES
+from browsers import TUNES, phone
 from grid import at
 from harness import NO_GHOSTS, QUICK
 from proxy import Proxy
@@ -210,3 +211,34 @@ def test_a_socket_is_never_closed_while_it_is_connecting(serve, visit):
     tab.js("void (app.connection.lose(), app.connection.open(), app.connection.lose())")
     tab.until("closedAt.length === 2 && app.connection.online")
     assert tab.js("closedAt") == [1, 1]
+
+
+def test_back_in_a_round_costs_nothing_however_often_it_is_swiped(serve, visit):
+    server = serve(rules=QUICK | NO_GHOSTS)
+    tab, rival = visit(server.url, phone()), server.join()
+    tab.playing()
+    for _ in range(2):
+        tab.tap("Right")
+        tab.page.go_back()
+        tab.sees("Back again leaves the game.")
+    tab.wait_ticks(60)
+    rival.send("leave")
+    assert rival.result()["winner"] == 0
+
+
+@pytest.mark.parametrize(
+    ("field", "in_round"), [("Chat message", True), ("Chat message", False), ("Name", False)]
+)
+def test_someone_who_is_typing_is_told_of_an_outage_and_keeps_the_text(
+    serve, visit, field, in_round
+):
+    server = serve(rules=QUICK | {"solo_wait_ticks": 9000})
+    with Proxy(server.port) as network:
+        tab = visit(network.url)
+        if in_round:
+            server.join(), tab.playing()
+        tab.click("Chat"), tab.label(field).fill("half a")
+        network.stall(5)
+        tab.sees("Reconnecting…")
+        tab.until("app.view.online")
+        assert tab.js("document.activeElement.value") == "half a"

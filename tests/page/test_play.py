@@ -1,8 +1,11 @@
 """Solo, duel and the keyboard, in real Chromium."""
 
+from urllib.parse import urlsplit
+
 from playwright.sync_api import expect
 
 from browsers import LAPTOP, TUNES
+from game import PAGE_FILES
 from grid import at
 from harness import NO_GHOSTS, QUICK, ranked, until
 from proxy import Proxy
@@ -164,11 +167,12 @@ def test_the_last_ten_seconds_throb_unless_motion_is_reduced(serve, visit):
     tab.until("document.getAnimations().length > 0")
 
 
-def test_the_page_is_one_request(serve, visit):
+def test_the_page_loads_nothing_but_its_own_style_and_script(serve, visit):
     tab = visit(serve().url)
     tab.click("Start Solo")
     tab.sees("YOU")
-    assert tab.js("performance.getEntriesByType('resource').map(({ name }) => name)") == []
+    loaded = tab.js("performance.getEntriesByType('resource').map(({ name }) => name)")
+    assert {urlsplit(url).path for url in loaded} == set(PAGE_FILES)
 
 
 def test_p_escape_a_dialog_and_hiding_each_pause_a_lone_round(serve, visit):

@@ -3,6 +3,7 @@
 import json
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from browsers import CLIPBOARD, phone
@@ -132,7 +133,7 @@ def test_a_person_moves_to_a_fresh_browser_by_a_link_that_works_once(serve, visi
     link = laptop.until("window.copied").replace("localhost", "127.0.0.1")
     tablet = visit(link, first_visit=True)
     expect(tablet.label("Name")).to_have_value("Nana")
-    laptop.sees("You are now playing on another device.")
+    laptop.sees("The link has been used"), laptop.sees("You are now playing in another tab")
     assert "#" not in tablet.page.url
     late = visit(link, first_visit=True)
     late.sees("That link for another device is used up")
@@ -141,6 +142,35 @@ def test_a_person_moves_to_a_fresh_browser_by_a_link_that_works_once(serve, visi
     again = visit(serve(rules=SHORT, port=server.port).url + "/?room=den", beside=tablet)
     again.click("Records")
     expect(again.page.locator("tr.you")).to_contain_text("Nana")
+
+
+def copy_link(tab):
+    tab.js("window.copied = null"), tab.click("Options", "Another device", "Copy")
+    link = tab.until("window.copied").replace("localhost", "127.0.0.1")
+    tab.click("Close")
+    return link
+
+
+@pytest.mark.parametrize("first_tab", ["showing", "hidden", "asleep"])
+def test_a_link_makes_a_browser_you_in_every_tab_and_for_good(serve, visit, first_tab):
+    server = serve(rules={"solo_wait_ticks": 9000})
+    laptop = visit(f"{server.url}/?room=home", script=CLIPBOARD)
+    laptop.call_me("Nana")
+    link = copy_link(laptop)
+    assert copy_link(laptop) == link
+    stranger, watcher = visit(server.url, phone()), server.join(watch=True)
+    stranger.set_hidden(first_tab != "showing")
+    if first_tab == "asleep":
+        stranger.js("void (app.connection.timer.terminate(), app.connection.lose())")
+    linked = visit(link, beside=stranger)
+    nana = linked.hears("people")["here"][0]
+    assert nana["name"] == "Nana"
+    watcher.expect("room", lambda room: not any(room["seats"]))
+    linked.page.close(), laptop.page.close(), server.stop()
+    server = serve(port=server.port)
+    stranger.page.reload()
+    for tab in (stranger, visit(f"{server.url}/?room=a", beside=laptop)):
+        assert tab.until("app.view.own.person") == nana["person"]
 
 
 def test_the_host_makes_a_link_for_someone_whose_phone_is_lost(serve, visit):

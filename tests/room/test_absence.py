@@ -253,6 +253,6 @@ def test_a_new_connection_does_not_inherit_a_held_key():
 
 def test_someone_who_has_moved_to_another_device_mid_round_is_waited_for_like_anyone():
     room, a, _ = in_play(2)
-    room.arrive(Hello(key_of("phone"), Claim(code=room.people.new_link(a.person))))
+    room.arrive(Hello(key_of("phone"), Claim(code=room.people.link_for(a.person))))
     room.drop(a)
     assert room.view["pause"] == {"cause": "connection", "seconds": 20}

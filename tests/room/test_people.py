@@ -177,15 +177,17 @@ def test_a_ticket_is_good_only_with_the_token_that_got_it():
 
 def test_a_code_makes_one_browser_that_person_and_no_second():
     room, a = room_with(1)
-    person, claim = a.person, Claim(code=room.people.new_link(a.person))
+    person, claim = a.person, Claim(code=room.people.link_for(a.person))
     first, second = (room.arrive(Hello(key_of(browser), claim)) for browser in "XY")
     assert first.people() == [person] and second.own.person is not person
 
 
-def test_a_new_link_ends_the_last_one():
+def test_a_link_is_the_same_until_it_has_been_used():
     room, a = room_with(1)
-    old, new = room.people.new_link(a.person), room.people.new_link(a.person)
-    assert [room.people.follow_link(key_of("X"), code) for code in (old, new)] == [None, a.person]
+    code = room.people.link_for(a.person)
+    assert room.people.link_for(a.person) == code
+    assert room.people.follow_link(key_of("X"), code) is a.person
+    assert room.people.link_for(a.person) != code
 
 
 def test_the_lead_cannot_be_passed_to_someone_who_is_absent():
@@ -204,7 +206,7 @@ def test_a_tab_that_wakes_does_not_take_back_the_seat_from_a_fresh_one():
 
 
 def link_of(room, member):
-    return Claim(code=room.people.new_link(member.person))
+    return Claim(code=room.people.link_for(member.person))
 
 
 def test_only_whoever_opens_their_link_leaves_a_shared_page():
@@ -222,7 +224,7 @@ def test_a_lock_lets_in_the_link_of_someone_who_is_in_the_room_and_no_other():
     room.act(a, "lock", True)
     outsider = room.meet(key_of("X"), Claim("new"))
     with pytest.raises(Refusal, match="locked"):
-        room.arrive(Hello(key_of("Y"), Claim(code=room.people.new_link(outsider))))
+        room.arrive(Hello(key_of("Y"), Claim(code=room.people.link_for(outsider))))
     assert room.arrive(Hello(key_of("phone"), link_of(room, a))).own is a
 
 

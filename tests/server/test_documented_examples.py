@@ -161,7 +161,8 @@ def people_and_the_host(reader):
     reader.try_("part", "people", lambda people: len(people["here"]) == 1, {"as": here[1]["id"]})
     reader.try_("person", "people", lambda people: people["here"][0]["name"] == "Cy")
     voice = reader.try_("people", "people", lambda people: people["others"])["here"][0]["voice"]
-    reader.try_("link", "link", label="Cy")
+    code = reader.try_("link", "link", label="Cy")["link"].partition("#be=")[2]
+    reader.server.join("room=den", token="d" * 20, code=code), reader.hear("linked")
     host = reader.join(host=reader.server.host_key, watch=True)
     reader.try_("lead", by=host, leader=host.welcome["id"])
     reader.try_("directory", "directory", lambda it: "Cy" in str(it), by=host)

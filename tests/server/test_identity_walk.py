@@ -63,7 +63,7 @@ class Walk:
         self.owners = defaultdict(set)  # by person's id, as all of these are
         self.rounds = defaultdict(list)
         self.names = defaultdict(set)
-        self.forgotten, self.heirs = set(), {}
+        self.forgotten, self.linked, self.heirs = set(), set(), {}
         self.lock = self.hub = None
         self.restart()
 
@@ -89,11 +89,10 @@ class Walk:
         return browser.claim["person"]
 
     def visit(self, browser):
-        """Of two browsers that had someone who was never stored, the first to return keeps them."""
         claim, before = browser.claim, browser.claim["person"]
         wanted = self.heirs.get(before, before)
         if wanted != "new" and wanted not in self.hub.people.by_id:
-            assert not self.rounds[wanted], "someone who has played is not known"
+            assert not self.rounds[wanted] and wanted not in self.linked, "someone is not known"
             self.owners[wanted] = {browser}
         now = self.connect(browser, self.rng.choice("ab"), **claim)
         assert (now == wanted) == (browser in self.owners[wanted]), "a browser changed its person"
@@ -127,7 +126,7 @@ class Walk:
         code, person = maker.heard["link"]["link"].partition("#be=")[2], browser.claim["person"]
         other = self.rng.choice([each for each in self.browsers if each is not browser])
         assert self.connect(other, self.rng.choice("ab"), code=code, **other.claim) == person
-        self.owners[person].add(other)
+        self.owners[person].add(other), self.linked.add(person)
 
     def play(self, browser):
         browser.send("solo"), browser.send("start")
@@ -210,7 +209,7 @@ class Walk:
                 kept[id].append(tuple(score))
             stored = {id for (id,) in db.execute("SELECT id FROM people")}
         assert kept == {id: scores[-20:] for id, scores in self.rounds.items() if scores}
-        assert stored == kept.keys(), "someone is stored who has not played"
+        assert stored == kept.keys() | self.linked - self.forgotten
 
 
 @pytest.fixture

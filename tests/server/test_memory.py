@@ -176,20 +176,19 @@ def test_forgetting_spares_a_namesake(serve):
     assert [player["name"] for player in header["players"]] == ["Bob", ""]
 
 
-def test_nothing_is_stored_of_those_who_only_make_and_open_links(serve):
-    server = serve(rules={"solo_wait_ticks": 9000})
-    for token in "abc":
-        visitor = server.join(f"room={token}", token=token * 20, name="Idler", picture="Q" * 4096)
+def test_someone_who_has_not_played_is_stored_only_once_their_link_is_used(serve):
+    server, codes = serve(rules={"solo_wait_ticks": 9000}), {}
+    for name in ("Idler", "Nana"):
+        visitor = server.join(f"room={name}", token=name * 5, name=name)
         visitor.send("link")
-        code = visitor.expect("link")["link"].partition("#be=")[2]
-        assert (
-            server.join(token=token.upper() * 20, code=code, watch=True).expect("people")["here"][
-                0
-            ]["name"]
-            == "Idler"
-        )
-    server.stop()
-    assert not holding(server.data, "Idler|QQQQ")
+        codes[name] = visitor.expect("link")["link"].partition("#be=")[2]
+    nana = server.join(token="p" * 20, code=codes["Nana"]).expect("people")["here"][0]["person"]
+    visitor.expect("linked"), server.stop()
+    assert not holding(server.data, "Idler")
+    server = serve()
+    for token in ("Nana" * 5, "p" * 20):
+        back = server.join(f"room={token}", token=token, person=nana)
+        assert back.expect("people")["here"][0]["person"] == nana
 
 
 def test_a_link_that_is_used_up_says_so_but_not_to_the_browser_that_used_it(serve):
