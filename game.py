@@ -77,6 +77,7 @@ import zlib
 from collections import Counter, defaultdict, deque
 from collections.abc import (
     AsyncIterator,
+    Awaitable,
     Callable,
     Collection,
     Coroutine,
@@ -107,9 +108,10 @@ from itertools import (
 )
 from logging.handlers import QueueHandler, QueueListener
 from operator import itemgetter
-from pathlib import Path
+from pathlib import Path, PurePath
 from queue import SimpleQueue
 from statistics import fmean, median_high, median_low
+from tempfile import TemporaryDirectory
 from typing import (
     Any,
     ClassVar,
@@ -121,7 +123,7 @@ from typing import (
     TypeVarTuple,
     cast,
 )
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from weakref import finalize
 
 # Read on import. A developer's localhost can carry more cookies than the default 8 KB.
@@ -1595,13 +1597,13 @@ class People:
         self.unstored.discard(person)
         person.rounds, person.last_seen = person.rounds + 1, today
 
-    def forget(self, person: Person) -> Person:
-        """Returns who they were. Wherever they are, they go on as someone new and nameless."""
+    def forget(self, person: Person, heir: Person) -> Person:
+        """Returns who they were. Wherever they are, they go on as the heir, who is nameless."""
         was, keys = replace(person), self._remove(person)
-        vars(person).update(vars(Person(bot=was.bot, last_seen=was.last_seen)))
+        vars(person).update(vars(heir), bot=was.bot, last_seen=was.last_seen)
         self.add(person, keys)
         self.unstored.add(person)
-        self.heirs = {id: person.id if heir == was.id else heir for id, heir in self.heirs.items()}
+        self.heirs = {id: heir.id if old == was.id else old for id, old in self.heirs.items()}
         self.heirs[was.id] = person.id
         self.links = {code: each for code, each in self.links.items() if each is not person}
         return was
@@ -4229,6 +4231,7 @@ def error_view(refusal: Refusal) -> Json:
 REPLAY_FORMAT: Final = "pacman-duel-replay"
 REPLAY_VERSION: Final = 1
 PACK_LINES: Final = 40
+CPU_NAME: Final = re.compile(r"CPU (?:[0-9] )?\((\w+)\)")  # with its level
 
 
 class Recording:
@@ -4260,38 +4263,39 @@ class Recording:
         return b"".join(map(zlib.decompress, self.packed))
 
 
-# From a player's name and public id in a replay, to those that it should have.
-Renaming = Callable[[str, str], tuple[str, str]]
+class Credit(NamedTuple):
+    """Who a replay says played in one seat. Before release 1.2, nobody had a public id."""
+
+    name: str = ""
+    public_id: str = ""
+
+
+Renaming = Callable[[Credit], Credit]
 
 
 def renamed_header(line: bytes, rename: Renaming) -> bytes | None:
-    """None if nobody changes. Older headers have neither voices nor labels."""
+    """None if nobody changes, as a CPU never does. Older headers have neither voices nor labels."""
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         header = json.loads(line)
         players, changed = header["players"], False
         voices = header.setdefault("voices", [""] * len(players))
         labels = header.setdefault("labels", [player["name"] for player in players])
         for seat, player in enumerate(players):
-            before = player["name"], voices[seat]
-            if (after := rename(*before)) != before:
+            before = Credit(player["name"], voices[seat])
+            is_cpu = player.get("bot") and not before.public_id and CPU_NAME.fullmatch(before.name)
+            if not is_cpu and (after := rename(before)) != before:
                 player["name"], voices[seat] = after
                 labels[seat], changed = player["name"] or f"Player {seat + 1}", True
         return encode(header).encode() if changed else None
     return None  # it is no replay, and the viewer will say why
 
 
-def split_replay(replay: bytes) -> tuple[bytes, bytes, bytes]:
-    """Its first line, its ticks and its last line. Only the ticks are free of names."""
-    first, _, rest = replay.partition(b"\n")
-    ticks, _, last = rest.rstrip().rpartition(b"\n")
-    return first, ticks, last
-
-
 def renamed_replay(replay: bytes, rename: Renaming) -> bytes:
     """Names are no part of a round, so it still plays and verifies."""
-    if not (header := renamed_header(replay.partition(b"\n")[0], rename)):
+    first, _, rest = replay.partition(b"\n")
+    if not (header := renamed_header(first, rename)):
         return replay
-    _, ticks, last = split_replay(replay)
+    ticks, _, last = rest.rstrip().rpartition(b"\n")
     with suppress(ValueError, LookupError, TypeError):
         closing_line = json.loads(last)
         del closing_line["result"]["ending"]  # it has the old names, and a page needs none
@@ -4480,9 +4484,8 @@ MIGRATIONS: Final = (
     CREATE TABLE rooms (name TEXT PRIMARY KEY, night TEXT, played INTEGER)
     """,
     # Ids no longer say whose they are, and whoever was merged or forgotten leaves only an heir.
-    # RecordBook then brings the replays into line, by the two temporary tables.
+    # Schema 3 only hid them, so the replays are left a sweep.
     """
-    CREATE TEMP TABLE old_hidden_names AS SELECT digest FROM hidden_names;
     CREATE TEMP TABLE old_people AS
         WITH RECURSIVE merges (id, last) AS (
             SELECT id, id FROM people
@@ -4505,8 +4508,13 @@ MIGRATIONS: Final = (
         (SELECT substr(max(replay), 1, 8) FROM rounds WHERE person = id), name, picture
         FROM people JOIN old_people USING (id) WHERE id = heir ORDER BY people.rowid;
     DROP TABLE people;
-    DROP TABLE hidden_names;
     ALTER TABLE new_people RENAME TO people;
+    CREATE TABLE sweeps (public_id TEXT, name_digest TEXT, merged_into TEXT);
+    INSERT INTO sweeps SELECT old_people.public_id, '', ifnull(people.public_id, '')
+        FROM old_people LEFT JOIN people ON people.id = heir WHERE old_people.id != heir;
+    INSERT INTO sweeps SELECT '', digest, '' FROM hidden_names
+        WHERE digest NOT IN (SELECT digest_of(CAST(name AS TEXT)) FROM people WHERE name NOT NULL);
+    DROP TABLE hidden_names;
     DELETE FROM browsers WHERE person NOT IN (SELECT id FROM people);
     CREATE INDEX bots ON people (id) WHERE bot;
     CREATE INDEX browsers_by_person ON browsers (person);
@@ -4515,6 +4523,7 @@ MIGRATIONS: Final = (
     CREATE INDEX rivals_by_wins ON rivals (wins);
     CREATE INDEX champions_by_person ON champions (person)
     """,
+    "CREATE TABLE IF NOT EXISTS sweeps (public_id TEXT, name_digest TEXT, merged_into TEXT)",
 )
 # Who is ranked together. Wins against the CPU count only in its own group.
 BOTS: Final = "(SELECT id FROM people WHERE bot)"
@@ -4538,6 +4547,7 @@ FORGET: Final = (
     "DELETE FROM people WHERE id = :id",
     "UPDATE heirs SET heir = :heir WHERE heir = :id",
     "REPLACE INTO heirs VALUES (:id, :heir)",
+    "INSERT INTO sweeps VALUES (:public_id, :name_digest, :merged_into)",
 )
 ADD_WIN_OVER: Final = """
     INSERT INTO rivals VALUES (?, ?, 1) ON CONFLICT (winner, loser) DO UPDATE SET wins = wins + 1
@@ -4598,16 +4608,9 @@ RIVALS: Final = """
     ) GROUP BY one, other ORDER BY :id IN (one, other) DESC, max(wins) DESC LIMIT 40
 """
 WINS_OVER: Final = "SELECT total(wins) FROM rivals WHERE (winner, loser) = (?, ?)"
-# For each person, figures that no round ever lowers.
-ACHIEVEMENTS: Final = """
-    SELECT person, board || ' best', ifnull(max(best), 0) FROM bests GROUP BY person, board
-    UNION ALL SELECT person, board || ' wins', total(wins) FROM bests GROUP BY person, board
-    UNION ALL SELECT person, 'rounds', count(*) FROM rounds GROUP BY person
-    UNION ALL SELECT person, 'latest', max(replay) FROM rounds GROUP BY person
-"""
 LOCK_WAIT_SECONDS: Final = 1
 BACKUP_WAIT_SECONDS: Final = 30
-RENAMED_AT_ONCE: Final = 500  # replays that are looked at before other saves get a turn
+SWEPT_AT_ONCE: Final = 500  # replays that are looked at before other saves get a turn
 RECORDS_FILE: Final = "records.sqlite3"
 SECRETS_FILE: Final = "secrets.json"
 LINK_FILE: Final = "link.txt"  # of the game that last had the folder
@@ -4620,8 +4623,12 @@ def board_of(mode: str, day: int, relaxed: bool) -> str:
     return f"{board} relaxed" if relaxed else board
 
 
+def unique_time() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}"
+
+
 def new_replay_name() -> str:
-    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}.jsonl"
+    return f"{unique_time()}.jsonl"
 
 
 # ---- What there is to write and to read
@@ -4638,10 +4645,6 @@ class FinishedRound:
     bests: list[int | None] = field(default_factory=list)  # by seat
     new_bests: list[int] = field(default_factory=list)  # seats
     remarks: Json = field(default_factory=dict)  # more fields of Saved
-    names: dict[str, str] = field(default_factory=dict)  # by public id, as the round ended
-
-    def as_named_now(self, name: str, public_id: str) -> tuple[str, str]:
-        return self.names.get(public_id, name), public_id
 
     def note_score(self, score: Score, best_before: int | None, remarks: Json) -> None:
         self.bests[score.seat] = max(score.points, best_before or 0) if score.ranked else None
@@ -4666,6 +4669,10 @@ class Score(NamedTuple):
     champion: bool = False
     ranked: bool = True  # of the length that gives a best
 
+    @property
+    def subject(self) -> tuple[str, str]:
+        return "person", self.id
+
 
 class Change(NamedTuple):
     """Statements to run together. Of two with the same `subject`, only the later is needed."""
@@ -4683,10 +4690,6 @@ def keeping(person: Person, keys: Iterable[str]) -> Change:
     )
 
 
-def forgetting(id: str, heir: str) -> Change:
-    return Change(("person", id), [(statement, {"id": id, "heir": heir}) for statement in FORGET])
-
-
 def keeping_room(name: str, stored: StoredRoom | None) -> Change:
     if not stored:
         return Change(("room", name), [("DELETE FROM rooms WHERE name = :name", {"name": name})])
@@ -4694,22 +4697,23 @@ def keeping_room(name: str, stored: StoredRoom | None) -> Change:
     return Change(("room", name), [(statement, stored._asdict() | {"name": name})])
 
 
-@dataclass(eq=False)
-class NameChange:
-    """One person's name, to replace in every replay. A replay with no ids is known by the name."""
+class Sweep(NamedTuple):
+    """Someone to take out of every replay. Only a seat that has no id goes by their name."""
 
     public_id: str
-    old_name: str  # empty if someone else has it too
-    new: tuple[str, str] = ("", "")  # a name and a public id
-    then: Change | None = None  # it comes last, so that a crash leaves them there to forget again
-    files: deque[Path] | None = None  # still to look at
+    name_digest: str = ""  # empty if someone else has that name too
+    merged_into: str = ""  # the public id of the person whom release 1.2 made them
 
-    def __call__(self, name: str, public_id: str) -> tuple[str, str]:
-        is_theirs = public_id == self.public_id if public_id else name == self.old_name != ""
-        return self.new if is_theirs else (name, public_id)
+    def applied_to(self, credit: Credit) -> Credit:
+        if not credit.public_id:
+            return Credit() if digest_of(credit.name) == self.name_digest else credit
+        if credit.public_id != self.public_id:
+            return credit
+        return Credit(credit.name, self.merged_into) if self.merged_into else Credit()
 
 
-Job = FinishedRound | Score | Change | NameChange
+SWEEPS_DONE: Final = Change(("sweeps", ""), [("DELETE FROM sweeps", {})])
+Job = FinishedRound | Score | Change
 
 
 class Question(NamedTuple):
@@ -4730,6 +4734,7 @@ class Stored(NamedTuple):
     people: Sequence[tuple[Person, list[str]]] = ()  # with the keys of their browsers
     heirs: Sequence[tuple[str, str]] = ()
     rooms: Sequence[tuple[str, StoredRoom]] = ()  # the least recent first
+    sweeps: Sequence[Sweep] = ()  # that were not finished
 
 
 # ---- Files
@@ -4773,18 +4778,28 @@ def is_locked(error: Exception) -> bool:
     return getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY
 
 
-def take_folder(folder: Path) -> sqlite3.Connection:
-    """The folder is this process's until it ends, or closes the connection."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = sqlite3.connect(folder / "lock", timeout=0, check_same_thread=False)
+def lock_on(path: Path) -> sqlite3.Connection | None:
+    """It lasts until the process ends, or closes the connection. None if it is not to be had."""
+    lock = sqlite3.connect(path, timeout=0, check_same_thread=False)
     try:
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
     except sqlite3.Error as error:
         lock.close()
         if is_locked(error):
-            raise FolderProblem(already_running(folder)) from None
+            return None
         raise
     return lock
+
+
+def take_folder(folder: Path) -> sqlite3.Connection:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if lock := lock_on(folder / "lock"):
+        return lock
+    with TemporaryDirectory(dir=folder) as unused:
+        if lock := lock_on(Path(unused, "lock")):
+            lock.close()
+            raise FolderProblem(already_running(folder))
+    raise FolderProblem(f"The disk of {str(folder)!r} cannot lock files. Use a local folder.")
 
 
 def already_running(folder: Path) -> str:
@@ -4820,6 +4835,7 @@ class ReplayFolder:
         self.folder, self.gauge = folder, Gauge(folder, "Move some replays away.")
         self.used = 0  # bytes
         self.counted: object = None  # the version of the folder that `used` is true of
+        self.unreadable: set[Path] = set()  # of which the host has been told
 
     def check_space(self) -> None:
         """Raises OSError if the folder is at its limit."""
@@ -4843,17 +4859,27 @@ class ReplayFolder:
             raise FileNotFoundError(name)
         return (self.folder / name).read_bytes()
 
-    def files(self) -> Iterator[Path]:
-        with suppress(FileNotFoundError):
-            yield from (Path(entry) for entry in os.scandir(self.folder) if entry.is_file())
+    def files(self) -> list[Path]:
+        if not self.folder.exists():
+            return []
+        return [Path(entry) for entry in os.scandir(self.folder) if entry.is_file()]
+
+    def read_or_skip(self, path: Path, only_header: bool = False) -> bytes:
+        """One bad file costs only itself."""
+        try:
+            with path.open("rb") as file:
+                return file.readline(MAX_REPLAY_LINE) if only_header else file.read()
+        except OSError as error:
+            if path not in self.unreadable and not isinstance(error, FileNotFoundError):
+                log.warning("Skipped %a: %s.", str(path), error.strerror)
+            self.unreadable.add(path)
+            return b""
 
     def rename_in(self, path: Path, rename: Renaming) -> None:
         """Only its first line is read, unless that needs changing."""
-        with suppress(FileNotFoundError):
-            with path.open("rb") as file:
-                header = file.readline(MAX_REPLAY_LINE)
-            if renamed_header(header, rename):
-                self._write(path, renamed_replay(path.read_bytes(), rename))
+        header = self.read_or_skip(path, only_header=True)
+        if renamed_header(header, rename) and (replay := self.read_or_skip(path)):
+            self._write(path, renamed_replay(replay, rename))
 
     def _write(self, path: Path, replay: bytes) -> None:
         was_counted = version_of(self.folder) == self.counted
@@ -4891,17 +4917,21 @@ def migrate(db: sqlite3.Connection, replays: ReplayFolder) -> None:
         """Whom a version 1 best was scored against. With no replay to say, wins are the clue."""
         with suppress(OSError, Refusal, LookupError, TypeError):
             players = Message(replays.read(replay or "").partition(b"\n")[0]).fields["players"]
-            cpu = players[-1]["bot"] and re.fullmatch(r"CPU \((\w+)\)", players[-1]["name"])
+            cpu = players[-1]["bot"] and CPU_NAME.fullmatch(players[-1]["name"])
             return "nobody" if len(players) == 1 else str(cpu[1]) if cpu else "people"
         return "people" if wins else "nobody"
 
     db.create_function("against", 2, opponent_in)
+    db.create_function("digest_of", 1, digest_of)
     version = schema_of(db)
     if version == 0 and db.execute("SELECT 1 FROM sqlite_master").fetchone():
         raise sqlite3.DatabaseError("the file is some other program's database")
     for number, step in enumerate(MIGRATIONS[version:], version + 1):
         for statement in (*step.split(";"), f"PRAGMA user_version = {number}"):
             db.execute(statement)
+    merges = "SELECT heirs.id, heir FROM heirs JOIN people ON people.id = heir"
+    for id, heir in db.execute(merges).fetchall() if version == 3 else []:
+        db.execute("UPDATE rooms SET night = replace(night, ?, ?)", [f'"{id}"', f'"{heir}"'])
 
 
 def stored_person(row: sqlite3.Row) -> Person:
@@ -4933,6 +4963,7 @@ class RecordBook:
     def __init__(self, path: Path, replays: ReplayFolder) -> None:
         self.path, self.replays = path, replays
         self.gauge = Gauge(path, "Move it away to start a new one.")
+        self.schema = 0  # as it was last found
         self.sound: object = None  # the version of the file that is known to be undamaged
 
     @contextmanager
@@ -4941,7 +4972,8 @@ class RecordBook:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with closing(connect(self.path, LOCK_WAIT_SECONDS)) as db:
             db.execute("PRAGMA secure_delete = ON")  # so that a name that is forgotten is gone
-            if schema_of(db) < len(MIGRATIONS):
+            self.schema = schema_of(db)
+            if self.schema < len(MIGRATIONS):
                 self._upgrade(db)
             yield db
 
@@ -4979,6 +5011,7 @@ class RecordBook:
             [(person, keys[person.id]) for person in people],
             [(str(id), str(heir)) for id, heir in db.execute("SELECT id, heir FROM heirs")],
             [(name, StoredRoom(text, bool(played))) for name, text, played in rooms],
+            [Sweep(*row) for row in db.execute("SELECT * FROM sweeps ORDER BY rowid")],
         )
 
     def read(self, question: Question) -> Json:
@@ -5083,27 +5116,8 @@ class RecordBook:
             db.execute("BEGIN IMMEDIATE")  # so that a crash leaves the old version whole
             if schema_of(db) < len(MIGRATIONS):  # unless another thread came first
                 migrate(db, self.replays)
-                self._follow_old_people(db)
         with suppress(sqlite3.Error):  # it needs disk space, and the file is sound without it
             db.execute("VACUUM")  # older releases left deleted names in its unused parts
-
-    def _follow_old_people(self, db: sqlite3.Connection) -> None:
-        """Schema 3 left the merged and the forgotten in rooms and replays, and only hid them."""
-        heirs = """SELECT old_people.id, old_people.public_id, heir, name, people.public_id
-            FROM old_people LEFT JOIN people ON people.id = heir WHERE old_people.id != heir"""
-        known = {public_id for (public_id,) in db.execute("SELECT public_id FROM people")}
-        hidden = {digest for (digest,) in db.execute("SELECT digest FROM old_hidden_names")}
-        renamed = {}
-        for id, public_id, heir, name, heirs_public_id in db.execute(heirs).fetchall():
-            renamed[public_id] = name or "", heirs_public_id or ""
-            db.execute("UPDATE rooms SET night = replace(night, ?, ?)", [f'"{id}"', f'"{heir}"'])
-
-        def rename(name: str, public_id: str) -> tuple[str, str]:
-            is_hidden = public_id not in known and digest_of(name) in hidden
-            return renamed.get(public_id, ("", "") if is_hidden else (name, public_id))
-
-        for path in list(self.replays.files()) if renamed or hidden else []:
-            self.replays.rename_in(path, rename)
 
 
 # ---- Saving
@@ -5135,15 +5149,16 @@ class Store:
         self.records = RecordBook(folder / RECORDS_FILE, self.replays)
         self.unsaved_replays: deque[FinishedRound] = deque()
         self.unsaved_records: dict[object, Score | Change] = {}  # in order
-        self.name_changes: deque[NameChange] = deque()
-        self._forgotten: set[str] = set()  # public ids, for rounds in play and files not yet mended
+        self._forgotten: set[tuple[str, str]] = set()  # subjects, of which nothing more is saved
+        self._sweeps: list[Sweep] = []  # kept after they are done, for the rounds still in play
+        self._unswept: deque[Path] | None = deque()  # None until a sweep has listed its files
         self._problems: dict[str, str] = {}
         self._lock: sqlite3.Connection | None = None
         self._is_unread = False  # the game has started without knowing what the records hold
 
     @property
     def backlog(self) -> int:
-        return len(self.unsaved_replays) + len(self.unsaved_records) + len(self.name_changes)
+        return len(self.unsaved_replays) + len(self.unsaved_records)
 
     def take_folder(self) -> None:
         """Raises FolderProblem if another game has it. Saving reports any other trouble."""
@@ -5155,14 +5170,35 @@ class Store:
         for attempt in count():
             try:
                 with self.records.open_checked() as db:
-                    return self.records.stored(db)
+                    stored = self.records.stored(db)
+                self._begin_sweeps(stored.sweeps)
+                return stored
             except Exception as error:
                 if not is_locked(error):
+                    self._stop_unless_up_to_date(error)
                     break
             if not attempt:
                 log.warning("Waiting for another program to let go of %s ...", self.records.path)
         self._is_unread = True
         return Stored()
+
+    def _stop_unless_up_to_date(self, error: Exception) -> None:
+        if 0 < self.records.schema < len(MIGRATIONS):
+            problem = f"Cannot upgrade {str(self.records.path)!r}: {cause_of(error)}."
+            raise FolderProblem(f"{problem} It is unchanged. See to that, and start again.")
+
+    def forget(self, id: str, heir: str, sweep: Sweep) -> None:
+        """At once, or it raises and nothing has changed. Later saves sweep the replays."""
+        subject, values = ("person", id), {"id": id, "heir": heir, **sweep._asdict()}
+        with self._records_to_write() as db:
+            self.records.write(db, [Change(subject, [(each, values) for each in FORGET])])
+        self._forgotten.add(subject)
+        self._begin_sweeps([sweep])
+
+    def _begin_sweeps(self, sweeps: Sequence[Sweep]) -> None:
+        if sweeps:
+            self._sweeps, self._unswept = [*self._sweeps, *sweeps], None
+            self.unsaved_records.pop(SWEEPS_DONE.subject, None)
 
     def save(self, jobs: Sequence[Job] = ()) -> Report:
         """Do these jobs, and those left from before."""
@@ -5171,20 +5207,16 @@ class Store:
         scored = (job.round for job in self.unsaved_records.values() if isinstance(job, Score))
         rounds = [*self.unsaved_replays, *scored]
         self._attempt("Replays", self._save_replays)
-        self._attempt("Names in replays", self._change_names)
+        self._attempt("Older replays", self._sweep)
         self._attempt("Records", self._save_records)
         self._trim_backlog()
-        has_more = bool(self.name_changes) and "Names in replays" not in self._problems
+        has_more = bool(self._unswept) and "Older replays" not in self._problems
         problem = " ".join(self._problems.values())
         return Report({each: each.saved() for each in rounds}, problem, has_more)
 
     def _accept(self, job: Job) -> None:
         if isinstance(job, FinishedRound):
             self.unsaved_replays.appendleft(job)
-        elif isinstance(job, NameChange):
-            self.name_changes.append(job)
-            if job.then:
-                self._forgotten.add(job.public_id)
         else:
             key = job.subject if isinstance(job, Change) else (job.round, job.seat)
             self.unsaved_records.pop(key, None)
@@ -5201,41 +5233,50 @@ class Store:
         return records
 
     def read_replay(self, name: str) -> bytes:
-        return renamed_replay(self.replays.read(name), self._unless_forgotten)
+        return renamed_replay(self.replays.read(name), self._swept)
 
-    def _unless_forgotten(self, name: str, public_id: str) -> tuple[str, str]:
-        return ("", "") if public_id in self._forgotten else (name, public_id)
+    def _swept(self, credit: Credit) -> Credit:
+        for sweep in self._sweeps:
+            credit = sweep.applied_to(credit)
+        return credit
 
     def _save_replays(self) -> None:
         while self.unsaved_replays:
             self.unsaved_replays.rotate(-1)  # one that fails goes to the back
             finished = self.unsaved_replays[-1]
-            replay = bytes(finished.recording or b"")
-            for rename in (finished.as_named_now, self._unless_forgotten):
-                replay = renamed_replay(replay, rename)
+            replay = renamed_replay(bytes(finished.recording or b""), self._swept)
             self.replays.add(finished.replay, replay)
             self.unsaved_replays.pop().recording = None
         self.replays.check_space()
 
-    def _change_names(self) -> None:
-        for change in list(self.name_changes)[:1]:
-            if change.files is None:
-                change.files = deque(self.replays.files())
-            for _ in range(min(RENAMED_AT_ONCE, len(change.files))):
-                change.files.rotate(-1)
-                self.replays.rename_in(change.files[-1], change)
-                change.files.pop()
-            if not change.files and (then := self.name_changes.popleft().then):
-                self._accept(then)
+    def _sweep(self) -> None:
+        if self._unswept is None:
+            self._unswept = deque(self.replays.files())
+        elif not self._unswept:
+            return
+        for _ in range(min(SWEPT_AT_ONCE, len(self._unswept))):
+            self._unswept.rotate(-1)  # one that fails goes to the back
+            self.replays.rename_in(self._unswept[-1], self._swept)
+            self._unswept.pop()
+        if not self._unswept:
+            self._accept(SWEEPS_DONE)
 
-    def _save_records(self) -> None:
+    @contextmanager
+    def _records_to_write(self) -> Iterator[sqlite3.Connection]:
         with self.records.open_checked() as db:
             if self._is_unread and any(self.records.stored(db)):
                 raise sqlite3.DataError("they could not be read at the start, so restart the game")
             if self._is_unread:
                 self._lock, self._is_unread = self._lock or take_folder(self.folder), False
             self.records.prepare_to_write(db)
-            failures = self._write(db, dict(self.unsaved_records)) if self.unsaved_records else []
+            yield db
+
+    def _save_records(self) -> None:
+        waiting = self.unsaved_records.items()
+        jobs = {key: job for key, job in waiting if job.subject not in self._forgotten}
+        self.unsaved_records = dict(jobs)
+        with self._records_to_write() as db:
+            failures = self._write(db, jobs) if jobs else []
             self.records.note_size(db)
         if failures:
             raise failures[0]
@@ -5279,56 +5320,52 @@ class Store:
 
 def back_up(source: Path, target: Path) -> int:
     """It only reads `source`, where a game may be running. Returns how many replays it copied."""
-    address = f"{(source / RECORDS_FILE).resolve().as_uri()}?mode=ro"
-    with closing(connect(address, BACKUP_WAIT_SECONDS, uri=True)) as live:
-        records = copy_in_memory(live)
-    keys = read_secrets(source / SECRETS_FILE)
-    with closing(records), closing(take_folder(target)):
-        if read_secrets(target / SECRETS_FILE).get("host_key") not in (None, keys.get("host_key")):
-            raise FolderProblem(f"Its {SECRETS_FILE} has another host's key. Name another folder.")
-        with closing(connect(target / RECORDS_FILE, BACKUP_WAIT_SECONDS)) as older:
-            ours, forgotten = achievements_in(records, source)
-            for (id, what), figure in achievements_in(older, target)[0].items():
-                if id not in forgotten and ours.get((id, what), type(figure)()) < figure:
-                    raise FolderProblem("It has records that --data lacks. Name another folder.")
-            copied = copy_replays(source / "replays", target / "replays")  # all that records name
-            if keys:
-                write_whole(target / SECRETS_FILE, json.dumps(keys).encode(), mode=0o600)
-            records.backup(older)
+    files = {RECORDS_FILE: snapshot_of(source / RECORDS_FILE)}
+    with suppress(FileNotFoundError):
+        files[SECRETS_FILE] = (source / SECRETS_FILE).read_bytes()
+    with closing(take_folder(target)):
+        copied = copy_replays(ReplayFolder(source / "replays"), target / "replays")
+        when = unique_time()
+        for name, content in files.items():  # last, so that every replay they name is there
+            if not file_holds(target / name, content):
+                replace_and_keep(target / name, content, when)
     return copied
 
 
-def copy_in_memory(db: sqlite3.Connection) -> sqlite3.Connection:
-    copy = connect(":memory:", 0)
-    with db:
+def read_only_address(database: PurePath) -> str:
+    """All of it is quoted, or SQLite would take a Windows share's server for the URI's own."""
+    return f"file:{quote(os.fsencode(database), safe='')}?mode=ro"
+
+
+def snapshot_of(database: Path) -> bytes:
+    with closing(connect(read_only_address(database), BACKUP_WAIT_SECONDS, uri=True)) as db:
         db.execute("BEGIN")
-        schema_of(db)  # which waits only so long for a lock, as `backup` would not
-        db.backup(copy)
-    check_for_damage(copy)
-    return copy
+        schema_of(db)
+        check_for_damage(db)
+        return db.serialize()
 
 
-def achievements_in(db: sqlite3.Connection, folder: Path) -> tuple[dict[Any, Any], set[str]]:
-    """By person, in any schema, and the ids of those who are gone on purpose."""
-    with closing(copy_in_memory(db)) as copy:
-        migrate(copy, ReplayFolder(folder / "replays"))
-        figures = {(id, what): figure for id, what, figure in copy.execute(ACHIEVEMENTS)}
-        return figures, {id for (id,) in copy.execute("SELECT id FROM heirs")}
+def file_holds(path: Path, content: bytes) -> bool:
+    with suppress(OSError):
+        return path.read_bytes() == content
+    return False
 
 
-def copy_replays(source: Path, target: Path) -> int:
-    """Those that are new, and those in which nothing but names has changed."""
+def replace_and_keep(path: Path, content: bytes, when: str) -> None:
+    """The earlier file gets a dated name, and so does any journal that SQLite left beside it."""
+    write_whole(new := path.with_name(f"new-{path.name}"), content, mode=0o600)
+    for earlier in list(path.parent.glob(f"{path.name}*")):
+        earlier.rename(earlier.with_name(f"{when}-{earlier.name}"))
+    new.rename(path)
+
+
+def copy_replays(source: ReplayFolder, target: Path) -> int:
     copied = 0
     target.mkdir(exist_ok=True)
-    for path in ReplayFolder(source).files():
-        copy = target / path.name
-        if path.suffix != ".jsonl" or (
-            copy.exists() and copy.stat().st_mtime >= path.stat().st_mtime
-        ):
-            continue
-        replay, older = path.read_bytes(), copy.read_bytes() if copy.exists() else None
-        if older is None or (older != replay and split_replay(older)[1] == split_replay(replay)[1]):
-            write_whole(copy, replay)
+    for path in source.files():
+        replay = path.suffix == ".jsonl" and source.read_or_skip(path)
+        if replay and not file_holds(target / path.name, replay):
+            write_whole(target / path.name, replay)
             copied += 1
     return copied
 
@@ -13536,7 +13573,7 @@ RETRY_SECONDS: Final = 2  # between attempts at a save that failed
 READ_WAIT_SECONDS: Final = 1  # for a turn at the records, before the answer is "busy"
 SERVER_IS_BUSY: Final = "The server is busy. Try again in a moment."
 DOUBLE_CLICK_SECONDS: Final = 0.5
-SWEEP_TICKS: Final = 10 * SECOND  # between looks for people whom no room has any more
+TIDY_TICKS: Final = 10 * SECOND  # between looks for people whom no room has any more
 # The parts of a room's view that a crowd keeps changing. A change to any other is never held back.
 CROWD_NEWS: Final = ("people", "queue", "crowd", "standings", "starts_in", "backing")
 
@@ -13579,6 +13616,13 @@ class StoreThreads:
             self.reading.release()
         return records_view({"problem": self.problem} | read, people)
 
+    async def forget(self, id: str, heir: str, sweep: Sweep) -> None:
+        try:
+            await asyncio.wrap_future(self.writer.submit(self.store.forget, id, heir, sweep))
+        except Exception as error:
+            raise Refusal("not-saved", f"They were not forgotten: {cause_of(error)}.") from None
+        self.submit()
+
     def submit(self, *jobs: Job) -> None:
         self.jobs += jobs
         self.wanted.set()
@@ -13592,11 +13636,7 @@ class StoreThreads:
                     await self.wanted.wait()
             self.wanted.clear()
             jobs, self.jobs, last = self.jobs, [], self.closing
-            report = await asyncio.wrap_future(self.writer.submit(self.store.save, jobs))
-            if report.has_more:
-                last = False
-                self.wanted.set()
-            yield report
+            yield await asyncio.wrap_future(self.writer.submit(self.store.save, jobs))
 
 
 def scores_of(result: Result, finished: FinishedRound, ranked_ticks: int) -> list[Score]:
@@ -13691,7 +13731,6 @@ class RoomSockets:
         )
         how = f"{play.match.mode}, {points} ({result.outcome.reason})"
         console.info("%s Room %a: %s, %s", time.strftime(LOG_TIME), name, how, self.replay)
-        finished.names = {m.person.public_id: m.person.name for m in play.players}
         scores = scores_of(result, finished, hub.room_rules.ranked_ticks)
         for score in scores:
             hub.people.count_round(person := hub.people.by_id[score.id], today())
@@ -13980,13 +14019,14 @@ class Connection:
     def send_records(self, command: Command) -> None:
         if self.reading is None or self.reading.done():  # else they are on their way
             asker = command.member.person.id if command.members else ""
-            self.reading = start_task(self._read_records(asker))
+            length = self.hub.room_rules.ranked_ticks
+            question = Question(asker, day=today(), length=length, today=today())
+            records = self.hub.disk.read_records(question, self.hub.people)
+            self.reading = start_task(self._post_when_known(records))
 
-    async def _read_records(self, asker: str) -> None:
-        length = self.hub.room_rules.ranked_ticks
-        question = Question(asker, day=today(), length=length, today=today())
+    async def _post_when_known(self, answer: Awaitable[Json]) -> None:
         try:
-            self.post(await self.hub.disk.read_records(question, self.hub.people))
+            self.post(await answer)
         except Refusal as refusal:
             self.post(error_view(refusal))
 
@@ -14029,12 +14069,15 @@ class Connection:
         self.post(directory_view(self.hub.people))
 
     def rename(self, command: Command) -> None:
-        self.hub.rename(self.hub.person_of(command.value[0]), command.value[1])
+        self.hub.people.describe(self.hub.person_of(command.value[0]), name=command.value[1])
         self.list_people(command)
 
     def forget(self, command: Command) -> None:
-        self.hub.forget(self.hub.person_of(command.value))
-        self.list_people(command)
+        start_task(self._post_when_known(self._forget(command.value)))
+
+    async def _forget(self, public_id: str) -> Json:
+        await self.hub.forget(public_id)
+        return directory_view(self.hub.people)
 
 
 # ---- The table of messages: every one that may follow a hello
@@ -14280,7 +14323,7 @@ class Hub:
         self.handshakes: dict[Socket, None] = {}
         self.sockets: set[Socket] = set()
         self.admissions = asyncio.Semaphore(NEWCOMERS_AT_ONCE)
-        self.occupied = asyncio.Event()
+        self.occupied, self.forgetting = asyncio.Event(), asyncio.Lock()
         self.ticks = 0
         self.tick_seconds: deque[float] = deque([0.0], maxlen=10 * SECOND)
 
@@ -14351,22 +14394,17 @@ class Hub:
             if person in each.room.people():
                 each.guard(each.show_person, person)
 
-    def rename(self, person: Person, name: str) -> None:
-        """The host's way, which leaves the old name in no replay."""
-        new = name, person.public_id
-        self.disk.submit(NameChange(person.public_id, self._name_if_unique(person), new))
-        self.people.describe(person, name=name)
-
-    def forget(self, person: Person) -> None:
-        name, was = self._name_if_unique(person), self.people.forget(person)
-        self.disk.submit(NameChange(was.public_id, name, then=forgetting(was.id, person.id)))
+    async def forget(self, public_id: str) -> None:
+        """Nobody is told until it is stored."""
+        async with self.forgetting:
+            person, heir = self.person_of(public_id), Person()
+            others = self.people.browsers_of.keys() - self.people.unstored - {person}
+            is_unique = person.name and all(each.name != person.name for each in others)
+            sweep = Sweep(public_id, digest_of(person.name) if is_unique else "")
+            await self.disk.forget(person.id, heir.id, sweep)
+            was = self.people.forget(person, heir)
         for each in self.rooms.values():
             each.guard(each.forget, person, was)
-
-    def _name_if_unique(self, person: Person) -> str:
-        others = (each for each in self.people.by_id.values() if each not in self.people.unstored)
-        is_shared = any(each.name == person.name and each is not person for each in others)
-        return "" if is_shared else person.name
 
     def _as_host_if_known(self, hello: Hello) -> Hello:
         """Every tab of the host's browser is the host's, whichever opened the link."""
@@ -14419,7 +14457,7 @@ class Hub:
             if each.owed_a_view and each not in starting:
                 each.guard(each.send_views, each.owed_a_view)
         self.relaxed = [r for r in self.rooms.values() if r.room.state.pace == RELAXED_PACE]
-        if self.ticks % SWEEP_TICKS == 0:
+        if self.ticks % TIDY_TICKS == 0 and not self.forgetting.locked():
             self.people.keep_only(p for each in self.rooms.values() for p in each.room.people())
         self.tick_seconds.append(time.monotonic() - started)
 
@@ -14430,6 +14468,8 @@ class Hub:
             log.warning("%d saves could not be made, and are lost.", backlog)
 
     def hear(self, report: Report) -> None:
+        if report.has_more:
+            self.disk.submit()
         if report.problem != self.disk.problem:
             self.disk.problem = report.problem
             for each in self.rooms.values():
@@ -14727,9 +14767,9 @@ class Site:
             raise Refusal("not-found", "The host does not have that replay.") from None
         return await asyncio.to_thread(renamed_replay, replay, self._present_name)
 
-    def _present_name(self, name: str, public_id: str) -> tuple[str, str]:
-        person = self.hub.people.by_public_id.get(public_id)
-        return person.name if person else name, public_id
+    def _present_name(self, credit: Credit) -> Credit:
+        person = self.hub.people.by_public_id.get(credit.public_id)
+        return credit._replace(name=person.name) if person else credit
 
     async def _free_when_sent(self, connection: ServerConnection) -> None:
         await connection.wait_closed()

@@ -6,12 +6,14 @@ import re
 import sqlite3
 import threading
 from contextlib import closing
+from pathlib import PureWindowsPath
+from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from game import NameChange, Person, Store, forgetting
+from game import FolderProblem, Person, Store, read_only_address, take_folder
 from harness import NO_GHOSTS, QUICK, ranked, run_game
-from records import ONE, STORED, board, duel, save, stored
+from records import STORED, board, duel, forget, save, stored
 
 SHORT = QUICK | NO_GHOSTS | ranked(1)
 ANN, BOB = {"token": "a" * 20, "name": "Ann"}, {"token": "b" * 20, "name": "Bob"}
@@ -87,7 +89,7 @@ def test_a_backup_of_a_running_game_restores_it(serve, tmp_path):
     assert "no records" in back_up(tmp_path / "none", tmp_path / "copy").stderr
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_backup_only_reads_and_its_copy_follows_the_source_through_an_upgrade(tmp_path, version):
     (live := tmp_path / "live").mkdir()
     store, copy = stored(live, version), Store(tmp_path / "copy")
@@ -101,46 +103,74 @@ def test_a_backup_only_reads_and_its_copy_follows_the_source_through_an_upgrade(
     assert board(copy)[0] == ("One", 500, 2)
 
 
-@pytest.mark.parametrize("loss", ["emptied", "played again", "older", "another game"])
-def test_a_backup_never_destroys_what_its_source_lacks(tmp_path, loss):
-    live, copy = Store(tmp_path / "live"), tmp_path / "copy"
-    save(live, duel(10, 5))
-    older = live.records.path.read_bytes()
+def earlier(copy, name):
+    return [path.read_bytes() for path in sorted(copy.glob(f"2*-{name}"))]
+
+
+@pytest.mark.parametrize("loss", ["emptied", "older", "another game"])
+def test_a_backup_keeps_the_database_that_it_replaces_and_that_one_can_be_restored(tmp_path, loss):
+    live, copy = Store(tmp_path / "live"), Store(tmp_path / "copy")
     save(live, duel(3, 3))
-    assert back_up(live.folder, copy).returncode == 0
-    before = contents(copy)
+    older = live.records.path.read_bytes()
+    save(live, duel(10, 5))
+    assert [back_up(live.folder, copy.folder).returncode for _ in range(2)] == [0, 0]
+    assert earlier(copy.folder, "records.sqlite3") == []
     live.records.path.unlink()
     if loss == "older":
         live.records.path.write_bytes(older)
-    rounds = {"played again": [duel(1, 0)], "another game": [duel(one=Person(), two=Person())]}
-    save(live, *rounds.get(loss, []))
-    run = back_up(live.folder, copy)
-    assert (run.returncode, contents(copy)) == (1, before) and "lacks" in run.stderr
+    save(live, *([duel(one=Person(), two=Person())] if loss == "another game" else []))
+    assert back_up(live.folder, copy.folder).returncode == 0
+    assert board(copy) == board(live)
+    (kept,) = earlier(copy.folder, "records.sqlite3")
+    copy.records.path.write_bytes(kept)
+    assert board(copy)[0] == ("One", 10, 1)
 
 
-@pytest.mark.parametrize("name", ["secrets.json", "records.sqlite3"])
-def test_a_backup_leaves_alone_a_copy_that_has_other_keys_or_cannot_be_read(tmp_path, name):
+def test_whatever_the_copy_holds_is_kept_under_one_date_and_refuses_nothing(tmp_path):
     save(live := Store(tmp_path / "live"), duel())
+    (live.folder / "secrets.json").write_bytes(keys := (STORED / "secrets-1.json").read_bytes())
     (copy := tmp_path / "copy").mkdir()
-    (copy / name).write_bytes(
-        (STORED / "secrets-1.json").read_bytes() * (9 if "sql" in name else 1)
-    )
-    before = contents(copy)
-    assert (back_up(live.folder, copy).returncode, contents(copy)) == (1, before)
+    names = ("secrets.json", "records.sqlite3", "records.sqlite3-journal")
+    for name in names:
+        (copy / name).write_text(f"some other {name}")
+    assert back_up(live.folder, copy).returncode == 0
+    assert [earlier(copy, name) for name in names] == [[f"some other {n}".encode()] for n in names]
+    assert len({path.name[:24] for path in copy.glob("2*")}) == 1
+    assert (copy / "secrets.json").read_bytes() == keys and board(Store(copy)) == board(live)
 
 
-def test_a_forgotten_name_leaves_the_backup_but_a_damaged_replay_does_not_reach_it(tmp_path):
+def test_a_replay_is_copied_again_whenever_the_two_differ_whatever_their_dates(tmp_path):
     live, copy = Store(tmp_path / "live"), tmp_path / "copy"
     save(live, duel())
     text = (STORED / "replay-1.jsonl").read_bytes()
-    for name in ("a.jsonl", "b.jsonl"):
-        (live.replays.folder / name).write_bytes(text)
+    (live.replays.folder / "hers.jsonl").write_bytes(text)
+    (live.replays.folder / "cut.jsonl").write_bytes(text.replace("Zoë".encode(), b"Max"))
     back_up(live.folder, copy)
-    (live.replays.folder / "b.jsonl").write_bytes(text[:3000])
-    live.save([NameChange(ONE.public_id, "Zoë", then=forgetting(ONE.id, "heir"))])
-    assert back_up(live.folder, copy).returncode == 0
-    kept = [(copy / "replays" / name).read_bytes() for name in ("a.jsonl", "b.jsonl")]
-    assert ("Zoë".encode() in kept[0], kept[1]) == (False, text)
+    forget(live, Person(name="Zoë")), live.save()
+    (copy / "replays" / "cut.jsonl").write_bytes(text[:3000])
+    (copy / "replays" / "hers.jsonl").touch()
+    assert "replays: 2." in back_up(live.folder, copy).stdout
+    assert contents(copy / "replays") == contents(live.replays.folder)
+
+
+def test_a_replay_that_cannot_be_read_is_named_and_the_rest_are_backed_up(tmp_path):
+    save(live := Store(tmp_path / "live?#%41"), duel())
+    (live.replays.folder / "bad.jsonl").symlink_to("/proc/self/mem")
+    run = back_up(live.folder, tmp_path / "copy")
+    assert "bad.jsonl" in run.stderr and "replays: 1." in run.stdout
+
+
+def test_a_windows_share_is_no_authority_in_the_address_of_its_database():
+    path = PureWindowsPath(r"\\nas\games\records.sqlite3")
+    address = urlsplit(read_only_address(path))
+    assert (address.netloc, unquote(address.path)) == ("", str(path))
+
+
+def test_a_disk_with_no_locks_is_not_taken_for_another_game(tmp_path, monkeypatch):
+    monkeypatch.setattr("game.lock_on", lambda _: None)
+    with pytest.raises(FolderProblem, match="cannot lock files"):
+        take_folder(tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_every_option_that_takes_a_path_reads_a_tilde_alike(tmp_path):

@@ -1,6 +1,6 @@
 """Whatever browsers and the host do, through restarts and locks, everyone stays who they are.
 
-It drives the real Hub and the real Store. Only sockets, threads and the event loop are left out.
+It drives the real Hub and the real Store. Only sockets and the event loop are left out.
 """
 
 import json
@@ -12,6 +12,7 @@ from itertools import count
 import pytest
 
 import game
+from harness import run_async
 
 HOST_KEY = "h" * 22
 RULES = game.Rules(round_ticks=6, countdown_ticks=1)
@@ -140,6 +141,9 @@ class Walk:
         person = self.hub.person_of(self.rng.choice(named * 5 + listed)["voice"])
         id = person.id
         self.host.send("forget", voice=person.public_id)
+        if self.lock:
+            assert "not forgotten" in self.host.heard["error"]["message"] and person.id == id
+            return
         self.forgotten.add(id), self.rounds.pop(id, None)
         self.heirs = {old: person.id if heir == id else heir for old, heir in self.heirs.items()}
         self.heirs[id], self.owners[person.id] = person.id, set(self.owners[id])
@@ -186,11 +190,13 @@ class Walk:
                     self.rounds[member.person.id].append((sockets.replay, player.score))
 
     def flush(self):
-        disk, has_more = self.hub.disk, bool(self.hub.disk.jobs or self.hub.disk.problem)
-        while has_more:
+        disk = self.hub.disk
+        if disk.problem:
+            disk.wanted.set()
+        while disk.wanted.is_set():
+            disk.wanted.clear()
             jobs, disk.jobs = disk.jobs, []
-            self.hub.hear(report := disk.store.save(jobs))
-            has_more = report.has_more
+            self.hub.hear(disk.store.save(jobs))
 
     def check(self):
         gone = [name for id in self.forgotten for name in self.names[id]]
@@ -217,9 +223,10 @@ def unhurried(monkeypatch):
     """A step takes no time here, so no rate or timeout may apply."""
     for name in ("MESSAGE_RATE", "LOOKUP_RATE", "ROOM_NEWS_RATE", "CROWD_NEWS_RATE", "ROUND_RATE"):
         monkeypatch.setattr(game, name, (10**9, 1.0))
-    for name, value in [("SILENCE_TICKS", 10**9), ("DOUBLE_CLICK_SECONDS", 0), ("SWEEP_TICKS", 20)]:
+    for name, value in [("SILENCE_TICKS", 10**9), ("DOUBLE_CLICK_SECONDS", 0), ("TIDY_TICKS", 20)]:
         monkeypatch.setattr(game, name, value)
     monkeypatch.setattr(game, "LOCK_WAIT_SECONDS", 0)
+    monkeypatch.setattr(game, "start_task", run_async)
     monkeypatch.setattr(game, "qr_rows", lambda _: [])
     monkeypatch.setattr(game, "broadcast", lambda sockets, text: [s.post(text) for s in sockets])
     monkeypatch.setattr(game.SteerSender, "post", lambda _, to, text: game.broadcast(to, text))

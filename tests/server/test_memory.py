@@ -154,13 +154,18 @@ def test_a_forgotten_person_is_in_no_room_record_replay_or_file_and_cannot_be_br
     assert len(heirs - {me["person"]}) == 1 and not holding(server.data, "Zoë|QQQQ")
 
 
-def test_a_name_that_the_host_changes_during_a_round_is_in_no_replay(serve):
+def test_renaming_touches_no_file_and_a_replay_is_served_with_the_present_name(serve):
     server = serve("--seed", 3, rules=VERIFIABLE)
-    rude, bob = server.join(token="a" * 20, name="Zoë"), server.join(**BOB)
-    host = server.join(host=server.host_key, watch=True)
-    rude.expect("frame", tick=3), host.send("rename", voice=voices(host)["Zoë"], name="Nice")
-    rude.expect("player", name="Nice"), rude.send("leave"), bob.result()
-    assert holding(server.data, "Nice") and not holding(server.data, "Zoë")
+    host = server.join("room=office", host=server.host_key, watch=True)
+    joker = server.join(token="a" * 20, name="CPU (hard)")
+    joker.send("cpu", level="hard")
+    path = server.data / "replays" / joker.result()["replay"]
+    before = path.read_bytes()
+    host.send("rename", voice=voices(host)["CPU (hard)"], name="Dave"), host.expect("directory")
+    served = json.loads(server.get(f"/replays/{path.name}").text.partition("\n")[0])
+    assert [player["name"] for player in served["players"]] == ["Dave", "CPU (hard)"]
+    server.stop()
+    assert path.read_bytes() == before
 
 
 def test_forgetting_spares_a_namesake(serve):

@@ -5,9 +5,22 @@ from dataclasses import replace
 
 import pytest
 
-from game import GROUPS, Person, Question, Store, forgetting
+from game import GROUPS, Person, Question, Store
 from harness import Server
-from records import ONE, TWO, alone, board, connect, duel, kept, people_in, rows, save, stored
+from records import (
+    ONE,
+    TWO,
+    alone,
+    board,
+    connect,
+    duel,
+    forget,
+    kept,
+    people_in,
+    rows,
+    save,
+    stored,
+)
 
 SAMPLE_REPLAY = "20261231-045120-f2c0e5e1.jsonl"
 
@@ -94,7 +107,7 @@ def test_the_last_20_rounds_are_listed_whatever_their_length(tmp_path):
     assert (recent[0]["replay"], board(store, group="solo")) == (last.replay, [])
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
 def test_a_released_database_comes_through_whole(tmp_path, version):
     store = stored(tmp_path, version)
     (zoe, keys), (greedy, _) = store.load().people[:2]
@@ -159,7 +172,7 @@ def test_equalling_your_own_best_changes_neither_your_place_nor_its_replay(tmp_p
 
 def test_a_score_that_waited_while_its_person_was_forgotten_is_not_kept(tmp_path):
     store = Store(tmp_path)
-    store.save([*duel(10, 5), forgetting(ONE.id, "heir")])
+    forget(store, ONE), store.save(duel(10, 5))
     assert (board(store), store.read_records(Question(ONE.id))["recent"]) == (
         [(TWO.name, 5, 0)],
         [],

@@ -144,7 +144,7 @@ def sql(statement):
 @pytest.mark.parametrize(
     "spoil, cause",
     [
-        (sql("PRAGMA user_version = 5"), "newer version"),
+        (sql("PRAGMA user_version = 6"), "newer version"),
         (sql("PRAGMA user_version = 0"), "other program"),
         (lambda path: path.write_text("not a database, but a letter"), "not a database"),
         (

@@ -32,6 +32,12 @@ def crash_while_migrating():
     sqlite3.connect = connect_and_crash
 
 
+def crash_while_sweeping():
+    """After the first file."""
+    rename_in, calls = game.ReplayFolder.rename_in, itertools.count()
+    game.ReplayFolder.rename_in = lambda *given: os._exit(9) if next(calls) else rename_in(*given)
+
+
 def slow_disk():
     in_place_of_fsync(lambda: time.sleep(0.7))
 

@@ -15,6 +15,8 @@ from game import (
     Rules,
     Score,
     Store,
+    Sweep,
+    digest_of,
     keeping,
     records_view,
 )
@@ -53,6 +55,10 @@ def save(store, *rounds):
     """How each of these rounds stands after one batch."""
     report = store.save([job for jobs in rounds for job in jobs])
     return [report.rounds[jobs[0]] for jobs in rounds]
+
+
+def forget(store, person):
+    store.forget(person.id, "heir", Sweep(person.public_id, digest_of(person.name)))
 
 
 def people_in(store):
