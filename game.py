@@ -3763,6 +3763,7 @@ def rules_view(rules: Rules, room_rules: RoomRules) -> Json:
         "name_length": MAX_NAME_LENGTH,
         "room_name_length": MAX_ROOM_NAME_LENGTH,
         "chat_length": MAX_CHAT_LENGTH,
+        "chat_lines": CHAT_HISTORY,
         "picture_side": PICTURE_SIDE,
         "replay_bytes": MAX_REPLAY_BYTES,
     }
@@ -4148,7 +4149,7 @@ def people_view(room: Room, screen: Screen, people: People) -> Json:
         "type": "people",
         "here": here,
         "others": others[-PEOPLE_LISTED:],
-        "elsewhere": [person.id for person in taken if person not in screen.people()],
+        "elsewhere": [each.id for each in taken if each in own and each not in screen.people()],
         "host": screen.is_host,
     }
 
@@ -4176,6 +4177,10 @@ def chat_view(line: ChatLine) -> Json:
     """`voice` stays the same across visits, for muting, and tells nothing of the token."""
     voice = line.author.person.public_id
     return {"type": "chat", **names_view(line.author), "voice": voice, "text": line.text}
+
+
+def renamed_view(author: Member) -> Json:
+    return {"type": "renamed", **names_view(author), "voice": author.person.public_id}
 
 
 def ping_view(number: int, round_trips: list[int | None]) -> Json:
@@ -6785,6 +6790,7 @@ MESSAGES_JS: Final = r"""
  *   player: Named & {seat: number, picture: string},
  *   ping: {id: number, ms: (number | null)[]},
  *   chat: ChatLine,
+ *   renamed: Named & {voice: string},
  *   rooms: {rooms: OpenRoom[]},
  *   link: {label: string, link: string, qr: string[]},
  *   linked: {},
@@ -10768,7 +10774,6 @@ CHAT_CSS: Final = r"""
 
 CHAT_JS: Final = r"""
 const EMOTES = ["👋", "😂", "😱", "😎", "👏", "GG"];
-const CHAT_LINES = 100;
 
 class Chat {
   /** @type {(ChatLine & {number: number})[]} */
@@ -10781,7 +10786,7 @@ class Chat {
 
   /** @param {ChatLine} line */
   add(line) {
-    this.lines = [...this.lines, { ...line, number: this.count++ }].slice(-CHAT_LINES);
+    this.lines = [...this.lines, { ...line, number: this.count++ }].slice(-RULES.chat_lines);
   }
 
   /** @param {ChatLine} line */
@@ -12402,6 +12407,9 @@ const ON_MESSAGE = {
     chat.unread = !chat.isOpen;
     if (chat.unread) app.toast({ name: `${line.label}: ${line.text}` });
   },
+  renamed({ session: { chat } }, { voice, label }) {
+    chat.lines = chat.lines.map((line) => (line.voice === voice ? { ...line, label } : line));
+  },
   rooms({ session }, { rooms }) {
     session.rooms = rooms;
   },
@@ -13887,7 +13895,7 @@ class Connection:
         self.said_bye = False
         self.linking: Person | None = None  # whose link it last asked for
         self.people_shown: list[Person] = []
-        self.changed_people: set[Person] = set()  # since it was last told of the players
+        self.changed_people: set[Person] = set()  # since it was last told
         self.news, self.crowd_news = Allowance(ROOM_NEWS_RATE), Allowance(CROWD_NEWS_RATE)
         self.last_action: tuple[object, float] = None, 0.0
         self.shown = self.shown_urgent = 0  # hashes of the last view, and of what cannot wait in it
@@ -13921,7 +13929,7 @@ class Connection:
         """Returns False if it must wait. However fast others act, its link is never flooded."""
         if self.news.wait(now := self.room.now / SECOND, 0) > 0:
             return False
-        self._show_changed_players(now)
+        self._show_changed_people(now)
         if self.people_shown != self.screen.people():  # someone has moved to another device
             self.show_people()
             self.show_round()
@@ -13939,11 +13947,14 @@ class Connection:
         self.shown, self.shown_urgent = hash(text), pressing
         return True
 
-    def _show_changed_players(self, now: float) -> None:
+    def _show_changed_people(self, now: float) -> None:
         play = self.room.state.play
         for seat, member in enumerate(play.players if play else []):
             if member.person in self.changed_people:
                 self._post_news(encode(player_view(seat, member)), now)
+        authors = {line.author.person: line.author for line in self.room.chat}
+        for person in self.changed_people & authors.keys():
+            self._post_news(encode(renamed_view(authors[person])), now)
         self.changed_people.clear()
 
     def _post_news(self, text: str, now: float) -> None:

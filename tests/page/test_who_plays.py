@@ -84,6 +84,16 @@ def test_of_two_people_on_one_browser_one_can_be_muted(serve, visit):
     expect(tab.page.locator(".chat-log")).to_have_text(f"{labels[0]} (muted){labels[1]} second")
 
 
+def test_chat_lines_follow_the_renaming_of_someone_who_has_left(serve, visit):
+    server = serve(rules={"grace_ticks": 1})
+    tab, rude = visit(server.url), server.join(token="t" * 20, name="Rude", watch=True)
+    rude.send("chat", text="boo")
+    voice = rude.expect("chat")["voice"]
+    rude.close(), tab.click("Chat"), tab.hears("room", lambda room: room["crowd"] == 1)
+    server.join("room=office", host=server.host_key).send("rename", voice=voice, name="Nice")
+    expect(tab.page.locator(".chat-log")).to_have_text("Nice boo")
+
+
 def restoring(kept):
     return f"""for (const [name, values] of Object.entries({json.dumps(kept)}))
       for (const [key, value] of Object.entries(values))

@@ -168,6 +168,12 @@ def test_renaming_touches_no_file_and_a_replay_is_served_with_the_present_name(s
     assert path.read_bytes() == before
 
 
+def test_clients_with_no_token_never_learn_each_others_ids(serve):
+    server = serve()
+    server.join()
+    assert server.join().expect("people")["elsewhere"] == []
+
+
 def test_forgetting_spares_a_namesake(serve):
     server = serve("--seed", 3, rules=SHORT)
     host, bob, result = ann_beats_bob(server, ANN | {"name": "Bob", "host": server.host_key})
