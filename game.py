@@ -14,7 +14,7 @@ The file reads like a small package. Each section has one job and uses only thos
     round      one tick of play: players, ghosts and modes; no clock, no I/O
     cpu        the computer's player
     people     who plays, and which browsers may be them; a name is only a label
-    roster     a room's screens, the people at them, and whose turn it is
+    roster     a room's screens, the people at them, and who plays next
     play       a match with people in it, from the countdown to its outcome
     tallies    what a room's rounds add up to: standings, a series, a result
     room       one state at a time; commands and ticks return effects
@@ -191,12 +191,7 @@ class Rules:
 class RoomRules:
     """How a room treats its visitors."""
 
-    solo_wait_ticks: int = 10 * SECOND
-    ready_wait_ticks: int = 10 * SECOND  # for a player who is not ready
-    busy_wait_ticks: int = 30 * SECOND  # for one who is typing or reading
-    champion_ticks: int = 15 * SECOND
-    hold_ticks: int = 120 * SECOND  # the longest that a leader may hold a result
-    result_ticks: int = 6 * SECOND  # before a result gives way to those waiting to play
+    solo_wait_ticks: int = 10 * SECOND  # the one count, to a newcomer's first round
     save_wait_ticks: int = 5 * SECOND  # before a result is shown unsaved
     grace_ticks: int = 5 * SECOND  # to come back after closing the page, as a reload does
     outage_ticks: int = 20 * SECOND  # for which a failed link or a pause may keep others waiting
@@ -204,10 +199,7 @@ class RoomRules:
     news_ticks: int = 5 * SECOND  # for which a round's players are told who has left it
     resume_ticks: int = 3 * SECOND  # the count after a pause that was asked for
     rejoin_ticks: int = SECOND  # and after a failed link, when all are waiting with keys in hand
-    idle_ticks: int = 30 * SECOND  # of doing nothing in a round, while someone waits for the seat
-    idle_warning_ticks: int = 10 * SECOND
     counted_ticks: int = 15 * SECOND  # of play, before a forfeit counts as the other's win
-    longest_streak: int = 3  # rounds in a row that a winner plays while others wait
     ranked_ticks: int = Rules.round_ticks  # the length of round whose scores are ranked
 
 
@@ -236,7 +228,8 @@ ARCADE_EXTRA_LIFE_POINTS: Final = 1000
 PRIZE_POINTS: Final = 50  # times the level
 PRIZE_TICKS: Final = 8 * SECOND
 
-SEAT_COUNTS: Final = (2, 3, 4, 5, 6, 7, 8)
+FEWEST_SEATS, MOST_SEATS = 2, 8
+SEAT_COUNTS: Final = tuple(range(FEWEST_SEATS, MOST_SEATS + 1))
 TEAM_NAMES: Final = ("Circles", "Squares", "Diamonds", "Triangles")
 FEWEST_FOR_TEAMS: Final = 3
 RECENT_ROUNDS_JUDGED: Final = 5  # by which teams are evened out, and a head start is sized
@@ -303,9 +296,9 @@ GUESS_RATE_OVERALL: Final = (20, 1 / 180)  # 1 % of the six-digit PINs in three 
 class Refusal(Exception):
     """Something asked for cannot be done. `code` is for programs, the message for people."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, **details: str) -> None:
         super().__init__(message)
-        self.code = code
+        self.code, self.details = code, details
 
 
 class Allowance:
@@ -824,7 +817,7 @@ class Mode:
     hints: ClassVar[dict[str, str]] = {}  # for a player, by the key in `status` that calls for it
     explanations: ClassVar[dict[str, str]] = {}  # of its own awards, by kind
     fewest_players: ClassVar[int] = 1
-    most_players: ClassVar[int] = max(SEAT_COUNTS)
+    most_players: ClassVar[int] = MOST_SEATS
     teams: ClassVar[bool] = True  # a room may play it in teams
     together: ClassVar[bool] = False  # the players are one team, and nobody wins
     timed: ClassVar[bool] = True  # by a clock that players see
@@ -1657,12 +1650,12 @@ class People:
 
 
 # ==================================================================================================
-# ROSTER: a room's screens, the people at them, and whose turn it is.
+# ROSTER: a room's screens, the people at them, and who plays next.
 # ==================================================================================================
 
 NEVER: Final = 10**15  # a room's tick that never comes
-# Whether a round may start for a screen. The new are reading the lobby; the busy are typing.
-READY, NEW, BUSY, AWAY = "ready", "new", "busy", "away"
+# A screen's attention. The busy are typing or choosing, and a page that is away is hidden.
+LOOKING, BUSY, AWAY = "looking", "busy", "away"
 
 
 class Patience:
@@ -1695,8 +1688,9 @@ class Hello(NamedTuple):
     role: Role = Role.PLAYER
     ticket: str = ""
     wants_seat: bool = True
-    attention: str = READY
+    attention: str = LOOKING
     is_host: bool = False
+    pressed_ready: bool = True
 
 
 class Absence(NamedTuple):
@@ -1730,10 +1724,10 @@ class Screen:
     role: Role = Role.PLAYER
     ticket: str = field(default_factory=new_secret)
     members: list[Member] = field(default_factory=list)
-    attention: str = READY
+    attention: str = LOOKING
     is_host: bool = False
+    pressed_ready: bool = False  # or Rematch; a round uses it up
     waits_for_friend: bool = False
-    backs: str = ""  # the mode that it would like next
     notice: Notice | None = None
     absence: Absence | None = None
     gone: bool = False  # absent past its deadline, so that nobody waits for it
@@ -1746,6 +1740,14 @@ class Screen:
     @property
     def here(self) -> bool:
         return self.absence is None
+
+    @property
+    def is_looking(self) -> bool:
+        return self.here and self.attention == LOOKING
+
+    @property
+    def is_ready(self) -> bool:
+        return self.pressed_ready and self.is_looking
 
     @property
     def has_failed(self) -> bool:
@@ -1795,8 +1797,8 @@ class Member:
     device: str = ""  # the screen's own word for what they steer with
     label: str = ""
     look: int | None = None  # the colour that they keep, in a room with many seats
-    streak: int = 0  # rounds against people that they have stayed on for, while others waited
-    idle_at: int = NEVER  # when they lose their seat, if they go on doing nothing
+    has_played: bool = False
+    is_idle: bool = False  # never steered in their last round, and has pressed nothing since
 
     @property
     def here(self) -> bool:
@@ -1809,34 +1811,6 @@ class Member:
 
 def screens_of(members: Iterable[Member]) -> set[Screen]:
     return {member.screen for member in members}
-
-
-def next_seats(
-    seats: Sequence[Member | None], line: Sequence[Member], playing: Collection[Member]
-) -> list[Member | None]:
-    """Those in a round, and then the first in line. Whoever stays keeps their corner.
-
-    Someone absent holds a seat until their deadline, and is otherwise skipped.
-    """
-    able = [m for m in line if m.here or (m in seats and not m.screen.gone)]
-    up = sorted(able, key=lambda member: member not in playing)[: len(seats)]
-    newcomers = (member for member in up if member not in seats)
-    return [member if member in up else next(newcomers, None) for member in seats]
-
-
-def making_way(
-    line: Sequence[Member], places: dict[Member, int], longest_streak: int
-) -> dict[Member, str]:
-    """Who goes to the back of the line after a round, in order, and why. The best placed stays."""
-    # The sort is stable, so of equals, whoever has sat longer goes further back.
-    ranked = sorted((m for m in reversed(line) if m in places), key=places.__getitem__)
-    reasons = {
-        member: "You did not win" if places[member] > 1 else "You had sat longest"
-        for member in ranked[1:]
-    }
-    if ranked and ranked[0].streak + 1 >= longest_streak:
-        reasons[ranked[0]] = f"You have stayed on for {longest_streak} rounds"
-    return reasons
 
 
 def pick_teams(strengths: Sequence[float], rng: random.Random) -> list[int]:
@@ -1858,28 +1832,29 @@ def with_cpus_in_teams(teams: Iterable[int], cpus: int) -> list[int]:
 
 
 def free_looks(taken: Iterable[int | None]) -> list[int]:
-    return sorted(set(range(max(SEAT_COUNTS))).difference(taken))
+    return sorted(set(range(MOST_SEATS)).difference(taken))
 
 
 class Roster:
-    """Everyone whom a room remembers. A turn outlives any absence."""
+    """Everyone whom a room remembers. A place in its line outlives any absence."""
 
     def __init__(self) -> None:
         self.screens: list[Screen] = []
         self.members: list[Member] = []  # in the order that they came
-        self.line: list[Member] = []  # all who want to play, those in seats too
-        self.seats: list[Member | None] = [None, None]
-        self.made_way: dict[Member, str] = {}  # after the last round, until the next begins
+        self.line: list[Member] = []  # all who have not chosen to watch
+        self.seated: list[Member] = []  # those of them who play next
+        self.just_played: list[Member] = []
         self.leader: Member | None = None
         self.locked = False
         self.removed: dict[str, Member] = {}  # by their browser's key
         self._ids = count(1)
 
-    def seated(self) -> list[Member]:
-        return [member for member in self.seats if member]
-
     def queue(self) -> list[Member]:
-        return [m for m in self.line if m not in self.seats and not m.screen.gone]
+        """Those for whom the next round has no room."""
+        return [m for m in self.line if m not in self.seated and not m.screen.gone]
+
+    def is_watching(self, member: Member) -> bool:
+        return member not in self.line
 
     def present(self) -> list[Member]:
         return [member for member in self.members if member.here]
@@ -1925,12 +1900,15 @@ class Roster:
         return self.screens[-1]
 
     def _check_door(self, key: str, person: Person | None) -> None:
-        """A lock spares a browser, or a person, that has been here."""
         if key in self.removed or any(m.person is person for m in self.removed.values()):
             raise Refusal("removed", "You were removed from this room.")
-        is_known = self.member_for(person) or (key and any(s.key == key for s in self.screens))
-        if self.locked and not is_known:
-            raise Refusal("locked", "This room is locked. Ask its leader to unlock it.")
+        has_been_here = key and any(screen.key == key for screen in self.screens)
+        if not has_been_here:
+            self.check_lock(person, "locked")
+
+    def check_lock(self, person: Person | None, code: str) -> None:
+        if self.locked and not self.member_for(person):
+            raise Refusal(code, "This room is locked. Ask its leader to unlock it.")
 
     def _left_behind(self, key: str, person: Person | None) -> Screen | None:
         """This person's page in this browser, or with no person, its big screen that has gone."""
@@ -1945,7 +1923,7 @@ class Roster:
         """For one more visitor. Whoever has been absent longest is forgotten, if need be."""
         if sum(len(screen.members) or 1 for screen in self.screens) < MAX_ROOM_VISITORS:
             return
-        seated = screens_of(self.seated())
+        seated = screens_of(self.seated)
         absences = {s: s.absence for s in self.screens if s.absence and s not in seated}
         if not absences:
             raise Refusal("full", f"This room is full ({MAX_ROOM_VISITORS} visitors).")
@@ -1969,8 +1947,7 @@ class Roster:
         new = self.add(person, screen, old.device)
         screen.members = [new if m is old else m for m in screen.members if m is not new]
         self.line = [new if m is old else m for m in self.line if m is not new]
-        self.seats = [new if m is old else None if m is new else m for m in self.seats]
-        self.members.remove(old)
+        self.members = [new if m is old else m for m in self.members if m is not new]
         if self.leader is old:
             self.leader = new
 
@@ -1984,63 +1961,41 @@ class Roster:
             self.part(member)
         self.screens.remove(screen)
 
-    # ---- Turns
+    # ---- Who plays next
 
     def join_line(self, member: Member) -> None:
         """At the back, but ahead of those who have only just played."""
         if member not in self.line:
-            self.line = sorted([*self.line, member], key=self.made_way.__contains__)
+            self.line = sorted([*self.line, member], key=self.just_played.__contains__)
 
     def leave_line(self, member: Member) -> None:
         if member in self.line:
             self.line.remove(member)
 
-    def begin_round(self) -> list[Member]:
-        """Those seated move into the first seats, so that a lone player is Player 1."""
-        self.seats.sort(key=lambda member: member is None)
-        self.made_way = {}
-        for screen in self.screens:
-            screen.backs = ""
-        return self.seated()
-
-    def end_round(self, places: dict[Member, int], longest_streak: int) -> None:
-        """`places` has those who played against people."""
-        contested = bool(self.waiting_for(places))
-        if not contested:
-            for member in places:
-                member.streak = 0
-        self.made_way = making_way(self.line, places, longest_streak)
-        staying = [m for m in self.line if m in places and m not in self.made_way]
-        self.line = [*staying, *(m for m in self.line if m not in places), *self.made_way]
-        for member in self.members:
-            member.streak = member.streak + 1 if contested and member in staying else 0
-
-    def resize(self, count: int) -> None:
-        """Those who are last in line make way."""
-        kept = [member for member in self.line if member in self.seats][:count]
-        self.seats = [*(m for m in self.seats if m in kept), *[None] * count][:count]
-
-    def look_of(self, member: Member) -> int:
-        """A duel is always yellow against cyan."""
-        if len(self.seats) == min(SEAT_COUNTS) and member in self.seats:
-            return self.seats.index(member)
-        return member.look or 0
-
-    def hand_out_looks(self) -> None:
-        """A person keeps theirs, unless there are too few to go round and another sits in it."""
+    def take_seats(self) -> None:
+        """In the order that they came, so that each keeps their corner and their colour."""
+        first = [member for member in self.line if not member.screen.gone][:MOST_SEATS]
+        self.seated = [member for member in self.members if member in first]
         worn: list[int | None] = []
-        for member in sorted(self.seated(), key=lambda m: m.id):
+        for member in self.seated:
             if member.look is None or member.look in worn:
                 unowned = free_looks(m.look for m in self.members if not m.screen.gone)
-                member.look = (unowned or free_looks(m.look for m in self.seated()))[0]
+                member.look = (unowned or free_looks(m.look for m in self.seated))[0]
             worn.append(member.look)
+
+    def begin_round(self) -> None:
+        self.just_played = self.seated
+        self.line.sort(key=self.just_played.__contains__)
+        for member in self.just_played:
+            member.has_played, member.screen.pressed_ready = True, False
 
     def choose_leader(self) -> None:
         """The leader stays, or else whoever came first leads. A program never leads a person."""
         able = [m for m in self.members if m.here or (m is self.leader and not m.screen.gone)]
-        able = [member for member in able if not member.bot] or able
-        if self.leader not in able:
-            self.leader = next(iter(able), None)
+        people = [member for member in able if not member.bot]
+        if self.leader not in (people or able):
+            self.locked &= bool(people)  # or nobody could be asked to unlock it
+            self.leader = next(iter(people or able), None)
 
 
 # ==================================================================================================
@@ -2058,7 +2013,6 @@ class Forfeit(NamedTuple):
 LEFT: Final = Forfeit("left", "left the round")
 CLOSED: Final = Forfeit("dropped", "left the round")
 DROPPED: Final = Forfeit("dropped", "lost the connection")
-IDLED: Final = Forfeit("idle", "sat idle")
 REMOVED: Final = Forfeit("removed", "got removed")
 
 
@@ -2154,7 +2108,7 @@ class Play:
         self.kind = "duel" if len(players) > 1 else "cpu" if self.cpus else "solo"
         self.clock = -match.rules.countdown_ticks  # the round's tick, once it is past zero
         self.inputs: list[str] = []
-        self.steered = False
+        self.steered: set[Member] = set()
         self.forfeits: dict[Member, Forfeit] = {}
 
     def remaining(self) -> list[Member]:
@@ -2174,7 +2128,8 @@ class Play:
         """However it is stamped, an input only chooses the steer of a tick still to come."""
         if not (plan := self.plans.get(member)):
             return []
-        self.steered |= steer in DIRECTIONS
+        if steer in DIRECTIONS:
+            self.steered.add(member)
         stamp = clamp(stamp, self.clock + 1, self.clock + 1 + INPUT_LEAD_TICKS)
         return [Steered(self.players.index(member), steer, stamp)] if plan.add(steer, stamp) else []
 
@@ -2272,7 +2227,7 @@ class Result:
 
     play: Play
     outcome: Outcome
-    tally: list[int]  # by seat, the rounds won within this line-up
+    tally: list[int]  # by seat, the wins in the room's standings
     series: Counter[Standing]
     champions: list[Standing]
     saved: Saved | None = None
@@ -2303,16 +2258,17 @@ def team_gaps(recent: Sequence[list[int]], teams: Sequence[int]) -> list[float]:
 
 
 class Tallies:
-    """The room's standings, the series, and the rounds won within each line-up."""
+    """The room's standings, and the series that is under way."""
 
     def __init__(self) -> None:
         self.standings: dict[Contender, Standing] = {}
         self.series: Counter[Standing] = Counter()  # the wins of everyone who has played in it
-        self.series_is_won = False  # so that the next round begins another
-        self.lineups: dict[frozenset[Person | str], Counter[Person | str]] = {}
 
     def end_series(self) -> None:
-        self.series, self.series_is_won = Counter(), False
+        self.series = Counter()
+
+    def wins_of(self, contender: Contender) -> int:
+        return self.standings[contender].wins if contender in self.standings else 0
 
     def add(self, play: Play, outcome: Outcome, series_target: int) -> Result:
         """Only a win crowns a champion, even if the target was lowered to what someone has."""
@@ -2331,19 +2287,13 @@ class Tallies:
                 if seat in winners and 0 < series_target <= self.series[standing]:
                     champions.append(standing)
             self.standings = dict(list(self.ranked().items())[:MAX_STANDINGS])
-        self.series_is_won = bool(champions)
-        return Result(play, outcome, self._add_to_lineup(play, winners), self.series, champions)
-
-    def _add_to_lineup(self, play: Play, winners: Sequence[int]) -> list[int]:
-        """A CPU of another level makes another line-up."""
-        keys = [each.person if isinstance(each, Member) else each.name for each in play.everyone()]
-        tally = self.lineups.pop(frozenset(keys), Counter())
-        self.lineups = dict(list(self.lineups.items())[-MAX_STANDINGS:]) | {frozenset(keys): tally}
-        tally.update(keys[seat] for seat in winners)
-        return [tally[key] for key in keys]
+        tally = list(map(self.wins_of, contenders_in(play)))
+        result = Result(play, outcome, tally, self.series, champions)
+        if champions:
+            self.end_series()
+        return result
 
     def forget(self, person: Person) -> None:
-        self.lineups = {keys: tally for keys, tally in self.lineups.items() if person not in keys}
         if standing := self.standings.pop(person, None):
             del self.series[standing]
 
@@ -2408,8 +2358,6 @@ class Settings:
     """What people have chosen for a room. The next match is made from it."""
 
     mode: str = Mode.name
-    seats: int = min(SEAT_COUNTS)
-    everyone: bool = False  # every seat is open, and a round waits to be started
     seconds: int | None = None  # over the host's --round-seconds
     series: int = 0  # the wins that one takes
     level: str | None = None
@@ -2419,7 +2367,13 @@ class Settings:
     head_start: bool = False  # teams have one anyway
 
 
-EVERYONE_PLAYS: Final[dict[str, Any]] = {"seats": max(SEAT_COUNTS), "everyone": True}
+class Seating(NamedTuple):
+    """How large the next round is. It is never stored, and goes with whoever chose it."""
+
+    fewest: int = FEWEST_SEATS  # that must be filled before a round starts by itself
+    with_cpus: int = 0  # the size to which CPUs fill it
+    chosen_by: Screen | None = None
+
 
 # ---- Effects: what a room asks of the server
 
@@ -2476,7 +2430,6 @@ class RoomState:
     pace = SECOND  # how many times a second it steps
     play: Play | None = None  # the round that is being played, or whose result is showing
     result: Result | None = None
-    ready: Collection[Member] = ()  # those who have asked for the next round
 
     def __init__(self, room: Room) -> None:
         self.room, self.roster, self.rules = room, room.roster, room.room_rules
@@ -2499,12 +2452,9 @@ class RoomState:
         """Those who are in a round now."""
         return []
 
-    def pausing(self) -> set[Screen]:
-        return set()
-
-    def fill_to(self) -> int:
-        """The number of players up to which CPUs fill the next match: as many as in the last."""
-        return len(self.play.match.seats) if self.play and self.play.cpus else 0
+    def waited_for(self) -> Collection[Screen]:
+        """Those that have stopped a round, until it goes on."""
+        return ()
 
     def is_wanted(self, screen: Screen) -> bool:
         """Whether others need the attention of a screen that has a seat."""
@@ -2523,26 +2473,26 @@ class RoomState:
     # Who may
 
     def is_seated(self, screen: Screen) -> bool:
-        return any(member in self.roster.seats for member in screen.members)
+        return any(member in self.roster.seated for member in screen.members)
+
+    def is_playing(self, screen: Screen) -> bool:
+        return screen in screens_of(self.players())
 
     def is_led_by(self, screen: Screen) -> bool:
         return self.roster.leader in screen.members
 
     def is_alone(self, screen: Screen) -> bool:
-        return self.is_seated(screen) and len(self.roster.seated()) == 1
+        return self.is_seated(screen) and len(self.roster.seated) == 1
 
     def is_in_line(self, screen: Screen) -> bool:
         return any(member in self.roster.line for member in screen.members)
 
     def is_watching(self, screen: Screen) -> bool:
-        return any(member not in self.roster.line for member in screen.members)
-
-    def is_warned(self, screen: Screen) -> bool:
-        return any(map(self.room.is_warned, screen.members))
+        return any(map(self.roster.is_watching, screen.members))
 
     def is_long_wait(self, screen: Screen) -> bool:
         """Whether it waits to play behind a round that has no clock."""
-        waits = self.is_in_line(screen) and screen not in screens_of(self.players())
+        waits = self.is_in_line(screen) and not self.is_playing(screen)
         return waits and bool(self.players() and self.play and not self.play.round.mode.timed)
 
     def may_take_lead(self, screen: Screen) -> bool:
@@ -2557,13 +2507,9 @@ class RoomState:
     def chooses_level(self, screen: Screen) -> bool:
         return self.is_led_by(screen) or self.is_alone(screen)
 
-    def is_crowded(self, screen: Screen) -> bool:
-        queued = self.roster.waiting_for(self.roster.seated())
-        return bool(queued) and not self.room.settings.everyone and self.room.mode.allows_cpus()
-
-    def may_back_a_mode(self, screen: Screen) -> bool:
-        is_onlooker = screen not in screens_of(self.players()) and not self.chooses_mode(screen)
-        return is_onlooker and bool(screen.members)
+    def may_get_ready(self, screen: Screen) -> bool:
+        is_waiting = self.is_in_line(screen) and not self.is_playing(screen)
+        return is_waiting and not screen.pressed_ready
 
     def is_offered_head_start(self, screen: Screen) -> bool:
         """To someone who keeps winning a duel, if there would be one to give."""
@@ -2572,16 +2518,15 @@ class RoomState:
             return False
         standings = filter(None, map(room.tallies.standings.get, screen.people()))
         is_on_a_run = any(each.wins_in_a_row >= WINS_BEFORE_OFFER for each in standings)
-        is_duel = self.is_seated(screen) and len(self.roster.seated()) == 2 and not room.cpus()
+        is_duel = self.is_seated(screen) and len(self.roster.seated) == 2 and not room.cpus()
         return is_on_a_run and is_duel and bool(room.next_match(0, True).head_starts)
 
     # Actions
 
-    def back_mode(self, command: Command) -> None:
-        command.screen.backs = command.value
-
-    def stay(self, command: Command) -> None:
-        """Like any other action, it shows that they are not idle."""
+    def get_ready(self, command: Command) -> None:
+        if command.value and self.chooses_level(command.screen):
+            self.room.choose(level=command.value)
+        command.screen.pressed_ready = True
 
     def wait_for_friend(self, command: Command) -> None:
         command.screen.waits_for_friend = True
@@ -2589,10 +2534,11 @@ class RoomState:
     def join_line(self, command: Command) -> None:
         for member in command.members:
             self.roster.join_line(member)
+        command.screen.pressed_ready = True
 
     def leave(self, command: Command) -> None:
         """With nobody else to play, leaving only ends the round."""
-        alone = set(command.members).issuperset(self.roster.seated() + self.roster.queue())
+        alone = set(command.members).issuperset(self.roster.seated)
         if alone and self.players():
             self.forfeit(command.members, LEFT)
         else:
@@ -2600,6 +2546,15 @@ class RoomState:
 
     def choose(self, command: Command) -> None:
         self.room.choose(**command.value)
+
+    def set_seats(self, command: Command) -> None:
+        self.room.seat(command.screen, fewest=command.value)
+
+    def set_cpus(self, command: Command) -> None:
+        size = len(self.roster.seated) + command.value
+        if size > MOST_SEATS:
+            raise Refusal("not-now", f"A round has room for {MOST_SEATS}.")
+        self.room.seat(command.screen, with_cpus=size if command.value else 0)
 
     def change_team(self, command: Command) -> None:
         room = self.room
@@ -2629,10 +2584,10 @@ class RoomState:
         self.roster.leader = member
 
     def remove(self, command: Command) -> None:
-        """It covers their whole browser, unless that is the leader's own or a big screen."""
+        """Whoever a page belongs to goes with their whole browser, unless it is the leader's."""
         member = self._other_member(command)
         screens, key = [member.screen], member.screen.key
-        if member.screen.role is Role.BIG_SCREEN:
+        if member is not member.screen.own:
             self.forfeit([member], REMOVED)
             self.roster.part(member)
             return
@@ -2663,229 +2618,138 @@ class RoomState:
 class Lobby(RoomState):
     """Between rounds, with the last one's result on show if there is one.
 
-    A round is due once it has been asked for, the seats have filled, or a series goes on. It then
-    waits a while for anyone who is not looking.
+    The next starts when all are ready, when someone starts it, or at the end of the one count.
     """
 
     def __init__(self, room: Room, result: Result | None = None) -> None:
         super().__init__(room)
         self.result, self.play = result, result.play if result else None
-        self.played = result.play.players if result else []
         self.phase = "saving" if result else "lobby"
         self.audience = {screen: screen.own for screen in self.roster.screens if result}
-        self.ready: set[Member] = set()
-        self.size = super().fill_to()
-        self.seated: list[Member] = []  # when it last settled
-        self.held_until: int | None = None
-        self.opened_at = room.now
-        self.due_at = self.unready_at = self.starts_at = NEVER
+        self.saved_by = room.now + self.rules.save_wait_ticks
+        self.is_started = False
+        self.starts_at = NEVER
+        self.counted_for: object = None  # who was to play what, when the count began
 
     def step(self) -> list[Effect]:
         return [Signal.START] if self.room.now >= self.starts_at else []
 
     def settle(self) -> None:
-        now, seated = self.room.now, self.roster.seated()
-        if self.result and (self.result.saved or now >= self.deadline()):
+        room, seated = self.room, self.roster.seated
+        if self.result and (self.result.saved or room.now >= self.saved_by):
             self.phase = "result"
-        if self.phase == "result" and seated and all(m.screen.gone for m in self.played):
-            self.room.state = Lobby(self.room)
-            return
-        if set(seated) != set(self.seated):  # a newcomer gets the whole wait
-            self.due_at = NEVER
-        if len(seated) < 2 <= len(self.seated):  # they asked to play against someone
-            self.ready = set()
-        if self.held_until and now >= self.held_until:
-            self.held_until = None
-        self.seated = seated
-        self._time_the_start(self.wait())
+        self.is_started &= bool(seated)
+        if self.phase != "saving":
+            self._time_the_start()
 
-    def wait(self) -> int | None:
-        """The ticks from when the next round is due until it starts. None if it is not due."""
-        seated, rules = self.roster.seated(), self.rules
-        is_possible = self.has_enough() and all(member.here for member in seated)
-        if self.phase == "saving" or self.held_until or not is_possible:
-            return None
-        if self.ready.intersection(seated) and not self.yet_to_ask():
-            return 0
-        if self.has_filled() or self._continues_the_series():
-            if not self.result:
-                return 0
-            return rules.champion_ticks if self.result.champions else rules.result_ticks
-        return rules.solo_wait_ticks if self.counts_to_solo(seated[0].screen) else None
+    def _time_the_start(self) -> None:
+        room, seated, counted_for = self.room, self.roster.seated, self.counted_for
+        self.counted_for = None
+        if self.is_started or self.are_all_ready():
+            self.starts_at = room.now
+        elif self.has_count() and all(member.screen.is_looking for member in seated):
+            self.counted_for = seated, room.settings, room.seating
+            if self.counted_for != counted_for:
+                self.starts_at = room.now + self.rules.solo_wait_ticks
+        else:
+            self.starts_at = NEVER
 
-    def _time_the_start(self, wait: int | None) -> None:
-        """Nothing counts down while nobody is looking. It begins again when someone does."""
-        now, rules, line = self.room.now, self.rules, self.roster.waiting_for([])
-        holdups = {m.screen.attention for m in self.seated if len(self.seated) > 1} - {READY}
-        looking = (READY, NEW, BUSY) if len(screens_of(line)) > 1 else (READY, NEW)
-        is_watched = any(member.screen.attention in looking for member in line)
-        if wait is None or not (is_watched or (wait == 0 and not holdups)):
-            self.due_at = self.starts_at = NEVER
-            return
-        self.due_at = min(self.due_at, now)
-        is_unready = holdups and BUSY not in holdups
-        self.unready_at = max(self.due_at, min(self.unready_at, now)) if is_unready else NEVER
-        limit = min(self.unready_at + rules.ready_wait_ticks, self.due_at + rules.busy_wait_ticks)
-        self.starts_at = max(self.due_at + wait, limit if holdups else now)
+    def are_all_ready(self) -> bool:
+        seated = self.roster.seated
+        return (
+            bool(seated) and not self.room.free_seats() and all(m.screen.is_ready for m in seated)
+        )
+
+    def has_count(self) -> bool:
+        seated, screens = self.roster.seated, self.roster.screens
+        has_big_screen = any(s.role is Role.BIG_SCREEN and not s.gone for s in screens)
+        is_small = max(len(seated), self.room.seating.fewest) <= FEWEST_SEATS
+        return is_small and not has_big_screen and any(map(self.is_newcomer, seated))
+
+    def is_newcomer(self, member: Member) -> bool:
+        """A program says `wait` once, to be spared a solo round."""
+        waits = member.screen.waits_for_friend and (not member.bot or self.is_alone(member.screen))
+        return not (member.has_played or waits)
 
     def deadline(self) -> int:
-        if self.phase == "saving":
-            return self.opened_at + self.rules.save_wait_ticks
-        return self.held_until or self.starts_at
+        return self.saved_by if self.phase == "saving" else self.starts_at
 
     def count(self) -> int | None:
         return None if self.starts_at == NEVER else seconds(self.starts_at - self.room.now)
 
-    def fill_to(self) -> int:
-        return self.size if self.ready or self.yet_to_ask() else 0
-
-    def yet_to_ask(self) -> list[Member]:
-        """Those seated who played the last round, and have not pressed Rematch."""
-        return [m for m in self.roster.seated() if m in self.played and m not in self.ready]
-
-    def has_enough(self) -> bool:
-        people = len(self.roster.seated())
-        return people > 0 and people + self.room.cpus() >= self.room.mode.fewest_players
-
-    def has_filled(self) -> bool:
-        """Whether every seat is taken, and not only by those who have just played each other."""
-        is_full = len(self.roster.seated()) >= max(2, self.room.capacity())
-        has_newcomer = bool(self.roster.waiting_for(self.played))
-        return is_full and has_newcomer and not self.room.settings.everyone
-
-    def _continues_the_series(self) -> bool:
-        """A tie goes on only if someone played, or pages that were left open would tie for ever."""
-        room, result = self.room, self.result
-        if not (result and room.settings.series and room.mode.allows_cpus()) or result.champions:
-            return False
-        contested = result.outcome.winners or (result.play.round.over and result.play.steered)
-        return bool(contested) and len(self.roster.seated()) + room.cpus() > 1
-
     def shown_to(self, screen: Screen) -> str:
         """A newcomer is not shown other people's result."""
         saw_it = screen in self.audience and self.audience[screen] is screen.own
-        if not (saw_it or any(member in self.played for member in screen.members)):
+        if not (saw_it or (self.play and screen in screens_of(self.play.players))):
             return "lobby"
         return "round" if self.phase == "saving" else "result"
 
     def is_wanted(self, screen: Screen) -> bool:
-        is_asked = bool(self.ready) and screen in screens_of(self.yet_to_ask())
-        return is_asked or (self.starts_at != NEVER and len(screens_of(self.seated)) > 1)
+        others = [member for member in self.roster.seated if member.screen is not screen]
+        has_come = screen.attention == AWAY and any(not member.has_played for member in others)
+        return has_come or any(member.screen.is_ready for member in others)
 
     def status(self, screen: Screen) -> Words:
-        if absent := [member for member in self.seated if not member.here]:
+        seated, count = self.roster.seated, self.count()
+        ready = [member for member in seated if member.screen.is_ready]
+        if count is not None:
+            is_solo = len(seated) + self.room.cpus() == 1
+            return ["Solo starts in " if is_solo else "Starting in ", count]
+        if absent := [member for member in seated if not member.here]:
             return ["Waiting for ", absent, " to come back…"]
-        if self.held_until:
-            return ["The leader is holding this result. Next: ", self.seated]
-        if (count := self.count()) is not None:
-            return self._count_words(screen, count)
-        if self.wait() is not None:
-            return [
-                "The count waits for you." if self.is_seated(screen) else "The count is waiting."
-            ]
-        if keen := [member for member in self.seated if member in self.ready]:
-            if screen in screens_of(keen) and not screen.is_shared:
-                return ["You want a rematch. Waiting for ", self.yet_to_ask(), "…"]
-            return [keen, " want a rematch!" if len(keen) > 1 else " wants a rematch!"]
-        return self._waiting_words(screen)
-
-    def _count_words(self, screen: Screen, count: int) -> Words:
-        if len(self.seated) + self.room.cpus() == 1:
-            return ["Solo starts in ", count]
-        unready = [m for m in self.seated if m.screen.attention != READY and m.screen is not screen]
-        is_on_time = self.wait() == self.starts_at - self.due_at > 0
-        if is_on_time and self.shown_to(screen) == "result":
-            cpus = ", with the CPU" if self.room.cpus() else ""
-            return ["Next: ", self.seated, f"{cpus}, in ", count]
-        if unready:
-            return ["Waiting for ", unready, ". Starting in ", count]
-        if screen.attention == BUSY and self.is_seated(screen):
-            return ["The round waits for you, for ", count, " more."]
-        return ["Starting in ", count]
-
-    def _waiting_words(self, screen: Screen) -> Words:
-        """No round is due, and nobody has asked for one."""
-        leader, shows_result = self.roster.leader, self.shown_to(screen) != "lobby"
-        if self.is_alone(screen) and not shows_result:
-            return ["Waiting for a friend…"]
         if self.is_alone(screen):
-            return ["Nobody else is seated."] if len(self.played) > 1 else []
-        if len(self.seated) < 2 or not leader:
-            return []
-        if not self.has_enough():
-            return [f"This mode needs {self.room.mode.fewest_players} players."]
-        if shows_result:
-            return []
-        has_room = len(self.seated) < self.room.capacity()
-        if self.is_led_by(screen):
-            return ["Start now, or wait for more players." if has_room else "Every seat is taken."]
-        return [
-            "Waiting for more players, or for " if has_room else "Waiting for ",
-            [leader],
-            " to start.",
-        ]
+            is_waiting = screen.waits_for_friend and not seated[0].has_played
+            return ["Waiting for a friend…"] if is_waiting else []
+        if ready and self.is_seated(screen) and not screen.pressed_ready:
+            return [ready, " are ready." if ready[1:] else " is ready."]
+        if ready and ready != seated:
+            return ["Waiting for ", [member for member in seated if member not in ready], "…"]
+        return ["Waiting for more players…"] if ready else []
 
     # Who may
 
-    def counts_to_solo(self, screen: Screen) -> bool:
-        expects_friends = screen.waits_for_friend or self.room.capacity() > 2
-        is_newcomer = not (self.ready or self.yet_to_ask())
-        return self.may_play_solo(screen) and is_newcomer and not expects_friends
+    def may_get_ready(self, screen: Screen) -> bool:
+        """Alone, with no CPU, the press is Start Solo until there is a solo round to repeat."""
+        if not self.is_alone(screen):
+            return super().may_get_ready(screen)
+        is_repeat = self.shown_to(screen) == "result" and self.play and self.play.kind == "solo"
+        return bool(self.room.cpus() or is_repeat)
 
     def may_play_solo(self, screen: Screen) -> bool:
         return self.is_alone(screen) and self.room.mode.fewest_players == 1
 
     def may_start(self, screen: Screen) -> bool:
-        return len(self.roster.seated()) > 1 and self.has_enough()
+        return len(self.roster.seated) > 1
 
-    def needs_starting(self, screen: Screen) -> bool:
-        return self.may_start(screen) and self.wait() is None
+    def may_play_cpus(self, screen: Screen) -> bool:
+        has_seat = 0 < len(self.roster.seated) < self.room.seating.fewest
+        return has_seat and self.chooses_level(screen) and self.room.mode.allows_cpus()
 
-    def may_add_cpus(self, screen: Screen) -> bool:
-        return self.chooses_level(screen) and self.room.size_with_cpus() > len(self.seated) > 0
-
-    def may_rematch(self, screen: Screen) -> bool:
-        if not self.play or self.shown_to(screen) != "result" or self.has_filled():
-            return False
-        has_rival = len(self.seated) + self.room.cpus() > 1 or self.play.kind == "solo"
-        return has_rival and self.has_enough() and not self.has_asked(screen)
-
-    def has_asked(self, screen: Screen) -> bool:
-        return self.ready.issuperset(m for m in screen.members if m in self.roster.seats)
-
-    def may_hold(self, screen: Screen) -> bool:
-        return bool(self.result and self.wait())
+    def may_wait(self, screen: Screen) -> bool:
+        return self.is_alone(screen) and self.has_count()
 
     # Actions
 
-    def rematch(self, command: Command) -> None:
-        if command.value and self.chooses_level(command.screen):
-            self.room.choose(level=command.value)
-        self.ready.update(member for member in command.members if member in self.roster.seats)
+    def get_ready(self, command: Command) -> None:
+        super().get_ready(command)
+        self.is_started |= self.is_alone(command.screen)
 
     def start(self, command: Command) -> None:
-        """It asks for everyone who is seated. Its value is whether any CPUs stay."""
-        self.size = self.fill_to() if command.value else 0
-        self.ready, self.held_until = set(self.seated), None
+        """Its value is whether any CPUs stay. It waits for no failed link, and no idler."""
+        if not command.value:
+            self.room.seating = self.room.seating._replace(with_cpus=0)
+        for member in self.roster.seated + self.roster.queue():
+            member.screen.gone |= member.screen.has_failed
+            if member.is_idle and not member.screen.pressed_ready:
+                self.roster.leave_line(member)
+                words = "You did not steer in your last round, so you are watching."
+                self.room.tell(member, words, partial(self.roster.is_watching, member))
+        self.is_started = True
 
     def start_with_cpus(self, command: Command) -> None:
         self.room.choose(level=command.value)
-        self.room.teams_stand = True  # the CPUs join the teams that everyone has seen
-        self.start(command)
-        self.size = self.room.size_with_cpus()
-
-    def hold(self, command: Command) -> None:
-        self.held_until = self.room.now + self.rules.hold_ticks
-
-    def release(self, command: Command) -> None:
-        self.held_until = None
-
-    def withdraw_requests(self) -> None:
-        """They were for another match."""
-        for member in self.ready.intersection(self.played):
-            words = "The settings have changed since you asked for a rematch."
-            self.room.tell(member, words, lambda: self.room.state is self)
-        self.ready = set()
+        self.room.seat(command.screen, with_cpus=self.room.seating.fewest)
+        self.is_started = True
 
 
 class InRound(RoomState):
@@ -2948,8 +2812,8 @@ class InRound(RoomState):
             self.give_up_on(self.absent())  # the game is stopping, and cannot wait for them
         outcome = play.outcome(self.rules.counted_ticks)
         result = room.tallies.add(play, outcome, room.settings.series if play.in_series else 0)
-        places = dict(zip(play.players, outcome.places, strict=False))
-        self.roster.end_round(places if play.kind == "duel" else {}, self.rules.longest_streak)
+        for member in play.players:
+            member.is_idle = play.clock > 0 and member not in play.steered
         if not room.teams_stand:
             room.teams = {}
         room.state = Lobby(room, result)
@@ -2957,9 +2821,6 @@ class InRound(RoomState):
             room.effects += [result, Signal.STORE]
         else:
             result.saved = Saved()
-
-    def is_playing(self, screen: Screen) -> bool:
-        return screen in screens_of(self.players())
 
     def has_it_alone(self, screen: Screen) -> bool:
         return screens_of(self.players()) == {screen} and not self.play.is_decided()
@@ -2978,20 +2839,26 @@ class InRound(RoomState):
         return goes_on and (has_time or unlimited)
 
     def is_paused_by(self, screen: Screen) -> bool:
-        return screen in self.pausing()
+        return screen is self.pausing()
 
-    def make_way(self, command: Command | None = None) -> None:
+    def pausing(self) -> Screen | None:
+        return None
+
+    def make_way(self) -> Lobby:
         """Stop one screen's round for those who wait. Its scores are kept, and nobody wins."""
         self.finish()
         self.room.state = lobby = Lobby(self.room)
-        lobby.ready = set(self.roster.line)
+        return lobby
+
+    def start_duel(self, command: Command) -> None:
+        self.make_way().is_started = True
 
     def pause(self, command: Command) -> None:
-        self.room.state = Paused(self.room, self.play, self.rules.resume_ticks, command.screen)
+        self.room.state = paused = Paused(self.room, self.play)
+        paused.pause(command)
 
     def resume(self, command: Command) -> None:
-        if self.is_paused_by(command.screen):
-            self.room.state = Paused(self.room, self.play, self.rules.resume_ticks)
+        """It is so already."""
 
     def is_wanted(self, screen: Screen) -> bool:
         return self.may_make_way(screen)
@@ -3025,34 +2892,46 @@ class Playing(InRound):
 
     def go_on(self) -> None:
         if self.cut_off():
-            self.room.state = Paused(self.room, self.play, self.rules.rejoin_ticks)
+            self.room.state = Paused(self.room, self.play)
 
 
 class Paused(InRound):
     """At a screen's wish, or while a player's connection is down."""
 
-    def __init__(
-        self, room: Room, play: Play, count_ticks: int, asked_by: Screen | None = None
-    ) -> None:
+    def __init__(self, room: Room, play: Play) -> None:
         super().__init__(room, play)
-        self.count_ticks, self.asked_by, self.resumes_at = count_ticks, asked_by, NEVER
+        self.asked_by: Screen | None = None
+        self.causes = self.cut_off()  # they pay for the count to resume, too
+        self.count_ticks, self.resumes_at = self.rules.rejoin_ticks, NEVER
 
     @property
     def cause(self) -> str:
         return "player" if self.pausing() else "connection" if self.cut_off() else "resuming"
 
-    def pausing(self) -> set[Screen]:
-        return {screen for screen in screens_of(self.players()) if screen is self.asked_by}
+    def pausing(self) -> Screen | None:
+        return self.asked_by if self.asked_by in screens_of(self.players()) else None
+
+    def waited_for(self) -> Collection[Screen]:
+        return self.causes
+
+    def pause(self, command: Command) -> None:
+        self.asked_by, self.count_ticks = command.screen, self.rules.resume_ticks
+        self.causes.add(command.screen)
+
+    def resume(self, command: Command) -> None:
+        if self.is_paused_by(command.screen):
+            self.asked_by = None
 
     def go_on(self) -> None:
         room, players = self.room, self.players()
+        self.causes |= self.cut_off()
         if self.pausing() and room.now >= self.deadline():
-            if len(screens_of(players)) > 1:
-                room.state = Paused(room, self.play, self.count_ticks)
-            else:
+            if len(screens_of(players)) == 1:
                 self.make_way()
                 room.tell(players[0], "Others were waiting, so your paused round has ended.")
-        elif self.cause != "resuming":
+                return
+            self.asked_by = None
+        if self.cause != "resuming":
             self.resumes_at = NEVER
         elif room.now >= self.resumes_at:
             room.state = Playing(room, self.play)
@@ -3060,8 +2939,9 @@ class Paused(InRound):
             self.resumes_at = min(self.resumes_at, room.now + self.count_ticks)
 
     def deadline(self) -> int:
-        if self.pausing():
-            return min(screen.patience.deadline for screen in self.pausing())
+        if screen := self.pausing():
+            limit = screen.patience.deadline
+            return limit if limit == NEVER else limit - self.count_ticks
         return max((s.deadline(self.rules) for s in self.cut_off()), default=self.resumes_at)
 
     def status(self, screen: Screen) -> Words:
@@ -3088,7 +2968,7 @@ class Room:
         self.name, self.seeds, self.rules, self.room_rules = name, seeds, rules, room_rules
         self.roster, self.tallies = Roster(), Tallies()
         self.now, self.wake_at, self.forgotten_at = 0, NEVER, 0
-        self.settings, self.is_set_up = Settings(), False
+        self.settings, self.seating = Settings(), Seating()
         self.last_match: Match | None = None  # which Shuffle follows, unless a mode has been chosen
         self.mode = Mode  # these two are of the next round
         self.teams: dict[Member, int] = {}
@@ -3097,9 +2977,6 @@ class Room:
         self.effects: list[Effect] = []
         self.state: RoomState = Lobby(self)
         self.listed: list[Member] = []  # everyone whom a screen may show
-        self._told: set[Screen] = set()  # since it last settled
-        self._seated: list[Member] = []  # when it last settled, and who led then
-        self._leader: Member | None = None
 
     @cached_property
     def rng(self) -> random.Random:
@@ -3109,62 +2986,49 @@ class Room:
     def people(self) -> set[Person]:
         return {member.person for member in [*self.listed, *self.roster.members]}
 
-    def is_warned(self, member: Member) -> bool:
-        return member.idle_at - self.now <= self.room_rules.idle_warning_ticks
-
     # ---- The next match
 
-    def set_up(self, settings: Settings) -> None:
-        self.settings, self.is_set_up = settings, True
-        self.roster.resize(settings.seats)
-
     def choose(self, **changes: Any) -> None:
-        """The only way in which a room's settings change, once it has any."""
-        before, settings = self.settings, replace(self.settings, **changes)
-        fewest = MODES[settings.mode].fewest_players
-        if "mode" in changes and settings.mode not in self.modes():
-            raise Refusal("not-now", "That mode has no room for everyone who is seated.")
-        if self.state.players() and settings.seats < before.seats:
-            raise Refusal("not-now", "Seats can be taken away only between rounds.")
-        if "seats" in changes and settings.seats < fewest:
-            raise Refusal("not-now", "This mode needs more seats than that.")
-        self.set_up(replace(settings, seats=max(settings.seats, fewest)))
+        """The only way in which a room's settings change."""
+        if "mode" in changes and changes["mode"] not in self.modes():
+            raise Refusal("not-now", "That mode has no room for everyone who is here to play.")
+        self.settings = replace(self.settings, **changes)
         if "mode" in changes:
             self.last_match = None
         if "teams" in changes:
             self.teams = {}
-        if not settings.series:
+        if not self.settings.series:
             self.tallies.end_series()
-        is_other_match = (
-            replace(settings, level=before.level) != before or self._next_mode() != self.mode
-        )
-        if is_other_match and isinstance(self.state, Lobby):
-            self.state.withdraw_requests()
         self.effects.append(Signal.STORE)
+
+    def seat(self, chooser: Screen, **changes: Any) -> None:
+        self.seating = self.seating._replace(chosen_by=chooser, **changes)
 
     def modes(self) -> list[str]:
         """Those that have room for everyone who is seated."""
-        seated = len(self.roster.seated())
+        seated = len(self.roster.seated)
         return [name for name, mode in MODES.items() if seated <= mode.most_players]
 
-    def capacity(self) -> int:
-        return min(self.settings.seats, self.mode.most_players)
-
-    def size_with_cpus(self) -> int:
-        """They fill the free seats, or where everyone plays, make the next even number."""
-        people = len(self.roster.seated())
-        even = max(people + 2 - people % 2, self.mode.fewest_players)
-        size = min(self.capacity(), even) if self.settings.everyone else self.capacity()
-        return size if self.mode.allows_cpus() else 0
-
     def cpus(self) -> int:
-        free = min(self.state.fill_to(), self.capacity()) - len(self.roster.seated())
-        return max(free, 0) if self.mode.allows_cpus() else 0
+        wanted = self.seating.with_cpus - len(self.roster.seated)
+        return max(wanted, 0) if self.mode.allows_cpus() else 0
+
+    def free_seats(self) -> int:
+        return max(0, self.seating.fewest - len(self.roster.seated) - self.cpus())
+
+    def has_too_few(self) -> bool:
+        return len(self.roster.seated) + self.cpus() < self.mode.fewest_players
+
+    def look_of(self, member: Member) -> int:
+        """A duel is always yellow against cyan."""
+        seated = self.roster.seated
+        is_duel = len(seated) + self.cpus() <= FEWEST_SEATS and member in seated
+        return seated.index(member) if is_duel else member.look or 0
 
     def cpu_seats(self) -> list[Seat]:
         """Of several, each goes by its number alone, which fits a crowded scoreboard."""
-        level, wanted = self.settings.level, self.cpus()
-        looks = free_looks(map(self.roster.look_of, self.roster.seated()))
+        level, wanted = self.settings.level or next(iter(SKILLS)), self.cpus()
+        looks = free_looks(map(self.look_of, self.roster.seated))
         if wanted == 1:
             return [Seat(0, f"CPU ({level})", True, level, look=looks[0])]
         return [
@@ -3176,14 +3040,14 @@ class Room:
         """By seat, the people's and then the CPUs'. Empty if the next round has none."""
         if not (self.teams and self.mode.teams):
             return []
-        teams = with_cpus_in_teams(map(self.teams.__getitem__, self.roster.seated()), self.cpus())
+        teams = with_cpus_in_teams(map(self.teams.__getitem__, self.roster.seated), self.cpus())
         return teams if len(teams) >= FEWEST_FOR_TEAMS else []
 
     def round_ticks(self) -> int:
         return self.settings.seconds * SECOND if self.settings.seconds else self.rules.round_ticks
 
     def next_match(self, seed: int, with_head_start: bool) -> Match:
-        players = self.roster.seated()
+        players = self.roster.seated
         seats = [
             Seat(
                 m.id,
@@ -3191,7 +3055,7 @@ class Room:
                 m.bot,
                 None,
                 m.label,
-                self.roster.look_of(m),
+                self.look_of(m),
                 m.person.public_id,
             )
             for m in players
@@ -3212,23 +3076,20 @@ class Room:
 
     def start(self, today: int) -> list[Effect]:
         """Separate from `tick`, so that the server can spread out the cost of many mazes."""
-        settings, players = self.settings, self.roster.begin_round()
+        settings, players = self.settings, self.roster.seated
+        if self.has_too_few():
+            self.mode = Mode
         seed = today if self.mode.daily else next(self.seeds)
         self.last_match = self.next_match(seed, settings.head_start)
-        for member in players:
-            member.screen.waits_for_friend = False
-        if self.tallies.series_is_won:
-            self.tallies.end_series()
-        self.is_set_up = True
+        self.roster.begin_round()
         self.state = Playing(self, Play(self.last_match, players, in_series=settings.series > 0))
         return self.settle()
 
     def _next_mode(self) -> type[Mode]:
-        """Shuffle draws another that suits the players, and the last round's, so that adding a
-        CPU does not change it. One that has no room for them gives way."""
-        settings, last, people = self.settings, self.last_match, len(self.roster.seated())
+        """Shuffle draws another that suits the players. One with no room for them gives way."""
+        settings, last, people = self.settings, self.last_match, len(self.roster.seated)
         if settings.shuffle and last:
-            fewest = min(max(people, self.state.fill_to()), len(last.seats))
+            fewest = max(people, self.seating.with_cpus)
             suitable = [
                 mode
                 for mode in MODES.values()
@@ -3241,7 +3102,7 @@ class Room:
         return MODES[settings.mode] if people <= MODES[settings.mode].most_players else Mode
 
     def _make_teams(self) -> None:
-        seated = self.roster.seated() if self.settings.teams else []
+        seated = self.roster.seated if self.settings.teams else []
         if self.teams.keys() != set(seated) or len(set(self.next_teams())) == 1:
             strengths = [self.tallies.strength_of(member.person) for member in seated]
             teams = pick_teams(strengths, self.rng) if seated else []
@@ -3255,19 +3116,18 @@ class Room:
         screen = roster.admit(hello, person)
         if not screen.members:  # whoever comes to it may be in the middle of a round
             screen.patience = Patience(self.room_rules.outage_ticks)
-        if hello.role is Role.BIG_SCREEN:
-            if screen.own and not screen.is_shared:  # those who were sharing it play on there
-                self.part_with(screen.own)
-            if not self.is_set_up and all(member.screen.gone for member in roster.members):
-                self.set_up(Settings(mode=Brawl.name, **EVERYONE_PLAYS))
+        if hello.role is Role.BIG_SCREEN and screen.own and not screen.is_shared:
+            self.part_with(screen.own)  # whereas those who were sharing it play on there
         screen.role, screen.is_host, screen.attention = hello.role, hello.is_host, hello.attention
         screen.absence, screen.gone = None, False
-        if person and hello.wants_seat:
-            roster.join_line(roster.add(person, screen))
-        elif person:
-            self.stand_down([roster.add(person, screen)])
+        if person:
+            member, screen.pressed_ready = roster.add(person, screen), hello.pressed_ready
+            if hello.wants_seat:
+                roster.join_line(member)
+            else:
+                self.stand_down([member])
         self._let_go_of_keys(screen)
-        return screen, self.settle(screen)
+        return screen, self.settle()
 
     def disconnect(self, screen: Screen, on_purpose: bool = False) -> list[Effect]:
         screen.absence = Absence(self.now, on_purpose)
@@ -3277,25 +3137,24 @@ class Room:
     def add_companion(self, screen: Screen, device: str, person: Person) -> list[Effect]:
         if len(screen.members) >= MAX_SCREEN_MEMBERS:
             raise Refusal("not-now", f"One page has room for {MAX_SCREEN_MEMBERS} players.")
+        self.roster.check_lock(person, "not-now")
         self.roster.make_room()
         self.roster.join_line(self.roster.add(person, screen, device))
-        return self.settle(screen)
+        return self.settle()
 
     def hand_over(self, member: Member, person: Person) -> list[Effect]:
         """Someone else takes the controls, as a newcomer. What the first has won stays theirs."""
         if {member, self.roster.member_for(person)} & set(self.state.players()):
             raise Refusal("not-now", "Players can change only between their rounds.")
-        screen = member.screen
+        self.roster.check_lock(person, "not-now")
         self.roster.replace(member, person)
-        screen.notice = None
-        if screen.attention == READY:
-            screen.attention = NEW
-        return self.settle(screen)
+        member.screen.notice, member.screen.pressed_ready = None, False
+        return self.settle()
 
     def part(self, member: Member) -> list[Effect]:
         if member is not member.screen.own:
             self.part_with(member)
-        return self.settle(member.screen)
+        return self.settle()
 
     def forget(self, person: Person) -> list[Effect]:
         """All that they had won and said. They are someone new by now."""
@@ -3307,17 +3166,12 @@ class Room:
         screen.attention = attention
         return self.settle()
 
-    def note_activity(self, member: Member) -> list[Effect]:
-        if member.idle_at == NEVER:
-            return []
-        was_warned, member.idle_at = self.is_warned(member), self.now + self.room_rules.idle_ticks
-        return self.settle() if was_warned else []
-
     def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> Sequence[Steered]:
         state = self.state
         return state.play.steer(member, steer, stamp) if isinstance(state, InRound) else ()
 
     def say(self, member: Member, text: str) -> list[Effect]:
+        member.is_idle = False
         self.chat.append(ChatLine(member, text))
         return [self.chat[-1]]
 
@@ -3338,7 +3192,6 @@ class Room:
 
     def tell(self, member: Member, words: str, holds: Callable[[], bool] = lambda: True) -> None:
         member.screen.notice = Notice([words], holds, member)
-        self._told.add(member.screen)
 
     def announce(
         self,
@@ -3381,28 +3234,34 @@ class Room:
 
     # ---- Working out what follows
 
-    def settle(self, actor: Screen | None = None) -> list[Effect]:
-        """`actor` has just acted, and needs no telling what it did."""
+    def settle(self) -> list[Effect]:
         state, roster = None, self.roster
         while state is not self.state:
             state = self.state
             self._time_absences()
-            self._time_idlers()
-            roster.seats = next_seats(roster.seats, roster.line, state.players())
-            roster.hand_out_looks()
+            roster.take_seats()
             roster.choose_leader()
+            self._drop_stale_seating()
             self.mode = self._next_mode()
             self._make_teams()
             state.settle()
         self._label()
-        self._explain_changes(actor)
+        for screen in roster.screens:
+            if screen.notice and not screen.notice.is_true(screen, self.now):
+                screen.notice = None
         self.wake_at = min(at for at in self._deadlines() if at > self.now)
         return [*self.take_effects(), Signal.CHANGED]
+
+    def _drop_stale_seating(self) -> None:
+        if chooser := self.seating.chosen_by:
+            is_here = chooser.here and chooser in self.roster.screens
+            if not (is_here or self.state.is_seated(chooser)):
+                self.seating = Seating()
 
     def _time_absences(self) -> None:
         """A screen spends its patience while it keeps someone waiting, by failing or pausing."""
         now, rules, state = self.now, self.room_rules, self.state
-        playing, pausing = screens_of(state.players()), state.pausing()
+        playing = screens_of(state.players())
         waiting = screens_of(self.roster.waiting_for([]))
         for screen in self.roster.screens:
             if screen.here and not (screen.members or screen.role is Role.BIG_SCREEN):
@@ -3415,27 +3274,11 @@ class Room:
                 screen.patience = Patience(rules.outage_ticks)
             elif not screen.gone:
                 keeps_others = any(other is not screen for other in waiting)
-                is_stopped = screen.has_failed or screen in pausing
+                is_stopped = screen.has_failed or screen in state.waited_for()
                 screen.patience.spend_if(keeps_others and is_stopped, now)
                 screen.gone = now >= screen.deadline(rules)
         remembered = (screen.remembered_until(rules) for screen in self.roster.screens)
         self.forgotten_at = max(remembered, default=0)
-
-    def _time_idlers(self) -> None:
-        """Only in a round that is running, and only so many seats are lost as are wanted."""
-        roster, limit = self.roster, self.now + self.room_rules.idle_ticks
-        wanted = len(roster.waiting_for(roster.seated())) if isinstance(self.state, Playing) else 0
-        timed = [member for member in self.state.players() if wanted and member.here]
-        for member in roster.members:
-            member.idle_at = min(member.idle_at, limit) if member in timed else NEVER
-        idlers = [member for member in timed if self.now >= member.idle_at]
-        self.state.forfeit(idlers, IDLED)
-        for number, member in enumerate(idlers):
-            member.idle_at = NEVER
-            if number < wanted:
-                roster.leave_line(member)
-                words = "You lost your seat, as you did nothing while others were waiting."
-                self.tell(member, words, partial(lambda who: who not in roster.line, member))
 
     def _label(self) -> None:
         """Everyone whom the room may list is told apart from the rest."""
@@ -3452,51 +3295,13 @@ class Room:
         for member in self.listed:
             member.label = labels[member.person]
 
-    def _explain_changes(self, actor: Screen | None) -> None:
-        """Drop each notice that is no longer true, and give one for each change of place."""
-        roster, before, led = self.roster, self._seated, self._leader
-        self._seated, self._leader = roster.seated(), roster.leader
-        for screen in roster.screens:
-            if screen.notice and not screen.notice.is_true(screen, self.now):
-                screen.notice = None
-        for member in [*before, *self._seated]:
-            moved = (member in before) != (member in self._seated) and member in roster.line
-            if moved and member.screen is not actor and member.screen not in self._told:
-                self._explain_place(member)
-        leader = roster.leader
-        if led and leader and leader.screen not in {led.screen, actor, *self._told}:
-            self.tell(leader, "You lead the room now.", lambda: roster.leader is leader)
-        self._told = set()
-
-    def _explain_place(self, member: Member) -> None:
-        roster, made_way = self.roster, self.roster.made_way
-        if member in roster.seats:
-            self.tell(member, "Your turn has come.", lambda: member in roster.seats)
-            return
-        if not member.here:
-            reason = "You were away"
-        else:
-            reason = made_way.get(member, "Others are ahead of you")
-        self.tell(
-            member,
-            f"{reason}, so you wait for a seat.",
-            lambda: member in roster.line and member not in roster.seats,
-        )
-
     def _deadlines(self) -> Iterator[int]:
         """Each tick at which something may end, or a count on a screen goes down."""
-        rules, roster = self.room_rules, self.roster
-        counted = [self.state.deadline()]
-        for member in roster.seated():
-            if self.is_warned(member):
-                counted.append(member.idle_at)
-            else:
-                yield member.idle_at - rules.idle_warning_ticks
-        for deadline in counted:
-            if deadline != NEVER:
-                yield self.now + ((deadline - self.now) % SECOND or SECOND)
-        for screen in roster.screens:
-            yield min(screen.deadline(rules), screen.notice.deadline if screen.notice else NEVER)
+        if (counted_to := self.state.deadline()) != NEVER:
+            yield self.now + ((counted_to - self.now) % SECOND or SECOND)
+        for screen in self.roster.screens:
+            yield screen.deadline(self.room_rules)
+            yield screen.notice.deadline if screen.notice else NEVER
         yield NEVER
 
 
@@ -3508,8 +3313,6 @@ DAILY_ROOMS: Final = "daily-"  # a room whose name begins so opens on today's ma
 # Each setting's key in the stored text, and the values that it may have.
 STORED_SETTINGS: Final[dict[str, tuple[str, Collection[object]]]] = {
     "mode": ("mode", MODES),
-    "seats": ("seats", SEAT_COUNTS),
-    "everyone": ("everyone", (False, True)),
     "seconds": ("seconds", (None, *ROUND_SECONDS)),
     "series": ("series", SERIES_WINS),
     "level": ("cpu_level", (None, *SKILLS)),
@@ -3537,7 +3340,7 @@ def dump_room(room: Room) -> StoredRoom:
         for each in islice(tallies.ranked().values(), MAX_STORED_STANDINGS)
     ]
     stored = {key: getattr(room.settings, name) for name, (key, _) in STORED_SETTINGS.items()}
-    stored |= {"series_is_won": tallies.series_is_won, "standings": standings}
+    stored |= {"series_is_won": False, "standings": standings}  # one that is won is over
     was_played = any(each.wins or each.points for each in tallies.standings.values())
     return StoredRoom(json.dumps(stored), was_played)
 
@@ -3552,9 +3355,9 @@ def restore_room(room: Room, text: str, people: People) -> None:
         restore_standing(tallies, row, people)
     settings = Settings(**cast(dict[str, Any], chosen))
     has_champion = any(wins >= settings.series for wins in tallies.series.values())
-    tallies.series_is_won = bool(stored.get("series_is_won", has_champion))
-    room.tallies = tallies
-    room.set_up(settings)
+    if stored.get("series_is_won", has_champion):
+        tallies.end_series()
+    room.tallies, room.settings = tallies, settings
 
 
 def restore_standing(tallies: Tallies, row: dict[str, Any], people: People) -> None:
@@ -3573,7 +3376,7 @@ def restore_standing(tallies: Tallies, row: dict[str, Any], people: People) -> N
     else:
         return
     standing.wins, standing.points = standing.wins + wins, standing.points + points
-    standing.look, standing.shares, standing.scores = look % max(SEAT_COUNTS), shares, scores
+    standing.look, standing.shares, standing.scores = look % MOST_SEATS, shares, scores
     standing.wins_in_a_row = int(row.get("wins_in_a_row", 0))
     standing.counts.update({kind: int(times) for kind, times in row["counts"].items()})
     tallies.series += Counter({standing: series})
@@ -3642,8 +3445,10 @@ class Message:
         return None if self.fields.get(name) is None else self.choice(name, options)
 
     def attention(self, default: bool | None = None) -> str:
-        ready = self.get("ready", bool, default)
-        return READY if ready else self.optional_choice("why", (NEW, BUSY, AWAY)) or AWAY
+        if self.get("ready", bool, default):
+            return LOOKING
+        why = self.optional_choice("why", ("new", BUSY, AWAY)) or AWAY
+        return LOOKING if why == "new" else why
 
     def matching(self, name: str, pattern: re.Pattern[str], description: str) -> str:
         if (value := self.get(name, str, "")) and not pattern.fullmatch(value):
@@ -3696,6 +3501,7 @@ def parse_hello(text: str | bytes, host_key: str = "") -> Hello:
         wants_seat=not message.get("watch", bool, False),
         attention=message.attention(default=True),
         is_host=bool(host_key) and secrets.compare_digest(message.secret("host"), host_key),
+        pressed_ready=message.fields.get("ready") is None,
     )
 
 
@@ -3957,7 +3763,7 @@ def shown_result_view(room: Room, result: Result, people: People, problem: str) 
 def room_view(room: Room, people: People, problem: str) -> Json:
     """What every screen is told alike. Each one's copy also has its own `you_view`."""
     state, roster, settings, queue = room.state, room.roster, room.settings, room.roster.queue()
-    seated, in_line = roster.seated(), set(roster.line)
+    seated, in_line = roster.seated, set(roster.line)
     members = [*seated, *queue, *(m for m in roster.present() if m not in in_line)]
     players: list[Member | Seat] = [*seated, *(cpus := room.cpu_seats())]
     teams = dict(zip(players, room.next_teams(), strict=False))
@@ -3973,17 +3779,16 @@ def room_view(room: Room, people: People, problem: str) -> Json:
         "length": room.round_ticks(),
         "series": settings.series,
         "level": settings.level,
-        "everyone": settings.everyone,
+        "everyone": True,
         "teams": settings.teams,
         "teams_stand": bool(teams) and room.teams_stand,
         "shuffle": settings.shuffle,
         "relaxed": settings.relaxed,
         "head_start": settings.head_start,
-        "backing": Counter(s.backs for s in roster.screens if s.backs and s.here),
         "locked": roster.locked,
         "leader": roster.leader and roster.leader.id,
         "standings": [standing_view(room, s, room.tallies.series) for s in shown_standings(room)],
-        "seats": [member and member.id for member in roster.seats],
+        "seats": [member.id for member in seated] + [None] * (len(cpus) + room.free_seats()),
         "cpus": [{"label": c.label or c.name, "look": c.look, "team": teams.get(c)} for c in cpus],
         "queue": [member.id for member in queue],
         "crowd": len(members),
@@ -3997,7 +3802,7 @@ def room_view(room: Room, people: People, problem: str) -> Json:
 
 def shown_standings(room: Room) -> list[Standing]:
     """The best first. Where not all fit, those in the seats are the ones to stay."""
-    ranked, seated = room.tallies.ranked(), {member.person for member in room.roster.seated()}
+    ranked, seated = room.tallies.ranked(), {member.person for member in room.roster.seated}
     shown = sorted(ranked, key=lambda key: key not in seated)[:STANDINGS_LISTED]
     return [standing for key, standing in ranked.items() if key in shown]
 
@@ -4038,18 +3843,18 @@ def champion_view(room: Room, result: Result) -> Json:
 
 
 def member_view(room: Room, member: Member, team: int | None) -> Json:
-    standing, screen = room.tallies.standings.get(member.person), member.screen
+    screen = member.screen
     return {
         **names_view(member),
         **face_view(member.person),
-        "look": room.roster.look_of(member),
+        "look": room.look_of(member),
         "team": team,
         "bot": member.bot,
         "page": screen.members[0].id,
-        "wins": standing.wins if standing else 0,
+        "wins": room.tallies.wins_of(member.person),
         "connected": member.here,
-        "ready": screen.attention == READY,
-        "rematch": bool(room.state.result) and member in room.state.ready,
+        "ready": screen.attention == LOOKING,
+        "rematch": screen.pressed_ready,
     }
 
 
@@ -4059,22 +3864,17 @@ def companions_view(screen: Screen) -> list[Json]:
 
 def status_of(room: Room, screen: Screen) -> Words:
     """Where a screen's own people stand, and then what is going on."""
-    if warned := sorted(filter(room.is_warned, screen.members), key=lambda m: m.idle_at):
-        who: Words = [warned[:1], ": "] if screen.is_shared else []
-        left = seconds(warned[0].idle_at - room.now)
-        return [*who, "Still there? You lose your seat in ", left]
     place, status = place_of(screen, room.state), room.state.status(screen)
     return [place, " ", *status] if place and status else status or [place]
 
 
 def place_of(screen: Screen, state: RoomState) -> str:
-    if screen.role is Role.BIG_SCREEN or screen in screens_of(state.players()):
+    if screen.role is Role.BIG_SCREEN or state.is_playing(screen):
         return ""
     if state.is_seated(screen):
         return "Watching. You play next." if state.players() else ""
-    for number, member in enumerate(state.roster.queue(), 1):
-        if member.screen is screen:
-            return f"You are number {number} in the queue."
+    if state.is_in_line(screen):
+        return f"Only {MOST_SEATS} can play at once, so you sit the next round out."
     return "Watching."
 
 
@@ -4085,21 +3885,22 @@ def notice_of(room: Room, screen: Screen) -> Words:
     chosen, state = room.settings.mode, room.state
     if room.mode.name != chosen and not room.settings.shuffle and state.is_seated(screen):
         return [f"{chosen.title()} has no room for you all, so Classic is next."]
+    if room.has_too_few() and state.is_seated(screen) and state.count() is not None:
+        return [f"{room.mode.name.title()} needs a rival, so alone it is Classic."]
     return []
 
 
 def you_view(room: Room, screen: Screen, actions: list[str]) -> Json:
     state = room.state
     removed = room.roster.removed.values() if state.is_led_by(screen) else ()
-    is_distracted = screen.attention in (BUSY, AWAY)
+    is_distracted = screen.attention != LOOKING
     status = parts_of(status_of(room, screen), screen)
     notice = parts_of(notice_of(room, screen), screen)
     return {
         "screen": state.shown_to(screen),
-        "playing": screen in screens_of(state.players()),
+        "playing": state.is_playing(screen),
         "actions": actions,
         "modes": room.modes() if "mode" in actions else [],
-        "backs": screen.backs,
         "status": text_of(status),
         "status_parts": list(filter(None, status)),
         "notice": text_of(notice),
@@ -4226,7 +4027,7 @@ def records_view(records: Json, people: People) -> Json:
 
 
 def error_view(refusal: Refusal) -> Json:
-    return {"type": "error", "code": refusal.code, "message": str(refusal)}
+    return {"type": "error", "code": refusal.code, "message": str(refusal), **refusal.details}
 
 
 # ==================================================================================================
@@ -4424,7 +4225,7 @@ def forfeited_in(result: Json) -> Collection[Any]:
             return list(seats)
         case {"places": [*places]} if all(type(place) is int for place in places):
             return [seat for seat, place in enumerate(places) if place == max(places)]
-    return [seat for seat in range(max(SEAT_COUNTS)) if seat != result.get("winner")]
+    return [seat for seat in range(MOST_SEATS) if seat != result.get("winner")]
 
 
 # ==================================================================================================
@@ -6762,13 +6563,13 @@ MESSAGES_JS: Final = r"""
  *   day_best: {label: string, voice: string, score: number} | null, champion: Champion | null,
  *   replay: string | null}} Result
  * @typedef {{screen: string, actions: string[], modes: string[], removed: Named[],
- *   companions: (Named & {device: string})[]} & Record<"status" | "notice" | "backs", string> &
+ *   companions: (Named & {device: string})[]} & Record<"status" | "notice", string> &
  *   Record<"status_parts" | "notice_parts", Part[]> &
  *   Record<"playing" | "called" | "long_wait", boolean>} You
  * @typedef {Record<"phase" | "mode" | "problem", string> &
  *   Record<"length" | "series" | "crowd", number> &
  *   Record<"everyone" | "teams" | "teams_stand" | "shuffle" | "relaxed" | "locked", boolean> &
- *   {head_start: boolean, backing: Partial<Record<string, number>>} &
+ *   {head_start: boolean} &
  *   {level: string | null, leader: number | null, starts_in: number | null, queue: number[],
  *   seats: (number | null)[], people: Visitor[], cpus: Entrant[], standings: Standing[],
  *   pause: {cause: string, seconds: number | null} | null, result: Result | null, you: You}} Room
@@ -6776,7 +6577,7 @@ MESSAGES_JS: Final = r"""
  *   elsewhere: string[], host: boolean}} People
  * @typedef {Named & {voice: string, text: string}} ChatLine
  * @typedef {{name: string, crowd: number, mode: string, locked: boolean}} OpenRoom
- * @typedef {{code: string, message: string}} Refusal
+ * @typedef {{code: string, message: string, text?: string}} Refusal
  * @typedef {{
  *   welcome: Record<"version" | "id", number> & Record<"ticket" | "invite" | "room", string> &
  *     {companions: You["companions"], rules: Json, chat: ChatLine[]},
@@ -7225,8 +7026,7 @@ class Speaker {
 
   /** @type {(view: View, before: View) => void} The sounds of a change of view. */
   follow(view, before) {
-    const isCalled = (/** @type {View} */ { room, offered }) => room.you.called || offered("stay");
-    if (isCalled(view) && !isCalled(before)) this.play("call");
+    if (view.room.you.called && !before.room.you.called) this.play("call");
     const mayGreet = view.screen === "lobby" && view.entered && this.audio?.state === "running";
     const isStarting = view.room.starts_in !== null && view.room.starts_in < 4;
     if (mayGreet && !this.hasGreeted && !isStarting) this.play("theme", 0.7);
@@ -9804,10 +9604,6 @@ footer .next-mode {
   flex: 9 1 auto;
   font-size: 0.9em;
 }
-.backing {
-  gap: 0.25em;
-  justify-content: center;
-}
 .goal {
   font-size: 1.1em;
   font-weight: bold;
@@ -9884,8 +9680,8 @@ function howToSteer({ touch, bigScreen, keepsGoing }) {
 
 /** @type {(view: View, app: App, who: Entrant & Partial<Visitor>) => Markup} A CPU has no `id`. */
 function seatedPerson(view, app, who) {
-  const { id, label, bot, connected, ready } = who;
-  const state = connected ? ready && icon("ready", "ready") : icon("weak", "away");
+  const { id, label, bot, connected, ready, rematch } = who;
+  const state = connected ? ready && rematch && icon("ready", "ready") : icon("weak", "away");
   const badges = id && h("span.badges", state, bot && icon("cpu", "a program"));
   const parts = [avatarOf(view, who), verbatim(label, ".two-lines"), badges];
   const swap = { title: "Change team", onclick: () => app.send("swap", { id }) };
@@ -9919,7 +9715,7 @@ function lineUp(view, app) {
   );
   if (teams.length) return teams;
   const rivals = nextPlayers(room).filter(({ id }) => id !== own?.id); // the own one is large
-  const free = room.everyone ? [] : room.seats.filter((id) => !id).slice(room.cpus.length);
+  const free = room.seats.filter((id) => !id).slice(room.cpus.length);
   const seats = [
     ...rowOf(rivals),
     ...free.map(() => h("li", h("span.free", icon("invite", "a free seat")))),
@@ -9937,6 +9733,9 @@ function alsoHere({ room, own }) {
   return chips.length > 0 && h("ul.chips", { "aria-label": "Also here" }, chips);
 }
 
+/** @type {(room: Room) => boolean} */
+const hasSeriesBegun = (room) => room.standings.some(({ series }) => series > 0);
+
 /** @type {(room: Room) => Child} Whatever is not as in a new room. */
 function settingsLine(room) {
   const mode = modeNamed(room.mode);
@@ -9948,7 +9747,9 @@ function settingsLine(room) {
     mode.any_length &&
       room.length !== RULES.round_ticks &&
       `${secondsOf(room.length)}-second rounds`,
-    mode.cpu && room.series && `First to ${room.series}`,
+    mode.cpu &&
+      room.series &&
+      `${hasSeriesBegun(room) ? "Series" : "New series"}: first to ${room.series}`,
   ].filter(Boolean);
   return facts.length > 0 && h("p.dim", facts.join(" · "));
 }
@@ -9962,37 +9763,11 @@ function nextMode({ room, offered }, app) {
   return h("button.next-mode", { onclick, title: "Another mode" }, about, icon("on"));
 }
 
-/** @type {(view: View, app: App) => Child} Onlookers back a mode, and choosers see which. */
-function backing({ room, offered, menu }, app) {
-  const action = ["back", menu && "mode"].find((it) => it && offered(it));
-  const modes = RULES.modes.filter(({ name, cpu }) =>
-    action === "back" ? cpu : room.backing[name],
-  );
-  if (!action || !modes.length) return false;
-  const buttons = modes.map(({ name }) =>
-    button(
-      `${capital(name)} ${room.backing[name] ?? ""}`.trim(),
-      () => app.send(action, { mode: name }),
-      {
-        look: ".small",
-        props: { key: name, "aria-pressed": action === "back" && `${room.you.backs === name}` },
-      },
-    ),
-  );
-  const words = action === "back" ? "Next?" : "Wanted:";
-  return h(
-    "div.row.wraps.backing",
-    { role: "group", "aria-label": "Modes wanted next" },
-    h("small", words),
-    buttons,
-  );
-}
-
 /** @type {(view: View, app: App) => Child[]} */
 function lobby(view, app) {
   const { room, bigScreen } = view;
   const mode = modeNamed(room.mode);
-  const invites = !bigScreen && view.wide && !room.seats.every(Boolean);
+  const invites = !bigScreen && view.wide && nextPlayers(room).length < 3;
   return [
     h("h1.title", "PAC-MAN ", h("b", "DUEL")),
     h("div.stack", !bigScreen && profile(view, app), lineUp(view, app), alsoHere(view)),
@@ -10001,58 +9776,32 @@ function lobby(view, app) {
   ];
 }
 
-/** @type {(room: Room) => boolean} */
-const hasOnePlayer = (room) => room.seats.filter(Boolean).length === 1;
-
-/** @type {(room: Room) => string} */
-function cpuLabel(room) {
-  if (hasOnePlayer(room)) return "Play the CPU";
-  return room.everyone ? "Add CPUs" : "Fill with CPUs";
-}
-
 /**
- * The first is the obvious press, which Enter makes. So that is never a setting, and never starts
- * a round for someone who has yet to ask for a rematch.
+ * In the server's order. The first is the main button, which Enter presses, unless it is one that
+ * would decide for others.
  * @type {(view: View, app: App) => Child[]}
  */
 function nextSteps(view, app) {
-  const { room, offered, isNew, leads, screen, result, here, level, field, inLine } = view;
+  const { room, online, leads, screen, result, level } = view;
   if (screen === "result" && result?.champion) return []; // or a press could skip the podium
-  const own = room.people.filter(({ id }) => here.some((it) => it.id === id));
-  const again = offered("rematch") || own.some(({ rematch }) => rematch);
-  const starts = offered("start") && leads && !again;
-  const readies = (isNew || field) && inLine && !(hasOnePlayer(room) || starts || again);
-  const addsCpus = !room.cpus.length && (hasOnePlayer(room) || !again);
-  /** @type {(action: string, label: string, fields?: Json) => false | [string, () => void]} */
-  const step = (action, label, fields) =>
-    offered(action) && [label, () => app.send(action, fields)];
-  /** @type {ReturnType<typeof step>[]} */
-  const obvious = [
-    readies ? ["Ready", () => app.becomeReady()] : false,
-    step("release", "Carry on"),
-    step("rematch", "Rematch"),
-    starts && step("start", "Start now"),
-    !again && step("solo", "Start Solo"),
-    addsCpus && step("cpu", cpuLabel(room), { level }),
-    step("queue", "Join in"),
-  ];
-  const overrules = offered("start") && !starts && !offered("rematch");
-  const others = [
-    overrules && leads && step("start", "Start now"),
-    step("everyone", "Everyone plays"),
-    step("wait", modeNamed(room.mode).most_players > 1 ? "Wait for a friend" : "Not yet"),
-    step("hold", "Hold"),
-    step("head-start", "Even the odds", { on: true }),
-  ];
-  const first = obvious.find(Boolean);
-  return [
-    [...obvious, ...others].map(
-      (it) => it && button(it[0], it[1], { look: it === first ? ".primary" : "" }),
-    ),
-    overrules &&
-      !leads &&
-      askFirst(view, app, "start", "Start anyway", () => app.send("start"), {}),
-  ];
+  /** @type {Record<string, string | false>} */
+  const labels = {
+    queue: "Join in",
+    rematch: screen === "lobby" ? "Ready" : "Rematch",
+    solo: !(screen !== "lobby" && view.offered("rematch")) && "Start Solo",
+    cpu: !room.cpus.length && "Play the CPU",
+    "head-start": "Even the odds",
+    wait: modeNamed(room.mode).most_players > 1 ? "Wait for a friend" : "Not yet",
+    start: "Start now",
+  };
+  const actions = online ? room.you.actions.filter((action) => labels[action]) : [];
+  return actions.map((action, place) => {
+    const label = `${labels[action]}`;
+    const press = () => app.send(action, { level, on: true });
+    if (action === "start" && !leads) return askFirst(view, app, action, label, press, {});
+    const isMain = place === 0 && !["start", "head-start"].includes(action);
+    return button(label, press, { look: isMain ? ".primary" : "" });
+  });
 }
 
 /** @type {(view: View, app: App) => Child[]} */
@@ -10100,14 +9849,13 @@ function card(view, app) {
       "footer",
       view.problem && h("p.problem", view.problem),
       screen === "result" && nextMode(view, app),
-      backing(view, app),
+      screen === "podium" && settingsLine(room),
       news.length > 0 && h("p.status", sentence(news)),
       h(
         "div.row.wraps.fills",
         nextSteps(view, app),
         view.bigScreen && button("Play here", () => app.open("sofa"), { icon: "keys" }),
         screen !== "lobby" && dailyButton(view, app),
-        view.offered("stay") && button("I'm here", () => app.send("stay")),
         room.you.long_wait && ownRoomLink(),
         screen !== "lobby" && button("Details", () => app.open("details"), { icon: "list" }),
       ),
@@ -10795,9 +10543,9 @@ class Chat {
   }
 }
 
-/** @type {(app: App, lines: string[]) => void} Lines that nobody got go back into the field. */
-function giveBack(app, lines) {
-  app.setDraft("chat", [...lines, app.ui.drafts.chat].filter(Boolean).join(" "));
+/** @type {(app: App, line?: string) => void} Into the field, unless another is being typed. */
+function giveBack(app, line) {
+  if (line && !app.ui.drafts.chat) app.setDraft("chat", line);
 }
 
 /** @type {(view: View, app: App) => Markup} A muted voice keeps one line, to be unmuted from. */
@@ -11460,7 +11208,6 @@ function modeTiles({ room, offered }, app, modes) {
       sprites(picture),
       capital(name),
       !fits && h("small", `At most ${most}`),
-      fits && room.backing[name] && h("small", `Wanted by ${room.backing[name]}`),
     );
   });
   return h("div.tiles.modes", tiles);
@@ -11487,23 +11234,17 @@ function leadersSettings(view, app) {
       app.send(type, { [field]: value });
   /** @type {(values: number[], label?: (value: number) => string) => [number, string][]} */
   const listed = (values, label = String) => values.map((value) => [value, label(value)]);
-  const setSeats = (/** @type {number} */ count) =>
-    app.send(count ? "seats" : "everyone", { count });
-  const seats = listed([...RULES.seat_counts, 0], (count) => `${count || "All"}`);
   const lengths = listed(RULES.round_seconds, (seconds) => `${seconds} s`);
-  const hasBegun = room.standings.some(({ series }) => series > 0);
   const series = RULES.series_wins.map((/** @type {number} */ wins) => {
     const choose = () => app.send("series", { wins });
     const props = { "aria-pressed": `${wins === room.series}` };
-    if (!wins && hasBegun) return askFirst(view, app, "series", "None", choose, {});
+    if (!wins && hasSeriesBegun(room)) return askFirst(view, app, "series", "None", choose, {});
     return button(wins ? `First to ${wins}` : "None", choose, { props });
   });
   const aboutTeams = mode.teams
     ? "For three or more. They are evened out each round, and a win is each member's own."
     : `${capital(mode.name)} is played without them.`;
   return [
-    h("h3.row", icon("people"), "Seats"),
-    choice("Seats", seats, room.everyone ? 0 : room.seats.length, setSeats),
     mode.any_length && h("h3.row", icon("time"), "Length"),
     mode.any_length &&
       choice("Round length", lengths, secondsOf(room.length), set("length", "seconds")),
@@ -11527,24 +11268,23 @@ function leadersSettings(view, app) {
   ];
 }
 
-/** @type {DialogBody} A row for each screen, since those who share one lead or go together. */
+/** @type {DialogBody} */
 function visitors(view, app) {
   const others = view.room.people.filter(({ id }) => !view.here.some((own) => own.id === id));
-  const rows = [...new Set(others.map(({ page }) => page))].map((id) => {
-    const group = others.filter(({ page }) => page === id);
-    return h(
+  const rows = others.map(({ id, label, bot }) =>
+    h(
       "li.row",
       { key: id },
-      h("span.grows", verbatim(group.map(({ label }) => label).join(", "))),
-      !group[0].bot &&
+      h("span.grows", verbatim(label)),
+      !bot &&
         button("Make leader", () => app.send("leader", { id }), {
           icon: "crown",
           bare: true,
           look: ".small",
         }),
       askFirst(view, app, `remove ${id}`, "Remove", () => app.send("remove", { id })),
-    );
-  });
+    ),
+  );
   const removed = view.room.you.removed.map(({ id, label }) =>
     h(
       "li.row",
@@ -11562,13 +11302,14 @@ const HEAD_START_WORDS = "Evens the odds between people. Such wins count tonight
 function gameSetup(view, app) {
   const { room, leads, offered, menu } = view;
   const leader = room.people.find(({ id }) => id === room.leader)?.label ?? "The leader";
-  const withoutCpus = () => app.send("start", { cpus: false });
-  const starts = [
-    offered("solo") && button("Start Solo", () => app.send("solo")),
-    offered("start") && button("Start now", () => app.send("start")),
-    offered("start") && room.cpus.length > 0 && button("Start without CPUs", withoutCpus),
-    offered("cpu") && button(cpuLabel(room), () => app.send("cpu", { level: view.level })),
-  ].filter(Boolean);
+  const setCpus = (/** @type {number} */ count) => () => {
+    app.send("level", { level: view.level });
+    app.send("cpus", { count });
+  };
+  const cpus = [
+    button("Add a CPU", setCpus(room.cpus.length + 1)),
+    room.cpus.length > 0 && button("Remove a CPU", setCpus(room.cpus.length - 1)),
+  ];
   const rest = offered("mode") ? "the rest" : "these";
   const withRivals = RULES.modes.filter((mode) => mode.cpu);
   const alone = RULES.modes.filter((mode) => !mode.cpu);
@@ -11579,7 +11320,7 @@ function gameSetup(view, app) {
     h("h3", "Playing alone"),
     modeTiles(view, app, alone),
     offered("level") && modeNamed(room.mode).cpu && cpuScale(view, app),
-    starts.length > 0 && h("div.row.wraps.fills", starts),
+    offered("cpus") && h("div.row.wraps.fills", cpus),
     offered("mode") &&
       toggle("Head start", HEAD_START_WORDS, room.head_start, (on) =>
         app.send("head-start", { on }),
@@ -11651,7 +11392,7 @@ function dialog(view, app) {
   if (!view.dialog) return false;
   const [title, symbol, body] = DIALOGS[view.dialog];
   const { you } = view.room;
-  const isCalled = (you.called || view.offered("stay")) && you.status;
+  const isCalled = you.called && you.status;
   const isCutOff = !view.online && !view.link.parting;
   const news = view.toast ?? (isCalled || isCutOff ? you.status_parts : you.notice_parts);
   return h(
@@ -11770,7 +11511,7 @@ function lineInRound({ room, moment, offered, screen, online, running }) {
   if (!online) return status;
   if (!running) return []; // the result is about to say it
   if (!you.playing) return first(newsOf(you), hint);
-  const pressing = offered("stay") || offered("duel") || Boolean(room.pause);
+  const pressing = offered("duel") || Boolean(room.pause);
   return first(moment.danger ? hint : [], pressing ? status : [], notice, hint, status);
 }
 
@@ -11804,12 +11545,11 @@ function news(view, app) {
       view.padOnly && padNews(view),
       toast && h("p.toast.two-lines", sentence(toast)),
       line.length > 0 && h(line[0] === moment.hint ? "p.hint" : "p", sentence(line)),
-      !menu && !view.replay && backing(view, app),
       view.needsGesture && h("p.dim", "For sound, click or press a key."),
       maySleep && h("p.dim", "Touch now and then, or this screen may sleep."),
     ),
-    press("stay", "I'm here") || press("duel", "Start duel now") || press("resume", "Resume"),
-    !steering && (press("everyone", "Everyone plays", "") || press("queue", "Join in")),
+    press("duel", "Start duel now") || press("resume", "Resume"),
+    !steering && (press("queue", "Join in") || press("rematch", "Ready")),
     !menu && view.room.you.long_wait && ownRoomLink(),
   ];
 }
@@ -11974,7 +11714,6 @@ const EMPTY_ROOM = {
   cpus: [],
   queue: [],
   people: [],
-  backing: {},
 };
 /** @type {Partial<You>} */
 const NOBODY = {
@@ -12015,7 +11754,6 @@ function screenOf({ session: { room, live, endedAt }, ui }, now) {
   if (room.you.screen === "round" || !room.result || now < endedAt + FREEZE_MS) {
     return isNaming ? "lobby" : "round";
   }
-  if (ui.isNew) return "lobby";
   const isPodiumTime = now >= endedAt + FREEZE_MS + PODIUM_MS && !isNaming;
   return room.result.champion && isPodiumTime ? "podium" : "result";
 }
@@ -12071,7 +11809,6 @@ function viewOf(app, now) {
     field: ui.field,
     chat,
     chatting: chat.isOpen && !parting,
-    isNew: ui.isNew,
     result: room.you.screen === "result" ? room.result : null,
     counted: CALM.matches ? 1 : counted,
     // The maze
@@ -12144,7 +11881,7 @@ function nextChange({ ui, session, view }, now) {
 
 /** Tells the room whether anyone is at this page, and pauses for them when they are not. */
 class Presence {
-  attention = "";
+  attention = ""; // why it is not looking, if it is not
   waitsForFriend = false;
   hasPaused = false;
   code = ""; // from a link that makes this browser someone
@@ -12170,15 +11907,15 @@ class Presence {
   }
 
   readiness() {
-    return { ready: this.attention === "ready", why: this.attention };
+    return { ready: !this.attention, why: this.attention };
   }
 
   readAttention() {
-    const { dialog, replay, busyUntil, isNew, field, drafts } = this.app.ui;
+    const { dialog, replay, busyUntil, field, drafts } = this.app.ui;
     const typing = field === "chat" ? drafts.chat : field;
     if (document.hidden) return "away";
     if (dialog || replay || typing || performance.now() < busyUntil) return "busy";
-    return isNew ? "new" : "ready";
+    return "";
   }
 
   /** @param {View} view */
@@ -12189,8 +11926,7 @@ class Presence {
     this.pauseIfNeeded(view);
     const { called } = view.room.you;
     const needed = called || (view.steering && !view.pause && !document.hasFocus());
-    const underWay = !called && view.room.phase === "playing";
-    const call = underWay ? "▶ You are playing!" : "▶ Your duel is starting!";
+    const call = called ? "▶ Others are waiting for you!" : "▶ You are playing!";
     const title = needed ? call : "Pac-Man Duel";
     if (title !== this.title) document.title = this.title = title;
   }
@@ -12256,13 +11992,12 @@ class Input {
   /** @type {(device: string, source: string, way: Way) => void} */
   press(device, source, way) {
     const { app, sofa } = this;
-    const { steering, dialog, isNew, screen, offered } = app.view;
+    const { steering, dialog, offered } = app.view;
     const isPad = device.startsWith("Gamepad");
     if (sofa.isHeld(source) && device !== TOUCH) return;
     if (isPad) this.notePadPress();
     if (this.join(device)) return;
     if ((isPad || device === "Arrows") && (dialog || !steering)) this.navigate(way);
-    else if (isNew && screen === "lobby" && !dialog) app.becomeReady();
     if (dialog) return;
     if (offered("resume")) app.send("resume");
     sofa.press(device, source, way);
@@ -12302,7 +12037,6 @@ class Input {
     const { app } = this;
     app.focus.notePress(true);
     optional(() => app.speaker.wake());
-    if (app.view.offered("stay")) app.send("stay");
     app.draw();
   }
 
@@ -12332,7 +12066,7 @@ const ON_MESSAGE = {
   welcome(app, { chat: history }) {
     const { session, presence, connection } = app;
     const isLost = (/** @type {string} */ typed) => !history.some(({ text }) => text === typed);
-    giveBack(app, session.chat.unanswered.splice(0).filter(isLost));
+    giveBack(app, session.chat.unanswered.splice(0).filter(isLost).join(" "));
     session.chat.lines = [];
     for (const line of history) session.chat.add(line);
     session.clock.noteRoundTrip(connection.roundTrip);
@@ -12431,8 +12165,8 @@ const ON_MESSAGE = {
     replay.timeline.setup.labels[seat] = `Player ${seat + 1}`;
     replay.result.ending = undefined;
   },
-  error(app, { code, message }) {
-    if (code === "chat-rate") giveBack(app, app.session.chat.unanswered.splice(0, 1));
+  error(app, { message, text }) {
+    if (text !== undefined) giveBack(app, app.session.chat.unanswered.shift() && text);
     app.input.joining.clear();
     app.toast(message);
   },
@@ -12464,7 +12198,6 @@ class App {
     typedAt: -Infinity,
     wantsKeys: false, // a round of this page's has begun, and waits for a break in the typing
     asking: { id: "", at: -Infinity },
-    isNew: !prefs.get("hasPlayed") && !CONFIG.big_screen,
     touch: matchMedia("(pointer: coarse)").matches,
     busyUntil: 0,
     stale: false,
@@ -12521,7 +12254,6 @@ class App {
       this.connection.leave();
     });
     $("dialog").addEventListener("cancel", () => this.open(""));
-    onGesture(() => this.view.offered("stay") && this.send("stay"));
     addEventListener("hashchange", () => location.reload());
     this.takeSecrets(new URLSearchParams(location.hash.slice(1)));
     this.enter(new URLSearchParams(location.search));
@@ -12563,12 +12295,11 @@ class App {
   /** @type {(type: string, fields?: Json) => void} The one route from a press to a message. */
   send(type, fields = {}) {
     if (READY_ACTIONS.includes(type) && !fields.as) {
-      this.becomeReady();
+      this.stopBeingBusy();
       this.open("");
     }
     if (type === "resume") this.input.sofa.lastDevices.clear(); // they play on without a lost pad
     if (type === "wait") this.presence.waitsForFriend = true;
-    if (type === "person") this.set({ isNew: true });
     if (type === "profile") this.beBusy(LINGER_MS);
     this.connection.send(type, fields);
   }
@@ -12690,10 +12421,9 @@ class App {
     this.set({ replay: undefined });
   }
 
-  becomeReady() {
+  stopBeingBusy() {
     this.leaveField();
-    prefs.set("hasPlayed", true);
-    this.set({ isNew: false, busyUntil: 0 });
+    this.set({ busyUntil: 0 });
   }
 
   /** Whoever shares the link does not want a solo round to start meanwhile. */
@@ -12704,7 +12434,7 @@ class App {
 
   /** A player's round is starting: nothing may cover the maze or keep the keys. Drafts are kept. */
   clearTheWay() {
-    this.becomeReady();
+    this.stopBeingBusy();
     this.set({ dialog: "", about: {}, wantsKeys: false });
     if (this.ui.replay) this.closeReplay();
     if (!this.view.wide || this.ui.touch) this.showChat(false);
@@ -13583,7 +13313,7 @@ SERVER_IS_BUSY: Final = "The server is busy. Try again in a moment."
 DOUBLE_CLICK_SECONDS: Final = 0.5
 TIDY_TICKS: Final = 10 * SECOND  # between looks for people whom no room has any more
 # The parts of a room's view that a crowd keeps changing. A change to any other is never held back.
-CROWD_NEWS: Final = ("people", "queue", "crowd", "standings", "starts_in", "backing")
+CROWD_NEWS: Final = ("people", "queue", "crowd", "standings", "starts_in")
 
 Arguments = TypeVarTuple("Arguments")
 
@@ -13941,7 +13671,8 @@ class Connection:
             del you["status"], you["status_parts"]  # a count that is about other people can wait
         pressing = hash((urgent, repr(you)))
         affordable = self.crowd_news.spend(now, min(len(text), self.crowd_news.burst))
-        if not affordable and pressing == self.shown_urgent:
+        can_wait = pressing == self.shown_urgent and self.screen.role is not Role.BIG_SCREEN
+        if can_wait and not affordable:
             return False
         self._post_news(text, now)
         self.shown, self.shown_urgent = hash(text), pressing
@@ -13990,8 +13721,6 @@ class Connection:
 
     def _act(self, row: Action, command: Command) -> None:
         (last, when), now = self.last_action, time.monotonic()
-        for member in command.members:
-            self.sockets.apply(self.room.note_activity(member))
         if last != (row, command) or now - when >= DOUBLE_CLICK_SECONDS:
             self.sockets.apply(row.act(self.room, command))
             self.last_action = (row, command), now
@@ -14002,8 +13731,6 @@ class Connection:
         member, (steer, stamp) = command.member, command.value
         for change in self.room.steer(member, steer, stamp):
             self.sockets.relay(change, self.sockets.connections)
-        if member.idle_at != NEVER:
-            self.sockets.apply(self.room.note_activity(member))
 
     def note_pong(self, command: Command) -> None:
         if sent := self.sockets.pings.get(command.value):
@@ -14017,12 +13744,13 @@ class Connection:
         self.said_bye = True
 
     def say(self, command: Command) -> None:
-        member, now = command.member, self.hub.ticks / SECOND  # a room's clock restarts on an error
-        if not command.value:
-            return
+        member, text = command.member, command.value
+        now = self.hub.ticks / SECOND  # a room's clock restarts on an error
+        if not text:
+            raise Refusal("chat-empty", "That line has nothing in it to send.", text=text)
         if not (self.screen.chatter.spend(now) and self.sockets.chatter.spend(now)):
-            raise Refusal("chat-rate", "That is a lot of chat. Wait a moment, then send it again.")
-        self.sockets.apply(self.room.note_activity(member) + self.room.say(member, command.value))
+            raise Refusal("chat-rate", f"That is a lot of chat. Not sent: {text}", text=text)
+        self.sockets.apply(self.room.say(member, text))
 
     def list_rooms(self, command: Command) -> None:
         self.post(rooms_view(each.room for each in self.hub.rooms.values() if each.connections))
@@ -14136,16 +13864,19 @@ class Action(NamedTuple):
         if not (self.fits(state) and any(test(state, screen) for test in tests)):
             status = text_of(parts_of(status_of(room, screen), screen))
             raise Refusal("not-now", f"That cannot be done now. {status}".strip())
-        self.do(state, command)
+        for member in screen.members:
+            member.is_idle = False
+        getattr(state, self.do.__name__)(command)  # as this state has it
         if screen.notice is notice:  # they have read it
             screen.notice = None
-        return room.settle(screen)
+        return room.settle()
 
 
 ANYONE: Final = Who(always)
 HOST: Final = Who(lambda _, screen: screen.is_host, "Only the host can do that.")
 LEADER: Final = Who(RoomState.is_led_by, "Only the room's leader can do that.")
 SEATED: Final = Who(RoomState.is_seated, "Only a seated player can do that.")
+PLAYING: Final = Who(RoomState.is_playing, "Only someone in a round can do that.")
 CHOOSER: Final = Who(RoomState.chooses_mode, "Only the leader, or those seated, can do that.")
 STARTER: Final = Who(
     lambda state, screen: state.is_in_line(screen) or state.is_led_by(screen),
@@ -14171,39 +13902,26 @@ def request(
 SWITCH: Final = (False, True)
 MESSAGES: Final = {
     # Actions, in the order in which they are offered
-    "stay": Action(ANYONE, RoomState, RoomState.stay, when=RoomState.is_warned, also_when=always),
+    "queue": Action(
+        ANYONE, RoomState, RoomState.join_line, when=RoomState.is_watching, also_when=always
+    ),
     "rematch": Action(
-        SEATED,
-        Lobby,
-        Lobby.rematch,
-        lambda message: message.optional_choice("level", SKILLS),
-        when=Lobby.may_rematch,
-        also_when=Lobby.has_asked,
-    ),
-    "solo": Action(SEATED, Lobby, Lobby.start, when=Lobby.may_play_solo),
-    "start": Action(
         STARTER,
-        Lobby,
-        Lobby.start,
-        given("cpus", bool, True),
-        Lobby.needs_starting,
-        Lobby.may_start,
+        RoomState,
+        RoomState.get_ready,
+        lambda message: message.optional_choice("level", SKILLS),
+        when=lambda state, screen: state.phase != "saving" and state.may_get_ready(screen),
+        also_when=lambda state, screen: not state.is_playing(screen),
     ),
+    "solo": Action(SEATED, Lobby, Lobby.start, when=Lobby.may_play_solo, also_when=Lobby.is_alone),
     "cpu": Action(
         ANYONE,
         Lobby,
         Lobby.start_with_cpus,
-        lambda m: m.choice("level", SKILLS),
-        Lobby.may_add_cpus,
+        lambda message: message.choice("level", SKILLS),
+        Lobby.may_play_cpus,
     ),
     "mode": setting("mode", "mode", MODES, CHOOSER),
-    "back": Action(
-        ANYONE,
-        RoomState,
-        RoomState.back_mode,
-        lambda message: message.choice("mode", [n for n, m in MODES.items() if m.allows_cpus()]),
-        RoomState.may_back_a_mode,
-    ),
     "head-start": setting("head_start", "on", SWITCH, CHOOSER)._replace(
         when=RoomState.is_offered_head_start, also_when=always
     ),
@@ -14211,34 +13929,32 @@ MESSAGES: Final = {
         ANYONE,
         RoomState,
         RoomState.wait_for_friend,
-        when=lambda state, screen: isinstance(state, Lobby) and state.counts_to_solo(screen),
+        when=lambda state, screen: isinstance(state, Lobby) and state.may_wait(screen),
         also_when=always,
     ),
+    "start": Action(STARTER, Lobby, Lobby.start, given("cpus", bool, True), Lobby.may_start),
     "level": setting("level", "level", SKILLS, ANYONE)._replace(when=RoomState.chooses_level),
+    "cpus": Action(
+        ANYONE,
+        RoomState,
+        RoomState.set_cpus,
+        lambda message: message.choice("count", range(MOST_SEATS)),
+        lambda state, screen: state.chooses_level(screen) and state.room.mode.allows_cpus(),
+    ),
     "pause": Action(
-        SEATED, InRound, InRound.pause, when=InRound.may_pause, also_when=InRound.is_paused_by
+        PLAYING, InRound, InRound.pause, when=InRound.may_pause, also_when=InRound.is_paused_by
     ),
-    "resume": Action(
-        SEATED, InRound, InRound.resume, when=InRound.is_paused_by, also_when=InRound.is_playing
-    ),
+    "resume": Action(PLAYING, InRound, InRound.resume, when=InRound.is_paused_by, also_when=always),
     "unplugged": Action(
-        SEATED,
+        PLAYING,
         InRound,
         InRound.pause,
         when=InRound.may_be_waited_for,
         also_when=InRound.is_paused_by,
     ),
-    "duel": Action(SEATED, InRound, InRound.make_way, when=InRound.may_make_way),
-    "hold": Action(LEADER, Lobby, Lobby.hold, when=Lobby.may_hold),
-    "release": Action(LEADER, Lobby, Lobby.release, when=lambda lobby, _: bool(lobby.held_until)),
+    "duel": Action(PLAYING, InRound, InRound.start_duel, when=InRound.may_make_way),
     "seats": Action(
-        LEADER,
-        RoomState,
-        RoomState.choose,
-        lambda message: {"seats": message.choice("count", SEAT_COUNTS), "everyone": False},
-    ),
-    "everyone": Action(
-        LEADER, RoomState, RoomState.choose, lambda _: EVERYONE_PLAYS, RoomState.is_crowded, always
+        LEADER, RoomState, RoomState.set_seats, lambda message: message.choice("count", SEAT_COUNTS)
     ),
     "teams": setting("teams", "on", SWITCH),
     "swap": Action(
@@ -14260,9 +13976,6 @@ MESSAGES: Final = {
     "leader": Action(LEADER, RoomState, RoomState.pass_lead, given("id", int)),
     "leave": Action(
         ANYONE, RoomState, RoomState.leave, when=RoomState.is_in_line, also_when=always
-    ),
-    "queue": Action(
-        ANYONE, RoomState, RoomState.join_line, when=RoomState.is_watching, also_when=always
     ),
     # The rest
     "input": Action(
@@ -14352,7 +14065,7 @@ class Hub:
         seeds = iter(random_seed, None) if self.first_seed is None else count(self.first_seed)
         room = Room(name, seeds, self.rules, self.room_rules)
         if name.startswith(DAILY_ROOMS):
-            room.set_up(Settings(mode=Daily.name))
+            room.settings = Settings(mode=Daily.name)
         elif name in self.stored_rooms:
             try:
                 restore_room(room, self.stored_rooms[name].text, self.people)

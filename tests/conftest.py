@@ -39,9 +39,9 @@ def visit(browser):
     """Opens a tab: in a new browser profile, or `beside` another. None may hit a script error."""
     tabs = []
 
-    def open_tab(url, device=DESKTOP, script=None, beside=None, first_visit=False):
+    def open_tab(url, device=DESKTOP, script=None, beside=None):
         context = beside.page.context if beside else browser.new_context(**device)
-        tabs.append(Tab(context, url, script, first_visit))
+        tabs.append(Tab(context, url, script))
         return tabs[-1]
 
     yield open_tab

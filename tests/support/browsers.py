@@ -18,7 +18,6 @@ LAUNCH = {
     "executable_path": shutil.which("chromium-headless-shell"),
     "args": [f"--host-resolver-rules={HOSTS}", "--no-proxy-server"],
 }
-RETURNING = "try { localStorage['pacman.hasPlayed'] = true } catch {}"
 NO_GAMEPADS = "navigator.getGamepads = () => []"  # whatever is plugged into this machine
 STILL, MOVING = {"reduced_motion": "reduce"}, {"reduced_motion": "no-preference"}
 DESKTOP = TV = {"viewport": {"width": 960, "height": 540}, **STILL}
@@ -73,14 +72,14 @@ class Tab:
     held against what the server said.
     """
 
-    def __init__(self, context, url, script=None, first_visit=False):
+    def __init__(self, context, url, script=None):
         self.page, self.faults = context.new_page(), []
         self.page.set_default_timeout(PATIENCE * 1000)
         self.page.on("pageerror", lambda error: self.faults.append(error.stack))
         self.page.on("console", self._note)
         self.page.on("websocket", lambda socket: socket.on("framereceived", self._hear))
         self.heard, self.touching = {}, False
-        for each in filter(None, [NO_GAMEPADS, script, not first_visit and RETURNING]):
+        for each in filter(None, [NO_GAMEPADS, script]):
             self.page.add_init_script(each)
         self.page.goto(url)
         self.js = self.page.evaluate
