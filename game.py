@@ -2680,7 +2680,8 @@ class Lobby(RoomState):
     def shown_to(self, screen: Screen) -> str:
         """A newcomer is not shown other people's result."""
         saw_it = screen in self.audience and self.audience[screen] is screen.own
-        if not (saw_it or (self.play and screen in screens_of(self.play.players))):
+        played = self.play.players if self.play else []
+        if not (saw_it or any(member in played for member in screen.members)):
             return "lobby"
         return "round" if self.phase == "saving" else "result"
 
@@ -9792,7 +9793,7 @@ function nextSteps(view, app) {
     cpu: !room.cpus.length && "Play the CPU",
     "head-start": "Even the odds",
     wait: modeNamed(room.mode).most_players > 1 ? "Wait for a friend" : "Not yet",
-    start: "Start now",
+    start: ((leads && screen === "lobby") || !view.offered("rematch")) && "Start now",
   };
   const actions = online ? room.you.actions.filter((action) => labels[action]) : [];
   return actions.map((action, place) => {
@@ -11535,6 +11536,7 @@ function news(view, app) {
   const { offered, menu, moment, dialog, steering } = view;
   const line = menu || view.cutOff ? [] : lineInRound(view);
   const toast = !dialog && view.toast;
+  const isWatching = view.screen === "round" && view.running && !steering;
   const maySleep = view.touch && view.inLine && !steering && !navigator.wakeLock;
   /** @type {(action: string, label: string, look?: string) => Child} */
   const press = (action, label, look = ".primary") =>
@@ -11549,7 +11551,7 @@ function news(view, app) {
       maySleep && h("p.dim", "Touch now and then, or this screen may sleep."),
     ),
     press("duel", "Start duel now") || press("resume", "Resume"),
-    !steering && (press("queue", "Join in") || press("rematch", "Ready")),
+    isWatching && (press("queue", "Join in") || press("rematch", "Ready")),
     !menu && view.room.you.long_wait && ownRoomLink(),
   ];
 }

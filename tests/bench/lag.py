@@ -19,7 +19,7 @@ from playwright.async_api import async_playwright
 from bench.judge import figures, judge
 from bench.pad import key_to_tv
 from bench.report import report
-from browsers import LAUNCH, RETURNING
+from browsers import LAUNCH, open_game
 from harness import PATIENCE, Server
 from proxy import Proxy
 
@@ -83,8 +83,7 @@ async def open_player(browser, url, plain):
             await page.keyboard.up(previous)
 
     await page.expose_function("pressKey", press)
-    await page.add_init_script(RETURNING)
-    await page.goto(url)
+    await open_game(page, url)
     await page.evaluate(PILOT, plain)
     await wait_until(page, "app.view.entered")
     return page
@@ -114,13 +113,13 @@ async def play_room(browser, server, url, room, condition, samples):
     await set_up_room(leader, condition)
     watcher = server.join(f"room={room}", watch=True)
     pages = [leader, await open_player(browser, f"{url}/?room={room}", condition.plain)]
-    if condition.seats > len(pages):
-        await send(leader, "cpu", level="normal")
+    await send(leader, "level", level="normal")
+    await send(leader, "cpus", count=condition.seats - len(pages))
     for played in itertools.count():
         if played >= condition.rounds and len(samples["touches"]) >= 2 * condition.touches:
             break
-        for page in pages if played else []:
-            await page.get_by_role("button", name="Rematch").click()
+        for page in pages:
+            await page.get_by_role("button", name="Rematch" if played else "Ready").click()
         frames, reason = await asyncio.to_thread(watch_round, watcher)
         samples["forfeits"].append(reason != "time")
         for page in pages:

@@ -4,7 +4,7 @@ import asyncio
 import random
 from statistics import fmean
 
-from browsers import RETURNING, phone
+from browsers import open_game, phone
 from proxy import Proxy
 
 WATCH_KEYS = """sessionStorage["pacman.padOnly"] = true;
@@ -46,13 +46,11 @@ def delays(keys, frames):
 async def key_to_tv(browser, server, room, round_trip, seconds):
     with Proxy(server.port, round_trip, jitter_ms=15 if round_trip else 0) as proxy:
         tv = await browser.new_page(viewport={"width": 960, "height": 540})
-        await tv.goto(f"{proxy.url}/tv?room={room}")
+        await open_game(tv, f"{proxy.url}/tv?room={room}")
         await tv.evaluate(WATCH_FRAMES)
         pad = await browser.new_page(**phone())
-        await pad.add_init_script(f"{RETURNING}; {WATCH_KEYS}")
-        await pad.goto(f"{proxy.url}/?room={room}")
-        await pad.get_by_title("Another mode").wait_for()
-        await pad.evaluate("app.send('mode', { mode: 'classic' })")
+        await pad.add_init_script(WATCH_KEYS)
+        await open_game(pad, f"{proxy.url}/?room={room}")
         await pad.get_by_role("button", name="Start Solo").click()
         await tv.get_by_text("GO!").first.wait_for()
         await run_to_and_fro(pad, seconds - 2)

@@ -14,7 +14,7 @@ PICTURE = "actors.toDataURL()"
 
 def test_arcade_shows_lives_survives_a_reload_and_has_its_own_records(serve, visit):
     tab = visit(serve("--seed", 3, rules=QUICK).url)
-    tab.click("Game setup", "Arcade", "Start Solo")
+    tab.set_up("Arcade"), tab.click("Start Solo")
     tab.page.keyboard.down("d")
     expect(tab.label("Player 1 score").last).to_have_text("9")
     tab.page.reload()
@@ -70,7 +70,7 @@ def test_a_replays_link_leads_through_the_gate_to_that_tick_and_takes_no_seat(se
     tab.click("On a tick", "On a tick", "Back a tick", "Link")
     link = tab.js("copied")
     assert link.startswith("http://host.test/?pin=482913&invite=")
-    friend = visit(f"{server.url}/?{link[link.index('replay=') :]}", first_visit=True)
+    friend = visit(f"{server.url}/?{link[link.index('replay=') :]}")
     friend.label("PIN").fill("482913")
     friend.click("Play")
     expect(friend.label("Player 1 score").last).to_have_text("5")

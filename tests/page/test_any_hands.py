@@ -67,7 +67,7 @@ def test_pads_that_return_in_other_slots_keep_their_players_and_the_round_waits(
     tv.push(CONFIRM), tv.push(CONFIRM, pad=1)
     rival = server.join()
     tv.hears("room", lambda room: room["crowd"] == 3)
-    tv.click("Close", "Start now"), tv.playing(), tv.push(UP), tv.push(DOWN, pad=1)
+    tv.click("Close", "Ready"), tv.playing(), tv.push(UP), tv.push(DOWN, pad=1)
     tv.wait_ticks(8), tv.js("window.pads = []")
     assert "gamepad" in rival.expect("room", lambda room: room["pause"])["you"]["status"]
     tv.js("window.pads = [newPad('two'), null, newPad('one')]")
@@ -158,11 +158,11 @@ def test_a_translator_changes_no_name_chat_or_pin_and_sets_nothing_off(serve, vi
 
 
 def test_a_screen_reader_hears_an_arrival_the_mode_the_series_and_the_count_once_each(serve, visit):
-    server = serve(rules={"ready_wait_ticks": 25})
-    leader = server.join(name="Ann")
+    server = serve(rules={"solo_wait_ticks": 25})
+    leader = server.join(name="Ann", ready=True)
+    leader.send("wait")
     tab = visit(
         server.url,
-        first_visit=True,
         script="""window.said = [];
       addEventListener("DOMContentLoaded", () => new MutationObserver((changes) => {
         for (const { addedNodes } of changes)
@@ -170,7 +170,11 @@ def test_a_screen_reader_hears_an_arrival_the_mode_the_series_and_the_count_once
       }).observe(announcer, { childList: true }));""",
     )
     tab.sees("Ann")
-    leader.send("mode", mode="tag"), leader.send("series", wins=3), server.join(name="Bo")
+    (
+        leader.send("mode", mode="tag"),
+        leader.send("series", wins=3),
+        server.join(name="Bo", watch=True),
+    )
     tab.playing()
     said = tab.js("said")
     for news in ("Bo is here.", "The mode is tag.", "The series is first to 3.", "3", "2", "1"):

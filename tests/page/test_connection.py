@@ -83,7 +83,7 @@ def test_a_reload_keeps_the_seat_and_score_but_a_duplicated_tab_is_a_new_player(
     one.click("Wait for a friend")
     with one.page.expect_popup() as opened:  # it inherits sessionStorage, as a duplicate does
         one.js("void open(location.href)")
-    one.playing()
+    one.click("Start now"), one.playing()
     assert opened.value.url == one.page.url and one.heard["round"]["ids"] == [1, 2]
     one.page.keyboard.down("d")
     expect(one.label("Player 1 score").last).to_have_text("9")
@@ -98,7 +98,7 @@ def test_a_network_change_is_shown_to_both_and_the_seat_comes_back(serve, visit)
     server = serve(rules=QUICK)
     with Proxy(server.port, 150, 15) as network:
         host, friend = visit(server.url), visit(network.url)
-        friend.playing()
+        host.click("Ready"), friend.duel()
         network.set_round_trip(400)
         host.sees(" ms")
         network.stall(1)
@@ -166,7 +166,7 @@ def test_a_hidden_page_spends_no_solo_round_and_is_called_to_a_duel(serve, visit
     watcher.expect("ping", lambda ping: ping["id"] > 40)
     assert tab.hears("room")["phase"] == "lobby"
     watcher.send("queue")
-    expect(tab.page).to_have_title("▶ Your duel is starting!")
+    expect(tab.page).to_have_title("▶ Others are waiting for you!")
     tab.until("tunes.flat().includes('call')")
     tab.set_hidden(False)
     assert watcher.expect("round")["ids"] == [1, 2]
@@ -176,7 +176,7 @@ def test_a_hidden_page_spends_no_solo_round_and_is_called_to_a_duel(serve, visit
 def test_closing_a_tab_is_no_accident_even_behind_a_tunnel(serve, visit):
     server = serve("--url", "https://p.hle.world", rules=QUICK)
     rival, tab = server.join(), visit(server.url)
-    tab.playing()
+    tab.duel()
     tab.page.close()
     assert rival.expect("room", lambda room: not room["people"][-1]["connected"])["pause"] is None
 
@@ -216,7 +216,7 @@ def test_a_socket_is_never_closed_while_it_is_connecting(serve, visit):
 def test_back_in_a_round_costs_nothing_however_often_it_is_swiped(serve, visit):
     server = serve(rules=QUICK | NO_GHOSTS)
     tab, rival = visit(server.url, phone()), server.join()
-    tab.playing()
+    tab.duel()
     for _ in range(2):
         tab.tap("Right")
         tab.page.go_back()
@@ -236,7 +236,7 @@ def test_someone_who_is_typing_is_told_of_an_outage_and_keeps_the_text(
     with Proxy(server.port) as network:
         tab = visit(network.url)
         if in_round:
-            server.join(), tab.playing()
+            server.join(), tab.duel()
         tab.click("Chat"), tab.label(field).fill("half a")
         network.stall(5)
         tab.sees("Reconnecting…")

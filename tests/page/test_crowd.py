@@ -40,8 +40,9 @@ def test_eight_are_all_seen_on_one_tile_or_while_out_and_popups_lie_under_them(s
     server = serve(rules=CALM)
     tv = visit(f"{server.url}/tv", TV)
     tv.sees("Play here")
-    leader, *_ = (server.join() for _ in range(8))
-    leader.send("start")
+    server.join().send("seats", count=8)
+    for _ in range(7):
+        server.join()
     tv.playing()
     for ticks_big in (0, 50):
         tv.js(DRAW_EVERYONE_AS, {"x": 7, "y": 7, "bigFor": ticks_big})
@@ -54,8 +55,8 @@ def test_eight_are_all_seen_on_one_tile_or_while_out_and_popups_lie_under_them(s
 def test_a_tv_ranks_its_teams_and_their_players_and_marks_who_is_big(serve, visit):
     server = serve("--seed", 3, rules=CALM, fault="second_player_is_big")
     tv = visit(f"{server.url}/tv", TV)
-    tv.sees("Brawl")
-    players = {name: server.join(name=name) for name in ("Ann", "Bo", "Cy", "Di")}
+    players = {name: server.join(name=name, ready=True) for name in ("Ann", "Bo", "Cy", "Di")}
+    players["Ann"].send("mode", mode="brawl")
     players["Ann"].send("teams", on=True), players["Ann"].send("start"), tv.playing()
     teams = dict(zip(players, tv.heard["round"]["teams"], strict=True))
     players["Di"].send("input", steer="R")
@@ -81,7 +82,7 @@ def test_a_bite_shakes_the_maze_unless_motion_is_reduced(serve, visit):
 
 def test_a_crowd_shows_only_ones_own_points_and_scores_four_times_a_second(serve, visit):
     tab = visit(serve(rules=CALM).url)
-    tab.set_up("4"), tab.click("Play the CPU"), tab.playing()
+    tab.add_cpus(3), tab.duel()
     shown = tab.js("""() => {
       const [{ timeline }, { view, painter }] = [app.session.live, app.stage];
       const hud = new Hud(app.stage.speaker);

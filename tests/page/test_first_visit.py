@@ -16,11 +16,11 @@ COUNT = """() => {
 
 
 def test_each_first_screen_has_few_words_and_few_controls(serve, visit):
-    server = serve("--seed", 3, "--round-seconds", 1, rules=QUICK | {"ready_wait_ticks": 300})
-    host = visit(server.url, first_visit=True)
+    server = serve("--seed", 3, "--round-seconds", 1, rules=QUICK)
+    host = visit(server.url)
     host.sees("Solo starts in")
     counts = [host.js(COUNT)]
-    friend = visit(server.url, phone(), first_visit=True)
+    friend = visit(server.url, phone())
     friend.sees("Starting in")
     counts.append(friend.js(COUNT))
     host.click("Ready"), friend.tap("Ready")
@@ -35,11 +35,11 @@ def test_each_first_screen_has_few_words_and_few_controls(serve, visit):
 
 
 def test_the_lobby_explains_the_game_and_ready_starts_the_duel(serve, visit):
-    server = serve(rules={"ready_wait_ticks": 300})
+    server = serve()
     host = server.join(name="Ann")
     host.send("mode", mode="tag")
     host.expect("room", mode="tag")
-    tab = visit(server.url, phone(), first_visit=True)
+    tab = visit(server.url, phone())
     for words in ("Ann", "Whoever is IT", "+10", "−5", "Swipe", "Starting in"):
         tab.sees(words)
     assert all(tab.colours(f".legend canvas >> nth={number}") for number in range(8))
@@ -56,25 +56,17 @@ def test_the_lobby_explains_the_game_and_ready_starts_the_duel(serve, visit):
     host.expect("room", lambda room: all(room["seats"]) and room["people"][1]["ready"])
 
 
-def test_a_steering_key_is_as_good_as_ready(serve, visit):
-    server = serve(rules={"ready_wait_ticks": 300})
-    host, tab = server.join(), visit(server.url, first_visit=True)
-    tab.sees("Hold WASD")
-    tab.page.keyboard.press("a")
-    host.expect("round")
-
-
 @pytest.mark.parametrize("interruption", ["round", "reload"])
 def test_a_name_that_was_being_typed_is_kept(serve, visit, interruption):
-    server = serve(rules=QUICK | NO_GHOSTS | {"ready_wait_ticks": 5, "busy_wait_ticks": 20})
-    tab = visit(server.url, first_visit=True)
+    server = serve(rules=QUICK | NO_GHOSTS | {"solo_wait_ticks": 30})
+    tab = visit(server.url)
     tab.label("Name").press_sequentially("Alex")
-    tab.sees("The count waits for you.")
+    tab.hears("room", lambda room: room["starts_in"] is None)
     if interruption == "reload":
         tab.page.reload()
         expect(tab.label("Name")).to_have_value("Alex")
     host = server.join()
-    tab.playing()
+    host.send("start"), tab.playing()
     tab.page.keyboard.press("d")
     expect(tab.label("Player 1 score").last).to_have_text("1")
     host.expect("room", lambda room: room["people"][0]["name"] == "Alex")
@@ -82,10 +74,10 @@ def test_a_name_that_was_being_typed_is_kept(serve, visit, interruption):
 
 @pytest.mark.parametrize(("height", "scroller"), [(420, ".card .scrolls"), (300, ".card")])
 def test_the_solo_count_waits_for_someone_who_scrolls_to_read(serve, visit, height, scroller):
-    tab = visit(serve().url, phone(320, height), first_visit=True)
+    tab = visit(serve().url, phone(320, height))
     tab.sees("Solo starts in")
     tab.page.locator(scroller).evaluate("(part) => part.scrollBy(0, 30)")
-    tab.sees("The count waits for you.")
+    tab.hears("room", lambda room: room["starts_in"] is None)
 
 
 def test_the_click_that_leaves_the_name_field_still_counts(serve, visit):
@@ -95,37 +87,35 @@ def test_the_click_that_leaves_the_name_field_still_counts(serve, visit):
     friend = server.join()
     tab.label("ready").wait_for()
     tab.button("Game setup").click(delay=250)
-    tab.click("Tag", "Close")
+    tab.click("Tag", "Close", "Ready")
     assert friend.expect("round")["mode"] == "tag"
 
 
 def test_steering_never_goes_into_the_chat_box_and_the_draft_is_kept(serve, visit):
-    server = serve("--seed", 3, rules=QUICK | NO_GHOSTS | {"busy_wait_ticks": 10})
+    server = serve("--seed", 3, rules=QUICK | NO_GHOSTS)
     tab = visit(server.url)
     tab.click("Chat")
     tab.label("Chat message").press_sequentially("one mo")
-    server.join()
-    tab.playing()
+    server.join().send("start")
+    tab.playing(), expect(tab.page.locator("#stage")).to_be_focused()
     tab.page.keyboard.press("d")
     expect(tab.label("Player 1 score").last).to_have_text("1")
     expect(tab.label("Chat message")).to_have_value("one mo")
 
 
 def test_a_newcomer_sees_the_lobby_and_not_a_strangers_result(serve, visit):
-    server = serve("--round-seconds", 1, rules=QUICK | {"result_ticks": 300})
+    server = serve("--round-seconds", 1, rules=QUICK)
     stranger = server.join()
     stranger.send("solo")
     stranger.result()
-    for first_visit in (True, False):
-        tab = visit(server.url, first_visit=first_visit)
-        expect(tab.page.get_by_role("heading", level=1)).to_have_text("PAC-MAN DUEL")
+    expect(visit(server.url).page.get_by_role("heading", level=1)).to_have_text("PAC-MAN DUEL")
 
 
 def test_help_invite_rooms_and_records_are_at_hand_in_a_round(serve, visit):
     server = serve("--url", "https://p.hle.world", "--pin", "482913", rules=QUICK)
     server.join()
     tab = visit(server.url, phone(320, 454))
-    tab.playing()
+    tab.duel()
     for path, words in [
         (["Options", "Help"], "Ghosts turn edible"),
         (["Invite"], "On a TV: https://p.hle.world/tv"),
@@ -161,9 +151,10 @@ def test_forced_colours_and_a_lost_canvas_spoil_nothing(serve, visit):
     assert "ffe135" in tab.colours(".seat canvas >> nth=0")
 
 
-def test_a_first_visit_during_a_round_shows_the_round(serve, visit):
+def test_a_first_visit_during_a_round_shows_the_round_and_then_its_result(serve, visit):
     server = serve(rules=QUICK)
-    server.join(), server.join().expect("round")
-    tab = visit(server.url, phone(), first_visit=True)
-    tab.playing(), tab.sees("You are number 1 in the queue")
+    server.join(name="Ann"), (loser := server.join()).expect("round")
+    tab = visit(server.url, phone())
+    tab.playing(), tab.sees("Watching. You play next.")
     expect(tab.label("Lobby")).to_have_count(0)
+    loser.send("leave"), tab.sees("PLAYER 1 WINS"), tab.sees("Ann")

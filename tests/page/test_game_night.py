@@ -1,4 +1,4 @@
-"""Rooms, the queue, chat, profiles, records, modes and replays, as a group meets them."""
+"""Rooms, chat, profiles, records, modes and replays, as a group meets them."""
 
 import base64
 import struct
@@ -16,7 +16,7 @@ MARKUP = "<img src=x onerror=f()>"
 
 
 def test_five_visitors_in_two_rooms(serve, visit):
-    patient = {"idle_ticks": 9000, "result_ticks": 30, "counted_ticks": -9}
+    patient = {"counted_ticks": -9}
     server = serve("--seed", 3, "--round-seconds", 900, rules=QUICK | NO_GHOSTS | patient)
     small = phone()
     one = visit(server.url, small)
@@ -30,14 +30,15 @@ def test_five_visitors_in_two_rooms(serve, visit):
     one.click("Options", "Rooms")
     one.page.get_by_role("link", name="the-den (1)").wait_for()
     one.click("Close")
-    two, three, five = (visit(server.url, small) for _ in range(3))
-    three.sees("You are number 1 in the queue"), five.sees("You are number 2 in the queue")
-    five.click("Leave")
+    two = visit(server.url, small)
+    one.click("Ready"), two.duel()
+    three, five = (visit(server.url, small) for _ in range(2))
+    five.sees("Watching. You play next."), five.click("Leave")
     five.button("Join in").wait_for()
     five.page.goto(server.url + "/?room=THE+DEN")
-    five.playing(), four.playing()
-    two.click("Leave"), two.wait_ticks(7), two.click("Sure?")
-    one.label("Wins: 1").wait_for()
+    four.click("Ready"), five.duel()
+    three.click("Ready"), two.forfeit()
+    one.label("Wins: 1").wait_for(), one.click("Rematch")
     three.hears("room", lambda room: room["you"]["playing"])
     two.sees("Watching.")
     assert server.health()["rounds"] == 2
@@ -49,7 +50,7 @@ def test_a_solo_player_is_told_of_an_arrival_and_may_start_the_duel(serve, visit
     one.click("Game setup")
     one.label("CPU level").fill("7")
     one.sees("8 of 8")
-    one.click("Tag", "Play the CPU")
+    one.click("Tag", "Close", "Play the CPU")
     one.sees("CPU (hard)")
     expect(one.page.locator(".label", has_text="IT")).to_be_visible()
     two = visit(server.url)
@@ -61,7 +62,7 @@ def test_a_solo_player_is_told_of_an_arrival_and_may_start_the_duel(serve, visit
 def test_a_curse_is_announced_and_the_compass_tells_the_truth(serve, visit):
     server = serve(rules=QUICK | NO_GHOSTS | {"curse_ticks": 40})
     tab = visit(server.url)
-    tab.click("Game setup", "Cursed")
+    tab.set_up("Cursed")
     tab.sees("Directions scramble")
     watcher = server.join(watch=True)
     tab.click("Start Solo")
@@ -77,7 +78,7 @@ def test_the_points_for_tags_first_touch_are_explained_as_they_come(serve, visit
     tab = visit(server.url)
     tab.set_up("Tag")
     rival = server.join()
-    tab.playing()
+    tab.duel()
     rival.send("input", steer="L"), tab.page.keyboard.down("d")
     tab.sees("+4: The first IT is paid once, for the others' early run.")
 
@@ -184,7 +185,7 @@ def test_a_saved_file_opens_or_says_why_not(serve, visit):
 def test_a_clear_picture_shows_the_players_colour_and_reaches_others_mid_round(serve, visit):
     server = serve(rules=QUICK | NO_GHOSTS)
     one, two = visit(server.url), visit(server.url)
-    two.playing()
+    one.click("Ready"), two.duel()
     clear = base64.b64decode(
         two.js("document.createElement('canvas').toDataURL()").partition(",")[2]
     )
@@ -199,15 +200,17 @@ def test_a_clear_picture_shows_the_players_colour_and_reaches_others_mid_round(s
 
 def test_a_watcher_keeps_the_chat_box_their_place_in_the_log_and_a_composition(serve, visit):
     server = serve(rules=QUICK, limits={"CHAT_RATE": (99, 1), "ROOM_CHAT_RATE": (99, 1)})
-    talker, _, tab = server.join(), server.join(), visit(server.url)
+    talker = server.join()
+    server.join().expect("round")
+    tab = visit(server.url)
     tab.playing()
     tab.click("Chat")
     tab.label("Chat message").press_sequentially("one\ntwo\n")
     talker.expect("chat", text="two")
-    for number in range(60):
+    for number in range(27):
         talker.send("chat", text=f"line {number}")
-    tab.sees("line 59")
-    line = tab.page.get_by_text("line 10", exact=True)
+    tab.sees("line 26")
+    line = tab.page.get_by_text("line 3", exact=True)
     line.scroll_into_view_if_needed()
     before = line.bounding_box()
     talker.send("chat", text="latest")
@@ -223,19 +226,19 @@ def test_a_watcher_keeps_the_chat_box_their_place_in_the_log_and_a_composition(s
 def test_a_last_word_does_not_hide_that_its_speaker_has_gone(serve, visit):
     server = serve(rules=QUICK)
     tab, friend = visit(server.url, phone()), server.join(name="Bo")
-    tab.playing()
+    tab.duel()
     friend.send("chat", text="brb")
     friend.close()
     tab.sees("Bo: Reconnecting…"), tab.sees("brb")
 
 
 def test_someone_watching_a_replay_is_told_of_a_rematch_and_keeps_their_seat(serve, visit):
-    server = serve("--round-seconds", 1, rules=QUICK | {"idle_ticks": 10, "idle_warning_ticks": 5})
+    server = serve("--round-seconds", 1, rules=QUICK)
     rival, tab = server.join(name="Ann"), visit(server.url)
-    tab.click("Details", "Watch replay")
+    tab.click("Ready", "Details", "Watch replay")
     tab.label("Seek").wait_for()
     rival.send("rematch")
-    tab.sees("Ann wants a rematch!"), tab.page.wait_for_timeout(1500)
+    tab.sees("Ann is ready."), tab.page.wait_for_timeout(1500)
     assert tab.hears("room")["seats"] == [1, 2]
 
 
@@ -251,12 +254,13 @@ def test_a_second_tab_follows_the_settings(serve, visit):
 
 
 def test_a_result_says_whom_it_waits_for_and_rooms_leads_back_to_an_empty_main(serve, visit):
-    server = serve("--seed", 3, "--round-seconds", 1, rules=QUICK | {"result_ticks": 10})
+    server = serve("--seed", 3, "--round-seconds", 1, rules=QUICK)
     tab = visit(server.url + "/?room=den")
     tab.page.keyboard.down("d")
     tab.click("Start Solo")
     tab.sees("YOUR SCORE")
     server.join("room=den", ready=False, name="Bo")
+    tab.hears("room", lambda room: room["crowd"] == 2), tab.click("Rematch")
     tab.sees("Waiting for Bo")
     tab.click("Options", "Rooms")
     tab.page.get_by_role("link", name="main (0)").click()

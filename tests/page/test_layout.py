@@ -14,9 +14,7 @@ from layout import (
     set_text_size,
 )
 
-PATIENT = dict.fromkeys(
-    ("result_ticks", "champion_ticks", "ready_wait_ticks", "idle_ticks", "outage_ticks"), 9000
-)
+PATIENT = {"outage_ticks": 9000}
 RULES = QUICK | NO_GHOSTS | ranked(900) | PATIENT | {"counted_ticks": 0}
 NOTHING_SCROLLS = """[...document.querySelectorAll(".scrolls")]
   .every((it) => it.scrollHeight <= it.clientHeight + 1)"""
@@ -69,7 +67,7 @@ def assert_no_faults(*inspectors):
 
 def test_every_screen_of_a_duel(serve, visit):
     server = serve(*SHARED, rules=RULES | {"solo_wait_ticks": 9000})
-    tab = visit(server.url, phone(), first_visit=True)
+    tab = visit(server.url, phone())
     inspector = Inspector(tab, "duel", PHONES, LARGE_TEXT_PHONES)
     tab.set_up("Cursed")
     inspector.check("lobby")
@@ -142,10 +140,9 @@ def test_every_screen_and_dialog_with_eight_long_names_from_a_small_phone_to_a_t
 
 def test_the_longest_status_leaves_room_for_the_result_and_the_presses(serve, visit):
     server = serve(*SHARED, rules=RULES | {"grace_ticks": 9000})
-    leader, *friends = (server.join(name="W" * 20, token=f"{n}" * 16) for n in range(4))
+    leader, rival = (server.join(name="W" * 20, token=f"{n}" * 16) for n in range(2))
     leader.expect("frame", tick=2)
-    leader.send("everyone"), leader.expect("room", everyone=True)
-    server.join(watch=True).send("back", mode="brawl")
+    friends = [rival, *(server.join(name="W" * 20, token=f"{n}" * 16) for n in (2, 3))]
     leader.close()
     tab = visit(server.url, phone())
     tab.sees("Reconnecting")

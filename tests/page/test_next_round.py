@@ -1,4 +1,4 @@
-"""Choosing and backing the next mode, a head start, and thumbs."""
+"""Choosing the next mode, a head start, and thumbs."""
 
 from playwright.sync_api import expect
 
@@ -14,20 +14,9 @@ def test_the_lobby_and_the_result_show_the_next_mode_and_one_press_changes_it(se
     tab = visit(server.url, phone())
     mode = tab.page.get_by_title("Another mode")
     expect(mode).to_contain_text("ClassicEat the most. Dodge the ghosts.")
-    mode.tap(), tab.sees("Whoever is IT"), server.join(), tab.sees("Rematch")
+    mode.tap(), tab.sees("Whoever is IT"), server.join(), tab.tap("Ready"), tab.sees("Rematch")
     tab.page.wait_for_timeout(900), mode.tap()
     expect(mode).to_contain_text("CursedEat the most. Directions scramble")
-
-
-def test_someone_who_waits_backs_a_mode_and_whoever_chooses_sees_the_count(serve, visit):
-    server = serve(rules=CALM | {"result_ticks": 9000})
-    leader, rival = visit(server.url), server.join()
-    leader.playing()
-    waiting = visit(server.url, phone())
-    waiting.tap("Brawl")
-    expect(waiting.button("Brawl 1")).to_have_attribute("aria-pressed", "true")
-    rival.send("leave"), leader.click("Brawl 1")
-    waiting.hears("room", lambda room: room["mode"] == "brawl")
 
 
 def test_the_winner_of_three_evens_the_odds_and_everyone_sees_the_head_start(serve, visit):
@@ -36,6 +25,7 @@ def test_the_winner_of_three_evens_the_odds_and_everyone_sees_the_head_start(ser
     tab = visit(server.url)
     tab.page.keyboard.down("d")
     rival = server.join(name="Bo")
+    tab.click("Ready")
     for wins in (1, 2):
         tab.label(f"Wins: {wins}").wait_for()
         expect(tab.button("Even the odds")).to_have_count(0)

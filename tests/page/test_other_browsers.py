@@ -30,12 +30,12 @@ def sees(browser, words, name):
 
 @pytest.mark.parametrize("engine", [Firefox, WebKit])
 def test_a_first_visit_a_duel_and_a_rematch(serve, stack, tmp_path, engine):
-    rules = NO_GHOSTS | {"ready_wait_ticks": 300, "countdown_ticks": 70}  # time to look at each
+    rules = NO_GHOSTS | {"countdown_ticks": 70}  # time to look at each
     server = serve("--seed", 3, "--round-seconds", 2, rules=rules)
     browser, rival = engine(stack, tmp_path), server.join(name="Ann")
     browser.goto(server.url)
     sees(browser, "Dodge the ghosts", "lobby")
-    browser.key("keyDown", "a")
+    browser.key("keyDown", ENTER), browser.key("keyUp", ENTER), browser.key("keyDown", "a")
     sees(browser, "Classic:", "countdown")
     assert rival.result()["scores"] == [0, 9]
     sees(browser, "PLAYER 2 WINS", "frozen"), sees(browser, "Rematch", "result")
@@ -45,7 +45,7 @@ def test_a_first_visit_a_duel_and_a_rematch(serve, stack, tmp_path, engine):
     assert browser.js("document.querySelector('dialog').offsetHeight < innerHeight - 20")
     browser.key("keyDown", ESCAPE), browser.key("keyUp", ESCAPE)
     rival.send("rematch")
-    sees(browser, "Ann wants a rematch", "asked")
+    sees(browser, "Ann is ready", "asked")
     time.sleep(1)  # or it would be one run of presses with those that began in the round
     browser.js("document.querySelector('#card .primary').focus()")
     browser.key("keyDown", ENTER)
@@ -53,7 +53,7 @@ def test_a_first_visit_a_duel_and_a_rematch(serve, stack, tmp_path, engine):
 
 
 def test_a_background_tab_pauses_reconnects_and_is_called(serve, stack, tmp_path):
-    server = serve(rules=QUICK | {"ready_wait_ticks": 300})
+    server = serve(rules=QUICK)
     network, browser = stack.enter_context(Proxy(server.port)), Firefox(stack, tmp_path)
     watcher = server.join(watch=True)
     browser.goto(network.url)
@@ -67,9 +67,11 @@ def test_a_background_tab_pauses_reconnects_and_is_called(serve, stack, tmp_path
     watcher.expect("room", lambda room: not room["people"][0]["connected"])
     watcher.expect("room", lambda room: room["people"][0]["connected"])
     watcher.send("queue")
-    until(lambda: browser.js("document.title") == "▶ Your duel is starting!")
+    until(lambda: browser.js("document.title") == "▶ Others are waiting for you!")
     browser.bring_to_front()
-    assert watcher.expect("round")["ids"] == [2, 1]
+    sees(browser, "Ready", "called")
+    browser.key("keyUp", ENTER), time.sleep(1), browser.key("keyDown", ENTER)
+    assert watcher.expect("round")["ids"] == [1, 2]
 
 
 def test_a_photo_that_firefox_would_turn_into_a_pattern_gets_a_message(serve, stack, tmp_path):

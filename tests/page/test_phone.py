@@ -43,7 +43,7 @@ def test_a_swipe_well_before_go_sets_the_player_off(serve, visit):
 def test_leave_takes_a_second_separate_tap(serve, visit):
     server = serve(rules=QUICK)
     rival, tab = server.join(), visit(server.url, phone())
-    tab.playing()
+    tab.duel()
     tab.button("Leave").evaluate("""async (leave) => {
       leave.click();
       await null;
@@ -58,7 +58,7 @@ def test_leave_takes_a_second_separate_tap(serve, visit):
     assert rival.result()["reason"] == "left"
 
 
-def test_the_screen_stays_on_in_the_queue_once_a_tap_allows_it(serve, visit):
+def test_the_screen_stays_on_for_a_player_once_a_tap_allows_it(serve, visit):
     script = """
         addEventListener("pointerdown", () => { window.tapped = true; }, { capture: true });
         navigator.wakeLock.request = async () => {
@@ -69,7 +69,7 @@ def test_the_screen_stays_on_in_the_queue_once_a_tap_allows_it(serve, visit):
     """
     server = serve()
     server.join(), server.join()
-    tab = visit(server.url, phone(), script, first_visit=True)
+    tab = visit(server.url, phone(), script)
     tab.tap("Options", "Close")
     tab.until("window.locked")
     tab.click("Options", "Leave")
@@ -93,6 +93,6 @@ def test_danger_comes_before_other_news_and_a_pad_alone_shows_it_and_the_count(s
     tab = visit(server.url, phone(320, 454))
     tab.tap("Game setup", "Brawl", "Close", "Options")
     tab.switch("Pad only").tap()
-    server.join(), server.join(), server.join(watch=True)
+    server.join(), server.join(), server.join(watch=True), tab.tap("Ready")
     expect(tab.label("D-pad")).to_contain_text("1")
     tab.sees("Run! A big rival")

@@ -55,7 +55,7 @@ def test_two_tabs_duel_and_rematch(serve, visit):
     one.click("Wait for a friend")
     one.sees("PIN: 123456"), one.sees("Share this URL: https://p.hle.world")
     two = visit(server.url, beside=one)
-    two.page.keyboard.down("a")
+    two.page.keyboard.down("a"), one.click("Ready"), two.click("Ready")
     for tab in (one, two):
         tab.sees("PLAYER 2 WINS")
         expect(tab.label("Wins: 1")).to_have_count(1)
@@ -64,14 +64,14 @@ def test_two_tabs_duel_and_rematch(serve, visit):
     expect(one.page.get_by_role("heading", level=2)).to_have_text(second)
     two.sees("You win!"), one.sees("Good Sport")
     two.button("Rematch").dblclick()
-    one.sees(f"{second} wants a rematch!"), two.sees("You want a rematch")
+    one.sees(f"{second} is ready."), two.sees(f"Waiting for {first}…")
     one.page.keyboard.press("Enter")
     one.button("Leave").dblclick(), one.wait_ticks(2)
     assert one.hears("room")["you"]["playing"]
     one.confirm()
     two.sees(f"{first} left the round."), one.sees("You left the round.")
     two.sees("It was too short to count.")
-    assert two.hears("room")["seats"] == [None, 2]
+    assert two.hears("room")["seats"] == [2, None]
     assert one.js("getComputedStyle(document.body).backgroundColor") == "rgb(10, 10, 10)"
 
 
@@ -221,7 +221,7 @@ def test_typing_a_second_line_of_chat_neither_resumes_nor_ends_a_round(serve, vi
 def test_the_leader_wears_a_crown_and_a_change_of_lead_is_seen_and_heard(serve, visit):
     server = serve("--seed", 3, **CALM_ROUND)
     rival, tab = server.join(), visit(server.url, LAPTOP, script=TUNES)
-    tab.playing()
+    tab.duel()
     rival.send("input", steer="R"), rival.send("input", steer="stop")
     until(lambda: "fff3c4" in tab.colours("#actors"))  # the crown's rim
     tab.wait_ticks(30)
@@ -235,6 +235,7 @@ def test_a_tapped_button_skips_neither_the_result_nor_the_podium(serve, visit):
     tab = visit(server.url, LAPTOP)
     tab.set_up("First to 1")
     rival = server.join(name="Ann")
+    tab.click("Ready")
     rival.expect("round"), rival.send("input", steer="L"), rival.result(), rival.send("rematch")
     seen = []
     while seen.count("podium") < 8:

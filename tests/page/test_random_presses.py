@@ -14,7 +14,7 @@ from layout import DESKTOPS, FAULTS, PHONES, SHARED, TVS, come_to_rest, resize, 
 STEPS = 100
 LONGEST_FLURRY = 8
 SEED = int(os.environ.get("WALK_SEED", 1))
-TIMERS = {"result_ticks": 30, "champion_ticks": 70, "counted_ticks": 5, "solo_wait_ticks": 300}
+TIMERS = {"counted_ticks": 5, "solo_wait_ticks": 300}
 RULES = QUICK | ranked(2) | TIMERS
 # Those that would leave the page, or make the rounds too long for the walk to see them end.
 AVOIDED = r"face$|file$|^Open$|^\\d+ s$|Arcade|Remove|Full screen|Share"
@@ -158,12 +158,12 @@ def test_a_phone_a_desktop_and_a_tv(serve, visit):
     desktop.set_up("First to 1"), desktop.click("Wait for a friend")
     tv, mobile = (
         visit(f"{server.url}/tv", TV, WATCH_LOSSES),
-        visit(server.url, phone() | MOVING, WATCH_LOSSES, first_visit=True),
+        visit(server.url, phone() | MOVING, WATCH_LOSSES),
     )
     walk = Walk(server, {mobile: PHONES, desktop: DESKTOPS, tv: TVS})
     for tab in walk.sizes:
         walk.look_at(tab)
-    desktop.page.keyboard.down("d"), mobile.tap("Ready")
+    desktop.page.keyboard.down("d"), desktop.click("Ready"), mobile.tap("Ready")
     until(walk.watch_for_the_podium)
     desktop.page.keyboard.up("d")
     odds = {

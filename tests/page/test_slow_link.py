@@ -14,7 +14,7 @@ def test_records_and_a_reload_in_a_duel(serve, visit, tmp_path):
     with Proxy(server.port, 250, kbit_per_s=128) as network:
         rival, tab = server.join(), visit(network.url)
         assert network.carried["down"] < len(PAGE_SCRIPT) / 2
-        tab.playing()
+        tab.duel()
         tab.click("Records")
         tab.sees("P27")
         before = network.carried["down"]
@@ -27,7 +27,7 @@ def test_records_and_a_reload_in_a_duel(serve, visit, tmp_path):
 
 
 def test_a_busy_room_costs_each_visitor_under_2500_bytes_a_second(serve):
-    server = serve(rules=QUICK | {"idle_ticks": 9000})
+    server = serve(rules=QUICK)
     crowd = [server.join(name=f"{number:020}") for number in range(127)]
     watcher = server.join()
     until(lambda: watcher.frames)
@@ -37,7 +37,7 @@ def test_a_busy_room_costs_each_visitor_under_2500_bytes_a_second(serve):
         message = watcher.inbox.get(timeout=20)
         heard += len(json.dumps(message.get("frame", message), separators=(",", ":"))) + 4
         if message["type"] == "frame":
-            sizes[message["tick"]], fidget = heard, crowd[2 + len(sizes) % 100]
+            sizes[message["tick"]], fidget = heard, crowd[20 + len(sizes) % 100]
             fidget.send("leave" if len(sizes) < 100 else "queue")
             fidget.send("chat", text="x" * 100)
     *_, last = sizes

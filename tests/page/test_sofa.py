@@ -10,7 +10,6 @@ from harness import NO_GHOSTS, QUICK, ranked
 def test_two_keyboards_and_a_gamepad_share_a_page_with_a_remote_player(serve, visit):
     server = serve("--seed", 3, rules=QUICK | NO_GHOSTS)
     sofa = visit(server.url, script=GAMEPADS)
-    sofa.set_up("4")
     sofa.click("Options", "Players here")
     sofa.page.keyboard.press("ArrowUp"), sofa.page.keyboard.press("w")
     sofa.call_me("Bo", "Name for Arrows")
@@ -18,6 +17,7 @@ def test_two_keyboards_and_a_gamepad_share_a_page_with_a_remote_player(serve, vi
     sofa.label("Name for Gamepad 1").wait_for()
     sofa.click("Close")
     remote = server.join(name="Far")
+    sofa.sees("Far"), sofa.click("Ready")
     assert [player["name"] for player in remote.expect("round")["players"]] == ["", "Bo", "", "Far"]
     sofa.page.reload()
     sofa.label("Player 4 score").last.wait_for()
@@ -33,15 +33,15 @@ def test_a_big_screen_is_nobody_gathers_everyone_and_a_phone_can_be_only_a_pad(s
     server = serve(
         "--seed", 3, "--url", "https://p.hle.world", rules=QUICK | NO_GHOSTS | {"counted_ticks": 0}
     )
-    tv = visit(f"{server.url}/tv", TV, first_visit=True)
+    tv = visit(f"{server.url}/tv", TV)
     tv.sees("Scan to join")
-    assert tv.hears("room").items() >= {"crowd": 0, "leader": None, "everyone": True}.items()
+    assert tv.hears("room").items() >= {"crowd": 0, "leader": None}.items()
     pad = visit(server.url, phone())
     pad.call_me("Pat"), pad.tap("Options")
     pad.switch("Pad only").tap()
     far = server.join(name="Far")
-    tv.sees("Waiting for more players, or for Pat to start.")
-    pad.tap("Start now"), pad.playing()
+    tv.sees("Waiting for Pat…")
+    pad.duel()
     assert pad.label("D-pad").bounding_box()["width"] > 350
     assert tv.page.locator("#field").bounding_box()["height"] > 0.85 * TV["viewport"]["height"]
     expect(tv.label("QR code of the link")).to_be_visible()
@@ -54,17 +54,17 @@ def test_a_big_screen_is_nobody_gathers_everyone_and_a_phone_can_be_only_a_pad(s
 def test_those_on_a_sofa_keep_their_seats_on_a_big_screen_and_each_leaves_alone(serve, visit):
     server = serve(rules=QUICK | NO_GHOSTS)
     sofa = visit(server.url)
-    sofa.set_up("4"), sofa.click("Options", "Players here")
+    sofa.click("Options", "Players here")
     sofa.page.keyboard.press("ArrowUp")
     sofa.label("Name for Arrows").wait_for()
     sofa.click("Close", "Options")
     sofa.page.get_by_role("link", name="Big screen").click()
     sofa.set_up("60 s"), sofa.click("Play here")
     sofa.page.keyboard.press("i")
-    sofa.hears("room", lambda room: room["seats"] == [1, 2, 3, None])
+    sofa.hears("room", lambda room: room["seats"] == [1, 2, 3])
     sofa.click("Close", "Start now"), sofa.playing(), sofa.click("Leave")
     sofa.button("Leave").nth(1).click(), sofa.confirm()
-    sofa.hears("room", lambda room: room["seats"] == [1, None, 3, None])
+    sofa.hears("room", lambda room: room["seats"] == [1, 3])
     sofa.click("Close")
     sofa.label("left the round").wait_for()
 
@@ -77,7 +77,7 @@ def test_a_big_screen_draws_no_ghost_as_edible_that_would_catch_someone(serve, v
     tv.click("Play here")
     tv.page.keyboard.press("w")
     tv.label("Name for WASD").wait_for(), tv.click("Close")
-    tv.playing(), tv.wait_ticks(5)
+    tv.duel(), tv.wait_ticks(5)
     colours = tv.colours("#actors")
     assert "ff2b3a" in colours and "1219a8" not in colours  # spikes, but no dark blue
 
@@ -85,7 +85,6 @@ def test_a_big_screen_draws_no_ghost_as_edible_that_would_catch_someone(serve, v
 def test_the_leader_locks_the_room_removes_a_browser_undoes_it_and_passes_the_lead(serve, visit):
     server = serve()
     leader = visit(f"{server.url}/?room=den")
-    leader.set_up("5")  # one stays free, or the round would start and close the dialog
     pest = visit(leader.page.url)
     pest.call_me("Pest")
     second_tab, friend = visit(leader.page.url, beside=pest), server.join("room=den", name="Bo")
@@ -127,26 +126,22 @@ def test_a_remotes_arrows_at_a_tv_move_the_focus_and_make_nobody_a_player(serve,
 
 
 def test_enter_on_a_result_changes_no_setting_and_starts_nothing_for_the_unready(serve, visit):
-    server = serve("--round-seconds", 1, rules=QUICK | {"result_ticks": 9000})
-    leader = visit(server.url)
-    leader.click("Wait for a friend")
-    rival = server.join(name="Bo")
-    leader.click("Rematch"), leader.button("Start now").wait_for()
-    leader.page.wait_for_timeout(600), leader.page.keyboard.press("Enter")
-    server.join()
-    leader.button("Everyone plays").wait_for()
-    leader.page.wait_for_timeout(600), leader.page.keyboard.press("Enter")
+    server = serve("--round-seconds", 1, rules=QUICK)
+    leader, rival = visit(server.url), server.join(name="Bo")
+    leader.click("Ready", "Rematch"), leader.sees("Waiting for Bo")
+    before = leader.hears("room")
+    leader.page.wait_for_timeout(1000), leader.page.keyboard.press("Enter")
     leader.click("Chat"), leader.click("👋"), rival.expect("chat")
-    assert leader.hears("room").items() >= {"everyone": False, "phase": "result"}.items()
+    assert leader.hears("room") == before and before["phase"] == "result"
 
 
 def test_a_result_shows_the_next_teams_and_anyone_seated_can_start_on_a_second_press(serve, visit):
     server = serve("--round-seconds", 1, rules=QUICK)
     leader = server.join(name="Ann")
-    leader.send("everyone"), leader.send("teams", on=True), leader.expect("room", teams=True)
-    server.join(name="Bo")
+    leader.send("seats", count=3), leader.send("teams", on=True), leader.expect("room", teams=True)
+    server.join(name="Bo", ready=True)
     tab = visit(server.url)
-    tab.click("Start anyway"), tab.page.wait_for_timeout(600), tab.click("Sure?")
+    tab.click("Ready", "Start now"), tab.confirm()
     tab.button("Rematch").wait_for()
     for person in tab.hears("room")["people"]:
         team = ["Circles", "Squares"][person["team"]]
@@ -156,7 +151,7 @@ def test_a_result_shows_the_next_teams_and_anyone_seated_can_start_on_a_second_p
 def test_each_player_on_a_sofa_finds_their_own_rounds_in_records(serve, visit):
     sofa = visit(serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(1)).url)
     sofa.click("Options", "Players here"), sofa.page.keyboard.press("ArrowUp")
-    sofa.call_me("Bo", "Name for Arrows"), sofa.click("Close")
+    sofa.call_me("Bo", "Name for Arrows"), sofa.click("Close", "Ready")
     sofa.hears("round"), sofa.page.keyboard.press("ArrowLeft"), sofa.sees("PLAYER 2 WINS")
     sofa.click("Records"), sofa.sees("Your recent rounds")
     assert "★" not in sofa.page.locator("dialog").inner_text()

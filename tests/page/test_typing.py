@@ -18,7 +18,7 @@ def own(tab, condition):
 
 
 def test_a_name_and_then_a_photo_both_stay(serve, visit):
-    tab = visit(serve(rules=PATIENT).url, phone(), first_visit=True)
+    tab = visit(serve(rules=PATIENT).url, phone())
     tab.label("Name").tap(), tab.page.keyboard.type("Nana")
     with tab.page.expect_file_chooser() as chooser:
         tab.tap("Add your face")
@@ -40,16 +40,16 @@ def test_a_name_is_not_cut_off_by_a_change_of_screen(serve, visit):
     tab = visit(server.url)
     tab.click("Start Solo"), tab.sees("YOUR SCORE")
     tab.label("Name").click(), tab.page.keyboard.type("Chris")
-    server.join()
+    server.join().send("start")
     tab.page.keyboard.type("tabel\n", delay=200)
     assert own(tab, lambda me: me["name"])["name"] == "Christabel"
 
 
 def test_a_line_of_chat_waits_when_a_round_starts_and_steers_nothing(serve, visit):
-    server = serve("--seed", 3, rules=CALM | {"busy_wait_ticks": 5})
+    server = serve("--seed", 3, rules=CALM)
     tab = visit(server.url)
     tab.click("Chat"), tab.page.keyboard.type("so ")
-    server.join()
+    server.join().send("start")
     tab.page.keyboard.type("sad, pause please and wait", delay=90)
     tab.playing()
     expect(tab.label("Chat message")).to_have_value("so sad, pause please and wait")
@@ -68,6 +68,20 @@ def test_only_a_refused_line_returns_to_the_field(serve, visit):
     expect(tab.label("Chat message")).to_have_value("again")
 
 
+def test_each_answer_to_chat_names_its_own_line(serve, visit):
+    tab = visit(serve(rules=PATIENT, limits={"CHAT_RATE": (1, 1e-9)}).url)
+    tab.click("Chat")
+    tab.js(
+        """(lines) => lines.forEach((line) => {
+      app.ui.drafts.chat = line;
+      document.querySelector("#chat form").requestSubmit();
+    })""",
+        ["\u200b", "said", "refused", "refused too"],
+    )
+    tab.sees("Not sent: refused too")
+    expect(tab.label("Chat message")).to_have_value("refused")
+
+
 def test_no_tool_moves_into_anothers_place_as_a_round_starts(serve, visit):
     server = serve(rules=PATIENT)
     tab = visit(server.url)
@@ -75,7 +89,7 @@ def test_no_tool_moves_into_anothers_place_as_a_round_starts(serve, visit):
       .map((it) => [it.ariaLabel, Math.round(it.getBoundingClientRect().x)]))"""
     tab.button("Chat").wait_for()
     before = tab.js(places)
-    server.join(), tab.playing()
+    server.join(), tab.duel()
     assert before.items() < tab.js(places).items()
 
 

@@ -60,11 +60,11 @@ def test_enter_leaves_a_name_before_the_next_key_and_presses_nothing(serve, visi
 
 
 def test_a_second_tab_is_someone_else_and_leaves_the_browser_whose_it_was(serve, visit):
-    server = serve(rules={"ready_wait_ticks": 300})
-    one = visit(server.url, first_visit=True)
+    server = serve(rules={"solo_wait_ticks": 9000})
+    one = visit(server.url)
     one.call_me("Ann")
     one.hears("people", lambda people: people["here"][0]["name"])
-    two = visit(server.url, beside=one, first_visit=True)
+    two = visit(server.url, beside=one)
     two.call_me("Kid"), one.sees("Kid")
     two.page.reload()
     expect(two.label("Name")).to_have_value("Kid")
@@ -105,7 +105,7 @@ def test_what_release_1_2_kept_in_a_browser_comes_through(serve, visit, tmp_path
     (tmp_path / "data").mkdir()
     with connect(Store(tmp_path / "data")) as db:
         db.executescript((STORED / "folder-1.2" / "records.sql").read_text())
-    tab = visit(serve().url, phone(), restoring(kept), first_visit=True)
+    tab = visit(serve().url, phone(), restoring(kept))
     assert tab.hears("people")["here"][0]["person"] == kept["local"]["pacman.person."]["person"]
     expect(tab.label("Name")).to_have_value("Bob")
     tab.click("Options")
@@ -123,7 +123,7 @@ def test_what_release_1_1_kept_in_a_browser_comes_through(serve, visit, tmp_path
         for table in ("profiles", "bests", "rounds"):
             db.execute(f"UPDATE {table} SET key = ? WHERE key LIKE 'a%'", [key])
         db.execute("INSERT INTO profiles VALUES (?, 'Bo', '', 0)", [f"{key}/1"])
-    tab = visit(serve().url, script=restoring(kept), first_visit=True)
+    tab = visit(serve().url, script=restoring(kept))
     expect(tab.label("Name")).to_have_value("Zoë")
     tab.button("Change your face").wait_for(), tab.button("Unmute").wait_for()
     tab.click("Options", "Records")
@@ -141,16 +141,16 @@ def test_a_person_moves_to_a_fresh_browser_by_a_link_that_works_once(serve, visi
     laptop.call_me("Nana"), scores_9(laptop)
     laptop.click("Options", "Another device", "Copy")
     link = laptop.until("window.copied").replace("localhost", "127.0.0.1")
-    tablet = visit(link, first_visit=True)
-    expect(tablet.label("Name")).to_have_value("Nana")
+    tablet = visit(link)
+    assert tablet.hears("people")["here"][0]["name"] == "Nana"
     laptop.sees("The link has been used"), laptop.sees("You are now playing in another tab")
     assert "#" not in tablet.page.url
-    late = visit(link, first_visit=True)
+    late = visit(link)
     late.sees("That link for another device is used up")
     assert late.hears("people")["here"][0]["name"] == ""
     server.stop()
     again = visit(serve(rules=SHORT, port=server.port).url + "/?room=den", beside=tablet)
-    again.click("Records")
+    again.click("Options", "Records")
     expect(again.page.locator("tr.you")).to_contain_text("Nana")
 
 
@@ -225,7 +225,7 @@ def test_the_host_takes_the_lead_and_renames_and_forgets_a_person(serve, visit):
     pest.call_me("Rude"), scores_9(pest)
     pest.click("Game setup"), pest.switch("Lock the room").click(), pest.click("Close", "Options")
     expect(pest.button("People")).to_have_count(0)
-    host = visit(server.host_link, first_visit=True)
+    host = visit(server.host_link)
     host.click("Options", "People"), host.page.get_by_role("button", name="Rude").click()
     host.label("New name").fill("Ruder"), host.click("Rename")
     expect(pest.label("Name")).to_have_value("Ruder")
@@ -238,13 +238,14 @@ def test_the_host_takes_the_lead_and_renames_and_forgets_a_person(serve, visit):
 
 
 def test_a_series_survives_kill_9_and_ends_on_the_right_champion(serve, visit):
-    options, rules = ("--seed", 3, "--url", "http://host.test"), SHORT | {"result_ticks": 9000}
+    options, rules = ("--seed", 3, "--url", "http://host.test"), SHORT
     server = serve(*options, "--pin", "482913", rules=rules)
     nana = visit(f"{server.url}/?pin=482913")
     nana.call_me("Nana"), nana.set_up("First to 3")
     nana.page.keyboard.down("d")
     dad = visit(f"{server.url}/?pin=482913")
     for wins in (1, 2, 3):
+        nana.click("Ready"), dad.click("Ready")
         dad.label(f"Wins: {wins}").wait_for()
         if wins < 3:
             dad.page.goto("about:blank"), server.stop(signal.SIGKILL)

@@ -20,7 +20,7 @@ def test_a_name_that_begins_another_is_not_taken_for_it(serve, visit):
     tab = visit(server.url)
     tab.call_me("Sam")
     rival = server.join(name="Sam B")
-    tab.playing(), rival.send("leave")
+    tab.duel(), rival.send("leave")
     tab.sees("You win!"), tab.sees("Sam B left the round.")
     assert "You B" not in tab.text
 
@@ -31,18 +31,16 @@ def test_a_result_says_if_its_win_does_not_count(serve, visit, counted_ticks, is
     tab = visit(server.url)
     tab.sees("Start Solo")
     rival = server.join()
-    tab.playing(), rival.send("leave"), tab.sees("You win!")
+    tab.duel(), rival.send("leave"), tab.sees("You win!")
     assert ("It was too short to count." in tab.text) == is_said
 
 
-def test_the_mode_is_explained_before_its_first_tick_whatever_else_is_news(serve, visit):
-    server = serve("--round-seconds", 1, rules=NO_GHOSTS | {"result_ticks": 20})
-    first, _ = server.join(), server.join()
+def test_the_mode_is_explained_before_its_first_tick_on_a_pad_and_a_tv(serve, visit):
+    server = serve(rules=NO_GHOSTS)
+    first = server.join(ready=True)
     tv, pad = visit(f"{server.url}/tv", TV), visit(server.url, phone())
     pad.click("Options"), pad.switch("Pad only").click()
-    first.send("mode", mode="tag")
-    room = pad.hears("room", lambda room: room["you"]["playing"])
-    assert (room["phase"], room["you"]["notice"]) == ("countdown", "Your turn has come.")
+    first.send("mode", mode="tag"), first.send("start")
     for tab in (pad, tv):
         tab.sees(TAG)
     assert pad.hears("frame")[0] < 0
@@ -59,11 +57,11 @@ def test_the_cursed_hint_goes_once_it_has_been_read(serve, visit):
 def test_a_round_may_have_fewer_players_than_the_last(serve, visit):
     server = serve("--round-seconds", 1, rules=CALM)
     tab = visit(server.url)
-    tab.set_up("3")
     rival, third = server.join(), server.join()
+    tab.click("Ready")
     third.expect("round"), third.send("input", steer="L"), third.send("input", steer="R")
     third.result(), third.close()
-    tab.hears("room", lambda room: room["seats"] == [1, 2, None])
+    tab.hears("room", lambda room: room["seats"] == [1, 2])
     rival.send("rematch"), tab.click("Rematch")
     tab.hears("round", lambda it: len(it["players"]) == 2), tab.playing()
     expect(tab.label("Player 3 score")).to_have_count(0)
@@ -79,9 +77,10 @@ def test_a_dailys_link_opens_the_daily(serve, visit):
 def test_a_pad_names_its_team_and_who_is_big(serve, visit):
     server = serve(rules=CALM, fault="second_player_is_big")
     tab = visit(server.url, phone())
-    tab.click("Game setup", "Brawl", "3"), tab.switch("Teams").click()
+    tab.click("Game setup", "Brawl"), tab.switch("Teams").click()
     tab.click("Close", "Options"), tab.switch("Pad only").click()
-    server.join(name="Bo"), server.join()
+    server.join(name="Bo"), server.join(), tab.hears("room", lambda room: room["crowd"] == 3)
+    tab.click("Ready")
     team = ["Circles", "Squares"][tab.hears("round")["teams"][0]]
     tab.sees(f"Team {team}"), tab.sees("Big: Bo")
 
@@ -107,7 +106,7 @@ def test_an_earlier_day_in_records_has_its_scores(serve, visit, tmp_path):
     yesterday = int(f"{datetime.now(UTC) - timedelta(days=1):%Y%m%d}")
     Store(tmp_path / "data").save(alone(Person(name="Nana"), 77, mode="daily", seed=yesterday))
     server = serve("--round-seconds", 1, rules=CALM)
-    server.join(), (tab := visit(server.url)).sees("Rematch")
+    server.join(), (tab := visit(server.url)).click("Ready"), tab.sees("Rematch")
     tab.click("Records", "Daily", "The day before")
     expect(tab.page.locator("table.records")).to_contain_text("Nana")
     expect(tab.button("Solo")).to_have_attribute("aria-pressed", "true")

@@ -7,7 +7,7 @@ from launcher import tunnel_to
 from layout import screenshot
 
 NAMES = ["Ada", "Ben", "Christabel", "Dev", "Eve", "Fay", "Gus", "Hal"]
-RULES = QUICK | NO_GHOSTS | ranked(2) | {"result_ticks": 40, "champion_ticks": 900}
+RULES = QUICK | NO_GHOSTS | ranked(2)
 
 
 def steer_inwards(tab):
@@ -39,7 +39,8 @@ def test_a_team_series_ends_on_the_same_podium_on_every_screen(serve, visit, rel
         leader.click("Close"), tv.sees("Hal")
         for tab, name in [(tv, "tv"), (leader, "leader"), (phones[-1], "friend")]:
             screenshot(tab, f"party-lobby-{name}")
-        leader.click("Start now")
+        for tab in phones:
+            tab.click("Ready")
 
         starts = [tab.hears("round") and steer_inwards(tab) for tab in phones]
         result = tv.hears("room", lambda room: room["result"])["result"]
@@ -50,6 +51,8 @@ def test_a_team_series_ends_on_the_same_podium_on_every_screen(serve, visit, rel
         for tab in phones:
             tab.page.keyboard.up("d"), tab.page.keyboard.up("a")
         while not result["champion"]:  # from here on, the leader's team wins
+            for tab in phones:
+                tab.click("Rematch")
             leader.hears("room", lambda room: room["phase"] == "countdown"), steer_inwards(leader)
             result = leader.hears("room", lambda room: room["result"])["result"]
             leader.page.keyboard.up("d"), leader.page.keyboard.up("a")

@@ -65,6 +65,12 @@ def chromium():
         browser.close()
 
 
+async def open_game(page, url):
+    """For an async page. The game's script comes after the page itself has loaded."""
+    await page.goto(url)
+    await page.locator("#tools button").first.wait_for()
+
+
 class Tab:
     """One tab on the game. `faults` collects script errors and policy violations.
 
@@ -107,6 +113,13 @@ class Tab:
 
     def set_up(self, *choices):
         self.click("Game setup", *choices, "Close")
+
+    def add_cpus(self, count):
+        self.click("Game setup")
+        for number in range(1, count + 1):
+            self.click("Add a CPU")
+            self.hears("room", lambda room, number=number: len(room["cpus"]) == number)
+        self.click("Close")
 
     def choose_file(self, button, data):
         with self.page.expect_file_chooser() as chooser:
@@ -167,6 +180,10 @@ class Tab:
                 errors.append(error.message)
 
         return until(holds, patience, lambda: "\n".join([expression, *errors[-1:]]))
+
+    def duel(self):
+        """With whoever else is here and ready."""
+        self.click("Ready"), self.playing()
 
     def playing(self):
         self.hears("room", lambda room: room["phase"] == "playing")
