@@ -10,6 +10,7 @@ or from Python, `play(policy, URL, pin=PIN)`. docs/bots.md has the rest.
 import math
 import secrets
 import sys
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,7 +24,7 @@ from clients.common.extras import MissingPackage, needs
 from clients.common.sides import side_totals
 from clients.live.address import AddressParser, Problem, parse_address
 from clients.live.identity import token_for
-from clients.live.visit import Visit
+from clients.live.visit import Visit, is_ready
 from clients.observation import NEIGHBOURS, STOP, Json, Observation
 from clients.policy.policies import Controller, Policy, controller_for, load_policy
 
@@ -89,6 +90,8 @@ def danger_by_step(seen: Observation) -> list[set[int]]:
 
 # ---- The library
 
+COURTESY_SECONDS: Final = 5  # that people get, before a bot starts a round they are not ready for
+
 
 def play(
     policy: Policy,
@@ -121,7 +124,7 @@ def play(
 
 
 class RoomTaken(Exception):
-    """A bot that came to practise would have to play another bot, or queue."""
+    """A bot that came to practise would have to play another bot, or join other people's game."""
 
 
 class Bot:
@@ -134,6 +137,8 @@ class Bot:
         self.results: list[Json] = []
         self.owed_result = False
         self.looking = False  # to practise, it comes as a watcher and disturbs nobody's round
+        self.waiting_on: object = None  # what it will send once `due`, and who was seated by then
+        self.due = math.inf
 
     def play(self, rounds: int | None) -> list[Json]:
         with suppress(KeyboardInterrupt):
@@ -150,8 +155,10 @@ class Bot:
             self.visit.hear(message)
             self._note(message)
         kinds = {message["type"] for message in messages}
-        if "room" in kinds and self.visit.room and not (last and len(self.results) > finished):
-            self._arrange_next_round()
+        if self.visit.room and not (last and len(self.results) > finished):
+            if "room" in kinds:
+                self._arrange_next_round()
+            self._start_when_due()
         seen = self.visit.observe() if kinds & {"frame", "round"} and self.visit.playing else None
         if seen and 0 <= seen.tick < seen.length:
             self.send("input", steer=self.controller(seen))
@@ -191,9 +198,9 @@ class Bot:
         """Ids go up, so of bots that come together, all agree on which was first."""
         room, me = self.visit.room, self.visit.id
         bots = [p["id"] for p in room["people"] if p["bot"] and p["connected"]]
-        seated_bots = [p for p in room["people"] if p["bot"] and p["id"] in room["seats"]]
+        has_seated_bot = any(person["bot"] for person in self.visit.next_players)
         unlisted = me not in bots  # in a crowd, it cannot tell who else has come
-        return unlisted or min(bots) < me or bool(seated_bots) or all(room["seats"])
+        return unlisted or min(bots) < me or has_seated_bot or all(room["seats"])
 
     def _suitable_modes(self) -> list[str]:
         way = "solo" if self.against == "nobody" else "cpu"
@@ -218,7 +225,7 @@ class Bot:
             self.send("queue")
         elif "queue" in offered:
             raise Problem(f"The bot is out of the game. {room['you']['notice']}")
-        elif "duel" in offered:
+        elif "duel" in offered and all(map(is_ready, self._rivals())):
             self.send("duel")  # nobody should have to wait for a program's practice
         elif alone and room["mode"] not in modes:
             self.send("mode", mode=modes[0])
@@ -228,6 +235,28 @@ class Bot:
             self.send("cpu", level=self.against)
         elif "rematch" in offered and not alone:
             self.send("rematch")
+
+    def _rivals(self) -> list[Json]:
+        return [person for person in self.visit.next_players if person["id"] != self.visit.id]
+
+    def _way_to_start(self) -> str | None:
+        """How to begin a round that is held up only by someone who has not pressed Ready."""
+        offered, rivals = self.visit.actions, self._rivals()
+        if "duel" in offered and any(rival["connected"] and rival["ready"] for rival in rivals):
+            return "duel"
+        has_ready_bot = any(rival["bot"] and is_ready(rival) for rival in rivals)
+        if "start" in offered and has_ready_bot and not self.visit.free_seats:
+            return "start"
+        return None
+
+    def _start_when_due(self) -> None:
+        """The wait begins again for each person who comes."""
+        action, now = self._way_to_start(), time.monotonic()
+        if (waiting_on := (action, self.visit.room["seats"])) != self.waiting_on:
+            self.waiting_on, self.due = waiting_on, now + COURTESY_SECONDS
+        elif action and now >= self.due:
+            self.waiting_on = None
+            self.send(action)
 
 
 # ---- The program

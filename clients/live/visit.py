@@ -3,6 +3,11 @@
 from clients.observation import Json, Observation, Tracker
 
 
+def is_ready(person: Json) -> bool:
+    """On the wire, `rematch` is the press, and `ready` is whether they are looking."""
+    return bool(person["rematch"] and person["ready"] and person["connected"])
+
+
 class Visit:
     def __init__(self) -> None:
         self.id = 0
@@ -26,7 +31,8 @@ class Visit:
                 self.tracker = Tracker(message)
                 if self.phase == "result":  # of the round before; a new `room` is on its way
                     self.room = {**self.room, "phase": "countdown", "result": None}
-                    self.room["you"] = {**self.room["you"], "actions": [], "playing": True}
+                    you = {"actions": [], "playing": True, "screen": "round"}
+                    self.room["you"] = self.room["you"] | you
             case "player" if self.tracker:
                 self.tracker.setup["labels"][message["seat"]] = message["label"]
             case "frame" if self.tracker:
@@ -37,6 +43,13 @@ class Visit:
         return str(self.room.get("phase", "connecting"))
 
     @property
+    def screen(self) -> str:
+        """What to show: `lobby`, `round` or `result`. A round stays on show during a drop."""
+        if not self.tracker:
+            return "lobby"
+        return str(self.room["you"]["screen"]) if self.room else "round"
+
+    @property
     def actions(self) -> list[str]:
         """The messages that the room would accept now."""
         return list(self.room["you"]["actions"]) if self.room else []
@@ -44,6 +57,15 @@ class Visit:
     @property
     def seated(self) -> bool:
         return self.id in self.room.get("seats", ())
+
+    @property
+    def next_players(self) -> list[Json]:
+        """The people and programs who play the next round. CPUs are in `room["cpus"]`."""
+        return [self.person(visitor) for visitor in self.room["seats"] if visitor]
+
+    @property
+    def free_seats(self) -> int:
+        return len(self.room["seats"]) - len(self.next_players) - len(self.room["cpus"])
 
     @property
     def seat(self) -> int | None:

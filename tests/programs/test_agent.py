@@ -1,5 +1,6 @@
 """clients/agent.py, and the connection that it shares with the terminal client."""
 
+import queue
 import re
 import signal
 import socket
@@ -8,10 +9,12 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
 import game
+from clients import agent as agent_module
 from clients.agent import greedy, play
 from clients.common.offline import MODES
 from clients.env import CpuEnv
@@ -24,6 +27,7 @@ from harness import PATIENCE, QUICK, ROOT, WEBSOCKETS_13
 from proxy import Proxy
 
 GATED = ("--url", "https://game.example.org", "--pin", "123456")  # even loopback needs the PIN
+COURTESY = 0.5  # seconds
 both_versions = pytest.mark.parametrize("version", [{}, WEBSOCKETS_13], ids=["newest", "13.1"])
 
 
@@ -126,18 +130,18 @@ def test_it_waits_plays_comes_back_and_accepts_a_rematch(serve, agent, version, 
     bot = agent(link, "--pin", "123", "456", "--name", "Greedy", "--rounds", 2, env=version)
     person.expect("room", seats=[2, None], starts_in=None)
     person.send("queue")
-    assert person.expect("round")["players"][0] == {"name": "Greedy", "bot": True}
-    assert person.result()["scores"][0] > 0
+    assert person.expect("round")["players"][1] == {"name": "Greedy", "bot": True}
+    assert person.result()["scores"][1] > 0
 
     # Other people's guesses shut the door on the PIN, but not on someone who was already in.
     assert [server.get(f"/?pin=00000{n}").status for n in range(21)][-1] == 429
     person.send("rematch")
     person.expect("round")
     network.cut()
-    person.expect("room", lambda room: not room["people"][0]["connected"])
-    person.expect("room", lambda room: room["people"][0]["connected"], seats=[2, 1])
+    person.expect("room", lambda room: not room["people"][1]["connected"])
+    person.expect("room", lambda room: room["people"][1]["connected"], seats=[1, 2])
     output, errors = bot.communicate(timeout=PATIENCE)
-    reports = output.count("I was player 1, against Ann, in classic.")
+    reports = output.count("I was player 2, against Ann, in classic.")
     assert (bot.returncode, errors, reports) == (0, "", 2)
 
 
@@ -154,7 +158,7 @@ def test_it_plays_among_eight_in_teams_at_the_relaxed_pace(serve, capsys):
     with ThreadPoolExecutor() as pool:
         playing = pool.submit(play, watchful, server.url, rounds=1)
         leader.expect("room", crowd=2)
-        leader.send("ready", ready=True), leader.send("cpu", level="easy")
+        leader.send("cpu", level="easy")
         teams = leader.expect("round")["teams"]
         [result] = playing.result(PATIENCE)
     seen = sightings[0]
@@ -206,10 +210,90 @@ def test_it_drops_its_practice_for_a_person_and_leaves_on_ctrl_c(serve, agent):
     bot = agent(server.url, "--against", "easy", "--mode", "tag")
     assert person.expect("round", mode="tag")["players"][1]["name"] == "CPU (easy)"
     person.send("queue")
-    person.expect("round", ids=[2, 1])
+    person.expect("round", ids=[1, 2])
     bot.send_signal(signal.SIGINT)
     assert person.result()["reason"] == "left"
     assert bot.communicate(timeout=PATIENCE)[1] == ""
+
+
+@pytest.fixture
+def start_bot(serve, monkeypatch):
+    """Plays in a thread, with little patience, until the test ends and its game stops."""
+    monkeypatch.setattr(agent_module, "COURTESY_SECONDS", COURTESY)
+
+    def until_stopped(server, **options):
+        with suppress(Problem):
+            play(greedy, server.url, **options)
+
+    def start(server, **options):
+        threading.Thread(target=until_stopped, args=[server], kwargs=options, daemon=True).start()
+
+    return start
+
+
+def assert_no_round_starts(person):
+    """For several times as long as a bot waits."""
+    with pytest.raises(queue.Empty):
+        person.expect("round", patience=3 * COURTESY)
+
+
+def test_an_untouched_tab_does_not_stall_two_bots(serve, start_bot):
+    server = serve("--round-seconds", 1, rules=QUICK)
+    tab, since = server.join(ready=False), time.monotonic()
+    start_bot(server), start_bot(server)
+    assert tab.expect("round")["ids"] == [1, 2, 3]
+    assert time.monotonic() - since >= COURTESY
+    assert tab.expect("round")["ids"] == [2, 3]
+
+
+def test_it_never_hurries_a_person_who_is_its_only_rival(serve, start_bot):
+    person = (server := serve("--round-seconds", 1, rules=QUICK)).join()
+    start_bot(server)
+    person.result()
+    person.expect("room", lambda room: room["people"][1]["rematch"])
+    assert_no_round_starts(person)
+    person.send("rematch")
+    assert person.expect("round")["ids"] == [1, 2]
+
+
+def test_bots_wait_for_the_seats_that_the_leader_asked_for(serve, start_bot):
+    leader = (server := serve(rules=QUICK)).join()
+    leader.send("seats", count=4)
+    leader.expect("room", seats=[1, None, None, None])
+    start_bot(server), start_bot(server)
+    leader.expect("room", seats=[1, 2, 3, None])
+    assert_no_round_starts(leader)
+    server.join()
+    assert leader.expect("round")["ids"] == [1, 2, 3, 4]
+
+
+def test_its_practice_ends_once_a_person_has_had_time_to_look(serve, start_bot):
+    watcher = (server := serve(rules=QUICK)).join(watch=True)
+    start_bot(server, against="easy")
+    watcher.expect("round")
+    person = server.join(ready=False)
+    assert_no_round_starts(watcher)
+    since = time.monotonic()
+    person.send("ready", ready=True)
+    assert watcher.expect("round")["ids"] == [2, 3]
+    assert time.monotonic() - since >= COURTESY
+
+
+def test_its_practice_ends_at_once_for_a_person_who_is_ready(serve, start_bot, monkeypatch):
+    monkeypatch.setattr(agent_module, "COURTESY_SECONDS", 10 * PATIENCE)
+    watcher = (server := serve(rules=QUICK)).join(watch=True)
+    start_bot(server, against="easy")
+    watcher.expect("round")
+    server.join(ready=True).send("rematch")
+    assert watcher.expect("round")["ids"] == [2, 3]
+
+
+def test_it_brawls_with_the_cpu_and_leaves_none_behind(serve, capsys):
+    server = serve("--round-seconds", 1, rules=QUICK)
+    play(greedy, server.url, against="easy", mode="brawl", rounds=2)
+    assert capsys.readouterr().out.count("against CPU (easy), in brawl.") == 2
+    room = server.join(ready=True).expect("room")
+    assert (room["seats"], room["cpus"]) == ([2, None], [])
 
 
 @pytest.mark.parametrize(("left_on", "against"), [("arcade", "easy"), ("tag", "nobody")])
@@ -230,7 +314,7 @@ def test_agents_that_ask_for_the_cpu_are_not_paired_with_each_other(serve, agent
         assert "cut short" not in output
 
 
-def test_an_agent_that_came_to_practise_leaves_a_full_room_alone(serve, agent):
+def test_an_agent_that_came_to_practise_leaves_two_people_alone(serve, agent):
     server = serve("--round-seconds", 1, rules=QUICK)
     server.join(), server.join()
     bot = agent(server.url, "--against", "nobody", "--rounds", 1)
