@@ -16,13 +16,13 @@ if not __package__:  # run as a file, from any folder
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from clients.common.extras import needs
-from clients.live.address import AddressParser, Problem, parse_address
+from clients.live.address import Address, AddressParser, Problem, parse_address
 from clients.live.identity import token_for
 from clients.live.visit import Visit
 from clients.observation import DIRECTIONS, ONWARD, STOP, Json, Observation
 
 with needs("terminal", as_program=__name__ == "__main__"):
-    from textual import events  # noqa: I001 (Textual first, so that its absence is what is named)
+    from textual import events, on  # noqa: I001 (first, so that its absence is what is named)
     from rich.text import Text
     from textual.app import App, ComposeResult
     from textual.binding import Binding, BindingType
@@ -35,7 +35,7 @@ with needs("terminal", as_program=__name__ == "__main__"):
     from clients.live.connection import Connection
     from clients.screen.drawing import COLOURLESS_WALL_STYLE, COLUMNS, SHORT, TALL, WALL_STYLE
     from clients.screen.drawing import Cast, draw_maze
-    from clients.screen.keys import choices
+    from clients.screen.keys import Choice, choices
     from clients.screen.labels import lines
     from clients.screen.result_panel import result
     from clients.screen.scoreboard import scoreboard
@@ -45,6 +45,7 @@ LINES_BESIDES_MAZE: Final = SMALLEST[1] - len(SHORT)
 TURN_TICKS: Final = 5  # how long a blocked turn is remembered
 NOTICE_SECONDS: Final = 4
 CHAT_LINES: Final = 100
+PRESS_AGAIN: Final = "Press G again to start without waiting."
 STEERS: Final = {
     **dict(zip(("up", "right", "down", "left"), DIRECTIONS, strict=True)),
     **dict(zip("wdsa", DIRECTIONS, strict=True)),
@@ -126,7 +127,7 @@ class Terminal(App[None]):
         self.connection, self.visit, self.steering = connection, Visit(), Steering(connection)
         self.chat: deque[Text] = deque(maxlen=CHAT_LINES)
         self.say = Input(placeholder="Enter opens the chat; Esc closes it", id="say", compact=True)
-        self.notice = self.last_said = self.problem = ""
+        self.notice = self.problem = ""
         self.fits = True
 
     def compose(self) -> ComposeResult:
@@ -163,7 +164,7 @@ class Terminal(App[None]):
                 self.say.max_length = visit.rules["chat_length"]
                 self.chat.clear()
                 self.chat.extend(map(panels.chat_line, message["chat"]))
-                self.connection.send("ready", ready=self.fits)
+                self._send_attention()
             case "chat":
                 self.chat.append(panels.chat_line(message))
             case "round" if visit.seat is not None:
@@ -172,16 +173,15 @@ class Terminal(App[None]):
                     self.bell()
             case "frame":
                 self.steering.age(message["frame"][0])
-            case "room" if {"duel", "stay"} & set(visit.actions) - offered:
+            case "room" if "duel" in set(visit.actions) - offered:
                 self.bell()
             case "error":
                 self._show_refusal(message)
 
     def _show_refusal(self, error: Json) -> None:
-        if error["code"] == "chat-rate" and not self.say.value:
-            self.say.value = self.last_said
-        self.notice = error["message"]
-        self.set_timer(NOTICE_SECONDS, lambda: setattr(self, "notice", ""))
+        if not self.say.value:
+            self.say.value = error.get("text", "")
+        self._show_notice(error["message"])
 
     # ---- From the keyboard
 
@@ -193,7 +193,16 @@ class Terminal(App[None]):
             self.steering.press(STEERS[key], seen)
         for choice in choices(self.visit):
             if key == choice.key:
-                self.connection.send(choice.kind, **choice.fields)
+                self._choose(choice)
+
+    def _choose(self, choice: Choice) -> None:
+        """Anyone but the leader presses Start now twice."""
+        is_leader = self.visit.room["leader"] == self.visit.id
+        if choice.kind == "start" and not is_leader and self.notice != PRESS_AGAIN:
+            self._show_notice(PRESS_AGAIN)
+        else:
+            self.notice = ""
+            self.connection.send(choice.kind, **choice.fields)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return not (action == "open_chat" and self.focused is self.say)
@@ -207,26 +216,38 @@ class Terminal(App[None]):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if not self.visit.room:
             return  # during a drop it would be lost, so it stays in the box
-        self.last_said = event.value
-        self.connection.send("chat", text=event.value)
+        if event.value.strip():
+            self.connection.send("chat", text=event.value)
         self.say.clear()
         self.set_focus(None)
+
+    @on(events.DescendantFocus)
+    @on(events.DescendantBlur)
+    def _send_attention(self) -> None:
+        """As for a page, the room holds back a round that could not be seen, or during typing."""
+        is_looking = self.fits and self.focused is not self.say
+        self.connection.send("ready", ready=is_looking, why="busy" if self.fits else "away")
 
     # ---- To the screen
 
     def on_resize(self, event: events.Resize) -> None:
-        """As for a hidden page, the room holds back a round that could not be seen."""
         fits = event.size.width >= SMALLEST[0] and event.size.height >= SMALLEST[1]
         if fits != self.fits:
             self.fits = fits
-            self.connection.send("ready", ready=fits)
+            self._send_attention()
         self.call_after_refresh(self._draw)
+
+    def _show_notice(self, words: str) -> None:
+        self.notice = words
+        self.set_timer(NOTICE_SECONDS, lambda: setattr(self, "notice", ""))
+        self._draw()
 
     def _draw(self) -> None:
         if not self.is_running:  # a frame may arrive while quitting takes the widgets away
             return
-        visit, seen = self.visit, self.visit.observe()
-        on_show = seen if visit.phase != "result" else None
+        visit = self.visit
+        seen = visit.observe() if visit.screen != "lobby" else None
+        on_show = seen if visit.screen == "round" else None
         maze = self.query_one(MazeView)
         maze.display = on_show is not None
         self.query_one("#page").display = on_show is None
@@ -250,16 +271,21 @@ class Terminal(App[None]):
             widget.update(text, layout=not (name == "scores" and same_height))
 
 
+def connection_to(address: Address, **hello: object) -> Connection:
+    """A hello with no `ready` would press Ready, before the person had seen the lobby."""
+    return Connection(address, ready=True, **hello)
+
+
 def main() -> None:
     parser = AddressParser("Play or watch Pac-Man Duel in a terminal.")
     parser.add_argument("--name", default="", help="what others see you as")
-    parser.add_argument("--watch", action="store_true", help="do not queue for a seat")
+    parser.add_argument("--watch", action="store_true", help="watch, and do not play")
     options = parser.parse()
     try:
         address = parse_address(options.url, options.pin, options.room)
-        watch = options.watch or not sys.stdin.isatty()  # never take a seat only to forfeit it
+        watch = options.watch or not sys.stdin.isatty()  # never join a round only to forfeit it
         hello = {"name": options.name, "watch": watch, "token": token_for(address, "me")}
-        with suppress(KeyboardInterrupt), Connection(address, **hello) as connection:
+        with suppress(KeyboardInterrupt), connection_to(address, **hello) as connection:
             if not sys.stdin.isatty():
                 raise Problem("This client needs a terminal. For a program, see agent.py.")
             app = Terminal(connection)

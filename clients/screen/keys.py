@@ -7,14 +7,9 @@ from clients.live.visit import Visit
 
 # The key and the label of each action that needs no more.
 ACTION_KEYS: Final = {
-    "stay": ("k", "I'm here"),
     "duel": ("n", "Start duel now"),
-    "rematch": ("y", "Rematch"),
     "solo": ("p", "Start Solo"),
     "start": ("g", "Start now"),
-    "everyone": ("v", "Everyone plays"),
-    "hold": ("h", "Hold"),
-    "release": ("h", "Carry on"),
     "wait": ("h", "Wait for a friend"),
     "pause": ("p", "Pause"),
     "resume": ("p", "Resume"),
@@ -46,21 +41,34 @@ def choices(visit: Visit) -> list[Choice]:
 
 def choices_for(visit: Visit, action: str) -> list[Choice]:
     room, between_rounds = visit.room, visit.phase in ("lobby", "result")
-    if action == "cpu":
-        levels = level_keys(visit.rules["levels"]).items()
-        return [Choice(key, f"CPU {name}", action, {"level": name}) for name, key in levels]
+    if action == "rematch":
+        return [Choice("y", "Rematch" if visit.screen == "result" else "Ready", action)]
+    if action == ("level" if room["cpus"] else "cpu") and between_rounds:
+        return level_choices(visit)
     if action == "mode":
         mode = following(room["mode"], room["you"]["modes"])
         return [Choice("m", f"Mode: {room['mode']}", action, {"mode": mode})]
     if action == "head-start":
         return [Choice("o", "Even the odds", action, {"on": True})]
-    if action == "seats" and between_rounds:
-        count = following(len(room["seats"]), visit.rules["seat_counts"])
-        return [Choice("u", f"Seats: {len(room['seats'])}", action, {"count": count})]
+    if action == "cpus" and between_rounds and visit.seated:
+        return cpu_count_choices(visit)
     if action == "teams" and between_rounds and visit.has_room_for_teams:
         label = "Teams: on" if room["teams"] else "Teams: off"
         return [Choice("t", label, action, {"on": not room["teams"]})]
     return [Choice(*ACTION_KEYS[action], action)] if action in ACTION_KEYS else []
+
+
+def level_choices(visit: Visit) -> list[Choice]:
+    """CPUs that are there already keep their number, which `cpu` would change."""
+    kind = "rematch" if visit.room["cpus"] else "cpu"
+    levels = level_keys(visit.rules["levels"]).items()
+    return [Choice(key, f"CPU {name}", kind, {"level": name}) for name, key in levels]
+
+
+def cpu_count_choices(visit: Visit) -> list[Choice]:
+    cpus, most = len(visit.room["cpus"]), max(visit.rules["seat_counts"]) - len(visit.next_players)
+    count = following(cpus, range(most + 1))
+    return [Choice("u", f"CPUs: {cpus}", "cpus", {"count": count})] if most else []
 
 
 def following(option: Option, options: Sequence[Option]) -> Option:

@@ -5,7 +5,7 @@ from typing import Final
 from rich.text import Text
 
 from clients.common.looks import COLOUR_NAMES, COLOURS, TEAMS
-from clients.live.visit import Visit
+from clients.live.visit import Visit, is_ready
 from clients.observation import BONUS, DIRECTIONS, HEIGHT, PELLET, WIDTH, Json, Observation
 from clients.screen.drawing import DOT_STYLE, ITEMS, OWN_MARK, SCARED, hunter_cell
 from clients.screen.keys import choices
@@ -13,13 +13,9 @@ from clients.screen.labels import ALERT, FAINT, cut, lines, name_of, team_name
 
 KEY: Final = "bold #00d7ff"
 ARROWS: Final = dict(zip(DIRECTIONS, "↑→↓←", strict=True))
-NAMES_WIDTH: Final = 32  # for those who queue or watch, on one line
-SETTINGS: Final = {
-    "everyone": "Everyone plays",
-    "relaxed": "Relaxed",
-    "shuffle": "Shuffle",
-    "head_start": "Head start",
-}
+READY: Final = "bold #7dffb0"
+NAMES_WIDTH: Final = 32  # for those who sit out or watch, on one line
+SETTINGS: Final = {"relaxed": "Relaxed", "shuffle": "Shuffle", "head_start": "Head start"}
 
 
 def lobby(visit: Visit) -> Text:
@@ -36,16 +32,19 @@ def lobby(visit: Visit) -> Text:
 
 
 def seat_rows(visit: Visit) -> list[Text]:
-    """Where everyone plays, nobody is missing, so no seat is shown as free."""
-    rows = []
-    for seat, visitor in enumerate(visit.room["seats"]):
-        if person := visit.person(visitor):
-            name = cut(name_of(person, visitor == visit.id, COLOURS[person["look"]]), 28, pad=True)
-            team = Text() if person["team"] is None else team_name(person["team"])
-            rows.append(Text.assemble((f"Player {seat + 1}  ", FAINT), name, team))
-        elif not visit.room["everyone"]:
-            rows.append(Text(f"Player {seat + 1}  free", FAINT))
-    return rows
+    rows = [
+        player_row(person, person["id"] == visit.id, is_ready(person))
+        for person in visit.next_players
+    ]
+    rows += map(player_row, visit.room["cpus"])
+    rows += [Text("free", FAINT)] * visit.free_seats
+    return [Text.assemble((f"Player {seat}  ", FAINT), row) for seat, row in enumerate(rows, 1)]
+
+
+def player_row(player: Json, is_own: bool = False, ready: bool = False) -> Text:
+    name = cut(name_of(player, is_own, COLOURS[player["look"]]), 27, pad=True)
+    team = Text() if player["team"] is None else team_name(player["team"])
+    return Text.assemble(name, ("Ready  " if ready else " " * 7, READY), team)
 
 
 def unseated_rows(visit: Visit) -> list[Text]:
@@ -53,8 +52,8 @@ def unseated_rows(visit: Visit) -> list[Text]:
     unseated = [person for person in room["people"] if person["id"] not in room["seats"]]
     queueing = [person for person in unseated if person["id"] in room["queue"]]
     watching = [person for person in unseated if person not in queueing]
-    watchers = room["crowd"] - len(room["queue"]) - sum(map(bool, room["seats"]))
-    roles = [("Queue", queueing, len(room["queue"])), ("Watching", watching, watchers)]
+    watchers = room["crowd"] - len(room["queue"]) - len(visit.next_players)
+    roles = [("Waiting", queueing, len(room["queue"])), ("Watching", watching, watchers)]
     return [
         Text.assemble((f"{role:10}", FAINT), some_names(visit, people, count))
         for role, people, count in roles

@@ -81,10 +81,17 @@ def duel_table(visit: Visit, outcome: Json) -> Iterator[Text]:
             cells = [Text.assemble((f"x{n}", FAINT), f"{points:>+5}") for n, points in counts]
             yield row(SOURCES.get(kind, kind.capitalize()), cells)
     yield row("Score", [Text(str(score), "bold") for score in outcome["scores"]])
-    if outcome["kind"] != "solo":
+    if is_in_standings(visit, outcome):
         yield row("Wins", [Text(str(wins)) for wins in outcome["tally"]])
     if any(best is not None for best in outcome["bests"]):
         yield row("Best", [Text("" if best is None else str(best)) for best in outcome["bests"]])
+
+
+def is_in_standings(visit: Visit, outcome: Json) -> bool:
+    """Beside any other round, wins from earlier ones would read as if it had been counted."""
+    if outcome["kind"] == "cpu":
+        return bool(outcome["series"] or visit.setup["teams"])
+    return outcome["kind"] == "duel" and not visit.mode_named(visit.setup["mode"])["together"]
 
 
 def paid_kinds(outcome: Json) -> list[str]:
@@ -95,6 +102,8 @@ def paid_kinds(outcome: Json) -> list[str]:
 def crowd_table(visit: Visit, outcome: Json) -> Iterator[Text]:
     """A row for each player, best first, and under their team if they have one."""
     columns = crowd_columns(outcome)
+    if is_in_standings(visit, outcome):
+        columns["Wins"] = outcome["tally"]
     teams, scores, places = visit.setup["teams"] or (), outcome["scores"], outcome["places"]
     name_width = WIDTH - sum(len(heading) + 1 for heading in columns)
 
@@ -129,4 +138,4 @@ def crowd_columns(outcome: Json) -> dict[str, list[int]]:
         ]
         for heading, kinds in sources.items()
     }
-    return columns | {"Score": outcome["scores"], "Wins": outcome["tally"]}
+    return columns | {"Score": outcome["scores"]}

@@ -12,11 +12,10 @@ import pytest
 
 import game
 from clients.live.address import parse_address
-from clients.live.connection import Connection
 from clients.observation import Tracker
 from clients.screen.drawing import COLUMNS
 from clients.screen.keys import level_keys
-from clients.terminal import Steering, Terminal
+from clients.terminal import Steering, Terminal, connection_to
 from grid import new_round
 from harness import NO_GHOSTS, PATIENCE, QUICK, ROOT, run_async
 
@@ -75,7 +74,7 @@ class Sitter:
 
 @asynccontextmanager
 async def terminal(server, size=(80, 24), **hello):
-    with Connection(parse_address(server.url), **hello) as connection:
+    with connection_to(parse_address(server.url), **hello) as connection:
         async with Terminal(connection).run_test(size=size) as pilot:
             yield Sitter(pilot)
 
@@ -102,6 +101,11 @@ async def test_the_lobby_leads_to_solo_and_cpu_rounds(serve):
         await me.until(lambda: "Start Solo" not in me.screen)
         await me.press("9")
         await me.sees("CPU (hard) bot", " IT ")
+        await me.press("l")
+        await me.sees("You left the round.", "Score", "Y Rematch", "U CPUs: 1")
+        assert "Wins" not in me.screen
+        await me.press("7")
+        await me.sees("CPU (easy) bot", "Space Stop")
         assert me.rings == []
     me.app._draw()  # as a frame that arrives while it quits does, which must not raise
 
@@ -125,13 +129,13 @@ async def test_a_duel_with_bell_chat_and_rematch(serve):
         other.send("chat", text="[b]hi[/b] [@click=app.quit]x[/] :smile:")
         await me.press("enter", *"wasdl", "down", "enter")
         await me.sees("[red]Far[/: [b]hi[/b] [@click=app.quit]x[/] :smile:", "Near: wasdl")
-        await me.sees("PLAYER 2 WINS  [red]Far[/", "Dots", "Y Rematch")
+        await me.sees("PLAYER 2 WINS  [red]Far[/", "Dots", "Wins", "Y Rematch")
         assert other.result().items() >= {"reason": "time", "winner": 1}.items()
         duel = [frame for frame in other.frames if len(frame[1]) == 4]  # the solo may have sent one
         assert {frame[1][0] for frame in duel} == {START}
 
         other.send("rematch")
-        await me.sees("[red]Far[/ wants a rematch")
+        await me.sees("[red]Far[/ is ready.")
         await me.press("y")
         await me.sees("Space Stop")
         await me.press("ctrl+c")
@@ -212,7 +216,7 @@ def test_a_held_key_is_sent_once():
 
 
 @synchronous
-async def test_watching_queueing_and_the_curse(serve):
+async def test_watching_joining_in_and_the_curse(serve):
     server = serve(rules=QUICK | {"curse_ticks": 31})
     first = server.join(name="One")
     first.send("mode", mode="cursed")
@@ -223,7 +227,7 @@ async def test_watching_queueing_and_the_curse(serve):
         await me.until(lambda: me.seen.omen)
         await me.until(lambda: me.screen.count(" + ") == 2)  # this compass and the next
         await me.press("j")
-        await me.sees("You are number 1 in the queue")
+        await me.sees("You play next.")
         await me.press("l")
         await me.sees("J Join in")
         await me.press("enter", "x", "escape", "j")
@@ -237,16 +241,67 @@ async def test_watching_queueing_and_the_curse(serve):
 async def test_four_in_a_brawl(serve):
     server = serve("--round-seconds", 1, rules=QUICK)
     async with terminal(server, name="Near") as me:
-        await me.sees("U Seats: 2")
+        await me.sees("Player 2  free")
+        server.join(name="Far").send("mode", mode="brawl")
+        await me.sees("G Start now", "Mode: brawl", "U CPUs: 0")
         assert "Teams" not in me.screen
         await me.press("u")
-        await me.sees("U Seats: 3")
+        await me.sees("U CPUs: 1", "Player 3  CPU (easy)")
         await me.press("u")
-        server.join(name="Far").send("mode", mode="brawl")
-        await me.sees("G Start now", "Mode: brawl", "U Seats: 4")
-        await me.press("7")
+        await me.sees("U CPUs: 2", "Player 4  CPU 2")
+        await me.press("9")
         await me.sees("Near", "Far", "CPU 1", "CPU 2", "Space Stop")
         await me.sees("Dots Ghosts Caught Score Wins", "1. ", "Y Rematch")
+        assert me.app.visit.room["level"] == "hard"
+
+
+@synchronous
+async def test_a_newcomer_gets_the_lobby_and_is_ready_only_by_a_press(serve):
+    server = serve("--round-seconds", 1, rules=QUICK)
+    pals = [server.join(name="Ann"), server.join(name="Bo")]
+    for pal in pals:
+        await asyncio.to_thread(pal.result)
+    pals[0].send("rematch")
+    async with terminal(server, name="Near") as me:
+        await me.sees("Y Ready", "PAC-MAN DUEL", "Ann is ready.")
+        await me.sees_lines({2: " Player 1  Ann +Ready", 3: " Player 2  Bo {30}"})
+        assert "Score" not in me.screen
+        pals[1].send("rematch")
+        await me.sees("Ann and Bo are ready.")
+        await me.press("y")
+        await me.sees("Score Wins", "@ Near (you)", "Y Rematch")
+
+
+@synchronous
+async def test_anyone_but_the_leader_presses_start_now_twice(serve):
+    server = serve(rules=QUICK)
+    leader, _ = server.join(ready=True), server.join(ready=True)
+    async with terminal(server) as me:
+        await me.sees("G Start now")
+        await me.press("g")
+        await me.sees("Press G again")
+        await me.press("y")
+        await me.sees("Waiting for")
+        leader.expect("room", lambda room: room["people"][-1]["rematch"], starts_in=None)
+        await me.press("g", "g")
+        await me.sees("Space Stop")
+
+
+@synchronous
+async def test_typing_holds_the_count_and_a_refused_line_comes_back(serve):
+    server = serve(limits={"CHAT_RATE": (1, 0.001)})
+    async with terminal(server, name="Near") as me:
+        await me.sees("Solo starts in")
+        await me.press("enter")
+        await me.until(lambda: "Solo starts in" not in me.screen)
+        await me.press("space", "enter")
+        await me.sees("Solo starts in")  # an empty line's refusal would stand in its place
+        assert me.app.notice == ""
+        await me.press("h", "enter", "a", "enter")
+        await me.sees("Near: a")
+        me.app.connection.send("chat", text="refused")  # not the line that was typed last
+        await me.sees("Not sent: refused")
+        assert me.app.say.value == "refused"
 
 
 @synchronous
@@ -255,19 +310,13 @@ async def test_eight_gather_and_play_in_teams_on_80_by_24_without_colour(serve, 
     server, names = serve("--round-seconds", 1, rules=QUICK), [f"Pal {n}" for n in "BCDEFGH"]
     async with terminal(server, name="Near") as me:
         await me.sees("Start Solo")
-        pals = [server.join(name=name, watch=True) for name in names[:2]]
-        for pal in pals:
-            pal.send("ready", ready=False)  # or a duel would start
-            pal.send("queue")
-        await me.sees("V Everyone plays")
-        await me.press("v")
-        await me.sees("Everyone plays", "T Teams: off", "G Start now")
+        pals = [server.join(name=name) for name in names[:2]]
+        await me.sees("T Teams: off", "G Start now")
         assert "free" not in me.screen
         await me.press("t")
         pals += [server.join(name=name) for name in names[2:]]
         await me.sees("T Teams: on", "Player 8  Pal H", "● Circles", "■ Squares", "caught −5")
-        for pal in pals:
-            pal.send("ready", ready=True)
+        assert "CPUs" not in me.screen
         await me.press("g")
         await me.sees_lines({0: "● ", 1: "■ ", 2: "▄" * COLUMNS, 23: ".*Enter opens the chat"})
         assert all(name in me.screen for name in ["Near", *names])

@@ -33,7 +33,7 @@ def visit_to(offline, own_id=1, clock=0, **result):
     visit.hear({"type": "welcome", "id": own_id, "room": "main", "rules": RULES})
     visit.hear({"type": "round", **setup})
     if result:
-        shown = {"bests": [], "problem": "", "champion": None}
+        shown = {"bests": [], "problem": "", "champion": None, "series": None}
         offline.round.over = True
         saved = json.loads(offline.replay().splitlines()[-1])["result"]
         visit.room = {"result": saved | shown | result}
