@@ -1923,8 +1923,8 @@ class Roster:
         """For one more visitor. Whoever has been absent longest is forgotten, if need be."""
         if sum(len(screen.members) or 1 for screen in self.screens) < MAX_ROOM_VISITORS:
             return
-        seated = screens_of(self.seated)
-        absences = {s: s.absence for s in self.screens if s.absence and s not in seated}
+        spared = screens_of(self.seated + self.just_played)
+        absences = {s: s.absence for s in self.screens if s.absence and s not in spared}
         if not absences:
             raise Refusal("full", f"This room is full ({MAX_ROOM_VISITORS} visitors).")
         self.forget(min(absences, key=absences.__getitem__))
