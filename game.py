@@ -1991,7 +1991,7 @@ class Roster:
 
     def choose_leader(self) -> None:
         """The leader stays, or else whoever came first leads. A program never leads a person."""
-        able = [m for m in self.members if m.here or (m is self.leader and not m.screen.gone)]
+        able = [member for member in self.members if not member.screen.gone]
         people = [member for member in able if not member.bot]
         if self.leader not in (people or able):
             self.locked &= bool(people)  # or nobody could be asked to unlock it
