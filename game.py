@@ -2372,7 +2372,7 @@ class Seating(NamedTuple):
 
     fewest: int = FEWEST_SEATS  # that must be filled before a round starts by itself
     with_cpus: int = 0  # the size to which CPUs fill it
-    chosen_by: Screen | None = None
+    chosen_by: Member | None = None
 
 
 # ---- Effects: what a room asks of the server
@@ -2548,13 +2548,13 @@ class RoomState:
         self.room.choose(**command.value)
 
     def set_seats(self, command: Command) -> None:
-        self.room.seat(command.screen, fewest=command.value)
+        self.room.seat(command.member, fewest=command.value)
 
     def set_cpus(self, command: Command) -> None:
         size = len(self.roster.seated) + command.value
         if size > MOST_SEATS:
             raise Refusal("not-now", f"A round has room for {MOST_SEATS}.")
-        self.room.seat(command.screen, with_cpus=size if command.value else 0)
+        self.room.seat(command.member, with_cpus=size if command.value else 0)
 
     def change_team(self, command: Command) -> None:
         room = self.room
@@ -2749,7 +2749,7 @@ class Lobby(RoomState):
 
     def start_with_cpus(self, command: Command) -> None:
         self.room.choose(level=command.value)
-        self.room.seat(command.screen, with_cpus=self.room.seating.fewest)
+        self.room.seat(command.member, with_cpus=self.room.seating.fewest)
         self.is_started = True
 
 
@@ -3002,7 +3002,7 @@ class Room:
             self.tallies.end_series()
         self.effects.append(Signal.STORE)
 
-    def seat(self, chooser: Screen, **changes: Any) -> None:
+    def seat(self, chooser: Member, **changes: Any) -> None:
         self.seating = self.seating._replace(chosen_by=chooser, **changes)
 
     def modes(self) -> list[str]:
@@ -3255,8 +3255,8 @@ class Room:
 
     def _drop_stale_seating(self) -> None:
         if chooser := self.seating.chosen_by:
-            is_here = chooser.here and chooser in self.roster.screens
-            if not (is_here or self.state.is_seated(chooser)):
+            is_here = chooser.here and chooser in self.roster.members
+            if not (is_here or chooser in self.roster.seated):
                 self.seating = Seating()
 
     def _time_absences(self) -> None:
