@@ -3087,10 +3087,11 @@ class Room:
         return self.settle()
 
     def _next_mode(self) -> type[Mode]:
-        """Shuffle draws another that suits the players. One with no room for them gives way."""
+        """Shuffle draws another that suits the players, and the last round's, so that adding a
+        CPU does not change it. One that has no room for them gives way."""
         settings, last, people = self.settings, self.last_match, len(self.roster.seated)
         if settings.shuffle and last:
-            fewest = max(people, self.seating.with_cpus)
+            fewest = min(max(people, self.seating.with_cpus), len(last.seats))
             suitable = [
                 mode
                 for mode in MODES.values()
