@@ -2913,7 +2913,9 @@ class Paused(InRound):
         return self.asked_by if self.asked_by in screens_of(self.players()) else None
 
     def waited_for(self) -> Collection[Screen]:
-        return self.causes
+        if self.cause == "resuming":
+            return self.causes
+        return [screen for screen in self.causes if self.is_paused_by(screen)]
 
     def pause(self, command: Command) -> None:
         self.asked_by, self.count_ticks = command.screen, self.rules.resume_ticks
