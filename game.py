@@ -3305,6 +3305,7 @@ class Room:
             yield self.now + ((counted_to - self.now) % SECOND or SECOND)
         for screen in self.roster.screens:
             yield screen.deadline(self.room_rules)
+            yield screen.patience.deadline - self.room_rules.resume_ticks  # too late to pause
             yield screen.notice.deadline if screen.notice else NEVER
         yield NEVER
 
