@@ -2,8 +2,7 @@
 
 import pytest
 
-import game
-from game import Claim, Hello, Refusal
+from game import Claim, Hello, Refusal, Signal
 from rooms import key_of, room_with
 
 
@@ -11,7 +10,7 @@ def in_play(people, ticks=200):
     room, *visitors = room_with(people, length=900)
     room.reach("playing")
     room.steer(visitors[0], "U")
-    room.tick(ticks, active=visitors)
+    room.tick(ticks)
     return room, *visitors
 
 
@@ -44,16 +43,16 @@ def test_a_duel_cannot_be_paused():
         room.act(a, "pause")
 
 
-def test_pauses_keep_a_visitor_waiting_for_20_s_in_all():
+def test_pauses_keep_a_visitor_waiting_for_20_s_in_all_with_their_counts_to_resume():
     room, a = in_play(1)
     room.enter()
     room.act(a, "pause")
     room.tick(70)
-    assert room.you(a)["status"] == "Paused. It makes way for others in 13 s"
+    assert room.you(a)["status"] == "Paused. It makes way for others in 10 s"
     room.act(a, "resume")
     room.tick(40)
     room.act(a, "pause")
-    assert room.reach("countdown") == 130
+    assert room.reach("lobby") == 200 - (70 + 30) - 30
     assert len(room.saves) == 1
     assert room.notice(a) == "Others were waiting, so your paused round has ended."
 
@@ -62,11 +61,18 @@ def test_no_pause_is_offered_that_would_end_the_round_without_warning():
     room, a = in_play(1)
     room.enter()
     room.act(a, "pause")
-    room.tick(170)
+    room.tick(140)
     room.act(a, "resume")
     room.tick(40)
     with pytest.raises(Refusal):
         room.act(a, "pause")
+
+
+def test_a_page_is_told_at_once_that_it_has_no_time_left_to_pause():
+    room, a, _ = in_play(2)
+    room.act(a, "unplugged"), room.tick(155), room.act(a, "resume"), room.tick(14)
+    assert "unplugged" in room.you(a)["actions"]
+    assert Signal.CHANGED in room.room.tick() and "unplugged" not in room.you(a)["actions"]
 
 
 def test_a_paused_round_outlasts_a_phone_that_is_put_away():
@@ -85,15 +91,39 @@ def test_each_player_has_20_s_of_waiting_over_any_number_of_failures():
     room.drop(b), room.tick(190), room.come_back(b), room.tick(40)
     assert room.play.clock == 324
     room.drop(a)
-    assert room.view["pause"] == {"cause": "connection", "seconds": 5}
-    assert room.you(b)["status"] == "A: Reconnecting… 5 s"
-    assert (room.reach("result"), room.play.clock) == (50, 324)
+    assert room.view["pause"] == {"cause": "connection", "seconds": 2}
+    assert room.you(b)["status"] == "A: Reconnecting… 2 s"
+    assert (room.reach("result"), room.play.clock) == (200 - 3 * (50 + 10), 324)
+
+
+@pytest.mark.parametrize("unplugged_for", [0, 1, 25, 400])
+def test_unplugging_again_and_again_keeps_a_rival_20_s_in_all(unplugged_for):
+    room, a, _ = in_play(2)
+    began = room.room.now
+    for _ in range(100):
+        if "unplugged" in room.you(a)["actions"]:
+            room.act(a, "unplugged"), room.tick(unplugged_for), room.act(a, "resume")
+        room.tick(5)
+    waited = (room.room.now - began) - (room.play.clock - 200)
+    assert 200 - 30 <= waited <= 200
+    assert (room.view["pause"], room.play.forfeits) == (None, {})
+    with pytest.raises(Refusal):
+        room.act(a, "unplugged")
+
+
+def test_nobody_pays_for_the_time_that_another_is_cut_off():
+    room, a, b, _ = in_play(3)
+    room.drop(a, b), room.tick(20), room.come_back(a), room.tick(170), room.come_back(b)
+    room.tick(40), room.drop(a)
+    assert room.view["pause"] == {"cause": "connection", "seconds": 20 - 2 - 1}
 
 
 def test_a_link_that_flaps_cannot_hold_a_round_for_ever():
     room, a, _ = in_play(2)
-    for _ in range(21):
+    for _ in range(200):
         room.drop(a), room.come_back(a), room.tick()
+    assert not room.result
+    room.drop(a)
     assert room.result["reason"] == "dropped"
 
 
@@ -114,7 +144,7 @@ def test_a_failed_link_at_89_s_gives_a_win_that_counts_and_one_true_sentence():
     room.tick(300)
     room.come_back(a)
     assert room.notice(a) == "You were away for too long, so you were out of the round."
-    assert (room.notice(b), room.lineup) == ("You lead the room now.", "AB")
+    assert (room.view["leader"], room.lineup) == (b.id, "AB")
 
 
 @pytest.mark.parametrize("ticks, phase", [(2999, "playing"), (3000, "result")])
@@ -182,14 +212,14 @@ def test_a_leader_who_reloads_at_the_whistle_wins_only_by_coming_back(returns, w
 
 
 def test_when_everyone_is_cut_off_every_place_is_kept():
-    room, *everyone = room_with(4)
-    room.finish(1, 0)
+    room, *everyone = room_with(10)
+    room.finish(*range(8))
     room.drop(*everyone)
     room.tick(2000)
     for visitor in reversed(everyone):
         room.come_back(visitor)
         room.tick(30)
-    assert room.lineup == "AC DB"
+    assert room.lineup == "ABCDEFIJ GH"
 
 
 def test_an_absent_player_holds_others_up_for_20_s_and_gets_a_free_seat_back():
@@ -199,41 +229,27 @@ def test_an_absent_player_holds_others_up_for_20_s_and_gets_a_free_seat_back():
     room.tick(199)
     assert room.lineup == "AB"
     room.tick()
-    assert room.lineup == "-B"
+    assert room.lineup == "B-"
     room.come_back(a)
     assert room.lineup == "AB"
 
 
-def test_someone_absent_is_skipped_and_keeps_their_turn_their_wins_and_their_way_in():
-    room, a, b, c, _ = room_with(4)
-    room.finish(0, 1), room.finish(1, 0)
-    assert room.lineup == "CD AB"
-    room.act(a, "lock", True), room.act(c, "leave"), room.act(c, "queue")
-    room.close_tab(b)
+def test_someone_absent_is_skipped_and_keeps_their_wins_and_their_way_in():
+    room, a, b, _ = room_with(3)
+    room.finish(0, 1, 0), room.act(a, "lock", True), room.close_tab(b), room.tick(50)
     for _ in range(40):
         room.finish(1, 0)
         assert b not in room.play.players
     assert room.room.now > room.room.room_rules.memory_ticks
     assert room.enter(name="B") is b
-    assert (b in room.roster.seats, game.member_view(room.room, b, None)["wins"]) == (True, 1)
+    assert (room.lineup, room.view["people"][1]["wins"]) == ("ABC", 1)
 
 
-def test_whoever_gives_a_seat_back_is_told_why():
-    room, a, _, c = room_with(3)
-    room.attend(c, game.BUSY), room.close_tab(a)
-    room.tick(50)
-    assert (room.lineup, room.notice(c)) == ("CB", "Your turn has come.")
-    room.come_back(a)
-    assert room.notice(c) == "Others are ahead of you, so you wait for a seat."
-    assert (room.lineup, room.notice(a)) == ("AB C", "")
-
-
-def test_someone_who_comes_back_during_a_round_is_first_in_the_queue():
-    room, a, *_ = room_with(4)
-    room.close_tab(a)
-    room.reach("playing")
-    room.come_back(a)
-    assert (room.lineup, room.notice(a)) == ("CB AD", "You were away, so you wait for a seat.")
+def test_someone_who_comes_back_during_a_round_plays_the_next():
+    room, a, b, c = room_with(3)
+    room.close_tab(a), room.reach("playing"), room.come_back(a)
+    assert (room.playing(), room.lineup) == ([b, c], "ABC")
+    assert room.you(a)["status"] == "Watching. You play next."
 
 
 def test_a_room_is_forgotten_5_s_after_the_last_page_closes_or_five_minutes_after_a_failure():

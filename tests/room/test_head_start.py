@@ -20,11 +20,7 @@ def after_rounds(*rounds, length=FULL):
 
 
 def begin(room):
-    if room.phase == "result":
-        for member in room.roster.seated():
-            room.act(member, "rematch")
-    room.reach("playing")
-    return room.play.match.head_starts
+    return room.begin().head_starts
 
 
 def play(room, *scored):
@@ -90,8 +86,8 @@ def test_it_counts_for_the_night_and_the_series_and_records_gets_only_what_was_s
     assert (result["scores"], result["champion"]["label"]) == ([400, 465], "B")
     assert result["breakdown"][1]["head-start"] == [1, 265]
     assert [(each["wins"], each["points"]) for each in room.view["standings"]] == [
-        (1, 600),
         (2, 1400),
+        (1, 600),
     ]
     scores = game.scores_of(room.saves[-1], None, FULL)
     assert [(it.points, it.won, it.beat) for it in scores] == [(400, False, []), (200, False, [])]
@@ -130,27 +126,23 @@ def test_its_replay_verifies():
 def test_what_it_goes_by_outlasts_a_restart():
     room, a, _ = after_rounds(*[(500, 200)] * 2)
     room.act(a, "head-start", True)
-    again = Driver(FULL)
-    again.people = room.people
-    game.restore_room(again.room, game.dump_room(room.room).text, room.people)
+    again = room.restarted()
     again.enter(), again.enter()
     assert begin(again) == (0, 265)
 
 
 def test_wins_before_a_restart_count_towards_the_offer():
     room, *_ = after_rounds(*[(500, 200)] * 2)
-    again = Driver(FULL)
-    again.people = room.people
-    game.restore_room(again.room, game.dump_room(room.room).text, room.people)
+    again = room.restarted()
     a, _ = again.enter(), again.enter()
     play(again, 500, 200)
     assert "head-start" in again.you(a)["actions"]
 
 
-def test_it_wins_no_round_that_nobody_plays_so_an_abandoned_series_stops():
+def test_it_wins_no_round_that_nobody_plays():
     room, a, _ = after_rounds(*[(500, 200)] * 2)
     room.act(a, "head-start", True), room.act(a, "series", 3)
-    assert (play(room, 0, 0)["headline"], room.view["starts_in"]) == ("TIE", None)
+    assert play(room, 0, 0)["headline"] == "TIE"
 
 
 def test_a_cpus_scores_at_one_level_say_nothing_of_another():

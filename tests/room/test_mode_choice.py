@@ -1,9 +1,9 @@
-"""Which mode is next: those for fewer players than the room can seat, and those that are backed."""
+"""Which mode is next: those with no room for everyone or too few for them, and Shuffle."""
 
 import pytest
 
-from game import Refusal
-from rooms import Driver, room_with
+from game import Refusal, Settings
+from rooms import Driver, pages, room_with
 
 
 def test_daily_is_90_s_on_the_maze_of_the_day_on_which_it_began():
@@ -30,6 +30,34 @@ def test_a_mode_with_no_room_for_a_newcomer_gives_way_to_classic_and_says_so():
     assert (room.view["mode"], room.notice(a)) == ("daily", "")
 
 
+def test_arcade_is_for_two_and_a_third_makes_it_classic():
+    room, a, _ = room_with(2)
+    room.act(a, "mode", "arcade"), room.enter()
+    assert (room.begin().mode, room.room.settings.mode) == ("classic", "arcade")
+
+
+def test_a_mode_with_too_few_gives_way_to_classic_only_as_the_round_starts():
+    room, a = pages(1)
+    room.act(a, "mode", "tag")
+    assert (room.view["mode"], room.you(a)["actions"][0]) == ("tag", "cpu")
+    assert room.notice(a) == "Tag needs a rival, so alone it is Classic."
+    assert (room.reach("countdown"), room.play.match.mode) == (100, "classic")
+    room.finish(0), room.enter()
+    assert room.begin().mode == "tag"
+
+
+def test_tag_works_against_the_cpu():
+    room, a = pages(1)
+    room.act(a, "mode", "tag"), room.act(a, "cpu", "hard")
+    assert (room.finish(0, 0)["kind"], room.play.match.mode) == ("cpu", "tag")
+
+
+def test_a_mode_chosen_at_a_result_is_the_rematchs():
+    room, a, b = room_with(2)
+    room.finish(1, 0), room.press_ready(a), room.act(b, "mode", "tag"), room.press_ready(b)
+    assert (room.reach("countdown"), room.play.match.mode) == (1, "tag")
+
+
 def test_in_arcade_one_plays_on_when_the_other_leaves_and_nobody_wins():
     room, a, b = room_with(2)
     room.act(a, "mode", "arcade")
@@ -39,13 +67,6 @@ def test_in_arcade_one_plays_on_when_the_other_leaves_and_nobody_wins():
     assert room.playing() == [a]
     room.reach("result")
     assert (room.result["headline"], room.result["winner"]) == ("YOUR SCORE", None)
-
-
-def test_arcade_starts_with_two_however_many_seats_are_set():
-    room, a = room_with(1)
-    room.act(a, "seats", 4), room.act(a, "mode", "arcade")
-    room.enter()
-    assert room.reach("countdown") == 1
 
 
 def test_someone_who_waits_behind_arcade_is_known_to_its_players_and_told_of_the_wait():
@@ -69,24 +90,21 @@ def test_two_who_quit_arcade_each_keep_the_teams_score_and_level_as_they_stood()
     assert room.result["achieved"] == [(608, 2), (649, 3)]
 
 
-def test_those_who_wait_or_watch_back_a_mode_until_the_next_round_begins():
-    room, a, b, c = room_with(3)
-    watcher = room.enter(watch=True)
-    room.reach("playing")
-    assert ["back" in room.you(who)["actions"] for who in (a, b, c, watcher)] == [0, 0, 1, 1]
-    room.act(c, "back", "tag"), room.act(c, "back", "brawl"), room.act(watcher, "back", "brawl")
-    room.finish(2, 1)
-    assert (room.view["backing"], room.view["mode"]) == ({"brawl": 2}, "classic")
-    room.close_tab(watcher)
-    assert room.view["backing"] == {"brawl": 1}
-    room.reach("countdown")
-    assert room.view["backing"] == {}
-
-
-def test_a_room_that_begins_on_a_tv_begins_with_brawl():
+def test_a_big_screen_changes_no_setting():
     room = Driver()
     room.enter_tv()
-    assert (room.view["everyone"], room.view["mode"]) == (True, "brawl")
+    assert (room.room.settings, room.lineup) == (Settings(), "--")
+
+
+@pytest.mark.parametrize("switches, modes", [((), 4), (("teams",), 3)])
+def test_shuffle_changes_the_mode_each_round(switches, modes):
+    (room, a, *_), played = pages(3), []
+    for switch in ("shuffle", *switches):
+        room.act(a, switch, True)
+    for _ in range(12):
+        room.act(a, "start"), room.finish(1, 2, 3)
+        played.append(room.play.match.mode)
+    assert all(map(str.__ne__, played, played[1:])) and len(set(played)) == modes
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -96,3 +114,13 @@ def test_the_mode_that_shuffle_shows_is_the_one_played_though_a_cpu_is_added(see
     shown = room.view["mode"]
     room.act(a, "cpu", "easy"), room.reach("playing")
     assert room.play.match.mode == shown
+
+
+def test_a_mode_chosen_during_a_round_holds_under_shuffle_which_changes_no_setting():
+    room, a, *_ = pages(3)
+    room.act(a, "shuffle", True)
+    room.act(a, "start"), room.reach("playing"), room.act(a, "mode", "classic")
+    settings = room.room.settings
+    room.finish(1, 2, 3), room.act(a, "start"), room.finish(1, 2, 3)
+    assert (room.play.match.mode, room.room.settings) == ("classic", settings)
+    assert room.view["mode"] != "classic"

@@ -1,4 +1,4 @@
-"""People, the screens that they are at, and who may lead or be kept out."""
+"""People, and the screens that they are at."""
 
 import pytest
 
@@ -10,7 +10,6 @@ from game import (
     Hello,
     Person,
     Refusal,
-    Role,
     labels_of,
     people_view,
 )
@@ -64,15 +63,6 @@ def test_whoever_takes_the_controls_gets_the_place_and_the_lead_but_not_the_wins
     assert (room.lineup, room.view["people"][0]["wins"]) == ("AB", 1)
 
 
-def test_a_sofa_player_who_is_removed_and_added_again_has_one_standing():
-    room, a = room_with(1)
-    for _ in range(2):
-        bob = room.add_companion(a, "Bob")
-        room.finish(0, 1)
-        room.apply(room.room.part(bob))
-    assert wins(room) == {"Bob": 2, "A": 0}
-
-
 def test_people_who_share_a_name_are_told_apart_wherever_they_are_listed():
     room = room_with(0)[0]
     sams = [room.enter(name=name, browser=name) for name in ("Sam", "sam")]
@@ -86,79 +76,6 @@ def test_people_who_share_a_name_are_told_apart_wherever_they_are_listed():
 def test_no_two_labels_are_alike_whatever_people_call_themselves():
     people = [Person(f"{n}", name) for n, name in enumerate(["", "Sam", "Sam (Plum)"] * 200)]
     assert len({label.casefold() for label in labels_of(people).values()}) == len(people)
-
-
-def test_a_big_screen_is_nobody_and_a_program_leads_only_a_room_with_no_person():
-    room = room_with(0)[0]
-    tv = room.enter_tv()
-    assert [room.view[key] for key in ("crowd", "leader", "people")] == [0, None, []]
-    assert (room.you(tv)["status"], room.you(tv)["actions"]) == ("", [])
-    bot = room.enter(role=Role.PROGRAM)
-    assert room.view["leader"] == bot.id
-    person = room.enter(watch=True)
-    assert room.view["leader"] == person.id
-    with pytest.raises(Refusal, match="Only a person"):
-        room.act(person, "leader", bot.id)
-
-
-@pytest.mark.parametrize("sofa, lineup", [(False, "--------"), (True, "AS")])
-def test_a_page_that_becomes_a_big_screen_keeps_only_those_who_were_sharing_it(sofa, lineup):
-    room, a = room_with(1)
-    if sofa:
-        room.add_companion(a)
-    room.arrive(Hello(a.screen.key, role=Role.BIG_SCREEN, ticket=a.screen.ticket))
-    assert room.lineup == lineup
-
-
-def test_one_of_two_at_a_big_screen_leaves_alone_and_is_spoken_of_by_name():
-    room = room_with(0)[0]
-    tv = room.enter_tv()
-    bo = room.add_companion(tv, "Bo")
-    room.act(bo, "seats", 2), room.add_companion(tv, "Cy")
-    room.enter()
-    room.act(bo, "leave", only=True)
-    assert room.lineup == "ACy"
-    room.finish(1, 0), room.act(bo, "queue", only=True)
-    assert (room.notice(tv), room.lineup) == ("", "ABo Cy")
-    room.finish(1, 0)
-    assert room.notice(tv) == "Bo: You did not win, so you wait for a seat."
-
-
-def test_a_removal_covers_the_browser_and_the_leader_can_undo_it():
-    room, a, b = room_with(2, length=900)
-    second_tab, closed_tab = room.enter(browser="B"), room.enter(browser="B")
-    room.close_tab(closed_tab), room.act(a, "lock", True), room.tick(100)
-    dismissed = [each.screen for each in room.act(a, "remove", b.id) if isinstance(each, Dismiss)]
-    assert (dismissed, room.lineup) == ([b.screen, second_tab.screen, closed_tab.screen], "A-")
-    assert room.result["reason"] == "removed"
-    for member in (b, second_tab, closed_tab):
-        with pytest.raises(Refusal, match="removed"):
-            room.come_back(member)
-    (removed,) = room.you(a)["removed"]
-    room.act(a, "readmit", removed["id"])
-    assert (room.enter(name="B").person, room.you(a)["removed"]) == (b.person, [])
-
-
-def test_removing_ones_own_second_tab_shuts_nobody_out():
-    room, a = room_with(1)
-    room.act(a, "remove", room.enter(browser="A").id)
-    assert (room.lineup, room.roster.removed) == ("A-", {})
-
-
-@pytest.mark.parametrize("key", ["", key_of("stranger")])
-def test_a_lock_keeps_out_every_browser_that_has_not_been_in(key):
-    room = room_with(0)[0]
-    room.act(room.arrive(Hello()).own, "lock", True)
-    with pytest.raises(Refusal, match="locked"):
-        room.arrive(Hello(key))
-
-
-def test_a_lock_does_not_keep_the_host_out():
-    room, a = room_with(1)
-    room.act(a, "lock", True)
-    with pytest.raises(Refusal):
-        room.arrive(Hello(key_of("H")))
-    assert room.arrive(Hello(key_of("H"), is_host=True)).own in room.roster.members
 
 
 def test_an_id_says_nothing_of_its_browser_and_what_others_see_says_nothing_of_the_id():
@@ -190,13 +107,6 @@ def test_a_link_is_the_same_until_it_has_been_used():
     assert room.people.link_for(a.person) != code
 
 
-def test_the_lead_cannot_be_passed_to_someone_who_is_absent():
-    room, a, _, c = room_with(3)
-    room.drop(c)
-    with pytest.raises(Refusal, match="who is here"):
-        room.act(a, "leader", c.id)
-
-
 def test_a_tab_that_wakes_does_not_take_back_the_seat_from_a_fresh_one():
     room, a = room_with(1)
     old_ticket = a.screen.ticket
@@ -219,23 +129,6 @@ def test_only_whoever_opens_their_link_leaves_a_shared_page():
     assert (laptop.members, a.screen) == ([mate], phone)
 
 
-def test_a_lock_lets_in_the_link_of_someone_who_is_in_the_room_and_no_other():
-    room, a = room_with(1)
-    room.act(a, "lock", True)
-    outsider = room.meet(key_of("X"), Claim("new"))
-    with pytest.raises(Refusal, match="locked"):
-        room.arrive(Hello(key_of("Y"), Claim(code=room.people.link_for(outsider))))
-    assert room.arrive(Hello(key_of("phone"), link_of(room, a))).own is a
-
-
-def test_a_link_does_not_get_round_a_removal():
-    room, a, b = room_with(2)
-    link = link_of(room, b)
-    room.act(a, "remove", b.id)
-    with pytest.raises(Refusal, match="removed"):
-        room.arrive(Hello(key_of("phone"), link))
-
-
 def test_a_new_tab_takes_over_a_hidden_one_and_a_hidden_one_takes_over_nothing():
     room, a = room_with(1)
     claim, ticket = Claim(a.person.id), a.screen.ticket
@@ -243,14 +136,6 @@ def test_a_new_tab_takes_over_a_hidden_one_and_a_hidden_one_takes_over_nothing()
     assert (room.arrive(Hello(key_of("A"), claim)).own, room.lineup) == (a, "A-")
     with pytest.raises(Refusal, match="another tab"):
         room.room.arrive(Hello(key_of("A"), claim, ticket=ticket, attention=AWAY), a.person)
-
-
-def test_removing_someone_who_joined_at_a_tv_leaves_the_tv():
-    room, a = room_with(1)
-    tv = room.enter_tv()
-    effects = room.act(a, "remove", room.add_companion(tv).id)
-    assert (room.lineup, tv.here, room.roster.removed) == ("A-", True, {})
-    assert not any(isinstance(effect, Dismiss) for effect in effects)
 
 
 def test_only_so_many_browsers_may_be_one_person():

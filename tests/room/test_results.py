@@ -1,9 +1,9 @@
-"""Who wins, which wins count, and who plays next. A and B play; C and D queue."""
+"""Who wins, which wins count, and who is shown the result."""
 
 import pytest
 
-from game import Refusal
-from rooms import room_with
+from game import names_of, text_of
+from rooms import pages, room_with
 
 
 def ending(result):
@@ -26,7 +26,7 @@ def test_leaving_forfeits_at_once_but_is_a_counted_win_only_after_15_s(ticks, ta
     room.play.round.players[0].score = 99
     room.act(a, "leave")
     assert ending(room.result) == ("left", 1, tally)
-    assert (room.lineup, room.result["ending"]) == ("-B", "A left the round.")
+    assert (room.lineup, room.result["ending"]) == ("B-", "A left the round.")
     assert room.view["people"][0]["wins"] == tally[1]
 
 
@@ -37,6 +37,23 @@ def test_leaving_alone_only_ends_the_round():
     assert (room.result["headline"], room.lineup) == ("YOUR SCORE", "A-")
 
 
+def test_one_who_leaves_is_last_and_the_rest_play_on():
+    room, a, *_ = room_with(3)
+    room.reach("playing")
+    room.act(a, "leave")
+    result = room.finish(99, 1, 2)
+    assert (result["reason"], result["places"], result["earned"]) == ("time", [3, 2, 1], True)
+
+
+def test_the_others_are_told_when_someone_leaves_a_round():
+    room, a, b, _ = room_with(3, length=900)
+    tv = room.enter_tv()
+    room.reach("playing"), room.act(b, "leave")
+    assert [room.notice(who) for who in (a, tv, b)] == ["B left the round."] * 2 + [""]
+    room.tick(50)
+    assert room.notice(a) == ""
+
+
 def test_stopping_the_game_saves_the_round_with_no_winner():
     room, *_ = room_with(2, length=900)
     room.tick(300)
@@ -45,144 +62,16 @@ def test_stopping_the_game_saves_the_round_with_no_winner():
     assert (ending(room.result), len(room.saves)) == (("stopped", None, [0, 0]), 1)
 
 
-def test_the_winner_stays_and_those_who_play_next_pick_the_mode():
-    room, a, b, c, _ = room_with(4)
-    room.finish(9, 3)
-    assert room.lineup == "AC DB"
-    assert room.notice(b) == "You did not win, so you wait for a seat."
-    assert room.you(c)["status"] == "Next: A and you, in 6 s"
-    for visitor, action in [(a, "rematch"), (b, "mode")]:
-        with pytest.raises(Refusal):
-            room.act(visitor, action, "cursed")
-    room.act(c, "mode", "tag")
-    assert room.reach("countdown") == 60
-    assert (room.playing(), room.play.match.mode) == ([a, c], "tag")
-
-
-def test_on_a_tie_the_longer_seated_player_yields():
-    room, *_ = room_with(3)
-    room.finish(3, 9), room.finish(4, 4)
-    assert room.lineup == "CA B"
-
-
-def test_an_old_result_still_gives_notice_when_someone_arrives():
-    room, *_ = room_with(2)
-    room.finish(1, 0)
-    room.tick(200)
-    room.enter()
-    assert (room.lineup, room.reach("countdown")) == ("AC B", 60)
-
-
-def test_a_winner_who_reloads_keeps_the_seat():
-    room, a, _, c, _ = room_with(4)
-    room.finish(9, 3)
-    room.tick(50)
-    room.close_tab(a)
-    room.tick(40)
-    assert room.you(c)["status"] == "Waiting for A to come back…"
-    room.come_back(a)
-    room.reach("countdown")
-    assert room.lineup == "AC DB"
-
-
-@pytest.mark.parametrize("how", ["leave", "close"])
-def test_when_the_winner_goes_the_queue_plays_and_not_the_loser(how):
-    room, a, *_ = room_with(4)
-    room.finish(9, 3)
-    room.act(a, "leave") if how == "leave" else room.close_tab(a)
-    room.reach("countdown")
-    assert room.lineup == "DC B"
-
-
-def test_a_reload_neither_loses_a_place_in_the_queue_nor_jumps_it():
-    room, _, b, _, d, _ = room_with(5)
-    room.finish(1, 0)
-    for visitor in (b, d):
-        room.close_tab(visitor)
-    room.tick(30)
-    room.come_back(b, d)
-    assert room.lineup == "AC DEB"
-
-
-def test_a_tally_belongs_to_its_line_up():
-    room, a, b = room_with(2)
-    for _ in range(2):
-        room.finish(1, 0)
-        room.act(a, "rematch"), room.act(b, "rematch")
-    assert room.finish(1, 0)["tally"] == [3, 0]
-    room.enter()
-    assert room.finish(0, 1)["tally"] == [0, 1]
-
-
-def test_someone_who_only_watches_takes_no_seat_until_queueing():
-    room, a, _ = room_with(2)
-    watcher = room.enter(watch=True)
-    room.act(a, "leave")
-    assert room.lineup == "-B"
-    room.act(watcher, "queue")
-    assert room.lineup == "CB"
-
-
-def test_ignoring_a_rematch_costs_nothing():
-    room, a, b = room_with(2)
-    room.finish(1, 0)
-    room.act(a, "rematch")
-    room.tick(3000)
-    assert (room.lineup, room.you(b)["status"]) == ("AB", "A wants a rematch!")
-
-
-def test_an_idler_is_warned_with_a_count_and_then_told_why_the_seat_went():
-    room, a, b, _ = room_with(3, length=2000)
-    room.tick(201, active=[a])
-    assert room.you(b)["status"] == "Still there? You lose your seat in 10 s"
-    room.act(b, "stay"), room.tick(290, active=[a])
-    assert room.lineup == "AB C"
-    room.tick(10, active=[a])
-    assert (room.lineup, room.you(b)["actions"]) == ("AC", ["back", "queue"])
-    assert "you did nothing while others were waiting" in room.notice(b)
-
-
-def test_nobody_is_idle_while_a_newcomer_has_a_seat_of_their_own():
-    room, a = room_with(1, length=2000)
-    room.act(a, "seats", 3), room.enter(), room.act(a, "start"), room.tick(), room.enter()
-    room.tick(1000)
-    assert len(room.playing()) == 2
-
-
-def test_an_idle_player_forfeits_only_while_someone_waits():
-    room, _, b = room_with(2, length=2000)
-    room.tick(600)
-    room.enter()
-    room.tick(300, active=[b])
-    assert (ending(room.result), room.lineup) == (("idle", 1, [0, 1]), "CB")
-
-
-def test_two_idlers_both_lose_but_only_the_seat_that_is_wanted_goes():
-    room, *_ = room_with(3, length=2000)
-    room.tick(301)
-    assert (room.result["headline"], room.lineup) == ("NOBODY WINS", "CB")
-
-
-def test_a_full_room_refuses_but_absentees_make_way():
-    room, *people = room_with(128)
-    with pytest.raises(Refusal, match="full"):
-        room.enter()
-    room.close_tab(people[-1])
-    room.tick(50)
-    assert room.enter() in room.roster.queue()
-
-
-@pytest.mark.parametrize("cause", ["leave", "remove", "close", "drop", "idle"])
+@pytest.mark.parametrize("cause", ["leave", "remove", "close", "drop"])
 def test_after_15_s_a_forfeit_is_a_win_whatever_its_cause(cause):
-    room, a, b, _ = room_with(3, length=900)
+    room, a, b = room_with(2, length=900)
     room.act(a, "series", 1)
-    room.reach("playing"), room.tick(150, active=[a, b])
+    room.reach("playing"), room.tick(150)
     {
         "leave": lambda: room.act(b, "leave"),
         "remove": lambda: room.act(a, "remove", b.id),
         "close": lambda: room.close_tab(b),
         "drop": lambda: room.drop(b),
-        "idle": lambda: room.tick(300, active=[a]),
     }[cause]()
     room.reach("result")
     assert (room.result["tally"], room.result["champion"]["name"]) == ([1, 0], "A")
@@ -193,3 +82,54 @@ def test_a_round_that_ends_in_its_countdown_leaves_no_standing():
     room, a, _ = room_with(2)
     room.tick(5), room.act(a, "leave")
     assert (room.result["winner"], room.view["standings"]) == (1, [])
+
+
+def test_the_tally_is_each_players_wins_in_the_standings_whoever_else_plays():
+    room, *_ = room_with(2)
+    assert [room.finish(1, 0)["tally"] for _ in range(3)] == [[1, 0], [2, 0], [3, 0]]
+    room.enter()
+    assert room.finish(0, 1, 0)["tally"] == [3, 1, 0]
+    assert [each["wins"] for each in room.view["standings"]] == [3, 1, 0]
+
+
+def test_there_is_one_tally_across_a_restart():
+    room, *_ = room_with(2)
+    for scores in [(1, 0)] * 4 + [(0, 1)] * 3:
+        room.finish(*scores)
+    again = room.restarted()
+    again.enter(), again.enter()
+    assert again.finish(1, 0)["tally"] == [5, 3]
+    for listed in ("people", "standings"):
+        assert [each["wins"] for each in again.view[listed]] == [5, 3]
+
+
+def test_everyone_in_a_seat_is_in_the_standings_ahead_of_those_who_have_gone():
+    room, a, *others = pages(8)
+    room.act(a, "start"), room.finish(*range(10, 18))
+    room.act(others[-1], "leave"), room.enter()
+    room.act(a, "start"), room.finish(*[0] * 8)
+    assert {each["label"] for each in room.view["standings"]} == set("ABCDEFGI")
+
+
+def test_a_newcomer_is_shown_the_lobby_and_not_a_strangers_result():
+    room, a = room_with(1)
+    room.finish(0)
+    b = room.enter()
+    assert [room.you(each)["screen"] for each in (a, b)] == ["result", "lobby"]
+
+
+@pytest.mark.parametrize("watch", [False, True])
+def test_someone_who_saw_a_round_on_their_first_visit_is_shown_its_result(watch):
+    room, *_ = room_with(2)
+    room.reach("playing")
+    c = room.open_page(watch=watch)
+    room.finish(1, 0), room.close_tab(c), room.come_back(c)
+    assert room.you(c)["screen"] == "result"
+
+
+def test_a_sentence_names_three_people_at_most():
+    _, *people = room_with(5)
+    reader = people[2].screen
+    assert names_of(people[:3], reader) == [{"name": "A"}, ", ", {"name": "B"}, " and ", "you"]
+    assert text_of(names_of(people, reader)) == "you and 4 others"
+    assert text_of(names_of(people[1:], None)) == "B and 3 others"

@@ -18,6 +18,7 @@ class Driver:
     """Carries out a room's effects at once. `saves` holds each round that it was asked to save.
 
     People are named A, B, C and so on, and each has a browser of that name unless given another.
+    They arrive ready, as a program does, unless they `open_page`.
     """
 
     def __init__(self, length=50, seed=1, **room_rules):
@@ -44,8 +45,9 @@ class Driver:
 
     @property
     def lineup(self):
-        """The names in the seats and in the queue, as "AB CD". A free seat is a dash."""
-        seats = "".join(member.label if member else "-" for member in self.roster.seats)
+        """Who plays next and who sits out, as "ABCDEFGH IJ". A CPU is * and a free seat -."""
+        seats = "".join(member.label for member in self.roster.seated)
+        seats += "*" * self.room.cpus() + "-" * self.room.free_seats()
         return f"{seats} {''.join(member.label for member in self.roster.queue())}".strip()
 
     def playing(self):
@@ -80,10 +82,13 @@ class Driver:
         self.apply(effects)
         return screen
 
-    def enter(self, watch=False, name=None, browser=None, role=Role.PLAYER, person=""):
+    def enter(self, watch=False, name=None, browser=None, person="", **hello):
         name = next(self.names) if name is None else name
         key = key_of(browser or name)
-        return self.arrive(Hello(key, Claim(person, name), role, wants_seat=not watch)).own
+        return self.arrive(Hello(key, Claim(person, name), wants_seat=not watch, **hello)).own
+
+    def open_page(self, **hello):
+        return self.enter(pressed_ready=False, **hello)
 
     def enter_tv(self, browser="TV"):
         return self.arrive(Hello(key_of(browser), role=Role.BIG_SCREEN))
@@ -116,7 +121,6 @@ class Driver:
 
     def act(self, member, action, value=None, only=False):
         """For everyone at their screen, or `only` for them."""
-        self.apply(self.room.note_activity(member))
         members = [member] if only else list(member.screen.members)
         return self.apply(self.attempt(member.screen, members, action, value))
 
@@ -126,11 +130,12 @@ class Driver:
         parsed = game.MESSAGES[action].parse(game.Message(json.dumps(fields)))
         return game.MESSAGES[action].act(self.room, Command(screen, members, parsed))
 
-    def tick(self, ticks=1, active=()):
-        """Those `active` keep doing something meanwhile."""
+    def press_ready(self, *members):
+        for member in members:
+            self.act(member, "rematch")
+
+    def tick(self, ticks=1):
         for _ in range(ticks):
-            for member in active:
-                self.apply(self.room.note_activity(member))
             self.apply(self.room.tick())
 
     def reach(self, phase):
@@ -141,20 +146,49 @@ class Driver:
             self.tick()
         raise AssertionError(f"the room stayed in {self.phase}")
 
-    def finish(self, *scores):
-        """Plays the next round to its end, with these scores. Returns its result."""
+    def stays_put(self):
+        """Whether five minutes pass with no round, and no count to one."""
+        for _ in range(3000):
+            if self.playing() or self.room.state.count() is not None:
+                return False
+            self.tick()
+        return True
+
+    def begin(self):
+        """Everyone gets ready, unless a round is on its way. Returns its match, once in play."""
+        if not self.playing() and self.room.state.count() != 0:
+            self.press_ready(*self.roster.seated)
         self.reach("playing")
+        return self.play.match
+
+    def finish(self, *scores, idle=()):
+        """Plays a round to its end, with these scores. All but the `idle` count as steering."""
+        self.begin()
         round_ = self.play.round
-        self.tick(round_.rules.round_ticks - round_.tick - 1, active=self.playing())
+        self.play.steered.update(member for member in self.playing() if member not in idle)
+        self.tick(round_.rules.round_ticks - round_.tick - 1)
         for player, score in zip(round_.players, scores, strict=True):
             player.score, player.safe_until = score, 10**6
         self.reach("result")
         return self.result
 
+    def restarted(self):
+        """The room as it is remembered, with nobody in it."""
+        again = Driver(self.room.rules.round_ticks, **vars(self.room.room_rules))
+        again.people = self.people
+        game.restore_room(again.room, game.dump_room(self.room).text, self.people)
+        return again
+
 
 def room_with(people, length=50, **room_rules):
     driver = Driver(length, **room_rules)
     return driver, *(driver.enter() for _ in range(people))
+
+
+def pages(people, length=50):
+    """As `room_with`, but nobody has pressed Ready."""
+    driver = Driver(length)
+    return driver, *(driver.open_page() for _ in range(people))
 
 
 def record(seed, mode="classic", length=300, **rules):
