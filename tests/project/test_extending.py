@@ -56,7 +56,7 @@ def server(serve, tmp_path):
 
 def test_one_class_adds_a_ghost_and_one_adds_a_mode(server, visit):
     tab = visit(server.url)
-    tab.click("Game setup", "Wages")
+    tab.set_up("Wages")
     tab.sees("Every tick pays.")
     tab.click("Start Solo")
     until(lambda: "00ff00" in tab.colours("#actors"))
@@ -69,10 +69,9 @@ def test_one_class_adds_a_ghost_and_one_adds_a_mode(server, visit):
 def test_a_subclass_of_a_mode_may_have_sides_and_need_four(server, visit):
     tab = visit(server.url)
     tab.set_up("Doubles")
-    others = [server.join(), server.join()]
-    tab.sees("This mode needs 4 players.")
-    others.append(server.join())
-    tab.playing()
+    others = [server.join() for _ in range(3)]
+    tab.hears("room", lambda room: (room["crowd"], room["mode"]) == (4, "doubles"))
+    tab.click("Ready"), tab.playing()
     tab.page.keyboard.down("d")
     others[0].send("input", steer="L"), others[1].send("input", steer="L")
     tab.sees("SQUARES WIN")
@@ -82,7 +81,7 @@ def test_a_subclass_of_a_mode_may_have_sides_and_need_four(server, visit):
 
 def test_a_modes_own_controls_are_predicted_and_its_hints_show(server, visit):
     tab = visit(server.url)
-    tab.click("Game setup", "Mirror", "Start Solo")
+    tab.set_up("Mirror"), tab.click("Start Solo")
     tab.sees("Steer the other way!")
     guess = "predict(new Timeline(setup, RULES).stateAt(0), ['L']).players[0].tile"
     setup = tab.heard["round"] | {"state": [0, *tab.heard["round"]["state"][1:]]}

@@ -183,6 +183,7 @@ def test_it_listens_on_loopback_unless_lan_which_makes_up_a_pin(serve, options, 
 def test_nobody_learns_a_secret_takes_a_seat_or_steers_for_another(serve):
     server = serve("--seed", 3)
     one, _ = server.join(token="t" * 20), server.join()
+    one.expect("round")
     intruder = server.join(ticket="guess" * 5, id=1, seat=0)
     intruder.send("input", steer="R", id=1, seat=0)
     intruder.send("records")

@@ -6,14 +6,8 @@ import time
 from examples_in_docs import CLIENT, SERVER
 from harness import NO_GHOSTS, PATIENCE, QUICK, ranked
 
-ABRIDGED = {
-    "rules",
-    "boards",
-    "cpu_wins",
-    "state",
-    "backing",
-}  # the doc shows only some of their keys
-RULES = QUICK | NO_GHOSTS | ranked(900) | {"counted_ticks": 0, "result_ticks": 9000}
+ABRIDGED = {"rules", "boards", "cpu_wins", "state"}  # the doc shows only some of their keys
+RULES = QUICK | NO_GHOSTS | ranked(900) | {"counted_ticks": 0}
 LIMITS = {"LOOKUP_RATE": (100, 2.0), "ROOM_NEWS_RATE": (10**6, 10**6)}
 
 
@@ -95,15 +89,11 @@ def a_duel(reader):
     reader.try_("profile", "player", name="Greedier"), reader.hear("renamed", label="Greedier")
     reader.try_("unplugged", where=lambda room: room["pause"])
     reader.client.send("resume"), reader.join()
-    reader.hear("room", offers("stay"))
-    reader.try_("stay", where=lambda room: "stay" not in room["you"]["actions"])
     rival.send("leave")
     reader.hear("room", lambda room: room["result"] and room["result"]["bests"][0])
-    reader.try_("hold", starts_in=None)
-    reader.try_("release", starts_in=900)
     reader.try_("records", "records", lambda records: records["boards"]["classic"])
     reader.try_("new-night", standings=[])
-    reader.try_("queue", by=rival, queue=[2])
+    reader.try_("queue", by=rival, seats=[1, 2, 3])
 
 
 def steering_and_the_link(reader):
@@ -118,7 +108,6 @@ def steering_and_the_link(reader):
     reader.hear("frame", tick=reader.client.frames[-1][0] + 6)
     reader.try_("pong", "ping", lambda ping: ping["ms"][0] >= 400, given={"id": ping["id"]})
     watcher = reader.join(watch=True)
-    reader.try_("back", by=watcher, backing={"brawl": 1})
     reader.try_("bye", "frame"), reader.client.close(4000)
     assert not watcher.expect("room", lambda room: not room["people"][0]["connected"])["pause"]
 
@@ -136,7 +125,6 @@ def leading(reader):
     reader.try_("shuffle", shuffle=True)
     reader.try_("relaxed", relaxed=True)
     reader.try_("seats", seats=[1, None, None, None])
-    reader.try_("everyone", everyone=True)
     _, pest = reader.join(), reader.join(token="p" * 20)
     teams = [each["team"] for each in reader.try_("teams", teams=True, crowd=3)["people"]]
     seat = next(seat for seat, team in enumerate(teams) if teams.count(team) == 2)
@@ -150,7 +138,9 @@ def leading(reader):
     reader.try_(
         "readmit", where=lambda room: not room["you"]["removed"], given={"id": pest.welcome["id"]}
     )
-    reader.try_("start", "round", ids=[1, 2])
+    reader.client.send("ready", ready=False)
+    reader.try_("cpus", where=lambda room: len(room["cpus"]) == 2)
+    reader.try_("start", "round", lambda setup: len(setup["players"]) == 4, ids=[1, 2])
     reader.try_("leader", leader=2)
     reader.try_("rooms", "rooms", lambda rooms: rooms["rooms"][0]["locked"])
 
@@ -177,9 +167,8 @@ def test_every_documented_example_has_its_effect(serve, tmp_path):
     sent, seen = set(), set()
     steering = steering_and_the_link, hearing_a_rival
     for tour in (playing_alone, a_duel, *steering, leading, people_and_the_host):
-        idle = {"idle_ticks": 60, "idle_warning_ticks": 50}
         with serve(
-            "--seed", 3, "--data", tmp_path / tour.__name__, rules=RULES | idle, limits=LIMITS
+            "--seed", 3, "--data", tmp_path / tour.__name__, rules=RULES, limits=LIMITS
         ) as server:
             tour(reader := Reader(server))
         sent, seen = sent | reader.sent, seen | reader.seen

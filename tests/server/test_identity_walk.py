@@ -16,7 +16,7 @@ from harness import run_async
 
 HOST_KEY = "h" * 22
 RULES = game.Rules(round_ticks=6, countdown_ticks=1)
-ROOM_RULES = game.RoomRules(ranked_ticks=6, grace_ticks=2, save_wait_ticks=1, result_ticks=1)
+ROOM_RULES = game.RoomRules(ranked_ticks=6, grace_ticks=2, save_wait_ticks=1)
 
 
 class Socket:

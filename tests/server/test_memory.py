@@ -10,7 +10,7 @@ import pytest
 
 from game import Question, Store, verify_replay
 from harness import NO_GHOSTS, QUICK, ranked, until
-from records import ONE, STORED, alone, save
+from records import ONE, STORED, alone, save, stored
 
 VERIFIABLE = QUICK | ranked(1)
 SHORT = VERIFIABLE | NO_GHOSTS
@@ -37,7 +37,7 @@ def voices(client):
 
 @pytest.mark.parametrize("how", ["kill -9", "everyone leaves"])
 def test_a_rooms_settings_standings_and_series_come_back_and_carry_on(serve, how):
-    server = serve("--seed", 3, rules=SHORT | {"grace_ticks": 1, "result_ticks": 900})
+    server = serve("--seed", 3, rules=SHORT | {"grace_ticks": 1})
     ann = server.join(**ANN)
     ann.send("series", wins=3), ann.send("shuffle", on=True), ann.expect("room", shuffle=True)
     server.join(**BOB)
@@ -49,13 +49,29 @@ def test_a_rooms_settings_standings_and_series_come_back_and_carry_on(serve, how
         for client in server.clients:
             client.close()
         until(lambda: not server.health()["rooms_in_memory"])
-    server.join(big_screen=True)
     bob = server.join(**BOB)
     room = bob.expect("room")
     assert [room[key] for key in ("series", "shuffle", "starts_in")] == [3, True, 10]
     server.join(**ANN)
     room = bob.expect("room", phase="countdown")
     assert [standing["series"] for standing in room["standings"]] == [1, 0]
+
+
+@pytest.mark.parametrize("room, series", [("open", [2, 1, 0]), ("won", [0, 0, 0])])
+def test_a_room_stored_with_seats_keeps_its_standings_open_series_and_other_settings(
+    serve, tmp_path, room, series
+):
+    (tmp_path / "data").mkdir()
+    stored(tmp_path / "data", 5)
+    server = serve()
+    view = server.join(f"room={room}", watch=True).expect("room")
+    rows = [(each["name"], each["wins"], each["points"]) for each in view["standings"]]
+    assert rows == [("Zoë", 4, 2100), ("Greedy", 3, 1800), ("CPU (keen)", 0, 900)]
+    assert [each["series"] for each in view["standings"]] == series
+    settings = [view[key] for key in ("mode", "length", "series", "level")]
+    switches = [view[key] for key in ("teams", "shuffle", "relaxed", "head_start")]
+    assert (settings, switches) == (["brawl", 600, 3, "keen"], [True] * 4)
+    assert (view["seats"], view["cpus"], server.errors) == ([None, None], [], "")
 
 
 def test_a_rivalry_goes_on_after_a_restart(serve):
@@ -72,8 +88,8 @@ def test_only_so_many_rooms_are_remembered_and_those_that_were_played_in_go_last
     ann_beats_bob(server)
     for room in "abc":
         visitor = server.join(f"room={room}")
-        visitor.send("seats", count=4), visitor.expect("room", lambda it: len(it["seats"]) == 4)
-        server.join(f"room={room}"), visitor.send("start"), visitor.expect("round")
+        visitor.send("series", wins=3), visitor.expect("room", series=3)
+        server.join(f"room={room}"), visitor.expect("round")
         visitor.send("leave"), visitor.result()
     server.stop()
     with closing(sqlite3.connect(server.data / "records.sqlite3")) as db:
@@ -85,7 +101,7 @@ def test_whatever_is_wrong_with_a_stored_room_it_is_reported_and_starts_afresh(s
     ann_beats_bob(server), server.stop()
     with closing(sqlite3.connect(server.data / "records.sqlite3")) as db, db:
         (sound,) = db.execute("SELECT night FROM rooms").fetchone()
-        changes = [('"wins": 1', "1e999"), ('"seats": 2', "[]"), ('"mode": "classic"', "{}")]
+        changes = [('"wins": 1', "1e999"), ('"in_teams": false', "[]"), ('"mode": "classic"', "{}")]
         changes += [('"shares": [2.0]', "[NaN]"), ('"series": 0', "-1"), ('"seconds": null', "7")]
         assert all(old in sound for old, _ in changes)
         texts = [sound.replace(old, f"{old.split()[0]} {new}") for old, new in changes]

@@ -26,7 +26,7 @@ def test_every_message_type_and_error_code_is_documented():
     source = (ROOT / "game.py").read_text()
     assert {"hello", *MESSAGES} == CLIENT.keys()
     assert {"frame", *re.findall(r'"type": ?"(\w+)"', source)} == SERVER.keys()
-    codes = set(re.findall(r'Refusal\(\s*"([\w-]+)"', source))
+    codes = set(re.findall(r'(?:Refusal\(|check_lock\(person,)\s*"([\w-]+)"', source))
     rows = re.findall(r"(?m)^\| (`.*?) \|", DOC.split("## Errors")[1])
     assert codes == set(re.findall(r"[\w-]+", " ".join(rows))) > {"full"}
 

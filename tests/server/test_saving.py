@@ -197,13 +197,13 @@ def test_a_disk_that_was_unusable_at_the_start_recovers_and_every_room_is_told(s
         client.expect("room", problem="")
     assert board(clients[0]) == []
     (tmp_path / "data" / "records.sqlite3").write_text("not a database, but a letter")
-    clients[0].send("seats", count=3)
+    clients[0].send("series", wins=3)
     clients[1].expect("room", lambda room: "not a database" in room["problem"])
 
 
 def test_the_game_stops_and_says_why_if_its_writer_dies(serve):
     server = serve(rules=SHORT, fault="broken_writer")
     server.may_fail = True
-    server.join().send("seats", count=3)
+    server.join().send("series", wins=3)
     assert server.process.wait(20) == 1
     assert "ZeroDivisionError" in server.errors

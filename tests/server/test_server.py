@@ -9,7 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
-from itertools import takewhile
+from itertools import islice, takewhile
 from types import SimpleNamespace
 
 import pytest
@@ -120,8 +120,21 @@ def test_chat_is_limited_for_each_visitor_and_for_the_room(serve):
     for talker, allowed in [(server.join(), 2), (server.join(), 1)]:
         for number in range(allowed + 1):
             talker.send("chat", text=f"{number}")
-        talker.expect("error", code="chat-rate")
+        talker.expect("error", code="chat-rate", text=f"{allowed}")
     assert [line["text"] for line in server.join().welcome["chat"]] == ["0", "1", "0"]
+
+
+def test_each_line_of_chat_gets_one_answer_which_names_it(serve):
+    talker = serve(limits={"CHAT_RATE": (1, 1e-9)}).join()
+    for text in ("\u200b", "one", "two", "three"):
+        talker.send("chat", text=text)
+    answers = (each for each in iter(talker.inbox.get, None) if each["type"] in ("chat", "error"))
+    assert [(each.get("code"), each["text"]) for each in islice(answers, 4)] == [
+        ("chat-empty", ""),
+        (None, "one"),
+        ("chat-rate", "two"),
+        ("chat-rate", "three"),
+    ]
 
 
 def test_a_reset_during_accept_does_not_stop_the_game_accepting(serve):
@@ -307,12 +320,22 @@ def test_a_windows_console_is_told_to_obey_the_qr_codes_colours(monkeypatch):
 
 def test_the_leaders_settings_and_teams_are_never_held_back(serve):
     server = serve(limits={"CROWD_NEWS_RATE": (1, 1e-9)})
-    leader, tv = server.join(), server.join(big_screen=True)
-    leader.send("everyone"), leader.expect("room", everyone=True)
+    leader, watcher = server.join(ready=False), server.join(watch=True)
     for _ in range(3):
         server.join()
     for switch in ("shuffle", "relaxed", "teams"):
         leader.send(switch, on=True)
-        people = tv.expect("room", **{switch: True})["people"]
+        people = watcher.expect("room", **{switch: True})["people"]
     leader.send("swap", id=people[0]["id"])
-    assert tv.expect("room")["people"][0]["team"] == 1 - people[0]["team"]
+    assert watcher.expect("room")["people"][0]["team"] == 1 - people[0]["team"]
+
+
+def test_news_of_a_crowd_is_held_back_from_a_watcher_but_never_from_a_big_screen(serve):
+    server = serve(limits={"CROWD_NEWS_RATE": (1, 1e-9)})
+    leader, tv = server.join(ready=False), server.join(big_screen=True)
+    watcher = server.join(watch=True)
+    for crowd in range(3, 6):
+        server.join(watch=True), tv.expect("room", crowd=crowd)
+    leader.send("chat", text="done")
+    heard = takewhile(lambda message: message["type"] != "chat", iter(watcher.inbox.get, None))
+    assert {message["crowd"] for message in heard if message["type"] == "room"} == {2}
