@@ -1903,7 +1903,7 @@ class Roster:
         if key in self.removed or any(m.person is person for m in self.removed.values()):
             raise Refusal("removed", "You were removed from this room.")
         has_been_here = key and any(screen.key == key for screen in self.screens)
-        if not has_been_here:
+        if person or not has_been_here:
             self.check_lock(person, "locked")
 
     def check_lock(self, person: Person | None, code: str) -> None:
@@ -2532,9 +2532,9 @@ class RoomState:
         command.screen.waits_for_friend = True
 
     def join_line(self, command: Command) -> None:
-        for member in command.members:
+        for member in filter(self.roster.is_watching, command.members):
             self.roster.join_line(member)
-        command.screen.pressed_ready = True
+            command.screen.pressed_ready = True
 
     def leave(self, command: Command) -> None:
         """With nobody else to play, leaving only ends the round."""
@@ -2548,7 +2548,7 @@ class RoomState:
         self.room.choose(**command.value)
 
     def set_seats(self, command: Command) -> None:
-        self.room.seat(command.member, fewest=command.value)
+        self.room.seat(command.member, fewest=command.value, with_cpus=0)
 
     def set_cpus(self, command: Command) -> None:
         size = len(self.roster.seated) + command.value
@@ -2605,8 +2605,9 @@ class RoomState:
     def readmit(self, command: Command) -> None:
         removed = self.roster.removed
         for key in [key for key, member in removed.items() if member.id == command.value]:
-            self.roster.screens.append(absent_screen(key))  # which a lock spares
-            del removed[key]
+            self.roster.screens.append(screen := absent_screen(key))
+            member = self.roster.add(removed.pop(key).person, screen)  # whom a lock spares
+            self.roster.join_line(member)
 
     def _other_member(self, command: Command) -> Member:
         for member in self.roster.members:
@@ -2749,7 +2750,8 @@ class Lobby(RoomState):
 
     def start_with_cpus(self, command: Command) -> None:
         self.room.choose(level=command.value)
-        self.room.seat(command.member, with_cpus=self.room.seating.fewest)
+        fewest, with_cpus, _ = self.room.seating
+        self.room.seat(command.member, with_cpus=max(fewest, with_cpus))
         self.is_started = True
 
 
@@ -11264,12 +11266,7 @@ function leadersSettings(view, app) {
       askFirst(view, app, "night", "New night", () => app.send("new-night"), {}),
     toggle("Shuffle", "Another mode each round.", room.shuffle, set("shuffle", "on")),
     toggle("Relaxed", "A slower pace, with bests of its own.", room.relaxed, set("relaxed", "on")),
-    toggle(
-      "Lock the room",
-      "Only browsers that have been here get in.",
-      room.locked,
-      set("lock", "locked"),
-    ),
+    toggle("Lock the room", "Nobody new gets in.", room.locked, set("lock", "locked")),
   ];
 }
 

@@ -142,3 +142,11 @@ def test_a_program_gets_brawl_against_the_cpu_and_leaves_no_cpu_behind():
     assert (room.finish(0, 0)["kind"], room.play.match.mode) == ("cpu", "brawl")
     room.act(bot, "leave"), room.close_tab(bot), room.enter()
     assert (room.lineup, room.reach("countdown"), room.play.kind) == ("B-", 100, "solo")
+
+
+def test_playing_the_cpu_keeps_those_that_were_added_and_setting_the_seats_does_not():
+    room, a = room_with(1)
+    room.attend(a, "busy"), room.act(a, "cpus", 3), room.act(a, "cpu", "hard")
+    assert len(room.finish(0, 0, 0, 0)["scores"]) == 4
+    room.act(a, "seats", 3)
+    assert room.lineup == "A--"

@@ -116,6 +116,13 @@ def test_a_lock_keeps_out_every_browser_that_has_not_been_in(key):
         room.arrive(Hello(key))
 
 
+def test_a_lock_keeps_a_new_person_out_of_a_browser_that_is_in_but_not_its_big_screen():
+    room, a, _ = room_with(2)
+    room.act(a, "lock", True), room.enter_tv("B")
+    with pytest.raises(Refusal, match="locked"):
+        room.enter(browser="B")
+
+
 def test_a_lock_does_not_keep_the_host_out():
     room, a = room_with(1)
     room.act(a, "lock", True)

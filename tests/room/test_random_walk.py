@@ -55,7 +55,7 @@ class Referee:
     def note_press(self, screen, members, action, wanting, was_in_round):
         """`wanting` and `was_in_round` are as they were before it."""
         self.idle -= set(screen.members)
-        if action in ("rematch", "queue"):
+        if action == "rematch" or (action == "queue" and self.watchers & set(members)):
             self.ready.add(screen)
         if action == "queue":
             self.watchers -= set(members)
