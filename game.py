@@ -110,7 +110,7 @@ from logging.handlers import QueueHandler, QueueListener
 from operator import itemgetter
 from pathlib import Path, PurePath
 from queue import SimpleQueue
-from statistics import fmean, median_high, median_low
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import (
     Any,
@@ -232,11 +232,9 @@ FEWEST_SEATS, MOST_SEATS = 2, 8
 SEAT_COUNTS: Final = tuple(range(FEWEST_SEATS, MOST_SEATS + 1))
 TEAM_NAMES: Final = ("Circles", "Squares", "Diamonds", "Triangles")
 FEWEST_FOR_TEAMS: Final = 3
-RECENT_ROUNDS_JUDGED: Final = 5  # by which teams are evened out, and a head start is sized
-USUAL_SCORE: Final = 550  # of a player in 90 s, until the room knows better
-STRONGER_EDGE: Final = 35  # points in 90 s, which a head start leaves so that they still win more
-EXTRA_PLAYER_POINTS: Final = 30  # as the smaller team is picked from those who have been lucky
-WINS_BEFORE_OFFER: Final = 3  # in a row, after which the winner is offered a head start to give
+USUAL_SCORE_ROUNDS: Final = 3  # a player's usual score is the best of their last so many
+HEAD_START_SHARE: Final = 0.9  # of the usual gap, so that the stronger still win more often
+WINS_BEFORE_OFFER: Final = 3  # in a row, after which a head start is offered
 SPLIT_ODDS: Final = (2, 1, 1)  # of the most even splits, so that teams vary
 ROUND_SECONDS: Final = (30, 60, 90, 120, 180)  # what a room's leader may choose from
 SERIES_WINS: Final = (0, 1, 3, 5)  # 0 is no series
@@ -2124,6 +2122,10 @@ class Play:
     def everyone(self) -> list[Member | Seat]:
         return [*self.players, *self.match.seats[len(self.players) :]]
 
+    def was_played_out_by(self, seat: int) -> bool:
+        is_idle = seat < len(self.players) and self.players[seat] not in self.steered
+        return self.round.over and not (is_idle or self.round.players[seat].gone)
+
     def steer(self, member: Member, steer: str, stamp: int = AT_ONCE) -> list[Steered]:
         """However it is stamped, an input only chooses the steer of a tick still to come."""
         if not (plan := self.plans.get(member)):
@@ -2176,9 +2178,9 @@ TITLES: Final = (
 Contender = Person | int  # a CPU is its number among the CPUs, from 1, at whatever level
 
 
-def kind_of_score(match: Match, seat: int) -> str:
-    """Scores say nothing of another mode, or of a CPU at another level."""
-    return f"{match.mode} {match.seats[seat].level or ''}".strip()
+def kinds_of_score(mode: str, level: str | None) -> list[str]:
+    """What a score is kept under: its mode, and any. A CPU's says nothing of another level."""
+    return [f"{kind} {level or ''}".strip() for kind in (mode, "any")]
 
 
 @dataclass(eq=False)
@@ -2190,24 +2192,26 @@ class Standing:
     points: int = 0
     look: int = 0
     counts: Counter[str] = field(default_factory=Counter)  # of events, by kind
-    shares: tuple[float, ...] = ()  # their last few scores, over each round's average
     scores: dict[str, list[int]] = field(default_factory=dict)  # the last few of each kind, in 90 s
     wins_in_a_row: int = 0
 
     def add(self, round: Round, seat: int, won: bool) -> None:
-        player, total = round.players[seat], sum(each.scored for each in round.players)
+        player = round.players[seat]
         self.wins += won
         self.wins_in_a_row = self.wins_in_a_row + 1 if won else 0
         self.points += player.scored
         self.counts += player.counts
         self.look = round.sides[seat] if round.teams() else look_of(round.match, seat)
-        if total and not player.gone:
-            share = player.scored * len(round.players) / total
-            self.shares = (*self.shares, share)[-RECENT_ROUNDS_JUDGED:]
-        if round.over and not player.gone:
-            scores = self.scores.setdefault(kind_of_score(round.match, seat), [])
-            scores.append(player.scored * Rules.round_ticks // round.tick)
-            del scores[:-RECENT_ROUNDS_JUDGED]
+
+    def note_score(self, round: Round, seat: int) -> None:
+        score = round.players[seat].scored * Rules.round_ticks // round.tick
+        for kind in kinds_of_score(round.match.mode, round.match.seats[seat].level):
+            self.scores[kind] = [*self.scores.get(kind, []), score][-USUAL_SCORE_ROUNDS:]
+
+    def usual_score(self, mode: str, level: str | None) -> int | None:
+        """The best, so that throwing a round does not lower it."""
+        of_mode, of_any = map(self.scores.get, kinds_of_score(mode, level))
+        return max((of_mode or of_any or [])[-USUAL_SCORE_ROUNDS:], default=None)
 
 
 class Saved(NamedTuple):
@@ -2230,6 +2234,7 @@ class Result:
     tally: list[int]  # by seat, the wins in the room's standings
     series: Counter[Standing]
     champions: list[Standing]
+    series_had_head_start: bool
     saved: Saved | None = None
 
 
@@ -2241,20 +2246,14 @@ def contenders_in(play: Play) -> list[Contender]:
     return contenders_of(play.players, len(play.cpus))
 
 
-def gaps_to_the_best(recent: Sequence[list[int]]) -> list[float]:
-    """So that throwing a round does not pay, one far below a player's best is left out, it takes
-    two to know them, and of two middle scores the one that gives less is taken."""
-    real = [[score for score in scores if 3 * score >= max(scores)] for scores in recent]
-    best = max((median_low(scores) for scores in real if scores[1:]), default=0)
-    return [best - STRONGER_EDGE - median_high(scores) if scores[1:] else 0 for scores in real]
-
-
-def team_gaps(recent: Sequence[list[int]], teams: Sequence[int]) -> list[float]:
-    average = fmean([*chain(*recent)] or [USUAL_SCORE])
-    totals = [0.0] * (max(teams) + 1)
-    for team, scores in zip(teams, recent, strict=True):
-        totals[team] += fmean(scores or [average]) + EXTRA_PLAYER_POINTS
-    return [max(totals) - total for total in totals]
+def head_starts_for(match: Match, usual_scores: Sequence[float]) -> tuple[int, ...]:
+    """By seat: its share of its side's. A side's usual score is its players' together."""
+    sides, totals = MODES[match.mode].sides(match), defaultdict[int, float](float)
+    for side, score in zip(sides, usual_scores, strict=True):
+        totals[side] += score
+    share = HEAD_START_SHARE * match.rules.round_ticks / Rules.round_ticks
+    best = max(totals.values())
+    return tuple(int(share * (best - totals[side]) / sides.count(side)) for side in sides)
 
 
 class Tallies:
@@ -2263,9 +2262,10 @@ class Tallies:
     def __init__(self) -> None:
         self.standings: dict[Contender, Standing] = {}
         self.series: Counter[Standing] = Counter()  # the wins of everyone who has played in it
+        self.series_had_head_start = False
 
     def end_series(self) -> None:
-        self.series = Counter()
+        self.series, self.series_had_head_start = Counter(), False
 
     def wins_of(self, contender: Contender) -> int:
         return self.standings[contender].wins if contender in self.standings else 0
@@ -2282,13 +2282,16 @@ class Tallies:
                 standing = self.standings.setdefault(key, Standing(player))
                 standing.player = player
                 standing.add(round, seat, won=seat in winners)
+                if play.was_played_out_by(seat):
+                    standing.note_score(round, seat)
                 if series_target:
                     self.series[standing] += seat in winners
                 if seat in winners and 0 < series_target <= self.series[standing]:
                     champions.append(standing)
             self.standings = dict(list(self.ranked().items())[:MAX_STANDINGS])
+            self.series_had_head_start |= bool(series_target and play.match.head_starts)
         tally = list(map(self.wins_of, contenders_in(play)))
-        result = Result(play, outcome, tally, self.series, champions)
+        result = Result(play, outcome, tally, self.series, champions, self.series_had_head_start)
         if champions:
             self.end_series()
         return result
@@ -2297,21 +2300,16 @@ class Tallies:
         if standing := self.standings.pop(person, None):
             del self.series[standing]
 
-    def strength_of(self, contender: Contender) -> float:
-        standing = self.standings.get(contender)
-        return fmean(standing.shares) if standing and standing.shares else 1.0
-
-    def head_starts(self, match: Match, contenders: Sequence[Contender]) -> tuple[int, ...]:
-        """By seat: its share of what its side usually lacks of the best."""
-        recent = [
-            each.scores.get(kind_of_score(match, seat), []) if each else []
-            for seat, each in enumerate(map(self.standings.get, contenders))
-        ]
-        sides = MODES[match.mode].sides(match)
-        gaps = team_gaps(recent, sides) if match.teams else gaps_to_the_best(recent)
-        length = match.rules.round_ticks / Rules.round_ticks
-        points = tuple(int(max(0, gaps[side]) * length / sides.count(side)) for side in sides)
-        return points if any(points) else ()
+    def usual_scores(
+        self, contenders: Sequence[Contender], mode: str, level: str | None
+    ) -> list[float]:
+        """Someone with no rounds has the average of the others. Empty if nobody has any."""
+        known = {}
+        for each in filter(self.standings.__contains__, contenders):
+            score = self.standings[each].usual_score(mode, level if isinstance(each, int) else None)
+            if score is not None:
+                known[each] = score
+        return [known.get(each, fmean(known.values())) for each in contenders] if known else []
 
     def ranked(self) -> dict[Contender, Standing]:
         def merit(key: Contender) -> tuple[int, int, int]:
@@ -2327,6 +2325,21 @@ class Tallies:
             holders = [each for each in self.standings.values() if each.counts[kind] == most]
             if most and len(holders) == 1:
                 yield title, holders[0], f"{what}: {most}"
+
+
+def remark_on(round: Round, outcome: Outcome) -> str:
+    """Why the result is not what the points that were scored would suggest."""
+    if outcome.reason != "time" or len(set(round.sides)) == 1:
+        return ""
+    if not any(player.scored for player in round.players):
+        return "" if outcome.winners else "Nobody scored, so it is a tie."
+    scored = {round.sides[player.seat]: 0 for player in round.players if not player.gone}
+    for player in round.players:
+        if round.sides[player.seat] in scored:
+            scored[round.sides[player.seat]] += player.scored
+    best = {side for side, points in scored.items() if points == max(scored.values())}
+    first = {round.sides[seat] for seat, place in enumerate(outcome.places) if place == 1}
+    return "" if first == best else "The head start decided it."
 
 
 def consolation(round: Round, outcome: Outcome) -> list[str]:
@@ -2364,7 +2377,7 @@ class Settings:
     teams: bool = False
     shuffle: bool = False
     relaxed: bool = False
-    head_start: bool = False  # teams have one anyway
+    head_start: bool = False
 
 
 class Seating(NamedTuple):
@@ -2512,14 +2525,16 @@ class RoomState:
         return is_waiting and not screen.pressed_ready
 
     def is_offered_head_start(self, screen: Screen) -> bool:
-        """To someone who keeps winning a duel, if there would be one to give."""
-        room = self.room
-        if room.settings.head_start or self.shown_to(screen) != "result":
+        """To whoever keeps winning, and to the leader, if there would be one to give."""
+        room, teams = self.room, self.room.next_teams()
+        if room.settings.head_start or self.players():
             return False
-        standings = filter(None, map(room.tallies.standings.get, screen.people()))
+        leads = self.is_led_by(screen)
+        players = [m.person for m in self.roster.seated if leads or m.screen is screen]
+        standings = filter(None, map(room.tallies.standings.get, players))
         is_on_a_run = any(each.wins_in_a_row >= WINS_BEFORE_OFFER for each in standings)
-        is_duel = self.is_seated(screen) and len(self.roster.seated) == 2 and not room.cpus()
-        return is_on_a_run and is_duel and bool(room.next_match(0, True).head_starts)
+        is_uneven = leads and teams.count(0) != teams.count(1)
+        return (is_on_a_run or is_uneven) and any(room.head_starts() or ())
 
     # Actions
 
@@ -3030,9 +3045,12 @@ class Room:
         is_duel = len(seated) + self.cpus() <= FEWEST_SEATS and member in seated
         return seated.index(member) if is_duel else member.look or 0
 
+    def cpu_level(self) -> str:
+        return self.settings.level or next(iter(SKILLS))
+
     def cpu_seats(self) -> list[Seat]:
         """Of several, each goes by its number alone, which fits a crowded scoreboard."""
-        level, wanted = self.settings.level or next(iter(SKILLS)), self.cpus()
+        level, wanted = self.cpu_level(), self.cpus()
         looks = free_looks(map(self.look_of, self.roster.seated))
         if wanted == 1:
             return [Seat(0, f"CPU ({level})", True, level, look=looks[0])]
@@ -3051,8 +3069,8 @@ class Room:
     def round_ticks(self) -> int:
         return self.settings.seconds * SECOND if self.settings.seconds else self.rules.round_ticks
 
-    def next_match(self, seed: int, with_head_start: bool) -> Match:
-        players = self.roster.seated
+    def next_match(self, seed: int) -> Match:
+        """Without any head start."""
         seats = [
             Seat(
                 m.id,
@@ -3063,21 +3081,28 @@ class Room:
                 self.look_of(m),
                 m.person.public_id,
             )
-            for m in players
+            for m in self.roster.seated
         ]
         length = self.round_ticks() if self.mode.has_any_length() else self.room_rules.ranked_ticks
         rules = replace(self.rules, round_ticks=length)
-        match = Match(
+        return Match(
             seed=seed,
             mode=self.mode.name,
             seats=(*seats, *self.cpu_seats()),
             rules=rules.relaxed() if self.settings.relaxed else rules,
             teams=tuple(self.next_teams()),
         )
-        if not ((with_head_start and len(players) > 1) or match.teams):
-            return match
-        contenders = contenders_of(players, self.cpus())
-        return replace(match, head_starts=self.tallies.head_starts(match, contenders))
+
+    def usual_scores(self, cpus: int) -> list[float]:
+        contenders = contenders_of(self.roster.seated, cpus)
+        return self.tallies.usual_scores(contenders, self.mode.name, self.cpu_level())
+
+    def head_starts(self) -> tuple[int, ...] | None:
+        """By seat, were it on. None where none can apply, and empty with no round to go by."""
+        if not (self.mode.allows_cpus() and (len(self.roster.seated) > 1 or self.next_teams())):
+            return None
+        usual = self.usual_scores(self.cpus())
+        return head_starts_for(self.next_match(0), usual) if usual else ()
 
     def start(self, today: int) -> list[Effect]:
         """Separate from `tick`, so that the server can spread out the cost of many mazes."""
@@ -3085,7 +3110,9 @@ class Room:
         if self.has_too_few():
             self.mode = Mode
         seed = today if self.mode.daily else next(self.seeds)
-        self.last_match = self.next_match(seed, settings.head_start)
+        self.last_match = self.next_match(seed)
+        if settings.head_start and any(points := self.head_starts() or ()):
+            self.last_match = replace(self.last_match, head_starts=points)
         self.roster.begin_round()
         self.state = Playing(self, Play(self.last_match, players, in_series=settings.series > 0))
         return self.settle()
@@ -3110,7 +3137,7 @@ class Room:
     def _make_teams(self) -> None:
         seated = self.roster.seated if self.settings.teams else []
         if self.teams.keys() != set(seated) or len(set(self.next_teams())) == 1:
-            strengths = [self.tallies.strength_of(member.person) for member in seated]
+            strengths = self.usual_scores(cpus=0) or [1] * len(seated)
             teams = pick_teams(strengths, self.rng) if seated else []
             self.teams, self.teams_stand = dict(zip(seated, teams, strict=True)), False
 
@@ -3348,6 +3375,7 @@ def dump_room(room: Room) -> StoredRoom:
     ]
     stored = {key: getattr(room.settings, name) for name, (key, _) in STORED_SETTINGS.items()}
     stored |= {"series_is_won": False, "standings": standings}  # one that is won is over
+    stored["series_had_head_start"] = tallies.series_had_head_start
     was_played = any(each.wins or each.points for each in tallies.standings.values())
     return StoredRoom(json.dumps(stored), was_played)
 
@@ -3361,6 +3389,7 @@ def restore_room(room: Room, text: str, people: People) -> None:
     for row in stored["standings"]:
         restore_standing(tallies, row, people)
     settings = Settings(**cast(dict[str, Any], chosen))
+    tallies.series_had_head_start = bool(stored.get("series_had_head_start"))
     has_champion = any(wins >= settings.series for wins in tallies.series.values())
     if stored.get("series_is_won", has_champion):
         tallies.end_series()
@@ -3370,9 +3399,8 @@ def restore_room(room: Room, text: str, people: People) -> None:
 def restore_standing(tallies: Tallies, row: dict[str, Any], people: People) -> None:
     """Release 1.2 may have stored several rows for one person or CPU, which are added up."""
     wins, points, series, look = (int(row[key]) for key in ("wins", "points", "series", "look"))
-    shares = tuple(map(float, row["shares"]))
     scores = {mode: list(map(int, each)) for mode, each in row.get("scores", {}).items()}
-    if not all(0 <= n < 10**9 for n in chain((wins, points, series), shares, *scores.values())):
+    if not all(0 <= n < 10**9 for n in chain((wins, points, series), *scores.values())):
         raise ValueError("no standing has such a number")
     if row["cpu"]:
         number = int("".join(filter(str.isdigit, row["key"])) or 1)
@@ -3383,7 +3411,7 @@ def restore_standing(tallies: Tallies, row: dict[str, Any], people: People) -> N
     else:
         return
     standing.wins, standing.points = standing.wins + wins, standing.points + points
-    standing.look, standing.shares, standing.scores = look % MOST_SEATS, shares, scores
+    standing.look, standing.scores = look % MOST_SEATS, scores
     standing.wins_in_a_row = int(row.get("wins_in_a_row", 0))
     standing.counts.update({kind: int(times) for kind, times in row["counts"].items()})
     tallies.series += Counter({standing: series})
@@ -3758,6 +3786,7 @@ def shown_result_view(room: Room, result: Result, people: People, problem: str) 
     standings = map(room.tallies.standings.get, contenders_in(result.play))
     return {
         **result_view(result),
+        "remark": remark_on(result.play.round, result.outcome),
         "titles": consolation(result.play.round, result.outcome),
         "series": [series[each] if each else 0 for each in standings] if series.total() else None,
         **saved._asdict(),
@@ -3792,6 +3821,7 @@ def room_view(room: Room, people: People, problem: str) -> Json:
         "shuffle": settings.shuffle,
         "relaxed": settings.relaxed,
         "head_start": settings.head_start,
+        "head_starts": room.head_starts(),
         "locked": roster.locked,
         "leader": roster.leader and roster.leader.id,
         "standings": [standing_view(room, s, room.tallies.series) for s in shown_standings(room)],
@@ -6563,7 +6593,7 @@ MESSAGES_JS: Final = r"""
  *   titles: {title: string, for: string, holder: Standing}[]}} Champion
  * @typedef {Record<"places" | "winners" | "scores" | "tally", number[]> &
  *   Record<"forfeited" | "new_bests", number[]> &
- *   Record<"kind" | "reason" | "headline" | "problem", string> &
+ *   Record<"kind" | "reason" | "headline" | "remark" | "problem", string> &
  *   {winner: number | null, earned: boolean, ending?: string, forfeit_words: string[],
  *   achieved: number[][], breakdown: Partial<Record<string, number[]>>[], titles: string[],
  *   bests: (number | null)[], series: number[] | null, rivalry: number[] | null, streak: number,
@@ -6576,7 +6606,7 @@ MESSAGES_JS: Final = r"""
  * @typedef {Record<"phase" | "mode" | "problem", string> &
  *   Record<"length" | "series" | "crowd", number> &
  *   Record<"everyone" | "teams" | "teams_stand" | "shuffle" | "relaxed" | "locked", boolean> &
- *   {head_start: boolean} &
+ *   {head_start: boolean, head_starts: number[] | null} &
  *   {level: string | null, leader: number | null, starts_in: number | null, queue: number[],
  *   seats: (number | null)[], people: Visitor[], cpus: Entrant[], standings: Standing[],
  *   pause: {cause: string, seconds: number | null} | null, result: Result | null, you: You}} Room
@@ -8022,22 +8052,27 @@ function countOf({ timeline, scene: { time }, view: { pause, running } }) {
 }
 
 /** @type {(setup: Json) => Part[]} */
-function introOf(setup) {
+function headStartWords(setup) {
   /** @type {number[]} */
   const given = setup.head_starts ?? [];
   const [seats, totals] = [
     [...given.keys()].filter((seat) => given[seat]),
     sideScores(setup, given),
   ];
-  const starts = seats
+  return seats
     .slice(0, setup.teams ? 1 : undefined)
     .flatMap((seat, at) => [
       at ? ", " : " Head start: ",
       RULES.team_names[setup.teams?.[seat]] ?? { name: playerName(setup, seat) },
       `\xa0+${totals[seat]}`,
     ]);
-  return [`${capital(setup.mode)}: ${modeNamed(setup.mode).summary}`, ...starts];
 }
+
+/** @type {(setup: Json) => Part[]} */
+const introOf = (setup) => [
+  `${capital(setup.mode)}: ${modeNamed(setup.mode).summary}`,
+  ...headStartWords(setup),
+];
 
 /** @type {(frame: Frame) => Child} */
 function banner(frame) {
@@ -8081,6 +8116,21 @@ function hintKey({ timeline, scene: { status, time, players }, you }) {
   });
 }
 
+/** @type {(score: number, headStart?: number) => Child[]} As in "13 + 140". */
+const scoreParts = (score, headStart = 0) => [
+  score - headStart,
+  headStart > 0 && h("small", { title: "Head start" }, ` + ${headStart}`),
+];
+
+/** @type {(setup: Json, scores: number[], seat: number) => Child[]} A team's is not shared out. */
+function ownScore({ teams, head_starts: given }, scores, seat) {
+  return teams ? [scores[seat] - (given?.[seat] ?? 0)] : scoreParts(scores[seat], given?.[seat]);
+}
+
+/** @type {(setup: Json, scores: number[], seat: number) => Child[]} */
+const sideScore = (setup, scores, seat) =>
+  scoreParts(sideScores(setup, scores)[seat], sideScores(setup, setup.head_starts ?? [])[seat]);
+
 /** @type {(frame: Frame, seat: number) => Markup} */
 function scoreOf({ timeline: { setup }, scene, view, you, stalling }, seat) {
   const gone = hasLeft(scene.status, seat);
@@ -8094,7 +8144,7 @@ function scoreOf({ timeline: { setup }, scene, view, you, stalling }, seat) {
     h("div.name", role && h("small.role", role), verbatim(playerName(setup, seat), ".one-line")),
     h(
       "p",
-      h("b.score", score, scene.scores[seat]),
+      h("b.score", score, ownScore(setup, scene.scores, seat)),
       gone && icon("leave", "left the round"),
       !gone && (isWeak || ping > BAD_PING_MS) && icon("weak", "a weak connection"),
       !gone && ping > BAD_PING_MS && setup.players.length < 3 && h("small", `${ping} ms`),
@@ -8124,7 +8174,7 @@ function clock(frame) {
   );
 }
 
-/** @type {(team: number, total: number) => Markup} */
+/** @type {(team: number, total: Child) => Markup} */
 const teamScore = (team, total) =>
   h(
     "p.team-score",
@@ -8145,7 +8195,9 @@ function ladder(frame) {
     const team = setup.teams?.[seat];
     const row = { markup: scoreOf(frame, seat), total: totals[seat], side: team ?? seat, score };
     const heads = setup.teams?.indexOf(team) === seat;
-    return heads ? [{ ...row, markup: teamScore(team, row.total), score: 1e9 }, row] : [row];
+    return heads
+      ? [{ ...row, markup: teamScore(team, sideScore(setup, scores, seat)), score: 1e9 }, row]
+      : [row];
   });
   const ranked = [...rows].sort(
     (a, b) => b.total - a.total || a.side - b.side || b.score - a.score,
@@ -8166,7 +8218,7 @@ function scoreboard(frame) {
   const groupOf = (/** @type {number} */ seat) => setup.teams?.[seat] ?? half(seat);
   const groups = [...new Set(seats.map(groupOf))].sort().map((group) => {
     const members = seats.filter((seat) => groupOf(seat) === group);
-    const total = sideScores(setup, frame.scene.scores)[members[0]];
+    const total = sideScore(setup, frame.scene.scores, members[0]);
     return h(
       "div.side",
       { style: { "--columns": Math.min(members.length, 2) } },
@@ -9750,7 +9802,6 @@ function settingsLine(room) {
     room.shuffle && "Shuffle",
     room.teams && mode.teams && "Teams",
     room.relaxed && "Relaxed",
-    room.head_start && mode.cpu && "Head start",
     mode.any_length &&
       room.length !== RULES.round_ticks &&
       `${secondsOf(room.length)}-second rounds`,
@@ -9759,6 +9810,23 @@ function settingsLine(room) {
       `${hasSeriesBegun(room) ? "Series" : "New series"}: first to ${room.series}`,
   ].filter(Boolean);
   return facts.length > 0 && h("p.dim", facts.join(" · "));
+}
+
+/** @type {(room: Room) => Child} */
+function headStartLine(room) {
+  const { head_start: isOn, head_starts: points } = room;
+  if (!isOn || !points) return false;
+  const players = nextPlayers(room);
+  const teams = nextTeams(room).length ? players.map(({ team }) => team) : null;
+  const words = headStartWords({
+    teams,
+    labels: players.map(({ label }) => label),
+    head_starts: points,
+  });
+  const none = points.length
+    ? "Head start: nobody needs one."
+    : "Head start: after the first round.";
+  return h("p.dim", words.length ? sentence(words) : none);
 }
 
 /** @type {(view: View, app: App) => Markup} Whoever chooses it can press for the one after. */
@@ -9778,7 +9846,14 @@ function lobby(view, app) {
   return [
     h("h1.title", "PAC-MAN ", h("b", "DUEL")),
     h("div.stack", !bigScreen && profile(view, app), lineUp(view, app), alsoHere(view)),
-    h("div.stack.lesson", nextMode(view, app), settingsLine(room), legend(mode), howToSteer(view)),
+    h(
+      "div.stack.lesson",
+      nextMode(view, app),
+      settingsLine(room),
+      headStartLine(room),
+      legend(mode),
+      howToSteer(view),
+    ),
     invites && qrCode(),
   ];
 }
@@ -9797,7 +9872,7 @@ function nextSteps(view, app) {
     rematch: screen === "lobby" ? "Ready" : "Rematch",
     solo: !(screen !== "lobby" && view.offered("rematch")) && "Start Solo",
     cpu: !room.cpus.length && "Play the CPU",
-    "head-start": "Even the odds",
+    "head-start": "Head start",
     wait: modeNamed(room.mode).most_players > 1 ? "Wait for a friend" : "Not yet",
     start: ((leads && screen === "lobby") || !view.offered("rematch")) && "Start now",
   };
@@ -9857,6 +9932,7 @@ function card(view, app) {
       view.problem && h("p.problem", view.problem),
       screen === "result" && nextMode(view, app),
       screen === "podium" && settingsLine(room),
+      screen !== "lobby" && headStartLine(room),
       news.length > 0 && h("p.status", sentence(news)),
       h(
         "div.row.wraps.fills",
@@ -10057,6 +10133,7 @@ function wordResult(result, timeline, you) {
   const yours = [winners.length > 1 ? "Your team wins!" : "You win!"];
   const remarks = [
     you !== undefined && everyone.length > 2 ? ownShare(result, setup, you) : [],
+    result.remark ? [result.remark] : [],
     ...endings,
     sum(result.rivalry ?? []) > 2 ? rivalryWords(result.rivalry ?? [], setup, you) : [],
     ...newBest,
@@ -10114,6 +10191,10 @@ function stars(wins, outOf) {
   return row && h("span.stars", { role: "img", "aria-label": `Wins: ${wins}` }, row);
 }
 
+/** @type {(scores: number[], setup: Json, share: number) => number[]} From any head start. */
+const countedUp = (scores, { head_starts: given }, share) =>
+  scores.map((score, seat) => Math.round(share * score + (1 - share) * (given?.[seat] ?? 0)));
+
 /** @type {(view: View, result: Result, setup: Json) => Child[]} */
 function ranking({ you, room, counted }, { places, scores, tally, titles, series }, setup) {
   const order = [...scores.keys()].sort((a, b) => places[a] - places[b] || scores[b] - scores[a]);
@@ -10129,7 +10210,7 @@ function ranking({ you, room, counted }, { places, scores, tally, titles, series
         titles[seat] && h("small", titles[seat]),
       ),
       series ? stars(series[seat], room.series) : stars(tally[seat], 0),
-      h("b.number", score, Math.round(scores[seat] * counted)),
+      h("b.number", score, ownScore(setup, countedUp(scores, setup, counted), seat)),
     );
   });
   const target = room.series ? `: first to ${room.series}` : "";
@@ -10161,9 +10242,13 @@ function afterRound(view, app, result, timeline) {
   const alone = isScoreAttack(setup);
   const color = winners.length && !(alone && winners[1]) ? COLOURS[lookOf(setup, winners[0])] : "";
   const score = { role: "group", "aria-label": "Player 1 score" };
-  const totals = sideTotals(result, setup).map(({ side, total }) => [
+  const totals = sideTotals(result, setup).map(({ side }) => [
     teamBadge(side),
-    h("b", { style: { color: COLOURS[side] } }, total),
+    h(
+      "b",
+      { style: { color: COLOURS[side] } },
+      sideScore(setup, result.scores, setup.teams?.indexOf(side)),
+    ),
   ]);
   return [
     h(
@@ -11298,7 +11383,7 @@ function visitors(view, app) {
   return rows.length + removed.length ? [h("h3", "Visitors"), h("ul.stack", rows, removed)] : [];
 }
 
-const HEAD_START_WORDS = "Evens the odds between people. Such wins count tonight, not in Records.";
+const HEAD_START_WORDS = "Points for whoever usually scores less. Such wins are not in Records.";
 
 /** @type {DialogBody} */
 function gameSetup(view, app) {
@@ -13384,8 +13469,8 @@ def scores_of(result: Result, finished: FinishedRound, ranked_ticks: int) -> lis
     """Those of the people who have a token."""
     play, outcome, rules = result.play, result.outcome, result.play.match.rules
     ids = {seat: member.person.id for seat, member in enumerate(play.players) if member.screen.key}
-    champions = [standing.player for standing in result.champions]
-    if play.match.head_starts and not play.match.teams:  # it settles nothing between them
+    champions = [] if result.series_had_head_start else [each.player for each in result.champions]
+    if play.match.head_starts:  # it settles nothing between them
         outcome = outcome._replace(win_counts=False)
     scores = []
     for seat, id in ids.items():

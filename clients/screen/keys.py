@@ -49,7 +49,7 @@ def choices_for(visit: Visit, action: str) -> list[Choice]:
         mode = following(room["mode"], room["you"]["modes"])
         return [Choice("m", f"Mode: {room['mode']}", action, {"mode": mode})]
     if action == "head-start":
-        return [Choice("o", "Even the odds", action, {"on": True})]
+        return [Choice("o", "Head start", action, {"on": True})]
     if action == "cpus" and between_rounds and visit.seated:
         return cpu_count_choices(visit)
     if action == "teams" and between_rounds and visit.has_room_for_teams:
@@ -59,7 +59,7 @@ def choices_for(visit: Visit, action: str) -> list[Choice]:
 
 
 def level_choices(visit: Visit) -> list[Choice]:
-    """CPUs that are there already keep their number, which `cpu` would change."""
+    """With CPUs there already, the key is Ready, at that level."""
     kind = "rematch" if visit.room["cpus"] else "cpu"
     levels = level_keys(visit.rules["levels"]).items()
     return [Choice(key, f"CPU {name}", kind, {"level": name}) for name, key in levels]

@@ -1,5 +1,6 @@
 """Small pieces of the terminal's text. Other people's words are never markup."""
 
+from collections.abc import Sequence
 from typing import Final
 
 from rich.text import Text
@@ -52,3 +53,22 @@ def badge(visit: Visit, seat: int, more: str = "") -> Text:
 def team_name(team: int) -> Text:
     name, shape, colour = TEAMS[team]
     return Text(f"{shape} {name}", f"bold {colour}")
+
+
+def score_text(visit: Visit, scores: Sequence[int], seats: Sequence[int]) -> str:
+    """Of a whole side, with any head start apart, as in 13+140."""
+    given = head_start_of(visit, seats)
+    scored = sum(scores[seat] for seat in seats) - given
+    return f"{scored}+{given}" if given else str(scored)
+
+
+def own_score_text(visit: Visit, scores: Sequence[int], seat: int) -> str:
+    """A team's head start is not its players'."""
+    if visit.setup["teams"]:
+        return str(scores[seat] - head_start_of(visit, [seat]))
+    return score_text(visit, scores, [seat])
+
+
+def head_start_of(visit: Visit, seats: Sequence[int]) -> int:
+    given = visit.setup.get("head_starts")
+    return sum(given[seat] for seat in seats) if given else 0

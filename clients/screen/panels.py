@@ -1,5 +1,6 @@
 """What the terminal says in the lobby, beside the maze and under it."""
 
+from collections import Counter
 from typing import Final
 
 from rich.text import Text
@@ -15,7 +16,7 @@ KEY: Final = "bold #00d7ff"
 ARROWS: Final = dict(zip(DIRECTIONS, "↑→↓←", strict=True))
 READY: Final = "bold #7dffb0"
 NAMES_WIDTH: Final = 32  # for those who sit out or watch, on one line
-SETTINGS: Final = {"relaxed": "Relaxed", "shuffle": "Shuffle", "head_start": "Head start"}
+SETTINGS: Final = {"relaxed": "Relaxed", "shuffle": "Shuffle"}
 
 
 def lobby(visit: Visit) -> Text:
@@ -28,7 +29,20 @@ def lobby(visit: Visit) -> Text:
     title = Text.assemble((mode["name"].title(), "bold"), ("  " + ", ".join(settings), FAINT))
     worths, gap = legend(visit, mode), Text("  ")
     about = [title, mode["summary"], "", gap.join(worths[:3]), gap.join(worths[3:])]
-    return lines(*seat_rows(visit), *unseated_rows(visit), "", *about)
+    return lines(*seat_rows(visit), *unseated_rows(visit), head_starts(room), *about)
+
+
+def head_starts(room: Json) -> Text:
+    """For the next round, by team or else by seat."""
+    if not room.get("head_start") or (points := room.get("head_starts")) is None:
+        return Text()
+    players = [*(each for each in room["people"] if each["id"] in room["seats"]), *room["cpus"]]
+    sides = Counter[str]()
+    for seat, (player, given) in enumerate(zip(players, points, strict=False), 1):
+        sides[f"P{seat}" if player["team"] is None else TEAMS[player["team"]].name] += given
+    words = " ".join(f"{side} +{given}" for side, given in sides.items() if given)
+    none = "nobody needs one" if points else "after the first round"
+    return Text(f"Head start: {words or none}", FAINT)
 
 
 def seat_rows(visit: Visit) -> list[Text]:

@@ -6,10 +6,21 @@ from typing import Final
 from rich.text import Text
 
 from clients.common.console import listed
-from clients.common.sides import side_total, sides_of
+from clients.common.sides import sides_of
 from clients.live.visit import Visit
 from clients.observation import Json
-from clients.screen.labels import ALERT, FAINT, badge, colour_of, cut, lines, player_name, team_name
+from clients.screen.labels import (
+    ALERT,
+    FAINT,
+    badge,
+    colour_of,
+    cut,
+    lines,
+    own_score_text,
+    player_name,
+    score_text,
+    team_name,
+)
 
 WIDTH: Final = 54
 SOURCES: Final = {
@@ -26,7 +37,8 @@ GROUPED_SOURCES: Final = {"Dots": ("dot", "bonus"), "Ghosts": ("ghost",), "Caugh
 def result(visit: Visit) -> Text:
     outcome = visit.room["result"]
     table = crowd_table if len(outcome["scores"]) > 2 else duel_table
-    news = " ".join(filter(None, [ending(visit, outcome), champions(visit, outcome)]))
+    sentences = [outcome.get("remark"), ending(visit, outcome), champions(visit, outcome)]
+    news = " ".join(filter(None, sentences))
     problem = Text(outcome["problem"], ALERT)
     return lines(headline(visit, outcome), news, *table(visit, outcome), problem)
 
@@ -80,11 +92,16 @@ def duel_table(visit: Visit, outcome: Json) -> Iterator[Text]:
             counts = [parts.get(kind, (0, 0)) for parts in breakdown]
             cells = [Text.assemble((f"x{n}", FAINT), f"{points:>+5}") for n, points in counts]
             yield row(SOURCES.get(kind, kind.capitalize()), cells)
-    yield row("Score", [Text(str(score), "bold") for score in outcome["scores"]])
+    yield row("Score", [Text(score, "bold") for score in own_scores(visit, outcome)])
     if is_in_standings(visit, outcome):
         yield row("Wins", [Text(str(wins)) for wins in outcome["tally"]])
     if any(best is not None for best in outcome["bests"]):
         yield row("Best", [Text("" if best is None else str(best)) for best in outcome["bests"]])
+
+
+def own_scores(visit: Visit, outcome: Json) -> list[str]:
+    scores = outcome["scores"]
+    return [own_score_text(visit, scores, seat) for seat in range(len(scores))]
 
 
 def is_in_standings(visit: Visit, outcome: Json) -> bool:
@@ -101,7 +118,11 @@ def paid_kinds(outcome: Json) -> list[str]:
 
 def crowd_table(visit: Visit, outcome: Json) -> Iterator[Text]:
     """A row for each player, best first, and under their team if they have one."""
-    columns = crowd_columns(outcome)
+    score = "Score".rjust(len("1000+100") if visit.setup.get("head_starts") else 0)
+    columns: dict[str, Sequence[object]] = {
+        **crowd_columns(outcome),
+        score: own_scores(visit, outcome),
+    }
     if is_in_standings(visit, outcome):
         columns["Wins"] = outcome["tally"]
     teams, scores, places = visit.setup["teams"] or (), outcome["scores"], outcome["places"]
@@ -114,8 +135,8 @@ def crowd_table(visit: Visit, outcome: Json) -> Iterator[Text]:
     yield row(Text(), list(columns), FAINT)
     for side in sorted(sides_of(teams, len(scores)), key=lambda s: min(places[n] for n in s)):
         if teams:
-            total = side_total(teams, scores, side[0])
-            only_total = [total if heading == "Score" else "" for heading in columns]
+            total = score_text(visit, scores, side)
+            only_total = [total if heading == score else "" for heading in columns]
             yield row(team_name(teams[side[0]]), only_total, "bold")
         for seat in sorted(side, key=lambda member: -scores[member]):
             place = "  " if teams else f"{places[seat]}."
@@ -130,12 +151,11 @@ def crowd_table(visit: Visit, outcome: Json) -> Iterator[Text]:
 def crowd_columns(outcome: Json) -> dict[str, list[int]]:
     """Each one's figures, by seat. A heading is as wide as its column."""
     sources = dict(GROUPED_SOURCES)
-    if others := tuple(set(paid_kinds(outcome)).difference(*sources.values())):
+    if others := tuple(set(paid_kinds(outcome)).difference(["head-start"], *sources.values())):
         sources["Other"] = others
-    columns = {
+    return {
         heading: [
             sum(parts.get(kind, (0, 0))[1] for kind in kinds) for parts in outcome["breakdown"]
         ]
         for heading, kinds in sources.items()
     }
-    return columns | {"Score": outcome["scores"]}

@@ -6,10 +6,19 @@ from typing import Final
 from rich.text import Text
 
 from clients.common.looks import COLOURS, TEAMS
-from clients.common.sides import side_totals, sides_of
+from clients.common.sides import sides_of
 from clients.live.visit import Visit
 from clients.observation import FULL_PACE, Observation
-from clients.screen.labels import ALERT, FAINT, badge, cut, lines, player_name
+from clients.screen.labels import (
+    ALERT,
+    FAINT,
+    badge,
+    cut,
+    lines,
+    own_score_text,
+    player_name,
+    score_text,
+)
 
 CLOCK_WIDTH: Final = 6
 SCORES_WIDTH: Final = 80 - CLOCK_WIDTH
@@ -45,7 +54,8 @@ def crowd_lines(visit: Visit, seen: Observation) -> list[Text]:
 
 def team_lines(visit: Visit, seen: Observation) -> list[Text]:
     sides, rows = sides_of(seen.teams, len(seen.players)), []
-    for team, seats, total in zip(TEAMS, sides, side_totals(seen.teams, seen.scores), strict=True):
+    for team, seats in zip(TEAMS, sides, strict=True):
+        total = score_text(visit, seen.scores, seats)
         heading = Text(f"{team.shape} {total:<5}", f"bold {team.colour}")
         width = (SCORES_WIDTH - heading.cell_len) // max(map(len, sides))
         rows.append(Text.assemble(heading, entries(visit, seen, seats, width)))
@@ -60,7 +70,7 @@ def entries(visit: Visit, seen: Observation, seats: Sequence[int], width: int) -
 def parts_of(visit: Visit, seen: Observation, seat: int, width: int) -> list[Text]:
     """Its mark and score, a word for its state, and as much of its name as then fits."""
     player = seen.players[seat]
-    parts = [badge(visit, seat, f":{player.score:>4}")]
+    parts = [badge(visit, seat, f":{own_score_text(visit, seen.scores, seat):>4}")]
     if state := "LEFT" if player.gone else "IT" if player.it else "BIG" if player.power else "":
         parts.append(Text(state, ALERT))
     if (room := width - sum(part.cell_len + 1 for part in parts)) > 1:

@@ -1,7 +1,6 @@
-"""Evenings of Classic among CPUs, in teams and duels with head starts: does everyone win some?
+"""Evenings among CPUs, in teams and duels with the head start on: does everyone win some?
 
-Neither teams nor a head start change how a round of Classic is played. So each round is played
-once, and its scores are then tallied under each arrangement by the game's own code.
+Each round is set up, played and tallied by the game's own code.
 """
 
 import argparse
@@ -10,29 +9,32 @@ from collections import Counter
 from dataclasses import replace
 from itertools import cycle, islice
 from multiprocessing import Pool
-from statistics import fmean, median
+from statistics import fmean
 
 from bench.report import report
 from game import (
-    FEWEST_FOR_TEAMS,
     INNER_STARTS,
-    SEAT_COUNTS,
+    MODES,
+    MOST_SEATS,
     SKILLS,
     Match,
     Play,
     Seat,
     Tallies,
+    head_starts_for,
     pick_teams,
 )
 
 ROUNDS_AN_EVENING = 20
 ENDLESS = 10**6  # a series, so that rounds among CPUs alone are tallied
-SIZES = range(FEWEST_FOR_TEAMS, max(SEAT_COUNTS) + 1)
 DUELS = (("easy", "normal"), ("easy", "hard"))
+EQUALS = (("normal",) * 3, ("normal",) * 5)
+SHUFFLED = [name for name, mode in MODES.items() if mode.allows_cpus()]
 
 
-def cpus_of(levels):
-    return tuple(Seat(name=f"CPU {seat}", level=level) for seat, level in enumerate(levels))
+def match_of(seed, levels, mode="classic"):
+    seats = (Seat(name=f"CPU {seat}", level=level) for seat, level in enumerate(levels))
+    return Match(seed, mode, tuple(seats))
 
 
 def mixed_levels(size):
@@ -41,57 +43,66 @@ def mixed_levels(size):
     return tuple(levels[round(seat * (len(levels) - 1) / (size - 1))] for seat in range(size))
 
 
-def scores_of(seed, levels, idle_seat=None):
-    play = Play(Match(seed, seats=cpus_of(levels)), [])
+def played(match, idle_seat=None):
+    play = Play(match, [])
     if idle_seat is not None:
         play.cpus[idle_seat].steer = lambda: "stop"
     while not play.round.over:
         play.step()
-    return [player.score for player in play.round.players]
+    return play
 
 
-def tally(tallies, scores, teams=()):
-    """As a room would, with a head start in teams and duels. Returns the winners and the margin."""
-    match = Match(0, seats=cpus_of(["normal"] * len(scores)), teams=tuple(teams))
-    if teams or len(scores) == 2:
-        match = replace(match, head_starts=tallies.head_starts(match, range(1, len(scores) + 1)))
-    play = Play(match, [])
-    round_ = play.round
-    round_.tick = play.clock = match.rules.round_ticks
-    round_.over = True
-    for player, points in zip(round_.players, scores, strict=True):
+def arranged(match, tallies, rng=None):
+    """As a room would. The CPUs stand for people, so each has a level of its own."""
+    standings = [tallies.standings.get(seat + 1) for seat in range(len(match.seats))]
+    pairs = zip(standings, match.seats, strict=True)
+    usual = [each.usual_score(match.mode, seat.level) for each, seat in pairs if each]
+    if len(match.seats) > 2:
+        match = replace(match, teams=tuple(pick_teams(usual or [1] * len(match.seats), rng)))
+    return replace(match, head_starts=head_starts_for(match, usual)) if usual else match
+
+
+def evening(seed, levels, mode):
+    """Each round's winners. Nobody's usual score is known at first."""
+    tallies, rng, winners, last = Tallies(), random.Random(seed), [], None
+    for number in range(seed, seed + ROUNDS_AN_EVENING):
+        others = [it for it in SHUFFLED if it != last and (MODES[it].teams or len(levels) == 2)]
+        last = rng.choice(others) if mode == "shuffle" else mode
+        play = played(arranged(match_of(number, levels, last), tallies, rng))
+        winners.append(tallies.add(play, play.outcome(0), ENDLESS).outcome.winners)
+    return winners
+
+
+def measure_mode(pool, seeds, mode, sizes):
+    def winners_of(levels):
+        evenings = pool.starmap(evening, [(seed, levels, mode) for seed in seeds])
+        return [winners for each in evenings for winners in each]
+
+    def shares(levels):
+        rounds = winners_of(levels)
+        return [round(fmean(seat in won for won in rounds), 3) for seat in range(len(levels))]
+
+    figures = {" against ".join(levels): shares(levels)[0] for levels in DUELS}
+    if mode == "shuffle" or MODES[mode].teams:
+        for levels in EQUALS:
+            smaller = fmean(0 < len(won) < len(levels) / 2 for won in winners_of(levels))
+            figures[f"smaller side of {len(levels)}"] = round(smaller, 3)
+        figures |= {f"fewest wins of {size}": min(shares(mixed_levels(size))) for size in sizes}
+    return figures
+
+
+def duel_scores(seed, idle_seat):
+    return [player.score for player in played(match_of(seed, DUELS[0]), idle_seat).round.players]
+
+
+def tally(tallies, scores):
+    """A head start changes nothing in play, so a duel's scores serve under any."""
+    play = Play(arranged(match_of(0, DUELS[0]), tallies), [])
+    play.round.tick = play.clock = play.match.rules.round_ticks
+    play.round.over = True
+    for player, points in zip(play.round.players, scores, strict=True):
         player.score += points
-    totals = {side: round_.side_score(seat) for seat, side in enumerate(round_.sides)}
-    best, second, *_ = sorted(totals.values(), reverse=True)
-    return tallies.add(play, play.outcome(0), ENDLESS).outcome.winners, (best - second) / best
-
-
-def evenings_of(rounds, in_teams):
-    """For each evening, each round's winners and margin. Nobody's strength is known at first."""
-    for first in range(0, len(rounds), ROUNDS_AN_EVENING):
-        tallies, rng, results = Tallies(), random.Random(first), []
-        for scores in rounds[first : first + ROUNDS_AN_EVENING]:
-            strengths = [tallies.strength_of(n + 1) for n in range(len(scores))]
-            results.append(tally(tallies, scores, pick_teams(strengths, rng) if in_teams else ()))
-        yield results
-
-
-def measure_evenings(rounds, in_teams):
-    evenings, seats = list(evenings_of(rounds, in_teams)), range(len(rounds[0]))
-    shares = [[fmean(seat in won for won, _ in each) for seat in seats] for each in evenings]
-    by_seat = [fmean(each) for each in zip(*shares, strict=True)]
-    return {
-        "first_seat_wins": round(by_seat[0], 3),
-        "fewest_wins": round(min(by_seat), 3),
-        "most_wins": round(max(by_seat), 3),
-        "fewest_in_an_evening": round(fmean(map(min, shares)), 3),
-        "median_margin": round(median(margin for each in evenings for _, margin in each), 3),
-    }
-
-
-def smaller_sides_share(rounds):
-    results = (result for evening in evenings_of(rounds, in_teams=True) for result in evening)
-    return round(fmean(0 < len(won) < len(rounds[0]) / 2 for won, _ in results), 3)
+    return tallies.add(play, play.outcome(0), ENDLESS).outcome.winners
 
 
 def wins_a_series(rounds, number, seat, thrown=None):
@@ -100,19 +111,20 @@ def wins_a_series(rounds, number, seat, thrown=None):
     for scores in islice(upcoming, number % 6):
         tally(tallies, scores)
     opening = next(upcoming)
-    wins.update(tally(tallies, thrown or opening)[0])
+    wins.update(tally(tallies, thrown or opening))
     while max(wins.values(), default=0) < 3:
-        wins.update(tally(tallies, next(upcoming))[0])
+        wins.update(tally(tallies, next(upcoming)))
     return wins[seat] == 3
 
 
-def measure_throwing(rounds, thrown_by_seat):
-    """The share of series won by playing each round out, and by sitting still in the first."""
-    shares = {}
+def measure_throwing(pool, seeds):
+    """The share of series won by playing each round out, and by all but sitting out the first."""
+    rounds, shares = pool.starmap(duel_scores, [(seed, None) for seed in seeds]), {}
     for seat, name in enumerate(("weaker", "stronger")):
-        for label, openings in (("honest", [None]), ("throwing", thrown_by_seat[seat])):
+        thrown = pool.starmap(duel_scores, [(seed, seat) for seed in seeds[:ROUNDS_AN_EVENING]])
+        for label, openings in (("honest", [None]), ("throwing", thrown)):
             cases = zip(range(len(rounds)), cycle(openings))
-            won = fmean(wins_a_series(rounds, number, seat, thrown) for number, thrown in cases)
+            won = fmean(wins_a_series(rounds, number, seat, first) for number, first in cases)
             shares[f"{name}_{label}"] = round(won, 2)
     return shares
 
@@ -120,7 +132,7 @@ def measure_throwing(rounds, thrown_by_seat):
 def play_equals(seed):
     """The mean score from an inner start and from a corner, how often the dots came back, and
     the share of the round for which under a tenth of them were left."""
-    play, refills, scarce = Play(Match(seed, seats=cpus_of(["normal"] * max(SIZES))), []), 0, 0
+    play, refills, scarce = Play(match_of(seed, ["normal"] * MOST_SEATS), []), 0, 0
     round_ = play.round
     while not round_.over:
         play.step()
@@ -131,47 +143,39 @@ def play_equals(seed):
     return fmean(inner), fmean(corner), refills, scarce / round_.tick
 
 
-def play_everything(count, sizes):
-    """Each group's scores by round, the thrown duels', and how the starts compare."""
-    groups = [*map(mixed_levels, sizes), *DUELS, ("normal",) * 3, ("normal",) * 5]
-    with Pool() as pool:
-
-        def rounds_of(levels, idle_seat=None, count=count):
-            return pool.starmap(scores_of, [(seed, levels, idle_seat) for seed in range(count)])
-
-        played = {levels: rounds_of(levels) for levels in groups}
-        thrown = [rounds_of(DUELS[0], seat, ROUNDS_AN_EVENING) for seat in (0, 1)]
-        means = map(fmean, zip(*pool.map(play_equals, range(count)), strict=True))
+def measure_starts(pool, seeds):
+    means = map(fmean, zip(*pool.map(play_equals, seeds), strict=True))
     names = ("inner_score", "corner_score", "refills", "scarce_share")
-    return played, thrown, {name: round(mean, 2) for name, mean in zip(names, means, strict=True)}
+    return {name: round(mean, 2) for name, mean in zip(names, means, strict=True)}
 
 
-def judge(played, thrown, starts, sizes):
-    rows = {
-        f"{size} {label}": measure_evenings(played[mixed_levels(size)], in_teams)
-        for label, in_teams in (("in teams", True), ("without teams", False))
-        for size in sizes
+def summary_of(classic):
+    def of(words):
+        return [share for name, share in classic.items() if words in name]
+
+    return {
+        "weaker_duellist_wins": min(of("against")),
+        "smaller_side_wins": max(of("smaller"), key=lambda share: abs(share - 0.45)),
+        "fewest_wins": min(of("fewest")),
     }
-    duels = {" against ".join(pair): measure_evenings(played[pair], False) for pair in DUELS}
-    smaller = {size: smaller_sides_share(played[("normal",) * size]) for size in (3, 5)}
-    throwing = measure_throwing(played[DUELS[0]], thrown)
-    print(f"Eight equal CPUs: {starts}")
-    print(f"The smaller team of so many equals wins: {smaller}")
-    print(f"Series won, with a head start: {throwing}")
-    summary = {
-        "weaker_duellist_wins": min(duel["first_seat_wins"] for duel in duels.values()),
-        "smaller_side_wins": max(smaller.values(), key=lambda share: abs(share - 0.45)),
-    }
-    report(rows | duels, **rows[f"{sizes[-1]} in teams"], **summary, **starts, **throwing)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--evenings", type=int, default=10)
-    parser.add_argument("--only", type=int, choices=SIZES, help="one size of group")
+    parser.add_argument("--seed", type=int, default=70_000, help="the first")
+    parser.add_argument("--only", type=int, choices=range(3, MOST_SEATS + 1), help="one size")
     options = parser.parse_args()
-    sizes = [options.only] if options.only else SIZES
-    judge(*play_everything(options.evenings * ROUNDS_AN_EVENING, sizes), sizes)
+    sizes = [options.only] if options.only else [3, 4, MOST_SEATS]
+    seeds = range(options.seed, options.seed + options.evenings * ROUNDS_AN_EVENING)
+    with Pool() as pool:
+        rows = {
+            mode: measure_mode(pool, seeds[::ROUNDS_AN_EVENING], mode, sizes)
+            for mode in ("classic", "brawl", "tag", "shuffle")
+        }
+        others = measure_throwing(pool, seeds) | measure_starts(pool, seeds)
+    print(others)
+    report(rows, sideways=True, **summary_of(rows["classic"]), **others)
 
 
 if __name__ == "__main__":

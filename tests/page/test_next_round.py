@@ -19,7 +19,7 @@ def test_the_lobby_and_the_result_show_the_next_mode_and_one_press_changes_it(se
     expect(mode).to_contain_text("CursedEat the most. Directions scramble")
 
 
-def test_the_winner_of_three_evens_the_odds_and_everyone_sees_the_head_start(serve, visit):
+def test_the_winner_of_three_gives_a_head_start_and_everyone_sees_the_head_start(serve, visit):
     rules = NO_GHOSTS | ranked(1) | {"countdown_ticks": 10, "dot_points": 10}
     server = serve("--seed", 3, rules=rules)
     tab = visit(server.url)
@@ -28,16 +28,19 @@ def test_the_winner_of_three_evens_the_odds_and_everyone_sees_the_head_start(ser
     tab.click("Ready")
     for wins in (1, 2):
         tab.label(f"Wins: {wins}").wait_for()
-        expect(tab.button("Even the odds")).to_have_count(0)
+        expect(tab.button("Head start")).to_have_count(0)
         rival.send("rematch"), tab.click("Rematch")
-    tab.click("Even the odds"), tab.hears("room", lambda room: room["head_start"])
+        tab.hears("room", lambda room: room["phase"] == "countdown")
+        rival.send("input", steer="D")  # into a wall, but a round without steering does not count
+    tab.click("Head start"), tab.hears("room", lambda room: room["head_start"])
+    tab.sees("Head start: Bo")
     rival.send("rematch"), tab.click("Rematch")
     points = tab.hears("round", lambda it: it["head_starts"])["head_starts"][1]
     tab.sees(f"Head start: Bo\xa0+{points}")
-    expect(tab.label("Player 2 score").last).to_have_text(str(points))
+    expect(tab.label("Player 2 score").last).to_have_text(f"0 + {points}")
     tab.click("Details"), tab.sees(f"Head start +{points}")
     tab.click("Watch replay"), tab.label("Seek").fill("0")
-    expect(tab.label("Player 2 score").last).to_have_text(str(points))
+    expect(tab.label("Player 2 score").last).to_have_text(f"0 + {points}")
 
 
 def test_a_tap_on_the_d_pad_keeps_going_and_the_hint_says_so(serve, visit):

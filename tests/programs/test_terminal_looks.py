@@ -20,11 +20,11 @@ RULES = game.rules_view(game.Rules(), game.RoomRules())
 both_heights = pytest.mark.parametrize("lines", [SHORT, TALL], ids=["short", "tall"])
 
 
-def new_round(players=2, mode="classic", teams=(), rules=game.Rules()):
+def new_round(players=2, mode="classic", teams=(), rules=game.Rules(), head_starts=()):
     """Its people have the ids 1 and up, and the longest names."""
     names = [letter * game.MAX_NAME_LENGTH for letter in "ABCDEFGH"[:players]]
     seats = tuple(seat_for(seat, name)._replace(bot=False) for seat, name in enumerate(names))
-    return OfflineRound(game.Match(1, mode, seats, rules, teams))
+    return OfflineRound(game.Match(1, mode, seats, rules, teams, head_starts))
 
 
 def visit_to(offline, own_id=1, clock=0, **result):
@@ -128,6 +128,19 @@ def test_the_scoreboard_and_the_result_hold_every_score_in_their_width(players, 
     for seat in range(2) if teams else ():
         total = str(offline.round.side_score(seat))
         assert total in board and total in table
+
+
+@pytest.mark.parametrize(
+    ("teams", "given", "shown"), [((), (0, 140), "13+140"), ((0, 1, 1), (0, 70, 70), "26+140")]
+)
+def test_a_head_start_stands_apart_from_what_was_scored(teams, given, shown):
+    offline = new_round(len(given), teams=teams, head_starts=given)
+    for player in offline.round.players:
+        offline.round.award(player, "dot", 13)
+    visit = visit_to(offline, ending="", remark="The head start decided it.")
+    board, table = scoreboard(visit, visit.observe()).plain, result(visit).plain
+    assert shown in board and shown in table and "decided it" in table
+    assert "83" not in board + table
 
 
 def test_a_relaxed_round_counts_real_seconds():

@@ -6,7 +6,7 @@ import pytest
 
 import game
 from game import Match, Round, Rules, Seat
-from rooms import Driver, room_with
+from rooms import room_with
 
 FULL = Rules.round_ticks
 
@@ -23,8 +23,9 @@ def begin(room):
     return room.begin().head_starts
 
 
-def play(room, *scored):
+def play(room, *scored, idle=()):
     begin(room)
+    room.play.steered.update(member for member in room.playing() if member not in idle)
     round_ = room.play.round
     round_.tick = room.play.clock = round_.rules.round_ticks - 1
     for player, points in zip(round_.players, scored, strict=True):
@@ -33,49 +34,74 @@ def play(room, *scored):
     return room.result
 
 
-def test_a_duel_has_none_until_it_is_chosen_and_then_the_usual_gap_less_35():
+def test_a_duel_has_none_until_chosen_and_then_nine_tenths_of_the_gap_between_recent_bests():
     room, a, _ = after_rounds((500, 200), (520, 180), (480, 260))
     assert play(room, 500, 200)["scores"] == [500, 200]
     room.act(a, "head-start", True)
-    assert begin(room) == (0, 265)
+    assert room.view["head_starts"] == begin(room) == (0, 234)
 
 
 def test_it_shrinks_as_the_weaker_improves_and_follows_the_length():
-    room, a, _ = after_rounds(*[(500, 200)] * 5, *[(500, 390)] * 3)
+    room, a, _ = after_rounds(*[(900, 200)] * 5, *[(500, 400)] * 3)
     room.act(a, "head-start", True), room.act(a, "length", 30)
-    assert begin(room) == (0, 25)
+    assert begin(room) == (0, 30)
 
 
 def test_short_rounds_give_a_long_one_its_share():
     room, a, _ = after_rounds(*[(200, 100)] * 2, length=300)
     room.act(a, "head-start", True), room.act(a, "length", 90)
-    assert begin(room) == (0, 265)
+    assert begin(room) == (0, 270)
 
 
-def test_each_mode_has_its_own():
-    room, a, _ = after_rounds(*[(500, 200)] * 3)
+def test_each_mode_has_its_own_and_one_that_is_new_goes_by_the_last_rounds_of_any():
+    room, a, _ = after_rounds((500, 200))
     room.act(a, "head-start", True), room.act(a, "mode", "brawl")
+    assert begin(room) == (0, 270)
+    play(room, 100, 600), room.act(a, "mode", "classic")
+    assert begin(room) == (0, 270)
+
+
+def test_the_lobby_is_told_when_there_is_no_round_to_go_by_and_when_none_can_apply():
+    room, a = room_with(1, FULL)
+    room.act(a, "head-start", True), room.act(a, "cpus", 1)
+    assert room.view["head_starts"] is None
+    room.enter()
+    assert room.view["head_starts"] == () == begin(room)
+
+
+def test_a_newcomer_counts_as_the_average_of_the_others():
+    room, a, _ = after_rounds((500, 300))
+    room.act(a, "head-start", True), room.enter()
+    assert begin(room) == (0, 180, 90)
+
+
+@pytest.mark.parametrize("honest_rounds", range(4))
+def test_idling_buys_nothing_however_long(honest_rounds):
+    room, a, b = after_rounds(*[(400, 400)] * honest_rounds)
+    room.act(a, "head-start", True)
+    for _ in range(4):
+        play(room, 400, 0, idle=[b])
     assert begin(room) == ()
 
 
-@pytest.mark.parametrize("honest_rounds", range(5))
-def test_a_thrown_round_earns_nothing(honest_rounds):
-    room, a, _ = after_rounds(*[(400, 400)] * honest_rounds, (800, 0))
+def test_nor_does_throwing_two_rounds():
+    room, a, _ = after_rounds((400, 400), (400, 10), (400, 10))
     room.act(a, "head-start", True)
     assert begin(room) == ()
 
 
-def test_it_is_offered_to_the_winner_alone_after_three_straight_wins():
-    room, a, b = after_rounds((200, 500), (500, 200), (200, 500), (200, 500))
-    assert "head-start" not in room.you(b)["actions"]
-    play(room, 200, 500)
-    assert ["head-start" in room.you(who)["actions"] for who in (a, b)] == [False, True]
-    room.act(b, "head-start", True)
-    assert "head-start" not in room.you(b)["actions"] and begin(room) == (265, 0)
+def test_it_is_offered_to_the_winner_and_the_leader_after_three_straight_wins_in_any_modes():
+    room, *people = room_with(3, FULL, ranked_ticks=FULL)
+    for mode in ("classic", "brawl", "cursed"):
+        assert not any("head-start" in room.you(who)["actions"] for who in people)
+        room.act(people[0], "mode", mode), play(room, 200, 500, 200)
+    assert ["head-start" in room.you(who)["actions"] for who in people] == [True, True, False]
+    room.act(people[1], "head-start", True)
+    assert "head-start" not in room.you(people[1])["actions"] and begin(room) == (270, 0, 270)
 
 
 def test_it_is_not_offered_where_it_would_be_nothing():
-    room, a, _ = after_rounds(*[(410, 400)] * 3)
+    room, a, _ = after_rounds(*[(401, 400)] * 3)
     assert "head-start" not in room.you(a)["actions"]
 
 
@@ -83,26 +109,41 @@ def test_it_counts_for_the_night_and_the_series_and_records_gets_only_what_was_s
     room, a, _ = after_rounds(*[(500, 200)] * 2)
     room.act(a, "head-start", True), room.act(a, "series", 1)
     result = play(room, 400, 200)
-    assert (result["scores"], result["champion"]["label"]) == ([400, 465], "B")
-    assert result["breakdown"][1]["head-start"] == [1, 265]
+    assert (result["scores"], result["champion"]["label"]) == ([400, 470], "B")
+    assert result["remark"] == "The head start decided it."
+    assert result["breakdown"][1]["head-start"] == [1, 270]
     assert [(each["wins"], each["points"]) for each in room.view["standings"]] == [
         (2, 1400),
         (1, 600),
     ]
     scores = game.scores_of(room.saves[-1], None, FULL)
     assert [(it.points, it.won, it.beat) for it in scores] == [(400, False, []), (200, False, [])]
+    assert not any(it.champion for it in scores)
 
 
-def test_teams_have_one_unasked_by_their_sizes_at_first_and_their_wins_are_recorded():
-    room = Driver(FULL)
-    leader = room.enter()
-    room.act(leader, "seats", 3), room.act(leader, "teams", True), room.enter(), room.enter()
-    head_starts, teams = begin(room), room.play.match.teams
-    assert head_starts == tuple(580 * (teams.count(team) == 1) for team in teams)
+def test_teams_have_none_unasked_and_are_offered_one_if_they_differ_in_size():
+    room, leader, *_ = room_with(3, FULL, ranked_ticks=FULL)
+    room.act(leader, "teams", True)
+    assert begin(room) == ()
     play(room, 100, 100, 100)
-    assert [score.won for score in game.scores_of(room.saves[-1], None, FULL)] == [
-        points > 0 for points in head_starts
-    ]
+    assert "head-start" in room.you(leader)["actions"]
+    room.act(leader, "head-start", True)
+    head_starts, teams = begin(room), room.play.match.teams
+    assert head_starts == tuple(90 * (teams.count(team) == 1) for team in teams)
+    assert play(room, 100, 100, 100)["remark"] == ""
+    assert not any(score.won for score in game.scores_of(room.saves[-1], None, FULL))
+
+
+def test_a_series_that_had_one_in_any_round_stores_no_champion_even_after_a_restart():
+    room, a, _ = after_rounds((500, 200))
+    room.act(a, "head-start", True), room.act(a, "series", 3), play(room, 100, 200)
+    room.act(a, "head-start", False)
+    room = room.restarted()
+    room.enter(), room.enter()
+    for champions in ([False, False], [False, True]):
+        while not play(room, 100, 200)["champion"]:
+            pass
+        assert [it.champion for it in game.scores_of(room.saves[-1], None, FULL)] == champions
 
 
 @pytest.mark.parametrize("mode", ["classic", "tag", "cursed", "brawl"])
@@ -128,7 +169,7 @@ def test_what_it_goes_by_outlasts_a_restart():
     room.act(a, "head-start", True)
     again = room.restarted()
     again.enter(), again.enter()
-    assert begin(again) == (0, 265)
+    assert begin(again) == (0, 270)
 
 
 def test_wins_before_a_restart_count_towards_the_offer():
@@ -142,7 +183,8 @@ def test_wins_before_a_restart_count_towards_the_offer():
 def test_it_wins_no_round_that_nobody_plays():
     room, a, _ = after_rounds(*[(500, 200)] * 2)
     room.act(a, "head-start", True), room.act(a, "series", 3)
-    assert play(room, 0, 0)["headline"] == "TIE"
+    result = play(room, 0, 0)
+    assert (result["headline"], result["remark"]) == ("TIE", "Nobody scored, so it is a tie.")
 
 
 def test_a_cpus_scores_at_one_level_say_nothing_of_another():
@@ -152,5 +194,5 @@ def test_a_cpus_scores_at_one_level_say_nothing_of_another():
         while not play_.round.over:
             play_.step()
         tallies.add(play_, play_.outcome(0), series_target=5)
-    assert tallies.head_starts(Match(1, seats=seats), [1, 2])[1] > 300
-    assert tallies.head_starts(Match(1, seats=seats[:1] * 2), [1, 2]) == ()
+    hard, average = tallies.usual_scores([1, 2], "classic", "hard")
+    assert hard == average > tallies.usual_scores([1, 2], "classic", "easy")[1] + 300

@@ -102,7 +102,7 @@ def test_whatever_is_wrong_with_a_stored_room_it_is_reported_and_starts_afresh(s
     with closing(sqlite3.connect(server.data / "records.sqlite3")) as db, db:
         (sound,) = db.execute("SELECT night FROM rooms").fetchone()
         changes = [('"wins": 1', "1e999"), ('"in_teams": false', "[]"), ('"mode": "classic"', "{}")]
-        changes += [('"shares": [2.0]', "[NaN]"), ('"series": 0', "-1"), ('"seconds": null', "7")]
+        changes += [('"look": 0', "NaN"), ('"series": 0', "-1"), ('"seconds": null', "7")]
         assert all(old in sound for old, _ in changes)
         texts = [sound.replace(old, f"{old.split()[0]} {new}") for old, new in changes]
         texts += [None, b"\xff", 7, sound[:50], "[" * 10**5]
