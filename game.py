@@ -3137,7 +3137,9 @@ class Room:
     def _make_teams(self) -> None:
         seated = self.roster.seated if self.settings.teams else []
         if self.teams.keys() != set(seated) or len(set(self.next_teams())) == 1:
-            strengths = self.usual_scores(cpus=0) or [1] * len(seated)
+            # By lot under a head start, or the smaller team would be those who have been lucky.
+            usual = [] if self.settings.head_start else self.usual_scores(cpus=0)
+            strengths = usual or [1] * len(seated)
             teams = pick_teams(strengths, self.rng) if seated else []
             self.teams, self.teams_stand = dict(zip(seated, teams, strict=True)), False
 

@@ -58,7 +58,7 @@ def arranged(match, tallies, rng=None):
     pairs = zip(standings, match.seats, strict=True)
     usual = [each.usual_score(match.mode, seat.level) for each, seat in pairs if each]
     if len(match.seats) > 2:
-        match = replace(match, teams=tuple(pick_teams(usual or [1] * len(match.seats), rng)))
+        match = replace(match, teams=tuple(pick_teams([1] * len(match.seats), rng)))
     return replace(match, head_starts=head_starts_for(match, usual)) if usual else match
 
 
@@ -163,7 +163,7 @@ def summary_of(classic):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--evenings", type=int, default=10)
-    parser.add_argument("--seed", type=int, default=70_000, help="the first")
+    parser.add_argument("--seed", type=int, default=80_000, help="the first")
     parser.add_argument("--only", type=int, choices=range(3, MOST_SEATS + 1), help="one size")
     options = parser.parse_args()
     sizes = [options.only] if options.only else [3, 4, MOST_SEATS]

@@ -196,3 +196,13 @@ def test_a_cpus_scores_at_one_level_say_nothing_of_another():
         tallies.add(play_, play_.outcome(0), series_target=5)
     hard, average = tallies.usual_scores([1, 2], "classic", "hard")
     assert hard == average > tallies.usual_scores([1, 2], "classic", "easy")[1] + 300
+
+
+@pytest.mark.parametrize(("is_on", "is_always_split"), [(False, True), (True, False)])
+def test_teams_are_drawn_by_lot_while_it_evens_them_out(is_on, is_always_split):
+    room, leader, *_ = room_with(6, FULL, ranked_ticks=FULL)
+    play(room, 900, 900, 100, 100, 100, 100), room.act(leader, "head-start", is_on)
+    draws = []
+    for _ in range(20):
+        room.act(leader, "teams", True), draws.append(room.room.next_teams())
+    assert all(teams[0] != teams[1] for teams in draws) == is_always_split
