@@ -1517,6 +1517,18 @@ def labels_of(people: Iterable[Person]) -> dict[Person, str]:
     return labels
 
 
+def marks_of(labels: Iterable[str]) -> dict[str, str]:
+    """A letter or two for each to wear in a crowd. Nobody's changes for one who comes later."""
+    marks: dict[str, str] = {}
+    for label in labels:
+        *others, last = re.findall(r"[^\s()]+", label) or [label]
+        first = (others or [last])[0][0].upper()
+        letters = last.upper() if others else sorted(last[1:].upper(), key="AEIOU".__contains__)
+        endings = chain([""], letters, map(str, count(2)))
+        marks[label] = next(first + it for it in endings if first + it not in marks.values())
+    return marks
+
+
 class Claim(NamedTuple):
     """Who a screen says that someone is."""
 
@@ -1794,6 +1806,7 @@ class Member:
     screen: Screen
     device: str = ""  # the screen's own word for what they steer with
     label: str = ""
+    mark: str = ""
     look: int | None = None  # the colour that they keep, in a room with many seats
     has_played: bool = False
     is_idle: bool = False  # never steered in their last round, and has pressed nothing since
@@ -2201,7 +2214,7 @@ class Standing:
         self.wins_in_a_row = self.wins_in_a_row + 1 if won else 0
         self.points += player.scored
         self.counts += player.counts
-        self.look = round.sides[seat] if round.teams() else look_of(round.match, seat)
+        self.look = look_of(round.match, seat)
 
     def note_score(self, round: Round, seat: int) -> None:
         score = round.players[seat].scored * Rules.round_ticks // round.tick
@@ -2583,7 +2596,7 @@ class RoomState:
     def clear_standings(self, command: Command) -> None:
         room = self.room
         room.tallies = Tallies()
-        room.announce(["A new night has begun."], lambda: room.state is self)
+        room.announce(["The wins have been cleared."], lambda: room.state is self)
         room.effects.append(Signal.STORE)
 
     def take_lead(self, command: Command) -> None:
@@ -3327,8 +3340,9 @@ class Room:
             *roster.removed.values(),
         ]
         labels = labels_of(member.person for member in sorted(self.listed, key=lambda m: m.id))
+        marks = marks_of(labels.values())
         for member in self.listed:
-            member.label = labels[member.person]
+            member.label, member.mark = labels[member.person], marks[labels[member.person]]
 
     def _deadlines(self) -> Iterator[int]:
         """Each tick at which something may end, or a count on a screen goes down."""
@@ -3689,7 +3703,8 @@ def round_view(play: Play, replay: str) -> Json:
     for seat, member in enumerate(play.players):  # they may have changed since the match was made
         setup["players"][seat]["name"], setup["labels"][seat] = member.person.name, member.label
     pictures = [member.person.picture for member in play.players]
-    return {"type": "round", **setup, "pictures": pictures, "replay": replay}
+    marks = list(map(mark_of, play.everyone()))
+    return {"type": "round", **setup, "pictures": pictures, "marks": marks, "replay": replay}
 
 
 def steer_text(change: Steered) -> str:
@@ -3701,6 +3716,11 @@ def names_view(player: Member | Seat) -> Json:
     if isinstance(player, Seat):
         return {"id": 0, "name": player.name, "label": player.label or player.name}
     return {"id": player.id, "name": player.person.name, "label": player.label}
+
+
+def mark_of(player: Member | Seat) -> str:
+    """A CPU wears its number."""
+    return player.mark if isinstance(player, Member) else "#" + (player.label or "1")[-1]
 
 
 def face_view(person: Person | None) -> Json:
@@ -3828,7 +3848,7 @@ def room_view(room: Room, people: People, problem: str) -> Json:
         "leader": roster.leader and roster.leader.id,
         "standings": [standing_view(room, s, room.tallies.series) for s in shown_standings(room)],
         "seats": [member.id for member in seated] + [None] * (len(cpus) + room.free_seats()),
-        "cpus": [{"label": c.label or c.name, "look": c.look, "team": teams.get(c)} for c in cpus],
+        "cpus": [cpu_view(cpu, teams.get(cpu)) for cpu in cpus],
         "queue": [member.id for member in queue],
         "crowd": len(members),
         "people": [member_view(room, m, teams.get(m)) for m in members[:PEOPLE_LISTED]],
@@ -3854,6 +3874,7 @@ def standing_view(room: Room, standing: Standing, series: Counter[Standing]) -> 
         **names_view(member if member and member.here else standing.player),
         **face_view(person),
         "look": standing.look,
+        "mark": mark_of(standing.player),
         "wins": standing.wins,
         "series": series[standing],
         "points": standing.points,
@@ -3887,14 +3908,20 @@ def member_view(room: Room, member: Member, team: int | None) -> Json:
         **names_view(member),
         **face_view(member.person),
         "look": room.look_of(member),
+        "mark": member.mark,
         "team": team,
         "bot": member.bot,
         "page": screen.members[0].id,
         "wins": room.tallies.wins_of(member.person),
+        "played": member.has_played or member.person.rounds > 0,
         "connected": member.here,
         "ready": screen.attention == LOOKING,
         "rematch": screen.pressed_ready,
     }
+
+
+def cpu_view(cpu: Seat, team: int | None) -> Json:
+    return {"label": cpu.label or cpu.name, "look": cpu.look, "mark": mark_of(cpu), "team": team}
 
 
 def companions_view(screen: Screen) -> list[Json]:
@@ -5237,7 +5264,10 @@ PAGE_HTML: Final = r"""<!doctype html>
   <h2 id="cover">This browser is too old for Pac-Man Duel, or has JavaScript turned off.
     For a TV, open the game on a laptop, and connect that by HDMI or cast its tab.</h2>
   <div id="game">
-    <header id="share"></header>
+    <header id="bar">
+      <div id="share"></div>
+      <nav id="tools" aria-label="Tools"></nav>
+    </header>
     <section id="scoreboard" aria-label="Scoreboard"></section>
     <main id="stage" tabindex="-1">
       <div id="field">
@@ -5250,9 +5280,8 @@ PAGE_HTML: Final = r"""<!doctype html>
     <div id="card"></div>
     <div id="news"></div>
     <div id="viewer"></div>
-    <nav id="tools" aria-label="Tools"></nav>
     <div id="pad"></div>
-    <div id="sidelines"></div>
+    <div id="join"></div>
     <div id="chat"></div>
   </div>
   <dialog id="dialog" class="panel" aria-labelledby="dialog-title"></dialog>
@@ -5315,24 +5344,25 @@ FONT_CSS: Final = r"""
   font-family: Duel;
   font-weight: bold;
   src: url("data:font/woff2;base64,\
-d09GMgABAAAAAATwAAoAAAAAKlwAAASjAAEAAAAAAAAAAAAAAAAAAAAAAAAAAAAABmAAgQAKzWi/AgE2AiQDgTwLYAAEIAUu\
-ByAb5SEorgZsYzTqD4MkioSO0eNTQmjNw7NROjw/BCGt5WRzj7k8cRkskaxEdgjC1Jo6XyPLQ+/t37aA83GJBpxkB4BhzyMc\
-hMusCxfsxyv1RKhAtTu/NU9MSv+eNU+w/Q/gLbHJxiS+Nk5oMDy/Wn6zPXeEEIxCuCgUhzAY+at2/6u7IWYVskq5p/vN7g/R\
-wimEwyLPgkLIU5rySYqPwwiDb3vVM/x1Zqk6R0eoI0ZAlV/Xj4iWn0iLyGGFWLsqrEi7e/s6UkeyiV4LB6CgQgnZHLldjAIV\
-6TNk2px5Kw599wG9hkyYXdu65uL7Mvj/bIh/QVQQVVxIDJs0ZsJomJ5Z/FPojvgmvwKANACAhqqyhry8qra84nnoethQ0RLs\
-2dbUpa5a8DHPxBL5L3MlsZhKSFJGVdvhrohhZ8fuw4lbtl2eqeWFbOLdy3DOz4LEy9UG8SZN3VvCA10es8wIKWVhu7ZLIOrr\
-rsqsrEfx0vv3FG5yzlF5MxzLqy2jqiZTBr5TDZGHFfeqsquv3kA6lsNJVmqTUixGdYDIhEhWvLdvdc6hOiHkzGUbJQcJcswz\
-L3WbxYZqBcNKDSy4eEmSGfsnLjmQt/MNp8zMRJiZYXlImQ4DFHK7HmzI62QsBuhyq4cgN1i5RA3HtFN6ugdQJhMXAwbse88P\
-vXpWd/VftI3hUjhLO7Bc0aA0lPIOt11KmgmE74IJ0qo7OSsBnSgjHKkJNkLSREOi1TrF/4BgVVXn+QOAhHDf47YL7c3aXWbo\
-1pXixybvoLQqZCSgYEceWugYBxdtEkOhGWh3JMFNGITuNv9D1OshOFssCUrchkJQDIhLRV036HIP3BialewDUg+XQyyHoBks\
-V7h+jxfWuTyqwydWcXOzmxpyIoP0hhSvp4DrqbtmPqN+k/XB0fFwqL4BZn6S9EHkJrHaFIV0QFVDft5Zz9ax2oz6LaN1m9pU\
-DSeOZDWAKyu7Id/ljyKd30Q5odk5m9VMKx/PAI+8OfaaqfVTsS3JygxMu7gbh0BsLieQie09HnCklfGQtVxIz7N3JrPSYnnG\
-iXdPXy7JJd3FF4fEWny4Quv7/NxD7znSY3TLGbmJdpINhvEOQfkWxxld5F3E8zx2Lf/D9STMeFAdU91FXTUVHwje2serqw3y\
-yn5GcmRI7v8nTpBeMrLiKKR20Y7CMY2EzZsBy5FhMvmV0Hlr75OY5HvR6IDLFRLgeeDAAIhCBoUfDh38vJ4I2r/ulG9axCah\
-9WeAO9cAm7NWHis6k3Skw1bw+7vA1i9+V4stddQJidGK9H4JB9fT/bLCzrpXoBBIhOYNO2Q0oINv5PwW0JqJAu2drYeK/M5s\
-9hyNcuLSsqZdBRFou0EuHTgPqo2JiSEfXP5v8T7ZT0i6jdFaVuTvzWdaZ2h8uDV56lzGgBu1RhiFf12PYd393dYxyol+d+y/\
-BGncqXtWMNxQlilO4HBUzn7K2fH9/Vr80xptAf6uz5/sDE99X1ch9REdwNpnXJdf4XBvJpKzhsC/jMhcirxEol/cW256YiM4\
-g5Il51cQMONVF6DyVPhW0E1JyyDSYEL4o6dtenPj1roHt66pAwAAAA==");
+d09GMgABAAAAAAU8AAoAAAAAK4gAAATvAAEAAAAAAAAAAAAAAAAAAAAAAAAAAAAABmAAgQgK0ATBFAE2AiQDgUALYgAEIAUu\
+ByAbAyMoLgbsRnkyljMDSckSjHC19Yz1l+D5msv39ydHe3tXQLLEqpJ4J3UIuqpzSlXoOt+4sg78P937/g5QOpWmcygUjNh9\
+ljIrzWiOYcBmC6V8/namGx4WeMZ/44QGw/P/m36z83aXWkbhm3HbJA6EwqhfJnvPJ5sTSuvC9MmbO8n2ppDdGCRGoTTHN4VT\
+H4cRBlMxFZS653fgcYTKKarM6LNmX1zse0RNSZKQgOWZAHO+NUuGfW0dFRxDY0zaRmJEH1WhCPtmBNwKaihDSdFON72MMM4E\
+s+zo+fYoAdqCewYZs/M6/pOzZCD5f5zfZxJqAKgy/XwPQ/QzSB91jn35SOgKuDoovlFnRnhYRzWV60OLFKmmsbO81Xl7WkcV\
+DYpaQOqf1lJNUU6LQlrB/vNfBXnyKCEpFItSTRgsL4tYrFjOKT8Vh0uopGQjH/o9HK1EUh+ss9CojnNN2ZfPbOK+j3aNtcqG\
+h2pcN0xGFUMMrzuHwaaiyVBIZc0kgkOkmEgJ+EbVVSGiuBBTfDP4CaK8G05xoTpL1DKmAUQieLLg7s7iCKYLlNx06ZMSg4mI\
+W/c8qkcRGQsD6x1U6TOtd36wwyXMz1RsqKfLrTicI/jAYKFR+HW2V8segvW2BLjpBxMwiQwLiJIfDVIAGds8FLGBzEX6UC0+\
+YGM6B1ek6XcDxiUx9oZevug39R9cZv9A9Wad7ro57lDxwPDdOMmUgfHNUcFcdoMXiRQvn8ThoPoMmRDV1vAYahvFX0gI+sUV\
+AqgoQs7HuHY49WzD+QSjdUZxeUUdlG8KxhlY6J6HGRpGQEebFt8gT/rhKAQ6MSF0s/kLaqw7QB1io2AkeKLgPAEUZKKqGUa7\
+CfTMkxYdBqQx+CFiCG8KoJG0kMtEvp3f+u+DXt6yTXZSa8cVPZHA1M5kvJiWokX116xluX6abcVF+aPBdUeQb2SqH7nbzGEm\
+h3aCZgnx5cBy7GIbZpm3i/LqNMwsIe+aLRJeWdod+SavCkLejYOwHLg3y9mtvD8t9Xxg7JVmNpybZpPmEjD14u4sY8CDciVi\
+W48Op8wyuuzrBXY/h+7JqNzR5xbm/gE62PayPRoH3mXAwf0Q4MpKFJJZupybc2lQg9IgJXuyXcnNd7oYBG+QZI1c0iwDNhwZ\
+KxfM/NaqwmK7bG94i22DqOdBMkkY4g8mL/MoB1I0kFCA5OGX1Aq7zlEy57ll9dlQXmnQl3Y1RUlQ9EzJuzMlK/kbZ5A5mUc0\
+4mnM2B3DoZN17Slvks+1fp6a0d5b8XEELICAEaBCxU7OTcEVsBSGNz7ATKi+q/PBx63aGbinTGuHDp2WNv7mdX087n81PPkR\
+7O6Kaapx1f9d+Bsv3iWYti5QJjRKLZRTNevcJHzTnsyIJwoeBF7Q7jhCegVNeC8QfwZ8y8QD6uffGKbnz2+95Rh1GFTVKdWL\
+IIidN+hNCWvANZnYMZE7xz/rx6tdNNPJCZo1c+nHFnva9/U/WuhVaBqRaehwUxX/rpnCwU/AEcfjpLE59v8TKWw0dK9guDK1\
+qZiVVtFYBmX1Qz5f/50+7v8/o8EqwMfB1ye7pS96/XIOE3tL44SvNxCRZhmE5dGYJKwO27zXlT3+XNr6x8BIqHU3tihrPsSw\
+gpF8S+Ha8/IYJToBii9YvmZoQZEgi5ABQcxvPcOS7nSiUy3oQqeKpBAAAAA=");
 }
 """
 
@@ -5370,21 +5400,15 @@ body {
   font-size: clamp(0.875rem, 2.2vmin, 1.25rem);
 }
 #game > :empty,
+#share:empty,
 [hidden] {
   display: none !important;
 }
-/* One screen that never scrolls. LAYOUTS_CSS rearranges it. */
+/* One screen that never scrolls. LAYOUTS_CSS has its two grids. */
 #game {
   position: fixed;
   inset: 0;
   display: grid;
-  grid-template:
-    "share share" auto
-    "score chat" auto
-    "stage chat" minmax(0, 1fr)
-    "news chat" auto
-    "viewer chat" auto
-    "tools chat" auto / minmax(0, 1fr) auto;
   padding: env(safe-area-inset-top) env(safe-area-inset-right) env(safe-area-inset-bottom)
     env(safe-area-inset-left);
   overflow: hidden;
@@ -5404,7 +5428,8 @@ h3,
 /* In the colours of the two duellists. */
 :is(.card, #gate) .title {
   color: var(--yellow);
-  font-size: min(3em, 9.6vw);
+  font-size: min(3em, 9.6vw, 7vh);
+  line-height: 1.1;
   text-shadow:
     0.045em 0.09em #b01587,
     0 0 0.7em #ffe13566;
@@ -5579,7 +5604,8 @@ button:disabled {
   padding: 1em;
   border: 2px solid var(--neon);
   border-radius: 1.2em;
-  background: #0b0c1c;
+  --ground: #0b0c1c;
+  background: var(--ground);
   box-shadow: 0 0 1.6em #3548ff66;
   color: inherit;
 }
@@ -5588,7 +5614,7 @@ button:disabled {
   min-height: 0;
   overflow: hidden auto;
   background:
-    linear-gradient(#0b0c1c00, #0b0c1c 40%) bottom / 100% 3em no-repeat local,
+    linear-gradient(#0000, var(--ground, #0a0a0a) 40%) bottom / 100% 3em no-repeat local,
     radial-gradient(farthest-side at bottom, #4a5cffcc, #0000) bottom / 100% 1em no-repeat;
 }
 table {
@@ -6317,49 +6343,6 @@ class Live {
   }
 }
 
-/** What plays behind the lobby: the page's own guesses, with ghosts that wander. */
-class Demo {
-  /** @param {string[]} maze @param {Rules} rules @param {number} now */
-  constructor(maze, rules, now) {
-    const { starts, centre } = new Board(maze);
-    const ghosts = rules.ghosts.flatMap(() => [centre, 0, ""]);
-    const timers = Object.fromEntries(TIMERS.map((timer) => [timer, Array(9).fill(0)]));
-    const home = rules.ghosts.map((_, index) => index * rules.ghost_release_ticks);
-    const state = [0, [starts[0], 0, starts[1], 0], ghosts, [], { ...timers, home }];
-    this.timeline = new Timeline({ maze, players: [], length: Infinity, state }, rules);
-    this.drawn = { now, time: 0 };
-  }
-
-  /** @type {(now: number) => Scene} */
-  view(now) {
-    const { timeline, drawn } = this;
-    const time = drawn.time + Math.min(1, (now - drawn.now) / timeline.latest.rules.tick_ms);
-    this.drawn = { now, time };
-    while (timeline.latest.tick < time + 1) {
-      timeline.latest = this.next(timeline.latest);
-      timeline.known = [...timeline.known.slice(-3), timeline.latest];
-    }
-    return timeline.scene(time);
-  }
-
-  /** @type {(state: State) => State} */
-  next(state) {
-    const { board } = state;
-    for (const ghost of state.ghosts) {
-      ghost.route ||= "UUU"; // out of the house
-      if (ghost.route.length > 2) continue;
-      const end = [...ghost.route].reduce((tile, way) => board.neighbour(tile, way), ghost.origin);
-      const ways = board.waysOn(end, ghost.route.slice(-1));
-      ghost.route += ways[Math.floor(Math.random() * ways.length)];
-    }
-    const left = [...state.dots.keys()].filter((tile) => state.dots[tile]);
-    const steers = state.players.map(
-      ({ tile }) => board.wayTowards(tile, left, Infinity) ?? "stop",
-    );
-    return predict(left.length ? state : { ...state, dots: board.dots }, steers);
-  }
-}
-
 /** Picks which of the display's frames to draw, so that the rate is the same on every screen. */
 class FramePacer {
   /** @param {number} rate */
@@ -6585,10 +6568,11 @@ MESSAGES_JS: Final = r"""
  * @typedef {string | {name: string} | {count: string}} Part Of a sentence.
  * @typedef {{id: number, name: string, label: string}} Named
  * @typedef {{voice: string, face: number}} Faced
- * @typedef {{label: string, look: number, team: number | null}} Entrant
+ * @typedef {{label: string, look: number, mark: string, team: number | null}} Entrant
  * @typedef {Named & Faced & Entrant & {page: number, wins: number} &
- *   Record<"bot" | "connected" | "ready" | "rematch", boolean>} Visitor
- * @typedef {Named & Faced & Record<"look" | "wins" | "series" | "points", number>} Standing
+ *   Record<"bot" | "played" | "connected" | "ready" | "rematch", boolean>} Visitor
+ * @typedef {Named & Faced & {mark: string} &
+ *   Record<"look" | "wins" | "series" | "points", number>} Standing
  * @typedef {Named & Record<"person" | "voice" | "picture" | "device", string> & {own: boolean}} Own
  * @typedef {Faced & {name: string, label: string, rounds: number, seen: number}} Listed
  * @typedef {{champions: Standing[], podium: (Standing & {place: number})[],
@@ -6622,7 +6606,7 @@ MESSAGES_JS: Final = r"""
  *     {companions: You["companions"], rules: Json, chat: ChatLine[]},
  *   people: People,
  *   room: Room,
- *   round: Record<"pictures" | "labels" | "voices" | "maze", string[]> &
+ *   round: Record<"pictures" | "marks" | "labels" | "voices" | "maze", string[]> &
  *     Record<"ids" | "looks", number[]> & {replay: string, mode: string, length: number,
  *     rules: Json, players: {name: string, bot: boolean}[], state: any[]} &
  *     Record<"teams" | "head_starts", number[] | null>,
@@ -6824,6 +6808,9 @@ const ICONS = {
   setup: "M3 7h10M19 7h2M16 4a3 3 0 1 0 .01 0M3 17h2M11 17h10M8 14a3 3 0 1 0 .01 0",
   chat: "M4 4h16v12H11l-5 4v-4H4z",
   invite: "M9 4a4 4 0 1 0 .01 0M2 21q1-6 7-6t7 6M19 7v6M16 10h6",
+  leader: "M6 22V3h13l-3 5 3 5H6",
+  edit: "M4 20l1-5L16 4l4 4L9 19zM13 7l4 4",
+  shuffle: "M3 7h4l9 10h5M3 17h4l9-10h5M18 4l3 3-3 3M18 14l3 3-3 3",
   people: "M8 5a3 3 0 1 0 .01 0M17 5a3 3 0 1 0 .01 0M2 20q0-6 6-6t6 6M16 14q6 0 6 6",
   records: "M7 3h10v6a5 5 0 0 1-10 0zM7 5H3q0 5 4 5M17 5h4q0 5-4 5M12 14v6M8 21h8",
   sound: "M3 9h4l5-4v14l-5-4H3zM16 9q2 3 0 6M19 6q4 6 0 12",
@@ -6844,10 +6831,8 @@ const ICONS = {
   save: "M12 3v12M8 11l4 4 4-4M4 20h16",
   list: "M9 6h12M9 12h12M9 18h12M4 6h.1M4 12h.1M4 18h.1",
   swap: "M4 8h16M16 4l4 4-4 4M20 16H4M8 12l-4 4 4 4",
-  crown: "M4 19L3 7l5 5 4-8 4 8 5-5-1 12z",
   ready: "M4 13l5 5L20 6",
   cpu: "M5 8h14v12H5zM12 8V4M9 13v1M15 13v1M2 12v4M22 12v4",
-  time: "M12 2a10 10 0 1 0 .01 0M12 7v5l4 2",
   device: "M7 2h10v20H7zM11 18h2",
   weak: "M2 9q10-8 20 0M6 14q6-5 12 0M12 19v.1M4 3l16 18",
 };
@@ -7265,13 +7250,13 @@ function drawScaredGhost(pen, scaredFor) {
 }
 
 /**
- * @typedef {{look: number, face?: any, team?: number | null, initial?: string,
+ * @typedef {{look: number, face?: any, team?: number | null, mark?: string,
  *   crowned?: boolean}} Outfit
  * @type {(pen: Pen, outfit: Outfit, angle?: number, gape?: number) => void}
  */
-function drawPacMan(pen, { look, face, team, initial, crowned }, angle = 0, gape = 0.55) {
+function drawPacMan(pen, { look, face, team, mark, crowned }, angle = 0, gape = 0.55) {
   const [colour, body] = [COLOURS[team ?? look], BODIES[(team ?? 0) % BODIES.length]];
-  const [x, y, throat] = [Math.cos(angle), Math.sin(angle), initial || face ? 0.22 : -0.15];
+  const [x, y, throat] = [Math.cos(angle), Math.sin(angle), mark || face ? 0.22 : -0.15];
   pen.save();
   pen.beginPath();
   pen.moveTo(throat * x, throat * y);
@@ -7282,10 +7267,10 @@ function drawPacMan(pen, { look, face, team, initial, crowned }, angle = 0, gape
     pen.clip(body);
     pen.drawImage(face, -PLAYER_RADIUS, -PLAYER_RADIUS, 2 * PLAYER_RADIUS, 2 * PLAYER_RADIUS);
     Object.assign(pen, { strokeStyle: colour, lineWidth: 0.36 }).stroke(body);
-  } else if (initial) {
-    const size = [...initial].length > 1 ? 0.0078 : 0.0104;
+  } else if (mark) {
+    const size = [...mark].length > 1 ? 0.0078 : 0.0104;
     pen.transform(size, 0, 0, size, -0.2 * x, -0.2 * y);
-    Object.assign(pen, { fillStyle: "#0a0a0a" }).fillText(initial, 0, 6, 0.92 / size);
+    Object.assign(pen, { fillStyle: "#0a0a0a" }).fillText(mark, 0, 6, 0.92 / size);
   }
   pen.restore();
   if (crowned) {
@@ -7371,39 +7356,12 @@ function avatar({ picture = "", ...outfit }) {
   return sprite(JSON.stringify(outfit) + picture, draw, outfit.crowned ? 2.2 : 1.8, 256);
 }
 
-/**
- * What someone wears in a crowd: a letter, or two if it takes that to tell them from the rest.
- * @type {(label: string, everyone: string[]) => string}
- */
-function initialOf(label, everyone) {
-  if (everyone.length < 3) return "";
-  const choices = (/** @type {string} */ name) => {
-    const words = name.match(/[\p{L}\p{N}\p{Extended_Pictographic}]+/gu) ?? [name];
-    const [[first = "", second = ""], [last = ""]] = [words[0], words[words.length - 1]];
-    return [first, first + (words.length > 1 ? last : second)].map(capital);
-  };
-  const others = everyone.filter((name) => name !== label).map(choices);
-  const own = choices(label).find((it, at) => others.every((other) => other[at] !== it));
-  return own ?? `${choices(label)[0]}${everyone.indexOf(label) + 1}`;
-}
-
-/** @type {WeakMap<string[], Outfit[]>} By a round's labels, as each frame asks for them. */
-const outfits = new WeakMap();
-
-/** @type {(setup: Json, seat: number) => Outfit} */
-function outfitOf(setup, seat) {
-  const key = setup.labels ?? setup.players;
-  if (!outfits.has(key)) {
-    const names = [...setup.players.keys()].map((each) => playerName(setup, each));
-    const dress = (/** @type {string} */ name, /** @type {number} */ each) => ({
-      look: lookOf(setup, each),
-      team: setup.teams?.[each],
-      initial: initialOf(name, names),
-    });
-    outfits.set(key, names.map(dress));
-  }
-  return /** @type {Outfit[]} */ (outfits.get(key))[seat];
-}
+/** @type {(setup: Json, seat: number) => Outfit} Only a crowd has marks. A replay's are seats. */
+const outfitOf = (setup, seat) => ({
+  look: lookOf(setup, seat),
+  team: setup.teams?.[seat],
+  mark: setup.players.length > 2 ? (setup.marks?.[seat] ?? `${seat + 1}`) : "",
+});
 
 /** @type {(setup: Json, seat: number, crowned?: boolean) => Markup} */
 const seatAvatar = (setup, seat, crowned = false) =>
@@ -7437,16 +7395,14 @@ function apart(players, seat) {
 /** @type {(pose: PlayerPose) => boolean} Out, and shown faintly where they will come back. */
 const isReturning = ({ outFor }) => outFor !== null && outFor > DEATH_TICKS;
 
-const DEMO_SETUP = { players: [{}, {}], pictures: [] };
-
 /** Draws scenes. The walls have a canvas of their own, as their glow is slow to draw. */
 class Painter {
   constructor() {
-    this.board = new Board(CONFIG.backdrop);
+    this.board = new Board(["#"]); // until the first scene
     this.palette = 0;
     this.pen = penOf($("actors"));
     /** @type {Json} */
-    this.setup = DEMO_SETUP;
+    this.setup = {};
     /** @type {Map<string, HTMLElement | null>} By picture. */
     this.faces = new Map();
     /** @type {number | undefined} */
@@ -7461,8 +7417,8 @@ class Painter {
       $(id).addEventListener("contextrestored", () => this.fit());
   }
 
-  /** @type {(setup?: Json, you?: number) => void} Whose round the scenes to come are from. */
-  wear(setup = DEMO_SETUP, you = undefined) {
+  /** @type {(setup: Json, you?: number) => void} Whose round the scenes to come are from. */
+  wear(setup, you = undefined) {
     this.setup = setup;
     this.you = you;
     const known = this.faces;
@@ -7718,131 +7674,92 @@ async function shrinkPhoto(file) {
 
 STAGE_CSS: Final = r"""
 #scoreboard {
-  display: grid;
+  display: flex;
   grid-area: score;
-  grid-template-columns: 1fr auto 1fr;
-  gap: 0.7em;
-  align-items: center;
-  justify-self: center;
-  width: min(100%, 100vh);
-  padding: 0.3em 0.6em 0.1em;
-  font-size: min(1em, 4.6vw);
+  gap: 0.3em;
+  padding: 0.3em 0.5em;
   font-weight: bold;
 }
-.side {
+.scores {
   display: grid;
-  grid-template-columns: repeat(var(--columns), minmax(0, 1fr));
-  gap: 0.35em 0.4em;
+  grid-auto-rows: 1fr;
+  column-gap: 0.2em;
 }
-.seat {
+.scores li {
   display: grid;
-  grid-template: "face name" "face score" / auto minmax(0, 1fr);
-  column-gap: 0.3em;
+  grid-template-columns: auto minmax(0, 1fr);
+  column-gap: 0.2em;
   align-items: center;
+  padding: 0.1em 0.2em;
   border-radius: 0.5em;
+  transition: translate 0.4s;
 }
-.seat .sprite {
-  grid-area: face;
-  width: 2.6em;
-  height: 2.6em;
+.scores .team {
+  grid-column-start: 1;
+  border-bottom: 2px solid;
+  border-radius: 0;
 }
-.seat .name {
+.scores .own {
+  background: #ffffff21;
+}
+.scores p {
   display: flex;
-  grid-area: name;
-  gap: 0.25em;
+  flex-wrap: wrap;
+  column-gap: 0.2em;
   align-items: center;
+  line-height: 1.1;
+}
+.scores .name {
+  flex: 1 1 3.2em;
   font-size: 0.85em;
-}
-/* The right-hand side mirrors the left. */
-.clock + div .seat {
-  direction: rtl;
-  text-align: right;
-}
-.seat > * {
-  direction: ltr;
-}
-.clock + div .seat :is(p, .name) {
-  flex-direction: row-reverse;
 }
 .score,
 .clock > b {
   font-family: var(--arcade);
-  font-size: 1.9em;
+  font-size: 1.5em;
   line-height: 1;
   text-shadow: 0 0 0.5em;
 }
-.seat p {
-  display: flex;
-  grid-area: score;
-  gap: 0.3em;
-  align-items: center;
-  white-space: nowrap;
+:is(.score, .number) small {
+  display: inline-block;
+  color: inherit;
+  font-size: 0.6em;
+  white-space: pre;
 }
-.seat.gone {
+.gone {
   opacity: 0.6;
 }
-.seat.gone .score {
+.gone .score {
   text-decoration: line-through;
   text-shadow: none;
 }
-.crowded .seat {
-  grid-template: "name name" "face score" / auto minmax(0, 1fr);
-  column-gap: 0.1em;
-  padding: 0 0.15em;
-  font-size: min(0.85em, 3.1vw);
+.emblem {
+  position: relative;
+  display: grid;
+  place-content: center;
+  width: 2em;
+  height: 2em;
 }
-.crowded .seat .sprite {
-  width: 1.7em;
-  height: 1.7em;
-}
-.crowded .score {
-  font-size: 1.5em;
-}
-.crowded .seat.own {
-  background: #ffffff26;
-  box-shadow: 0 0 0 1px;
-}
-.team-score {
-  display: flex;
-  grid-column: 1 / -1;
-  gap: 0.3em;
-  align-items: center;
-  justify-content: center;
-}
-.team-score small {
-  color: inherit;
-  font-weight: bold;
-}
-.side .team-score small {
-  display: none;
+.emblem .icon {
+  position: absolute;
+  bottom: -0.1em;
+  left: -0.2em;
+  width: 1.1em;
+  height: 1.1em;
+  border-radius: 50%;
+  background: #0a0a0a;
+  color: var(--alarm);
 }
 .role {
-  flex: none;
-  padding: 0.1em 0.2em 0;
+  padding: 0.3em 0.15em 0.2em;
   border-radius: 0.2em;
   background: #c4101c;
   color: #fff;
-  font: bold 0.85em / 1 var(--arcade);
-}
-.ladder {
-  display: grid;
-  grid-auto-rows: 1fr;
-  max-height: 70vh;
-}
-.ladder > div {
-  display: grid;
-  align-items: center;
-  transition: translate 0.4s;
-}
-.ladder .team-score {
-  border-bottom: 2px solid;
-  font-size: 0.8em;
-}
-.ladder .team-score small {
-  flex: 1;
+  font: bold 1em / 1 var(--arcade);
 }
 .clock {
   display: flex;
+  flex: none;
   gap: 0.4em;
   align-items: center;
   justify-content: center;
@@ -7916,8 +7833,8 @@ STAGE_CSS: Final = r"""
   width: 100%;
   height: 100%;
 }
-.menu #marks {
-  background: #0a0a0aa6; /* which is far cheaper to draw than an opacity */
+.menu #stage {
+  visibility: hidden;
 }
 .label,
 .float {
@@ -8002,7 +7919,7 @@ STAGE_CSS: Final = r"""
 STAGE_JS: Final = r"""
 /**
  * @typedef {{hint: string, danger: boolean, urgent: boolean, count: string, curse: string,
- *   starting: boolean, big: number[]}} Moment
+ *   starting: boolean}} Moment
  *   What the rest of the page needs to know of the frame that is showing.
  * @typedef {{timeline: Timeline, scene: Scene, view: View, you?: number, stalling: boolean}} Frame
  *   `you` is the seat of a screen's one player. A shared screen has none.
@@ -8019,7 +7936,6 @@ const CROWD_SCORE_TICKS = 2.5;
 const LEAD_NEWS_TICKS = 30; // between two changes of lead that are called out
 const SEAT_FLAGS = ["big", "hunted", "chased"];
 const BAD_PING_MS = 250;
-const DEMO_MS = 100;
 const WAKE_EARLY_MS = 12; // so that the display's next frame is the one that is due
 /** @type {Moment} */
 const NO_MOMENT = {
@@ -8029,7 +7945,6 @@ const NO_MOMENT = {
   count: "",
   curse: WAYS.join(""),
   starting: false,
-  big: [],
 };
 
 /** @type {(frame: Frame) => number} */
@@ -8054,27 +7969,22 @@ function countOf({ timeline, scene: { time }, view: { pause, running } }) {
 }
 
 /** @type {(setup: Json) => Part[]} */
-function headStartWords(setup) {
+function introOf(setup) {
   /** @type {number[]} */
   const given = setup.head_starts ?? [];
   const [seats, totals] = [
     [...given.keys()].filter((seat) => given[seat]),
     sideScores(setup, given),
   ];
-  return seats
+  const starts = seats
     .slice(0, setup.teams ? 1 : undefined)
     .flatMap((seat, at) => [
       at ? ", " : " Head start: ",
       RULES.team_names[setup.teams?.[seat]] ?? { name: playerName(setup, seat) },
       `\xa0+${totals[seat]}`,
     ]);
+  return [`${capital(setup.mode)}: ${modeNamed(setup.mode).summary}`, ...starts];
 }
-
-/** @type {(setup: Json) => Part[]} */
-const introOf = (setup) => [
-  `${capital(setup.mode)}: ${modeNamed(setup.mode).summary}`,
-  ...headStartWords(setup),
-];
 
 /** @type {(frame: Frame) => Child} */
 function banner(frame) {
@@ -8133,25 +8043,74 @@ function ownScore({ teams, head_starts: given }, scores, seat) {
 const sideScore = (setup, scores, seat) =>
   scoreParts(sideScores(setup, scores)[seat], sideScores(setup, setup.head_starts ?? [])[seat]);
 
-/** @type {(frame: Frame, seat: number) => Markup} */
-function scoreOf({ timeline: { setup }, scene, view, you, stalling }, seat) {
+/** @type {(seat: number) => Json} */
+const scoreLabel = (seat) => ({ role: "group", "aria-label": `Player ${seat + 1} score` });
+
+/**
+ * @typedef {{look: string, seat: number, rank: number[], parts: Child[]}} ScoreRow
+ *   Rows are ranked by each number of `rank` in turn, the lowest first.
+ * @type {(frame: Frame, seat: number) => ScoreRow}
+ */
+function seatRow({ timeline: { setup }, scene, view, you, stalling }, seat) {
   const gone = hasLeft(scene.status, seat);
   const role = (scene.status.it === seat && "IT") || (scene.players[seat].bigFor > 0 && "BIG");
-  const [ping, isWeak] = [view.pings[seat] ?? 0, stalling && seat === you];
-  const score = { role: "group", "aria-label": `Player ${seat + 1} score` };
-  return h(
-    `div.seat${gone ? ".gone" : ""}${seat === you ? ".own" : ""}`,
-    { key: seat, style: { color: COLOURS[lookOf(setup, seat)] } },
-    seatAvatar(setup, seat, !setup.teams && leadersOf(setup, scene).includes(seat)),
-    h("div.name", role && h("small.role", role), verbatim(playerName(setup, seat), ".one-line")),
-    h(
-      "p",
-      h("b.score", score, ownScore(setup, scene.scores, seat)),
-      gone && icon("leave", "left the round"),
-      !gone && (isWeak || ping > BAD_PING_MS) && icon("weak", "a weak connection"),
-      !gone && ping > BAD_PING_MS && setup.players.length < 3 && h("small", `${ping} ms`),
-    ),
-  );
+  const isWeak = (view.pings[seat] ?? 0) > BAD_PING_MS || (stalling && seat === you);
+  const crowned = !setup.teams && leadersOf(setup, scene).includes(seat);
+  const emblem = [
+    role ? h("b.role", role) : seatAvatar(setup, seat, crowned),
+    gone ? icon("leave", "left the round") : isWeak && icon("weak", "a weak connection"),
+  ];
+  const words = [
+    verbatim(playerName(setup, seat), ".name.one-line"),
+    h("b.score", scoreLabel(seat), ownScore(setup, scene.scores, seat)),
+  ];
+  const team = setup.teams ? [-sideScores(setup, scene.scores)[seat], setup.teams[seat]] : [];
+  return {
+    look: `.seat${gone ? ".gone" : ""}${seat === you ? ".own" : ""}`,
+    seat,
+    rank: [...team, Number(gone), -scene.scores[seat]],
+    parts: [h("div.emblem", emblem), h("p", words)],
+  };
+}
+
+/** @type {(frame: Frame, seat: number) => ScoreRow} The heading of that seat's team. */
+function teamRow({ timeline: { setup }, scene: { scores } }, seat) {
+  const team = setup.teams[seat];
+  const words = [
+    h("span.name.one-line", RULES.team_names[team]),
+    h("b.score", sideScore(setup, scores, seat)),
+  ];
+  const rank = [-sideScores(setup, scores)[seat], team, -1];
+  return { look: ".team", seat, rank, parts: [h("div.emblem", teamBadge(team)), h("p", words)] };
+}
+
+/** @type {(a: ScoreRow, b: ScoreRow) => number} */
+const byRank = (a, b) => a.rank.map((value, at) => value - b.rank[at]).find(Boolean) ?? 0;
+
+/**
+ * One list, in the order of the teams and the seats. A wide screen slides each row to its place.
+ * @type {(frame: Frame) => Child[]}
+ */
+function scoreboard(frame) {
+  const { setup } = frame.timeline;
+  const seats = [...frame.scene.scores.keys()];
+  const groups = setup.teams
+    ? [0, 1].map((team) => seats.filter((seat) => setup.teams[seat] === team))
+    : [seats];
+  const rows = groups.flatMap((group) => [
+    ...(setup.teams ? [teamRow(frame, group[0])] : []),
+    ...group.map((seat) => seatRow(frame, seat)),
+  ]);
+  const ranked = [...rows].sort(byRank);
+  const items = rows.map((row, at) => {
+    const style = { color: COLOURS[lookOf(setup, row.seat)], "--move": ranked.indexOf(row) - at };
+    return h(`li${row.look}`, { key: row.seat, style }, row.parts);
+  });
+  const across =
+    rows.length > 4 || setup.teams ? Math.min(Math.ceil(rows.length / 2), 5) : rows.length;
+  const ems = setup.head_starts ? 10 : 7.5; // across a row
+  const style = { "--rows": rows.length, "--across": across, "--ems": ems };
+  return [clock(frame), h("ol.scores", { style }, items)];
 }
 
 /** @type {(frame: Frame) => Markup} */
@@ -8174,62 +8133,6 @@ function clock(frame) {
       ),
     curse && h(`div.compass${omen ? ".warning" : ""}`, compass, arms),
   );
-}
-
-/** @type {(team: number, total: Child) => Markup} */
-const teamScore = (team, total) =>
-  h(
-    "p.team-score",
-    { key: team, style: { color: COLOURS[team] } },
-    teamBadge(team),
-    h("small.number", RULES.team_names[team]),
-    h("b.score", total),
-  );
-
-/**
- * A big screen's rows stay in seat order, and each slides to its place in the ranking.
- * @type {(frame: Frame) => Markup}
- */
-function ladder(frame) {
-  const [{ setup }, { scores }] = [frame.timeline, frame.scene];
-  const totals = sideScores(setup, scores);
-  const rows = scores.flatMap((score, seat) => {
-    const team = setup.teams?.[seat];
-    const row = { markup: scoreOf(frame, seat), total: totals[seat], side: team ?? seat, score };
-    const heads = setup.teams?.indexOf(team) === seat;
-    return heads
-      ? [{ ...row, markup: teamScore(team, sideScore(setup, scores, seat)), score: 1e9 }, row]
-      : [row];
-  });
-  const ranked = [...rows].sort(
-    (a, b) => b.total - a.total || a.side - b.side || b.score - a.score,
-  );
-  const slide = (/** @type {number} */ at) => `0 ${100 * (ranked.indexOf(rows[at]) - at)}%`;
-  return h(
-    "div.ladder",
-    rows.map(({ markup }, at) => h("div", { style: { translate: slide(at) } }, markup)),
-  );
-}
-
-/** @type {(frame: Frame) => Child[]} Half the players, or one team, on each side of the clock. */
-function scoreboard(frame) {
-  if (frame.view.bigScreen) return [clock(frame), ladder(frame)];
-  const { setup } = frame.timeline;
-  const seats = [...frame.scene.scores.keys()];
-  const half = (/** @type {number} */ seat) => Number(seat >= seats.length / 2);
-  const groupOf = (/** @type {number} */ seat) => setup.teams?.[seat] ?? half(seat);
-  const groups = [...new Set(seats.map(groupOf))].sort().map((group) => {
-    const members = seats.filter((seat) => groupOf(seat) === group);
-    const total = sideScore(setup, frame.scene.scores, members[0]);
-    return h(
-      "div.side",
-      { style: { "--columns": Math.min(members.length, 2) } },
-      setup.teams && teamScore(group, total),
-      members.map((seat) => scoreOf(frame, seat)),
-    );
-  });
-  const [left, right] = [0, 1].map((side) => groups.filter((_, at) => at % 2 === side));
-  return [h("div", left), clock(frame), h("div", right)];
 }
 
 /** @type {(board: Board, point: Point, letters: number) => string} Kept inside the maze. */
@@ -8287,8 +8190,8 @@ class Hud {
     const intro =
       scene.time < 0 && view.running && h("p.intro", sentence(introOf(frame.timeline.setup)));
     const [headline, floats] = [banner(frame), this.floats.map(({ markup }) => markup)];
-    render($("marks"), view.menu ? [] : [headline, intro]);
-    render($("popups"), view.menu ? [] : [!headline && curseWarning(frame), labels, floats]);
+    render($("marks"), [headline, intro]);
+    render($("popups"), [!headline && curseWarning(frame), labels, floats]);
     return view.running ? this.momentOf(frame) : NO_MOMENT;
   }
 
@@ -8298,12 +8201,12 @@ class Hud {
     const isBusy = view.moving && scene.players.length > 2;
     if (isBusy && Math.abs(scene.time - this.scoresAt) < CROWD_SCORE_TICKS) return;
     this.scoresAt = scene.time;
-    render($("scoreboard"), view.menu ? [] : scoreboard(frame));
+    render($("scoreboard"), scoreboard(frame));
   }
 
   /** @type {(frame: Frame) => Moment} */
   momentOf(frame) {
-    const { time, status, players } = frame.scene;
+    const { time, status } = frame.scene;
     const { hints } = modeNamed(frame.timeline.setup.mode);
     const key = (frame.timeline.seats.length && hintKey(frame)) || "";
     if (key !== this.hint.key) this.hint = { key, since: Math.max(time, 0) };
@@ -8320,7 +8223,6 @@ class Hud {
       count: countOf(frame),
       curse: status.curse ?? NO_MOMENT.curse,
       starting: time < 0,
-      big: [...players.keys()].filter((seat) => players[seat].bigFor > 0),
     };
   }
 
@@ -8349,7 +8251,7 @@ class Hud {
     const seat = leaders.find((leader) => leader === you) ?? leaders[0];
     if (this.lead.seat >= 0 && frame.view.running) {
       this.speaker.play(this.lead.seat === you ? "overtaken" : "lead", 0.8);
-      this.float(frame, "LEAD!", seat, scene.players[seat]);
+      this.float(frame, "AHEAD!", seat, scene.players[seat]);
     }
     this.lead = { seat, at: scene.time };
   }
@@ -8402,11 +8304,10 @@ class Hud {
   }
 }
 
-/** Shows the view's round or replay, or else a demo. It draws only while something moves. */
+/** Shows the view's round or replay. It draws only while something moves. */
 class Stage {
   painter = new Painter();
   pacer = new FramePacer(RULES.frame_rate);
-  demo = new Demo(CONFIG.backdrop, RULES, performance.now());
   moment = NO_MOMENT;
   /** @type {View | undefined} */
   view;
@@ -8424,7 +8325,7 @@ class Stage {
   follow(view) {
     if (view.source?.timeline !== this.view?.source?.timeline) this.hud = new Hud(this.speaker);
     if (view.live) view.live.isShown = !view.padOnly;
-    this.painter.wear(view.source?.timeline.setup, view.you);
+    if (view.source) this.painter.wear(view.source.timeline.setup, view.you);
     this.view = view;
     this.askForFrame();
   }
@@ -8445,7 +8346,7 @@ class Stage {
   frame(now) {
     const view = /** @type {View} */ (this.view);
     this.waiting = false;
-    if (!view.source) return this.showDemo(view, now);
+    if (!view.source) return this.clear();
     const isDue = !view.moving || view.smooth || this.pacer.isDue(now);
     if (view.moving) this.askForFrameIn(view.smooth ? 0 : this.pacer.dueAt - now - WAKE_EARLY_MS);
     if (!isDue) return;
@@ -8456,13 +8357,9 @@ class Stage {
     this.report(this.hud.show({ timeline, scene, view, you: view.you, stalling }, cues));
   }
 
-  /** @type {(view: View, now: number) => void} */
-  showDemo(view, now) {
-    const still = CALM.matches || view.dialog;
-    this.painter.draw(this.demo.view(still ? this.demo.drawn.now : now));
+  clear() {
     for (const id of ["scoreboard", "popups", "marks"]) render($(id), []);
     this.report(NO_MOMENT);
-    if (!still) this.askForFrameIn(DEMO_MS);
   }
 
   /** @param {Moment} moment */
@@ -8479,7 +8376,7 @@ class Stage {
 STEERING_CSS: Final = r"""
 #pad {
   z-index: 1;
-  grid-area: tools;
+  grid-area: side;
   place-self: center;
   padding-bottom: 0.4em;
 }
@@ -8914,6 +8811,7 @@ class Focus {
         event.stopImmediatePropagation();
       } else if (event.type === "click") {
         first = button ? { at: event, button } : undefined;
+        if (onCard) this.run.last = -Infinity; // whatever it leads to was asked for
       }
     };
     addEventListener("mousedown", guard, { capture: true }); // which would focus a field
@@ -9124,37 +9022,16 @@ class Connection {
 
 PEOPLE_CSS: Final = r"""
 .profile {
-  display: flex;
-  gap: 0.7em;
-  align-items: center;
-  justify-content: center;
+  flex-wrap: wrap;
+  font-size: 1.1em;
 }
 .profile input {
-  width: 11.5em;
-  padding-inline: 0.6em;
+  flex-basis: 8em;
   font-weight: bold;
 }
-.portrait {
-  position: relative;
-  flex: none;
-  padding: 0;
-  border: 0;
-  border-radius: 50%;
-  background: none;
-}
-.portrait .sprite {
-  width: var(--portrait, 3.6em);
-  height: var(--portrait, 3.6em);
-}
-.portrait .icon {
-  position: absolute;
-  bottom: 0;
-  left: 0;
-  width: 1.7em;
-  height: 1.7em;
-  padding: 0.25em;
-  border-radius: 50%;
-  background: var(--neon);
+.profile .sprite {
+  width: 3.6em;
+  height: 3.6em;
 }
 button.small {
   flex: none;
@@ -9227,20 +9104,42 @@ class Faces {
   }
 }
 
-/** @type {(view: View, who: Entrant & Partial<Faced>, picture?: string) => Markup} */
-function avatarOf({ room, faces }, { look, team, ...who }, picture = faces.of(who)) {
-  const labels = nextPlayers(room).map(({ label }) => label);
-  return avatar({ look, team, picture, initial: initialOf(who.label, labels) });
+/** @typedef {Entrant & Partial<Visitor>} Contender A CPU has no `id`. */
+
+/** @type {(room: Room) => Contender[]} By seat. */
+const nextPlayers = (room) => [
+  ...room.people.filter(({ id }) => room.seats.includes(id)),
+  ...room.cpus,
+];
+
+/** @type {(room: Room, id: number) => Visitor | undefined} */
+const visitorOf = (room, id) => room.people.find((who) => who.id === id);
+
+/** @type {(room: Room, id: number) => boolean} */
+const isInLine = (room, id) => [...room.seats, ...room.queue].includes(id);
+
+/** @type {(view: View, who: Partial<Contender>) => Markup} */
+function avatarOf({ room, faces, here }, { id, look = 0, team, mark, ...who }) {
+  const picture = here.find((own) => own.id === id)?.picture ?? faces.of(who);
+  return avatar({ look, team, picture, mark: nextPlayers(room).length > 2 ? mark : "" });
 }
 
-/** @type {(person: Own) => string} */
-const nameFieldOf = ({ device }) => `name ${device}`;
+/**
+ * Until someone has played, their name is a field. Then it takes a press to change, so that the
+ * next person at a shared laptop does not type over it and take their records.
+ * @type {(view: View, person: Own) => boolean}
+ */
+const isNameOpen = ({ room, field }, person) =>
+  !visitorOf(room, person.id)?.played || field === nameFieldOf(person);
+
+/** @type {(person: Own) => string} By person, so that a draft never renames another. */
+const nameFieldOf = ({ voice }) => `name ${voice}`;
 
 /** @type {(view: View, app: App, person: Own, label?: string) => Markup} */
 function nameField(view, app, person, label = "Name") {
   return textField(view, app, nameFieldOf(person), {
     "aria-label": label,
-    placeholder: view.screen === "lobby" || !person.own ? person.label : "Your name",
+    placeholder: "Name",
     value: person.name,
     maxlength: RULES.name_length,
     enterkeyhint: "done",
@@ -9263,24 +9162,14 @@ class Names {
     this.app = app;
   }
 
-  /** @param {View} view One typed over another may be a new name or a new person, so it asks. */
-  follow({ online, here, others, drafts, field, dialog, steering }) {
+  /** @param {View} view */
+  follow({ online, here, drafts, field }) {
     for (const person of online ? here : []) {
       const name = nameFieldOf(person);
-      const typed = drafts[name]?.trim().replace(/\s+/g, " ");
-      if (typed === undefined || name === field || this.sent.has(name)) continue;
-      const isKnown = others.some((other) => other.name.toLowerCase() === typed.toLowerCase());
-      const mayAsk = dialog ? ["options", "sofa"].includes(dialog) : !steering;
-      if (typed === person.name) this.app.setDraft(name, undefined);
-      else if (!(person.name || isKnown)) this.send(person, typed);
-      else if (mayAsk) this.app.open("who", { id: person.id, typed, field: name });
+      if (drafts[name] === undefined || name === field || this.sent.has(name)) continue;
+      this.sent.add(name);
+      this.app.send("profile", { name: drafts[name], as: person.id });
     }
-  }
-
-  /** @type {(person: Own, name: string) => void} */
-  send(person, name) {
-    this.sent.add(nameFieldOf(person));
-    this.app.send("profile", { name, as: person.id });
   }
 
   noteAnswer() {
@@ -9290,83 +9179,112 @@ class Names {
   }
 }
 
-/** @type {(view: View, app: App, person: Own) => Markup} */
-function portrait(view, app, person) {
-  const use = (/** @type {File} */ file) =>
-    shrinkPhoto(file).then(
-      (picture) => app.send("profile", { picture, as: person.id }),
-      (error) => app.toast(error.message),
-    );
-  const { look = 0, team = null } = view.room.people.find(({ id }) => id === person.id) ?? {};
-  const label = person.picture ? "Change your face" : "Add your face";
-  const onclick = () => {
+/** @type {(app: App, person: Own) => Child[]} */
+function photoButtons(app, { id, picture: current }) {
+  const wear = (/** @type {string} */ picture) => app.send("profile", { picture, as: id });
+  const choose = () => {
     app.beBusy(PHOTO_MS);
-    chooseFile("image/*", use);
+    chooseFile("image/*", (file) =>
+      shrinkPhoto(file).then(wear, (error) => app.toast(error.message)),
+    );
   };
-  return h(
-    "button.portrait",
-    { "aria-label": label, title: label, onclick },
-    avatarOf(view, { look, team, label: person.label }, person.picture),
-    icon("camera"),
-  );
+  return [
+    button(current ? "Change your face" : "Add your face", choose, { icon: "camera" }),
+    current && button("Remove your face", () => wear(""), { icon: "close" }),
+  ];
 }
 
 /** @type {(view: View, app: App, person: Own) => Markup} */
-function handOverButton({ steering }, app, { id }) {
-  const props = { disabled: steering, title: steering ? "Not during your round" : "Someone else" };
-  const style = { icon: "swap", bare: true, look: ".small", props };
-  return button("Someone else", () => app.open("who", { id }), style);
+function leaveOrJoin(view, app, { id, own }) {
+  const send = (/** @type {string} */ type) => () => app.send(type, { as: id });
+  return isInLine(view.room, id)
+    ? leaveButton(view, app, send(own ? "leave" : "part"), { icon: "leave" }, id)
+    : button("Join in", send("queue"), { icon: "play" });
 }
 
-/** @type {(view: View, app: App) => Child} */
-function profile(view, app) {
-  const { own, others } = view;
-  const mayBeAnother = own?.name || others.length > 0;
-  return (
-    own &&
+/** @type {(view: View, app: App, person: Own) => Child[]} For someone at this screen. */
+function ownActions(view, app, person) {
+  const { id, own } = person;
+  const rename = () => app.set({ field: nameFieldOf(person) });
+  return [
+    !isNameOpen(view, person) && button("Rename", rename, { icon: "edit" }),
+    !view.steering && button("Someone else", () => app.open("who", { id }), { icon: "swap" }),
+    photoButtons(app, person),
+    own && button("Another device", () => app.open("device"), { icon: "device" }),
+    view.offered("lead") && button("Make leader", () => app.send("lead"), { icon: "leader" }),
+    view.menu && leaveOrJoin(view, app, person),
+  ];
+}
+
+/** @type {(view: View, app: App, who: Visitor) => Child[]} For someone at another screen. */
+function leadersActions(view, app, { id, bot }) {
+  const order = (/** @type {string} */ type) => () => {
+    app.send(type, { id });
+    app.open("");
+  };
+  return [
+    !bot && button("Make leader", order("leader"), { icon: "leader" }),
+    askFirst(view, app, `remove ${id}`, "Remove", order("remove"), { icon: "leave" }),
+  ];
+}
+
+/** @type {DialogBody} What can be done for, or about, the person whose face was pressed. */
+function personDialog(view, app) {
+  const { room, here, about, leads, host } = view;
+  const [who, own] = [visitorOf(room, about.id), here.find(({ id }) => id === about.id)];
+  if (!(who || own)) return [h("p", "They have left the room.")];
+  const name = h("b.grows", verbatim((who ?? own)?.label ?? ""));
+  const swap = () => app.send("swap", { id: about.id });
+  const hasTeam = view.offered("swap") && typeof who?.team === "number";
+  return [
     h(
-      "div.profile",
-      portrait(view, app, own),
-      nameField(view, app, own),
-      mayBeAnother && handOverButton(view, app, own),
-    )
-  );
+      "div.row.profile",
+      avatarOf(view, who ?? about),
+      own && isNameOpen(view, own) ? nameField(view, app, own) : name,
+    ),
+    h(
+      "div.tiles",
+      hasTeam && button("Change team", swap, { icon: "people" }),
+      own ? ownActions(view, app, own) : who && leads && leadersActions(view, app, who),
+    ),
+    who && !own && host && hostsActions(view, app, who),
+  ];
 }
 
 /** @type {DialogBody} */
-function whoIsPlaying({ here, others, about, steering }, app) {
-  const person = here.find(({ id }) => id === about.id);
-  const { typed } = about;
-  if (!person) return [];
-  const option = (/** @type {Child[]} */ words, /** @type {() => void} */ act, changes = true) => {
-    const onclick = () => {
-      act();
-      app.open(person.own ? "" : "sofa");
-    };
-    return h("button", { disabled: changes && steering, onclick }, h("span", words));
+function someoneElse({ others, about }, app) {
+  const become = (/** @type {Json} */ claim) => () => {
+    app.send("person", { ...claim, as: about.id });
+    app.open("");
   };
-  const become = (/** @type {Json} */ claim) => () =>
-    app.send("person", { ...claim, as: person.id });
   return [
-    others.map((other) =>
-      option(["I am ", verbatim(other.label)], become({ person: other.person })),
+    others.map(({ person, label }) =>
+      h("button", { onclick: become({ person }) }, h("span", "I am ", verbatim(label))),
     ),
-    option(
-      typed ? [verbatim(typed), " is a new player"] : ["A new player"],
-      become({ name: typed }),
+    button("A new player", become({})),
+    h("p.dim", "Each keeps their own records."),
+  ];
+}
+
+/** @type {DialogBody} */
+function cpuDialog({ room, level }, app) {
+  const choose = (/** @type {string} */ chosen) => {
+    app.prefer("level", chosen);
+    app.send("level", { level: chosen });
+  };
+  const remove = () => {
+    app.send("cpus", { count: room.cpus.length - 1 });
+    app.open("");
+  };
+  return [
+    h("p.dim", "From the weakest to the strongest. All CPUs play at one level."),
+    choice(
+      "CPU level",
+      RULES.levels.map((name) => [name, capital(name)]),
+      level,
+      choose,
     ),
-    typed !== undefined &&
-      option(
-        typed
-          ? ["Rename ", verbatim(person.label), " to ", verbatim(typed)]
-          : ["Remove the name ", verbatim(person.label)],
-        () => app.names.send(person, typed),
-        false,
-      ),
-    h(
-      "p.dim",
-      steering ? "Players can change once your round is over." : "Each keeps their own records.",
-    ),
+    room.cpus.length > 0 && button("Remove", remove, { icon: "leave" }),
   ];
 }
 
@@ -9387,27 +9305,17 @@ function personCard(view, who, hasPicture) {
   return [picture, h("span.who", verbatim(who.label), facts)];
 }
 
-/** @type {DialogBody} The host picks a person, and then what to do. */
-function hostsPeople(view, app) {
-  const { directory, about } = view;
-  const person = directory.find(({ voice }) => voice === about.voice);
-  if (!person) {
-    return directory.map((who) => {
-      const onclick = () => app.open("host", { voice: who.voice });
-      // Hundreds of pictures are too many to fetch, so a long list has only those of namesakes.
-      const hasPicture = directory.length <= FACES_LISTED || who.label !== who.name;
-      return h("button", { key: who.voice, onclick }, personCard(view, who, hasPicture));
-    });
-  }
-  const { voice, name, label } = person;
+/** @type {(view: View, app: App, who: {voice: string, name: string, label: string}) => Child[]} */
+function hostsActions(view, app, { voice, name, label }) {
+  const { drafts, about, dialog } = view;
   /** @type {(type: string, fields?: Json) => void} */
   const order = (type, fields) => {
     app.send(type, { voice, ...fields });
-    app.open("host");
+    app.open(dialog === "host" ? dialog : "");
   };
   const onsubmit = (/** @type {Json} */ event) => {
     event.preventDefault();
-    order("rename", { name: view.drafts[voice] ?? name });
+    order("rename", { name: drafts[voice] ?? name });
     app.setDraft(voice, undefined);
   };
   if (about.forget) {
@@ -9416,45 +9324,52 @@ function hostsPeople(view, app) {
   }
   const field = { "aria-label": "New name", maxlength: RULES.name_length, value: name };
   return [
-    h("div.row", personCard(view, person, true)),
     h("form.row", { onsubmit }, textField(view, app, voice, field), h("button", "Rename")),
     button("Link for a new device", () => app.open("device", { voice }), { icon: "device" }),
-    button("Forget", () => app.open("host", { voice, forget: true })),
+    button("Forget", () => app.open(dialog, { ...about, forget: true })),
   ];
 }
 
+/** @type {DialogBody} For the host. Those who are not in the room have no face to press. */
+function allPlayers(view, app) {
+  const { directory, about } = view;
+  const person = directory.find(({ voice }) => voice === about.voice);
+  if (person)
+    return [h("div.row", personCard(view, person, true)), hostsActions(view, app, person)];
+  return directory.map((who) => {
+    const onclick = () => app.open("host", { voice: who.voice });
+    // Hundreds of pictures are too many to fetch, so a long list has only those of namesakes.
+    const hasPicture = directory.length <= FACES_LISTED || who.label !== who.name;
+    return h("button", { key: who.voice, onclick }, personCard(view, who, hasPicture));
+  });
+}
+
+/** @type {(view: View, person: Own, ...rest: Child[]) => Markup} */
+const sofaRow = (view, { id }, ...rest) =>
+  h("div.row", { key: id }, avatarOf(view, visitorOf(view.room, id) ?? { id }), rest);
+
 /** @type {DialogBody} */
-function playersHere(view, app) {
-  const { here, room } = view;
-  const rows = here.map((person) => {
+function addPlayer(view, app) {
+  const rows = view.here.map((person) => {
     const device = person.device || "WASD";
-    const send = (/** @type {string} */ type) => () => app.send(type, { as: person.id });
-    const inLine = [...room.seats, ...room.queue].includes(person.id);
-    return h(
-      "li.stack",
-      { key: person.id },
-      h("h3", deviceName(device)),
-      h(
-        "div.row.wraps",
-        portrait(view, app, person),
-        nameField(view, app, person, `Name for ${device}`),
-        handOverButton(view, app, person),
-        inLine
-          ? leaveButton(
-              view,
-              app,
-              send(person.own ? "leave" : "part"),
-              { look: ".small" },
-              person.id,
-            )
-          : button("Join in", send("queue"), { look: ".small" }),
-      ),
-    );
+    const name = isNameOpen(view, person)
+      ? nameField(view, app, person, `Name for ${device}`)
+      : verbatim(person.label, ".grows");
+    return sofaRow(view, person, name, h("b", deviceName(device)));
   });
   const free = Object.keys(KEY_SETS).filter((device) => !app.input.sofa.holderOf(device));
   const ways = [...free.map(deviceName), "a gamepad"].join(", ");
-  return [h("p", `To join, a new player presses one of: ${ways}.`), h("ul.stack", rows)];
+  return [
+    h("p", `To play on this screen, press the keys that you will steer with: ${ways}.`),
+    rows,
+  ];
 }
+
+/** @type {DialogBody} Of several at one screen, each leaves for themselves. */
+const whoLeaves = (view, app) =>
+  view.here.map((person) =>
+    sofaRow(view, person, verbatim(person.label, ".grows"), leaveOrJoin(view, app, person)),
+  );
 
 /** @type {DialogBody} */
 function keyChoices({ about }, app) {
@@ -9497,176 +9412,177 @@ LOBBY_CSS: Final = r"""
 #card {
   z-index: 2;
   display: grid;
-  grid-area: stage;
   grid-template: minmax(0, 1fr) / minmax(0, 1fr);
   place-items: center;
-  padding: 0.5em;
+  padding: 0.4em;
   container: card / size;
 }
-.card {
-  display: flex;
-  flex-direction: column;
-  gap: var(--gap);
-  width: min(100%, 28em);
-  max-height: 100%;
-  text-align: center;
-}
-.card .scrolls,
-.card .stack,
-.card footer {
+.card,
+.card :is(.scrolls, .stack, footer) {
   display: flex;
   flex-direction: column;
   gap: var(--gap);
 }
 /* The footer's words have no set length. Where they leave the rest too little, the card scrolls
    as well. Reversed, it starts at its foot, with the presses in view. */
-.card:has(.scrolls) {
+.card {
   flex-direction: column-reverse;
+  width: min(100%, 36em);
+  max-height: 100%;
   overflow: hidden auto;
+  text-align: center;
+}
+/* So that the main button stays where it is. */
+.card:not(.panel) {
+  height: min(100%, 56em);
 }
 .card .scrolls {
+  flex: 1;
   order: 1;
+  justify-content: safe center;
   min-height: 4.5em;
+  padding: 3px;
 }
 .card .scrolls > * {
   flex: none;
 }
-.card h1 {
-  color: var(--yellow);
-  font-size: min(2.1em, 8.5vw);
-  line-height: 1.1;
-  text-shadow: 0 0 0.6em;
+.card footer {
+  padding: 4px;
+  font-size: min(1em, 5vw);
 }
-.card .profile {
-  --portrait: 5.2em;
-}
-.card .profile input {
-  flex-grow: 0;
+.card footer .row {
+  justify-content: center;
 }
 .card footer .primary {
-  flex: 1 0 100%;
-  font-size: 1.25em;
+  flex: 1 1 7em;
+  max-width: 18em;
+  font-size: min(1.25em, 6vw);
+}
+.primary[aria-pressed="true"] {
+  box-shadow: none;
 }
 .status {
   font-weight: 600;
   text-wrap: balance;
 }
-.line-up,
+.status bdi {
+  display: inline-block;
+  max-width: 9em;
+  overflow: hidden;
+  text-overflow: ellipsis;
+  white-space: nowrap;
+  vertical-align: bottom;
+}
+.faces,
 .legend,
 .chips {
   display: flex;
   flex-wrap: wrap;
-  gap: 0.3em 0.9em;
   justify-content: center;
 }
-/* Four to a row, or a row for each team. */
-.line-up {
-  column-gap: 0;
+/* Four to a row. The fewer they are, the larger. */
+.faces {
+  --face: clamp(2em, min(13em, 38cqh) / var(--across), 6.5em);
 }
-.line-up li {
+.faces.small {
+  --face: 1.8em;
+}
+.faces.small bdi {
+  -webkit-line-clamp: 1;
+}
+.faces li {
+  flex: 0 1 calc(100% / var(--across));
+  max-width: 11em;
+}
+.face {
   position: relative;
-  flex: 0 1 25%;
-  font-size: min(0.85em, 3.3vw);
-  font-weight: 600;
-  line-height: 1.1;
-}
-.line-up li,
-.line-up button {
   display: flex;
   flex-direction: column;
-  gap: 0.1em;
+  gap: 0;
   align-items: center;
   justify-content: start;
-}
-.line-up button {
-  width: 97%;
+  width: 100%;
   height: 100%;
-  padding: 0.1em 0;
+  padding: 0.15em;
+  border: 0;
+  background: none;
+  font-weight: 600;
+  line-height: 1.15;
 }
-.line-up bdi {
-  padding-inline: 0.2em;
+.face .sprite {
+  width: var(--face);
+  max-width: 100%;
 }
-.line-up .sprite,
-.free {
-  width: 3em;
-  height: 3em;
+.face bdi {
+  font-size: min(0.9em, 3.4vw);
 }
-.free {
-  display: grid;
-  place-content: center;
-  scale: 0.8;
-  border: 2px dashed var(--dim);
-  border-radius: 50%;
-  color: var(--dim);
-}
-/* A lone rival takes one line, which leaves a small phone room to say how to steer. */
-[aria-label="Players"] > li:only-child {
-  flex-basis: auto;
-  flex-direction: row;
-  gap: 0.4em;
-  font-size: 1em;
-}
-[aria-label="Players"] > li:only-child .sprite {
-  width: 2.2em;
-  height: 2.2em;
+.face small {
+  display: flex;
+  flex-wrap: wrap;
+  gap: 0 0.4em;
+  align-items: center;
+  justify-content: center;
+  font-size: min(0.85em, 3.2vw);
 }
 .badges {
   position: absolute;
-  top: 0.2em;
-  left: calc(50% + 1em);
-  display: grid;
-  border-radius: 1em;
-  background: #0b0c1c;
-  color: var(--green);
-  font-size: 0.9em;
+  top: 0;
+  right: max(0px, 50% - var(--face) / 2 - 0.7em);
+  display: flex;
+  font-size: min(1em, 4vw);
 }
-[aria-label="Players"] > li:only-child .badges {
-  position: static;
+.badges .icon {
+  padding: 0.2em;
+  border-radius: 50%;
+  background: var(--neon);
+  stroke-width: 3;
+}
+.badges [aria-label="ready"] {
+  background: var(--green);
+  color: #0a0a0a;
+}
+.head-start {
+  color: var(--green);
+}
+.centred {
+  flex-wrap: wrap;
+  gap: 0.3em;
+  justify-content: center;
+}
+.lobby input {
+  flex: none;
+  align-self: center;
+  width: min(100%, 13em);
+  min-height: 2.3em;
+  text-align: center;
 }
 .chips {
   gap: 0.3em;
+  justify-content: start;
   font-size: 0.85em;
 }
 .chips li {
-  display: flex;
-  gap: 0.3em;
-  max-width: 11em;
   padding: 0.1em 0.6em;
   border-radius: 1em;
   background: #1b2157;
 }
-.lesson {
-  padding: 0.6em 0.4em;
-  border-radius: 0.8em;
-  background: #ffffff0d;
+.card .lesson {
+  padding: var(--gap) 0.5em;
 }
-.next-mode {
-  display: flex;
-  gap: 0.5em;
-  align-items: center;
-  justify-content: center;
-  padding: 0.2em 0.5em;
-  font-weight: normal;
-  line-height: 1.15;
-  text-align: left;
+.tiles.modes {
+  grid-template-columns: repeat(auto-fit, minmax(max(22%, 4.2em), 1fr));
 }
-button.next-mode .icon {
-  margin-left: auto;
+.lesson .choice:empty {
+  display: none;
 }
-.next-mode .sprites {
-  flex: none;
+.modes small {
+  font-size: 0.75em;
 }
-.next-mode b {
-  display: block;
+.mode-name {
   color: var(--yellow);
-  font-family: var(--arcade);
-}
-footer .next-mode {
-  flex: 9 1 auto;
-  font-size: 0.9em;
+  font-size: 1.3em;
 }
 .goal {
-  font-size: 1.1em;
   font-weight: bold;
   text-wrap: balance;
 }
@@ -9702,7 +9618,7 @@ footer .next-mode {
 }
 .qr {
   align-self: center;
-  width: min(12em, 34vh);
+  width: min(12em, 100%, 45vh);
   border-radius: 0.4em;
   image-rendering: pixelated;
 }
@@ -9731,161 +9647,273 @@ function legend(mode, explained = false) {
 }
 
 /** @type {(view: View) => Child} */
-function howToSteer({ touch, bigScreen, keepsGoing }) {
-  if (bigScreen) return false;
-  if (touch && keepsGoing)
-    return h("p.how", h("b", "Swipe"), " or ", h("b", "tap"), ": you keep going");
-  if (touch) return h("p.how", h("b", "Swipe"), ", or ", h("b", "hold"), " the d\u2011pad");
-  return h("p.how", h("b", "Hold "), deviceName("WASD"), " or arrows");
+function howToSteer({ touch, bigScreen, here, keepsGoing }) {
+  if (bigScreen && !here.length) return false;
+  const keys = bigScreen || here.length > 1 ? "your keys" : `${deviceName("WASD")} or arrows`;
+  const byKeys = [h("b", keepsGoing ? "Press " : "Hold "), keys];
+  const byTouch = [h("b", "Swipe"), " or ", h("b", keepsGoing ? "tap" : "hold an arrow")];
+  return h("p.how", touch && !bigScreen ? byTouch : byKeys, keepsGoing && ": you keep going");
 }
 
-/** @type {(view: View, app: App, who: Entrant & Partial<Visitor>) => Markup} A CPU has no `id`. */
-function seatedPerson(view, app, who) {
-  const { id, label, bot, connected, ready, rematch } = who;
-  const state = connected ? ready && rematch && icon("ready", "ready") : icon("weak", "away");
-  const badges = id && h("span.badges", state, bot && icon("cpu", "a program"));
-  const parts = [avatarOf(view, who), verbatim(label, ".two-lines"), badges];
-  const swap = { title: "Change team", onclick: () => app.send("swap", { id }) };
-  return h("li", { key: id }, id && view.offered("swap") ? h("button", swap, parts) : parts);
+/** @type {(wins: number) => Child} */
+const winCount = (wins) =>
+  wins > 0 && h("span.wins", { role: "img", "aria-label": `Wins: ${wins}` }, icon("records"), wins);
+
+/** @type {(wins: number, outOf: number) => Markup} */
+function seriesStars(wins, outOf) {
+  const props = { role: "img", "aria-label": `Series wins: ${wins}` };
+  return h("span.stars", props, "★".repeat(wins).padEnd(outOf, "☆"));
 }
 
-/** @typedef {(Entrant & Partial<Visitor>)[]} Entrants */
+/** @type {(room: Room, players: Contender[]) => Child} Of a whole side. */
+function headStartOf(room, players) {
+  const given = (room.head_start && room.head_starts) || [];
+  const points = sum(players.map((who) => given[nextPlayers(room).indexOf(who)] ?? 0));
+  return points > 0 && h("b.head-start", `Head start\xa0+${points}`);
+}
 
-/** @type {(room: Room) => Entrants} */
-const nextPlayers = (room) => [
-  ...room.people.filter(({ id }) => room.seats.includes(id)),
-  ...room.cpus,
-];
-
-/** @type {(room: Room) => [name: string, members: Entrants][]} Empty if there are none. */
-const nextTeams = (room) =>
-  nextPlayers(room).some(({ team }) => team !== null)
-    ? [0, 1].map((team) => [
-        RULES.team_names[team],
-        nextPlayers(room).filter((who) => who.team === team),
-      ])
-    : [];
-
-/** @type {(view: View, app: App) => Child[]} Who plays next. */
-function lineUp(view, app) {
-  const { room, own } = view;
-  const rowOf = (/** @type {Entrants} */ people) =>
-    people.map((who) => seatedPerson(view, app, who));
-  const teams = nextTeams(room).map(([name, members]) =>
-    h("div", h("h3", name), h("ul.line-up", { "aria-label": name }, rowOf(members))),
-  );
-  if (teams.length) return teams;
-  const rivals = nextPlayers(room).filter(({ id }) => id !== own?.id); // the own one is large
-  const free = room.seats.filter((id) => !id).slice(room.cpus.length);
-  const seats = [
-    ...rowOf(rivals),
-    ...free.map(() => h("li", h("span.free", icon("invite", "a free seat")))),
+/** @type {(view: View, who: Contender) => Child[]} What stands under their name. */
+function factsOf({ room, here, level, bigScreen }, who) {
+  const { id, label, wins = 0 } = who;
+  const own = here.find((person) => person.id === id);
+  const standing = room.standings.find((it) => (id ? it.id === id : it.label === label));
+  const isSeated = !id || room.seats.includes(id);
+  return [
+    !id && capital(level),
+    id === room.leader && room.crowd > 1 && "Leader",
+    id && !isSeated && (room.queue.includes(id) ? "Sits out" : "Watching"),
+    own && (bigScreen || here.length > 1) && deviceName(own.device || "WASD"),
+    winCount(id ? wins : (standing?.wins ?? 0)),
+    isSeated && hasSeries(room) && seriesStars(standing?.series ?? 0, room.series),
+    who.team === null && headStartOf(room, [who]),
   ];
-  return [seats.length > 0 && h("ul.line-up", { "aria-label": "Players" }, seats)];
 }
 
-/** @type {(view: View) => Child} Those who wait or watch. */
-function alsoHere({ room, own }) {
-  const others = room.people.filter(({ id }) => !room.seats.includes(id) && id !== own?.id);
-  const chips = others.map(({ id, label, bot }) =>
-    h("li", { key: id }, verbatim(label, ".one-line"), bot && icon("cpu", "a program")),
+/** @type {(view: View, app: App, who: Contender) => Markup} A button, if that can lead on. */
+function face(view, app, who) {
+  const { id, label, bot, connected, ready, rematch } = who;
+  const isOwn = view.here.some((own) => own.id === id);
+  const badges = [
+    id && (connected ? ready && rematch && icon("ready", "ready") : icon("weak", "away")),
+    bot && icon("cpu", "a program"),
+    isOwn && icon("edit", "you"),
+  ];
+  const name = id || view.room.cpus.length > 1 ? label : "CPU";
+  const hasField = view.room.crowd === 1 && view.own && isOwn && isNameOpen(view, view.own);
+  const parts = [
+    avatarOf(view, who),
+    !hasField && verbatim(name, ".two-lines"),
+    h(
+      "small",
+      factsOf(view, who).map((fact) => fact && h("span", fact)),
+    ),
+    h("span.badges", badges),
+  ];
+  const mayPress = id ? isOwn || view.leads || view.host : view.offered("level");
+  const onclick = () => app.open(id ? "person" : "cpu", { id });
+  return h(
+    "li",
+    { key: id },
+    mayPress ? h("button.face", { onclick }, parts) : h("div.face", parts),
   );
-  if (room.crowd > room.people.length) chips.push(h("li", `+${room.crowd - room.people.length}`));
-  return chips.length > 0 && h("ul.chips", { "aria-label": "Also here" }, chips);
+}
+
+/** @type {(view: View, app: App) => Child[]} Who plays next, and then the rest. */
+function everyone(view, app) {
+  const { room } = view;
+  const players = nextPlayers(room);
+  const others = room.people.filter((who) => !players.includes(who));
+  /** @type {(name: string, people: Contender[], across: number, look?: string) => Child} */
+  const list = (name, people, across, look = "") => {
+    const props = { "aria-label": name, style: { "--across": across } };
+    return (
+      people.length > 0 &&
+      h(
+        `ul.faces${look}`,
+        props,
+        people.map((who) => face(view, app, who)),
+      )
+    );
+  };
+  const teams = [0, 1].map((team) => {
+    const [name, members] = [RULES.team_names[team], players.filter((who) => who.team === team)];
+    return h("div", h("h3", `${name} `, headStartOf(room, members)), list(name, members, 4));
+  });
+  const hasTeams = players.some(({ team }) => team !== null);
+  return [
+    hasTeams ? teams : list("Players", players, clamp(players.length, 2, 4)),
+    list("Also here", others, 4, ".small"),
+    room.crowd > room.people.length && h("p.dim", `and ${room.crowd - room.people.length} more`),
+  ];
+}
+
+/** @type {(view: View, app: App) => Child} */
+function mostWins({ room, own, chooses }, app) {
+  const most = Math.max(0, ...room.standings.map(({ wins }) => wins));
+  const best = room.standings.filter(({ wins }) => wins === most);
+  const isAway = best.some(({ voice }) => voice && !room.people.some((who) => who.voice === voice));
+  const isBack = Boolean(own && visitorOf(room, own.id)?.played);
+  const names = listOf(best.map(({ label }) => ({ name: label })));
+  return h(
+    "div.row.centred",
+    most > 0 && isAway && (isBack || chooses) && h("p.dim", sentence(["Most wins: ", ...names])),
+    isBack && recordsButton(app, ".small.quiet"),
+  );
+}
+
+/** @type {(view: View, app: App) => Markup} */
+function gathering(view, app) {
+  const { room, own, offered } = view;
+  const addCpu = () => {
+    app.send("level", { level: view.level });
+    app.send("cpus", { count: room.cpus.length + 1 });
+  };
+  const hasRoom = nextPlayers(room).length < Math.max(...RULES.seat_counts);
+  return h(
+    "div.stack",
+    everyone(view, app),
+    own && isNameOpen(view, own) && !view.dialog && nameField(view, app, own),
+    h(
+      "div.row.centred",
+      besideFaces(view).map((name) => dialogButton(app, name, ".small")),
+      offered("cpus") && hasRoom && button("Add CPU", addCpu, { icon: "cpu", look: ".small" }),
+    ),
+    mostWins(view, app),
+  );
+}
+
+/** @type {(view: View) => string[]} Dialogs that add people. Others find them in Options. */
+function besideFaces({ screen, chooses, bigScreen }) {
+  if (screen !== "lobby") return [];
+  if (bigScreen) return ["sofa"];
+  return chooses ? ["invite", "sofa"] : [];
 }
 
 /** @type {(room: Room) => boolean} */
-const hasSeriesBegun = (room) => room.standings.some(({ series }) => series > 0);
+const hasSeries = (room) =>
+  room.series > 0 && modeNamed(room.mode).cpu && nextPlayers(room).length > 1;
 
-/** @type {(room: Room) => Child} Whatever is not as in a new room. */
-function settingsLine(room) {
-  const mode = modeNamed(room.mode);
+/** @type {(view: View) => Child} Whatever is not as in a new room, and shows nowhere else. */
+function settingsLine({ room, leads, offered }) {
+  const { head_start: hasHeadStart, head_starts: points, length } = room;
+  const isUsualLength = length === RULES.round_ticks || !modeNamed(room.mode).any_length;
+  const headStart = points?.length ? "Nobody needs a head start" : "Head start after a round";
   const facts = [
-    room.shuffle && "Shuffle",
-    room.teams && mode.teams && "Teams",
+    room.shuffle && !leads && "Shuffle",
     room.relaxed && "Relaxed",
-    mode.any_length &&
-      room.length !== RULES.round_ticks &&
-      `${secondsOf(room.length)}-second rounds`,
-    mode.cpu &&
-      room.series &&
-      `${hasSeriesBegun(room) ? "Series" : "New series"}: first to ${room.series}`,
+    !isUsualLength && `${secondsOf(length)}-second rounds`,
+    hasSeries(room) && `First to ${room.series}`,
+    hasHeadStart && points && !points.some(Boolean) && headStart,
+    leads && offered("head-start") && "Uneven? Try a head start",
   ].filter(Boolean);
   return facts.length > 0 && h("p.dim", facts.join(" · "));
 }
 
-/** @type {(room: Room) => Child} */
-function headStartLine(room) {
-  const { head_start: isOn, head_starts: points } = room;
-  if (!isOn || !points) return false;
-  const players = nextPlayers(room);
-  const teams = nextTeams(room).length ? players.map(({ team }) => team) : null;
-  const words = headStartWords({
-    teams,
-    labels: players.map(({ label }) => label),
-    head_starts: points,
+/** @type {(view: View, app: App) => Markup} */
+function modeTiles({ room, leads }, app) {
+  const shuffle = (/** @type {boolean} */ on) => leads && app.send("shuffle", { on });
+  const tiles = RULES.modes.map(({ name, picture, together, most_players: most }) => {
+    const fits = room.you.modes.includes(name);
+    const onclick = () => {
+      shuffle(false);
+      app.send("mode", { mode: name });
+    };
+    const pressed = `${name === room.mode && !room.shuffle}`;
+    const props = { key: name, "aria-pressed": pressed };
+    const note = together ? "Two together" : !fits && (most > 1 ? `At most ${most}` : "Alone");
+    const parts = [sprites(picture), capital(name), note && h("small", note)];
+    return h("button", { ...props, disabled: !fits, onclick }, parts);
   });
-  const none = points.length
-    ? "Head start: nobody needs one."
-    : "Head start: after the first round.";
-  return h("p.dim", words.length ? sentence(words) : none);
+  const style = { icon: "shuffle", props: { "aria-pressed": `${room.shuffle}` } };
+  return h(
+    "div.tiles.modes",
+    tiles,
+    leads && [button("Shuffle", () => shuffle(true), style), dialogButton(app, "more")],
+  );
 }
 
-/** @type {(view: View, app: App) => Markup} Whoever chooses it can press for the one after. */
-function nextMode({ room, offered }, app) {
-  const [{ name, picture, summary }, { modes }] = [modeNamed(room.mode), room.you];
-  const about = [sprites(picture), h("span", h("b", capital(name)), h("span", summary))];
-  if (!offered("mode")) return h("p.next-mode", about);
-  const onclick = () => app.send("mode", { mode: modes[(modes.indexOf(name) + 1) % modes.length] });
-  return h("button.next-mode", { onclick, title: "Another mode" }, about, icon("on"));
+const USUAL_SERIES = 3;
+
+/** @type {(view: View, app: App) => Markup} Each shows once it can apply, and while it is on. */
+function switches(view, app) {
+  const { room, leads } = view;
+  const [mode, players] = [modeNamed(room.mode), nextPlayers(room).length];
+  /** @type {(label: string, on: unknown, press: () => void) => Markup} */
+  const option = (label, on, press) =>
+    button(label, press, { props: { "aria-pressed": `${Boolean(on)}` } });
+  const teams = () => app.send("teams", { on: !room.teams });
+  const headStart = () => app.send("head-start", { on: !room.head_start });
+  const series = () => app.send("series", { wins: room.series ? 0 : USUAL_SERIES });
+  const seriesButton = room.standings.some((it) => it.series > 0)
+    ? askFirst(view, app, "series", "Series", series, { props: { "aria-pressed": "true" } })
+    : option("Series", room.series, series);
+  return h(
+    "div.row.fills.choice",
+    leads && (room.teams || (mode.teams && players > 2)) && option("Teams", room.teams, teams),
+    room.head_starts && option("Head start", room.head_start, headStart),
+    leads && mode.cpu && (room.series > 0 || players > 1) && seriesButton,
+  );
 }
 
 /** @type {(view: View, app: App) => Child[]} */
 function lobby(view, app) {
-  const { room, bigScreen } = view;
+  const { room, chooses, bigScreen } = view;
   const mode = modeNamed(room.mode);
-  const invites = !bigScreen && view.wide && nextPlayers(room).length < 3;
+  const invites = bigScreen || (view.wide && !view.touch && chooses && room.crowd < 3);
+  const lesson = h(
+    "div.stack.panel.lesson",
+    chooses && modeTiles(view, app),
+    chooses && switches(view, app),
+    (!chooses || room.shuffle) && h("h2.mode-name", capital(mode.name)),
+    h("p.goal", mode.summary),
+    legend(mode),
+    howToSteer(view),
+    settingsLine(view),
+  );
   return [
     h("h1.title", "PAC-MAN ", h("b", "DUEL")),
-    h("div.stack", !bigScreen && profile(view, app), lineUp(view, app), alsoHere(view)),
-    h(
-      "div.stack.lesson",
-      nextMode(view, app),
-      settingsLine(room),
-      headStartLine(room),
-      legend(mode),
-      howToSteer(view),
-    ),
-    invites && qrCode(),
+    h("div.stack.columns", gathering(view, app), lesson, invites && scanToJoin(view)),
   ];
+}
+
+/** @type {(view: View) => Record<string, string | false>} Of the actions that this screen shows. */
+function stepLabels({ room, screen, leads, offered }) {
+  const isLobby = screen === "lobby";
+  const isSolo = nextPlayers(room).length === 1;
+  return {
+    queue: "Join in",
+    rematch: isLobby ? !isSolo && "Ready" : "Rematch",
+    solo: isLobby && "Start Solo",
+    cpu: isLobby && !room.cpus.length && "Play the CPU",
+    "head-start": !isLobby && "Head start",
+    wait: modeNamed(room.mode).most_players > 1 ? "Wait for a friend" : "Not yet",
+    start: ((leads && isLobby) || !offered("rematch")) && "Start now",
+  };
 }
 
 /**
  * In the server's order. The first is the main button, which Enter presses, unless it is one that
- * would decide for others.
- * @type {(view: View, app: App) => Child[]}
+ * would decide for others. Once it has been pressed it stays, and keeps the focus.
+ * @type {(view: View, app: App) => Markup[]}
  */
 function nextSteps(view, app) {
-  const { room, online, leads, screen, result, level } = view;
-  if (screen === "result" && result?.champion) return []; // or a press could skip the podium
-  /** @type {Record<string, string | false>} */
-  const labels = {
-    queue: "Join in",
-    rematch: screen === "lobby" ? "Ready" : "Rematch",
-    solo: !(screen !== "lobby" && view.offered("rematch")) && "Start Solo",
-    cpu: !room.cpus.length && "Play the CPU",
-    "head-start": "Head start",
-    wait: modeNamed(room.mode).most_players > 1 ? "Wait for a friend" : "Not yet",
-    start: ((leads && screen === "lobby") || !view.offered("rematch")) && "Start now",
-  };
+  const { room, online, leads, level, here } = view;
+  const labels = stepLabels(view);
   const actions = online ? room.you.actions.filter((action) => labels[action]) : [];
-  return actions.map((action, place) => {
+  const isReady = here.some(({ id }) => isInLine(room, id) && visitorOf(room, id)?.rematch);
+  const main = ["queue", "rematch", "solo", "cpu"].includes(actions[0]) ? actions[0] : "";
+  const steps = actions.map((action) => {
     const label = `${labels[action]}`;
     const press = () => app.send(action, { level, on: true });
     if (action === "start" && !leads) return askFirst(view, app, action, label, press, {});
-    const isMain = place === 0 && !["start", "head-start"].includes(action);
-    return button(label, press, { look: isMain ? ".primary" : "" });
+    return button(
+      label,
+      press,
+      action === main ? { look: ".primary", props: { key: "main" } } : {},
+    );
   });
+  const pressed = { look: ".primary", props: { key: "main", "aria-pressed": "true" } };
+  return isReady && !main ? [button("You're ready", () => {}, pressed), ...steps] : steps;
 }
 
 /** @type {(view: View, app: App) => Child[]} */
@@ -9913,37 +9941,25 @@ const ownRoomLink = () => h("a.button", { href: roomPath(OWN_ROOM) }, "Open a ro
 const newsOf = ({ notice_parts: notice, status_parts: status }) =>
   notice.length && status.length ? [...notice, " ", ...status] : [...notice, ...status];
 
-/** @type {(view: View, app: App) => Child} The one thing to look at, when that is not the maze. */
+/** @type {(view: View, app: App) => Child} The lobby or a result, or why there is neither. */
 function card(view, app) {
-  const { screen, room } = view;
-  if (view.cutOff) return h("section.panel.card", { tabindex: -1 }, whyCutOff(view, app));
-  if (!view.menu || view.dialog || !view.entered) return false;
-  const { result: shown, live } = view;
-  const body =
-    screen === "lobby" || !shown || !live
-      ? lobby(view, app)
-      : afterRound(view, app, shown, live.timeline);
+  const { screen, room, result, live } = view;
+  if (view.cutOff)
+    return h("section.panel.card", { tabindex: -1 }, h("div.stack", whyCutOff(view, app)));
+  if (!view.menu || !view.entered) return false;
+  const isResult = screen !== "lobby" && result && live;
   const news = newsOf(room.you);
   const onscroll = () => app.beBusy(READING_MS); // where there is little room, the whole card does
+  const body = isResult ? afterRound(view, result, live.timeline) : lobby(view, app);
   return h(
-    `section.panel.card.${screen}`,
-    { key: view.result?.replay, tabindex: -1, "aria-label": capital(screen), onscroll },
+    `section.card.${screen}`,
+    { key: isResult && result.replay, tabindex: -1, "aria-label": capital(screen), onscroll },
     h("div.scrolls", { tabindex: 0, onscroll }, body),
     h(
       "footer",
       view.problem && h("p.problem", view.problem),
-      screen === "result" && nextMode(view, app),
-      screen === "podium" && settingsLine(room),
-      screen !== "lobby" && headStartLine(room),
       news.length > 0 && h("p.status", sentence(news)),
-      h(
-        "div.row.wraps.fills",
-        nextSteps(view, app),
-        view.bigScreen && button("Play here", () => app.open("sofa"), { icon: "keys" }),
-        screen !== "lobby" && dailyButton(view, app),
-        room.you.long_wait && ownRoomLink(),
-        screen !== "lobby" && button("Details", () => app.open("details"), { icon: "list" }),
-      ),
+      h("div.row.wraps", isResult ? resultSteps(view, app) : nextSteps(view, app)),
     ),
     isCelebrating(view) && CONFETTI,
   );
@@ -9953,10 +9969,15 @@ function card(view, app) {
 # ---- A round's result, and a series' podium
 
 RESULT_CSS: Final = r"""
-.card.result h1 {
-  color: inherit;
-  font-size: 1.25em;
+.result h1,
+.podium h1 {
+  font-size: min(1.5em, 6vw);
+  line-height: 1.1;
   letter-spacing: 0.08em;
+  text-shadow: 0 0 0.6em;
+}
+.podium h1 {
+  color: var(--yellow);
 }
 .winners {
   display: flex;
@@ -9969,20 +9990,24 @@ RESULT_CSS: Final = r"""
   height: auto;
 }
 .verdict {
-  font-size: min(2em, 9vw);
+  font-size: min(2em, 8vw);
   line-height: 1.1;
   text-shadow: 0 0 0.6em;
 }
-.result .team-score {
-  font-size: 1.7em;
+.verdict:has(bdi) {
+  font-size: min(1.5em, 5.5vw);
+}
+.team-scores {
+  font-size: min(1.7em, 7vw);
   line-height: 1;
 }
-.result .team-score .sprite {
+.team-scores .sprite {
   width: 1.3em;
   height: 1.3em;
 }
 .ranking {
   display: grid;
+  font-size: min(1em, 5.5vw);
   gap: 0.25em;
 }
 .ranking li {
@@ -10009,12 +10034,11 @@ RESULT_CSS: Final = r"""
   font-size: 1.5em;
   text-align: right;
 }
-.next-team .sprite {
-  width: 1.3em;
-  height: 1.3em;
-}
+.wins,
 .stars {
+  display: inline-flex;
   flex: none;
+  align-items: center;
   color: var(--yellow);
 }
 .steps {
@@ -10091,6 +10115,7 @@ RESULT_JS: Final = r"""
 const FREEZE_MS = 900; // the maze stands still, before the result
 const COUNT_UP_MS = 1400;
 const PODIUM_MS = 4500; // from the result to the podium
+const RESULT_MS = 4000; // for which a result, and then a podium, is sure to stay
 /** @type {Record<string, string>} Rows that every breakdown has. A mode's own awards follow. */
 const SOURCES = { dot: "Dots", bonus: "Bonus dots", ghost: "Ghosts", caught: "Caught" };
 /** @type {Record<string, string>} Rows that give only their points. */
@@ -10158,9 +10183,11 @@ function endingsOf({ reason, forfeited, forfeit_words: deeds = [], ending }, set
 }
 
 /** @type {(result: Result, setup: Json, you: number) => Part[]} One's row may be out of sight. */
-function ownShare({ scores, places, achieved }, { teams }, you) {
-  if (teams) return [`You added ${achieved[you][0]}.`];
-  return places[you] > 1 ? [`You are number ${places[you]}, with ${scores[you]}.`] : [];
+function ownShare({ places, achieved }, { teams }, you) {
+  if (teams) return [`You scored ${achieved[you][0]}.`];
+  return places[you] > 1
+    ? [`You came ${["2nd", "3rd"][places[you] - 2] ?? `${places[you]}th`}.`]
+    : [];
 }
 
 /** @type {(result: Result, setup: Json) => {side: number, total: number}[]} The best first. */
@@ -10187,12 +10214,6 @@ function leadOver(best, score, ownVoice) {
   return [`${score === best.score ? "Level with" : gap} the day's best, by `, holder, "."];
 }
 
-/** @type {(wins: number, outOf: number) => Child} */
-function stars(wins, outOf) {
-  const row = wins > 5 ? `★${wins}` : "★".repeat(wins).padEnd(outOf, "☆");
-  return row && h("span.stars", { role: "img", "aria-label": `Wins: ${wins}` }, row);
-}
-
 /** @type {(scores: number[], setup: Json, share: number) => number[]} From any head start. */
 const countedUp = (scores, { head_starts: given }, share) =>
   scores.map((score, seat) => Math.round(share * score + (1 - share) * (given?.[seat] ?? 0)));
@@ -10201,7 +10222,6 @@ const countedUp = (scores, { head_starts: given }, share) =>
 function ranking({ you, room, counted }, { places, scores, tally, titles, series }, setup) {
   const order = [...scores.keys()].sort((a, b) => places[a] - places[b] || scores[b] - scores[a]);
   const rows = order.map((seat) => {
-    const score = { role: "group", "aria-label": `Player ${seat + 1} score` };
     return h(
       seat === you ? "li.own" : "li",
       { key: seat, style: { color: COLOURS[lookOf(setup, seat)] } },
@@ -10211,12 +10231,12 @@ function ranking({ you, room, counted }, { places, scores, tally, titles, series
         verbatim(playerName(setup, seat), ".one-line"),
         titles[seat] && h("small", titles[seat]),
       ),
-      series ? stars(series[seat], room.series) : stars(tally[seat], 0),
-      h("b.number", score, ownScore(setup, countedUp(scores, setup, counted), seat)),
+      series ? seriesStars(series[seat], room.series) : winCount(tally[seat]),
+      h("b.number", scoreLabel(seat), ownScore(setup, countedUp(scores, setup, counted), seat)),
     );
   });
   const target = room.series ? `: first to ${room.series}` : "";
-  return [series && h("h3", `★ Series${target}`), h("ol.ranking", rows)];
+  return [series && h("h3", `Series${target}`), h("ol.ranking", rows)];
 }
 
 const CONFETTI = h(
@@ -10236,58 +10256,62 @@ function isCelebrating({ screen, result, live, bigScreen }) {
   return Boolean(result && [...result.winners, ...result.new_bests].some(isWatching));
 }
 
-/** @type {(view: View, app: App, result: Result, timeline: Timeline) => Child[]} */
-function afterRound(view, app, result, timeline) {
+/** @type {(result: Result, setup: Json) => Markup} */
+function teamScores(result, setup) {
+  const totals = sideTotals(result, setup).map(({ side }) => {
+    const score = sideScore(setup, result.scores, setup.teams.indexOf(side));
+    return [teamBadge(side), h("b", { style: { color: COLOURS[side] } }, score)];
+  });
+  return h("p.row.centred.team-scores.number", totals);
+}
+
+/** @type {(view: View, result: Result, timeline: Timeline) => Markup} */
+function afterRound(view, result, timeline) {
   if (view.screen === "podium" && result.champion) return podium(view, result.champion);
-  const [{ own, you, counted }, { setup }] = [view, timeline];
+  const [{ you, counted }, { setup }] = [view, timeline];
   const { headline, verdict, remarks, winners } = wordResult(result, timeline, you);
   const alone = isScoreAttack(setup);
   const color = winners.length && !(alone && winners[1]) ? COLOURS[lookOf(setup, winners[0])] : "";
-  const score = { role: "group", "aria-label": "Player 1 score" };
-  const totals = sideTotals(result, setup).map(({ side }) => [
-    teamBadge(side),
+  const heading = h(
+    "div.stack",
+    { style: { color } },
+    h("h1", headline),
     h(
-      "b",
-      { style: { color: COLOURS[side] } },
-      sideScore(setup, result.scores, setup.teams?.indexOf(side)),
+      "div.winners",
+      winners.map((seat) => seatAvatar(setup, seat, !alone)),
     ),
-  ]);
+    alone
+      ? h("p.verdict.number", scoreLabel(0), Math.round(Number(verdict[0]) * counted))
+      : winners.length > 0 && h("h2.verdict", sentence(verdict)),
+    setup.teams && teamScores(result, setup),
+    h(
+      "div",
+      { style: { color: "#eef0ff" } },
+      remarks.map((remark) => h("p", sentence(remark))),
+    ),
+  );
+  return h("div.stack.columns", heading, !alone && h("div.stack", ranking(view, result, setup)));
+}
+
+/** @type {(view: View, app: App) => Child[]} */
+function resultSteps(view, app) {
+  const isBeforePodium = view.screen === "result" && view.result?.champion;
+  const steps = isBeforePodium ? [] : nextSteps(view, app); // or a press could skip the podium
+  const look = steps.length || isBeforePodium ? "" : ".primary";
   return [
-    h(
-      "div.stack",
-      { style: { color } },
-      h("h1", headline),
-      h(
-        "div.winners",
-        winners.map((seat) => seatAvatar(setup, seat, !alone)),
-      ),
-      alone && h("p.verdict.number", score, Math.round(Number(verdict[0]) * counted)),
-      !alone &&
-        verdict.length > 0 &&
-        h(
-          "h2.verdict",
-          { style: { "font-size": winners.length > 1 ? "1.3em" : "" } },
-          sentence(verdict),
-        ),
-      setup.teams && h("p.team-score.number", totals),
-      remarks.map((remark) => h("p", { style: { color: "#eef0ff" } }, sentence(remark))),
-      !result.champion && teamsToCome(view.room),
-    ),
-    h(
-      "div.stack",
-      !alone && ranking(view, result, setup),
-      you !== undefined && own && !own.name && h("div.row", nameField(view, app, own)),
-    ),
+    steps,
+    button("Lobby", () => app.leaveResult(), { look }),
+    dailyButton(view, app),
+    button("Details", () => app.open("details")),
   ];
 }
 
-/** @type {(view: View, champion: Champion) => Child[]} */
+/** @type {(view: View, champion: Champion) => Markup} */
 function podium(view, { champions, podium: top, titles }) {
   const isYou = champions.some(({ id }) => id === view.own?.id && !view.shared);
   const names = listOf(champions.map(({ label }) => ({ name: label })));
   const words = [...names, champions.length > 1 ? " are the champions!" : " is the champion!"];
   const yours = champions.length > 1 ? "You are champions!" : "You are the champion!";
-  const labels = top.map(({ label }) => label);
   const places = [...new Set(top.map(({ place }) => place))];
   const steps = places.map((place, rank) => {
     const tied = top.filter((who) => who.place === place);
@@ -10297,7 +10321,7 @@ function podium(view, { champions, podium: top, titles }) {
         avatar({
           look: who.look,
           picture: view.faces.of(who),
-          initial: initialOf(who.label, labels),
+          mark: top.length > 2 ? who.mark : "",
           crowned: place === 1,
         }),
         verbatim(who.label, ".two-lines"),
@@ -10314,14 +10338,11 @@ function podium(view, { champions, podium: top, titles }) {
   const honours = titles.map(({ title, holder, for: feat }) =>
     h("li", h("b", title), " ", verbatim(holder.label), " ", h("small", feat)),
   );
-  return [
-    h(
-      "div.stack",
-      h("h1", { style: { "font-size": "1.4em" } }, isYou ? yours : sentence(words)),
-      honours.length > 0 && h("ul.titles", honours),
-    ),
-    h("ol.steps", steps),
-  ];
+  return h(
+    "div.stack",
+    h("h1", isYou ? yours : sentence(words)),
+    h("div.stack.columns", h("ol.steps", steps), honours.length > 0 && h("ul.titles", honours)),
+  );
 }
 
 /** @type {(view: View, app: App) => Child} */
@@ -10332,40 +10353,8 @@ function dailyButton({ live, result, you }, app) {
   return day && you !== undefined && button("Copy my result", () => app.copy(line));
 }
 
-/** @type {(room: Room) => Child[]} Who is with whom in the next round. */
-function teamsToCome(room) {
-  return nextTeams(room).map(([name, members], team) =>
-    h(
-      "ul.chips.next-team",
-      { "aria-label": `Next round: ${name}`, style: { color: COLOURS[team] } },
-      h("li", teamBadge(team), "Next"),
-      members.map(({ label }) => h("li", verbatim(label, ".one-line"))),
-    ),
-  );
-}
-
-/** @type {(room: Room, mostColumns?: number) => Child} */
-function standings({ standings, series }, mostColumns = 3) {
-  /** @type {("series" | "wins" | "points")[]} */
-  const all = series ? ["series", "wins", "points"] : ["wins", "points"];
-  const columns = all.slice(0, mostColumns);
-  const rows = standings.map((who) =>
-    h(
-      "tr",
-      h("td.who", verbatim(who.label)),
-      columns.map((column) => h("td", who[column])),
-    ),
-  );
-  const head = h(
-    "tr",
-    h("th.who", "Tonight"),
-    columns.map((column) => h("th", capital(column))),
-  );
-  return rows.length > 0 && h("table", head, rows);
-}
-
 /** @type {DialogBody} Where each score came from. */
-function details({ result, live, room }, app) {
+function details({ result, live }, app) {
   if (!result || !live) return [h("p", "That round is over, and the next has begun.")];
   const { setup } = live.timeline;
   const { breakdown, replay } = result;
@@ -10384,9 +10373,9 @@ function details({ result, live, room }, app) {
         { style: { color: COLOURS[lookOf(setup, seat)] } },
         seatAvatar(setup, seat),
         h("b.grows", verbatim(playerName(setup, seat))),
-        h("b.number", result.scores[seat]),
+        h("b.number", ownScore(setup, result.scores, seat)),
       ),
-      h("ul.chips.left", parts),
+      h("ul.chips", parts),
     );
   });
   const { explanations } = modeNamed(setup.mode);
@@ -10396,32 +10385,26 @@ function details({ result, live, room }, app) {
     kinds.map(
       (kind) => explanations[kind] && h("p.dim", `${capital(kind)}: ${explanations[kind]}`),
     ),
-    standings(room),
   ];
 }
 """
 
-# ---- Sharing: the bar, the invitation, and what a big screen shows beside the maze
+# ---- Sharing: the bar, the invitation, and a big screen's QR code
 
 SHARING_CSS: Final = r"""
 #share {
-  display: flex;
+  display: grid;
+  flex: 1;
   grid-area: share;
-  gap: 0.5em;
-  align-items: center;
-  justify-content: center;
-  padding: 0.2em 0.5em;
-  border-bottom: 1px solid var(--neon);
-  background: #11153a;
-  font-size: min(1em, 3vw);
-}
-#share button {
-  font-size: 0.875rem;
+  align-content: center;
+  padding: 0.25em 0.5em;
+  font-size: min(1em, 3.4vw, 5vh);
 }
 #share p {
   display: flex;
   flex-wrap: wrap;
   gap: 0 1em;
+  justify-content: center;
   line-height: 1.15;
 }
 .url {
@@ -10441,28 +10424,13 @@ SHARING_CSS: Final = r"""
 .invitation {
   text-align: center;
 }
-#sidelines {
-  display: flex;
-  flex-direction: column;
-  grid-area: sidelines;
-  gap: 0.8em;
-  justify-content: center;
-  padding: 0.5em 1em;
-  overflow: hidden;
+#join {
+  grid-area: side;
+  padding: 0.5em;
   text-align: center;
 }
-#sidelines .qr {
-  min-height: 0;
-  object-fit: contain;
-}
-#sidelines td {
-  padding-block: 0;
-}
-#sidelines .who {
-  max-width: 0;
-  overflow: hidden;
-  text-overflow: ellipsis;
-  white-space: nowrap;
+.card .columns > .scan {
+  flex: 0 1 13em;
 }
 """
 
@@ -10497,41 +10465,32 @@ const linkAndPin = () => [
   CONFIG.pin && h("span", "PIN: ", verbatim(CONFIG.pin, ".pin")),
 ];
 
-/** @type {(app: App, look?: string) => Child[]} Whoever shares the link is waiting for a friend. */
-function sharingButtons(app, look = "") {
-  if (!CONFIG.shared) return [];
-  const copy = () => {
-    app.copy(`${CONFIG.link} ${PIN_APART}`.trim());
-    app.waitForFriend();
-  };
-  const share = () => {
+/** @type {(app: App) => Child[]} */
+function sharingButtons(app) {
+  const copy = () => app.copy(`${CONFIG.link} ${PIN_APART}`.trim());
+  const share = () =>
     optional(() => navigator.share({ title: "Pac-Man Duel", text: PIN_APART, url: CONFIG.link }));
-    app.waitForFriend();
-  };
   return [
-    button("Copy", copy, { icon: "copy", look }),
-    "share" in navigator && button("Share", share, { icon: "share", look }),
+    button("Copy", copy, { icon: "copy" }),
+    "share" in navigator && button("Share", share, { icon: "share" }),
   ];
 }
 
-/** @type {(view: View, app: App) => Child[]} */
-function shareBar({ room, wide, bigScreen, padOnly, link }, app) {
-  if (padOnly || link.parting) return [];
-  const named = CONFIG.room !== CONFIG.main_room && (wide || !CONFIG.shared); // the URL has it too
+/** @type {(view: View, app: App) => Child} */
+function shareBar({ room, padOnly, link }, app) {
+  if (padOnly || link.parting) return false;
+  const named = CONFIG.room !== CONFIG.main_room && !CONFIG.shared; // or else the URL has it
   const name = h(
     "span.room-name",
     room.locked && icon("lock", "locked"),
     named && verbatim(CONFIG.room),
   );
-  const invite = () => {
-    app.open("invite");
-    app.waitForFriend();
-  };
-  return [
-    h("p", { oncopy: () => app.waitForFriend() }, linkAndPin(), (named || room.locked) && name),
-    wide && !bigScreen && sharingButtons(app, ".small"),
-    !bigScreen && button("Invite", invite, { icon: "invite", bare: !wide, look: ".small" }),
-  ];
+  return h(
+    "p",
+    { oncopy: () => app.waitForFriend() },
+    linkAndPin(),
+    (named || room.locked) && name,
+  );
 }
 
 /** @type {DialogBody} */
@@ -10542,7 +10501,7 @@ const invitation = (_, app) => [
     h(
       "div.stack",
       CONFIG.shared ? h("p.stack", linkAndPin()) : h("p", NOT_SHARED),
-      h("div.row.fills", sharingButtons(app)),
+      CONFIG.shared && h("div.row.fills", sharingButtons(app)),
       h("p.dim", "On a TV: ", verbatim(CONFIG.tv_url)),
     ),
   ),
@@ -10555,29 +10514,26 @@ function textToCopy({ about }) {
   return [h("p", { made }, verbatim(about.text))];
 }
 
-/** @type {(view: View) => Child[]} */
-function sidelines({ room, bigScreen, entered, menu }) {
-  if (!bigScreen || !entered) return [];
-  const next = room.queue.slice(0, 3).flatMap((id) => room.people.filter((who) => who.id === id));
-  const rows = next.map(({ label }) => h("tr", h("td.who", verbatim(label))));
-  return [
-    rows.length > 0 && h("table", h("tr", h("th.who", "Next up")), rows),
-    standings(room, 1),
-    qrCode(),
-    CONFIG.qr.length > 0 && menu && h("h2", "Scan to join"),
-  ];
-}
+/** @type {(view: View) => Child} */
+const scanToJoin = ({ bigScreen }) =>
+  CONFIG.qr.length > 0 && h("div.stack.scan", qrCode(), bigScreen && h("h3", "Scan to join"));
+
+/** @type {(view: View) => Child} */
+const besideTheMaze = (view) =>
+  view.bigScreen && view.wide && view.screen === "round" && scanToJoin(view);
 """
 
 # ---- Chat
 
 CHAT_CSS: Final = r"""
+/* It lies over the rest, where a player's d-pad was. */
 #chat {
-  z-index: 2;
+  position: absolute;
+  right: 0;
+  bottom: 0;
+  z-index: 3;
   display: grid;
-  grid-area: chat;
   grid-template: minmax(0, 1fr) / minmax(0, 1fr);
-  width: min(20em, 42vw);
   padding: 0.4em;
 }
 #chat aside {
@@ -10712,10 +10668,11 @@ function chatPanel(view, app) {
 REPLAY_CSS: Final = r"""
 #viewer {
   z-index: 1;
-  grid-area: viewer;
+  grid-area: side;
   justify-self: center;
   width: min(100%, 36em);
   padding: 0 0.5em 0.3em;
+  font-size: min(1em, 4.6vh);
   text-align: center;
 }
 #viewer section {
@@ -10956,6 +10913,10 @@ async function openRecords(app, chosen) {
   app.open("records", { query, records });
 }
 
+/** @type {(app: App, look?: string) => Markup} */
+const recordsButton = (app, look) =>
+  button("Records", () => openRecords(app), { icon: "records", look });
+
 /** @type {(app: App, replay: string | null) => Markup} */
 function watchCell(app, replay) {
   const style = { icon: "play", bare: true, look: ".small" };
@@ -11107,7 +11068,7 @@ function recordsDialog({ about, here }, app) {
 }
 """
 
-# ---- The dialogs: help, options, the game's set-up and rooms
+# ---- The dialogs: help, options, the leader's further choices, and rooms
 
 DIALOGS_CSS: Final = r"""
 #dialog {
@@ -11131,6 +11092,13 @@ DIALOGS_CSS: Final = r"""
   display: flex;
   align-items: center;
   justify-content: space-between;
+}
+#dialog h2 {
+  font-size: min(1.5em, 5.5vw, 8vh);
+}
+#dialog header button {
+  flex: none;
+  font-size: min(1em, 6vh);
 }
 #dialog .scrolls {
   padding: 3px;
@@ -11158,25 +11126,20 @@ DIALOGS_CSS: Final = r"""
   min-height: 2.3em;
   padding: 0.2em 0.5em;
 }
-.chips.left {
-  justify-content: start;
-}
 .tiles {
   display: grid;
   grid-template-columns: repeat(auto-fit, minmax(5.4em, 1fr));
   gap: 0.35em;
 }
-.tiles.modes {
-  grid-template-columns: repeat(auto-fit, minmax(4.3em, 1fr));
-}
 .tiles > * {
   flex-direction: column;
   gap: 0.2em;
-  padding: 0.45em 0.15em;
+  padding: 0.35em 0.15em;
 }
 .tiles .icon {
-  width: 1.7em;
-  height: 1.7em;
+  width: 2em;
+  height: 2em;
+  padding: 0.15em;
 }
 """
 
@@ -11186,7 +11149,7 @@ DIALOGS_JS: Final = r"""
 /** @type {DialogBody} */
 function help(view) {
   const { source, room, touch } = view;
-  const setup = view.menu ? undefined : source?.timeline.setup;
+  const setup = source?.timeline.setup;
   const mode = modeNamed(setup?.mode ?? room.mode);
   const length = mode.any_length ? room.length : RULES.round_ticks;
   const seconds = setup
@@ -11207,50 +11170,42 @@ function help(view) {
   ];
 }
 
-/** @type {(view: View, app: App, style?: ButtonStyle) => Markup} */
-function muteButton({ muted }, app, style = {}) {
-  const toggle = () => app.prefer("muted", !muted);
-  const props = { key: "mute" };
-  return button(muted ? "Unmute" : "Mute", toggle, {
-    icon: muted ? "muted" : "sound",
-    props,
-    ...style,
-  });
+/** @type {(app: App, name: string, look?: string) => Markup} */
+function dialogButton(app, name, look) {
+  const [title, symbol] = DIALOGS[name];
+  return button(title, () => app.open(name), { icon: symbol, look });
 }
 
-/** @type {(view: View, app: App) => Markup} */
+/** @type {(view: View, app: App) => Markup} Whatever the screen behind it does not offer. */
 function menuTiles(view, app) {
-  const { bigScreen, online, offered, steering, here } = view;
-  const opens = (/** @type {string} */ name) => {
-    const [title, symbol] = DIALOGS[name];
-    return button(title, () => app.open(name), { icon: symbol });
-  };
+  const { bigScreen, online, steering, own, room, leads } = view;
+  const isLobby = view.screen === "lobby";
+  const opens = (/** @type {string} */ name) =>
+    !besideFaces(view).includes(name) && dialogButton(app, name);
   const otherPage = { href: roomPath(CONFIG.room, bigScreen ? "/" : "/tv") };
   const fullScreen = () => optional(() => document.documentElement.requestFullscreen());
+  const needsRoom = [
+    own && !isLobby && button("You", () => app.open("person", { id: own.id }), { icon: "edit" }),
+    opens("sofa"),
+    leads && !isLobby && opens("more"),
+    !(isLobby && own && visitorOf(room, own.id)?.played) && recordsButton(app),
+    opens("rooms"),
+    view.host && opens("host"),
+    !steering && h("a.button", otherPage, icon("tv"), bigScreen ? "Small screen" : "Big screen"),
+  ];
   return h(
     "div.tiles",
     opens("help"),
-    online && here.length > 0 && opens("setup"),
-    online && button("Records", () => openRecords(app), { icon: "records" }),
-    online && [opens("rooms"), opens("sofa")],
-    online && view.own && opens("device"),
-    online && view.host && opens("host"),
-    offered("lead") && button("Take the lead", () => app.send("lead"), { icon: "crown" }),
+    opens("invite"),
+    online && needsRoom,
     !view.touch && opens("keys"),
-    muteButton(view, app),
-    online &&
-      !steering &&
-      h("a.button", otherPage, icon("tv"), bigScreen ? "Small screen" : "Big screen"),
     bigScreen && button("Full screen", fullScreen, { icon: "tv" }),
-    view.inLine &&
-      !view.shared &&
-      leaveButton(view, app, () => app.send("leave"), { icon: "leave" }),
   );
 }
 
 /** @type {DialogBody} */
 function options(view, app) {
-  const { own, touch, bigScreen } = view;
+  const { touch, bigScreen } = view;
   const setVolume = (/** @type {number} */ volume) => {
     app.prefer("volume", volume);
     app.speaker.play("bonus");
@@ -11260,9 +11215,6 @@ function options(view, app) {
     app.open("");
   };
   return [
-    !bigScreen && profile(view, app),
-    own?.picture &&
-      button("Remove my face", () => app.send("profile", { picture: "" }), { look: ".small" }),
     menuTiles(view, app),
     h(
       "div.row",
@@ -11272,7 +11224,7 @@ function options(view, app) {
     toggle("Keep going", "Run on after you let go.", view.keepsGoing, (on) =>
       app.prefer("keepGoing", on),
     ),
-    toggle("Smooth", "Draw at the display's full rate.", view.smooth, (on) =>
+    toggle("Smooth", "Smoother motion. It uses more battery.", view.smooth, (on) =>
       app.prefer("smooth", on),
     ),
     touch &&
@@ -11286,139 +11238,47 @@ function options(view, app) {
   ];
 }
 
-/** @type {(view: View, app: App, modes: Json[]) => Markup} */
-function modeTiles({ room, offered }, app, modes) {
-  const tiles = modes.map(({ name, picture, most_players: most }) => {
-    const fits = !offered("mode") || room.you.modes.includes(name);
-    const props = {
-      key: name,
-      "aria-pressed": `${name === room.mode}`,
-      disabled: !room.you.modes.includes(name),
-      onclick: () => app.send("mode", { mode: name }),
-    };
-    return h(
-      "button",
-      props,
-      sprites(picture),
-      capital(name),
-      !fits && h("small", `At most ${most}`),
-    );
-  });
-  return h("div.tiles.modes", tiles);
-}
-
-/** @type {(view: View, app: App) => Markup} */
-function cpuScale({ level }, app) {
-  const { levels } = RULES;
-  const props = { max: levels.length - 1, value: levels.indexOf(level), "aria-valuetext": level };
-  const choose = (/** @type {number} */ index) => {
-    app.prefer("level", levels[index]);
-    app.send("level", { level: levels[index] });
-  };
-  const step = `${levels.indexOf(level) + 1} of ${levels.length}`;
-  return h("div.row", icon("cpu"), "CPU", slider("CPU level", props, choose), h("b", step));
-}
-
-/** @type {DialogBody} */
-function leadersSettings(view, app) {
+/** @type {DialogBody} What a leader seldom needs. */
+function moreChoices(view, app) {
   const { room, offered } = view;
-  const mode = modeNamed(room.mode);
-  const set =
-    (/** @type {string} */ type, /** @type {string} */ field) => (/** @type {unknown} */ value) =>
-      app.send(type, { [field]: value });
-  /** @type {(values: number[], label?: (value: number) => string) => [number, string][]} */
-  const listed = (values, label = String) => values.map((value) => [value, label(value)]);
-  const lengths = listed(RULES.round_seconds, (seconds) => `${seconds} s`);
-  const series = RULES.series_wins.map((/** @type {number} */ wins) => {
-    const choose = () => app.send("series", { wins });
-    const props = { "aria-pressed": `${wins === room.series}` };
-    if (!wins && hasSeriesBegun(room)) return askFirst(view, app, "series", "None", choose, {});
-    return button(wins ? `First to ${wins}` : "None", choose, { props });
-  });
-  const aboutTeams = mode.teams
-    ? "For three or more. They are evened out each round, and a win is each member's own."
-    : `${capital(mode.name)} is played without them.`;
-  return [
-    mode.any_length && h("h3.row", icon("time"), "Length"),
-    mode.any_length &&
-      choice("Round length", lengths, secondsOf(room.length), set("length", "seconds")),
-    mode.cpu && [
-      h("h3.row", icon("records"), "Series"),
-      h("div.row.wraps.fills.choice", { role: "group", "aria-label": "Series" }, series),
-    ],
-    mode.cpu && toggle("Teams", aboutTeams, room.teams, set("teams", "on")),
-    offered("swap") && [h("p.dim", "Press a player to change their team."), lineUp(view, app)],
-    room.teams_stand && button("Even teams", () => app.send("teams", { on: true })),
-    offered("new-night") &&
-      askFirst(view, app, "night", "New night", () => app.send("new-night"), {}),
-    toggle("Shuffle", "Another mode each round.", room.shuffle, set("shuffle", "on")),
-    toggle("Relaxed", "A slower pace, with bests of its own.", room.relaxed, set("relaxed", "on")),
-    toggle("Lock the room", "Nobody new gets in.", room.locked, set("lock", "locked")),
-  ];
-}
-
-/** @type {DialogBody} */
-function visitors(view, app) {
-  const others = view.room.people.filter(({ id }) => !view.here.some((own) => own.id === id));
-  const rows = others.map(({ id, label, bot }) =>
+  /** @type {(type: string, field: string) => (value: unknown) => void} */
+  const set = (type, field) => (value) => app.send(type, { [field]: value });
+  /** @type {[number, string][]} */
+  const lengths = RULES.round_seconds.map((/** @type {number} */ it) => [it, `${it} s`]);
+  /** @type {[number, string][]} */
+  const targets = RULES.series_wins
+    .slice(1)
+    .map((/** @type {number} */ it) => [it, `First to ${it}`]);
+  const removed = room.you.removed.map(({ id, label }) =>
     h(
-      "li.row",
-      { key: id },
-      h("span.grows", verbatim(label)),
-      !bot &&
-        button("Make leader", () => app.send("leader", { id }), {
-          icon: "crown",
-          bare: true,
-          look: ".small",
-        }),
-      askFirst(view, app, `remove ${id}`, "Remove", () => app.send("remove", { id })),
-    ),
-  );
-  const removed = view.room.you.removed.map(({ id, label }) =>
-    h(
-      "li.row",
+      "div.row",
       { key: id },
       h("s.grows", verbatim(label)),
       button("Let back in", () => app.send("readmit", { id }), { look: ".small" }),
     ),
   );
-  return rows.length + removed.length ? [h("h3", "Visitors"), h("ul.stack", rows, removed)] : [];
-}
-
-const HEAD_START_WORDS = "Points for whoever usually scores less. Such wins are not in Records.";
-
-/** @type {DialogBody} */
-function gameSetup(view, app) {
-  const { room, leads, offered, menu } = view;
-  const leader = room.people.find(({ id }) => id === room.leader)?.label ?? "The leader";
-  const setCpus = (/** @type {number} */ count) => () => {
-    app.send("level", { level: view.level });
-    app.send("cpus", { count });
-  };
-  const cpus = [
-    button("Add a CPU", setCpus(room.cpus.length + 1)),
-    room.cpus.length > 0 && button("Remove a CPU", setCpus(room.cpus.length - 1)),
-  ];
-  const rest = offered("mode") ? "the rest" : "these";
-  const withRivals = RULES.modes.filter((mode) => mode.cpu);
-  const alone = RULES.modes.filter((mode) => !mode.cpu);
+  if (!view.leads) return [h("p", "Someone else is the leader now.")];
   return [
-    !menu && h("p.dim", "Changes begin with the next round."),
-    modeTiles(view, app, withRivals),
-    h("p.dim", modeNamed(room.mode).summary),
-    h("h3", "Playing alone"),
-    modeTiles(view, app, alone),
-    offered("level") && modeNamed(room.mode).cpu && cpuScale(view, app),
-    offered("cpus") && h("div.row.wraps.fills", cpus),
-    offered("mode") &&
-      toggle("Head start", HEAD_START_WORDS, room.head_start, (on) =>
-        app.send("head-start", { on }),
-      ),
-    leads && [leadersSettings(view, app), visitors(view, app)],
-    !leads && [
-      settingsLine(room),
-      h("p.dim", verbatim(leader), ` leads the room, and chooses ${rest}.`),
+    !view.menu && h("p.dim", "Changes begin with the next round."),
+    modeNamed(room.mode).any_length && [
+      h("h3", "Round length"),
+      choice("Round length", lengths, secondsOf(room.length), set("length", "seconds")),
     ],
+    room.series > 0 && [
+      h("h3", "Series"),
+      choice("Series", targets, room.series, set("series", "wins")),
+    ],
+    toggle(
+      "Relaxed",
+      "A slower pace, with records of its own.",
+      room.relaxed,
+      set("relaxed", "on"),
+    ),
+    toggle("Lock the room", "Nobody new gets in.", room.locked, set("lock", "locked")),
+    room.teams_stand && button("Even out the teams", () => app.send("teams", { on: true })),
+    offered("new-night") &&
+      askFirst(view, app, "clear", "Clear the wins", () => app.send("new-night"), {}),
+    removed,
   ];
 }
 
@@ -11463,15 +11323,18 @@ function roomList(view, app) {
 const DIALOGS = {
   help: ["Help", "help", help],
   options: ["Options", "options", options],
-  setup: ["Game setup", "setup", gameSetup],
+  more: ["More", "setup", moreChoices],
   invite: ["Invite", "invite", invitation],
   rooms: ["Rooms", "rooms", roomList],
   records: ["Records", "records", recordsDialog],
   details: ["Details", "list", details],
-  sofa: ["Players here", "people", playersHere],
-  who: ["Who is playing?", "swap", whoIsPlaying],
+  person: ["Player", "people", personDialog],
+  cpu: ["CPU", "cpu", cpuDialog],
+  sofa: ["Add player", "keys", addPlayer],
+  leave: ["Who leaves?", "leave", whoLeaves],
+  who: ["Someone else", "swap", someoneElse],
   device: ["Another device", "device", anotherDevice],
-  host: ["People", "crown", hostsPeople],
+  host: ["All players", "people", allPlayers],
   keys: ["Keys", "keys", keyChoices],
   copy: ["Copy this", "copy", textToCopy],
 };
@@ -11511,12 +11374,10 @@ TOOLS_CSS: Final = r"""
   line-height: 1.15;
   text-align: center;
 }
-.in-round #news {
-  min-height: 2.5em; /* or the maze would change size with each message */
-}
-.touch.in-round #news > div {
-  max-height: 100%;
-  overflow: hidden auto;
+#news input {
+  flex: none;
+  width: 6em;
+  min-height: 2.2em;
 }
 #news .button,
 #news button {
@@ -11541,17 +11402,16 @@ TOOLS_CSS: Final = r"""
   display: flex;
   grid-area: tools;
   justify-content: space-between;
-  padding: 0 0.4em 0.4em;
+  padding: 0 0.3em;
+  font-size: min(1em, 5.5vw, 6vh);
 }
 #tools > div {
   display: flex;
-  gap: 0.3em;
+  gap: 0.2em;
 }
-#tools :is(button, .button) {
-  padding: 0 0.65em;
-}
-#tools .absent {
-  visibility: hidden;
+#tools button {
+  min-height: 2.5em;
+  padding: 0 0.6em;
 }
 """
 
@@ -11564,7 +11424,7 @@ const CONFIRM_MS = 3000;
  *   style?: ButtonStyle) => Markup}
  */
 function askFirst({ asking }, app, id, label, act, style = { look: ".small" }) {
-  const props = { key: id };
+  const props = { ...style.props, key: id };
   const ask = (/** @type {string} */ id) => app.set({ asking: { id, at: performance.now() } });
   if (asking?.id !== id) return button(label, () => ask(id), { ...style, props });
   const confirm = () => {
@@ -11574,7 +11434,7 @@ function askFirst({ asking }, app, id, label, act, style = { look: ".small" }) {
   };
   return button("Sure?", confirm, {
     look: style.look,
-    props: { ...props, "data-asking": true },
+    props: { key: id, "data-asking": true },
   });
 }
 
@@ -11604,27 +11464,12 @@ function lineInRound({ room, moment, offered, screen, online, running }) {
   return first(moment.danger ? hint : [], pressing ? status : [], notice, hint, status);
 }
 
-/** @type {(view: View) => Child[]} What the maze would tell, for a phone that does not show it. */
-function padNews({ live, you, moment }) {
-  const setup = live?.timeline.setup;
-  if (!setup) return [];
-  const team = RULES.team_names[setup.teams?.[you ?? -1]];
-  const big = listOf(
-    moment.big.map((seat) => (seat === you ? "you" : { name: playerName(setup, seat) })),
-  );
-  return [
-    team && h("h3.team-score", teamBadge(setup.teams[you ?? 0]), `Team ${team}`),
-    moment.starting && h("p.hint", sentence(introOf(setup))),
-    big.length > 0 && h("p", sentence(["Big: ", ...big])),
-  ];
-}
-
 /** @type {(view: View, app: App) => Child[]} */
 function news(view, app) {
-  const { offered, menu, moment, dialog, steering } = view;
+  const { offered, menu, moment, dialog, steering, own, live } = view;
   const line = menu || view.cutOff ? [] : lineInRound(view);
   const toast = !dialog && view.toast;
-  const isWatching = view.screen === "round" && view.running && !steering;
+  const isWatching = view.screen === "round" && !steering && !view.cutOff;
   const maySleep = view.touch && view.inLine && !steering && !navigator.wakeLock;
   /** @type {(action: string, label: string, look?: string) => Child} */
   const press = (action, label, look = ".primary") =>
@@ -11632,14 +11477,18 @@ function news(view, app) {
   return [
     h(
       "div",
-      view.padOnly && padNews(view),
+      view.padOnly &&
+        live &&
+        moment.starting &&
+        h("p.hint", sentence(introOf(live.timeline.setup))),
       toast && h("p.toast.two-lines", sentence(toast)),
       line.length > 0 && h(line[0] === moment.hint ? "p.hint" : "p", sentence(line)),
       view.needsGesture && h("p.dim", "For sound, click or press a key."),
       maySleep && h("p.dim", "Touch now and then, or this screen may sleep."),
     ),
     press("duel", "Start duel now") || press("resume", "Resume"),
-    isWatching && (press("queue", "Join in") || press("rematch", "Ready")),
+    isWatching && own && isNameOpen(view, own) && !dialog && nameField(view, app, own),
+    isWatching && view.running && (press("queue", "Join in") || press("rematch", "Ready")),
     !menu && view.room.you.long_wait && ownRoomLink(),
   ];
 }
@@ -11649,35 +11498,31 @@ function news(view, app) {
  * @type {(view: View, app: App) => Child[]}
  */
 function tools(view, app) {
-  const { wide, touch, offered, screen, online, chat, bigScreen, steering, here } = view;
-  const roomy = wide && !touch && !bigScreen;
-  const bare = !roomy || chat.isOpen;
-  const style = (/** @type {string} */ name) => ({ icon: name, bare, look: ".quiet" });
-  const opens = (/** @type {string} */ name) =>
-    button(DIALOGS[name][0], () => app.open(name), style(DIALOGS[name][1]));
+  const { wide, touch, offered, screen, online, chat, muted, here } = view;
+  const style = (/** @type {string} */ name, bare = true) => ({ icon: name, bare, look: ".quiet" });
+  const isBare = touch || !wide;
   const props = { "aria-expanded": `${chat.isOpen}`, "data-unread": chat.unread };
-  const mayLeave = view.inLine && (steering || (screen === "round" && !bigScreen));
   const leave =
-    here.length > 1 // each leaves for themselves
-      ? button("Leave", () => app.open("sofa"), style("leave"))
-      : leaveButton(view, app, () => app.send("leave"), style("leave"));
-  const left = [
-    opens("options"),
-    roomy && [opens("help"), muteButton(view, app, { look: ".quiet", bare: true })],
-    online && (roomy || (view.leads && (bigScreen || screen === "lobby"))) && opens("setup"),
-    online &&
-      roomy &&
-      screen !== "lobby" &&
-      button("Records", () => openRecords(app), style("records")),
+    here.length > 1
+      ? button("Leave", () => app.open("leave"), style("leave", isBare))
+      : leaveButton(view, app, () => app.send("leave"), style("leave", isBare));
+  const mute = button(muted ? "Unmute" : "Mute", () => app.prefer("muted", !muted), {
+    ...style(muted ? "muted" : "sound"),
+    props: { key: "mute" },
+  });
+  return [
+    h(
+      "div",
+      mute,
+      button("Options", () => app.open("options"), style("options")),
+    ),
+    h(
+      "div",
+      offered("pause") && button("Pause", () => app.send("pause"), style("pause", isBare)),
+      view.inLine && screen === "round" && leave,
+      online && button("Chat", () => app.showChat(!chat.isOpen), { ...style("chat"), props }),
+    ),
   ];
-  const right = [
-    mayLeave && leave,
-    offered("pause")
-      ? button("Pause", () => app.send("pause"), style("pause"))
-      : mayLeave && h("span.button.absent", icon("pause"), !bare && "Pause"),
-    online && button("Chat", () => app.showChat(!chat.isOpen), { ...style("chat"), props }),
-  ];
-  return [h("div", left), h("div", right)];
 }
 
 /** @type {(result: Result, timeline: Timeline, you?: number) => Part[]} */
@@ -11795,7 +11640,8 @@ const READY_ACTIONS = [
   "wait",
   "resume",
 ];
-const WIDE = matchMedia("(min-width: 47.5em) and (min-height: 31em)");
+// A phone whose keyboard has left it wider than high is still tall.
+const WIDE = matchMedia("(orientation: landscape) and (min-width: 480px)");
 /** @type {Partial<Room>} */
 const EMPTY_ROOM = {
   mode: RULES.modes[0].name,
@@ -11804,6 +11650,7 @@ const EMPTY_ROOM = {
   cpus: [],
   queue: [],
   people: [],
+  standings: [],
 };
 /** @type {Partial<You>} */
 const NOBODY = {
@@ -11834,18 +11681,43 @@ class Session {
   endedAt = -Infinity; // of a round that this page saw end
   chat = new Chat();
   clock = new Clock(RULES.tick_ms);
+  /** The result that is showing: whose, what was to follow it, and when the lobby takes over. */
+  shown = { replay: "", nextMatch: "", readBy: 0, until: Infinity };
+
+  /** @type {(room: Room, replay: string, now: number) => void} */
+  noteResult(room, replay, now) {
+    const { mode, length, series, teams, shuffle, relaxed, head_start, seats, cpus } = room;
+    const nextMatch = JSON.stringify([
+      mode,
+      length,
+      series,
+      teams,
+      shuffle,
+      relaxed,
+      head_start,
+      seats,
+      cpus,
+    ]);
+    if (replay !== this.shown.replay) {
+      const readBy = now + FREEZE_MS + RESULT_MS + (room.result?.champion ? PODIUM_MS : 0);
+      const until = CONFIG.big_screen ? readBy + RESULT_MS : Infinity;
+      this.shown = { replay, nextMatch, readBy, until };
+    }
+    if (nextMatch !== this.shown.nextMatch)
+      this.shown.until = Math.min(this.shown.until, this.shown.readBy);
+  }
 }
 
 /** @type {(app: App, now: number) => string} */
-function screenOf({ session: { room, live, endedAt }, ui }, now) {
+function screenOf({ session: { room, live, endedAt, shown }, ui }, now) {
   if (ui.replay) return "replay";
   if (!room || !live || room.you.screen === "lobby") return "lobby";
-  const isNaming = ui.field.startsWith("name") && !ui.dialog;
+  const isNaming = ui.field.startsWith("name") && !ui.dialog; // the field must stay in sight
   if (room.you.screen === "round" || !room.result || now < endedAt + FREEZE_MS) {
-    return isNaming ? "lobby" : "round";
+    return isNaming && room.you.playing ? "lobby" : "round";
   }
-  const isPodiumTime = now >= endedAt + FREEZE_MS + PODIUM_MS && !isNaming;
-  return room.result.champion && isPodiumTime ? "podium" : "result";
+  if (isNaming || now >= shown.until) return "lobby";
+  return room.result.champion && now >= endedAt + FREEZE_MS + PODIUM_MS ? "podium" : "result";
 }
 
 /**
@@ -11876,7 +11748,8 @@ function viewOf(app, now) {
     ...people,
     own: people.here.find(({ own }) => own),
     leads: people.here.some(({ id }) => id === room.leader),
-    inLine: online && people.here.some(({ id }) => [...room.seats, ...room.queue].includes(id)),
+    chooses: online && room.you.actions.includes("level"), // the leader, and anyone alone
+    inLine: online && people.here.some(({ id }) => isInLine(room, id)),
     shared,
     level,
     faces: app.faces,
@@ -11904,7 +11777,7 @@ function viewOf(app, now) {
     // The maze
     live,
     replay: ui.replay,
-    source: ui.replay ?? (screen === "lobby" ? undefined : live),
+    source: ui.replay ?? (screen === "round" ? live : undefined),
     /** @type {number | undefined} */
     you: shared || ui.replay ? undefined : live?.timeline.seats[0],
     steering,
@@ -11929,15 +11802,11 @@ function viewOf(app, now) {
 /** @type {(view: View, byKeys: boolean) => string} For the style sheet. No script reads them. */
 function bodyClasses(view, byKeys) {
   const flags = {
+    [view.wide ? "wide" : "tall"]: true,
     menu: view.menu,
-    "in-round": !view.menu,
-    touch: view.touch && !view.bigScreen,
     "by-keys": byKeys,
-    "has-pad": view.showsPad,
     "pad-only": view.padOnly,
-    chatting: view.chatting,
     "big-screen": view.bigScreen,
-    crowded: view.source?.timeline.setup.players.length > 2,
     danger: view.moment.danger,
     urgent: view.moment.urgent,
   };
@@ -11954,7 +11823,7 @@ const PARTS = {
   viewer,
   tools,
   pad: dPad,
-  sidelines,
+  join: besideTheMaze,
   chat: chatPanel,
   dialog,
 };
@@ -11964,6 +11833,7 @@ function nextChange({ ui, session, view }, now) {
   const shown = session.endedAt + FREEZE_MS;
   const counting = (view.screen === "result" && view.counted < 1) || (view.replay && view.moving);
   const times = [ui.toast.until, ui.asking.at + CONFIRM_MS, ui.busyUntil, shown, shown + PODIUM_MS];
+  times.push(session.shown.until);
   if (ui.wantsKeys) times.push(ui.typedAt + TYPING_MS);
   if (counting) times.push(now + 1000 / RULES.frame_rate);
   return Math.min(...times.filter((at) => at > now));
@@ -11992,7 +11862,7 @@ class Presence {
       ...this.readiness(),
       code: this.code,
       host: prefs.get("host"),
-      watch: Boolean(room && ![...room.seats, ...room.queue].includes(people.here[0]?.id)),
+      watch: Boolean(room && !isInLine(room, people.here[0]?.id)),
     };
   }
 
@@ -12072,7 +11942,7 @@ class Input {
     const isOwn = ["", TOUCH].includes(device) || (own && device === this.menuPad);
     const holder = this.sofa.holderOf(device);
     if (!online || dialog !== "sofa" || isOwn) return false;
-    if (holder && [...room.seats, ...room.queue].includes(holder.id)) return false;
+    if (holder && isInLine(room, holder.id)) return false;
     if (holder) this.app.send("queue", { as: holder.id });
     else if (!this.joining.has(device)) this.app.send("companion", { device, ...claimFor(device) });
     this.joining.add(device);
@@ -12084,11 +11954,10 @@ class Input {
     const { app, sofa } = this;
     const { steering, dialog, offered } = app.view;
     const isPad = device.startsWith("Gamepad");
-    if (sofa.isHeld(source) && device !== TOUCH) return;
     if (isPad) this.notePadPress();
     if (this.join(device)) return;
     if ((isPad || device === "Arrows") && (dialog || !steering)) this.navigate(way);
-    if (dialog) return;
+    if (dialog || (sofa.isHeld(source) && device !== TOUCH)) return;
     if (offered("resume")) app.send("resume");
     sofa.press(device, source, way);
     if (app.view.showsPad) app.draw();
@@ -12203,9 +12072,11 @@ const ON_MESSAGE = {
     live.ended = !["countdown", "playing"].includes(room.phase);
     if (room.pause) live.notePause(room.pause.cause, room.pause.seconds ?? 0, now);
     const { setup } = live.timeline;
-    const labelOf = (/** @type {number} */ seat) =>
-      room.people.find(({ id }) => id === setup.ids[seat])?.label;
-    setup.labels = [...setup.labels.keys()].map((seat) => labelOf(seat) ?? setup.labels[seat]);
+    if (room.result) session.noteResult(room, setup.replay, now);
+    for (const [seat, id] of setup.ids.entries()) {
+      const { label = setup.labels[seat], mark = setup.marks[seat] } = visitorOf(room, id) ?? {};
+      [setup.labels[seat], setup.marks[seat]] = [label, mark];
+    }
   },
   steer({ session: { live } }, { of }) {
     live?.revise(() => live.timeline.steer(...of));
@@ -12213,9 +12084,7 @@ const ON_MESSAGE = {
   player({ session: { live } }, { seat, label, picture }) {
     if (!live) return;
     live.timeline.setup.pictures[seat] = picture;
-    live.timeline.setup.labels = live.timeline.setup.labels.map(
-      (/** @type {string} */ old, /** @type {number} */ at) => (at === seat ? label : old),
-    );
+    live.timeline.setup.labels[seat] = label;
   },
   ping({ session }, { ms }) {
     const own = ms[session.live?.timeline.seats[0] ?? -1];
@@ -12389,6 +12258,7 @@ class App {
       this.open("");
     }
     if (type === "resume") this.input.sofa.lastDevices.clear(); // they play on without a lost pad
+    if (type === "head-start") this.leaveResult(); // the lobby shows what it gives
     if (type === "wait") this.presence.waitsForFriend = true;
     if (type === "profile") this.beBusy(LINGER_MS);
     this.connection.send(type, fields);
@@ -12430,8 +12300,7 @@ class App {
     if (name === "who") this.send("people");
     if (name === "host" && name !== this.ui.dialog) this.send("directory");
     if (name === "device" && name !== this.ui.dialog) this.send("link", about);
-    const { field } = this.ui.about; // of a name that "who" has asked about
-    if (field && !this.names.sent.has(field)) this.setDraft(field, undefined);
+    if (name === "invite") this.waitForFriend();
     if (name !== this.ui.dialog) this.leaveField();
     this.set({ dialog: name, about });
   }
@@ -12504,6 +12373,11 @@ class App {
     }
   }
 
+  leaveResult() {
+    this.session.shown.until = 0;
+    this.draw();
+  }
+
   closeReplay() {
     URL.revokeObjectURL(this.ui.replay?.url ?? "");
     history.replaceState(null, "", roomPath(CONFIG.room, CONFIG.big_screen ? "/tv" : "/"));
@@ -12540,13 +12414,18 @@ if (tabPrefs.get("bigScreen")) {
 } else app.start();
 """
 
-# ---- Layouts: how each kind of screen rearranges the parts. They overrule the styles above.
+# ---- The two layouts, tall and wide. They overrule the styles above.
 
 LAYOUTS_CSS: Final = r"""
 body {
-  --gap: clamp(0.35em, 1.7vh, 0.9em);
-  --pad: clamp(max(138px, 32vw), min(100dvh - 88vw - 150px, 100vw - 130px), 280px);
-  --winner: clamp(3.5em, 24vh - 3em, 10em);
+  --gap: clamp(4px, 1.5vh, 0.9em);
+  --winner: clamp(40px, 22vh - 40px, 11em);
+}
+body.big-screen {
+  font-size: max(0.875rem, 2.7vmin);
+}
+.pad-only #stage {
+  display: none;
 }
 @media (forced-colors: active) {
   #stage,
@@ -12560,369 +12439,176 @@ body {
     outline: 3px solid;
   }
 }
-
-/* Beside the chat, or with large text: the presses come first, and the whole card scrolls. */
-@container card ((max-height: 13.5em) or ((max-height: 20em) and (max-width: 22em))) {
-  #card .card {
-    flex-direction: column;
-    overflow: hidden auto;
-  }
-  .card .scrolls {
-    flex: none;
-  }
-}
-
-/* ---- Screens on their side: a card with much on it has two columns */
-
-@media (orientation: landscape) and (max-height: 31em) {
-  body:not(.chatting) .card:has(.scrolls) {
-    width: min(100%, 50em);
-    padding: 0.5em 0.8em;
-  }
-  body:not(.chatting) .card .scrolls,
-  .invitation {
-    flex-direction: row;
-    gap: 1em;
-    align-items: safe center;
-  }
-  body:not(.chatting) .card .scrolls > *,
-  .invitation > div {
-    flex: 1 1 0;
-  }
-  .card .scrolls > :empty,
-  .lobby h1 {
-    display: none;
-  }
-  .card .profile {
-    --portrait: 3.4em;
-  }
-  .card footer {
-    flex-flow: row wrap;
-    align-items: center;
-  }
-  .card footer > p {
-    flex: 9 1 auto;
-    font-size: 0.9em;
-  }
-  .card footer > .row {
-    flex: 1 1 auto;
-  }
-  .card footer .primary {
-    flex: 1 1 auto;
-    font-size: 1em;
-  }
-  .card footer button {
-    min-height: 2.4em;
-  }
-  .verdict {
-    font-size: 1.5em;
-  }
-  .lesson {
-    padding: 0.3em 0;
-  }
-  .legend {
-    gap: 0 0.4em;
-    font-size: 0.9em;
-  }
-  #dialog {
-    width: min(100% - 0.8em, 44em);
-  }
-  .qr {
-    width: min(12em, 100dvh - 7em);
-  }
-  .menu #game {
-    grid-template:
-      "share share share" auto
-      "stage tools chat" minmax(0, 1fr)
-      "news tools chat" auto / minmax(0, 1fr) auto auto;
-  }
-  .menu #tools,
-  .menu #tools > div {
-    flex-direction: column;
-    padding: 0.2em 0.1em;
-  }
-}
-@media (orientation: landscape) and (min-height: 31em) and (min-width: 47.5em) {
-  body:not(.chatting) .card:has(.qr, .ranking li:nth-child(4)) {
-    width: min(100%, 42em);
-  }
-  /* A long ranking stands beside the winners. */
-  body:not(.chatting) .scrolls:has(.ranking li:nth-child(4)) {
-    flex-direction: row;
-    align-items: safe center;
-  }
-  body:not(.chatting) .scrolls:has(.ranking li:nth-child(4)) > * {
-    flex: 1 1 0;
-  }
-  body:not(.chatting) .lobby .scrolls:has(.qr) {
-    display: grid;
-    grid-template-columns: minmax(0, 1fr) auto;
-    column-gap: 1.2em;
-  }
-  .lobby .title {
-    grid-column: 1 / -1;
-  }
-  .lobby .qr {
-    grid-area: 2 / 2 / 4;
-  }
-}
-
-/* ---- Upright screens: the chat lies under the rest, where a player's d-pad was */
-
-@media (orientation: portrait) {
-  #game {
-    grid-template:
-      "share" auto
-      "score" auto
-      "stage" minmax(0, 1fr)
-      "news" auto
-      "viewer" auto
-      "chat" auto
-      "tools" auto / minmax(0, 1fr);
-  }
-  #chat {
-    width: 100%;
-    height: max(10.5em, 32dvh);
-  }
-  .has-pad #tools {
-    min-height: var(--pad);
-  }
-  .has-pad #tools > div {
-    flex-direction: column;
-    justify-content: end;
-  }
-  #sidelines,
-  .chatting .chart {
+/* On a small phone, or with large text, what only adorns a card goes. */
+@container card ((max-height: 42em) and (max-width: 30em)) {
+  .card:has(.modes, .faces + .faces, h3) .title {
     display: none;
   }
 }
-@media (max-height: 38em) and (orientation: portrait) {
-  .card {
-    padding: 0.6em;
+@container card (max-height: 24em) {
+  .columns {
+    --align: start;
   }
-  .card .profile {
-    --portrait: 3.4em;
-  }
-  .card.lobby .title {
-    font-size: 1.6em;
-  }
-  .line-up li:has(.free),
-  .crowded .seat .name,
-  .team-score ~ .seat:not(.own) {
-    display: none;
-  }
-  .team-score ~ .seat {
-    grid-column: 1 / -1;
-    justify-self: center;
-  }
-  .lesson {
-    padding: 0.3em 0;
-  }
-  .card footer .primary {
-    flex: 1 1 auto;
-    font-size: 1em;
-  }
-  .card footer button,
-  #tools button {
-    min-height: 2.4em;
-  }
-}
-
-/* ---- Scores down the left of the maze: a crowd, a touch screen on its side, and a big screen */
-
-@media (orientation: landscape) {
-  .crowded:not(.touch) #game #scoreboard {
-    font-size: min(1.35em, 3.6vh);
-  }
-  .crowded.in-round:not(.touch, .big-screen) #game {
-    grid-template:
-      "share share share share" auto
-      "score stage . chat" minmax(0, 1fr)
-      "news news news chat" auto
-      "viewer viewer viewer chat" auto
-      "tools tools tools chat" auto / minmax(11em, 1fr) minmax(0, 96vh) minmax(0, 1fr) auto;
-  }
-  .touch.in-round #game {
-    --pad: clamp(138px, min(24vw, 100dvh - 130px), 280px);
-    grid-template:
-      "share share share share" auto
-      "score stage tools chat" auto
-      "news stage viewer chat" minmax(0, 1fr) / clamp(8em, 20vw, 14em) minmax(0, 1fr) auto auto;
-  }
-  .touch.in-round :is(#pad, #viewer) {
-    grid-area: 2 / 3 / 4;
-    place-self: center;
-  }
-  .touch.in-round #viewer {
-    width: 15em;
-    margin: 2.7em 0;
-    font-size: min(1em, 4.2vh);
-  }
-  .touch.in-round #tools {
-    grid-area: 2 / 3 / 4;
-    flex-direction: column;
-    padding: 0.1em;
-  }
-  .touch.in-round #tools > div {
-    justify-content: space-between;
-  }
-  .touch.has-pad #tools {
-    width: calc(var(--pad) + 1em);
-  }
-  .touch.in-round #news,
-  .big-screen #news {
-    flex-direction: column;
-    justify-content: start;
-    padding: 0.3em;
-    font-size: 0.85em;
-  }
-  :is(.touch, .big-screen, .crowded) #scoreboard {
-    grid-template-columns: minmax(0, 1fr);
-    gap: 0;
-    align-content: center;
-    width: 100%;
-    font-size: min(1em, 4.2vh);
-  }
-  :is(.touch, .big-screen, .crowded) .side {
-    grid-template-columns: minmax(0, 1fr);
-    row-gap: 0;
-  }
-  :is(.touch, .big-screen, .crowded) .clock {
-    order: -1;
-  }
-  .crowded .seat {
-    grid-template: "face name score" / auto minmax(0, 1fr) auto;
-    column-gap: 0.3em;
-    font-size: min(1em, 3.3vh);
-  }
-  .big-screen.crowded .seat {
-    font-size: 0.8em;
-  }
-  :is(.touch, .big-screen, .crowded) #scoreboard .seat {
-    direction: ltr;
-    text-align: left;
-  }
-  :is(.touch, .big-screen, .crowded) #scoreboard .seat :is(p, .name) {
-    flex-direction: row;
-  }
-  body.big-screen {
-    font-size: max(0.875rem, 2.7vmin);
-  }
-  .big-screen #game {
-    grid-template:
-      "share share share" auto
-      "score stage sidelines" minmax(0, 1fr)
-      "news stage sidelines" auto
-      "tools viewer sidelines" auto / 1fr min(108vh, 58vw) 1fr;
-  }
-  .big-screen #chat {
-    grid-area: sidelines;
-    width: auto;
-  }
-  .big-screen.chatting #sidelines {
-    display: none;
-  }
-  .big-screen.in-round:not(:has(#viewer > *)) #stage {
-    grid-row-end: 5;
-  }
-  .big-screen #tools,
-  .big-screen #tools > div {
-    flex-wrap: wrap;
-    gap: 0.3em;
-  }
-  .big-screen #scoreboard {
-    gap: 0.4em;
-    font-size: 1.35em;
-  }
-  .big-screen.menu #game {
-    grid-template:
-      "share share" auto
-      "stage sidelines" minmax(0, 1fr)
-      "news sidelines" auto
-      "tools sidelines" auto / 2.6fr 1fr;
-  }
-  .big-screen .card {
-    width: min(100%, 42em);
-  }
-  .big-screen h3 + .line-up .sprite {
-    width: 2.2em;
-    height: 2.2em;
-  }
-  .big-screen .lobby:has(h3, .line-up li:nth-child(5)) :is(h1, .how) {
-    display: none; /* nobody scrolls a TV */
-  }
-  .big-screen .card footer {
-    flex-flow: row wrap;
-    align-items: center;
-    justify-content: center;
-  }
-  .big-screen .card footer > p {
-    flex: 1 1 14em;
-  }
-  .big-screen .card footer .primary {
-    flex: 1 1 auto;
-  }
-  .big-screen .podium {
-    font-size: 1.3em;
-  }
-  .big-screen .podium :is(.titles, footer) {
-    font-size: 0.75em;
-  }
-}
-@media (orientation: landscape) and (max-height: 23em) {
-  .touch.crowded .side {
-    grid-template-columns: 1fr 1fr;
-  }
-  .touch.crowded .seat {
-    grid-template: "face score" / auto 1fr;
-  }
-  .touch.crowded .seat .name,
-  .touch .chart {
+  .card .title,
+  .winners {
     display: none;
   }
 }
 
-/* ---- A phone that is only a pad */
+/* ---- Tall: everything in one column, and the d-pad between the tools */
 
-body.touch.pad-only #game {
-  --pad: min(96vw, 100dvh - 10rem);
+.tall #game {
+  --pad: clamp(max(138px, 32vw), min(100dvh - 88vw - 160px, 100vw - 130px), 280px);
   grid-template:
+    "share" auto
     "score" auto
+    "stage" minmax(0, 1fr)
     "news" auto
-    "pad" minmax(0, 1fr)
+    "side" auto
     "tools" auto / minmax(0, 1fr);
 }
-.pad-only :is(#stage, .seat:not(.own), .side .team-score, .side:not(:has(.own))) {
+.tall #bar {
+  display: contents;
+}
+.tall #share,
+.wide #bar {
+  border-bottom: 1px solid var(--neon);
+  background: #11153a;
+}
+.tall #card {
+  grid-area: stage;
+}
+.tall .card .title {
+  font-size: min(2.4em, 9.6vw, 4.5vh);
+}
+.tall #scoreboard {
+  flex-direction: row-reverse;
+  font-size: min(1.15em, 4.6vw);
+}
+.tall .scores {
+  flex: 1;
+  grid-template-columns: repeat(var(--across), minmax(0, 1fr));
+  font-size: min(1em, 16vw / var(--across));
+}
+.tall .scores p {
+  display: contents;
+}
+.tall .scores .name {
+  grid-area: 1 / 1 / 2 / -1;
+}
+.tall .scores .emblem {
+  font-size: 0.8em;
+}
+.tall .team .emblem {
   display: none;
 }
-body.touch.pad-only #scoreboard {
+.tall:not(.menu) #news {
+  min-height: 2.5em; /* or the maze would change size with each message */
+}
+.tall #pad {
+  grid-area: tools;
+}
+.tall #game:has(.d-pad) #tools > div {
+  flex-direction: column;
+  justify-content: end;
+}
+.tall.pad-only #pad {
+  --pad: min(96vw, 100dvh - 13rem);
+  grid-area: stage;
+}
+.tall #chat {
+  width: 100%;
+  height: min(100%, max(12em, 36dvh));
+}
+
+/* ---- Wide: the maze as high as it fits, with the scores to its left and the rest to its right */
+
+.wide #game {
+  --pad: clamp(138px, 17.5vw, 280px);
+  grid-template:
+    "share share share" auto
+    "score stage news" minmax(0, 1fr)
+    "score stage side" auto /
+    minmax(120px, 1fr) minmax(0, calc(114dvh - 3em)) minmax(calc(var(--pad) + 12px), 1fr);
+}
+.wide #bar {
   display: flex;
-  gap: 1.5em;
+  grid-area: share;
+  justify-content: end;
+}
+.wide #tools {
+  flex: none;
+  flex-direction: row-reverse;
+}
+.wide #card {
+  grid-area: 2 / 1 / 3 / -1;
+}
+.wide .card:not(.panel) {
+  width: min(100%, 64em);
+  font-size: clamp(1em, min(2.9cqh, 1.7cqw), 1.5em);
+}
+.wide .lobby:has(.faces.small) {
+  font-size: 1em;
+}
+.wide .card .title {
+  margin-bottom: var(--gap);
+  font-size: min(3em, 8vh);
+}
+.wide .podium .scrolls {
+  font-size: min(1.3em, 4.4vh);
+}
+.wide .card .columns {
+  flex-direction: row;
+  gap: min(2em, 2vw);
+  align-items: var(--align, center);
   justify-content: center;
 }
-body.touch.pad-only #pad {
-  grid-area: pad;
+.wide .columns > * {
+  flex: 1 1 0;
+  max-width: 30em;
 }
-body.touch.pad-only #tools {
-  grid-area: tools;
+.wide #scoreboard {
+  flex-direction: column;
+  justify-content: center;
+  container-type: size;
+}
+.wide .clock {
+  font-size: min(2.2em, 18cqi, 7cqh);
+}
+.wide .scores {
+  font-size: clamp(8px, min(100cqi / var(--ems), 29cqh / var(--rows)), 1.6em);
+}
+.wide .scores li {
+  translate: 0 calc(var(--move) * 100%);
+}
+.wide #news {
+  flex-direction: column;
+  justify-content: safe center;
+  overflow: hidden auto;
+  font-size: min(1em, 2.2vw);
+}
+.wide #news input {
+  width: min(100%, 13em);
+}
+.wide.menu #news {
+  grid-area: 3 / 1 / 4 / -1;
+}
+.wide.pad-only #pad {
+  --pad: min(100dvh - 3.5em, 46vw);
+  grid-area: stage;
+}
+.wide #chat {
+  width: max(17em, 22vw);
+  max-width: 100%;
+  height: min(100%, 24em);
+}
+.wide .invitation {
   flex-direction: row;
-  width: auto;
-  min-height: 0;
+  gap: 1em;
+  align-items: center;
 }
-body.touch.pad-only #tools > div {
-  flex-direction: row;
-}
-body.touch.pad-only #news {
-  font-size: 1.1em;
-}
-@media (orientation: landscape) {
-  body.touch.pad-only #game {
-    --pad: min(94dvh, 50vw);
-    grid-template:
-      "score pad" auto
-      "news pad" minmax(0, 1fr)
-      "tools pad" auto / 1fr 1.4fr;
-  }
+.wide .invitation > div {
+  flex: 1 1 0;
 }
 """
 
@@ -14462,7 +14148,6 @@ class Site:
         self.downloads, self.qr_codes = Allowance(DOWNLOAD_RATE), Allowance(QR_RATE)
         self.bulk = Allowance(TUNNEL_BULK_RATE)
         self.replays_in_memory = asyncio.Semaphore(MAX_DOWNLOADS)
-        self.backdrop = generate_maze(random_seed()).rows()
         self.headers = {
             "Content-Security-Policy": content_security_policy(),
             "Cross-Origin-Resource-Policy": "same-origin",
@@ -14629,7 +14314,6 @@ class Site:
             "pin": invitation.pin,
             "shared": bool(invitation.url),
             "qr": qr_rows(link) if has_qr else [],
-            "backdrop": self.backdrop,
             "rules": rules_view(hub.rules, hub.room_rules),
         }
 

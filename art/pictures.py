@@ -19,8 +19,8 @@ from harness import ROOT, Server
 from layout import END_ENTRANCES, SHARED
 
 TV = {"viewport": {"width": 1280, "height": 720}, **MOVING}
-RULES = {"countdown_ticks": 10, "solo_wait_ticks": 9000, "result_ticks": 9000}
-# Steers the page's own player as the lobby's demo does.
+RULES = {"countdown_ticks": 10, "solo_wait_ticks": 9000}
+# Steers the page's own player to the nearest dot.
 AUTOPILOT = """setInterval(() => {
   const { timeline } = app.session.live ?? {};
   if (!timeline?.seats.length || !app.view.running) return;
@@ -72,18 +72,13 @@ class Evening:
         return frames
 
     def play(self):
-        self.send("mode", mode="classic"), self.tv.sees("Eat the most"), self.photograph("lobby")
+        self.tv.sees("Eat the most"), self.photograph("lobby")
         self.send("start"), self.reach(25), self.photograph("duel")
         self.tv.sees("WIN"), self.tv.page.wait_for_timeout(2000), self.photograph("result")
-        self.send("seats", count=8), self.send("teams", on=True), self.send("cpu", level="tough")
+        self.send("cpus", count=6), self.send("level", level="tough"), self.send("teams", on=True)
+        self.tv.sees("Circles"), self.photograph("teams-lobby"), self.send("start")
         self.reach(24), self.photograph("eight"), self.tv.sees("WIN")
-        (
-            self.send("mode", mode="brawl"),
-            self.send("series", wins=1),
-            self.tabs["phone"].sees("Brawl"),
-        )
-        for name in ("laptop", "phone"):
-            self.tabs[name].click("Rematch")
+        self.send("mode", mode="brawl"), self.send("series", wins=1), self.send("start")
         self.reach(5)
         film = self.film()
         self.tv.sees("WIN"), self.tv.page.wait_for_timeout(2000), self.photograph("teams-result")

@@ -82,7 +82,6 @@ def page_of(content: Json) -> bytes:
         "rules": game.rules_view(game.Rules(), game.RoomRules()),
         "replay": {"format": game.REPLAY_FORMAT, "version": game.REPLAY_VERSION},
         "teamNames": game.TEAM_NAMES,
-        "backdrop": game.generate_maze(0).rows(),
         **content,
     }
     page = Template(read("page.html")).substitute(

@@ -87,18 +87,6 @@ test("ghosts are drawn at an even pace, with no stutter", () => {
   assert.deepEqual([...paces].sort(), ["0.50", "0.80"]);
 });
 
-test("the demo plays on by itself, with everyone in a corridor or the house", () => {
-  const demo = new Demo(recordsOf(released)[0].maze, rules, 0);
-  let fewestDots = Infinity;
-  for (let now = 0; now < 120000; now += 67) {
-    const { board, ghosts, players, dots } = demo.view(now);
-    fewestDots = Math.min(fewestDots, dots.filter(Boolean).length);
-    for (const { x, y } of [...ghosts, ...players])
-      assert.ok(!board.isWall(Math.round(x), Math.round(y)));
-  }
-  assert.ok(fewestDots < 100 && demo.timeline.known.length < 9);
-});
-
 test("an Arcade replay seeks across its levels, each with its own maze and pace", () => {
   const { timeline } = open(arcade);
   const [first, last] = [timeline.scene(0), timeline.scene(1e6)];

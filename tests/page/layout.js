@@ -1,7 +1,9 @@
 // What is wrong with the layout of the page, as a list of faults. Evaluated in the page.
 
 () => {
-  const layer = document.querySelector("dialog[open]") ?? document.getElementById("game");
+  const layer = ["dialog[open]", "#chat:has(aside)", "#game"]
+    .map((it) => document.querySelector(it))
+    .find(Boolean);
   const nameOf = (it) => it.ariaLabel || it.textContent.slice(0, 30) || it.classList[0];
   const isShown = (it) =>
     it.checkVisibility({ visibilityProperty: true }) && !it.closest("#marks, #popups");
@@ -27,7 +29,7 @@
     const box = part.getBoundingClientRect();
     const scrollers = scrollersOf(part.parentElement);
     const frame = overlapOf([...scrollers, part.closest(".panel") ?? document.body]);
-    const shortened = part.closest(".one-line, .toast, #sidelines .who");
+    const shortened = part.closest(".one-line, .toast");
     const sideways = box.left < Math.max(frame.left, 0) - 1 || box.right > frame.right + 1;
     const upright = box.top < Math.max(frame.top, 0) - 1 || box.bottom > frame.bottom + 1;
     const offScreen = frame.bottom > innerHeight + 1 || frame.top < -1;
@@ -51,7 +53,21 @@
     const squeezed = scroller.clientHeight < Math.min(60, scroller.scrollHeight - 1);
     if (squeezed) faults.push("squeezed: what scrolls");
   }
-  const presses = layer.querySelector(".card footer .fills:has(button)");
+  for (const name of layer.querySelectorAll(".one-line")) {
+    const fewest = Math.min(
+      3.4 * Number.parseFloat(getComputedStyle(name).fontSize),
+      name.scrollWidth,
+    );
+    if (name.clientWidth < fewest - 5) faults.push(`too short to read: ${nameOf(name)}`);
+  }
+  for (const field of layer.querySelectorAll("input[type=text]")) {
+    if (field.clientWidth < 90) faults.push(`too narrow: ${nameOf(field)}`);
+  }
+  const scores = [...layer.querySelectorAll(".result .number")];
+  const isHidden = (it) => it.getBoundingClientRect().bottom > overlapOf(scrollersOf(it)).bottom;
+  if (scores.length && innerHeight > 380 && scores.every(isHidden))
+    faults.push("out of view: every score");
+  const presses = layer.querySelector(".card footer .row:has(button)");
   if (presses && getComputedStyle(layer.querySelector(".scrolls")).flexShrink !== "0") {
     const [row, card] = [presses, presses.closest(".card")].map((it) => it.getBoundingClientRect());
     if (row.top < card.top || row.bottom > card.bottom) faults.push("out of view: the presses");

@@ -6,15 +6,13 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from browsers import CLIPBOARD, DESKTOP, TUNES
-from harness import NO_GHOSTS, QUICK, ranked, until
-
-PICTURE = "actors.toDataURL()"
+from browsers import CLIPBOARD, TUNES
+from harness import NO_GHOSTS, QUICK, ranked
 
 
 def test_arcade_shows_lives_survives_a_reload_and_has_its_own_records(serve, visit):
     tab = visit(serve("--seed", 3, rules=QUICK).url)
-    tab.set_up("Arcade"), tab.click("Start Solo")
+    tab.click("Arcade"), tab.click("Start Solo")
     tab.page.keyboard.down("d")
     expect(tab.label("Player 1 score").last).to_have_text("9")
     tab.page.reload()
@@ -22,7 +20,7 @@ def test_arcade_shows_lives_survives_a_reload_and_has_its_own_records(serve, vis
     expect(tab.label("Time left")).to_be_hidden()
     tab.forfeit()
     tab.sees("Level 1"), tab.sees("Personal best: 9"), tab.sees("You left the round.")
-    tab.click("Records")
+    tab.click("Options", "Records")
     expect(
         tab.page.get_by_role("row", name=f"1 {tab.heard['round']['labels'][0]} 9 1 Watch")
     ).to_be_visible()
@@ -53,7 +51,7 @@ def test_daily_races_the_shadow_of_the_days_best_and_the_result_can_be_copied(se
     stranger.click("Copy my result")
     line = r"I scored 0 in Pac-Man Duel's daily maze of (\S+). http://host.test/daily"
     date = re.fullmatch(line, stranger.js("copied"))[1]
-    stranger.click("Records")
+    stranger.click("Options", "Records")
     stranger.sees(date), stranger.sees("Your streak: 1 day"), stranger.sees("Ann")
     stranger.click("The day before")
     stranger.sees("No scores yet.")
@@ -104,19 +102,6 @@ def test_after_a_restart_the_page_says_what_became_of_its_round(serve, visit, ho
     tab.sees(f"Your round ended while you were away. {fate}")
 
 
-def test_a_demo_plays_behind_the_lobby_unless_motion_is_reduced(serve, visit):
-    server = serve()
-    tab = visit(server.url, DESKTOP)
-    tab.click("Wait for a friend")
-    until(lambda: tab.colours("#actors"))
-    still = tab.js(PICTURE)
-    tab.set_up("Tag", "Classic")
-    assert tab.js(PICTURE) == still
-    tab.page.emulate_media(reduced_motion="no-preference")
-    until(lambda: tab.js(PICTURE) != still)
-    assert server.health()["rounds"] == 0
-
-
 def test_the_beat_rises_as_time_runs_out_at_the_chosen_volume(serve, visit):
     tab = visit(serve("--round-seconds", 4, rules=QUICK | NO_GHOSTS).url, script=TUNES)
     beats = "tunes.filter(([name]) => name === 'pulse')"
@@ -133,9 +118,3 @@ def test_the_beat_rises_as_time_runs_out_at_the_chosen_volume(serve, visit):
     tab.js("tunes.length = 0")
     tab.page.wait_for_timeout(800)
     assert tab.js(beats) == [], "a paused replay has no beat"
-
-
-def test_a_result_says_which_mode_is_next(serve, visit):
-    tab = visit(serve("--round-seconds", 1, rules=QUICK).url)
-    tab.click("Start Solo"), tab.sees("YOUR SCORE"), tab.sees("Dodge the ghosts")
-    tab.set_up("Arcade"), tab.sees("Clear maze after maze")

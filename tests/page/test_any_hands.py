@@ -40,13 +40,13 @@ def test_a_gamepad_alone_uses_the_menus_starts_steers_and_pauses(serve, visit):
             focused.append(tab.js(FOCUSED))
             assert tab.js("getComputedStyle(document.activeElement).outlineStyle") == "solid"
 
-    push(START, DOWN, DOWN)
-    while focused[-1] != "Game setup":
-        push(LEFT if len(focused) < 8 else RIGHT)
-        assert len(focused) < 12, focused
-    push(CONFIRM, DOWN, RIGHT, LEFT, CONFIRM)
+    push(START, DOWN, DOWN, BACK)
+    while focused[-1] not in ("Classic", "Tag", "Cursed", "Brawl"):
+        push(UP if len(focused) % 2 else RIGHT)
+        assert len(focused) < 14, focused
+    push(LEFT if focused[-1] == "Brawl" else RIGHT, CONFIRM)
     tab.hears("room", lambda room: room["mode"] == focused[-1].lower() != "classic")
-    tab.push(BACK)
+    tab.button("Play the CPU").focus()
     tab.push(CONFIRM), tab.playing()
     tab.js("pads[0].axes[0] = 1"), tab.reaches(at(10, 1))
     tab.js("pads[0].axes[0] = 0"), tab.push(BACK), tab.sees("PAUSED")
@@ -58,7 +58,7 @@ def test_a_gamepad_alone_uses_the_menus_starts_steers_and_pauses(serve, visit):
 def two_pads_at_a_big_screen(serve, visit):
     server = serve("--seed", 3, rules=CALM)
     tv = visit(f"{server.url}/tv", TV, script=GAMEPADS + "pads.push(newPad('two'));")
-    tv.click("Play here"), tv.page.wait_for_timeout(400)
+    tv.click("Add player"), tv.page.wait_for_timeout(400)
     return server, tv
 
 

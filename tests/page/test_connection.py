@@ -20,7 +20,7 @@ def test_a_lan_visitor_types_the_pin_and_can_select_the_link_on_plain_http(serve
         tab.sees(outcome)
     assert tab.page.url == f"http://host.test:{server.port}/?room=den"
     expect(tab.label("QR code of the link")).to_be_visible()
-    tab.click("Copy")
+    tab.click("Invite", "Copy")
     tab.until("String(getSelection()).startsWith('http://host.test/?room=den&pin=482913&invite=')")
 
 
@@ -51,7 +51,7 @@ def test_copy_and_share_give_the_link_and_the_pin(serve, visit):
     tab = visit(serve("--pin", "482913", "--url", "https://p.hle.world").url, script=script)
     tab.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     tab.sees("Solo starts in")
-    tab.click("Copy", "Share")
+    tab.click("Invite", "Copy", "Share")
     tab.sees("Waiting for a friend…")
     assert tab.js("navigator.clipboard.readText()") == "https://p.hle.world PIN: 482913"
     assert tab.js("[shared.url, shared.text]") == ["https://p.hle.world", "PIN: 482913"]
@@ -100,7 +100,7 @@ def test_a_network_change_is_shown_to_both_and_the_seat_comes_back(serve, visit)
         host, friend = visit(server.url), visit(network.url)
         host.click("Ready"), friend.duel()
         network.set_round_trip(400)
-        host.sees(" ms")
+        host.label("a weak connection").wait_for()
         network.stall(1)
         friend.sees("Your connection is stalling")
         for tab in (host, friend):
@@ -120,7 +120,7 @@ def test_the_page_says_when_the_host_stops_and_finds_the_game_again(serve, visit
     tab.sees("Start Solo")
     server.stop()
     tab.sees("The host stopped the game.")
-    assert tab.page.get_by_role("button").all_text_contents() == ["Reload", "Options", "Help", ""]
+    assert tab.page.get_by_role("button").all_text_contents() == ["", "", "Reload"]  # Mute, Options
     tab.click("Reload")
     tab.sees("Waiting for the game")
     serve(port=server.port)

@@ -3,11 +3,11 @@
 from playwright.sync_api import expect
 
 from browsers import LAPTOP, TV
-from harness import NO_GHOSTS, QUICK, until
+from harness import NO_GHOSTS, QUICK, ranked, until
 from layout import SHARED
 
 CALM = QUICK | NO_GHOSTS
-ROWS = """[...document.querySelectorAll(".ladder :is(bdi, small.number)")]
+ROWS = """[...document.querySelectorAll(".scores .name")]
   .sort((a, b) => a.getBoundingClientRect().y - b.getBoundingClientRect().y)
   .map((it) => it.textContent)"""
 DRAW_EVERYONE_AS = """(changes) => {
@@ -27,19 +27,34 @@ FAINT_AT_THE_STARTS = """() => {
 }"""
 
 
-def test_everyone_in_a_crowd_wears_something_of_their_own(serve, visit):
-    tab = visit(serve().url)
-    wear = "(names) => names.map((name) => initialOf(name, names))"
-    names = ["Ann", "sam", "Sue", "CPU 1", "CPU 2", "Bo (Fig)", "Bo (Fig) 2", "🙂", "Яна"]
-    assert tab.js(wear, names) == ["A", "Sa", "Su", "C1", "C2", "BF", "B2", "🙂", "Я"]
-    assert tab.js(wear, ["Sam", "Sal", "Sally"]) == ["S1", "S2", "S3"]
-    assert tab.js(wear, ["Ann", "Bo"]) == ["", ""]
+def test_a_persons_mark_and_colour_are_the_same_in_the_lobby_the_round_and_the_standings(serve):
+    server = serve(rules=CALM | ranked(1))
+    people = [server.join(name=name, ready=True) for name in ("Mama", "Max", "Marie")]
+    lobby = people[0].expect("room", crowd=3)["people"]
+    worn = [(each["mark"], each["look"]) for each in lobby]
+    assert worn == [("M", 0), ("MX", 1), ("MR", 2)]
+    people[0].send("teams", on=True), people[0].send("start")
+    assert people[0].expect("round")["marks"] == ["M", "MX", "MR"]
+    people[2].send("input", steer="L")
+    standings = people[0].expect("room", phase="result")["standings"]
+    assert {(each["mark"], each["look"]) for each in standings} == set(worn)
+
+
+def test_someone_who_leaves_in_front_goes_to_the_foot_of_a_tvs_scores(serve, visit):
+    server = serve("--seed", 3, rules=CALM)
+    tv = visit(f"{server.url}/tv", TV)
+    ann, *_ = (server.join(name=name) for name in ("Ann", "Bo", "Cy"))
+    tv.playing()
+    for way in "RL":
+        ann.send("input", steer=way), tv.wait_ticks(4)
+    assert tv.js(ROWS)[0] == "Ann"
+    ann.send("leave"), until(lambda: tv.js(ROWS)[-1] == "Ann")
 
 
 def test_eight_are_all_seen_on_one_tile_or_while_out_and_popups_lie_under_them(serve, visit):
     server = serve(rules=CALM)
     tv = visit(f"{server.url}/tv", TV)
-    tv.sees("Play here")
+    tv.sees("Add player")
     server.join().send("seats", count=8)
     for _ in range(7):
         server.join()

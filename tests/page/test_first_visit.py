@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from browsers import DESKTOP, phone
 from harness import NO_GHOSTS, QUICK
+from layout import SHARED
 
 # Whatever is rendered, scrolled to or not. A number is a word, and an icon is none.
 COUNT = """() => {
@@ -16,7 +17,7 @@ COUNT = """() => {
 
 
 def test_each_first_screen_has_few_words_and_few_controls(serve, visit):
-    server = serve("--seed", 3, "--round-seconds", 1, rules=QUICK)
+    server = serve(*SHARED, "--seed", 3, "--round-seconds", 1, rules=QUICK)
     host = visit(server.url)
     host.sees("Solo starts in")
     counts = [host.js(COUNT)]
@@ -29,7 +30,7 @@ def test_each_first_screen_has_few_words_and_few_controls(serve, visit):
     for tab in (friend, host):
         tab.button("Rematch").wait_for()
         counts.append(tab.js(COUNT))
-    limits = [(50, 12), (40, 7), (35, 7), (35, 7)]
+    limits = [(55, 19), (40, 7), (35, 7), (35, 7)]
     for (words, controls), (most_words, most_controls) in zip(counts, limits, strict=True):
         assert 10 < words <= most_words and 3 < controls <= most_controls, counts
 
@@ -72,7 +73,7 @@ def test_a_name_that_was_being_typed_is_kept(serve, visit, interruption):
     host.expect("room", lambda room: room["people"][0]["name"] == "Alex")
 
 
-@pytest.mark.parametrize(("height", "scroller"), [(420, ".card .scrolls"), (300, ".card")])
+@pytest.mark.parametrize(("height", "scroller"), [(420, ".card .scrolls"), (250, ".card")])
 def test_the_solo_count_waits_for_someone_who_scrolls_to_read(serve, visit, height, scroller):
     tab = visit(serve().url, phone(320, height))
     tab.sees("Solo starts in")
@@ -86,8 +87,8 @@ def test_the_click_that_leaves_the_name_field_still_counts(serve, visit):
     tab.label("Name").fill("Ann")
     friend = server.join()
     tab.label("ready").wait_for()
-    tab.button("Game setup").click(delay=250)
-    tab.click("Tag", "Close", "Ready")
+    tab.button("Tag").click(delay=250)
+    tab.click("Ready")
     assert friend.expect("round")["mode"] == "tag"
 
 
@@ -118,7 +119,7 @@ def test_help_invite_rooms_and_records_are_at_hand_in_a_round(serve, visit):
     tab.duel()
     for path, words in [
         (["Options", "Help"], "Ghosts turn edible"),
-        (["Invite"], "On a TV: https://p.hle.world/tv"),
+        (["Options", "Invite"], "On a TV: https://p.hle.world/tv"),
         (["Options", "Rooms"], "You are in main"),
         (["Options", "Records"], "No scores yet"),
     ]:
@@ -131,6 +132,7 @@ def test_a_local_game_offers_no_link_to_share(serve, visit):
     tab = visit(serve().url)
     tab.sees("Only this computer can join")
     assert "localhost" not in tab.js("document.body.innerText")
+    tab.click("Invite"), tab.sees("To invite a friend, host with")
     expect(tab.button("Copy")).to_have_count(0)
 
 
@@ -157,4 +159,5 @@ def test_a_first_visit_during_a_round_shows_the_round_and_then_its_result(serve,
     tab = visit(server.url, phone())
     tab.playing(), tab.sees("Watching. You play next.")
     expect(tab.label("Lobby")).to_have_count(0)
+    tab.call_me("Cy"), loser.expect("room", lambda room: room["people"][-1]["name"] == "Cy")
     loser.send("leave"), tab.sees("PLAYER 1 WINS"), tab.sees("Ann")

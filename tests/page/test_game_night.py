@@ -47,10 +47,9 @@ def test_five_visitors_in_two_rooms(serve, visit):
 def test_a_solo_player_is_told_of_an_arrival_and_may_start_the_duel(serve, visit):
     server = serve(rules=QUICK)
     one = visit(server.url)
-    one.click("Game setup")
-    one.label("CPU level").fill("7")
-    one.sees("8 of 8")
-    one.click("Tag", "Close", "Play the CPU")
+    one.click("Add CPU"), one.face("CPU").click(), one.click("Hard", "Close")
+    expect(one.face("CPU")).to_contain_text("Hard")
+    one.click("Tag", "Ready")
     one.sees("CPU (hard)")
     expect(one.page.locator(".label", has_text="IT")).to_be_visible()
     two = visit(server.url)
@@ -62,7 +61,7 @@ def test_a_solo_player_is_told_of_an_arrival_and_may_start_the_duel(serve, visit
 def test_a_curse_is_announced_and_the_compass_tells_the_truth(serve, visit):
     server = serve(rules=QUICK | NO_GHOSTS | {"curse_ticks": 40})
     tab = visit(server.url)
-    tab.set_up("Cursed")
+    tab.click("Cursed")
     tab.sees("Directions scramble")
     watcher = server.join(watch=True)
     tab.click("Start Solo")
@@ -76,7 +75,7 @@ def test_a_curse_is_announced_and_the_compass_tells_the_truth(serve, visit):
 def test_the_points_for_tags_first_touch_are_explained_as_they_come(serve, visit):
     server = serve("--seed", 3, rules=QUICK | NO_GHOSTS, fault="everyone_is_within_reach")
     tab = visit(server.url)
-    tab.set_up("Tag")
+    tab.click("Tag")
     rival = server.join()
     tab.duel()
     rival.send("input", steer="L"), tab.page.keyboard.down("d")
@@ -126,10 +125,10 @@ def test_a_profile_is_worn_and_its_record_is_kept(serve, visit):
     server = serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(2))
     tab, watcher = visit(server.url), server.join(watch=True)
     tab.call_me("  Zoë  <i> ")
-    tab.choose_file("Add your face", b"not a picture")
+    tab.face().click(), tab.choose_file("Add your face", b"not a picture")
     tab.sees("cannot open that file")
     tab.choose_file("Add your face", rotated_photo(tab))
-    tab.button("Change your face").wait_for()
+    tab.button("Change your face").wait_for(), tab.click("Close")
     tab.page.keyboard.down("d")
     tab.click("Start Solo")
     setup = watcher.expect("round")
@@ -138,7 +137,7 @@ def test_a_profile_is_worn_and_its_record_is_kept(serve, visit):
     assert pixels[31 * 3] > 200 and pixels[-32 * 3 + 2] > 200  # red on top, blue below
     tab.sees("Personal best: 9")
     assert len(tab.colours(".winners canvas")) > 3
-    tab.click("Records", "Bots")
+    tab.click("Options", "Records", "Bots")
     tab.sees("No scores yet.")
     tab.click("Solo")
     tab.sees("A best is from a round of 2 s.")
@@ -155,6 +154,11 @@ def test_a_replay_pauses_seeks_speeds_up_and_downloads(serve, visit):
         tab.label("Seek").fill(str(tick))
         expect(tab.label("Player 1 score").last).to_have_text(score)
     assert tab.js("document.querySelector('polyline').points.length") == 21
+    tab.page.wait_for_timeout(900), tab.page.keyboard.press("ArrowUp")
+    expect(tab.label("Seek")).to_be_focused()
+    for _ in range(5):  # all but the first are repeats
+        tab.page.keyboard.down("ArrowRight")
+    tab.page.keyboard.up("ArrowRight"), expect(tab.label("Seek")).to_have_value("5")
     tab.click("1×", "2×")
     tab.label("Seek").fill("20")
     tab.sees("SOLO SCORE · 9")
@@ -189,8 +193,8 @@ def test_a_clear_picture_shows_the_players_colour_and_reaches_others_mid_round(s
     clear = base64.b64decode(
         two.js("document.createElement('canvas').toDataURL()").partition(",")[2]
     )
-    two.click("Options")
-    two.choose_file("Add your face", clear)
+    two.click("Options", "You")
+    two.choose_file("Add your face", clear), two.click("Rename")
     two.label("Name").fill("Bo")
     two.click("Close")
     expect(one.label("Scoreboard")).to_contain_text("Bo")
@@ -250,7 +254,7 @@ def test_a_second_tab_follows_the_settings(serve, visit):
     two.click("Mute", "Options")
     two.switch("Smooth").check()
     expect(one.switch("Smooth")).to_be_checked()
-    one.button("Unmute").wait_for()
+    one.click("Close"), one.button("Unmute").wait_for()
 
 
 def test_a_result_says_whom_it_waits_for_and_rooms_leads_back_to_an_empty_main(serve, visit):
@@ -260,7 +264,7 @@ def test_a_result_says_whom_it_waits_for_and_rooms_leads_back_to_an_empty_main(s
     tab.click("Start Solo")
     tab.sees("YOUR SCORE")
     server.join("room=den", ready=False, name="Bo")
-    tab.hears("room", lambda room: room["crowd"] == 2), tab.click("Rematch")
+    tab.hears("room", lambda room: room["crowd"] == 2), tab.page.locator("#card .primary").click()
     tab.sees("Waiting for Bo")
     tab.click("Options", "Rooms")
     tab.page.get_by_role("link", name="main (0)").click()

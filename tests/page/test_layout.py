@@ -8,6 +8,7 @@ from layout import (
     PHONES,
     SHARED,
     TVS,
+    WITH_KEYBOARD,
     axe_faults,
     layout_faults,
     resize,
@@ -21,15 +22,24 @@ NOTHING_SCROLLS = """[...document.querySelectorAll(".scrolls")]
 # Only an overfull card does that, as in the test of a long status.
 SCROLLS_TWICE = """[...document.querySelectorAll(".card, .card .scrolls")]
   .filter((it) => it.scrollHeight > it.clientHeight + 1).length > 1"""
-# The podium would take over long before the result had been seen at every size.
-HOLD_THE_RESULT = """window.screenNow = screenOf;
-  void (screenOf = (...given) => screenNow(...given).replace("podium", "result"))"""
+# Another screen would take over long before this one had been seen at every size.
+HOLD = """(screen) => { window.screenNow ??= screenOf; screenOf = () => screen; app.draw(); }"""
+LET_GO = "screenOf = screenNow; app.draw()"
+# Everyone has a slow link, the longest scores and a head start.
+AT_ITS_WORST = """() => {
+  ON_MESSAGE.ping = ({ session }) => { session.pings = Array(8).fill(1200); };
+  ON_MESSAGE.ping(app);
+  const { timeline } = app.session.live;
+  const scene = timeline.scene.bind(timeline);
+  timeline.setup.head_starts = timeline.setup.players.map(() => 140);
+  timeline.scene = (time) => ({ ...scene(time), scores: timeline.setup.players.map(() => 988) });
+}"""
 LONG_NAMES = ("W" * 20, "M" * 20, "Christabel Montgomer", "Christabel Montgomer", "Ж" * 20, "")
 DIALOGS = [
     ["Options"],
-    ["Invite"],
-    *(["Options", it] for it in ("Game setup", "Rooms", "Records", "Players here", "Help")),
-    *(["Options", it] for it in ("Another device", "People", "Someone else")),
+    *(["Options", it] for it in ("Invite", "More", "Rooms", "Records", "Add player", "Help")),
+    *(["Options", "You", *it] for it in ([], ["Another device"], ["Someone else"])),
+    ["Options", "All players"],
 ]
 
 
@@ -49,7 +59,8 @@ class Inspector:
             self.faults += layout_faults(self.tab, where, [size])
             if self.tab.js(SCROLLS_TWICE):
                 self.faults.append(f"{where}-{size}: it scrolls twice")
-            if self.name == "tv" and not self.tab.js(NOTHING_SCROLLS):
+            must_fit = self.name == "tv" or (size[1] >= 680 and not self.tab.js("app.ui.dialog"))
+            if must_fit and not self.tab.js(NOTHING_SCROLLS):
                 self.faults.append(f"{where}-{size}: it scrolls")
         self.faults += axe_faults(self.tab, where)
 
@@ -69,11 +80,11 @@ def test_every_screen_of_a_duel(serve, visit):
     server = serve(*SHARED, rules=RULES | {"solo_wait_ticks": 9000})
     tab = visit(server.url, phone())
     inspector = Inspector(tab, "duel", PHONES, LARGE_TEXT_PHONES)
-    tab.set_up("Cursed")
+    tab.click("Cursed")
     inspector.check("lobby")
-    resize(tab, 320, 568)
+    resize(tab, 390, 750)
     assert tab.js(NOTHING_SCROLLS)
-    tab.click("Play the CPU"), tab.playing()
+    tab.click("Play the CPU"), tab.playing(), tab.js(AT_ITS_WORST)
     inspector.check("round")
     friend = server.join(name="W" * 20)
     tab.click("Pause"), tab.sees("It makes way")
@@ -82,12 +93,14 @@ def test_every_screen_of_a_duel(serve, visit):
     friend.expect("round", ids=[1, 2]), friend.expect("frame", tick=2)
     server.join(name="Third"), friend.send("leave")
     tab.sees("You win!")
-    inspector.check("result")
+    tab.js(HOLD, "result"), inspector.check("result")
     tab.click("Chat")
+    inspector.faults += layout_faults(tab, "keyboard", [WITH_KEYBOARD])
+    assert tab.label("Chat message").bounding_box()["width"] > 250
     inspector.check("result-chat")
     tab.click("Close", "Details")
     inspector.check("details")
-    tab.click("Watch replay")
+    tab.js(LET_GO), tab.click("Watch replay")
     tab.button("Again").wait_for()
     inspector.check("replay")
     assert_no_faults(inspector)
@@ -99,9 +112,10 @@ def test_every_screen_and_dialog_with_eight_long_names_from_a_small_phone_to_a_t
     tv.sees("Scan to join")
     tab = visit(server.host_link, phone())
     tab.call_me("Ww" * 10)
-    tab.click("Game setup", "Brawl", "First to 1"), tab.switch("Teams").click(), tab.click("Close")
     desktop = visit(server.url)
     friends = [server.join(name=name, token=f"{n}" * 16) for n, name in enumerate(LONG_NAMES)]
+    tab.click("Brawl", "Teams", "Head start"), tab.play_one_round_series()
+    watchers = [server.join(name=name, watch=True) for name in LONG_NAMES[:4]]
     inspectors = small, large, sofa = [
         Inspector(tab, "phone", PHONES, LARGE_TEXT_PHONES),
         Inspector(desktop, "desktop", DESKTOPS, DESKTOPS[-1:]),
@@ -118,23 +132,24 @@ def test_every_screen_and_dialog_with_eight_long_names_from_a_small_phone_to_a_t
             inspector.tab.click("Chat"), inspector.check(f"{screen}-chat")
             inspector.tab.click("Close")
 
-    check("lobby", "Christabel"), friends[0].send("chat", text="W" * 200), check_chat("lobby")
-    tab.click("Start now"), tab.playing(), check("round", "Christabel"), check_chat("round")
-    tab.click("Options"), tab.switch("Pad only").click(), small.check("pad-only")
+    check("lobby", "Christabel"), watchers[0].send("chat", text="W" * 200), check_chat("lobby")
+    tab.click("Start now")
     for inspector in inspectors:
-        inspector.tab.js(HOLD_THE_RESULT)
+        inspector.tab.playing(), inspector.tab.js(AT_ITS_WORST)
+    check("round", "Christabel"), check_chat("round")
+    tab.click("Options"), tab.switch("Pad only").click(), small.check("pad-only")
     desktop.forfeit()
     for friend in friends:
         friend.send("leave")
-    check("result", "WIN")
-    for inspector in inspectors:
-        inspector.tab.js("screenOf = screenNow; app.draw()")
-    for friend in friends:
-        friend.send("queue")
-    check("podium", "champion")
+    for screen, sign in (("result", "WIN"), ("podium", "champion")):
+        for inspector in inspectors:
+            inspector.tab.hears("room", lambda room: room["result"]), inspector.tab.js(HOLD, screen)
+        check(screen, sign)
+        for friend in friends:
+            friend.send("queue")
     small.check_dialogs([["Details"], *DIALOGS])
-    large.check_dialogs([["Options"], ["Options", "Keys"], ["Game setup"], ["Records"]])
-    sofa.check_dialogs([["Options"], ["Play here"]])
+    large.check_dialogs([["Options"], ["Options", "Keys"], ["Options", "Records"]])
+    sofa.check_dialogs([["Options"], ["Options", "Add player"]])
     assert_no_faults(*inspectors)
 
 
@@ -148,7 +163,7 @@ def test_the_longest_status_leaves_room_for_the_result_and_the_presses(serve, vi
     tab.sees("Reconnecting")
     faults = [*layout_faults(tab, "long-round", PHONES)]
     leader = server.join(name="W" * 20, token="0" * 16)
-    friends[0].send("leave"), tab.sees("WIN")
+    friends[0].send("leave"), tab.sees("WIN"), tab.js(HOLD, "result")
     for friend in (leader, *friends[1:]):
         friend.close()
     tab.sees("to come back")
@@ -166,23 +181,25 @@ def test_a_round_has_a_large_maze_and_d_pad_and_the_count_covers_nobody(serve, v
         field, key = (
             part.bounding_box() for part in (tab.page.locator("#field"), tab.button("Up"))
         )
-        assert key["width"] >= (80 if min(size) > 700 else 44), size
+        assert key["width"] >= (56 if min(size) > 700 else 44), size
+        assert size != (1024, 768) or field["width"] * field["height"] >= 0.55 * 1024 * 768
         assert field["height"] >= 0.55 * min(size), size
         you = tab.page.get_by_text("YOU", exact=True).bounding_box()
         assert you["y"] + you["height"] < field["y"] + field["height"] / 3
 
 
 def test_each_card_and_dialog_opens_at_its_top(serve, visit):
-    tab = visit(serve(*SHARED, "--round-seconds", 1, rules=QUICK).url, phone(320, 420))
-    scroller = tab.page.locator(".scrolls")
+    tab = visit(serve(*SHARED, "--round-seconds", 1, rules=QUICK).url, phone(320, 330))
+    scroller = tab.layer.locator(".scrolls")
     for press, sign in [
-        ("Game setup", "Classic"),
-        ("Close", "Eat the most"),
-        ("Start Solo", "YOUR SCORE"),
+        ("Options", "Rooms"),
+        ("Help", "Eat the most"),
     ]:
         assert scroller.evaluate("(part) => (part.scrollBy(0, 999), part.scrollTop)") > 0
         tab.click(press), tab.sees(sign)
         assert scroller.evaluate("(part) => part.scrollTop") == 0
+    tab.click("Close", "Start Solo", "Lobby")
+    assert scroller.evaluate("(part) => part.scrollTop") == 0
 
 
 def test_the_layout_keeps_clear_of_a_notch_and_is_sharp(serve, visit):

@@ -40,7 +40,8 @@ def test_a_first_visit_a_duel_and_a_rematch(serve, stack, tmp_path, engine):
     assert rival.result()["scores"] == [0, 9]
     sees(browser, "PLAYER 2 WINS", "frozen"), sees(browser, "Rematch", "result")
     browser.key("keyUp", "a")
-    browser.js("document.querySelector('[aria-label=Help]').click()")
+    for name in ("Options", "Help"):
+        browser.js(f"document.querySelector('[aria-label={name}]').click()")
     sees(browser, "A round lasts 2 s", "help")
     assert browser.js("document.querySelector('dialog').offsetHeight < innerHeight - 20")
     browser.key("keyDown", ESCAPE), browser.key("keyUp", ESCAPE)
@@ -78,10 +79,11 @@ def test_a_photo_that_firefox_would_turn_into_a_pattern_gets_a_message(serve, st
     browser = Firefox(stack, tmp_path, {"privacy.resistFingerprinting": True})
     browser.goto(serve().url)
     sees(browser, "Start Solo", "resisting")
+    browser.js("document.querySelector('.face').click()")
     browser.js("""(HTMLInputElement.prototype.click = async function () {
       const files = new DataTransfer();
       const picture = await new Promise((done) => actors.toBlob(done));
       files.items.add(new File([picture], "photo.png"));
       Object.assign(this, { files: files.files }).onchange();
-    }, document.querySelector(".portrait").click())""")
+    }, document.querySelector("[aria-label='Add your face']").click())""")
     sees(browser, "privacy settings keep pictures from the page", "refused")

@@ -72,7 +72,7 @@ def test_the_screen_stays_on_for_a_player_once_a_tap_allows_it(serve, visit):
     tab = visit(server.url, phone(), script)
     tab.tap("Options", "Close")
     tab.until("window.locked")
-    tab.click("Options", "Leave")
+    tab.click("Leave")
     tab.until("!window.locked")
 
 
@@ -83,15 +83,15 @@ def test_the_second_half_of_a_double_tap_presses_nothing_else(serve, visit):
     tap = """([label, x]) => document.querySelector(`[aria-label="${label}"]`).dispatchEvent(
       new PointerEvent("click",
         { detail: 1, clientX: x, pointerType: "touch", cancelable: true }))"""
-    taps = [["Chat", 50], ["Options", 55], ["Game setup", 90]]
+    taps = [["Chat", 50], ["Options", 55], ["More", 90]]
     assert tab.js(f"(taps) => taps.map({tap})", taps) == [True, False, True]
-    tab.sees("Playing alone")
+    tab.sees("Round length")
 
 
 def test_danger_comes_before_other_news_and_a_pad_alone_shows_it_and_the_count(serve, visit):
     server = serve(rules=NO_GHOSTS | {"countdown_ticks": 20}, fault="second_player_is_big")
     tab = visit(server.url, phone(320, 454))
-    tab.tap("Game setup", "Brawl", "Close", "Options")
+    tab.tap("Brawl", "Options")
     tab.switch("Pad only").tap()
     server.join(), server.join(), server.join(watch=True), tab.tap("Ready")
     expect(tab.label("D-pad")).to_contain_text("1")

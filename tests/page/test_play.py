@@ -32,7 +32,7 @@ def solo(serve, visit, *options, **settings):
 
 def test_a_solo_round_by_keyboard_alone_keeps_a_personal_best(serve, visit):
     tab = visit(serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(2)).url)
-    tab.set_up("Classic")  # a clicked button does not keep Enter for itself
+    tab.click("Classic")  # a clicked button does not keep Enter for itself
     tab.page.keyboard.down("d")
     tab.page.keyboard.press("Enter")
     tab.sees("YOUR SCORE")
@@ -63,7 +63,7 @@ def test_two_tabs_duel_and_rematch(serve, visit):
     first, second = one.heard["round"]["labels"]
     expect(one.page.get_by_role("heading", level=2)).to_have_text(second)
     two.sees("You win!"), one.sees("Good Sport")
-    two.button("Rematch").dblclick()
+    two.button("Rematch").dblclick(), expect(two.button("You're ready")).to_be_focused()
     one.sees(f"{second} is ready."), two.sees(f"Waiting for {first}…")
     one.page.keyboard.press("Enter")
     one.button("Leave").dblclick(), one.wait_ticks(2)
@@ -181,7 +181,7 @@ def test_p_escape_a_dialog_and_hiding_each_pause_a_lone_round(serve, visit):
     for pause, resume in [
         (lambda: keys.press("p"), lambda: keys.press("Escape")),
         (lambda: tab.click("Pause"), lambda: keys.press("s")),
-        (lambda: tab.click("Help"), lambda: keys.press("Escape")),
+        (lambda: tab.click("Options", "Help"), lambda: keys.press("Escape")),
         (lambda: tab.set_hidden(True), lambda: tab.set_hidden(False)),
     ]:
         pause()
@@ -197,7 +197,7 @@ def test_a_pause_that_was_lost_with_the_link_is_asked_for_again(serve, visit):
         tab.click("Start Solo")
         tab.playing()
         network.change_network()
-        tab.click("Help")
+        tab.click("Options", "Help")
         tab.hears("room", lambda room: room["pause"] and room["pause"]["cause"] == "player")
 
 
@@ -218,7 +218,7 @@ def test_typing_a_second_line_of_chat_neither_resumes_nor_ends_a_round(serve, vi
     assert tab.hears("room")["pause"]["cause"] == "player"
 
 
-def test_the_leader_wears_a_crown_and_a_change_of_lead_is_seen_and_heard(serve, visit):
+def test_whoever_is_ahead_wears_a_crown_and_a_change_is_seen_and_heard(serve, visit):
     server = serve("--seed", 3, **CALM_ROUND)
     rival, tab = server.join(), visit(server.url, LAPTOP, script=TUNES)
     tab.duel()
@@ -226,15 +226,15 @@ def test_the_leader_wears_a_crown_and_a_change_of_lead_is_seen_and_heard(serve, 
     until(lambda: "fff3c4" in tab.colours("#actors"))  # the crown's rim
     tab.wait_ticks(30)
     tab.page.keyboard.down("a")
-    tab.sees("LEAD!")
+    tab.sees("AHEAD!")
     assert "lead" in tab.js("tunes.flat()")
 
 
 def test_a_tapped_button_skips_neither_the_result_nor_the_podium(serve, visit):
     server = serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(1))
     tab = visit(server.url, LAPTOP)
-    tab.set_up("First to 1")
     rival = server.join(name="Ann")
+    tab.play_one_round_series()
     tab.click("Ready")
     rival.expect("round"), rival.send("input", steer="L"), rival.result(), rival.send("rematch")
     seen = []

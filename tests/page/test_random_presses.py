@@ -31,8 +31,8 @@ SHOWN = """() => {
   return {
     screen: all(".card")[0]?.ariaLabel ?? (all(".chart").length ? "Replay" : "Round"),
     headline: all(".result h1")[0]?.textContent,
-    names: all(".line-up bdi").map((it) => it.textContent),
-    scores: Object.fromEntries(all(".ranking b").map((it) => [it.ariaLabel, +it.textContent])),
+    names: all(".face bdi").map((it) => it.textContent),
+    scores: Object.fromEntries(all(".ranking b").map((it) => [it.ariaLabel, it.textContent])),
     mayRematch: all("#card button").some((it) => it.textContent === "Rematch"),
     dialog: all("dialog[open]").length,
   };
@@ -60,15 +60,26 @@ WATCH_LOSSES = """window.unasked = [];
   };"""
 
 
+def scores_as_shown(result, setup):
+    """A head start stands apart, and a team's is not its players'."""
+    pairs = zip(result["scores"], setup["head_starts"] or [0] * 8, strict=False)
+    return {
+        f"Player {seat} score": f"{score - given} + {given}"
+        if given and not setup["teams"]
+        else str(score - given)
+        for seat, (score, given) in enumerate(pairs, 1)
+    }
+
+
 def agrees(tab):
     """Returns the screen, once what it shows is what the server last said."""
     shown, room = tab.js(SHOWN), tab.heard.get("room")
     if not room or shown["dialog"] or shown["screen"] == "Replay":
         return room and "Other"
-    result, labels = room["result"], {person["label"] for person in room["people"]}
-    scores = {f"Player {n} score": s for n, s in enumerate(result["scores"], 1)} if result else {}
+    result, labels = room["result"], {each["label"] for each in room["people"] + room["cpus"]}
+    scores = result and scores_as_shown(result, tab.heard["round"])
     holds = {
-        "Lobby": set(shown["names"]) <= labels and not room["you"]["playing"],
+        "Lobby": set(shown["names"]) <= labels | {"CPU"} and not room["you"]["playing"],
         "Round": room["phase"] in ("countdown", "playing"),
         "Result": result
         and shown["headline"] in (result["headline"], "SOLO SCORE")
@@ -155,11 +166,12 @@ def test_a_phone_a_desktop_and_a_tv(serve, visit):
     """It begins with a series that is sure to be won, as chance seldom lets one end."""
     server = serve(*SHARED, "--seed", 3, rules=RULES)
     desktop = visit(server.url, LAPTOP, WATCH_LOSSES)
-    desktop.set_up("First to 1"), desktop.click("Wait for a friend")
+    desktop.click("Wait for a friend")
     tv, mobile = (
         visit(f"{server.url}/tv", TV, WATCH_LOSSES),
         visit(server.url, phone() | MOVING, WATCH_LOSSES),
     )
+    desktop.play_one_round_series()
     walk = Walk(server, {mobile: PHONES, desktop: DESKTOPS, tv: TVS})
     for tab in walk.sizes:
         walk.look_at(tab)

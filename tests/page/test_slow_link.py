@@ -15,7 +15,7 @@ def test_records_and_a_reload_in_a_duel(serve, visit, tmp_path):
         rival, tab = server.join(), visit(network.url)
         assert network.carried["down"] < len(PAGE_SCRIPT) / 2
         tab.duel()
-        tab.click("Records")
+        tab.click("Options", "Records")
         tab.sees("P27")
         before = network.carried["down"]
         tab.page.reload()

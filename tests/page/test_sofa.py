@@ -10,7 +10,7 @@ from harness import NO_GHOSTS, QUICK, ranked
 def test_two_keyboards_and_a_gamepad_share_a_page_with_a_remote_player(serve, visit):
     server = serve("--seed", 3, rules=QUICK | NO_GHOSTS)
     sofa = visit(server.url, script=GAMEPADS)
-    sofa.click("Options", "Players here")
+    sofa.click("Add player")
     sofa.page.keyboard.press("ArrowUp"), sofa.page.keyboard.press("w")
     sofa.call_me("Bo", "Name for Arrows")
     sofa.push(0)
@@ -48,18 +48,18 @@ def test_a_big_screen_is_nobody_gathers_everyone_and_a_phone_can_be_only_a_pad(s
     pad.touch(pad.middle("[aria-label=Right]"))
     expect(tv.label("Player 1 score").last).to_have_text("9")
     far.send("leave")
-    expect(tv.page.get_by_role("row", name="Pat 1", exact=True)).to_be_visible()
+    expect(tv.face("Pat").get_by_label("Wins: 1")).to_be_visible()  # in the lobby, by itself
 
 
 def test_those_on_a_sofa_keep_their_seats_on_a_big_screen_and_each_leaves_alone(serve, visit):
     server = serve(rules=QUICK | NO_GHOSTS)
     sofa = visit(server.url)
-    sofa.click("Options", "Players here")
+    sofa.click("Add player")
     sofa.page.keyboard.press("ArrowUp")
     sofa.label("Name for Arrows").wait_for()
     sofa.click("Close", "Options")
     sofa.page.get_by_role("link", name="Big screen").click()
-    sofa.set_up("60 s"), sofa.click("Play here")
+    sofa.more("60 s"), sofa.click("Add player")
     sofa.page.keyboard.press("i")
     sofa.hears("room", lambda room: room["seats"] == [1, 2, 3])
     sofa.click("Close", "Start now"), sofa.playing(), sofa.click("Leave")
@@ -74,7 +74,7 @@ def test_a_big_screen_draws_no_ghost_as_edible_that_would_catch_someone(serve, v
     leader = server.join()
     leader.send("mode", mode="brawl"), leader.expect("room", mode="brawl")
     tv = visit(f"{server.url}/tv", TV)
-    tv.click("Play here")
+    tv.click("Add player")
     tv.page.keyboard.press("w")
     tv.label("Name for WASD").wait_for(), tv.click("Close")
     tv.duel(), tv.wait_ticks(5)
@@ -88,19 +88,17 @@ def test_the_leader_locks_the_room_removes_a_browser_undoes_it_and_passes_the_le
     pest = visit(leader.page.url)
     pest.call_me("Pest")
     second_tab, friend = visit(leader.page.url, beside=pest), server.join("room=den", name="Bo")
-    leader.click("Game setup")
-    leader.switch("Lock the room").click()
-    row = leader.page.get_by_role("listitem").filter(has_text="Pest")
-    row.get_by_text("Remove").click()
-    leader.page.wait_for_timeout(600)
-    row.get_by_text("Sure?").click()
+    leader.click("More"), leader.switch("Lock the room").click(), leader.click("Close")
+    leader.face("Pest").click(), leader.click("Remove"), leader.confirm()
     for tab in (pest, second_tab):
         tab.sees("The room's leader has removed you.")
     second_tab.page.reload()
     second_tab.sees("You were removed from this room."), pest.sees("Open a room of your own")
     stranger = visit(leader.page.url)
     stranger.sees("This room is locked"), stranger.sees("Go to the main room")
-    leader.click("Make leader"), friend.expect("room", leader=friend.welcome["id"], locked=True)
+    leader.click("More"), leader.button("Let back in").wait_for(), leader.click("Close")
+    leader.face("Bo").click(), leader.click("Make leader")
+    friend.expect("room", leader=friend.welcome["id"], locked=True)
     friend.send("readmit", id=2), friend.send("chat", text="undone"), friend.expect("chat")
     pest.click("Reload")
     friend.expect("room", lambda room: any(each["name"] == "Pest" for each in room["people"]))
@@ -119,7 +117,7 @@ def test_a_third_who_comes_to_arcade_is_offered_a_room(serve, visit):
 def test_a_remotes_arrows_at_a_tv_move_the_focus_and_make_nobody_a_player(serve, visit):
     server = serve()
     tv = visit(f"{server.url}/tv", TV)
-    tv.button("Play here").wait_for()
+    tv.button("Add player").wait_for()
     for key in ("ArrowDown", "ArrowUp", "w"):
         tv.page.keyboard.press(key)
     assert server.join(watch=True).expect("room")["crowd"] == 1
@@ -135,24 +133,24 @@ def test_enter_on_a_result_changes_no_setting_and_starts_nothing_for_the_unready
     assert leader.hears("room") == before and before["phase"] == "result"
 
 
-def test_a_result_shows_the_next_teams_and_anyone_seated_can_start_on_a_second_press(serve, visit):
+def test_the_lobby_shows_the_next_teams_and_anyone_seated_can_start_on_a_second_press(serve, visit):
     server = serve("--round-seconds", 1, rules=QUICK)
     leader = server.join(name="Ann")
     leader.send("seats", count=3), leader.send("teams", on=True), leader.expect("room", teams=True)
     server.join(name="Bo", ready=True)
     tab = visit(server.url)
     tab.click("Ready", "Start now"), tab.confirm()
-    tab.button("Rematch").wait_for()
+    tab.click("Lobby")
     for person in tab.hears("room")["people"]:
         team = ["Circles", "Squares"][person["team"]]
-        expect(tab.label(f"Next round: {team}")).to_contain_text(person["label"])
+        expect(tab.label(team)).to_contain_text(person["label"])
 
 
 def test_each_player_on_a_sofa_finds_their_own_rounds_in_records(serve, visit):
     sofa = visit(serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(1)).url)
-    sofa.click("Options", "Players here"), sofa.page.keyboard.press("ArrowUp")
+    sofa.click("Add player"), sofa.page.keyboard.press("ArrowUp")
     sofa.call_me("Bo", "Name for Arrows"), sofa.click("Close", "Ready")
     sofa.hears("round"), sofa.page.keyboard.press("ArrowLeft"), sofa.sees("PLAYER 2 WINS")
-    sofa.click("Records"), sofa.sees("Your recent rounds")
+    sofa.click("Options", "Records"), sofa.sees("Your recent rounds")
     assert "★" not in sofa.page.locator("dialog").inner_text()
     sofa.click("Bo"), sofa.sees("★ 9")

@@ -32,7 +32,7 @@ def test_nothing_clips_when_eight_players_do_everything_at_once_at_full_volume(s
 def test_the_lobby_the_countdown_and_the_podium_share_the_theme(serve, visit):
     server = serve("--seed", 3, rules=NO_GHOSTS | ranked(1))
     tab = visit(server.url, script=TUNES)
-    tab.set_up("First to 1"), tab.page.keyboard.down("d"), server.join(), tab.click("Ready")
+    server.join(), tab.play_one_round_series(), tab.page.keyboard.down("d"), tab.click("Ready")
     until(lambda: "champion" in tab.js("tunes.flat()"))
     bars = ["count3", "count2", "count1", "start"]
     heard = [name for name, *_ in tab.js("tunes") if name in ("theme", *bars, "champion")]

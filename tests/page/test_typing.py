@@ -20,6 +20,7 @@ def own(tab, condition):
 def test_a_name_and_then_a_photo_both_stay(serve, visit):
     tab = visit(serve(rules=PATIENT).url, phone())
     tab.label("Name").tap(), tab.page.keyboard.type("Nana")
+    tab.face().tap()
     with tab.page.expect_file_chooser() as chooser:
         tab.tap("Add your face")
     chooser.value.set_files({"name": "me.svg", "mimeType": "image/svg+xml", "buffer": PHOTO})
@@ -38,7 +39,6 @@ def test_a_name_outlasts_a_blip_in_the_link(serve, visit):
 def test_a_name_is_not_cut_off_by_a_change_of_screen(serve, visit):
     server = serve("--round-seconds", 1, rules=CALM)
     tab = visit(server.url)
-    tab.click("Start Solo"), tab.sees("YOUR SCORE")
     tab.label("Name").click(), tab.page.keyboard.type("Chris")
     server.join().send("start")
     tab.page.keyboard.type("tabel\n", delay=200)
@@ -97,7 +97,7 @@ def test_tab_follows_the_browsers_order_with_a_ring(serve, visit):
     tab = visit(serve(rules=PATIENT).url)
     tab.label("Name").click(), tab.page.keyboard.press("Shift+Tab")
     tab.page.wait_for_timeout(1000)
-    assert [tab.js(FOCUSED), tab.js(RING)] == ["Add your face", "solid"]
+    assert [tab.js(FOCUSED), tab.js(RING)] == [tab.face().text_content(), "solid"]
 
 
 def test_the_pin_page_shows_where_the_focus_is(serve, visit):

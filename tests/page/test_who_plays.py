@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browsers import CLIPBOARD, phone
-from game import Store, digest_of
+from game import SKILLS, Store, digest_of
 from harness import NO_GHOSTS, QUICK, ranked
 from records import STORED, connect, stored
 
@@ -29,22 +29,38 @@ def rows(tab):
     return [" ".join(text.split()) for text in texts]
 
 
-def test_typing_over_a_name_asks_and_the_score_stays_with_whoever_made_it(serve, visit):
+def test_once_someone_has_played_their_name_takes_a_press_and_their_score_stays_theirs(
+    serve, visit
+):
     server = serve("--seed", 3, rules=SHORT)
     tab = visit(server.url)
-    scores_9(tab)
-    tab.call_me("Bob")
+    tab.call_me("Bo"), tab.call_me("Bob"), scores_9(tab), tab.click("Lobby")
     visit(f"{server.url}/tv", beside=tab)
-    tab.click("Options"), tab.call_me("Cat"), tab.click("Close")
-    assert rows(tab) == ["1 Bob 9"]
-    tab.click("Options"), tab.call_me("Bobby"), tab.click("Rename Bob to Bobby", "Options")
-    expect(tab.label("Name")).to_have_value("Bobby")
-    tab.call_me("Cat"), tab.click("Cat is a new player", "Start Solo")
-    tab.sees("Personal best: 0")
+    expect(tab.face()).to_contain_text("Bob"), expect(tab.label("Name")).to_have_count(0)
+    tab.face().click(), tab.click("Rename"), tab.page.keyboard.type("by\n")
+    tab.hears("people", lambda people: sorted(people["here"][0]["name"]) == sorted("Bobby"))
+    tab.click("Rename"), tab.call_me("Bobby"), tab.click("Someone else", "A new player")
+    tab.hears("people", lambda people: people["others"])
+    tab.call_me("Cat"), tab.click("Start Solo")
+    tab.sees("Personal best: 0"), tab.click("Lobby")
     assert rows(tab) == ["1 Bobby 9"]
-    expect(visit(f"{server.url}/?room=den", beside=tab).label("Name")).to_have_value("Cat")
-    tab.click("Options", "Someone else", "I am Bobby")
-    expect(tab.label("Name")).to_have_value("Bobby")
+    expect(visit(f"{server.url}/?room=den", beside=tab).face()).to_contain_text("Cat")
+    tab.face().click(), tab.click("Someone else", "I am Bobby")
+    expect(tab.face()).to_contain_text("Bobby")
+
+
+def test_a_name_that_a_round_cut_short_opens_nothing_and_replaces_nobody(serve, visit):
+    server = serve("--seed", 3, rules=SHORT)
+    tab = visit(server.url)
+    tab.call_me("Ann"), tab.label("Name").fill("Annie")
+    person, rival = tab.hears("people")["here"][0]["person"], server.join()
+    rival.send("start"), tab.sees("Rematch"), tab.page.wait_for_timeout(400)
+    tab.page.keyboard.press("Enter"), tab.sees("Waiting for")
+    assert tab.js("[app.view.dialog, app.view.own.name, app.view.own.person]") == [
+        "",
+        "Annie",
+        person,
+    ]
 
 
 def test_enter_leaves_a_name_before_the_next_key_and_presses_nothing(serve, visit):
@@ -107,12 +123,12 @@ def test_what_release_1_2_kept_in_a_browser_comes_through(serve, visit, tmp_path
         db.executescript((STORED / "folder-1.2" / "records.sql").read_text())
     tab = visit(serve().url, phone(), restoring(kept))
     assert tab.hears("people")["here"][0]["person"] == kept["local"]["pacman.person."]["person"]
-    expect(tab.label("Name")).to_have_value("Bob")
+    expect(tab.face()).to_contain_text("Bob")
     tab.click("Options")
     expect(tab.switch("Keep going")).not_to_be_checked()
     expect(tab.switch("Pad only")).to_be_checked()
     assert tab.js("[deviceName('WASD'), app.input.gamepads.missing]") == ["W A S P", ["Gamepad 1"]]
-    tab.click("Game setup"), tab.sees("5 of 8")
+    tab.click("Close", "Add CPU"), tab.hears("room", lambda it: it["level"] == list(SKILLS)[4])
 
 
 def test_what_release_1_1_kept_in_a_browser_comes_through(serve, visit, tmp_path):
@@ -124,14 +140,13 @@ def test_what_release_1_1_kept_in_a_browser_comes_through(serve, visit, tmp_path
             db.execute(f"UPDATE {table} SET key = ? WHERE key LIKE 'a%'", [key])
         db.execute("INSERT INTO profiles VALUES (?, 'Bo', '', 0)", [f"{key}/1"])
     tab = visit(serve().url, script=restoring(kept))
-    expect(tab.label("Name")).to_have_value("Zoë")
-    tab.button("Change your face").wait_for(), tab.button("Unmute").wait_for()
-    tab.click("Options", "Records")
+    tab.face("Zoë").click(), tab.button("Change your face").wait_for(), tab.click("Close")
+    tab.button("Unmute").wait_for(), tab.click("Records")
     expect(tab.page.locator("tr.you")).to_contain_text("412")
     tab.sees("Older bests in this browser: 77 (60 s)")
-    tab.click("Close", "Game setup"), tab.sees("8 of 8"), tab.click("Close", "Options")
+    tab.click("Close", "Add CPU"), tab.sees("Hard"), tab.click("Options")
     expect(tab.switch("Keep going")).to_be_checked()
-    tab.click("Players here"), tab.page.keyboard.press("ArrowUp")
+    tab.click("Close", "Add player"), tab.page.keyboard.press("ArrowUp")
     assert tab.hears("people", lambda it: len(it["here"]) == 2)["here"][1]["person"] == f"{key}/1"
 
 
@@ -139,7 +154,7 @@ def test_a_person_moves_to_a_fresh_browser_by_a_link_that_works_once(serve, visi
     server = serve("--seed", 3, rules=SHORT)
     laptop = visit(server.url, script=CLIPBOARD)
     laptop.call_me("Nana"), scores_9(laptop)
-    laptop.click("Options", "Another device", "Copy")
+    laptop.click("Options", "You", "Another device", "Copy")
     link = laptop.until("window.copied").replace("localhost", "127.0.0.1")
     tablet = visit(link)
     assert tablet.hears("people")["here"][0]["name"] == "Nana"
@@ -150,12 +165,12 @@ def test_a_person_moves_to_a_fresh_browser_by_a_link_that_works_once(serve, visi
     assert late.hears("people")["here"][0]["name"] == ""
     server.stop()
     again = visit(serve(rules=SHORT, port=server.port).url + "/?room=den", beside=tablet)
-    again.click("Options", "Records")
+    again.click("Records")
     expect(again.page.locator("tr.you")).to_contain_text("Nana")
 
 
 def copy_link(tab):
-    tab.js("window.copied = null"), tab.click("Options", "Another device", "Copy")
+    tab.js("window.copied = null"), tab.face().click(), tab.click("Another device", "Copy")
     link = tab.until("window.copied").replace("localhost", "127.0.0.1")
     tab.click("Close")
     return link
@@ -188,11 +203,11 @@ def test_the_host_makes_a_link_for_someone_whose_phone_is_lost(serve, visit):
     nana = visit(f"{server.url}/?room=old")
     nana.call_me("Nana"), scores_9(nana), nana.page.close()
     host = visit(server.host_link, script=CLIPBOARD)
-    host.click("Options", "People"), host.sees("1 round, last here 20")
+    host.click("Options", "All players"), host.sees("1 round, last here 20")
     host.page.get_by_role("button", name="Nana").click()
     host.click("Link for a new device"), host.sees("becomes Nana"), host.click("Copy")
     link = host.until("window.copied").replace("localhost", "127.0.0.1")
-    expect(visit(link, phone()).label("Name")).to_have_value("Nana")
+    expect(visit(link, phone()).face()).to_contain_text("Nana")
 
 
 def test_someone_forgotten_while_away_becomes_one_new_person(serve, visit):
@@ -223,14 +238,21 @@ def test_the_host_takes_the_lead_and_renames_and_forgets_a_person(serve, visit):
     server = serve("--seed", 3, rules=SHORT)
     pest = visit(server.url)
     pest.call_me("Rude"), scores_9(pest)
-    pest.click("Game setup"), pest.switch("Lock the room").click(), pest.click("Close", "Options")
-    expect(pest.button("People")).to_have_count(0)
+    (
+        pest.click("Lobby", "More"),
+        pest.switch("Lock the room").click(),
+        pest.click("Close", "Options"),
+    )
+    expect(pest.button("All players")).to_have_count(0)
     host = visit(server.host_link)
-    host.click("Options", "People"), host.page.get_by_role("button", name="Rude").click()
-    host.label("New name").fill("Ruder"), host.click("Rename")
-    expect(pest.label("Name")).to_have_value("Ruder")
-    host.page.get_by_role("button", name="Ruder").click()
-    host.click("Forget", "Yes, forget them", "Close", "Options", "Take the lead")
+    host.face("Rude").click(), host.label("New name").fill("Ruder"), host.click("Rename")
+    expect(pest.face()).to_contain_text("Ruder")
+    host.click("Options", "All players"), host.layer.get_by_role("button", name="Ruder").click()
+    (
+        host.click("Forget", "Yes, forget them", "Close"),
+        host.face().click(),
+        host.click("Make leader"),
+    )
     host.hears("room", lambda room: room["leader"] == host.heard["welcome"]["id"])
     pest.page.reload()
     pest.hears("room", lambda room: "Rude" not in str(room))
@@ -241,12 +263,13 @@ def test_a_series_survives_kill_9_and_ends_on_the_right_champion(serve, visit):
     options, rules = ("--seed", 3, "--url", "http://host.test"), SHORT
     server = serve(*options, "--pin", "482913", rules=rules)
     nana = visit(f"{server.url}/?pin=482913")
-    nana.call_me("Nana"), nana.set_up("First to 3")
+    nana.call_me("Nana")
     nana.page.keyboard.down("d")
     dad = visit(f"{server.url}/?pin=482913")
+    nana.click("Series")
     for wins in (1, 2, 3):
         nana.click("Ready"), dad.click("Ready")
-        dad.label(f"Wins: {wins}").wait_for()
+        dad.label(f"Series wins: {wins}").wait_for()
         if wins < 3:
             dad.page.goto("about:blank"), server.stop(signal.SIGKILL)
             server = serve(*options, env={"PACMAN_PIN": "482913"}, rules=rules, port=server.port)
@@ -254,5 +277,5 @@ def test_a_series_survives_kill_9_and_ends_on_the_right_champion(serve, visit):
             dad.page.goto(server.url)
     dad.sees("All-time wins: Nana 3, you 0."), dad.sees("Nana is the champion!")
     nana.sees("You are the champion!")
-    dad.click("Records")
+    dad.click("Lobby", "Records")
     dad.sees("Champions"), dad.sees("Head to head")

@@ -45,7 +45,7 @@ def test_a_third_stops_the_count_and_whoever_comes_during_a_round_or_a_result_pl
     during.sees("You play next."), during.click("Ready"), during.sees("TIE")
     after = visit(server.url, phone())
     for tab in tabs:
-        tab.click("Rematch")
+        tab.page.locator("#card .primary").click()  # Rematch, or in the lobby Ready
     during.sees("Waiting for"), after.click("Ready")
     assert ids_of_next_round(watcher) == [2, 3, 4, 5, 6]
 
@@ -79,7 +79,7 @@ def test_start_now_leaves_out_someone_who_walked_away_and_tells_them(serve, visi
     other.page.keyboard.down("a"), other.click("Ready"), gone.tap("Ready")
     rival.expect("round"), rival.result(), rival.send("rematch"), other.click("Rematch")
     other.sees("Waiting for")
-    expect(other.page.locator("#card .primary")).to_have_count(0)
+    expect(other.page.locator("#card .primary")).to_have_text("You're ready")
     other.click("Start now"), other.confirm()
     assert ids_of_next_round(rival) == [1, 2]
     gone.sees("You did not steer in your last round"), gone.tap("Join in")
@@ -108,9 +108,12 @@ def test_after_a_restart_two_pages_are_told_of_their_round_and_get_the_count(ser
         tab.sees("Starting in")
 
 
-def test_a_series_that_is_made_longer_says_whether_it_goes_on_or_begins_again(serve, visit):
+def test_a_series_that_is_made_longer_shows_whether_it_goes_on_or_begins_again(serve, visit):
     server = serve("--seed", 3, rules=CALM | ranked(1))
     tab, rival = visit(server.url), server.join()
-    tab.set_up("First to 1"), tab.page.keyboard.down("d"), tab.click("Ready"), tab.sees("champion")
-    tab.set_up("First to 3"), tab.sees("New series: first to 3")
-    rival.send("rematch"), tab.click("Rematch"), tab.sees("Series: first to 3")
+    tab.play_one_round_series(), tab.page.keyboard.down("d"), tab.click("Ready")
+    tab.sees("champion"), tab.click("Lobby"), tab.more("First to 3")
+    expect(tab.face()).to_contain_text("☆☆☆")
+    rival.send("rematch"), tab.click("Ready"), tab.sees("Series: first to 3")
+    tab.click("Lobby"), tab.more("First to 5")
+    expect(tab.face()).to_contain_text("★☆☆☆☆")

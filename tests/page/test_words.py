@@ -48,7 +48,7 @@ def test_the_mode_is_explained_before_its_first_tick_on_a_pad_and_a_tv(serve, vi
 
 def test_the_cursed_hint_goes_once_it_has_been_read(serve, visit):
     tab = visit(serve(rules=CALM | {"curse_ticks": 35}).url)
-    tab.set_up("Cursed"), tab.click("Start Solo")
+    tab.click("Cursed"), tab.click("Start Solo")
     tab.sees("Each arm of the compass")
     expect(tab.page.locator("#news")).not_to_contain_text("compass")
     assert tab.hears("room")["phase"] == "playing"
@@ -62,7 +62,7 @@ def test_a_round_may_have_fewer_players_than_the_last(serve, visit):
     third.expect("round"), third.send("input", steer="L"), third.send("input", steer="R")
     third.result(), third.close()
     tab.hears("room", lambda room: room["seats"] == [1, 2])
-    rival.send("rematch"), tab.click("Rematch")
+    rival.send("rematch"), tab.click("Ready")
     tab.hears("round", lambda it: len(it["players"]) == 2), tab.playing()
     expect(tab.label("Player 3 score")).to_have_count(0)
 
@@ -70,19 +70,17 @@ def test_a_round_may_have_fewer_players_than_the_last(serve, visit):
 def test_a_dailys_link_opens_the_daily(serve, visit):
     server = serve(*SHARED, rules=CALM | ranked(1))
     tab = visit(f"{server.url}/daily", script=CLIPBOARD)
-    tab.click("Copy")
+    tab.click("Invite", "Copy")
     assert tab.until("window.copied").startswith("https://pacman-x7k2.hle.world/daily")
 
 
 def test_a_pad_names_its_team_and_who_is_big(serve, visit):
     server = serve(rules=CALM, fault="second_player_is_big")
     tab = visit(server.url, phone())
-    tab.click("Game setup", "Brawl"), tab.switch("Teams").click()
-    tab.click("Close", "Options"), tab.switch("Pad only").click()
-    server.join(name="Bo"), server.join(), tab.hears("room", lambda room: room["crowd"] == 3)
-    tab.click("Ready")
+    tab.click("Brawl", "Options"), tab.switch("Pad only").click()
+    server.join(name="Bo", ready=True), server.join(ready=True), tab.click("Teams", "Start now")
     team = ["Circles", "Squares"][tab.hears("round")["teams"][0]]
-    tab.sees(f"Team {team}"), tab.sees("Big: Bo")
+    tab.sees(team), expect(tab.page.locator(".seat", has_text="BIG")).to_contain_text("Bo")
 
 
 def test_a_phone_that_cannot_be_kept_awake_says_so_while_it_waits(serve, visit):
@@ -107,6 +105,6 @@ def test_an_earlier_day_in_records_has_its_scores(serve, visit, tmp_path):
     Store(tmp_path / "data").save(alone(Person(name="Nana"), 77, mode="daily", seed=yesterday))
     server = serve("--round-seconds", 1, rules=CALM)
     server.join(), (tab := visit(server.url)).click("Ready"), tab.sees("Rematch")
-    tab.click("Records", "Daily", "The day before")
+    tab.click("Options", "Records", "Daily", "The day before")
     expect(tab.page.locator("table.records")).to_contain_text("Nana")
     expect(tab.button("Solo")).to_have_attribute("aria-pressed", "true")

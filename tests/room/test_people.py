@@ -2,6 +2,7 @@
 
 import pytest
 
+import game
 from game import (
     AWAY,
     MAX_BROWSERS,
@@ -151,3 +152,10 @@ def test_whoever_has_not_played_is_kept_only_while_a_room_or_a_link_has_them():
     room.people.keep_only([c.person])
     assert set(room.people.by_id.values()) == {a.person, b.person, c.person}
     assert d.screen.key not in room.people.by_browser
+
+
+def test_everyone_gets_a_mark_of_their_own_which_no_later_arrival_changes():
+    names = ["sam", "Sue", "Sam B", "Bo (Fig)", "Bo (Fig) 2", "🙂", "Яна", "S", "()"]
+    marks = game.marks_of(names)
+    assert list(marks.values()) == ["S", "SU", "SB", "B", "B2", "🙂", "Я", "S2", "("]
+    assert game.marks_of(names[:3]).items() < marks.items()

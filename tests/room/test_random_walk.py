@@ -221,7 +221,7 @@ class Walk(Driver):
         assert len(re.findall(r"[.!?](?: |$)", words)) == 1, words
         claims = {
             "so you are watching": member in self.referee.watchers,
-            "A new night has begun": True,
+            "The wins have been cleared": True,
             "left the round|lost the connection|got removed": self.play and self.play.forfeits,
             "were out of the round|round made way|round has ended": True,
         }

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from playwright.sync_api import Error, expect, sync_playwright
 
+from game import MODES
 from harness import PATIENCE, until
 
 expect.set_options(timeout=PATIENCE * 1000)
@@ -103,23 +104,33 @@ class Tab:
         message = json.loads(text)
         self.heard["frame" if isinstance(message, list) else message["type"]] = message
 
+    @property
+    def layer(self):
+        """A dialog, if one is open."""
+        return self.page.locator("dialog[open], body:not(:has(dialog[open]))")
+
     def button(self, name):
-        """In a dialog, if one is open."""
-        layer = self.page.locator("dialog[open], body:not(:has(dialog[open]))")
-        return layer.get_by_role("button", name=name, exact=True)
+        """A mode's tile may have a note after its name."""
+        return self.layer.get_by_role("button", name=name, exact=name.lower() not in MODES)
 
     def switch(self, name):
         return self.page.get_by_role("switch", name=name)
 
-    def set_up(self, *choices):
-        self.click("Game setup", *choices, "Close")
+    def face(self, name=None):
+        """In the lobby. With no name, the page's own."""
+        who = {"has_text": name} if name else {"has": self.page.get_by_label("you", exact=True)}
+        return self.page.locator(".face").filter(**who).first
+
+    def more(self, *choices):
+        self.click("More", *choices, "Close")
+
+    def play_one_round_series(self):
+        self.click("Series"), self.more("First to 1")
 
     def add_cpus(self, count):
-        self.click("Game setup")
         for number in range(1, count + 1):
-            self.click("Add a CPU")
+            self.click("Add CPU")
             self.hears("room", lambda room, number=number: len(room["cpus"]) == number)
-        self.click("Close")
 
     def choose_file(self, button, data):
         with self.page.expect_file_chooser() as chooser:
@@ -159,7 +170,7 @@ class Tab:
         self.click("Sure?")
 
     def label(self, name):
-        return self.page.get_by_label(name, exact=True)
+        return self.layer.get_by_label(name, exact=True)
 
     def sees(self, text, patience=PATIENCE):
         found = self.page.locator("#game, dialog, #gate, #cover").get_by_text(text)

@@ -7,9 +7,10 @@ from harness import ROOT
 FAULTS = (ROOT / "tests/page/layout.js").read_text().partition("\n\n")[2].rstrip(";\n")
 AXE = ROOT / ".tools/node/node_modules/axe-core/axe.min.js"
 SHARED = ("--url", "https://pacman-x7k2.hle.world", "--pin", "482913")
+WITH_KEYBOARD = (390, 330)
 PHONES = [(320, 454), (320, 568), (390, 664), (768, 1024), (568, 270), (844, 330), (1024, 768)]
 LARGE_TEXT_PHONES = [(390, 664), (844, 390)]
-DESKTOPS = [(640, 480), (900, 600), (1280, 800)]
+DESKTOPS = [(640, 480), (900, 600), (1280, 680), (1280, 800)]
 TVS = [(960, 540), (1920, 1080)]
 END_ENTRANCES = """for (const it of document.getAnimations())
   if (it.effect.getComputedTiming().endTime < Infinity) it.finish()"""
@@ -17,7 +18,7 @@ END_ENTRANCES = """for (const it of document.getAnimations())
 
 def resize(tab, width, height):
     tab.page.set_viewport_size({"width": width, "height": height})
-    come_to_rest(tab)
+    come_to_rest(tab), come_to_rest(tab)  # the layout follows, and then the maze
 
 
 def set_text_size(tab, times):
