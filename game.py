@@ -8095,7 +8095,9 @@ function scoreboard(frame) {
   const { setup } = frame.timeline;
   const seats = [...frame.scene.scores.keys()];
   const groups = setup.teams
-    ? [0, 1].map((team) => seats.filter((seat) => setup.teams[seat] === team))
+    ? [...new Set(setup.teams)]
+        .sort()
+        .map((team) => seats.filter((seat) => setup.teams[seat] === team))
     : [seats];
   const rows = groups.flatMap((group) => [
     ...(setup.teams ? [teamRow(frame, group[0])] : []),

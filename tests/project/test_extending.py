@@ -56,32 +56,32 @@ def server(serve, tmp_path):
 
 def test_one_class_adds_a_ghost_and_one_adds_a_mode(server, visit):
     tab = visit(server.url)
-    tab.set_up("Wages")
+    tab.click("Wages")
     tab.sees("Every tick pays.")
     tab.click("Start Solo")
     until(lambda: "00ff00" in tab.colours("#actors"))
     tab.sees("Personal best: 20"), tab.click("Details"), tab.sees("Salary ×1 +20")
-    tab.click("Close", "Records")
+    tab.click("Close", "Options", "Records")
     tab.button("Watch").first.click()
     tab.sees("Replay · wages")
 
 
 def test_a_subclass_of_a_mode_may_have_sides_and_need_four(server, visit):
     tab = visit(server.url)
-    tab.set_up("Doubles")
+    tab.click("Doubles")
     others = [server.join() for _ in range(3)]
     tab.hears("room", lambda room: (room["crowd"], room["mode"]) == (4, "doubles"))
     tab.click("Ready"), tab.playing()
     tab.page.keyboard.down("d")
     others[0].send("input", steer="L"), others[1].send("input", steer="L")
     tab.sees("SQUARES WIN")
-    expect(tab.page.locator(".result .team-score b")).to_have_text(["18", "9"])
+    expect(tab.page.locator(".team-scores b")).to_have_text(["18", "9"])
     assert others[2].result()["places"] == [2, 1, 1, 2]
 
 
 def test_a_modes_own_controls_are_predicted_and_its_hints_show(server, visit):
     tab = visit(server.url)
-    tab.set_up("Mirror"), tab.click("Start Solo")
+    tab.click("Mirror"), tab.click("Start Solo")
     tab.sees("Steer the other way!")
     guess = "predict(new Timeline(setup, RULES).stateAt(0), ['L']).players[0].tile"
     setup = tab.heard["round"] | {"state": [0, *tab.heard["round"]["state"][1:]]}
