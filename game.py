@@ -124,7 +124,6 @@ from typing import (
     cast,
 )
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
-from weakref import finalize
 
 # Read on import. A developer's localhost can carry more cookies than the default 8 KB.
 os.environ.setdefault("WEBSOCKETS_MAX_LINE_LENGTH", "65536")
@@ -680,10 +679,7 @@ def descendants(base: type[Kind]) -> Iterator[type[Kind]]:
 
 
 class GhostKind:
-    """How a ghost looks, and where it wants to go.
-
-    Kinds are not subclasses of Ghost, as Python is faster where it always meets the same class.
-    """
+    """How a ghost looks, and where it wants to go."""
 
     name: ClassVar[str]
     colour: ClassVar[str]
@@ -2027,11 +2023,6 @@ DROPPED: Final = Forfeit("dropped", "lost the connection")
 REMOVED: Final = Forfeit("removed", "got removed")
 
 
-def clamp(tick: int, earliest: int, latest: int) -> int:
-    """Every input passes here twice, and `min` and `max` are several times as slow."""
-    return earliest if tick < earliest else latest if tick > latest else tick
-
-
 class SteeringPlan:
     """A player's steers by tick. Each press gets a tick of its own, so no tap is lost.
 
@@ -2049,7 +2040,7 @@ class SteeringPlan:
         _, last_due, last_steer = changes[-1]
         if steer != last_steer:
             free = last_due + 1 if last_steer in DIRECTIONS else last_due
-            due = clamp(free, stamp, stamp + INPUT_BACKLOG_TICKS)
+            due = min(max(stamp, free), stamp + INPUT_BACKLOG_TICKS)
             while changes and changes[-1][1] >= due:
                 changes.pop()
             changes.append((stamp, due, steer))
@@ -2145,7 +2136,7 @@ class Play:
             return []
         if steer in DIRECTIONS:
             self.steered.add(member)
-        stamp = clamp(stamp, self.clock + 1, self.clock + 1 + INPUT_LEAD_TICKS)
+        stamp = min(max(stamp, self.clock + 1), self.clock + 1 + INPUT_LEAD_TICKS)
         return [Steered(self.players.index(member), steer, stamp)] if plan.add(steer, stamp) else []
 
     def steers_so_far(self) -> Iterator[Steered]:
@@ -13084,7 +13075,6 @@ SHORTEST_SLEEP: Final = 0.005  # an overloaded ticker still lets sockets be read
 START_BUDGET: Final = 0.02  # seconds of each tick that may go on starting rounds
 NEWCOMERS_AT_ONCE: Final = 8  # requests or hellos handled before the ticker and inputs get a turn
 TURN_SECONDS: Final = 0.002
-RELAY_RATE: Final = (20, 50.0)  # sends of relayed steers, for all rooms together
 RETRY_SECONDS: Final = 2  # between attempts at a save that failed
 READ_WAIT_SECONDS: Final = 1  # for a turn at the records, before the answer is "busy"
 SERVER_IS_BUSY: Final = "The server is busy. Try again in a moment."
@@ -13181,29 +13171,6 @@ def scores_of(result: Result, finished: FinishedRound, ranked_ticks: int) -> lis
     return scores
 
 
-class SteerSender:
-    """Sends each relayed steer at once, or past RELAY_RATE, together with the next few.
-
-    Most of a lone write's cost is waking its reader, and a tunnel is one reader for every page.
-    """
-
-    def __init__(self) -> None:
-        self.waiting: list[tuple[Collection[Socket], str]] = []
-        self.sends = Allowance(RELAY_RATE)
-
-    def post(self, sockets: Collection[Socket], text: str) -> None:
-        if not self.waiting:
-            asyncio.get_running_loop().call_later(self.sends.wait(time.monotonic()), self.flush)
-        self.waiting.append((sockets, text))
-
-    def flush(self) -> None:
-        if self.waiting:
-            self.sends.spend(time.monotonic())
-            for sockets, text in self.waiting:
-                broadcast(sockets, text)
-            self.waiting.clear()
-
-
 class RoomSockets:
     """A room's connections. It carries out the room's effects."""
 
@@ -13293,8 +13260,7 @@ class RoomSockets:
                 for member in play.humans
                 if member.screen is not sender.screen and (each := to.get(member.screen))
             }
-            if hearers:
-                self.hub.steers.post(hearers, steer_text(change))
+            broadcast(hearers, steer_text(change))
 
     def note_saved(self, match: Match, saved: Saved) -> None:
         self.apply(self.room.note_saved(match, saved))
@@ -13343,8 +13309,6 @@ class RoomSockets:
     def start_round(self) -> None:
         effects, play = self.room.start(today()), cast(Play, self.room.state.play)
         self.recorder = play, FrameWriter(play.round), Recording(play.round)
-        # A round and its mode refer to each other, and would stay until a rare full collection.
-        finalize(play, delattr, play.round, "mode")
         self.replay = new_replay_name()
         self.starts.charge(self.room.now / SECOND, 1)
         self.announce(encode(round_view(play, self.replay)))
@@ -13819,9 +13783,7 @@ class Hub:
         self.people = People(on_change=self.note_change)
         self.hosts: set[str] = set()  # the keys of browsers that have shown the host's
         self.rooms: dict[str, RoomSockets] = {}
-        self.relaxed: list[RoomSockets] = []  # those that had a relaxed round at the last tick
         self.stored_rooms: dict[str, StoredRoom] = {}  # the least recent first
-        self.steers = SteerSender()
         self.handshakes: dict[Socket, None] = {}
         self.sockets: set[Socket] = set()
         self.admissions = asyncio.Semaphore(NEWCOMERS_AT_ONCE)
@@ -13932,7 +13894,6 @@ class Hub:
             while self.rooms:
                 if time.monotonic() - due > tick_interval:  # after a stall, do not catch up
                     due = time.monotonic()
-                self.steers.flush()  # none may come after its frame, or in the next round
                 tick()
                 elapsed = time.monotonic() - due
                 await asyncio.sleep(max(tick_interval - elapsed, SHORTEST_SLEEP))
@@ -13940,7 +13901,7 @@ class Hub:
             self.occupied.clear()
 
     def step_relaxed(self) -> None:
-        for each in self.relaxed:
+        for each in self.rooms.values():
             each.guard(each.step_relaxed)
 
     def tick(self) -> None:
@@ -13958,7 +13919,6 @@ class Hub:
         for each in self.rooms.values():
             if each.owed_a_view and each not in starting:
                 each.guard(each.send_views, each.owed_a_view)
-        self.relaxed = [r for r in self.rooms.values() if r.room.state.pace == RELAXED_PACE]
         if self.ticks % TIDY_TICKS == 0 and not self.forgetting.locked():
             self.people.keep_only(p for each in self.rooms.values() for p in each.room.people())
         self.tick_seconds.append(time.monotonic() - started)
@@ -14012,8 +13972,7 @@ class Hub:
         await self.take_turn()
         connection, on_purpose = self.admit(socket, name, hello), False
         try:
-            # In a task of its own, or each message would resume every caller on the way to it.
-            code = await asyncio.create_task(connection.listen())
+            code = await connection.listen()
             # 1001 is a tab closing. A tunnel that loses its relay closes everyone with 1000.
             left = code == 1001 or (code == 1000 and not self.invitation.tunnelled)
             on_purpose = left or connection.said_bye

@@ -229,7 +229,6 @@ def unhurried(monkeypatch):
     monkeypatch.setattr(game, "start_task", run_async)
     monkeypatch.setattr(game, "qr_rows", lambda _: [])
     monkeypatch.setattr(game, "broadcast", lambda sockets, text: [s.post(text) for s in sockets])
-    monkeypatch.setattr(game.SteerSender, "post", lambda _, to, text: game.broadcast(to, text))
 
 
 @pytest.mark.parametrize("seed", range(8))

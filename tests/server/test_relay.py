@@ -1,9 +1,6 @@
 """Who is told of a steer before its tick."""
 
-import asyncio
-
-import game
-from harness import NO_GHOSTS, QUICK, run_async
+from harness import NO_GHOSTS, QUICK
 
 RULES = QUICK | NO_GHOSTS
 
@@ -26,33 +23,6 @@ def test_only_changes_are_relayed_and_only_between_the_people_who_play(serve):
     program.send("input", steer="L")
     heard = [steers_until(client, 15) for client in (one, two, program, watcher)]
     assert heard == [[], [[0, "R", 9], [0, "D", 11]], [], []]
-
-
-def test_steers_go_at_once_and_past_the_rate_together(monkeypatch):
-    sent = []
-    monkeypatch.setattr(game, "broadcast", lambda _, text: sent.append(text))
-    monkeypatch.setattr(game, "RELAY_RATE", (2, 1 / 60))
-
-    async def post(*texts):
-        sender = game.SteerSender()
-        for text in texts:
-            sender.post([], text)
-            await asyncio.sleep(0.001)
-        sent.append("then")
-        sender.flush()
-
-    run_async(post(*"abcd"))
-    assert sent == ["a", "b", "then", "c", "d"]
-
-
-def test_a_steer_that_waits_for_others_still_comes_before_its_frame(serve):
-    server = serve(rules=RULES, fault="slow_relays")
-    one, two = server.join(), server.join()
-    one.expect("frame", tick=1)
-    for steer in "RD":
-        one.send("input", steer=steer)
-        *_, tick = two.expect("steer")["of"]
-        assert two.expect("frame", tick=tick)
 
 
 def test_a_late_steer_is_relayed_with_the_tick_that_it_really_gets(serve):

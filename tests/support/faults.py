@@ -46,10 +46,6 @@ def hung_disk():
     in_place_of_fsync(lambda: time.sleep(6))
 
 
-def slow_relays():
-    game.RELAY_RATE = (1, 1 / 60)
-
-
 def slow_reads():
     game.Store.read_records = lambda *_: time.sleep(8) or {}
 
