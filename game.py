@@ -808,7 +808,7 @@ class Mode:
     name: ClassVar[str] = "classic"
     summary: ClassVar[str] = "Eat the most. Dodge the ghosts."
     picture: ClassVar[tuple[str, ...]] = ("player", "ghost")  # of the page's SPRITES
-    hints: ClassVar[dict[str, str]] = {}  # for a player, by the key in `status` that calls for it
+    hints: ClassVar[dict[str, str]] = {}  # a player is given the first that applies
     explanations: ClassVar[dict[str, str]] = {}  # of its own awards, by kind
     fewest_players: ClassVar[int] = 1
     most_players: ClassVar[int] = MOST_SEATS
@@ -7909,8 +7909,8 @@ STAGE_CSS: Final = r"""
 
 STAGE_JS: Final = r"""
 /**
- * @typedef {{hint: string, danger: boolean, urgent: boolean, count: string, curse: string,
- *   starting: boolean}} Moment
+ * @typedef {Record<"hint" | "explanation" | "count" | "curse", string> &
+ *   Record<"danger" | "stalling" | "urgent" | "starting", boolean>} Moment
  *   What the rest of the page needs to know of the frame that is showing.
  * @typedef {{timeline: Timeline, scene: Scene, view: View, you?: number, stalling: boolean}} Frame
  *   `you` is the seat of a screen's one player. A shared screen has none.
@@ -7925,12 +7925,13 @@ const HINT_TICKS = 80; // from when one begins to apply
 const FLOAT_TICKS = 11;
 const CROWD_SCORE_TICKS = 2.5;
 const LEAD_NEWS_TICKS = 30; // between two changes of lead that are called out
-const SEAT_FLAGS = ["big", "hunted", "chased"];
 const BAD_PING_MS = 250;
 const WAKE_EARLY_MS = 12; // so that the display's next frame is the one that is due
 /** @type {Moment} */
 const NO_MOMENT = {
   hint: "",
+  explanation: "",
+  stalling: false,
   danger: false,
   urgent: false,
   count: "",
@@ -7997,26 +7998,20 @@ function curseWarning({ scene: { time, status }, timeline }) {
 }
 
 /**
- * The key of the mode's first hint that applies. Besides those that the page works out, a key
- * names a part of the status, which holds a seat, a timer for each seat, or a flag for them all.
- * A key that names nothing always applies.
+ * The key of the mode's first hint that applies. One that is not named here always does.
  * @type {(frame: Frame) => string | undefined}
  */
-function hintKey({ timeline, scene: { status, time, players }, you }) {
-  const now = Math.max(time, 0);
-  /** @type {Json} */
-  const flags = { ...status, curse: Boolean(status.omen) || status.curse !== NO_MOMENT.curse };
-  if (you !== undefined) {
-    flags.big = players[you].bigFor > 0;
-    flags.hunted =
-      isHunted(timeline.latest.rules, status, now, you) && players[you].outFor === null;
-    flags.chased = "it" in status;
-  }
-  return Object.keys(modeNamed(timeline.setup.mode).hints).find((key) => {
-    const flag = key in flags ? flags[key] : !SEAT_FLAGS.includes(key);
-    if (typeof flag === "number") return flag === you;
-    return Array.isArray(flag) ? you !== undefined && now < flag[you] : flag;
-  });
+function hintKey({ timeline, scene: { status, time, players }, you = -1 }) {
+  const isInPlay = players[you]?.outFor === null;
+  /** @type {Record<string, boolean>} */
+  const applies = {
+    it: status.it === you,
+    chased: you >= 0,
+    big: players[you]?.bigFor > 0,
+    hunted: isInPlay && isHunted(timeline.latest.rules, status, Math.max(time, 0), you),
+    curse: Boolean(status.omen) || status.curse !== NO_MOMENT.curse,
+  };
+  return Object.keys(modeNamed(timeline.setup.mode).hints).find((key) => applies[key] ?? true);
 }
 
 /** @type {(score: number, headStart?: number) => Child[]} As in "13 + 140". */
@@ -8203,14 +8198,11 @@ class Hud {
     const { hints } = modeNamed(frame.timeline.setup.mode);
     const key = (frame.timeline.seats.length && hintKey(frame)) || "";
     if (key !== this.hint.key) this.hint = { key, since: Math.max(time, 0) };
-    const lines = [
-      key === "hunted" && hints[key],
-      frame.stalling && "Your connection is stalling, so things may jump.",
-      time >= 0 && time < this.explanation.until && this.explanation.words,
-      time < this.hint.since + HINT_TICKS && hints[key],
-    ];
+    const isFresh = key === "hunted" || time < this.hint.since + HINT_TICKS;
     return {
-      hint: lines.find(Boolean) ?? "",
+      hint: (isFresh && hints[key]) || "",
+      explanation: time >= 0 && time < this.explanation.until ? this.explanation.words : "",
+      stalling: frame.stalling,
       danger: key === "hunted" || isCaught(frame),
       urgent: isUrgent(frame),
       count: countOf(frame),
@@ -8438,6 +8430,18 @@ function deviceName(device) {
   return changed ? READING_ORDER.map((index) => keyName(keys[index])).join(" ") : device;
 }
 
+/** @type {(here: Own[], device: string) => Own | undefined} Whoever opened the page has WASD. */
+const holderOf = (here, device) => here.find((person) => (person.device || "WASD") === device);
+
+/**
+ * Thumbs tap, and held keys block each other on a cheap keyboard that is shared.
+ * @type {(here: Own[], byTouch: boolean) => boolean}
+ */
+function keepsGoing(here, byTouch) {
+  const onKeys = here.filter(({ own, device }) => own || device in KEY_SETS);
+  return Boolean(prefs.get("keepGoing") ?? (byTouch || onKeys.length > 1));
+}
+
 /** @type {(device: string, way: number, code: string) => void} A key that was in use is swapped. */
 function remap(device, way, code) {
   const [sets, old] = [structuredClone(keySets()), keySets()[device][way]];
@@ -8499,7 +8503,7 @@ function trackFingers(input, surface, isSwipe, read) {
   };
   const lift = (/** @type {PointerEvent} */ { pointerId }) => {
     if (!anchors.delete(pointerId)) return;
-    input.release(`pointer${pointerId}`, isSwipe || input.sofa.keepsGoing(true));
+    input.release(`pointer${pointerId}`, isSwipe || keepsGoing(input.here, true));
   };
   surface.addEventListener("pointerdown", (event) => {
     anchors.set(event.pointerId, { x: event.clientX, y: event.clientY });
@@ -8531,7 +8535,7 @@ function dPad({ showsPad, padOnly, moment, thumbs, live, you }, app) {
   if (!showsPad) return false;
   const keys = WAYS.map((way, index) => {
     // A screen reader or a keyboard clicks with no pointer.
-    const onclick = (/** @type {MouseEvent} */ { detail }) => detail || app.input.sofa.tap(way);
+    const onclick = (/** @type {MouseEvent} */ { detail }) => detail || app.input.tap(way);
     const props = { "aria-label": WAY_NAMES[way], style: { "grid-area": way }, onclick };
     return h(
       "button",
@@ -8633,74 +8637,6 @@ class Gamepads {
     this.kinds[device] = id;
     tabPrefs.set("pads", this.kinds);
     return device;
-  }
-}
-
-// ---- The sofa: who steers with what
-
-/** A device that no companion has taken is the screen's own player's. */
-class Sofa {
-  /** @type {Own[]} The people at this screen. */
-  people = [];
-  /** @type {Map<number, Controls>} By `keyOf` each. */
-  controls = new Map();
-  /** @type {Map<number, string>} What each last steered with. */
-  lastDevices = new Map();
-
-  /** @param {(id: number, steer: Steer) => void} onSteer */
-  constructor(onSteer) {
-    this.onSteer = onSteer;
-  }
-
-  /**
-   * Thumbs tap, and held keys block each other on a cheap keyboard that is shared.
-   * @param {boolean} byTouch
-   */
-  keepsGoing(byTouch) {
-    const onKeys = this.people.filter(({ own, device }) => own || device in KEY_SETS);
-    return Boolean(prefs.get("keepGoing") ?? (byTouch || onKeys.length > 1));
-  }
-
-  /** @type {(device: string) => Own | undefined} Whoever opened the page has WASD. */
-  holderOf(device) {
-    return this.people.find((person) => (person.device || "WASD") === device);
-  }
-
-  /** @type {(person?: Own) => number} 0 is the own player, who may not have an id yet. */
-  keyOf(person) {
-    return person && !person.own ? person.id : 0;
-  }
-
-  /** @type {(key: number) => number | undefined} */
-  idOf(key) {
-    return key || this.people.find(({ own }) => own)?.id;
-  }
-
-  /** @param {string} source */
-  isHeld(source) {
-    return [...this.controls.values()].some(({ held }) => held.has(source));
-  }
-
-  /** @type {(device: string, source: string, way: Way) => void} */
-  press(device, source, way) {
-    const id = this.keyOf(this.holderOf(device));
-    const controls = this.controls.get(id) ?? new Controls((steer) => this.onSteer(id, steer));
-    this.controls.set(id, controls);
-    this.lastDevices.set(id, device);
-    controls.press(source, way);
-  }
-
-  /** @type {(source: string, keepGoing?: boolean) => void} */
-  release(source, keepGoing = this.keepsGoing(false)) {
-    for (const controls of this.controls.values()) {
-      controls.release(source, keepGoing, performance.now());
-    }
-  }
-
-  /** @param {Way} way */
-  tap(way) {
-    this.press(TOUCH, "tap", way);
-    this.release("tap", this.keepsGoing(true));
   }
 }
 """
@@ -9350,7 +9286,7 @@ function addPlayer(view, app) {
       : verbatim(person.label, ".grows");
     return sofaRow(view, person, name, h("b", deviceName(device)));
   });
-  const free = Object.keys(KEY_SETS).filter((device) => !app.input.sofa.holderOf(device));
+  const free = Object.keys(KEY_SETS).filter((device) => !holderOf(view.here, device));
   const ways = [...free.map(deviceName), "a gamepad"].join(", ");
   return [
     h("p", `To play on this screen, press the keys that you will steer with: ${ways}.`),
@@ -10879,13 +10815,13 @@ const readRecords = (query) =>
     .catch((error) => ({ ...NO_RECORDS, problem: error.message }));
 
 /** @type {(app: App) => Json} This room's board, for whoever has opened the menu. */
-function usualBoard({ view: { room, own }, input }) {
+function usualBoard({ view: { room, own, here }, input }) {
   const kind = room.result?.kind ?? (room.seats[1] ? "duel" : "solo");
   return {
     mode: room.mode,
     group: kind === "duel" ? "people" : kind,
     pace: room.relaxed ? "relaxed" : "normal",
-    voice: (input.sofa.holderOf(input.menuPad) ?? own)?.voice ?? "none",
+    voice: (holderOf(here, input.menuPad) ?? own)?.voice ?? "none",
   };
 }
 
@@ -11410,6 +11346,7 @@ TOOLS_CSS: Final = r"""
 
 TOOLS_JS: Final = r"""
 const CONFIRM_MS = 3000;
+const STALLING = "Your connection is stalling, so things may jump.";
 
 /**
  * A button that takes a second, separate press.
@@ -11440,27 +11377,26 @@ const leaveButton = (view, app, leave, style, id = 0) =>
     ? askFirst(view, app, `leave ${id}`, "Leave", leave, style)
     : button("Leave", leave, style);
 
-/** @type {(view: View) => Part[]} Danger comes first, and then what is least able to wait. */
-function lineInRound({ room, moment, offered, screen, online, running }) {
-  const { you } = room;
-  const [notice, status, hint] = [
-    you.notice_parts,
-    you.status_parts,
-    moment.hint ? [moment.hint] : [],
-  ];
-  const first = (/** @type {Part[][]} */ ...lines) => lines.find((it) => it.length) ?? [];
-  if (screen === "replay") return first(notice, status);
-  if (!online) return status;
-  if (!running) return []; // the result is about to say it
-  if (!you.playing) return first(newsOf(you), hint);
-  const pressing = offered("duel") || Boolean(room.pause);
-  return first(moment.danger ? hint : [], pressing ? status : [], notice, hint, status);
+/** @type {(view: View) => Child} Danger comes first, and then what is least able to wait. */
+function lineInRound({ room: { you, pause }, moment, offered, screen, online, running }) {
+  if (screen === "round" && online && !running) return false; // the result is about to say it
+  const isHeldUp = !online || !you.playing || pause || offered("duel");
+  const hint = (/** @type {string} */ words) => words && h("p.hint", words);
+  const line = (/** @type {Part[]} */ parts) => parts.length > 0 && h("p", sentence(parts));
+  return [
+    online && moment.danger && hint(moment.hint),
+    isHeldUp && line(newsOf(you)),
+    line(you.notice_parts),
+    moment.stalling && hint(STALLING),
+    hint(moment.explanation),
+    hint(moment.hint),
+    line(you.status_parts),
+  ].find(Boolean);
 }
 
 /** @type {(view: View, app: App) => Child[]} */
 function news(view, app) {
   const { offered, menu, moment, dialog, steering, own, live } = view;
-  const line = menu || view.cutOff ? [] : lineInRound(view);
   const toast = !dialog && view.toast;
   const isWatching = view.screen === "round" && !steering && !view.cutOff;
   const maySleep = view.touch && view.inLine && !steering && !navigator.wakeLock;
@@ -11475,7 +11411,7 @@ function news(view, app) {
         moment.starting &&
         h("p.hint", sentence(introOf(live.timeline.setup))),
       toast && h("p.toast.two-lines", sentence(toast)),
-      line.length > 0 && h(line[0] === moment.hint ? "p.hint" : "p", sentence(line)),
+      !menu && !view.cutOff && lineInRound(view),
       view.needsGesture && h("p.dim", "For sound, click or press a key."),
       maySleep && h("p.dim", "Touch now and then, or this screen may sleep."),
     ),
@@ -11555,6 +11491,8 @@ class Announcer {
       intro: live && moment.starting ? introOf(live.timeline.setup) : [],
       count: [moment.count],
       hint: [moment.hint],
+      explanation: [moment.explanation],
+      stalling: moment.stalling ? [STALLING] : [],
       toast: view.toast ?? [],
       result: live && result ? spokenResult(result, live.timeline, you) : [],
     };
@@ -11784,8 +11722,8 @@ function viewOf(app, now) {
     touch: ui.touch,
     showsPad,
     padOnly: showsPad && Boolean(tabPrefs.get("padOnly")),
-    thumbs: [...app.input.sofa.controls.values()].flatMap(({ held }) => [...held.values()]),
-    keepsGoing: app.input.sofa.keepsGoing(ui.touch),
+    thumbs: [...app.input.controls.values()].flatMap(({ held }) => [...held.values()]),
+    keepsGoing: keepsGoing(people.here, ui.touch),
     smooth: Boolean(prefs.get("smooth")),
     muted: Boolean(prefs.get("muted")),
     needsGesture: app.speaker.isBlocked && (CONFIG.big_screen || app.input.gamepads.pressedAt > 0),
@@ -11886,8 +11824,8 @@ class Presence {
 
   /** @param {View} view */
   pauseIfNeeded({ here, dialog, offered, steering, field }) {
-    const { sofa, gamepads } = this.app.input;
-    const inUse = here.map((person) => sofa.lastDevices.get(sofa.keyOf(person)));
+    const { lastUsed, gamepads } = this.app.input;
+    const inUse = here.map(({ own, device }) => lastUsed.get(own ? OWN : device));
     const unplugged = gamepads.missing.some((device) => inUse.includes(device));
     const covered = document.hidden || dialog || field;
     let action = this.hasPaused && "resume";
@@ -11901,10 +11839,15 @@ class Presence {
   }
 }
 
+const OWN = ""; // every device that no companion has taken, as they all steer the page's own player
+
 /** Decides what a key, a finger or a gamepad means now: to steer, to join, or to use a menu. */
 class Input {
-  sofa = new Sofa((id, steer) => this.steer(id, steer));
   gamepads = new Gamepads(this);
+  /** @type {Map<string, Controls>} By a companion's device, or OWN. */
+  controls = new Map();
+  /** @type {Map<string, string>} By the same, the very device that was last pressed. */
+  lastUsed = new Map();
   /** @type {Set<string>} Devices that have asked to join, until the server answers. */
   joining = new Set();
   menuPad = ""; // the gamepad that opened the dialog, which is not asking to join
@@ -11914,26 +11857,73 @@ class Input {
     this.app = app;
   }
 
+  get here() {
+    return this.app.session.people.here;
+  }
+
   listen() {
     listenToKeys(this);
     listenToFingers(this);
     this.gamepads.poll();
   }
 
-  /** @type {(key: number, steer: Steer) => void} */
-  steer(key, steer) {
+  /** @type {(device: string, source: string, way: Way) => void} `source` is one key or finger. */
+  press(device, source, way) {
+    const { steering, dialog } = this.app.view;
+    const isPad = device.startsWith("Gamepad");
+    if (isPad) this.notePadPress();
+    if (this.join(device)) return;
+    const isInMenu = dialog || !steering;
+    if (isInMenu && (isPad || device === "Arrows")) this.navigate(way);
+    if (!dialog) this.hold(device, source, way); // in a menu too, for the round to come
+  }
+
+  /** @type {(device: string, source: string, way: Way) => void} */
+  hold(device, source, way) {
+    const { app } = this;
+    const holder = holderOf(this.here, device)?.own === false ? device : OWN;
+    const controls = this.controls.get(holder) ?? new Controls((it) => this.steer(holder, it));
+    if (controls.held.get(source) === way) return;
+    if (app.view.offered("resume")) app.send("resume");
+    this.controls.set(holder, controls);
+    this.lastUsed.set(holder, device);
+    controls.press(source, way);
+    if (app.view.showsPad) app.draw();
+  }
+
+  /** @type {(source: string, goesOn?: boolean) => void} */
+  release(source, goesOn = keepsGoing(this.here, false)) {
+    for (const controls of this.controls.values())
+      controls.release(source, goesOn, performance.now());
+    if (this.app.view.showsPad) this.app.draw();
+  }
+
+  /** @param {Way} way */
+  tap(way) {
+    this.hold(TOUCH, "tap", way);
+    this.release("tap", keepsGoing(this.here, true));
+  }
+
+  /** @type {(holder: string) => number} -1 if they are not in a round that is being played. */
+  seatOf(holder) {
     const { live } = this.app.session;
-    const seat = live?.ended === false ? live.timeline.setup.ids.indexOf(this.sofa.idOf(key)) : -1;
-    if (seat < 0) return;
-    const as = key || undefined;
-    this.app.send("input", { steer, tick: live?.steer(seat, steer, performance.now()), as });
+    const person = this.here.find(({ own, device }) => (own ? OWN : device) === holder);
+    return person && live && !live.ended ? live.timeline.setup.ids.indexOf(person.id) : -1;
+  }
+
+  /** @type {(holder: string, steer: Steer) => void} */
+  steer(holder, steer) {
+    const [{ live }, seat] = [this.app.session, this.seatOf(holder)];
+    if (!live || seat < 0) return;
+    const as = holder === OWN ? undefined : live.timeline.setup.ids[seat];
+    this.app.send("input", { steer, tick: live.steer(seat, steer, performance.now()), as });
   }
 
   /** @type {(device: string) => boolean} Whether this press was taken as asking to play. */
   join(device) {
     const { dialog, online, room, own } = this.app.view;
     const isOwn = ["", TOUCH].includes(device) || (own && device === this.menuPad);
-    const holder = this.sofa.holderOf(device);
+    const holder = holderOf(this.here, device);
     if (!online || dialog !== "sofa" || isOwn) return false;
     if (holder && isInLine(room, holder.id)) return false;
     if (holder) this.app.send("queue", { as: holder.id });
@@ -11942,29 +11932,9 @@ class Input {
     return true;
   }
 
-  /** @type {(device: string, source: string, way: Way) => void} */
-  press(device, source, way) {
-    const { app, sofa } = this;
-    const { steering, dialog, offered } = app.view;
-    const isPad = device.startsWith("Gamepad");
-    if (isPad) this.notePadPress();
-    if (this.join(device)) return;
-    if ((isPad || device === "Arrows") && (dialog || !steering)) this.navigate(way);
-    if (dialog || (sofa.isHeld(source) && device !== TOUCH)) return;
-    if (offered("resume")) app.send("resume");
-    sofa.press(device, source, way);
-    if (app.view.showsPad) app.draw();
-  }
-
   /** @param {Way} way A steer that comes just too late must not move the focus off Rematch. */
   navigate(way) {
     if (this.app.view.dialog || !this.app.focus.isStray) moveFocus(way);
-  }
-
-  /** @type {(source: string, keepGoing?: boolean) => void} */
-  release(source, keepGoing) {
-    this.sofa.release(source, keepGoing);
-    if (this.app.view.showsPad) this.app.draw();
   }
 
   /** @type {(name: Order, pad?: string) => void} */
@@ -11998,17 +11968,17 @@ class Input {
 
   /** @type {(live: Live, now: number) => void} A swipe's turn waits only while one can move. */
   keepTime(live, now) {
-    for (const [key, controls] of this.sofa.controls) {
-      const seat = live.timeline.setup.ids.indexOf(this.sofa.idOf(key));
+    for (const [holder, controls] of this.controls) {
+      const seat = this.seatOf(holder);
       controls.update(now, seat >= 0 && live.isHeldStill(seat));
     }
   }
 
   /** @param {boolean} starting What is held goes on into a round, and an old swipe does not. */
   enterRound(starting) {
-    for (const [id, controls] of this.sofa.controls) {
+    for (const [holder, controls] of this.controls) {
       if (starting && !controls.held.size) controls.change("stop");
-      if (controls.steer !== "stop") this.steer(id, controls.steer);
+      if (controls.steer !== "stop") this.steer(holder, controls.steer);
     }
   }
 }
@@ -12033,7 +12003,6 @@ const ON_MESSAGE = {
   people(app, people) {
     rememberPeople(people);
     app.session.people = people;
-    app.input.sofa.people = people.here;
     app.input.joining.clear();
     app.names.noteAnswer();
   },
@@ -12250,7 +12219,7 @@ class App {
       this.stopBeingBusy();
       this.open("");
     }
-    if (type === "resume") this.input.sofa.lastDevices.clear(); // they play on without a lost pad
+    if (type === "resume") this.input.lastUsed.clear(); // they play on without a lost pad
     if (type === "head-start") this.leaveResult(); // the lobby shows what it gives
     if (type === "wait") this.presence.waitsForFriend = true;
     if (type === "profile") this.beBusy(LINGER_MS);

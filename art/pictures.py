@@ -26,7 +26,7 @@ AUTOPILOT = """setInterval(() => {
   if (!timeline?.seats.length || !app.view.running) return;
   const { board, dots, players } = timeline.stateAt(Math.ceil(app.session.live.drawn.time));
   const left = [...dots.keys()].filter((tile) => dots[tile]);
-  app.input.steer(0, board.wayTowards(players[timeline.seats[0]].tile, left, 99) ?? "stop");
+  app.input.steer(OWN, board.wayTowards(players[timeline.seats[0]].tile, left, 99) ?? "stop");
 }, 40)"""
 FILM_SECONDS, FILM_WIDTH = 6, 560
 
