@@ -5658,6 +5658,10 @@ CORE_JS: Final = r"""
  * @typedef {Way | "stop" | "onward"} Steer
  * @typedef {Record<string, any>} Json  As docs/protocol.md describes it.
  * @typedef {Json & {modes: Json[], ghosts: Json[], levels: string[]}} Rules
+ * @typedef {{mode: string, length: number, maze: string[], state: any[], rules?: Json,
+ *   players: {name: string, bot: boolean}[], ids: number[], labels: string[], pictures: string[],
+ *   looks?: number[], marks?: string[], voices?: string[], teams?: number[] | null,
+ *   head_starts?: number[] | null, replay?: string}} Setup Of a round. Older replays lack some.
  * @typedef {[kind: string, seat: number, tile: number, points: number]} GameEvent
  * @typedef {{heard: GameEvent[], shown: GameEvent[]}} Cues
  * @typedef {{x: number, y: number}} Point
@@ -5842,11 +5846,11 @@ const isHunted = (rules, { power = [] }, tick, seat) =>
   tick >= power[seat] &&
   power.some((until, other) => tick < until && areRivals(rules, seat, other));
 
-/** @type {(setup: Json, scores: number[]) => number[]} For each seat, its own or its team's. */
+/** @type {(setup: Setup, scores: number[]) => number[]} For each seat, its own or its team's. */
 const sideScores = (setup, scores) =>
   scores.map((_, seat) => sum(scores.filter((_, other) => !areRivals(setup, seat, other))));
 
-/** @type {(setup: Json, scene: Scene) => number[]} The seats of the one side that is ahead. */
+/** @type {(setup: Setup, scene: Scene) => number[]} The seats of the one side that is ahead. */
 function leadersOf(setup, { scores, status }) {
   const totals = sideScores(setup, scores);
   const seats = [...scores.keys()].filter((seat) => !hasLeft(status, seat));
@@ -6004,13 +6008,13 @@ const STALE_EVENT_TICKS = 3; // older events pass in silence
 
 /** One round, tick by tick: frames so far, then guesses. It can be drawn at any time. */
 class Timeline {
-  /** @param {Json} setup @param {Json} rules @param {number[]} seats Those played on this page. */
+  /** @param {Setup} setup @param {Json} rules @param {number[]} seats Those played on this page. */
   constructor(setup, rules, seats = []) {
     this.setup = setup;
     this.seats = seats;
     this.viewers = seats; // those for whom the picture must be true
     /** @type {(SteeringPlan | undefined)[]} By seat. */
-    this.plans = setup.players.map((/** @type {Json} */ { bot }) =>
+    this.plans = setup.players.map(({ bot }) =>
       bot ? undefined : new SteeringPlan(rules.input_backlog_ticks),
     );
     const start = {
@@ -6597,10 +6601,7 @@ MESSAGES_JS: Final = r"""
  *     {companions: You["companions"], rules: Json, chat: ChatLine[]},
  *   people: People,
  *   room: Room,
- *   round: Record<"pictures" | "marks" | "labels" | "voices" | "maze", string[]> &
- *     Record<"ids" | "looks", number[]> & {replay: string, mode: string, length: number,
- *     rules: Json, players: {name: string, bot: boolean}[], state: any[]} &
- *     Record<"teams" | "head_starts", number[] | null>,
+ *   round: Required<Setup>,
  *   steer: {of: [seat: number, steer: Steer, tick: number]},
  *   player: Named & {seat: number, picture: string},
  *   ping: {id: number, ms: (number | null)[]},
@@ -6652,10 +6653,10 @@ const capital = (word) => word.charAt(0).toUpperCase() + word.slice(1);
 /** @type {(name: string) => Json} A replay may be of a mode that this host lacks. */
 const modeNamed = (name) =>
   RULES.modes.find((mode) => mode.name === name) ?? { ...RULES.modes[0], name, summary: "" };
-/** @type {(setup: Json, seat: number) => string} Older replays have no labels. */
+/** @type {(setup: Setup, seat: number) => string} Older replays have no labels. */
 const playerName = ({ players, labels }, seat) =>
   labels?.[seat] || players[seat].name || `Player ${seat + 1}`;
-/** @type {(setup: Json, seat: number) => number} Which colour a seat has: its team's, if any. */
+/** @type {(setup: Setup, seat: number) => number} Which colour a seat has: its team's, if any. */
 const lookOf = ({ looks, teams }, seat) => teams?.[seat] ?? looks?.[seat] ?? seat;
 
 /** What a browser or a tab remembers. Without storage it lasts for the visit. */
@@ -7347,14 +7348,14 @@ function avatar({ picture = "", ...outfit }) {
   return sprite(JSON.stringify(outfit) + picture, draw, outfit.crowned ? 2.2 : 1.8, 256);
 }
 
-/** @type {(setup: Json, seat: number) => Outfit} Only a crowd has marks. A replay's are seats. */
+/** @type {(setup: Setup, seat: number) => Outfit} Only a crowd has marks. A replay's are seats. */
 const outfitOf = (setup, seat) => ({
   look: lookOf(setup, seat),
   team: setup.teams?.[seat],
   mark: setup.players.length > 2 ? (setup.marks?.[seat] ?? `${seat + 1}`) : "",
 });
 
-/** @type {(setup: Json, seat: number, crowned?: boolean) => Markup} */
+/** @type {(setup: Setup, seat: number, crowned?: boolean) => Markup} */
 const seatAvatar = (setup, seat, crowned = false) =>
   avatar({ ...outfitOf(setup, seat), picture: setup.pictures[seat], crowned });
 
@@ -7392,8 +7393,7 @@ class Painter {
     this.board = new Board(["#"]); // until the first scene
     this.palette = 0;
     this.pen = penOf($("actors"));
-    /** @type {Json} */
-    this.setup = {};
+    this.setup = /** @type {Setup} */ ({});
     /** @type {Map<string, HTMLElement | null>} By picture. */
     this.faces = new Map();
     /** @type {number | undefined} */
@@ -7408,7 +7408,7 @@ class Painter {
       $(id).addEventListener("contextrestored", () => this.fit());
   }
 
-  /** @type {(setup: Json, you?: number) => void} Whose round the scenes to come are from. */
+  /** @type {(setup: Setup, you?: number) => void} Whose round the scenes to come are from. */
   wear(setup, you = undefined) {
     this.setup = setup;
     this.you = you;
@@ -7960,7 +7960,7 @@ function countOf({ timeline, scene: { time }, view: { pause, running } }) {
   return time < 0 ? `${secondsOf(-time, timeline.latest.rules)}` : "GO!";
 }
 
-/** @type {(setup: Json) => Part[]} */
+/** @type {(setup: Setup) => Part[]} */
 function introOf(setup) {
   /** @type {number[]} */
   const given = setup.head_starts ?? [];
@@ -7972,7 +7972,7 @@ function introOf(setup) {
     .slice(0, setup.teams ? 1 : undefined)
     .flatMap((seat, at) => [
       at ? ", " : " Head start: ",
-      RULES.team_names[setup.teams?.[seat]] ?? { name: playerName(setup, seat) },
+      RULES.team_names[setup.teams?.[seat] ?? -1] ?? { name: playerName(setup, seat) },
       `\xa0+${totals[seat]}`,
     ]);
   return [`${capital(setup.mode)}: ${modeNamed(setup.mode).summary}`, ...starts];
@@ -7982,7 +7982,7 @@ function introOf(setup) {
 function banner(frame) {
   const { time, status } = frame.scene;
   const show = (/** @type {string} */ words, look = "") => h(`p.banner${look}`, words);
-  const team = time < 0 && RULES.team_names[frame.timeline.setup.teams?.[frame.you ?? -1]];
+  const team = time < 0 && RULES.team_names[frame.timeline.setup.teams?.[frame.you ?? -1] ?? -1];
   if (countOf(frame)) return h("p.banner.count", countOf(frame), team && h("b", `Team ${team}`));
   if (frame.view.pause) return frame.view.pause.cause !== "resuming" && show("PAUSED");
   if (status.lives === 0) return show("GAME OVER", ".alarm");
@@ -8020,12 +8020,12 @@ const scoreParts = (score, headStart = 0) => [
   headStart > 0 && h("small", { title: "Head start" }, ` + ${headStart}`),
 ];
 
-/** @type {(setup: Json, scores: number[], seat: number) => Child[]} A team's is not shared out. */
+/** @type {(setup: Setup, scores: number[], seat: number) => Child[]} A team's is not shared out. */
 function ownScore({ teams, head_starts: given }, scores, seat) {
   return teams ? [scores[seat] - (given?.[seat] ?? 0)] : scoreParts(scores[seat], given?.[seat]);
 }
 
-/** @type {(setup: Json, scores: number[], seat: number) => Child[]} */
+/** @type {(setup: Setup, scores: number[], seat: number) => Child[]} */
 const sideScore = (setup, scores, seat) =>
   scoreParts(sideScores(setup, scores)[seat], sideScores(setup, setup.head_starts ?? [])[seat]);
 
@@ -8061,7 +8061,7 @@ function seatRow({ timeline: { setup }, scene, view, you, stalling }, seat) {
 
 /** @type {(frame: Frame, seat: number) => ScoreRow} The heading of that seat's team. */
 function teamRow({ timeline: { setup }, scene: { scores } }, seat) {
-  const team = setup.teams[seat];
+  const team = lookOf(setup, seat);
   const words = [
     h("span.name.one-line", RULES.team_names[team]),
     h("b.score", sideScore(setup, scores, seat)),
@@ -8083,7 +8083,7 @@ function scoreboard(frame) {
   const groups = setup.teams
     ? [...new Set(setup.teams)]
         .sort()
-        .map((team) => seats.filter((seat) => setup.teams[seat] === team))
+        .map((team) => seats.filter((seat) => setup.teams?.[seat] === team))
     : [seats];
   const rows = groups.flatMap((group) => [
     ...(setup.teams ? [teamRow(frame, group[0])] : []),
@@ -9041,7 +9041,7 @@ const nextPlayers = (room) => [
   ...room.cpus,
 ];
 
-/** @type {(room: Room, id: number) => Visitor | undefined} */
+/** @type {(room: Room, id?: number) => Visitor | undefined} */
 const visitorOf = (room, id) => room.people.find((who) => who.id === id);
 
 /** @type {(room: Room, id: number) => boolean} */
@@ -9218,8 +9218,9 @@ function cpuDialog({ room, level }, app) {
 }
 
 /** @type {DialogBody} */
-function anotherDevice({ about: { link, qr, label, used } }, app) {
-  if (!link) return [h("p.dim", "Loading…")];
+function anotherDevice({ about: { link: made, used } }, app) {
+  if (!made) return [h("p.dim", "Loading…")];
+  const { link, qr, label } = made;
   if (used) return [h("p", "The link has been used. That device is now ", verbatim(label), ".")];
   const about = h("p", "Whoever opens this link becomes ", verbatim(label), ". It works once.");
   const copy = button("Copy", () => app.copy(link), { icon: "copy" });
@@ -10050,7 +10051,7 @@ const SOURCES = { dot: "Dots", bonus: "Bonus dots", ghost: "Ghosts", caught: "Ca
 /** @type {Record<string, string>} Rows that give only their points. */
 const UNCOUNTED = { dot: SOURCES.dot, "head-start": "Head start" };
 
-/** @type {(setup: Json) => boolean} Whether there is only a score, and no winner. */
+/** @type {(setup: Setup) => boolean} Whether there is only a score, and no winner. */
 const isScoreAttack = ({ players, mode }) => players.length === 1 || modeNamed(mode).together;
 
 /**
@@ -10099,7 +10100,7 @@ function wordResult(result, timeline, you) {
   return { headline: result.headline, verdict, remarks, winners };
 }
 
-/** @type {(result: Result, setup: Json, you?: number) => Part[][]} Who did not see it out. */
+/** @type {(result: Result, setup: Setup, you?: number) => Part[][]} Who did not see it out. */
 function endingsOf({ reason, forfeited, forfeit_words: deeds = [], ending }, setup, you) {
   if (!deeds.length) return reason === "time" ? [] : [[ending ?? "The round ended early."]];
   return [...new Set(deeds)].map((deed) => {
@@ -10111,7 +10112,7 @@ function endingsOf({ reason, forfeited, forfeit_words: deeds = [], ending }, set
   });
 }
 
-/** @type {(result: Result, setup: Json, you: number) => Part[]} One's row may be out of sight. */
+/** @type {(result: Result, setup: Setup, you: number) => Part[]} One's row may be out of sight. */
 function ownShare({ places, achieved }, { teams }, you) {
   if (teams) return [`You scored ${achieved[you][0]}.`];
   return places[you] > 1
@@ -10119,7 +10120,7 @@ function ownShare({ places, achieved }, { teams }, you) {
     : [];
 }
 
-/** @type {(result: Result, setup: Json) => {side: number, total: number}[]} The best first. */
+/** @type {(result: Result, setup: Setup) => {side: number, total: number}[]} The best first. */
 function sideTotals({ scores, places }, setup) {
   const [totals, seats] = [sideScores(setup, scores), [...scores.keys()]];
   const inOrder = seats.sort((a, b) => places[a] - places[b]);
@@ -10127,7 +10128,7 @@ function sideTotals({ scores, places }, setup) {
   return [...sides].map(([side, total]) => ({ side, total }));
 }
 
-/** @type {(wins: number[], setup: Json, you?: number) => Part[]} */
+/** @type {(wins: number[], setup: Setup, you?: number) => Part[]} */
 function rivalryWords(wins, setup, you) {
   const [one, other] = [0, 1].map((seat) =>
     seat === you ? "you" : { name: playerName(setup, seat) },
@@ -10143,11 +10144,11 @@ function leadOver(best, score, ownVoice) {
   return [`${score === best.score ? "Level with" : gap} the day's best, by `, holder, "."];
 }
 
-/** @type {(scores: number[], setup: Json, share: number) => number[]} From any head start. */
+/** @type {(scores: number[], setup: Setup, share: number) => number[]} From any head start. */
 const countedUp = (scores, { head_starts: given }, share) =>
   scores.map((score, seat) => Math.round(share * score + (1 - share) * (given?.[seat] ?? 0)));
 
-/** @type {(view: View, result: Result, setup: Json) => Child[]} */
+/** @type {(view: View, result: Result, setup: Setup) => Child[]} */
 function ranking({ you, room, counted }, { places, scores, tally, titles, series }, setup) {
   const order = [...scores.keys()].sort((a, b) => places[a] - places[b] || scores[b] - scores[a]);
   const rows = order.map((seat) => {
@@ -10185,10 +10186,10 @@ function isCelebrating({ screen, result, live, bigScreen }) {
   return Boolean(result && [...result.winners, ...result.new_bests].some(isWatching));
 }
 
-/** @type {(result: Result, setup: Json) => Markup} */
+/** @type {(result: Result, setup: Setup) => Markup} */
 function teamScores(result, setup) {
   const totals = sideTotals(result, setup).map(({ side }) => {
-    const score = sideScore(setup, result.scores, setup.teams.indexOf(side));
+    const score = sideScore(setup, result.scores, setup.teams?.indexOf(side) ?? side);
     return [teamBadge(side), h("b", { style: { color: COLOURS[side] } }, score)];
   });
   return h("p.row.centred.team-scores.number", totals);
@@ -10440,7 +10441,7 @@ const invitation = (_, app) => [
 function textToCopy({ about }) {
   const made = (/** @type {Node} */ node) =>
     setTimeout(() => getSelection()?.selectAllChildren(node));
-  return [h("p", { made }, verbatim(about.text))];
+  return [h("p", { made }, verbatim(about.text ?? ""))];
 }
 
 /** @type {(view: View) => Child} */
@@ -10956,7 +10957,7 @@ function olderBests(mode) {
 
 /** @type {DialogBody} */
 function recordsDialog({ about, here }, app) {
-  const { query, records, loading } = about;
+  const { query = {}, records, loading } = about;
   const rows = records?.boards[query.mode] ?? [];
   const choose = (/** @type {Json} */ change) => openRecords(app, change);
   const openFile = (/** @type {File} */ file) =>
@@ -11073,7 +11074,21 @@ DIALOGS_CSS: Final = r"""
 """
 
 DIALOGS_JS: Final = r"""
-/** @typedef {(view: View, app: App) => Child[]} DialogBody */
+/**
+ * @typedef {(view: View, app: App) => Child[]} DialogBody
+ * @typedef {object} About What the open dialog is about.
+ * @property {number} [id] Someone in the room.
+ * @property {string} [voice] Anyone, for the host.
+ * @property {boolean} [forget] Whether the host is asked to confirm that.
+ * @property {Messages["link"]} [link] For another device.
+ * @property {boolean} [used] Of that link.
+ * @property {string} [text] To copy.
+ * @property {string} [device] With `way`, the key that is being changed.
+ * @property {number} [way]
+ * @property {Record<string, string>} [query] For Records.
+ * @property {Json} [records]
+ * @property {boolean} [loading]
+ */
 
 /** @type {DialogBody} */
 function help(view) {
@@ -12033,7 +12048,7 @@ const ON_MESSAGE = {
     if (!live) return;
     live.ended = !["countdown", "playing"].includes(room.phase);
     if (room.pause) live.notePause(room.pause.cause, room.pause.seconds ?? 0, now);
-    const { setup } = live.timeline;
+    const setup = /** @type {Messages["round"]} */ (live.timeline.setup);
     if (room.result) session.noteResult(room, setup.replay, now);
     for (const [seat, id] of setup.ids.entries()) {
       const { label = setup.labels[seat], mark = setup.marks[seat] } = visitorOf(room, id) ?? {};
@@ -12069,7 +12084,7 @@ const ON_MESSAGE = {
     session.rooms = rooms;
   },
   link(app, link) {
-    if (app.ui.dialog === "device") app.open("device", { ...app.ui.about, ...link });
+    if (app.ui.dialog === "device") app.open("device", { ...app.ui.about, link });
   },
   linked(app) {
     if (app.ui.dialog === "device") app.open("device", { ...app.ui.about, used: true });
@@ -12107,7 +12122,7 @@ class App {
   /** What this page is doing, which the server need not know. */
   ui = {
     dialog: "",
-    /** @type {Json} What the dialog is about. */
+    /** @type {About} */
     about: {},
     /** @type {ReplayPlayer | undefined} */
     replay: undefined,
@@ -12256,7 +12271,7 @@ class App {
     this.draw();
   }
 
-  /** @type {(name: string, about?: Json) => void} A dialog, or with no name none. */
+  /** @type {(name: string, about?: About) => void} A dialog, or with no name none. */
   open(name, about = {}) {
     if (name === "rooms") this.send("rooms");
     if (name === "who") this.send("people");
