@@ -1,4 +1,8 @@
 #!/usr/bin/env python3
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["websockets>=13", "segno>=1.6", "psutil>=7"]
+# ///
 """Pac-Man Duel: friends race for the dots of one maze. This file is the whole game.
 
     python game.py          then open http://localhost:19265; --help lists the options
@@ -5239,6 +5243,7 @@ def copy_replays(source: ReplayFolder, target: Path) -> int:
 
 # ---- The frame that holds the parts, and the style that they share
 
+# language=HTML
 PAGE_HTML: Final = r"""<!doctype html>
 <html lang="en">
 <head>
@@ -5283,6 +5288,7 @@ PAGE_HTML: Final = r"""<!doctype html>
 </html>
 """
 
+# language=JavaScript
 LOADER_JS: Final = r"""
 const LOAD_AGAIN_MS = 3000;
 
@@ -5330,6 +5336,7 @@ if (isNewEnough()) load(/** @type {HTMLElement} */ (document.getElementById("cov
 """
 
 # Written by art/font.py, from the glyphs beside it.
+# language=CSS
 FONT_CSS: Final = r"""
 @font-face {
   font-family: Duel;
@@ -5357,6 +5364,7 @@ gpF8S+Ha8/IYJToBii9YvmZoQZEgi5ABQcxvPcOS7nSiUy3oQqeKpBAAAAA=");
 }
 """
 
+# language=CSS
 BASIC_CSS: Final = r"""
 /* Sizes are in em, so that the browser's text size and a big screen scale everything alike.
    The body's classes come from the view: see `bodyClasses`. */
@@ -5647,6 +5655,7 @@ th {
 
 # ---- The core: what to draw, and what a key means
 
+# language=JavaScript
 CORE_JS: Final = r"""
 "use strict";
 
@@ -6558,6 +6567,7 @@ function* linesOfReplay(text) {
 
 # ---- What the server sends. tests/lint holds these types to the examples in docs/protocol.md.
 
+# language=JavaScript
 MESSAGES_JS: Final = r"""
 /**
  * @typedef {string | {name: string} | {count: string}} Part Of a sentence.
@@ -6619,6 +6629,7 @@ MESSAGES_JS: Final = r"""
 
 # ---- Helpers for every part
 
+# language=JavaScript
 HELPERS_JS: Final = r"""
 // From here on, scripts tie the core to a browser.
 
@@ -6701,6 +6712,7 @@ const roomPath = (room, page = "/") =>
 
 # ---- Markup: a part describes what it should show, and `render` makes the page match
 
+# language=JavaScript
 MARKUP_JS: Final = r"""
 /**
  * @typedef {{selector: string, props: Json, children: Markup[], text?: string}} Markup
@@ -6885,6 +6897,7 @@ function chooseFile(accept, use) {
 
 # ---- Words: sentences from their parts, and what people type
 
+# language=JavaScript
 WORDS_JS: Final = r"""
 /** @type {(parts: Part[]) => Child[]} */
 const sentence = (parts) =>
@@ -6928,6 +6941,7 @@ function typingIn() {
 
 # ---- Sound
 
+# language=JavaScript
 SOUND_JS: Final = r"""
 // The game's theme, in four bars. The countdown has one to each number, and the last for "GO!".
 const THEME = [
@@ -7071,6 +7085,7 @@ class Speaker {
 
 # ---- Drawing
 
+# language=JavaScript
 DRAWING_JS: Final = r"""
 // Units are tiles, and (0, 0) is the middle of the top-left one.
 
@@ -7663,6 +7678,7 @@ async function shrinkPhoto(file) {
 
 # ---- The stage: the scoreboard, the maze and the words on it, drawn at the frame rate
 
+# language=CSS
 STAGE_CSS: Final = r"""
 #scoreboard {
   display: flex;
@@ -7907,6 +7923,7 @@ STAGE_CSS: Final = r"""
 }
 """
 
+# language=JavaScript
 STAGE_JS: Final = r"""
 /**
  * @typedef {Record<"hint" | "explanation" | "count" | "curse", string> &
@@ -8358,6 +8375,7 @@ class Stage {
 
 # ---- Steering: keys, d-pad, swipes and gamepads
 
+# language=CSS
 STEERING_CSS: Final = r"""
 #pad {
   z-index: 1;
@@ -8390,6 +8408,7 @@ STEERING_CSS: Final = r"""
 }
 """
 
+# language=JavaScript
 STEERING_JS: Final = r"""
 /**
  * @typedef {Record<string, string[]>} KeySets Each device's keys, in the order of WAYS.
@@ -8643,6 +8662,7 @@ class Gamepads {
 
 # ---- Focus: keys, remotes and gamepads reach every control, and no stray press does
 
+# language=JavaScript
 FOCUS_JS: Final = r"""
 const CONTROLS = "button:enabled, a[href], input:enabled";
 const REPEAT_MS = 500; // two presses this close together may be one double press
@@ -8769,6 +8789,7 @@ class Focus {
 
 # ---- The connection
 
+# language=JavaScript
 CONNECTION_JS: Final = r"""
 const TICKET_KEY = `ticket.${CONFIG.room}`;
 const SOCKET_PATH = `${CONFIG.base}/ws?room=${encodeURIComponent(CONFIG.room)}&key=${CONFIG.key}`;
@@ -8949,6 +8970,7 @@ class Connection {
 
 # ---- People: names, faces, and who is at this screen
 
+# language=CSS
 PEOPLE_CSS: Final = r"""
 .profile {
   flex-wrap: wrap;
@@ -8970,6 +8992,7 @@ button.small {
 }
 """
 
+# language=JavaScript
 PEOPLE_JS: Final = r"""
 const FACES_LISTED = 40;
 
@@ -9338,6 +9361,7 @@ function keyChoices({ about }, app) {
 
 # ---- The lobby
 
+# language=CSS
 LOBBY_CSS: Final = r"""
 #card {
   z-index: 2;
@@ -9554,6 +9578,7 @@ LOBBY_CSS: Final = r"""
 }
 """
 
+# language=JavaScript
 LOBBY_JS: Final = r"""
 /** @type {(names: string[]) => Markup} Of the pictures that a mode may name. */
 const sprites = (names) =>
@@ -9898,6 +9923,7 @@ function card(view, app) {
 
 # ---- A round's result, and a series' podium
 
+# language=CSS
 RESULT_CSS: Final = r"""
 .result h1,
 .podium h1 {
@@ -10041,6 +10067,7 @@ RESULT_CSS: Final = r"""
 }
 """
 
+# language=JavaScript
 RESULT_JS: Final = r"""
 const FREEZE_MS = 900; // the maze stands still, before the result
 const COUNT_UP_MS = 1400;
@@ -10321,6 +10348,7 @@ function details({ result, live }, app) {
 
 # ---- Sharing: the bar, the invitation, and a big screen's QR code
 
+# language=CSS
 SHARING_CSS: Final = r"""
 #share {
   display: grid;
@@ -10364,6 +10392,7 @@ SHARING_CSS: Final = r"""
 }
 """
 
+# language=JavaScript
 SHARING_JS: Final = r"""
 const NOT_SHARED =
   "To invite a friend, host with ./start.sh. A second window on this computer is a second player.";
@@ -10455,6 +10484,7 @@ const besideTheMaze = (view) =>
 
 # ---- Chat
 
+# language=CSS
 CHAT_CSS: Final = r"""
 /* It lies over the rest, where a player's d-pad was. */
 #chat {
@@ -10500,6 +10530,7 @@ CHAT_CSS: Final = r"""
 }
 """
 
+# language=JavaScript
 CHAT_JS: Final = r"""
 const EMOTES = ["👋", "😂", "😱", "😎", "👏", "GG"];
 
@@ -10595,6 +10626,7 @@ function chatPanel(view, app) {
 
 # ---- Replays: watching one, and racing the day's best
 
+# language=CSS
 REPLAY_CSS: Final = r"""
 #viewer {
   z-index: 1;
@@ -10631,6 +10663,7 @@ polyline {
 }
 """
 
+# language=JavaScript
 REPLAY_JS: Final = r"""
 const SPEEDS = [1, 2, 4, 0.5];
 
@@ -10784,6 +10817,7 @@ async function fetchShadow(timeline) {
 
 # ---- Records
 
+# language=CSS
 RECORDS_CSS: Final = r"""
 .records .sprite {
   width: 1.6em;
@@ -10800,6 +10834,7 @@ RECORDS_CSS: Final = r"""
 }
 """
 
+# language=JavaScript
 RECORDS_JS: Final = r"""
 /** @type {Record<string, string>} */
 const GROUPS = { solo: "Solo", people: "With people", cpu: "Against the CPU", bots: "Bots" };
@@ -11000,6 +11035,7 @@ function recordsDialog({ about, here }, app) {
 
 # ---- The dialogs: help, options, the leader's further choices, and rooms
 
+# language=CSS
 DIALOGS_CSS: Final = r"""
 #dialog {
   width: min(100% - 0.8em, 32em);
@@ -11073,6 +11109,7 @@ DIALOGS_CSS: Final = r"""
 }
 """
 
+# language=JavaScript
 DIALOGS_JS: Final = r"""
 /**
  * @typedef {(view: View, app: App) => Child[]} DialogBody
@@ -11306,6 +11343,7 @@ function dialog(view, app) {
 
 # ---- Around the maze: the news line, and the buttons that are always at hand
 
+# language=CSS
 TOOLS_CSS: Final = r"""
 #news {
   display: flex;
@@ -11359,6 +11397,7 @@ TOOLS_CSS: Final = r"""
 }
 """
 
+# language=JavaScript
 TOOLS_JS: Final = r"""
 const CONFIRM_MS = 3000;
 const STALLING = "Your connection is stalling, so things may jump.";
@@ -11566,6 +11605,7 @@ class ScreenLock {
 
 # ---- The app: what the server has said, the view that follows from it, and what presses do
 
+# language=JavaScript
 APP_JS: Final = r"""
 /** @typedef {ReturnType<typeof viewOf>} View */
 
@@ -12393,6 +12433,7 @@ if (tabPrefs.get("bigScreen")) {
 
 # ---- The two layouts, tall and wide. They overrule the styles above.
 
+# language=CSS
 LAYOUTS_CSS: Final = r"""
 body {
   --gap: clamp(4px, 1.5vh, 0.9em);
@@ -12591,6 +12632,7 @@ body.big-screen {
 
 # ---- The gate: a small page of its own, which asks for the PIN
 
+# language=HTML
 GATE_HTML: Final = r"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -12613,6 +12655,7 @@ GATE_HTML: Final = r"""<!doctype html>
 </html>
 """
 
+# language=CSS
 GATE_CSS: Final = r"""
 #gate {
   display: grid;
@@ -12627,6 +12670,7 @@ GATE_CSS: Final = r"""
 }
 """
 
+# language=JavaScript
 GATE_JS: Final = r"""
 // A PIN leaves the address bar, right or wrong, so that a reload does not try it again.
 const address = new URL(location.href);

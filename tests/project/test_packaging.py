@@ -127,3 +127,12 @@ def test_the_other_commands_start_or_name_their_extra(commands, tmp_path):
     assert done.stderr.splitlines() == [
         'textual is not installed. Run: pip install "pacman-duel[terminal]"'
     ]
+
+
+def test_the_script_asks_uv_and_pipx_for_what_the_package_asks_pip():
+    block = re.search(r"(?s)# /// script\n(.*?)# ///\n", (ROOT / "game.py").read_text())[1]
+    script = tomllib.loads(re.sub(r"(?m)^# ", "", block))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert script["requires-python"] == project["requires-python"]
+    for_clients = {each for each in project["dependencies"] if each.startswith("certifi")}
+    assert set(script["dependencies"]) == set(project["dependencies"]) - for_clients

@@ -3,6 +3,8 @@
 import ast
 import re
 
+import pytest
+
 import game
 from assets import GAME, named
 
@@ -82,3 +84,10 @@ def test_the_page_has_its_parts_in_the_order_that_the_linters_read():
 
 def test_no_global_is_rebound():
     assert not any(isinstance(node, ast.Global) for node in ast.walk(ast.parse(SOURCE)))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "language"), [("_JS", "JavaScript"), ("_CSS", "CSS"), ("_HTML", "HTML")]
+)
+def test_an_editor_is_told_the_language_of_each_inline_string(suffix, language):
+    assert re.findall(rf"# language={language}\n(\w+):", SOURCE) == named(suffix)
