@@ -67,7 +67,7 @@ function drawScores({ game, timeline: { setup } }, scores) {
       scoreMarkup(`Player ${seat + 1}`, scores[seat]),
     );
   const teamRows = (/** @type {number} */ team) => {
-    const seats = [...scores.keys()].filter((seat) => setup.teams[seat] === team);
+    const seats = [...scores.keys()].filter((seat) => setup.teams?.[seat] === team);
     const name = CONFIG.teamNames[team];
     const total = scoreMarkup(name, sideScores(setup, scores)[seats[0]]);
     return [h("li.team", teamBadge(team), name, total), ...seats.map(playerRow)];
