@@ -284,7 +284,7 @@ BYTE_RATE: Final = (16 * 1024, 8 * 1024.0)
 CHAT_RATE: Final = (5, 0.5)
 ROOM_CHAT_RATE: Final = (30, 2.0)
 ROOM_NEWS_RATE: Final = (16_000, 8000.0)  # bytes to one visitor, of views and pictures
-CROWD_NEWS_RATE: Final = (8000, 800.0)  # and of changes that can wait
+CROWD_NEWS_RATE: Final = (8000, 700.0)  # and of changes that can wait
 ROUND_RATE: Final = (4, 1 / 3)  # in one room, as each sends everyone the players' pictures
 LOOKUP_RATE: Final = (10, 2.0)  # room lists, records and profile changes
 DOWNLOAD_RATE: Final = (200, 30.0)  # replays and records, everyone together
@@ -2340,7 +2340,9 @@ def remark_on(round: Round, outcome: Outcome) -> str:
     if outcome.reason != "time" or len(set(round.sides)) == 1:
         return ""
     if not any(player.scored for player in round.players):
-        return "" if outcome.winners else "Nobody scored, so it is a tie."
+        has_lost_all = any(player.points["dot"] for player in round.players)
+        deed = "kept any points" if has_lost_all else "scored"
+        return "" if outcome.winners else f"Nobody {deed}, so it is a tie."
     scored = {round.sides[player.seat]: 0 for player in round.players if not player.gone}
     for player in round.players:
         if round.sides[player.seat] in scored:
@@ -3715,7 +3717,7 @@ def names_view(player: Member | Seat) -> Json:
 
 def mark_of(player: Member | Seat) -> str:
     """A CPU wears its number."""
-    return player.mark if isinstance(player, Member) else "#" + (player.label or "1")[-1]
+    return player.mark if isinstance(player, Member) else "C" + (player.label or "1")[-1]
 
 
 def face_view(person: Person | None) -> Json:
@@ -7717,7 +7719,7 @@ STAGE_CSS: Final = r"""
   line-height: 1.1;
 }
 .scores .name {
-  flex: 1 1 3.2em;
+  flex: 1 1 var(--name);
   font-size: 0.85em;
 }
 .score,
@@ -8114,7 +8116,8 @@ function scoreboard(frame) {
   const across =
     rows.length > 4 || setup.teams ? Math.min(Math.ceil(rows.length / 2), 5) : rows.length;
   const ems = setup.head_starts ? 10 : 7.5; // across a row
-  const style = { "--rows": rows.length, "--across": across, "--ems": ems };
+  const name = rows.length > 4 ? "3.2em" : "100%"; // beside its score, or over it
+  const style = { "--rows": rows.length, "--across": across, "--ems": ems, "--name": name };
   return [clock(frame), h("ol.scores", { style }, items)];
 }
 
@@ -8717,21 +8720,23 @@ function distanceBetween(from, to, way) {
 /** Keeps the focus on the one obvious press, unless the player has moved it with keys or a pad. */
 class Focus {
   byKeys = false;
+  byTab = false; // which may take the focus out of the page, on its way round
   /** @type {Element | null} */
   given = null;
   run = { began: 0, last: -Infinity };
   shownAt = -Infinity; // when play ended, or a card took over from the last screen
 
   constructor() {
-    addEventListener("keydown", () => this.notePress(true), { capture: true });
+    addEventListener("keydown", ({ key }) => this.notePress(true, key), { capture: true });
     addEventListener("pointerdown", () => this.notePress(false), { capture: true });
     this.ignoreStrayClicks();
   }
 
-  /** @param {boolean} byKeys */
-  notePress(byKeys) {
+  /** @type {(byKeys: boolean, key?: string) => void} */
+  notePress(byKeys, key) {
     const now = performance.now();
     this.byKeys = byKeys;
+    this.byTab = key === "Tab";
     this.run = { began: now - this.run.last < RUN_MS ? this.run.began : now, last: now };
   }
 
@@ -8776,7 +8781,7 @@ class Focus {
     if (view.field) return;
     const [layer, active] = [topLayer(), document.activeElement];
     const inPlay = view.steering && !view.dialog && !view.pause;
-    const lost = !layer.contains(active) || active === layer;
+    const lost = !this.byTab && (!layer.contains(active) || active === layer);
     const starting = inPlay && (!before.steering || before.dialog || before.pause);
     const isFree = !view.dialog && (isNew || !this.byKeys);
     if (!(lost || isFree || starting || active === this.given)) return;
@@ -8984,6 +8989,9 @@ PEOPLE_CSS: Final = r"""
   width: 3.6em;
   height: 3.6em;
 }
+[aria-label="CPU level"] > button {
+  flex-basis: max(22%, 6em);
+}
 button.small {
   flex: none;
   min-height: 2.3em;
@@ -9148,10 +9156,13 @@ function photoButtons(app, { id, picture: current }) {
 
 /** @type {(view: View, app: App, person: Own) => Markup} */
 function leaveOrJoin(view, app, { id, own }) {
-  const send = (/** @type {string} */ type) => () => app.send(type, { as: id });
-  return isInLine(view.room, id)
-    ? leaveButton(view, app, send(own ? "leave" : "part"), { icon: "leave" }, id)
-    : button("Join in", send("queue"), { icon: "play" });
+  const send = (/** @type {string} */ type) => () => {
+    app.send(type, { as: id });
+    app.open("");
+  };
+  if (!isInLine(view.room, id)) return button("Join in", send("queue"), { icon: "play" });
+  if (own && view.menu) return button("Just watch", send("leave"), { icon: "leave" });
+  return leaveButton(view, app, send(own ? "leave" : "part"), { icon: "leave" }, id);
 }
 
 /** @type {(view: View, app: App, person: Own) => Child[]} For someone at this screen. */
@@ -9176,7 +9187,7 @@ function leadersActions(view, app, { id, bot }) {
   };
   return [
     !bot && button("Make leader", order("leader"), { icon: "leader" }),
-    askFirst(view, app, `remove ${id}`, "Remove", order("remove"), { icon: "leave" }),
+    askFirst(view, app, `remove ${id}`, "Remove from room", order("remove"), { icon: "leave" }),
   ];
 }
 
@@ -9204,16 +9215,27 @@ function personDialog(view, app) {
 }
 
 /** @type {DialogBody} */
-function someoneElse({ others, about }, app) {
-  const become = (/** @type {Json} */ claim) => () => {
-    app.send("person", { ...claim, as: about.id });
+function someoneElse(view, app) {
+  const become = (/** @type {Json} */ claim) => {
+    app.send("person", { ...claim, as: view.about.id });
+    app.setDraft("newcomer", undefined);
     app.open("");
   };
+  const onsubmit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    become({ name: view.drafts.newcomer });
+  };
+  const field = { "aria-label": "Name", placeholder: "Name", maxlength: RULES.name_length };
   return [
-    others.map(({ person, label }) =>
-      h("button", { onclick: become({ person }) }, h("span", "I am ", verbatim(label))),
+    view.others.map(({ person, label }) =>
+      h("button", { onclick: () => become({ person }) }, h("span", "I am ", verbatim(label))),
     ),
-    button("A new player", become({})),
+    h(
+      "form.row.wraps",
+      { onsubmit },
+      textField(view, app, "newcomer", field),
+      h("button", "I am new"),
+    ),
     h("p.dim", "Each keeps their own records."),
   ];
 }
@@ -9229,10 +9251,10 @@ function cpuDialog({ room, level }, app) {
     app.open("");
   };
   return [
-    h("p.dim", "From the weakest to the strongest. All CPUs play at one level."),
+    h("p.dim", "A CPU is a player that the computer steers. All play at one level."),
     choice(
       "CPU level",
-      RULES.levels.map((name) => [name, capital(name)]),
+      RULES.levels.map((name, at) => [name, `${at + 1}. ${capital(name)}`]),
       level,
       choose,
     ),
@@ -9279,7 +9301,7 @@ function hostsActions(view, app, { voice, name, label }) {
   return [
     h("form.row", { onsubmit }, textField(view, app, voice, field), h("button", "Rename")),
     button("Link for a new device", () => app.open("device", { voice }), { icon: "device" }),
-    button("Forget", () => app.open(dialog, { ...about, forget: true })),
+    button("Forget for good", () => app.open(dialog, { ...about, forget: true })),
   ];
 }
 
@@ -9436,7 +9458,7 @@ LOBBY_CSS: Final = r"""
 }
 /* Four to a row. The fewer they are, the larger. */
 .faces {
-  --face: clamp(2em, min(13em, 38cqh) / var(--across), 6.5em);
+  --face: clamp(2em, min(13em, 30cqh) / var(--across), 6.5em);
 }
 .faces.small {
   --face: 1.8em;
@@ -9466,6 +9488,7 @@ LOBBY_CSS: Final = r"""
 .face .sprite {
   width: var(--face);
   max-width: 100%;
+  height: auto;
 }
 .face bdi {
   font-size: min(0.9em, 3.4vw);
@@ -9648,8 +9671,9 @@ function factsOf({ room, here, level, bigScreen }, who) {
 function face(view, app, who) {
   const { id, label, bot, connected, ready, rematch } = who;
   const isOwn = view.here.some((own) => own.id === id);
+  const isReady = id && ready && rematch && isInLine(view.room, id);
   const badges = [
-    id && (connected ? ready && rematch && icon("ready", "ready") : icon("weak", "away")),
+    id && (connected ? isReady && icon("ready", "ready") : icon("weak", "away")),
     bot && icon("cpu", "a program"),
     isOwn && icon("edit", "you"),
   ];
@@ -9694,9 +9718,8 @@ function everyone(view, app) {
     const [name, members] = [RULES.team_names[team], players.filter((who) => who.team === team)];
     return h("div", h("h3", `${name} `, headStartOf(room, members)), list(name, members, 4));
   });
-  const hasTeams = players.some(({ team }) => team !== null);
   return [
-    hasTeams ? teams : list("Players", players, clamp(players.length, 2, 4)),
+    hasTeams(room) ? teams : list("Players", players, clamp(players.length, 2, 4)),
     list("Also here", others, 4, ".small"),
     room.crowd > room.people.length && h("p.dim", `and ${room.crowd - room.people.length} more`),
   ];
@@ -9745,6 +9768,9 @@ function besideFaces({ screen, chooses, bigScreen }) {
 }
 
 /** @type {(room: Room) => boolean} */
+const hasTeams = (room) => nextPlayers(room).some(({ team }) => team !== null);
+
+/** @type {(room: Room) => boolean} */
 const hasSeries = (room) =>
   room.series > 0 && modeNamed(room.mode).cpu && nextPlayers(room).length > 1;
 
@@ -9756,6 +9782,7 @@ function settingsLine({ room, leads, offered }) {
   const facts = [
     room.shuffle && !leads && "Shuffle",
     room.relaxed && "Relaxed",
+    hasTeams(room) && !room.teams_stand && "New teams each round",
     !isUsualLength && `${secondsOf(length)}-second rounds`,
     hasSeries(room) && `First to ${room.series}`,
     hasHeadStart && points && !points.some(Boolean) && headStart,
@@ -9832,12 +9859,12 @@ function lobby(view, app) {
 }
 
 /** @type {(view: View) => Record<string, string | false>} Of the actions that this screen shows. */
-function stepLabels({ room, screen, leads, offered }) {
+function stepLabels({ room, screen, leads, offered, live }) {
   const isLobby = screen === "lobby";
   const isSolo = nextPlayers(room).length === 1;
   return {
     queue: "Join in",
-    rematch: isLobby ? !isSolo && "Ready" : "Rematch",
+    rematch: isLobby || !live?.timeline.seats.length ? !isSolo && "Ready" : "Rematch",
     solo: isLobby && "Start Solo",
     cpu: isLobby && !room.cpus.length && "Play the CPU",
     "head-start": !isLobby && "Head start",
@@ -9981,8 +10008,9 @@ RESULT_CSS: Final = r"""
 .ranking bdi {
   font-weight: bold;
 }
-.ranking small {
+.ranking .grows small {
   display: block;
+  font-style: italic;
 }
 .ranking .number {
   flex: none;
@@ -10033,6 +10061,10 @@ RESULT_CSS: Final = r"""
 .steps .first b {
   background: linear-gradient(var(--yellow), #b8901a);
   color: #141100;
+}
+.titles small {
+  display: block;
+  margin-bottom: 0.3em;
 }
 .titles b {
   color: var(--green);
@@ -10600,11 +10632,11 @@ function chatPanel(view, app) {
   };
   const field = textField(view, app, "chat", {
     "aria-label": "Chat message",
-    placeholder: steering && !touch && "Esc to steer again",
+    placeholder: steering && !touch ? "Esc to steer again" : "Message",
     maxlength: RULES.chat_length,
     enterkeyhint: "send",
   });
-  const send = h("button.small", { "aria-label": "Send" }, icon("play"));
+  const send = h("button.small", "Send");
   const close = button("Close", () => app.showChat(false), {
     icon: "close",
     bare: true,
@@ -11017,7 +11049,7 @@ function recordsDialog({ about, here }, app) {
       ? leaderboard(app, rows)
       : h("p.dim", loading ? "Loading…" : "No scores yet."),
     modeNamed(query.mode).any_length &&
-      h("p.dim", `A best is from a round of ${secondsOf(RULES.round_ticks)} s.`),
+      h("p.dim", `Only rounds of ${secondsOf(RULES.round_ticks)} s set a best score.`),
     olderBests(query.mode),
     records && championsAndRivals(app, records),
     here.length > 1 &&
@@ -11348,7 +11380,7 @@ TOOLS_CSS: Final = r"""
 #news {
   display: flex;
   grid-area: news;
-  gap: 0.4em;
+  gap: 0.2em 0.4em;
   align-items: center;
   justify-content: center;
   padding: 0 0.5em;
@@ -11687,7 +11719,8 @@ class Session {
     if (replay !== this.shown.replay) {
       const readBy = now + FREEZE_MS + RESULT_MS + (room.result?.champion ? PODIUM_MS : 0);
       const until = CONFIG.big_screen ? readBy + RESULT_MS : Infinity;
-      this.shown = { replay, nextMatch, readBy, until };
+      const wasLeft = tabPrefs.get("leftResult") === replay; // before a reload
+      this.shown = { replay, nextMatch, readBy, until: wasLeft ? 0 : until };
     }
     if (nextMatch !== this.shown.nextMatch)
       this.shown.until = Math.min(this.shown.until, this.shown.readBy);
@@ -12227,6 +12260,7 @@ class App {
     addEventListener("focusout", () => setTimeout(() => this.noteField())); // once it has landed
     addEventListener("pagehide", () => {
       this.names.follow({ ...this.view, field: "" });
+      if (this.view.screen === "lobby") tabPrefs.set("leftResult", this.session.shown.replay);
       this.connection.leave();
     });
     $("dialog").addEventListener("cancel", () => this.open(""));
@@ -12458,7 +12492,7 @@ body.big-screen {
   }
 }
 /* On a small phone, or with large text, what only adorns a card goes. */
-@container card ((max-height: 42em) and (max-width: 30em)) {
+@container card ((max-height: 48em) and (max-width: 30em)) {
   .card:has(.modes, .faces + .faces, h3) .title {
     display: none;
   }
@@ -12523,6 +12557,12 @@ body.big-screen {
 .tall:not(.menu) #news {
   min-height: 2.5em; /* or the maze would change size with each message */
 }
+.tall #news {
+  flex-wrap: wrap;
+}
+.tall #news > div {
+  flex: 1 1 10em;
+}
 .tall #pad {
   grid-area: tools;
 }
@@ -12562,8 +12602,8 @@ body.big-screen {
   grid-area: 2 / 1 / 3 / -1;
 }
 .wide .card:not(.panel) {
-  width: min(100%, 64em);
-  font-size: clamp(1em, min(2.9cqh, 1.7cqw), 1.5em);
+  width: min(97%, 64em);
+  font-size: clamp(1em, min(2.6cqh, 1.5cqw), 1.5em);
 }
 .wide .lobby:has(.faces.small) {
   font-size: 1em;

@@ -63,6 +63,9 @@
   for (const field of layer.querySelectorAll("input[type=text]")) {
     if (field.clientWidth < 90) faults.push(`too narrow: ${nameOf(field)}`);
   }
+  for (const { clientWidth, clientHeight } of layer.querySelectorAll(".sprite")) {
+    if (Math.abs(clientWidth - clientHeight) > 1) faults.push("squashed: a picture");
+  }
   const scores = [...layer.querySelectorAll(".result .number")];
   const isHidden = (it) => it.getBoundingClientRect().bottom > overlapOf(scrollersOf(it)).bottom;
   if (scores.length && innerHeight > 380 && scores.every(isHidden))

@@ -43,8 +43,8 @@ def test_a_persons_mark_and_colour_are_the_same_in_the_lobby_the_round_and_the_s
 def test_someone_who_leaves_in_front_goes_to_the_foot_of_a_tvs_scores(serve, visit):
     server = serve("--seed", 3, rules=CALM)
     tv = visit(f"{server.url}/tv", TV)
-    ann, *_ = (server.join(name=name) for name in ("Ann", "Bo", "Cy"))
-    tv.playing()
+    ann, *_ = (server.join(name=name, ready=True) for name in ("Ann", "Bo", "Cy"))
+    ann.send("start"), tv.playing()
     for way in "RL":
         ann.send("input", steer=way), tv.wait_ticks(4)
     assert tv.js(ROWS)[0] == "Ann"

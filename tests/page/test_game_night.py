@@ -47,7 +47,7 @@ def test_five_visitors_in_two_rooms(serve, visit):
 def test_a_solo_player_is_told_of_an_arrival_and_may_start_the_duel(serve, visit):
     server = serve(rules=QUICK)
     one = visit(server.url)
-    one.click("Add CPU"), one.face("CPU").click(), one.click("Hard", "Close")
+    one.click("Add CPU"), one.face("CPU").click(), one.click("8. Hard", "Close")
     expect(one.face("CPU")).to_contain_text("Hard")
     one.click("Tag", "Ready")
     one.sees("CPU (hard)")
@@ -140,7 +140,7 @@ def test_a_profile_is_worn_and_its_record_is_kept(serve, visit):
     tab.click("Options", "Records", "Bots")
     tab.sees("No scores yet.")
     tab.click("Solo")
-    tab.sees("A best is from a round of 2 s.")
+    tab.sees("Only rounds of 2 s set a best score.")
     expect(tab.page.get_by_role("row", name="1 Zoë <i> 9 Watch")).to_be_visible()
     tab.button("Watch").first.click()
     tab.sees("Replay · classic")

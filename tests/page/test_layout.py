@@ -19,6 +19,7 @@ PATIENT = {"outage_ticks": 9000}
 RULES = QUICK | NO_GHOSTS | ranked(900) | PATIENT | {"counted_ticks": 0}
 NOTHING_SCROLLS = """[...document.querySelectorAll(".scrolls")]
   .every((it) => it.scrollHeight <= it.clientHeight + 1)"""
+IS_A_WIDE_CARD = "app.view.wide && !app.view.dialog"
 # Only an overfull card does that, as in the test of a long status.
 SCROLLS_TWICE = """[...document.querySelectorAll(".card, .card .scrolls")]
   .filter((it) => it.scrollHeight > it.clientHeight + 1).length > 1"""
@@ -59,7 +60,7 @@ class Inspector:
             self.faults += layout_faults(self.tab, where, [size])
             if self.tab.js(SCROLLS_TWICE):
                 self.faults.append(f"{where}-{size}: it scrolls twice")
-            must_fit = self.name == "tv" or (size[1] >= 680 and not self.tab.js("app.ui.dialog"))
+            must_fit = self.name == "tv" or (size[1] >= 680 and self.tab.js(IS_A_WIDE_CARD))
             if must_fit and not self.tab.js(NOTHING_SCROLLS):
                 self.faults.append(f"{where}-{size}: it scrolls")
         self.faults += axe_faults(self.tab, where)
@@ -151,6 +152,15 @@ def test_every_screen_and_dialog_with_eight_long_names_from_a_small_phone_to_a_t
     large.check_dialogs([["Options"], ["Options", "Keys"], ["Options", "Records"]])
     sofa.check_dialogs([["Options"], ["Options", "Add player"]])
     assert_no_faults(*inspectors)
+
+
+def test_a_hosts_first_lobby_fits_a_laptop_in_every_mode(serve, visit):
+    tab = visit(serve(*SHARED, rules=RULES | {"solo_wait_ticks": 9000}).url)
+    inspector = Inspector(tab, "host", DESKTOPS[-2:])
+    for mode in ("Brawl", "Daily"):
+        tab.click(mode), tab.hears("room", lambda room, mode=mode: room["mode"] == mode.lower())
+        inspector.check(mode)
+    assert_no_faults(inspector)
 
 
 def test_the_longest_status_leaves_room_for_the_result_and_the_presses(serve, visit):

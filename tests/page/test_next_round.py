@@ -44,6 +44,7 @@ def test_a_result_stays_until_the_next_match_changes_and_a_tvs_for_a_few_seconds
     assert "Classic" not in friend.page.locator("#card").inner_text()
     tv.sees("Dodge the ghosts"), friend.sees("TIE")
     leader.click("Lobby", "Tag"), friend.sees("Whoever is IT"), friend.button("Ready").wait_for()
+    friend.page.reload(), friend.sees("Whoever is IT")
 
 
 def test_whoever_comes_back_sees_who_had_the_most_wins_and_can_reach_records(serve, visit):

@@ -65,7 +65,6 @@ def test_those_on_a_sofa_keep_their_seats_on_a_big_screen_and_each_leaves_alone(
     sofa.click("Close", "Start now"), sofa.playing(), sofa.click("Leave")
     sofa.button("Leave").nth(1).click(), sofa.confirm()
     sofa.hears("room", lambda room: room["seats"] == [1, 3])
-    sofa.click("Close")
     sofa.label("left the round").wait_for()
 
 
@@ -89,7 +88,7 @@ def test_the_leader_locks_the_room_removes_a_browser_undoes_it_and_passes_the_le
     pest.call_me("Pest")
     second_tab, friend = visit(leader.page.url, beside=pest), server.join("room=den", name="Bo")
     leader.click("More"), leader.switch("Lock the room").click(), leader.click("Close")
-    leader.face("Pest").click(), leader.click("Remove"), leader.confirm()
+    leader.face("Pest").click(), leader.click("Remove from room"), leader.confirm()
     for tab in (pest, second_tab):
         tab.sees("The room's leader has removed you.")
     second_tab.page.reload()
@@ -127,10 +126,11 @@ def test_enter_on_a_result_changes_no_setting_and_starts_nothing_for_the_unready
     server = serve("--round-seconds", 1, rules=QUICK)
     leader, rival = visit(server.url), server.join(name="Bo")
     leader.click("Ready", "Rematch"), leader.sees("Waiting for Bo")
+    leader.page.wait_for_timeout(1000)
     before = leader.hears("room")
-    leader.page.wait_for_timeout(1000), leader.page.keyboard.press("Enter")
+    leader.page.keyboard.press("Enter")
     leader.click("Chat"), leader.click("👋"), rival.expect("chat")
-    assert leader.hears("room") == before and before["phase"] == "result"
+    assert leader.hears("room", lambda room: room == before)["phase"] == "result"
 
 
 def test_the_lobby_shows_the_next_teams_and_anyone_seated_can_start_on_a_second_press(serve, visit):

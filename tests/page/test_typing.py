@@ -100,6 +100,14 @@ def test_tab_follows_the_browsers_order_with_a_ring(serve, visit):
     assert [tab.js(FOCUSED), tab.js(RING)] == [tab.face().text_content(), "solid"]
 
 
+def test_tab_goes_on_from_the_last_button_to_the_first(serve, visit):
+    tab, reached = visit(serve(rules=PATIENT).url), set()
+    tab.click("Wait for a friend"), tab.sees("Waiting for a friend")
+    for _ in range(25):
+        tab.page.keyboard.press("Tab"), tab.page.wait_for_timeout(30), reached.add(tab.js(FOCUSED))
+    assert {"Options", "Name", "Brawl", "Start Solo"} <= reached
+
+
 def test_the_pin_page_shows_where_the_focus_is(serve, visit):
     tab = visit(serve("--pin", "482913").url)
     tab.label("PIN").click(), tab.page.keyboard.press("Tab")

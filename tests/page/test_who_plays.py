@@ -39,9 +39,9 @@ def test_once_someone_has_played_their_name_takes_a_press_and_their_score_stays_
     expect(tab.face()).to_contain_text("Bob"), expect(tab.label("Name")).to_have_count(0)
     tab.face().click(), tab.click("Rename"), tab.page.keyboard.type("by\n")
     tab.hears("people", lambda people: sorted(people["here"][0]["name"]) == sorted("Bobby"))
-    tab.click("Rename"), tab.call_me("Bobby"), tab.click("Someone else", "A new player")
-    tab.hears("people", lambda people: people["others"])
-    tab.call_me("Cat"), tab.click("Start Solo")
+    tab.click("Rename"), tab.call_me("Bobby"), tab.click("Someone else")
+    tab.call_me("Cat"), tab.hears("people", lambda people: people["others"])
+    tab.click("Start Solo")
     tab.sees("Personal best: 0"), tab.click("Lobby")
     assert rows(tab) == ["1 Bobby 9"]
     expect(visit(f"{server.url}/?room=den", beside=tab).face()).to_contain_text("Cat")
@@ -249,7 +249,7 @@ def test_the_host_takes_the_lead_and_renames_and_forgets_a_person(serve, visit):
     expect(pest.face()).to_contain_text("Ruder")
     host.click("Options", "All players"), host.layer.get_by_role("button", name="Ruder").click()
     (
-        host.click("Forget", "Yes, forget them", "Close"),
+        host.click("Forget for good", "Yes, forget them", "Close"),
         host.face().click(),
         host.click("Make leader"),
     )

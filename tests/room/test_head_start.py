@@ -206,3 +206,11 @@ def test_teams_are_drawn_by_lot_while_it_evens_them_out(is_on, is_always_split):
     for _ in range(20):
         room.act(leader, "teams", True), draws.append(room.room.next_teams())
     assert all(teams[0] != teams[1] for teams in draws) == is_always_split
+
+
+def test_a_tie_at_nothing_does_not_deny_points_that_were_lost_again():
+    room, *_ = after_rounds()
+    begin(room)
+    round_ = room.play.round
+    round_.award(round_.players[0], "dot", 1), round_.award(round_.players[0], "caught", -1)
+    assert play(room, 0, 0)["remark"] == "Nobody kept any points, so it is a tie."
