@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, cycle
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +26,7 @@ class Played(NamedTuple):
     places: list[int]
     finished: bool  # whether it ran to its end
     forfeits: dict[int, Forfeit]  # by seat
+    breakdown: Sequence[Mapping[str, Sequence[int]]]  # by seat, each kind's times and points
     printers: frozenset[str] = frozenset()  # the names of those who printed
     replay: Path | None = None
 

@@ -49,9 +49,16 @@ class Referee:
         round_, frame = self.offline.round, ""
         while not round_.over and self.offline.sides_left() > 1:
             frame = self.offline.step({seat: self._steer(seat, frame) for seat in self.bots})
-        scores = [player.score for player in round_.players]
-        printers = frozenset(line.name for line in self.log.lines)
-        played = Played(self.fixture, scores, round_.places(), round_.over, self.forfeits, printers)
+        scored = game.score_view(round_)
+        played = Played(
+            self.fixture,
+            scored["scores"],
+            round_.places(),
+            round_.over,
+            self.forfeits,
+            scored["breakdown"],
+            printers=frozenset(line.name for line in self.log.lines),
+        )
         return played, self._transcript() if self.settings.recorded else Transcript()
 
     def _steer(self, seat: int, frame: str) -> str:

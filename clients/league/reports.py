@@ -31,6 +31,7 @@ def game_view(played: Played) -> Json:
         "players": played.names,
         "teams": list(played.fixture.teams) or None,
         "scores": played.scores,
+        "breakdown": played.breakdown,
         "places": played.places,
         "forfeits": [causes.get(seat) for seat in range(len(played.places))],
         "replay": played.replay and str(played.replay),
@@ -49,7 +50,10 @@ def final_view(final: FinalSeries) -> Json:
 
 def as_text(tournament: Tournament, page: Path | None) -> str:
     """With a `page`, the final's result is left for it to reveal."""
-    paragraphs = [standings.as_text(tournament.table())]
+    table = tournament.table()
+    paragraphs = [standings.as_text(table)]
+    if any(row["mean_points"] for row in table):
+        paragraphs.append(standings.points_as_text(table))
     own_bots = [entrant for entrant in tournament.entrants if not entrant.is_built_in]
     for entrant in own_bots:
         paragraphs += games_to_study(entrant, tournament.games)

@@ -77,15 +77,16 @@ COLUMNS: Final = {
     "rating": "rating",
     "uncertainty": "±",
 }
+USUAL_KINDS: Final = ("dot", "bonus", "ghost", "caught")  # a mode's own awards follow them
 EQUAL_TO_DIGITS: Final = 4  # ratings that differ by less differ only by the fit's rounding
 
 
 def table_of(entrants: Sequence[Entrant], games: Sequence[Played]) -> list[Json]:
     """A row for each entrant, best first: by rating, then wins, then mean score."""
     by_name = sorted(entrants, key=lambda entrant: entrant.name)
-    merits, rows = [], []
+    kinds, merits, rows = kinds_paid_in(games), [], []
     for entrant, rating in zip(by_name, ratings_of(points_among(by_name, games)), strict=True):
-        row = row_of(entrant, games)
+        row = row_of(entrant, games, kinds)
         merits.append((round(rating.value, EQUAL_TO_DIGITS), row["wins"], row["mean_score"] or 0))
         rows.append(row | {"rating": round(rating.value), "uncertainty": round(rating.error)})
     for row, merit in zip(rows, merits, strict=True):
@@ -111,11 +112,24 @@ def most_rivals_in(played: Played) -> int:
     return len(played.places) - min(map(len, played.sides))
 
 
-def row_of(entrant: Entrant, games: Sequence[Played]) -> Json:
+def kinds_paid_in(games: Sequence[Played]) -> list[str]:
+    """Those that gave or cost anyone points, which a pellet never does."""
+    breakdowns = (breakdown for played in games for breakdown in played.breakdown)
+    paid = {kind for each in breakdowns for kind, (_, points) in each.items() if points}
+    return [kind for kind in USUAL_KINDS if kind in paid] + sorted(paid.difference(USUAL_KINDS))
+
+
+def mean_points(seats: Sequence[tuple[Played, int]], kind: str) -> float:
+    points = [played.breakdown[seat].get(kind, (0, 0))[1] for played, seat in seats]
+    return round(fmean(points), 1) or 0.0  # never -0.0
+
+
+def row_of(entrant: Entrant, games: Sequence[Played], kinds: Sequence[str]) -> Json:
     own = [(g, g.fixture.entrants.index(entrant)) for g in games if entrant in g.fixture.entrants]
     stayed = [(played, seat) for played, seat in own if seat not in played.forfeits]
     wins = sum(entrant in played.winners for played, _ in stayed)
-    scores = [played.scores[seat] for played, seat in stayed if played.finished]
+    whole = [(played, seat) for played, seat in stayed if played.finished]
+    scores = [played.scores[seat] for played, seat in whole]
     worst = worst_loss_of(entrant, games)
     return {
         "name": entrant.name,
@@ -124,6 +138,7 @@ def row_of(entrant: Entrant, games: Sequence[Played]) -> Json:
         "ties": sum(played.places[seat] == 1 for played, seat in stayed) - wins,
         "forfeits": len(own) - len(stayed),
         "mean_score": round(fmean(scores), 1) if scores else None,
+        "mean_points": {kind: mean_points(whole, kind) for kind in kinds} if whole else None,
         "worst_loss": worst and str(worst.replay),
     }
 
@@ -141,9 +156,21 @@ def worst_loss_of(entrant: Entrant, games: Sequence[Played]) -> Played | None:
 
 
 def as_text(table: Sequence[Json]) -> str:
-    names = ["name", *(row["name"] for row in table)]
-    rows = [list(COLUMNS.values())]
-    rows += [["-" if row[key] is None else str(row[key]) for key in COLUMNS] for row in table]
+    return in_columns({"name": "name", **COLUMNS}, table)
+
+
+def points_as_text(table: Sequence[Json]) -> str:
+    """A table of its own, as one with both would be too wide for a terminal."""
+    rows = [{"name": row["name"], **(row["mean_points"] or {})} for row in table]
+    kinds = {kind: kind for row in rows for kind in row}
+    return in_columns(kinds | {"name": "mean points"}, rows)
+
+
+def in_columns(headings: Json, table: Sequence[Json]) -> str:
+    """Each row's name, and then its value for each other key of `headings`."""
+    lines, keys = [headings, *table], [key for key in headings if key != "name"]
+    names = [line["name"] for line in lines]
+    rows = [["-" if line.get(key) is None else str(line[key]) for key in keys] for line in lines]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     widest = max(map(width_of, names))
     return "\n".join(

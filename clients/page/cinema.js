@@ -9,8 +9,9 @@
  * @property {string[]} [winners]
  * @property {PrintedLine[]} [prints]
  * @typedef {{title: string, onEnd?: () => void, onClose?: () => void}} Occasion
- * @typedef {Occasion & {game: SavedGame, timeline: Timeline, verdict: string, time: number,
- *   paused: boolean}} Showing
+ * @typedef {Occasion & {game: SavedGame, timeline: Timeline, verdict: string, points: Markup,
+ *   time: number, paused: boolean}} Showing
+ * @typedef {Partial<Record<string, [number, number]>>} Breakdown Each kind's times and points.
  */
 
 const LONGEST_FRAME_MS = 250; // a hidden tab resumes where it was
@@ -77,6 +78,25 @@ function drawScores({ game, timeline: { setup } }, scores) {
   sizeFor("scores", rows);
 }
 
+/** @type {(setup: Json, breakdown: Breakdown[]) => Markup} A row for each kind that paid. */
+function pointsTable(setup, breakdown) {
+  const paid = breakdown.flatMap((own) => Object.keys(own).filter((kind) => own[kind]?.[1]));
+  const cell = ([times, points] = [0, 0]) =>
+    h("td", times ? [h("b", signed(points) || 0), h("small", `×${times}`)] : "–");
+  const total = (/** @type {string} */ kind) =>
+    breakdown.reduce((sum, own) => sum + (own[kind]?.[1] ?? 0), 0);
+  const kinds = [...new Set(paid)].sort((one, other) => total(other) - total(one));
+  const rows = kinds.map((kind) => {
+    const cells = breakdown.map((own) => cell(own[kind]));
+    return h("tr", headingCell("row", kind), cells);
+  });
+  const faces = breakdown.map((_, seat) =>
+    h("th", { scope: "col", "aria-label": playerName(setup, seat) }, seatAvatar(setup, seat)),
+  );
+  const props = { "aria-label": "Points by kind", style: { "--seats": faces.length } };
+  return h("table", props, h("thead", h("tr", h("td"), faces)), h("tbody", rows));
+}
+
 class Cinema {
   constructor() {
     this.painter = new Painter();
@@ -99,7 +119,8 @@ class Cinema {
     try {
       const { timeline, result } = parseReplay(await unpack(game.replay), CONFIG.replay, RULES);
       const verdict = game.summary ?? [result.headline, result.ending].filter(Boolean).join(" · ");
-      this.start({ ...occasion, game, timeline, verdict, time: 0, paused: false });
+      const points = pointsTable(timeline.setup, result.breakdown ?? []);
+      this.start({ ...occasion, game, timeline, verdict, points, time: 0, paused: false });
       showText("problem", "");
     } catch (error) {
       showText("problem", `This game cannot be shown. ${/** @type {Error} */ (error).message}`);
@@ -114,6 +135,7 @@ class Cinema {
     this.seekBar.max = String(timeline.latest.tick);
     this.painter.wear(timeline.setup);
     $("prints").hidden = $("next-print").hidden = !game.prints;
+    render($("points"), [showing.points]);
     $("close-game").hidden = !onClose;
     $("results").hidden = true;
     $("cinema").hidden = false;
@@ -154,6 +176,7 @@ class Cinema {
     showText("game-title", game.prints ? `Tick ${tick}` : title);
     showText("clock", clockText(secondsOf(timeline.setup.length - tick, timeline.latest.rules)));
     showText("verdict", ended ? verdict : "");
+    $("points").hidden = !ended;
     drawScores(showing, timeline.scene(tick).scores);
     if (game.prints) drawPrints(game.prints, tick);
     if (ended) onEnd?.();

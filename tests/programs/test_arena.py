@@ -129,6 +129,8 @@ def test_three_play_on_without_a_bot_that_forfeits(programs, tmp_path, mode):
     assert [row["forfeits"] for row in report["table"]] == [0, 0, 0, 4]
     results = [confirmed_result(path) for path in (tmp_path / "a/b").glob("*.jsonl")]
     assert [result["reason"] for result in results] == ["time"] * 4
+    for played in report["games"]:
+        assert played["breakdown"] == confirmed_result(tmp_path / played["replay"])["breakdown"]
 
 
 def test_eight_play_in_teams_and_a_win_counts_for_each_member(programs, tmp_path):
@@ -228,6 +230,7 @@ def test_the_table_names_commands_that_open_the_worst_loss_and_the_final(program
     options = "--games", 2, "--round-seconds", 5, "--replays", "r", "--final", 3
     output, _ = programs.run("arena", "idle.py", "hard", *options)
     assert re.match(r"name +games +wins .* rating +±\nhard +2 +2 .*\nidle.py +2 +0 ", output)
+    assert re.search(r"\n\nmean points +dot.*\nhard +[1-9].*\nidle.py +0.0\b", output)
     assert re.search(r"Game 2: hard wins, \d+ to 0.\nhard wins the final, 2 to 0.", output)
     worst, final = re.findall(r"python -m clients.watch (.*)", output)
     replays = [worst, *final.split()]

@@ -67,7 +67,11 @@ def test_a_cell_of_the_grid_plays_that_pairings_closest_game(held, tab):
     closest = min(games, key=lambda each: abs(each["scores"][0] - each["scores"][1]))
     tab.click("Head to head", "idle 0–4 Zoë")
     tab.until(PLAYER_IS_DRAWN)
+    tab.label("Seek").press("Home")
+    expect(tab.label("Points by kind")).to_be_hidden()
     watch_to_the_end(tab)
+    dots = [f"+{own['dot'][1]}×{own['dot'][0]}" if own else "–" for own in closest["breakdown"]]
+    expect(tab.page.get_by_role("row", name="dot").locator("td")).to_have_text(dots)
     for seat, score in enumerate(closest["scores"], 1):
         expect(tab.label(f"Player {seat} score")).to_have_text(str(score))
     tab.page.keyboard.press("Escape")

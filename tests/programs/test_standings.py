@@ -12,7 +12,7 @@ from clients.league.entries import Entrant
 from clients.league.final import FinalSeries
 from clients.league.fixtures import Fixture, Played, in_teams, schedule
 from clients.league.pairings import Pairings
-from clients.league.standings import as_text, ratings_of, table_of
+from clients.league.standings import as_text, points_as_text, ratings_of, table_of
 
 
 def entrants(names):
@@ -24,13 +24,14 @@ def played(names, *scores, number=1, forfeited=()):
     places = [1 + sum(other > merit for other in merits) for merit in merits]
     forfeits = {seat: Forfeit("exited") for seat in forfeited}
     finished = len(scores) - len(forfeits) > 1
-    return Played(Fixture(number, 0, entrants(names)), list(scores), places, finished, forfeits)
+    fixture, dots = Fixture(number, 0, entrants(names)), [{"dot": [n, n]} for n in scores]
+    return Played(fixture, list(scores), places, finished, forfeits, dots)
 
 
 def played_in_teams(fixture, scores):
     totals = [sum(s for s, t in zip(scores, fixture.teams, strict=True) if t == n) for n in (0, 1)]
     places = [1 + (totals[team] < totals[1 - team]) for team in fixture.teams]
-    return Played(fixture, list(scores), places, True, {})
+    return Played(fixture, list(scores), places, True, {}, [{} for _ in scores])
 
 
 @pytest.mark.parametrize(("seats", "games"), [(3, 3), (4, 12), (5, 10), (6, 30), (8, 280)])
@@ -102,6 +103,24 @@ def test_equals_share_a_rank_and_wide_letters_keep_the_columns_straight():
     assert [(row["rank"], row["rating"]) for row in table] == [(1, 1000)] * 2
     _, narrow, wide = as_text(table).splitlines()
     assert narrow.replace("ab  ", "王明") == wide
+
+
+def test_mean_points_are_by_kind_over_the_games_that_the_mean_score_counts():
+    first = [{"bite": [1, 9], "caught": [1, -5], "dot": [6, 6]}, {"pellet": [2, 0], "dot": [3, 3]}]
+    games = [
+        played("ab", 10, 3)._replace(breakdown=first),
+        played("ba", 4, 20),
+        played("ac", 99, 99, forfeited=[1]),
+    ]
+    table = sorted(table_of(entrants("abc"), games), key=lambda row: row["name"])
+    assert [row["mean_score"] for row in table] == [15, 3.5, None]
+    assert table[2]["mean_points"] is None
+    assert points_as_text(table).splitlines() == [
+        "mean points   dot  caught  bite",
+        "a            13.0    -2.5   4.5",
+        "b             3.5     0.0   0.0",
+        "c               -       -     -",
+    ]
 
 
 def test_a_pairings_closest_game_is_never_a_forfeit_while_it_has_a_whole_one():
