@@ -73,15 +73,10 @@ def games_to_study(entrant: Entrant, games: list[Played]) -> Iterator[str]:
     """Its worst loss, and if it printed nothing in that game, one in which it did."""
     name, worst = entrant.name, standings.worst_loss_of(entrant, games)
     if worst:
-        yield f"The worst loss of {name}:\n  {watch_command(worst, name)}"
+        yield f"The worst loss of {name}:\n  {command_line('watch', worst.replay)}"
     printed = next((played for played in games if played.replay and name in played.printers), None)
     if printed and not (worst and name in worst.printers):
-        yield f"What {name} printed in one game:\n  {watch_command(printed, name)}"
-
-
-def watch_command(played: Played, name: str) -> str:
-    options = ["--prints"] if name in played.printers else []
-    return command_line("watch", played.replay, *options)
+        yield f"What {name} printed in one game:\n  {command_line('watch', printed.replay)}"
 
 
 def final_as_text(final: FinalSeries) -> Iterator[str]:

@@ -7,8 +7,8 @@
  * @property {string} [summary]
  * @property {string} replay Gzipped, in base64.
  * @property {string[]} [winners]
- * @property {PrintedLine[]} [prints]
- * @typedef {{title: string, onEnd?: () => void, onClose?: () => void}} Occasion
+ * @property {PrintedLine[] | null} [prints]
+ * @typedef {{title?: string, onEnd?: () => void, onClose?: () => void}} Occasion
  * @typedef {Occasion & {game: SavedGame, timeline: Timeline, verdict: string, points: Markup,
  *   time: number, paused: boolean}} Showing
  * @typedef {Partial<Record<string, [number, number]>>} Breakdown Each kind's times and points.
@@ -16,6 +16,7 @@
 
 const LONGEST_FRAME_MS = 250; // a hidden tab resumes where it was
 const PRINTED_LINES_SHOWN = 200;
+const MOST_SEATS_WITH_TIMES = 3; // the table of a larger game has room only for points
 
 /** @type {(name: string) => Markup} Any name stays text, and keeps its direction to itself. */
 const nameMarkup = (name) => h("bdi.name", { title: name, translate: "no" }, name);
@@ -38,6 +39,24 @@ function unpack(packed) {
 /** @type {(seconds: number) => string} */
 const clockText = (seconds) =>
   `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+
+/** @type {(timeline: Timeline, tick: number) => void} Arcade has lives in place of a clock. */
+function drawClock(timeline, tick) {
+  const { level, lives } = timeline.scene(tick).status;
+  const seconds = secondsOf(timeline.setup.length - tick, timeline.latest.rules);
+  showText("clock", level ? "" : clockText(seconds));
+  showText("progress", level ? `Level ${level} · Lives ${lives}` : "");
+}
+
+/** @type {(board: Board, event: PointerEvent) => void} With its number, as a bot knows it. */
+function markTile({ width, height }, { clientX, clientY }) {
+  const box = $("field").getBoundingClientRect();
+  const column = clamp(Math.floor(((clientX - box.left) / box.width) * width), 0, width - 1);
+  const row = clamp(Math.floor(((clientY - box.top) / box.height) * height), 0, height - 1);
+  const style = { "--column": column, "--row": row, "--across": column / (width - 1) };
+  const number = h(row < 2 ? "b.below" : "b", `tile ${row * width + column}`);
+  render($("pointed"), [h("div", { style }, number)]);
+}
 
 /** @type {(prints: PrintedLine[], tick: number) => void} The latest, up to that tick. */
 function drawPrints(prints, tick) {
@@ -81,8 +100,9 @@ function drawScores({ game, timeline: { setup } }, scores) {
 /** @type {(setup: Json, breakdown: Breakdown[]) => Markup} A row for each kind that paid. */
 function pointsTable(setup, breakdown) {
   const paid = breakdown.flatMap((own) => Object.keys(own).filter((kind) => own[kind]?.[1]));
+  const hasRoom = breakdown.length <= MOST_SEATS_WITH_TIMES;
   const cell = ([times, points] = [0, 0]) =>
-    h("td", times ? [h("b", signed(points) || 0), h("small", `×${times}`)] : "–");
+    h("td", times ? [hasRoom && h("small", `${times}×`), h("b", signed(points) || 0)] : "–");
   const total = (/** @type {string} */ kind) =>
     breakdown.reduce((sum, own) => sum + (own[kind]?.[1] ?? 0), 0);
   const kinds = [...new Set(paid)].sort((one, other) => total(other) - total(one));
@@ -111,6 +131,11 @@ class Cinema {
     $("step-on").onclick = () => this.step(1);
     $("next-print").onclick = () => this.goToNextPrint();
     $("close-game").onclick = () => this.close();
+    $("field").onpointermove = (event) => markTile(this.painter.board, event);
+    $("field").onpointerdown = $("field").onpointermove;
+    $("field").onpointerleave = ({ pointerType }) => {
+      if (pointerType !== "touch") render($("pointed"), []); // a finger hides it until it lifts
+    };
     addEventListener("keydown", (event) => this.onKey(event));
   }
 
@@ -173,8 +198,8 @@ class Cinema {
     if (tick === this.describedTick) return;
     this.describedTick = tick;
     this.seekBar.value = String(tick);
-    showText("game-title", game.prints ? `Tick ${tick}` : title);
-    showText("clock", clockText(secondsOf(timeline.setup.length - tick, timeline.latest.rules)));
+    showText("game-title", title ?? `Tick ${tick}`);
+    drawClock(timeline, tick);
     showText("verdict", ended ? verdict : "");
     $("points").hidden = !ended;
     drawScores(showing, timeline.scene(tick).scores);

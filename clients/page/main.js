@@ -25,7 +25,8 @@ function showLeague(league, cinema) {
 
 /** @type {(game: SavedGame, cinema: Cinema) => Promise<void>} */
 async function showGame(game, cinema) {
-  await cinema.show(game, { title: "" });
+  document.title = CONFIG.name;
+  await cinema.show(game, {});
   if (CONFIG.tick) cinema.pauseAt(CONFIG.tick);
 }
 

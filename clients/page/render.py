@@ -38,14 +38,14 @@ def results_page(tournament: Tournament) -> bytes:
     return page_of({"league": league})
 
 
-def prints_page(records: Sequence[Json], prints: Sequence[Line], tick: int) -> bytes:
+def game_page(name: str, records: Sequence[Json], prints: Sequence[Line], tick: int) -> bytes:
     """`records` are a replay's lines. With a `tick` above 0, it opens paused there."""
     replay = "\n".join(map(json.dumps, records)).encode()
     shown = {
         "replay": base64.b64encode(gzip.compress(replay)).decode(),
-        "prints": [line._asdict() for line in prints],
+        "prints": [line._asdict() for line in prints] or None,
     }
-    return page_of({"game": shown, "tick": tick})
+    return page_of({"name": name, "game": shown, "tick": tick})
 
 
 def pairing_view(names: list[str], pairing: Pairing) -> Json:

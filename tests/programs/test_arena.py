@@ -6,7 +6,7 @@ import re
 import resource
 import signal
 from collections import Counter
-from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 from teacher import is_running, write_files
@@ -15,7 +15,7 @@ import game
 from clients.league.entries import Entrant
 from clients.league.fixtures import schedule
 from harness import ROOT, until
-from launcher import PATIENCE, fetch
+from launcher import PATIENCE
 
 WANDERER = """
 import random
@@ -239,15 +239,15 @@ def test_the_table_names_commands_that_open_the_worst_loss_and_the_final(program
     opened = tmp_path / "opened"
     opened.touch()
     browser = f"sh -c 'echo \"$0\" >> {opened}' %s"
-    viewer = programs.start("watch", *replays, "--tick", 9, BROWSER=browser, TMPDIR=str(tmp_path))
+    saved = set((tmp_path / "r").iterdir())
+    viewer = programs.start("watch", *replays, BROWSER=browser, TMPDIR=str(tmp_path))
     for number, replay in enumerate(replays, 1):
+        if number > 1:
+            print(file=viewer.stdin, flush=True)
         links = until(lambda count=number: opened.read_text().split()[count - 1 :])
         [link] = links  # the next one waits for Enter
-        site, name = re.fullmatch(r"(http://localhost:\d+)/\?replay=(.*)&tick=9", link).groups()
-        assert fetch(f"{site}/replays/{name}") == Path(tmp_path, replay).read_text()
-        print(file=viewer.stdin, flush=True)
-    assert "Pac-Man Duel" in fetch(link)
-    viewer.terminate()
+        with urlopen(link) as page:
+            assert f'"name": "{replay.removeprefix("r/")}"' in page.read().decode()
     output, errors = viewer.communicate(timeout=PATIENCE)
-    assert (link in output, errors, fetch(link)) == (True, "", "")
-    assert not list(tmp_path.glob("pacman-duel-*"))
+    assert (link in output, errors, viewer.returncode) == (True, "", 0)
+    assert set((tmp_path / "r").iterdir()) == saved

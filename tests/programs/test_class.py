@@ -124,10 +124,8 @@ def test_prints_are_kept_by_tick_within_bounds_and_cost_nothing(programs, tmp_pa
         assert (tmp_path / played["prints"]).stat().st_size < GAME_BYTES + 2 * MOVE_BYTES
 
     (tmp_path / "mine.py").write_text(EATER)
-    report, _ = programs.league(*arguments)
+    programs.league(*arguments)
     assert not list(tmp_path.glob("games/*.txt"))  # they were of the games that these replace
-    _, errors = programs.run("watch", report["games"][0]["replay"], "--prints", status=1)
-    assert errors.startswith("No prints were saved")
 
 
 @pytest.mark.parametrize(
@@ -187,5 +185,5 @@ def test_every_command_takes_a_tilde_for_the_home_folder(programs, tmp_path):
     assert [row["forfeits"] for row in report["table"]] == [0, 0]
     assert {path.name for path in home.iterdir()} == {"class", "games", "results.html"}
     replay = min((home / "games").glob("*.jsonl")).name
-    programs.run("watch", f"~/games/{replay}", "--prints", "--no-browser", HOME=str(home))
+    programs.run("watch", f"~/games/{replay}", "--no-browser", HOME=str(home), TMPDIR=str(home))
     assert not (tmp_path / "~").exists()

@@ -6,6 +6,12 @@ import pytest
 from playwright.sync_api import expect
 from teacher import Programs, write_files
 
+import game
+from browsers import phone
+from clients.common.offline import OfflineRound, seat_for
+from clients.observation import HEIGHT, WIDTH
+from harness import ROOT
+
 MARKUP = "<img src=x onerror=alert(1)><!--<script>$config"
 EATER = "def policy(seen):\n    return seen.first_step(seen.dots)\n"
 CHATTY = """
@@ -42,6 +48,11 @@ def sees(tab, text):
     expect(tab.page.get_by_text(text)).to_be_visible()
 
 
+def link_to(programs, replay, *options):
+    output, _ = programs.run("watch", replay, *options, "--no-browser", TMPDIR=str(programs.folder))
+    return output.split()[-1]
+
+
 def watch_to_the_end(tab):
     expect(tab.label("The maze")).to_be_visible()
     tab.label("Seek").press("End")
@@ -70,7 +81,7 @@ def test_a_cell_of_the_grid_plays_that_pairings_closest_game(held, tab):
     tab.label("Seek").press("Home")
     expect(tab.label("Points by kind")).to_be_hidden()
     watch_to_the_end(tab)
-    dots = [f"+{own['dot'][1]}×{own['dot'][0]}" if own else "–" for own in closest["breakdown"]]
+    dots = ["{}×+{}".format(*own["dot"]) if own else "–" for own in closest["breakdown"]]
     expect(tab.page.get_by_role("row", name="dot").locator("td")).to_have_text(dots)
     for seat, score in enumerate(closest["scores"], 1):
         expect(tab.label(f"Player {seat} score")).to_have_text(str(score))
@@ -107,6 +118,8 @@ def test_a_game_of_eight_shows_each_teams_total_on_one_screen(programs, visit):
         totals["Squares" if team else "Circles"] += score
     for name, total in totals.items():
         expect(tab.label(f"{name} score")).to_have_text(str(total))
+    dots = [f"+{own['dot'][1]}" for own in played["breakdown"]]
+    expect(tab.page.get_by_role("row", name="dot").locator("td")).to_have_text(dots)
     expect(tab.button("Back")).to_be_in_viewport(ratio=1)
     tab.click("Back")
     expect(tab.page.locator("#finalists b")).to_have_text(list(map(str, report["final"]["wins"])))
@@ -115,8 +128,7 @@ def test_a_game_of_eight_shows_each_teams_total_on_one_screen(programs, visit):
 def test_prints_show_as_text_at_their_tick(held, visit):
     programs, report = held
     replay = next(each["replay"] for each in report["games"] if each["prints"])
-    output, _ = programs.run("watch", replay, "--prints", "--tick", 6, "--no-browser")
-    tab = visit(output.split()[-1])
+    tab = visit(link_to(programs, replay, "--tick", 6))
     sees(tab, "Nothing has been printed yet.")
     tab.page.keyboard.press("ArrowRight")
     expect(tab.label("Prints")).to_have_text("tick 7 · Zoë</script><b>at 7")
@@ -126,6 +138,45 @@ def test_prints_show_as_text_at_their_tick(held, visit):
 
     file = programs.folder / replay
     file.write_text(file.read_text().replace('"state":[3,', '"state":[33,'))
-    programs.run("watch", replay, "--prints", "--no-browser")
-    tab.page.reload()
+    tab.page.goto(link_to(programs, replay))
     sees(tab, "This game cannot be shown. That replay is damaged at line 4.")
+
+
+def test_a_replay_with_no_prints_opens_at_its_tick_and_ends_with_its_points(programs, visit):
+    tab = visit(link_to(programs, ROOT / "tests/stored/replay-1-tag.jsonl", "--tick", 9))
+    expect(tab.page.locator("#game-title")).to_have_text("Tick 9")
+    expect(tab.page).to_have_title("replay-1-tag.jsonl")
+    expect(tab.label("Prints")).to_be_hidden()
+    watch_to_the_end(tab)
+    rows = tab.label("Points by kind").locator("tbody tr").all()
+    assert [row.locator("th, td").all_text_contents() for row in rows] == [
+        ["dot", "133×+133", "44×+44"],
+        ["ghost", "6×+80", "–"],
+        ["bonus", "6×+60", "2×+20"],
+        ["catch-up", "1×+28", "–"],
+        ["caught", "–", "1×−5"],
+    ]
+
+
+def test_an_arcade_run_shows_its_level_and_lives_and_no_clock(programs, visit):
+    offline = OfflineRound(game.Match(0, "arcade", (seat_for(0, "Ann"),)))
+    offline.step({0: "stop"})
+    (programs.folder / "run.jsonl").write_bytes(offline.replay())
+    tab = visit(link_to(programs, "run.jsonl"))
+    sees(tab, "Level 1 · Lives 3")
+    expect(tab.label("Time left")).to_be_empty()
+
+
+def test_a_pointer_or_a_finger_shows_the_number_of_its_tile(programs, visit):
+    link = link_to(programs, ROOT / "tests/stored/replay-1.jsonl", "--tick", 1)
+    desk, hand = visit(link), visit(link, phone())
+    for tab, point in (desk, desk.page.mouse.move), (hand, hand.page.touchscreen.tap):
+        tab.until(PLAYER_IS_DRAWN)
+        box, number = tab.label("The maze").bounding_box(), tab.page.locator("#pointed b")
+        side = box["width"] / WIDTH
+        for row, column in (0, 0), (3, 7), (HEIGHT - 1, WIDTH - 1):
+            point(box["x"] + (column + 0.5) * side, box["y"] + (row + 0.5) * side)
+            expect(number).to_have_text(f"tile {row * 31 + column}")
+            expect(number).to_be_in_viewport(ratio=0.99)
+    desk.label("Seek").hover()
+    expect(desk.page.locator("#pointed")).to_be_empty()
