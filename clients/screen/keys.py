@@ -16,7 +16,6 @@ ACTION_KEYS: Final = {
     "queue": ("j", "Join in"),
     "leave": ("l", "Leave"),
 }
-LEVEL_KEYS: Final = {"easy": "7", "normal": "8", "hard": "9"}
 
 Option = TypeVar("Option")
 
@@ -26,13 +25,6 @@ class Choice(NamedTuple):
     label: str
     kind: str  # of the message that it sends
     fields: Mapping[str, object] = {}
-
-
-def level_keys(levels: list[str]) -> dict[str, str]:
-    """In the server's order. Levels with no key of their own take the other digits in turn."""
-    spare = iter("1234560")
-    keys = {level: LEVEL_KEYS.get(level) or next(spare, "") for level in levels}
-    return {level: key for level, key in keys.items() if key}
 
 
 def choices(visit: Visit) -> list[Choice]:
@@ -61,8 +53,8 @@ def choices_for(visit: Visit, action: str) -> list[Choice]:
 def level_choices(visit: Visit) -> list[Choice]:
     """With CPUs there already, the key is Ready, at that level."""
     kind = "rematch" if visit.room["cpus"] else "cpu"
-    levels = level_keys(visit.rules["levels"]).items()
-    return [Choice(key, f"CPU {name}", kind, {"level": name}) for name, key in levels]
+    levels = enumerate(visit.rules["levels"], 1)  # weakest first
+    return [Choice(str(key), f"CPU {name}", kind, {"level": name}) for key, name in levels]
 
 
 def cpu_count_choices(visit: Visit) -> list[Choice]:

@@ -14,7 +14,6 @@ import game
 from clients.live.address import parse_address
 from clients.observation import Tracker
 from clients.screen.drawing import COLUMNS
-from clients.screen.keys import level_keys
 from clients.terminal import Steering, Terminal, connection_to
 from grid import new_round
 from harness import NO_GHOSTS, PATIENCE, QUICK, ROOT, run_async
@@ -82,7 +81,8 @@ async def terminal(server, size=(80, 24), **hello):
 @synchronous
 async def test_the_lobby_leads_to_solo_and_cpu_rounds(serve):
     async with terminal(serve(rules=QUICK)) as me:
-        await me.sees("Solo starts in", "P Start Solo", "H Wait for a friend", "9 CPU hard")
+        await me.sees("Solo starts in", "P Start Solo", "H Wait for a friend")
+        await me.sees("1 CPU easy", "2 CPU casual", "4 CPU normal", "7 CPU fierce", "8 CPU hard")
         await me.press("h")
         await me.sees("Waiting for a friend")
         await me.press("P")  # Caps Lock does not matter
@@ -99,12 +99,12 @@ async def test_the_lobby_leads_to_solo_and_cpu_rounds(serve):
         await me.press("m")
         await me.sees("Mode: tag")
         await me.until(lambda: "Start Solo" not in me.screen)
-        await me.press("9")
+        await me.press("8")
         await me.sees("CPU (hard) bot", " IT ")
         await me.press("l")
         await me.sees("You left the round.", "Score", "Y Rematch", "U CPUs: 1")
         assert "Wins" not in me.screen
-        await me.press("7")
+        await me.press("1")
         await me.sees("CPU (easy) bot", "Space Stop")
         assert me.rings == []
     me.app._draw()  # as a frame that arrives while it quits does, which must not raise
@@ -249,7 +249,7 @@ async def test_four_in_a_brawl(serve):
         await me.sees("U CPUs: 1", "Player 3  CPU (easy)")
         await me.press("u")
         await me.sees("U CPUs: 2", "Player 4  CPU 2")
-        await me.press("9")
+        await me.press("8")
         await me.sees("Near", "Far", "CPU 1", "CPU 2", "Space Stop")
         await me.sees("Dots Ghosts Caught Score Wins", "1. ", "Y Rematch")
         assert me.app.visit.room["level"] == "hard"
@@ -358,8 +358,3 @@ def test_problems_are_one_plain_line(serve, tmp_path):
         )
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
         assert expected in done.stderr
-
-
-def test_the_first_three_levels_keep_their_keys_among_others():
-    keys = level_keys(["easy", "fair", "normal", "tough", "hard"])
-    assert "".join(keys.values()) == "71829"
