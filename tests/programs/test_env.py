@@ -247,6 +247,11 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     env.reset(seed=1)
     for name in "mine.py", "wary.py":
         assert runpy.run_path(name)["policy"](env.episodes.seen) in ("R", "D")
+    seen = env.episodes.seen
+    for way, tile in seen.exits(seen.me.tile).items():  # a bonus dot, with a dot the other way
+        maze = seen.maze.replace("*", ".")
+        tempted = seen._replace(maze=f"{maze[:tile]}*{maze[tile + 1 :]}")
+        assert runpy.run_path("wary.py")["policy"](tempted) == way
     assert runpy.run_path("walker.py", run_name="__main__")["info"]["score"] in (0, 1)
     env.step(1)
     env.save_replay("round.jsonl")
