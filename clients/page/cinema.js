@@ -97,7 +97,7 @@ function drawScores({ game, timeline: { setup } }, scores) {
   sizeFor("scores", rows);
 }
 
-/** @type {(setup: Json, breakdown: Breakdown[]) => Markup} A row for each kind that paid. */
+/** @type {(setup: Setup, breakdown: Breakdown[]) => Markup} A row for each kind that paid. */
 function pointsTable(setup, breakdown) {
   const paid = breakdown.flatMap((own) => Object.keys(own).filter((kind) => own[kind]?.[1]));
   const hasRoom = breakdown.length <= MOST_SEATS_WITH_TIMES;
