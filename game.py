@@ -50,7 +50,7 @@ A tile is one integer, row * WIDTH + column. A set of tiles is one integer too, 
 each tile, so a whole breadth-first frontier advances in a few shifts.
 
 To add a ghost or a mode, write one subclass of GhostKind or Mode beside the others.
-Nothing else changes: the page learns names, looks and numbers from the server.
+The page learns names, looks and numbers from the server. docs/architecture.md has the rest.
 """
 
 from __future__ import annotations

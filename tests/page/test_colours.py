@@ -34,7 +34,7 @@ def as_seen(colour, sight):
 
 @pytest.mark.parametrize("sight", SIGHTS)
 def test_each_players_colour_is_far_from_every_other(sight):
-    assert (len(PLAYERS), len(OTHERS)) == (8, 9)
+    assert len(PLAYERS) == 8 < len(OTHERS)
     for one, other in [*combinations(PLAYERS, 2), *product(PLAYERS, OTHERS)]:
         difference = np.linalg.norm(as_seen(one, sight) - as_seen(other, sight))
         assert difference >= (12 if sight == "normal" else 7.5), (one, other)

@@ -119,8 +119,8 @@ def test_live_frames_give_the_same_true_arrays_on_every_tick(mode):
         kinds.update(event.kind for event in round_.step(steers))
         tracker.advance(json.loads(frames.latest(round_.tick)))
         observations, *_ = env.step(dict(zip(env.agents, map(ACTIONS.index, steers), strict=True)))
-    special = {"classic": "refill", "tag": "tag", "cursed": "curse", "brawl": "bite"}[mode]
-    assert {"bonus", "pellet", "ghost", "caught", special} <= kinds.keys()
+    special = {"classic": "refill", "tag": "tag", "cursed": "curse", "brawl": "bite"}
+    assert {"bonus", "pellet", "ghost", "caught", special.get(mode, "dot")} <= kinds.keys()
 
 
 def test_a_policy_for_the_env_plays_live_and_sees_the_same_arrays(serve):

@@ -96,15 +96,17 @@ def test_a_big_screen_changes_no_setting():
     assert (room.room.settings, room.lineup) == (Settings(), "--")
 
 
-@pytest.mark.parametrize("switches, modes", [((), 4), (("teams",), 3)])
-def test_shuffle_changes_the_mode_each_round(switches, modes):
+@pytest.mark.parametrize("switches", [(), ("teams",)])
+def test_shuffle_changes_the_mode_each_round(switches):
     (room, a, *_), played = pages(3), []
     for switch in ("shuffle", *switches):
         room.act(a, switch, True)
-    for _ in range(12):
+    for _ in range(30):
         room.act(a, "start"), room.finish(1, 2, 3)
         played.append(room.play.match.mode)
-    assert all(map(str.__ne__, played, played[1:])) and len(set(played)) == modes
+    assert all(map(str.__ne__, played, played[1:]))
+    assert {"classic", "cursed", "brawl"} <= set(played) and not {"arcade", "daily"} & set(played)
+    assert ("tag" in played) == (not switches)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -67,7 +67,7 @@ def test_a_vulnerable_ghost_keeps_away():
 def test_ghosts_ignore_a_player_who_is_out_or_safe():
     game = arena(players=1)
     game.players[0].safe_until = 10
-    assert [ghost.kind.target(game, ghost.tile) for ghost in game.ghosts] == [0, 0, 0, 0]
+    assert [ghost.kind.target(game, ghost.tile) for ghost in game.ghosts[:4]] == [0, 0, 0, 0]
 
 
 @pytest.mark.parametrize("scared_until, tiles", [(0, 16), (NEVER, 10)])

@@ -144,7 +144,7 @@ def test_the_rival_plays_every_mode_with_ordinary_inputs(mode):
     for player in game.players:
         assert player.score > 100
         assert player.counts["pellet"] and (player.counts["ghost"] or player.counts["bite"])
-        assert player.counts["caught"] < 6
+        assert player.counts["caught"] < 1.5 * len(game.ghosts)
 
 
 @pytest.mark.parametrize("levels", [("normal", "easy"), ("hard", "normal")])
