@@ -137,7 +137,7 @@ from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
-__version__ = "1.3.0"
+__version__ = "1.4.0"
 log: Final = logging.getLogger("pacman")  # whatever is wrong, for stderr
 console: Final = logging.getLogger("pacman-console")  # the links, and each round, for stdout
 LOG_TIME: Final = "%Y-%m-%d %H:%M:%S"
