@@ -11193,15 +11193,16 @@ function dialogButton(app, name, look) {
 function menuTiles(view, app) {
   const { bigScreen, online, steering, own, room, leads } = view;
   const isLobby = view.screen === "lobby";
+  const ownFace = isLobby ? visitorOf(room, own?.id) : undefined; // a large room lists only some
   const opens = (/** @type {string} */ name) =>
     !besideFaces(view).includes(name) && dialogButton(app, name);
   const otherPage = { href: roomPath(CONFIG.room, bigScreen ? "/" : "/tv") };
   const fullScreen = () => optional(() => document.documentElement.requestFullscreen());
   const needsRoom = [
-    own && !isLobby && button("You", () => app.open("person", { id: own.id }), { icon: "edit" }),
+    own && !ownFace && button("You", () => app.open("person", { id: own.id }), { icon: "edit" }),
     opens("sofa"),
     leads && !isLobby && opens("more"),
-    !(isLobby && own && visitorOf(room, own.id)?.played) && recordsButton(app),
+    !ownFace?.played && recordsButton(app),
     opens("rooms"),
     view.host && opens("host"),
     !steering && h("a.button", otherPage, icon("tv"), bigScreen ? "Small screen" : "Big screen"),
