@@ -13376,6 +13376,8 @@ class RoomSockets:
         self.send_outbox()
 
     def start_round(self) -> None:
+        if last := self.room.state.play:
+            del last.round.mode  # which refers back, so both would stay until a rare collection
         effects, play = self.room.start(today()), cast(Play, self.room.state.play)
         self.recorder = play, FrameWriter(play.round), Recording(play.round)
         self.replay = new_replay_name()

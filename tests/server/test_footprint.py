@@ -9,8 +9,15 @@ import game
 from rooms import key_of
 
 
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
 @pytest.mark.parametrize("mode", ["classic", "brawl"])
-def test_a_round_is_freed_once_the_next_has_begun(mode):
+def test_a_round_is_freed_when_the_next_begins_with_no_collection(no_collector, mode):
     hub = game.Hub(None, None, game.Rules(round_ticks=5), game.RoomRules())
     sockets = hub.rooms["main"] = game.RoomSockets(hub.new_room("main"), hub)
     room, rounds = sockets.room, []
@@ -23,5 +30,4 @@ def test_a_round_is_freed_once_the_next_has_begun(mode):
         while room.state.phase != "result":
             hub.tick()
         rounds.append(weakref.ref(room.state.play.round))
-    gc.collect()
     assert [each() for each in rounds] == [None, room.state.play.round]
