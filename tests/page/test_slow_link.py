@@ -32,13 +32,15 @@ def test_a_busy_room_costs_each_visitor_under_2500_bytes_a_second(serve):
     watcher = server.join()
     until(lambda: watcher.frames)
     watcher.expect("frame", tick=watcher.frames[-1][0] + 1)
-    heard, sizes = 0, {}
-    while len(sizes) < 150:
+    heard, ticks, at_views = 0, 0, []
+    while len(at_views) < 3:  # from one view of the room to another, as they are large and rare
         message = watcher.inbox.get(timeout=20)
         heard += len(json.dumps(message.get("frame", message), separators=(",", ":"))) + 4
+        if message["type"] == "room" and ticks > 5 * SECOND:  # past the first burst of chat
+            at_views.append((heard, ticks))
         if message["type"] == "frame":
-            sizes[message["tick"]], fidget = heard, crowd[20 + len(sizes) % 100]
-            fidget.send("leave" if len(sizes) < 100 else "queue")
+            ticks, fidget = ticks + 1, crowd[20 + ticks % 100]
+            fidget.send("queue" if ticks // 100 % 2 else "leave")
             fidget.send("chat", text="x" * 100)
-    *_, last = sizes
-    assert (sizes[last] - sizes[last - 100]) / 100 * SECOND < 2500
+    (before, began), _, (after, ended) = at_views
+    assert (after - before) / (ended - began) * SECOND < 2500

@@ -35,8 +35,7 @@ def test_a_team_series_ends_on_the_same_podium_on_every_screen(serve, visit, rel
             phones.append(arrive("/", phone(320, 454)))
             phones[-1].call_me(name)
         leader = phones[0]
-        leader.click("Game setup", "First to 3"), leader.switch("Teams").click()
-        leader.click("Close"), tv.sees("Hal")
+        leader.click("Series", "Teams"), tv.sees("Hal")
         for tab, name in [(tv, "tv"), (leader, "leader"), (phones[-1], "friend")]:
             screenshot(tab, f"party-lobby-{name}")
         for tab in phones:
@@ -46,7 +45,7 @@ def test_a_team_series_ends_on_the_same_podium_on_every_screen(serve, visit, rel
         result = tv.hears("room", lambda room: room["result"])["result"]
         assert all(tv.tile(seat) != start for seat, start in starts)
         assert sorted(tv.heard["round"]["teams"]) == [0] * 4 + [1] * 4
-        phones[-1].sees(f"You added {result['scores'][starts[-1][0]]}.")
+        phones[-1].sees(f"You scored {result['scores'][starts[-1][0]]}.")
         screenshot(tv, "party-result-tv"), screenshot(phones[-1], "party-result-friend")
         for tab in phones:
             tab.page.keyboard.up("d"), tab.page.keyboard.up("a")
