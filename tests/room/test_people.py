@@ -67,10 +67,12 @@ def test_whoever_takes_the_controls_gets_the_place_and_the_lead_but_not_the_wins
 def test_people_who_share_a_name_are_told_apart_wherever_they_are_listed():
     room = room_with(0)[0]
     sams = [room.enter(name=name, browser=name) for name in ("Sam", "sam")]
+    for sam, fruit in zip(sams, ("Fig", "Plum"), strict=True):  # drawn by lot, they could be alike
+        sam.person.nickname = "Jolly", fruit
     lines = [room.room.say(sam, "hi")[0] for sam in sams]
     room.finish(1, 0)
     labels = [line.author.label for line in lines]
-    assert labels == [f"{sam.person.name} ({sam.person.nickname[1]})" for sam in sams]
+    assert labels == ["Sam (Fig)", "sam (Plum)"]
     assert labels == [each["label"] for each in room.view["people"]] == list(wins(room))
 
 
