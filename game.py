@@ -9456,7 +9456,7 @@ LOBBY_CSS: Final = r"""
   flex-wrap: wrap;
   justify-content: center;
 }
-/* Four to a row. The fewer they are, the larger. */
+/* Four to a row, unless large text needs more room. The fewer they are, the larger. */
 .faces {
   --face: clamp(2em, min(13em, 30cqh) / var(--across), 6.5em);
 }
@@ -9468,6 +9468,7 @@ LOBBY_CSS: Final = r"""
 }
 .faces li {
   flex: 0 1 calc(100% / var(--across));
+  min-width: min-content;
   max-width: 11em;
 }
 .face {

@@ -133,6 +133,8 @@ def test_every_screen_and_dialog_with_eight_long_names_from_a_small_phone_to_a_t
             inspector.tab.click("Chat"), inspector.check(f"{screen}-chat")
             inspector.tab.click("Close")
 
+    for inspector in inspectors:  # news of a crowd may be held back for a few seconds
+        inspector.tab.until("document.querySelectorAll('.face').length === 12")
     check("lobby", "Christabel"), watchers[0].send("chat", text="W" * 200), check_chat("lobby")
     tab.click("Start now")
     for inspector in inspectors:
