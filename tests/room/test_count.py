@@ -2,7 +2,7 @@
 
 import pytest
 
-from game import AWAY, BUSY, LOOKING, Role
+from game import AWAY, BUSY, LOOKING, Claim, Role
 from rooms import Driver, pages, room_with
 
 
@@ -92,6 +92,12 @@ def test_it_starts_again_after_either_was_away_or_busy(people, who, attention):
     assert room.stays_put()
     room.attend(everyone[who], LOOKING)
     assert room.reach("countdown") == 100
+
+
+def test_it_starts_again_for_whoever_is_handed_the_controls():
+    room, a, _ = pages(2)
+    room.tick(90), room.hand_over(a, Claim("new", "C"))
+    assert (room.reach("countdown"), room.lineup) == (100, "CB")
 
 
 def test_it_starts_again_after_a_reload():

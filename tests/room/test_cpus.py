@@ -42,6 +42,12 @@ def test_adding_one_takes_a_free_seat_or_else_adds_one_and_starts_nothing():
     assert room.stays_put()
 
 
+def test_each_wears_its_number():
+    room, a = pages(1)
+    marks = [room.act(a, "cpus", n) and [cpu["mark"] for cpu in room.view["cpus"]] for n in (1, 3)]
+    assert marks == [["C1"], ["C1", "C2", "C3"]]
+
+
 def test_they_never_make_more_than_eight():
     room, a, *_ = pages(7)
     room.act(a, "cpus", 1)

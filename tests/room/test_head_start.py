@@ -100,6 +100,13 @@ def test_it_is_offered_to_the_winner_and_the_leader_after_three_straight_wins_in
     assert "head-start" not in room.you(people[1])["actions"] and begin(room) == (270, 0, 270)
 
 
+def test_a_loss_starts_the_three_straight_wins_again():
+    room, a, b = after_rounds((200, 500), (200, 100), (200, 500), (200, 500))
+    assert ["head-start" in room.you(who)["actions"] for who in (a, b)] == [False, False]
+    play(room, 200, 500)
+    assert ["head-start" in room.you(who)["actions"] for who in (a, b)] == [True, True]
+
+
 def test_it_is_not_offered_where_it_would_be_nothing():
     room, a, _ = after_rounds(*[(401, 400)] * 3)
     assert "head-start" not in room.you(a)["actions"]

@@ -46,6 +46,14 @@ def test_a_mode_with_too_few_gives_way_to_classic_only_as_the_round_starts():
     assert room.begin().mode == "tag"
 
 
+def test_tag_offers_no_start_solo_and_one_that_is_sent_all_the_same_plays_classic():
+    room, a = pages(1)
+    room.act(a, "mode", "tag")
+    assert "solo" not in room.you(a)["actions"]
+    room.act(a, "solo")
+    assert (room.reach("countdown"), room.play.kind, room.play.match.mode) == (1, "solo", "classic")
+
+
 def test_tag_works_against_the_cpu():
     room, a = pages(1)
     room.act(a, "mode", "tag"), room.act(a, "cpu", "hard")
@@ -56,6 +64,16 @@ def test_a_mode_chosen_at_a_result_is_the_rematchs():
     room, a, b = room_with(2)
     room.finish(1, 0), room.press_ready(a), room.act(b, "mode", "tag"), room.press_ready(b)
     assert (room.reach("countdown"), room.play.match.mode) == (1, "tag")
+
+
+def test_those_who_play_next_choose_the_mode_and_not_someone_who_sits_out():
+    room, *_, h, i = room_with(9)
+    room.finish(*range(8))
+    assert room.lineup == "ABCDEFGI H"
+    with pytest.raises(Refusal, match="seated"):
+        room.act(h, "mode", "cursed")
+    room.act(i, "mode", "tag")
+    assert room.begin().mode == "tag"
 
 
 def test_in_arcade_one_plays_on_when_the_other_leaves_and_nobody_wins():

@@ -49,6 +49,20 @@ def test_someone_hidden_or_busy_is_called_and_is_not_ready_until_they_look(atten
     assert room.reach("countdown") == 1
 
 
+def test_someone_who_asked_for_a_rematch_and_hid_is_called_once_the_other_is_ready():
+    room, a, b = room_with(2)
+    room.finish(1, 0), room.press_ready(a), room.attend(a, AWAY)
+    assert not room.you(a)["called"]
+    room.press_ready(b)
+    assert room.stays_put() and room.you(a)["called"]
+
+
+def test_someone_who_is_looking_is_not_called_though_the_other_is_ready():
+    room, a, b = pages(2)
+    room.press_ready(a)
+    assert (room.you(b)["status"], room.you(b)["called"]) == ("Starting in 10 s", False)
+
+
 def test_looking_is_not_pressing_ready():
     room, a, b = room_with(2)
     room.finish(1, 0), room.press_ready(a), room.attend(b, AWAY), room.attend(b, LOOKING)

@@ -14,6 +14,15 @@ def test_anyone_who_is_to_play_starts_it_with_nobody_ready_and_everyone_in_it(st
     assert (room.reach("countdown"), room.playing()) == (1, everyone)
 
 
+@pytest.mark.parametrize("how, players", [("hides", "ABC"), ("watches", "BC")])
+def test_it_needs_nothing_of_the_leader(how, players):
+    room, a, b, _ = pages(3)
+    room.attend(a, AWAY) if how == "hides" else room.act(a, "leave")
+    room.act(b, "start")
+    assert (room.reach("countdown"), room.view["leader"]) == (1, a.id)
+    assert [member.label for member in room.playing()] == list(players)
+
+
 def test_of_those_who_watch_only_the_leader_may_start_it():
     room, a, b, c, d = pages(4)
     room.act(a, "leave"), room.act(d, "leave")

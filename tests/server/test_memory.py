@@ -184,6 +184,16 @@ def test_renaming_touches_no_file_and_a_replay_is_served_with_the_present_name(s
     assert path.read_bytes() == before
 
 
+def test_a_name_that_the_host_changes_during_a_round_is_in_no_replay_that_is_served(serve):
+    server = serve("--seed", 3, rules=VERIFIABLE)
+    rude, bob = server.join(token="a" * 20, name="Zoë"), server.join(**BOB)
+    host = server.join(host=server.host_key, watch=True)
+    rude.expect("frame", tick=3), host.send("rename", voice=voices(host)["Zoë"], name="Nice")
+    bob.expect("player", seat=0, name="Nice"), rude.send("leave")
+    served = server.get(f"/replays/{bob.result()['replay']}").text
+    assert ("Nice" in served, "Zoë" in served) == (True, False)
+
+
 def test_clients_with_no_token_never_learn_each_others_ids(serve):
     server = serve()
     server.join()
