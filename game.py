@@ -1538,6 +1538,13 @@ class Claim(NamedTuple):
     code: str = ""  # from a link
 
 
+class Link(NamedTuple):
+    """It makes another browser someone."""
+
+    code: str
+    used_by: str = ""  # that browser's key
+
+
 class People:
     """Everyone: for good once they have played or used a link, and until then while in a room.
 
@@ -1552,7 +1559,7 @@ class People:
         self.browsers_of: dict[Person, list[str]] = {}  # its index, the other way round
         self.unstored: set[Person] = set()
         self.heirs: dict[str, str] = {}  # who a browser becomes, if it claims an id that is gone
-        self.links: dict[str, Person] = {}  # by code, which gains the key of the browser to use it
+        self.links: dict[Link, Person] = {}
 
     def add(self, person: Person, keys: Iterable[str]) -> None:
         self.by_id[person.id] = self.by_public_id[person.public_id] = person
@@ -1575,19 +1582,19 @@ class People:
 
     def link_for(self, person: Person) -> str:
         """Its code, which is the same until it has been used or the game stops."""
-        unused = (code for code, each in self.links.items() if each is person and " " not in code)
-        code = next(unused, None) or new_secret()
-        self.links = dict([*list(self.links.items())[-MAX_LINKS:], (code, person)])
-        return code
+        unused = (link for link, each in self.links.items() if each is person and not link.used_by)
+        link = next(unused, None) or Link(new_secret())
+        self.links = dict([*list(self.links.items())[-MAX_LINKS:], (link, person)])
+        return link.code
 
     def follow_link(self, key: str, code: str) -> Person | None:
         """It works for one browser. That one may ask again, in case it missed the answer."""
-        if key and (person := self.links.pop(code, None)):
-            self.links[f"{code} {key}"] = person
+        if key and (person := self.links.pop(Link(code), None)):
+            self.links[Link(code, key)] = person
             self._give(person, key)
             self.unstored.discard(person)  # neither browser alone could say that they are one
             self.on_change(person)
-        return self.links.get(f"{code} {key}")
+        return self.links.get(Link(code, key)) if key else None
 
     def describe(self, person: Person, **details: object) -> None:
         """Set any of their fields, such as `name`."""
@@ -1608,7 +1615,7 @@ class People:
         self.unstored.add(person)
         self.heirs = {id: heir.id if old == was.id else old for id, old in self.heirs.items()}
         self.heirs[was.id] = person.id
-        self.links = {code: each for code, each in self.links.items() if each is not person}
+        self.links = {link: each for link, each in self.links.items() if each is not person}
         return was
 
     def keep_only(self, in_rooms: Iterable[Person]) -> None:
