@@ -3956,7 +3956,7 @@ def notice_of(room: Room, screen: Screen) -> Words:
     if room.mode.name != chosen and not room.settings.shuffle and state.is_seated(screen):
         return [f"{chosen.title()} has no room for you all, so Classic is next."]
     if room.has_too_few() and state.is_seated(screen) and state.count() is not None:
-        return [f"{room.mode.name.title()} needs a rival, so alone it is Classic."]
+        return [f"{room.mode.name.title()} needs more players, or Classic is next."]
     return []
 
 

@@ -40,7 +40,7 @@ def test_a_mode_with_too_few_gives_way_to_classic_only_as_the_round_starts():
     room, a = pages(1)
     room.act(a, "mode", "tag")
     assert (room.view["mode"], room.you(a)["actions"][0]) == ("tag", "cpu")
-    assert room.notice(a) == "Tag needs a rival, so alone it is Classic."
+    assert room.notice(a) == "Tag needs more players, or Classic is next."
     assert (room.reach("countdown"), room.play.match.mode) == (100, "classic")
     room.finish(0), room.enter()
     assert room.begin().mode == "tag"
