@@ -7897,9 +7897,10 @@ STAGE_CSS: Final = r"""
 .banner.count b {
   font-size: max(11px, var(--tile));
 }
+/* Between the labels of the corners and those by the house. */
 .intro {
   position: absolute;
-  inset: calc(0.5 * var(--tile)) calc(5.5 * var(--tile)) auto;
+  inset: calc(4.2 * var(--tile)) calc(2.2 * var(--tile)) auto;
   padding: 0.3em 0.5em;
   border-radius: 0.6em;
   background: #0a0a0af2;
@@ -7986,22 +7987,15 @@ function countOf({ timeline, scene: { time }, view: { pause, running } }) {
   return time < 0 ? `${secondsOf(-time, timeline.latest.rules)}` : "GO!";
 }
 
-/** @type {(setup: Setup) => Part[]} */
+/** @type {(setup: Setup) => Part[]} The scoreboard has each head start's points. */
 function introOf(setup) {
-  /** @type {number[]} */
-  const given = setup.head_starts ?? [];
-  const [seats, totals] = [
-    [...given.keys()].filter((seat) => given[seat]),
-    sideScores(setup, given),
-  ];
-  const starts = seats
-    .slice(0, setup.teams ? 1 : undefined)
-    .flatMap((seat, at) => [
-      at ? ", " : " Head start: ",
-      RULES.team_names[setup.teams?.[seat] ?? -1] ?? { name: playerName(setup, seat) },
-      `\xa0+${totals[seat]}`,
-    ]);
-  return [`${capital(setup.mode)}: ${modeNamed(setup.mode).summary}`, ...starts];
+  const sides = [...setup.players.keys()]
+    .filter((seat) => setup.head_starts?.[seat])
+    .map(
+      (seat) => RULES.team_names[setup.teams?.[seat] ?? -1] ?? { name: playerName(setup, seat) },
+    );
+  const headStart = sides.length ? [" Head start for ", ...listOf([...new Set(sides)]), "."] : [];
+  return [`${capital(setup.mode)}: ${modeNamed(setup.mode).summary}`, ...headStart];
 }
 
 /** @type {(frame: Frame) => Child} */

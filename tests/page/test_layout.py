@@ -1,5 +1,7 @@
 """Every screen, from the smallest phone to a TV: nothing is cut or covered, and axe is content."""
 
+from playwright.sync_api import expect
+
 from browsers import TV, phone
 from harness import NO_GHOSTS, QUICK, ranked
 from layout import (
@@ -12,6 +14,7 @@ from layout import (
     axe_faults,
     layout_faults,
     resize,
+    screenshot,
     set_text_size,
 )
 
@@ -198,6 +201,20 @@ def test_a_round_has_a_large_maze_and_d_pad_and_the_count_covers_nobody(serve, v
         assert field["height"] >= 0.55 * min(size), size
         you = tab.page.get_by_text("YOU", exact=True).bounding_box()
         assert you["y"] + you["height"] < field["y"] + field["height"] / 3
+
+
+def test_the_modes_rule_covers_no_name_in_the_countdown(serve, visit):
+    server = serve(*SHARED, rules={"countdown_ticks": 900})
+    tv = visit(f"{server.url}/tv", TV)
+    leader, *_ = (server.join(name="W" * 20, ready=True) for _ in range(8))
+    leader.send("mode", mode="brawl"), leader.send("start")
+    expect(tv.page.locator(".label")).to_have_count(8)
+    for size in [*TVS, (390, 664)]:
+        resize(tv, *size), screenshot(tv, f"countdown-{size[0]}")
+        rule = tv.page.locator(".intro").bounding_box()
+        for name in (each.bounding_box() for each in tv.page.locator(".label").all()):
+            is_above = name["y"] + name["height"] <= rule["y"]
+            assert is_above or name["y"] >= rule["y"] + rule["height"], size
 
 
 def test_each_card_and_dialog_opens_at_its_top(serve, visit):

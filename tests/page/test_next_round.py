@@ -97,7 +97,7 @@ def test_the_winner_of_three_gives_a_head_start_and_everyone_sees_the_head_start
     expect(tab.face("Bo")).to_contain_text("+")
     rival.send("rematch"), tab.click("Ready")
     points = tab.hears("round", lambda it: it["head_starts"])["head_starts"][1]
-    tab.sees(f"Head start: Bo\xa0+{points}")
+    tab.sees("Head start for Bo.")
     expect(tab.label("Player 2 score").last).to_have_text(f"0 + {points}")
     tab.click("Details"), tab.sees(f"Head start +{points}")
     tab.click("Watch replay"), tab.label("Seek").fill("0")
