@@ -3363,7 +3363,7 @@ class Room:
 # MEMORY: what a room is remembered by, once everyone has left or the game has stopped.
 # ==================================================================================================
 
-DAILY_ROOMS: Final = "daily-"  # a room whose name begins so opens on today's maze
+DAILY_ROOM: Final = re.compile("daily-[0-9a-f]{6}")  # one visitor's own, which /daily makes
 # Each setting's key in the stored text, and the values that it may have.
 STORED_SETTINGS: Final[dict[str, tuple[str, Collection[object]]]] = {
     "mode": ("mode", MODES),
@@ -4066,7 +4066,7 @@ def rooms_view(rooms: Iterable[Room]) -> Json:
             "mode": room.mode.name,
             "locked": room.roster.locked,
         }
-        for room in islice((r for r in rooms if not r.name.startswith(DAILY_ROOMS)), ROOMS_LISTED)
+        for room in islice((r for r in rooms if not DAILY_ROOM.fullmatch(r.name)), ROOMS_LISTED)
     ]
     return {"type": "rooms", "rooms": listed}
 
@@ -13877,7 +13877,7 @@ class Hub:
     def new_room(self, name: str) -> Room:
         seeds = iter(random_seed, None) if self.first_seed is None else count(self.first_seed)
         room = Room(name, seeds, self.rules, self.room_rules)
-        if name.startswith(DAILY_ROOMS):
+        if DAILY_ROOM.fullmatch(name):
             room.settings = Settings(mode=Daily.name)
         elif name in self.stored_rooms:
             try:
@@ -13892,7 +13892,7 @@ class Hub:
     def keep_room(self, room: Room) -> None:
         """Past the limit the oldest goes, but first any in which nothing was played."""
         rooms, stored = self.stored_rooms, dump_room(room)
-        if room.name.startswith(DAILY_ROOMS) or rooms.get(room.name) == stored:
+        if DAILY_ROOM.fullmatch(room.name) or rooms.get(room.name) == stored:
             return
         rooms.pop(room.name, None)
         rooms[room.name] = stored
@@ -14237,7 +14237,7 @@ class Site:
         if page not in PAGES:
             raise Refusal("not-found", "There is no such page.")
         if page == DAILY_PAGE:
-            return self._redirect(room_path(f"{DAILY_ROOMS}{secrets.token_hex(3)}", **kept))
+            return self._redirect(room_path(f"daily-{secrets.token_hex(3)}", **kept))
         if (room := parse_room_name(typed)) != typed:
             return self._redirect(room_path(room, page, **kept))  # each room has one address
         self.hub.invitation = await asyncio.to_thread(on_present_network, self.invitation)
@@ -14330,7 +14330,7 @@ class Site:
     def _config(self, room: str) -> Json:
         invitation, hub = self.hub.invitation, self.hub
         # A friend who came to one's own Daily room would turn it into a duel of Classic.
-        shared, page = (MAIN_ROOM, DAILY_PAGE) if room.startswith(DAILY_ROOMS) else (room, "/")
+        shared, page = (MAIN_ROOM, DAILY_PAGE) if DAILY_ROOM.fullmatch(room) else (room, "/")
         link = invitation.link(shared, admits=True, page=page)
         has_qr = invitation.url and self.qr_codes.spend(time.monotonic())
         return {

@@ -267,6 +267,15 @@ def test_rooms_have_mazes_of_their_own_unless_there_is_a_seed(tmp_path, options,
         assert len({tuple(player.expect("round")["maze"]) for player in players}) == different
 
 
+def test_only_the_rooms_that_the_daily_link_makes_are_unlisted_and_open_on_daily(serve):
+    server = serve()
+    own = server.get("/daily").headers["Location"].removeprefix("/?")
+    alone, crew = server.join(own), server.join("room=Daily+crew")
+    assert [each.expect("room")["mode"] for each in (alone, crew)] == ["daily", "classic"]
+    crew.send("rooms")
+    assert [room["name"] for room in crew.expect("rooms")["rooms"]] == ["daily-crew"]
+
+
 def test_the_link_and_qr_code_follow_the_room(serve):
     server = serve("--url", " https://pacman-1.hle.world/ ", "--pin", "123 456")
     tidy = server.get("/?room=Game%20Night").headers["Location"]
