@@ -14488,7 +14488,7 @@ def back_up_folder(data: Path, folder: Path) -> None:
     except (OSError, sqlite3.Error, FolderProblem) as error:
         cause = str(error) if isinstance(error, FolderProblem) else f"{cause_of(error)}."
         sys.exit(f"Cannot back up {str(data)!r} to {str(folder)!r}. {cause[0].upper()}{cause[1:]}")
-    print(f"Backed up the records. New replays: {copied}. To restore, use it as --data.")
+    print(f"Backed up the records. Copied replays: {copied}. To restore, use it as --data.")
 
 
 def listen(address: IPv4Address | IPv6Address, port: int) -> socket.socket:
