@@ -138,7 +138,10 @@ def test_no_socket_is_tried_until_http_answers_and_a_stopped_game_is_seldom_aske
         window.asked = { sockets: 0, probes: 0, skipped: 0 };
         const [now, get] = [performance.now.bind(performance), fetch];
         performance.now = () => now() + asked.skipped;
-        fetch = (...request) => ++asked.probes && get(...request);
+        fetch = (path, options) => {
+          if (path.endsWith("/healthz")) asked.probes++;
+          return get(path, options);
+        };
         WebSocket = class extends WebSocket {
           constructor(url) { super(url); asked.sockets++; }
         };
