@@ -5949,7 +5949,11 @@ function predict(before, steers) {
   const state = { ...before, tick, status, players, ghosts, dots: before.dots.slice(), events: [] };
   const present = [...players.keys()].filter((seat) => tick >= status.out[seat]);
   for (const seat of present) predictMeal(state, seat);
-  for (const seat of present) predictMeetings(before, state, seat);
+  for (const index of present.flatMap((seat) => predictMeetings(before, state, seat))) {
+    ghosts[index] = { origin: board.centre, tenths: 0, route: "" }; // last, as two may meet one
+    status.scared[index] = 0;
+    status.home[index] = tick + rules.ghost_rest_ticks;
+  }
   return state;
 }
 
@@ -5973,9 +5977,11 @@ function predictMeal({ board, rules, tick, status, players, ghosts, dots, events
   }
 }
 
-/** @type {(before: State, state: State, seat: number) => void} */
+/** @type {(before: State, state: State, seat: number) => number[]} The ghosts that it eats. */
 function predictMeetings(before, { board, rules, tick, status, players, ghosts, events }, seat) {
   const me = players[seat];
+  /** @type {number[]} */
+  const eaten = [];
   const [from, to] = [me.moved ? before.players[seat].tile : me.tile, me.tile];
   ghosts.forEach((ghost, index) => {
     const was = before.ghosts[index];
@@ -5984,9 +5990,7 @@ function predictMeetings(before, { board, rules, tick, status, players, ghosts, 
     const tile = ghostTile(board, ghost);
     if (tile !== to && (tile !== from || ghostTile(board, was) !== to)) return;
     if (tick < (status.power?.[seat] ?? status.scared[index])) {
-      ghosts[index] = { origin: board.centre, tenths: 0, route: "" };
-      status.scared[index] = 0;
-      status.home[index] = tick + rules.ghost_rest_ticks;
+      eaten.push(index);
       events.push(["ghost", seat, to, 0]);
     } else if (tick >= status.safe[seat]) {
       players[seat] = { ...me, tile, moved: tile !== from };
@@ -5994,6 +5998,7 @@ function predictMeetings(before, { board, rules, tick, status, players, ghosts, 
       status.safe[seat] = status.out[seat] + rules.safe_ticks;
     }
   });
+  return eaten;
 }
 
 /** The twin of the server's SteeringPlan. */

@@ -66,6 +66,17 @@ test("past its route, a ghost follows the corridor, and waits at the next juncti
   assert.deepEqual(advanceGhost(board, after(90), 10), after(90));
 });
 
+test("a ghost that a big player eats still catches the rival on the same tile", () => {
+  const [start] = open(replays[0]).timeline.known;
+  const board = new Board(["#######", "#     #", "### ###", "#1   2#", "#######"]);
+  const status = { ...start.status, home: [0], out: [0, 0], safe: [0, 0], power: [99, 0] };
+  const ghosts = [{ origin: 9, tenths: 0, route: "RR" }];
+  const players = Array(2).fill({ tile: 10, score: 0, heading: "U", moved: false });
+  const guess = predict({ ...start, board, tick: 50, status, ghosts, players }, ["stop", "stop"]);
+  assert.deepEqual(guess.events, [["ghost", 0, 10, 0]]);
+  assert.deepEqual(guess.status.out, [0, 81]);
+});
+
 test("a catch is foreseen in the tick in which a ghost reaches the end of its route", () => {
   const [start] = open(replays[0]).timeline.known;
   const board = new Board(["#######", "#     #", "### ###", "#1   2#", "#######"]);
