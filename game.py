@@ -614,6 +614,7 @@ class Match:
     rules: Rules = Rules()
     teams: tuple[int, ...] = ()  # by seat, if the room plays in teams
     head_starts: tuple[int, ...] = ()  # by seat, the points that it begins with, if any has some
+    ghosts: int | None = None  # how many, for a replay from before the last kinds were added
 
 
 def look_of(match: Match, seat: int) -> int:
@@ -1198,7 +1199,7 @@ class Round:
         spots = cycle(self.rng.sample(HOUSE_SPOTS, len(HOUSE_SPOTS)))
         self.ghosts = [
             Ghost(kind(), self, next(spots), release_at + order * self.rules.ghost_release_ticks)
-            for order, kind in enumerate(GHOSTS)
+            for order, kind in enumerate(GHOSTS[: self.match.ghosts])
         ]
 
     def places(self, forfeited: Collection[int] = ()) -> list[int]:
@@ -4107,6 +4108,7 @@ def error_view(refusal: Refusal) -> Json:
 REPLAY_FORMAT: Final = "pacman-duel-replay"
 REPLAY_VERSION: Final = 1
 PACK_LINES: Final = 40
+FEWEST_GHOSTS: Final = 4  # that any release has had
 CPU_NAME: Final = re.compile(r"CPU (?:[0-9] )?\((\w+)\)")  # with its level
 
 
@@ -4243,10 +4245,14 @@ def verify_replay(text: str) -> Round:
             "mode": str(mode),
             "length": int(length),
             "players": list(who),
+            "state": [_, _, list(ghosts), *_],
         } if mode in MODES and MODES[mode].fewest_players <= len(who) <= MODES[mode].most_players:
-            round = Round(match_of(header, Match(seed, mode, (Seat(),) * len(who)), length))
+            plain = Match(
+                seed, mode, (Seat(),) * len(who), ghosts=max(len(ghosts) // 3, FEWEST_GHOSTS)
+            )
+            round = Round(match_of(header, plain, length))
         case _:
-            raise BadReplay(f"line {number} lacks a valid seed, mode, length or players")
+            raise BadReplay(f"line {number} lacks a valid seed, mode, length, players or state")
     frames = FrameWriter(round)
     if (header.get("maze"), header.get("state")) != (round.maze.rows(), frames.whole(0)):
         raise BadReplay(f"line {number} differs: this seed gives another maze or start")

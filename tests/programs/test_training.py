@@ -104,7 +104,8 @@ def test_the_picture_has_everyone_in_their_place_and_colour():
         assert colour_at(player.tile, right=-5) == COLOURS[player.seat]
         if player.tile % game.WIDTH > 1:  # where its team's outline is clear of the picture's edge
             assert colour_at(player.tile, right=-14) == TEAMS[player.seat % 2].colour
-    for ghost in env.episodes.round.ghosts:
+    on_top = {ghost.tile: ghost for ghost in env.episodes.round.ghosts}
+    for ghost in on_top.values():
         assert colour_at(ghost.tile, down=4) == ghost.kind.colour
     dot = min(env.episodes.seen.tiles_of(".")) + 1
     assert colour_at(dot) != colour_at(dot, right=5) == "#0a0a0a" != colour_at(0)

@@ -1,11 +1,14 @@
 """A new ghost or mode is one class in game.py. This adds some to a copy, and plays them."""
 
+import subprocess
+import sys
+
 import pytest
 from playwright.sync_api import expect
 
 from assets import GAME
 from grid import at
-from harness import NO_GHOSTS, QUICK, ranked, until
+from harness import NO_GHOSTS, QUICK, ROOT, ranked, until
 
 GHOST = """
 class Homebody(GhostKind):
@@ -46,12 +49,22 @@ class Mirror(Mode):
 
 
 @pytest.fixture
-def server(serve, tmp_path):
+def extended(tmp_path):
     source = GAME.read_text()
     for addition, place in [(GHOST, "\nGHOSTS: Final"), (MODE, "\nMODES: Final")]:
         source = source.replace(place, addition + place)
     (tmp_path / "game.py").write_text(source)
-    return serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(2), folder=tmp_path)
+    return tmp_path / "game.py"
+
+
+@pytest.fixture
+def server(serve, extended):
+    return serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(2), folder=extended.parent)
+
+
+def test_a_replay_from_before_the_new_ghost_still_verifies(extended):
+    command = [sys.executable, extended, "--verify", ROOT / "tests/stored/replay-1-tag.jsonl"]
+    assert subprocess.check_output(command, text=True).startswith("Confirmed")
 
 
 def test_one_class_adds_a_ghost_and_one_adds_a_mode(server, visit):
