@@ -4247,10 +4247,8 @@ def verify_replay(text: str) -> Round:
             "players": list(who),
             "state": [_, _, list(ghosts), *_],
         } if mode in MODES and MODES[mode].fewest_players <= len(who) <= MODES[mode].most_players:
-            plain = Match(
-                seed, mode, (Seat(),) * len(who), ghosts=max(len(ghosts) // 3, FEWEST_GHOSTS)
-            )
-            round = Round(match_of(header, plain, length))
+            seats, kinds = (Seat(),) * len(who), max(len(ghosts) // 3, FEWEST_GHOSTS)
+            round = Round(match_of(header, Match(seed, mode, seats, ghosts=kinds), length))
         case _:
             raise BadReplay(f"line {number} lacks a valid seed, mode, length, players or state")
     frames = FrameWriter(round)
@@ -10223,8 +10221,8 @@ const countedUp = (scores, { head_starts: given }, share) =>
 /** @type {(view: View, result: Result, setup: Setup) => Child[]} */
 function ranking({ you, room, counted }, { places, scores, tally, titles, series }, setup) {
   const order = [...scores.keys()].sort((a, b) => places[a] - places[b] || scores[b] - scores[a]);
-  const rows = order.map((seat) => {
-    return h(
+  const rows = order.map((seat) =>
+    h(
       seat === you ? "li.own" : "li",
       { key: seat, style: { color: COLOURS[lookOf(setup, seat)] } },
       seatAvatar(setup, seat),
@@ -10235,8 +10233,8 @@ function ranking({ you, room, counted }, { places, scores, tally, titles, series
       ),
       series ? seriesStars(series[seat], room.series) : winCount(tally[seat]),
       h("b.number", scoreLabel(seat), ownScore(setup, countedUp(scores, setup, counted), seat)),
-    );
-  });
+    ),
+  );
   const target = room.series ? `: first to ${room.series}` : "";
   return [series && h("h3", `Series${target}`), h("ol.ranking", rows)];
 }
@@ -11539,12 +11537,9 @@ function tools(view, app) {
     ...style(muted ? "muted" : "sound"),
     props: { key: "mute" },
   });
+  const menu = button("Options", () => app.open("options"), style("options"));
   return [
-    h(
-      "div",
-      mute,
-      button("Options", () => app.open("options"), style("options")),
-    ),
+    h("div", mute, menu),
     h(
       "div",
       offered("pause") && button("Pause", () => app.send("pause"), style("pause", isBare)),
@@ -11696,6 +11691,9 @@ const NOBODY = {
 const NO_ROOM = /** @type {Room} */ ({ ...EMPTY_ROOM, you: NOBODY }); // until the first has come
 const RECONNECTING = { status_parts: ["Reconnecting…"], notice_parts: [] };
 
+/** @type {(keyof Room)[]} */
+const SETTINGS = ["mode", "length", "series", "teams", "shuffle", "relaxed", "head_start"];
+
 /** What the server has said. */
 class Session {
   /** @type {Room | undefined} */
@@ -11718,18 +11716,7 @@ class Session {
 
   /** @type {(room: Room, replay: string, now: number) => void} */
   noteResult(room, replay, now) {
-    const { mode, length, series, teams, shuffle, relaxed, head_start, seats, cpus } = room;
-    const nextMatch = JSON.stringify([
-      mode,
-      length,
-      series,
-      teams,
-      shuffle,
-      relaxed,
-      head_start,
-      seats,
-      cpus,
-    ]);
+    const nextMatch = JSON.stringify([room.seats, room.cpus, ...SETTINGS.map((key) => room[key])]);
     if (replay !== this.shown.replay) {
       const readBy = now + FREEZE_MS + RESULT_MS + (room.result?.champion ? PODIUM_MS : 0);
       const until = CONFIG.big_screen ? readBy + RESULT_MS : Infinity;
