@@ -147,6 +147,7 @@ def test_a_translator_changes_no_name_chat_or_pin_and_sets_nothing_off(serve, vi
     server = serve("--url", "https://p.hle.world", "--pin", "482913", rules=CALM)
     tab = visit(f"{server.url}/?room=kitchen", script=TUNES)
     tab.click("Start Solo"), tab.playing(), tab.page.keyboard.press("d"), tab.js(TRANSLATOR)
+    tab.reaches(at(2, 1))  # a solo round in which nobody has steered would make way
     server.join("room=kitchen", name="Hunter").send("chat", text="hello there")
     tab.sees("Waitingo too playo: Hunter"), tab.sees("Hunter: hello there")
     tab.page.keyboard.press("p"), tab.sees("PAUSEDo")

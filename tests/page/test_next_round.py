@@ -86,18 +86,17 @@ def test_the_winner_of_three_gives_a_head_start_and_everyone_sees_the_head_start
     tab = visit(server.url)
     tab.page.keyboard.down("d")
     rival = server.join(name="Bo")
-    tab.click("Ready")
+    tab.click("Ready"), rival.expect("round")
     for wins in (1, 2):
         tab.label(f"Wins: {wins}").wait_for()
         expect(tab.button("Head start")).to_have_count(0)
-        rival.send("rematch"), tab.click("Rematch")
-        tab.hears("room", lambda room: room["phase"] == "countdown")
+        rival.send("rematch"), tab.click("Rematch"), rival.expect("round")
         rival.send("input", steer="D")  # into a wall, but a round without steering does not count
     tab.click("Head start"), tab.hears("room", lambda room: room["head_start"])
     expect(tab.face("Bo")).to_contain_text("+")
-    rival.send("rematch"), tab.click("Ready")
+    with tab.glimpses("Head start for Bo."):
+        rival.send("rematch"), tab.click("Ready")
     points = tab.hears("round", lambda it: it["head_starts"])["head_starts"][1]
-    tab.sees("Head start for Bo.")
     expect(tab.label("Player 2 score").last).to_have_text(f"0 + {points}")
     tab.click("Details"), tab.sees(f"Head start +{points}")
     tab.click("Watch replay"), tab.label("Seek").fill("0")

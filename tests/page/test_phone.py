@@ -93,6 +93,6 @@ def test_danger_comes_before_other_news_and_a_pad_alone_shows_it_and_the_count(s
     tab = visit(server.url, phone(320, 454))
     tab.tap("Brawl", "Options")
     tab.switch("Pad only").tap()
-    server.join(), server.join(), server.join(watch=True), tab.tap("Ready")
-    expect(tab.label("D-pad")).to_contain_text("1")
+    with tab.glimpses("1", "[aria-label=D-pad]"):
+        server.join(), server.join(), server.join(watch=True), tab.tap("Ready")
     tab.sees("Run! A big rival")

@@ -65,7 +65,7 @@ def test_two_tabs_duel_and_rematch(serve, visit):
     two.sees("You win!"), one.sees("Good Sport")
     two.button("Rematch").dblclick(), expect(two.button("You're ready")).to_be_focused()
     one.sees(f"{second} is ready."), two.sees(f"Waiting for {first}…")
-    one.page.keyboard.press("Enter")
+    one.takes_in_the_card(), one.page.keyboard.press("Enter")
     one.button("Leave").dblclick(), one.wait_ticks(2)
     assert one.hears("room")["you"]["playing"]
     one.confirm()
@@ -225,8 +225,8 @@ def test_whoever_is_ahead_wears_a_crown_and_a_change_is_seen_and_heard(serve, vi
     rival.send("input", steer="R"), rival.send("input", steer="stop")
     until(lambda: "fff3c4" in tab.colours("#actors"))  # the crown's rim
     tab.wait_ticks(30)
-    tab.page.keyboard.down("a")
-    tab.sees("AHEAD!")
+    with tab.glimpses("AHEAD!"):
+        tab.page.keyboard.down("a")
     assert "lead" in tab.js("tunes.flat()")
 
 

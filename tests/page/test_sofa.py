@@ -82,7 +82,7 @@ def test_a_big_screen_draws_no_ghost_as_edible_that_would_catch_someone(serve, v
 
 
 def test_the_leader_locks_the_room_removes_a_browser_undoes_it_and_passes_the_lead(serve, visit):
-    server = serve()
+    server = serve(rules={"solo_wait_ticks": 9000})
     leader = visit(f"{server.url}/?room=den")
     pest = visit(leader.page.url)
     pest.call_me("Pest")
@@ -149,8 +149,9 @@ def test_the_lobby_shows_the_next_teams_and_anyone_seated_can_start_on_a_second_
 def test_each_player_on_a_sofa_finds_their_own_rounds_in_records(serve, visit):
     sofa = visit(serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(1)).url)
     sofa.click("Add player"), sofa.page.keyboard.press("ArrowUp")
-    sofa.call_me("Bo", "Name for Arrows"), sofa.click("Close", "Ready")
-    sofa.hears("round"), sofa.page.keyboard.press("ArrowLeft"), sofa.sees("PLAYER 2 WINS")
+    sofa.call_me("Bo", "Name for Arrows"), sofa.click("Close")
+    sofa.page.keyboard.down("ArrowLeft"), sofa.click("Ready"), sofa.sees("PLAYER 2 WINS")
+    sofa.page.keyboard.up("ArrowLeft")
     sofa.click("Options", "Records"), sofa.sees("Your recent rounds")
     assert "★" not in sofa.page.locator("dialog").inner_text()
     sofa.click("Bo"), sofa.sees("★ 9")

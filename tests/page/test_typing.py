@@ -58,13 +58,13 @@ def test_a_line_of_chat_waits_when_a_round_starts_and_steers_nothing(serve, visi
 
 
 def test_only_a_refused_line_returns_to_the_field(serve, visit):
-    tab = visit(serve(rules=PATIENT).url)
+    tab = visit(serve(rules=PATIENT, limits={"CHAT_RATE": (5, 0.001)}).url)
     tab.click("Chat"), tab.page.keyboard.type("hello\n")
     tab.button("GG").evaluate("(it) => { for (let n = 0; n < 6; n++) it.click(); }")
     tab.sees("That is a lot of chat.")
     expect(tab.label("Chat message")).to_have_value("")
     tab.label("Chat message").fill("again"), tab.label("Chat message").press("Enter")
-    tab.page.wait_for_timeout(300)
+    tab.sees("Not sent: again")
     expect(tab.label("Chat message")).to_have_value("again")
 
 

@@ -4,7 +4,7 @@ import signal
 
 from playwright.sync_api import expect
 
-from browsers import TV, phone
+from browsers import HIDDEN, TV, phone
 from harness import NO_GHOSTS, QUICK, ranked
 from layout import SHARED
 
@@ -24,28 +24,33 @@ def stays_in(tab, phase, seconds=3):
 
 def test_a_host_who_went_to_send_the_link_comes_back_to_a_duel_with_no_press(serve, visit):
     server = serve(*SHARED, rules=BRIEF)
-    host = visit(server.url, phone())
-    host.tap("Invite", "Close"), host.set_hidden(True)
+    host = visit(server.url, phone(), HIDDEN)  # or the brief count could beat the first tap
+    host.tap("Invite"), host.set_hidden(False), host.tap("Close"), host.set_hidden(True)
     friend = visit(server.url, phone())
     stays_in(friend, "lobby")
     expect(host.page).to_have_title("▶ Others are waiting for you!")
-    host.set_hidden(False), friend.sees("Starting in"), friend.playing()
+    with friend.glimpses("Starting in"):
+        host.set_hidden(False)
+    friend.playing()
     assert friend.heard["round"]["ids"] == [1, 2]
 
 
 def test_a_third_stops_the_count_and_whoever_comes_during_a_round_or_a_result_plays(serve, visit):
-    server = serve(rules=CALM | ranked(3) | {"solo_wait_ticks": 50})
+    server = serve(rules=CALM | ranked(3) | {"solo_wait_ticks": 9000, "outage_ticks": 9000})
     watcher, tabs = server.join(watch=True), [visit(server.url), visit(server.url)]
     tabs[1].sees("Starting in"), tabs.append(visit(server.url, phone()))
     tabs[0].hears("room", lambda room: room["crowd"] == 4 and room["starts_in"] is None)
     for tab in tabs:
         tab.click("Ready")
     assert ids_of_next_round(watcher) == [2, 3, 4]
+    tabs[0].js("app.connection.send('unplugged')")  # a page may take longer to load than a round
+    watcher.expect("room", lambda room: room["pause"])
     during = visit(server.url, phone())
-    during.sees("You play next."), during.click("Ready"), during.sees("TIE")
+    during.sees("You play next."), during.click("Ready")
+    tabs[0].js("app.connection.send('resume')"), during.sees("TIE")
     after = visit(server.url, phone())
     for tab in tabs:
-        tab.page.locator("#card .primary").click()  # Rematch, or in the lobby Ready
+        tab.click("Ready")  # in the lobby, which takes over as the players have changed
     during.sees("Waiting for"), after.click("Ready")
     assert ids_of_next_round(watcher) == [2, 3, 4, 5, 6]
 
@@ -74,7 +79,7 @@ def test_a_ninth_is_told_and_plays_the_round_after(serve, visit):
 
 
 def test_start_now_leaves_out_someone_who_walked_away_and_tells_them(serve, visit):
-    server = serve("--seed", 3, rules=CALM | ranked(1))
+    server = serve("--seed", 3, rules=CALM | ranked(1) | {"solo_wait_ticks": 9000})
     rival, other, gone = server.join(), visit(server.url), visit(server.url, phone())
     other.page.keyboard.down("a"), other.click("Ready"), gone.tap("Ready")
     rival.expect("round"), rival.result(), rival.send("rematch"), other.click("Rematch")
@@ -82,7 +87,8 @@ def test_start_now_leaves_out_someone_who_walked_away_and_tells_them(serve, visi
     expect(other.page.locator("#card .primary")).to_have_text("You're ready")
     other.click("Start now"), other.confirm()
     assert ids_of_next_round(rival) == [1, 2]
-    gone.sees("You did not steer in your last round"), gone.tap("Join in")
+    gone.sees("You did not steer in your last round")
+    gone.takes_in_the_card(), gone.tap("Join in")
     rival.expect("room", seats=[1, 2, 3])
 
 
@@ -92,7 +98,7 @@ def test_a_reload_on_any_screen_keeps_the_place_and_the_press(serve, visit):
     tab.click("Ready"), tab.hears("room", lambda room: room["people"][0]["rematch"])
     tab.page.reload(), rival.send("rematch")
     assert ids_of_next_round(rival) == [1, 2]
-    tab.page.reload(), rival.send("input", steer="L"), tab.sees("PLAYER 2 WINS")
+    rival.send("input", steer="L"), tab.page.reload(), tab.sees("PLAYER 2 WINS")
     tab.page.reload(), tab.sees("PLAYER 2 WINS"), tab.click("Rematch"), rival.send("rematch")
     assert ids_of_next_round(rival) == [1, 2]
 

@@ -62,6 +62,7 @@ def test_a_round_may_have_fewer_players_than_the_last(serve, visit):
     third.expect("round"), third.send("input", steer="L"), third.send("input", steer="R")
     third.result(), third.close()
     tab.hears("room", lambda room: room["seats"] == [1, 2])
+    tab.more("30 s")  # or it could be over before it is looked at
     rival.send("rematch"), tab.click("Ready")
     tab.hears("round", lambda it: len(it["players"]) == 2), tab.playing()
     expect(tab.label("Player 3 score")).to_have_count(0)

@@ -8,15 +8,29 @@ from layout import screenshot
 
 NAMES = ["Ada", "Ben", "Christabel", "Dev", "Eve", "Fay", "Gus", "Hal"]
 RULES = QUICK | NO_GHOSTS | ranked(2)
+# The page holds the key as its next round comes, which could be over before the test got to it.
+STEER_INWARDS = """(width) => {
+  const { round } = ON_MESSAGE;
+  ON_MESSAGE.round = (app, setup, now) => {
+    ON_MESSAGE.round = round;
+    round(app, setup, now);
+    const start = setup.state[1][2 * setup.ids.indexOf(app.view.own.id)];
+    const [key, code] = start % width < Math.floor(width / 2) ? ["d", "KeyD"] : ["a", "KeyA"];
+    dispatchEvent(new KeyboardEvent("keydown", { key, code }));
+  };
+}"""
 
 
-def steer_inwards(tab):
+def start_of(tab):
     """Returns the seat and the tile that it starts from."""
-    setup = tab.heard["round"]
+    setup = tab.hears("round")
     seat = setup["ids"].index(tab.heard["welcome"]["id"])
-    start = setup["state"][1][2 * seat]
-    tab.page.keyboard.down("d" if start % WIDTH < WIDTH // 2 else "a")
-    return seat, start
+    return seat, setup["state"][1][2 * seat]
+
+
+def result_after(last, tab):
+    room = tab.hears("room", lambda it: it["result"] and it["result"]["replay"] != last["replay"])
+    return room["result"]
 
 
 def test_a_team_series_ends_on_the_same_podium_on_every_screen(serve, visit, relay, tmp_path):
@@ -39,9 +53,9 @@ def test_a_team_series_ends_on_the_same_podium_on_every_screen(serve, visit, rel
         for tab, name in [(tv, "tv"), (leader, "leader"), (phones[-1], "friend")]:
             screenshot(tab, f"party-lobby-{name}")
         for tab in phones:
-            tab.click("Ready")
+            tab.js(STEER_INWARDS, WIDTH), tab.click("Ready")
 
-        starts = [tab.hears("round") and steer_inwards(tab) for tab in phones]
+        starts = [start_of(tab) for tab in phones]
         result = tv.hears("room", lambda room: room["result"])["result"]
         assert all(tv.tile(seat) != start for seat, start in starts)
         assert sorted(tv.heard["round"]["teams"]) == [0] * 4 + [1] * 4
@@ -50,10 +64,10 @@ def test_a_team_series_ends_on_the_same_podium_on_every_screen(serve, visit, rel
         for tab in phones:
             tab.page.keyboard.up("d"), tab.page.keyboard.up("a")
         while not result["champion"]:  # from here on, the leader's team wins
+            leader.js(STEER_INWARDS, WIDTH)
             for tab in phones:
                 tab.click("Rematch")
-            leader.hears("room", lambda room: room["phase"] == "countdown"), steer_inwards(leader)
-            result = leader.hears("room", lambda room: room["result"])["result"]
+            result = result_after(result, leader)
             leader.page.keyboard.up("d"), leader.page.keyboard.up("a")
 
         champions = [each["label"] for each in result["champion"]["champions"]]

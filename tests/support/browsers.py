@@ -28,6 +28,14 @@ IS_ANSWERED = """typeof app === "object"
     ? !app.connection.socket || app.view.entered
     : !document.getElementById("cover")?.textContent.startsWith("Loading")"""
 CLIPBOARD = "navigator.clipboard.writeText = async (text) => { window.copied = text; }"
+HIDDEN = "Object.defineProperty(document, 'hidden', { value: true, configurable: true })"
+WATCH_FOR = """([text, selector]) => {
+  window.hasShown = false;
+  new MutationObserver((_, observer) => {
+    window.hasShown = Boolean(document.querySelector(selector)?.innerText.includes(text));
+    if (hasShown) observer.disconnect();
+  }).observe(game, { subtree: true, childList: true, characterData: true });
+}"""
 # `pads` is what the page finds, and `newPad` makes one.
 GAMEPADS = """
     window.newPad = (id) => {
@@ -103,6 +111,8 @@ class Tab:
     def _hear(self, text):
         message = json.loads(text)
         self.heard["frame" if isinstance(message, list) else message["type"]] = message
+        if isinstance(message, dict) and message["type"] == "round":
+            self.heard["frame"] = message["state"]  # the last was another round's
 
     @property
     def layer(self):
@@ -117,9 +127,10 @@ class Tab:
         return self.page.get_by_role("switch", name=name)
 
     def face(self, name=None):
-        """In the lobby. With no name, the page's own."""
-        who = {"has_text": name} if name else {"has": self.page.get_by_label("you", exact=True)}
-        return self.page.locator(".face").filter(**who).first
+        """In the lobby. With no name, the page's own. "Bo" is not the random "Bold Fig"."""
+        page = self.page
+        who = page.get_by_text(name, exact=True) if name else page.get_by_label("you", exact=True)
+        return page.locator(".face").filter(has=who).first
 
     def more(self, *choices):
         self.click("More", *choices, "Close")
@@ -177,6 +188,17 @@ class Tab:
         found = found.locator("visible=true").first
         expect(found).to_be_visible(timeout=patience * 1000)
 
+    @contextmanager
+    def glimpses(self, text, selector="#game"):
+        """For what the block brings about too briefly to be polled for: the page notes it."""
+        self.js(WATCH_FOR, [text, selector])
+        yield
+        until(lambda: self.js("hasShown"), describe=lambda: f"{selector} never showed {text}")
+
+    def takes_in_the_card(self):
+        """A tap or a key is ignored as a stray one while the card after a round is new."""
+        self.until("app.view.menu && performance.now() > app.focus.shownAt + NOTICE_MS")
+
     def until(self, expression, patience=PATIENCE):
         """Polled from outside: the page's policy forbids the eval that Playwright's wait uses.
 
@@ -222,11 +244,14 @@ class Tab:
         )
 
     def push(self, *buttons, pad=0):
-        """Each is held for long enough to be polled, as a thumb would."""
+        """Each is held for long enough to be polled, as a thumb would.
+
+        The timer is the page's own, so that its next poll comes first however slowly it runs.
+        """
         for button in buttons:
             for pressed in ("true", "false"):
                 self.js(f"void (pads[{pad}].buttons[{button}].pressed = {pressed})")
-                self.page.wait_for_timeout(90)
+                self.js("new Promise((done) => setTimeout(done, 90))")
 
     def touch(self, *points):
         """Put one finger on a point, move it there, or with no point lift it."""
