@@ -9124,8 +9124,8 @@ function nameField(view, app, person, label = "Name") {
 
 /** Sends each name once its field is left. The draft stays until the server has answered. */
 class Names {
-  /** @type {Set<string>} Fields, on this connection. */
-  sent = new Set();
+  /** @type {Map<string, string | undefined>} By field, on this connection. */
+  sent = new Map();
 
   /** @param {App} app */
   constructor(app) {
@@ -9136,14 +9136,14 @@ class Names {
   follow({ online, here, drafts, field }) {
     for (const person of online ? here : []) {
       const name = nameFieldOf(person);
-      if (drafts[name] === undefined || name === field || this.sent.has(name)) continue;
-      this.sent.add(name);
+      if (name === field || drafts[name] === this.sent.get(name)) continue;
+      this.sent.set(name, drafts[name]);
       this.app.send("profile", { name: drafts[name], as: person.id });
     }
   }
 
   noteAnswer() {
-    for (const name of this.sent)
+    for (const name of this.sent.keys())
       if (name !== this.app.ui.field) this.app.setDraft(name, undefined);
     this.sent.clear();
   }

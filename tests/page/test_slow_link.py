@@ -26,6 +26,14 @@ def test_records_and_a_reload_in_a_duel(serve, visit, tmp_path):
         assert rival.result()["winner"] == 1
 
 
+def test_a_name_that_is_corrected_before_the_answer_comes_is_kept(serve, visit):
+    server = serve()
+    with Proxy(server.port, 1500) as network:
+        watcher, tab = server.join(watch=True), visit(network.url)
+        tab.call_me("Bo"), tab.call_me("Bob")
+        watcher.expect("room", lambda room: room["people"][0]["name"] == "Bob")
+
+
 def test_a_busy_room_costs_each_visitor_under_2500_bytes_a_second(serve):
     server = serve(rules=QUICK)
     crowd = [server.join(name=f"{number:020}") for number in range(127)]

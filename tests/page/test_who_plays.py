@@ -34,8 +34,7 @@ def test_once_someone_has_played_their_name_takes_a_press_and_their_score_stays_
 ):
     server = serve("--seed", 3, rules=SHORT)
     tab = visit(server.url)
-    tab.call_me("Bo"), tab.hears("people", lambda people: people["here"][0]["name"] == "Bo")
-    tab.call_me("Bob"), scores_9(tab), tab.click("Lobby")
+    tab.call_me("Bo"), tab.call_me("Bob"), scores_9(tab), tab.click("Lobby")
     visit(f"{server.url}/tv", beside=tab)
     expect(tab.face()).to_contain_text("Bob"), expect(tab.label("Name")).to_have_count(0)
     tab.face().click(), tab.click("Rename"), tab.page.keyboard.type("by\n")
