@@ -11,7 +11,7 @@ from game import SKILLS, Store, digest_of
 from harness import NO_GHOSTS, QUICK, ranked
 from records import STORED, connect, stored
 
-SHORT = QUICK | NO_GHOSTS | ranked(1)
+SHORT = QUICK | NO_GHOSTS | ranked(1) | {"countdown_ticks": 15}  # time for a held key to arrive
 
 
 def scores_9(tab, button="Start Solo"):
