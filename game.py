@@ -1991,6 +1991,12 @@ class Roster:
         if member in self.line:
             self.line.remove(member)
 
+    def leave_behind(self, member: Member) -> None:
+        """They have walked away, so any lead goes to someone who plays."""
+        self.leave_line(member)
+        if self.leader is member:
+            self.leader = None
+
     def take_seats(self) -> None:
         """In the order that they came, so that each keeps their corner and their colour."""
         first = [member for member in self.line if not member.screen.gone][:MOST_SEATS]
@@ -2009,8 +2015,8 @@ class Roster:
             member.has_played, member.screen.pressed_ready = True, False
 
     def choose_leader(self) -> None:
-        """The leader stays, or else whoever came first leads. A program never leads a person."""
-        able = [member for member in self.members if not member.screen.gone]
+        """The leader stays, or else the first player to come. A program never leads a person."""
+        able = sorted((m for m in self.members if not m.screen.gone), key=self.is_watching)
         people = [member for member in able if not member.bot]
         if self.leader not in (people or able):
             self.locked &= bool(people)  # or nobody could be asked to unlock it
@@ -2776,8 +2782,8 @@ class Lobby(RoomState):
         for member in self.roster.seated + self.roster.queue():
             member.screen.gone |= member.screen.has_failed
             if member.is_idle and not member.screen.pressed_ready:
-                self.roster.leave_line(member)
-                words = "You did not steer in your last round, so you are watching."
+                self.roster.leave_behind(member)
+                words = "You did not steer in your last round, so the others went on without you."
                 self.room.tell(member, words, partial(self.roster.is_watching, member))
         self.is_started = True
 
