@@ -2525,7 +2525,7 @@ class RoomState:
         return any(member in self.roster.line for member in screen.members)
 
     def is_watching(self, screen: Screen) -> bool:
-        return any(map(self.roster.is_watching, screen.members))
+        return bool(screen.members) and not self.is_in_line(screen)
 
     def is_long_wait(self, screen: Screen) -> bool:
         """Whether it waits to play behind a round that has no clock."""
