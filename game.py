@@ -3350,7 +3350,8 @@ class Room:
             *(line.author for line in self.chat),
             *roster.removed.values(),
         ]
-        labels = labels_of(member.person for member in sorted(self.listed, key=lambda m: m.id))
+        by_arrival = sorted(self.listed, key=lambda m: m.id or math.inf)  # a stored standing has 0
+        labels = labels_of(member.person for member in by_arrival)
         marks = marks_of(labels.values())
         for member in self.listed:
             member.label, member.mark = labels[member.person], marks[labels[member.person]]

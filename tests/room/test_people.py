@@ -161,3 +161,13 @@ def test_everyone_gets_a_mark_of_their_own_which_no_later_arrival_changes():
     marks = game.marks_of(names)
     assert list(marks.values()) == ["S", "SU", "SB", "B", "B2", "🙂", "Я", "S2", "("]
     assert game.marks_of(names[:3]).items() < marks.items()
+
+
+def test_a_mark_lasts_the_evening_in_a_room_that_remembers_the_last():
+    room = Driver()
+    room.enter(name="Mum"), room.enter(name="Max"), room.finish(1, 0)
+    room = room.restarted()
+    room.enter(name="Max"), room.enter(name="Mum")
+    before = [each["mark"] for each in room.view["people"]]
+    room.finish(1, 0)
+    assert before == [each["mark"] for each in room.view["people"]] == ["M", "MM"]
