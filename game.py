@@ -7728,6 +7728,7 @@ STAGE_CSS: Final = r"""
 }
 .scores .team {
   grid-column-start: 1;
+  grid-template-columns: minmax(0, 1fr);
   border-bottom: 2px solid;
   border-radius: 0;
 }
@@ -8103,7 +8104,7 @@ function teamRow({ timeline: { setup }, scene: { scores } }, seat) {
     h("b.score", sideScore(setup, scores, seat)),
   ];
   const rank = [-sideScores(setup, scores)[seat], team, -1];
-  return { look: ".team", seat, rank, parts: [h("div.emblem", teamBadge(team)), h("p", words)] };
+  return { look: ".team", seat, rank, parts: [h("p", words)] };
 }
 
 /** @type {(a: ScoreRow, b: ScoreRow) => number} */
@@ -12558,9 +12559,6 @@ body.big-screen {
 }
 .tall .scores .emblem {
   font-size: 0.8em;
-}
-.tall .team .emblem {
-  display: none;
 }
 .tall:not(.menu) #news {
   min-height: 2.5em; /* or the maze would change size with each message */
