@@ -12196,7 +12196,7 @@ async function explainLostRound(app, replay) {
   const saved = recent.some((/** @type {Json} */ round) => round.replay === replay);
   const fate = saved ? "Records has its score." : problem ? "" : "It has no score in Records.";
   if (app.session.live?.timeline.setup.replay === replay) return;
-  app.toast(`Your round ended while you were away. ${fate}`);
+  app.toast(`Your round was cut short. ${fate}`);
 }
 
 /** Joins the pieces, draws the view, and does what the parts ask for. */

@@ -99,7 +99,7 @@ def test_after_a_restart_the_page_says_what_became_of_its_round(serve, visit, ho
     tab.playing() if countdown == 5 else tab.sees("YOU")
     server.stop(how)
     serve(port=server.port)
-    tab.sees(f"Your round ended while you were away. {fate}")
+    tab.sees(f"Your round was cut short. {fate}")
 
 
 def test_the_beat_rises_as_time_runs_out_at_the_chosen_volume(serve, visit):

@@ -109,7 +109,7 @@ def test_after_a_restart_two_pages_are_told_of_their_round_and_get_the_count(ser
     tabs[0].click("Ready"), tabs[1].duel()
     server.stop(signal.SIGTERM), serve(port=server.port, rules=CALM)
     for tab in tabs:
-        tab.sees("Your round ended while you were away. Records has its score.")
+        tab.sees("Your round was cut short. Records has its score.")
     for tab in tabs:
         tab.sees("Starting in")
 

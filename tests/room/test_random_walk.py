@@ -220,7 +220,7 @@ class Walk(Driver):
         assert member is None or member in screen.members
         assert len(re.findall(r"[.!?](?: |$)", words)) == 1, words
         claims = {
-            "so you are watching": member in self.referee.watchers,
+            "so the others went on without you": member in self.referee.watchers,
             "The wins have been cleared": True,
             "left the round|lost the connection|got removed": self.play and self.play.forfeits,
             "were out of the round|round made way|round has ended": True,

@@ -87,7 +87,21 @@ def test_one_of_two_at_a_big_screen_watches_alone_and_is_spoken_of_by_name():
     room.act(bo, "queue", only=True)
     assert (room.notice(tv), room.lineup) == ("", "ABoCy")
     room.finish(1, 0, 0, idle=[bo]), room.act(a, "start")
-    assert room.notice(tv) == "Bo: You did not steer in your last round, so you are watching."
+    assert (
+        room.notice(tv)
+        == "Bo: You did not steer in your last round, so the others went on without you."
+    )
+
+
+def test_ready_is_the_main_button_while_anyone_at_the_page_plays_and_seats_no_watcher():
+    room, a, _ = pages(2)
+    kid = room.add_companion(a, "Kid")
+    room.act(a, "leave", only=True)
+    assert room.you(a)["actions"][0] == "rematch"
+    room.press_ready(kid)
+    assert room.lineup == "BKid"
+    room.act(kid, "leave", only=True)
+    assert room.you(a)["actions"][0] == "queue"
 
 
 def test_a_sofa_player_who_is_removed_and_added_again_has_one_standing():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from game import AWAY, BUSY, Refusal
+from game import AWAY, BUSY, Refusal, Role
 from rooms import pages, room_with
 
 
@@ -64,7 +64,9 @@ def test_whoever_never_steered_then_watches_until_they_join_in_again():
     assert room.lineup == "ABC"
     room.act(a, "start"), room.tick()
     assert room.playing() == [a, b]
-    assert room.notice(c) == "You did not steer in your last round, so you are watching."
+    assert (
+        room.notice(c) == "You did not steer in your last round, so the others went on without you."
+    )
     room.finish(1, 0), room.finish(1, 0)
     assert (room.lineup, room.you(c)["actions"]) == ("AB", ["queue"])
     room.act(c, "queue"), room.act(a, "start"), room.tick()
@@ -80,6 +82,16 @@ def test_any_press_since_keeps_them_in(press):
         room.act(c, press, "cursed" if press == "mode" else None)
     room.act(a, "start"), room.tick()
     assert room.playing() == [a, b, c]
+
+
+@pytest.mark.parametrize("role, leader", [(Role.PLAYER, "C"), (Role.PROGRAM, "A")])
+def test_a_leader_who_is_left_behind_passes_the_lead_to_a_person_who_plays(role, leader):
+    room, a = room_with(1)
+    if role is Role.PLAYER:
+        room.enter(watch=True)
+    players = [room.enter(role=role) for _ in range(2)]
+    room.finish(0, 1, 2, idle=[a]), room.act(players[0], "start"), room.tick()
+    assert (room.playing(), room.roster.leader.label) == (players, leader)
 
 
 def test_a_reload_is_no_press():
