@@ -14,7 +14,7 @@ from game import (
     labels_of,
     people_view,
 )
-from rooms import key_of, room_with
+from rooms import Driver, key_of, room_with
 
 
 def wins(room):
