@@ -106,9 +106,9 @@ class Errands:
         self.host.send(kind, **fields)
         return self.host.expect(reply or kind)
 
-    def has(self, query, *values):
+    def has(self, query):
         with closing(sqlite3.connect(self.data / game.RECORDS_FILE)) as db:
-            return db.execute(query, values).fetchone()
+            return db.execute(query).fetchone()
 
     def do_enter_a_remembered_room(self):
         self.host = Client(f"ws://127.0.0.1:{self.port}/ws?room=room-0")
@@ -168,16 +168,18 @@ class Errands:
     def do_rename(self):
         self.ask("rename", "directory", voice=self.own["voice"], name="Bo")
 
+    prepare_another_round = prepare_a_round
+
     def do_forget(self):
+        self.forgot_at = self.started
         self.ask("forget", "directory", voice=self.own["voice"])
 
     def do_save_while_replays_are_rewritten(self):
-        self.prepare_a_round()
-        self.started = time.monotonic()
         self.do_save()
 
     def do_rewrite_the_replays(self):
-        until(lambda: not self.has("SELECT 1 FROM people WHERE id = ?", self.own["person"]), 120)
+        self.started = self.forgot_at
+        until(lambda: not self.has("SELECT 1 FROM sweeps"), 120)
 
 
 def run_errands(*arguments):
