@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from game import FolderProblem, Person, Store, read_only_address, take_folder
-from harness import NO_GHOSTS, QUICK, ranked, run_game
+from harness import NO_GHOSTS, QUICK, ranked, run_game, until
 from records import STORED, board, duel, forget, save, stored
 
 SHORT = QUICK | NO_GHOSTS | ranked(1)
@@ -50,7 +50,7 @@ def test_a_game_that_starts_on_locked_records_waits_and_then_has_them_whole(serv
     other.execute("BEGIN EXCLUSIVE")
     threading.Timer(2.5, other.close).start()
     server = serve(rules=SHORT)
-    assert "Waiting for another program" in server.errors
+    until(lambda: "Waiting for another program" in server.errors)
     assert server.join(**BOB).expect("room")["standings"][0]["wins"] == 1
 
 
@@ -79,7 +79,7 @@ def test_a_backup_of_a_running_game_restores_it(serve, tmp_path):
     runs = [back_up(server.data, tmp_path / "copy") for _ in range(2)]
     assert ["replays: 1." in runs[0].stdout, "replays: 0." in runs[1].stdout] == [True, True]
     logged = rf"(?m)^\d{{4}}-\d\d-\d\d .*classic, 9 to 0 .*{result['replay']}$"
-    assert re.search(logged, server.output)
+    until(lambda: re.search(logged, server.output))
     restored = serve("--data", tmp_path / "copy", rules=SHORT)
     assert restored.join(**ANN).expect("room")["standings"][0]["wins"] == 1
     assert restored.get(f"/replays/{result['replay']}").status == 200

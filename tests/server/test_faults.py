@@ -235,7 +235,7 @@ def test_an_error_in_one_room_ends_its_round_with_a_message_and_the_others_play_
     doomed.expect("error", code="fault")
     lucky.expect("frame", tick=10)
     until(lambda: list(server.data.glob("replays/*.jsonl")))
-    assert server.errors.count("ZeroDivisionError") == 1
+    assert until(lambda: server.errors.count("ZeroDivisionError")) == 1
     assert server.join("room=doomed").expect("room")["phase"] == "lobby"
 
 

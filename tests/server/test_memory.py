@@ -111,6 +111,7 @@ def test_whatever_is_wrong_with_a_stored_room_it_is_reported_and_starts_afresh(s
     for number in range(len(texts)):
         room = server.join(f"room={number}").expect("room")
         assert (room["seats"], room["standings"]) == ([1, None], [])
+    server.stop()  # a thread writes the log, and has finished by then
     assert server.errors.count("starts afresh") == len(texts)
 
 

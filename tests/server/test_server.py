@@ -141,7 +141,7 @@ def test_a_reset_during_accept_does_not_stop_the_game_accepting(serve):
     server = serve(fault="windows_accept")
     server.may_fail = True
     assert server.join().expect("room")["phase"] == "lobby"
-    assert "ConnectionResetError" in server.errors
+    until(lambda: "ConnectionResetError" in server.errors)
 
 
 def test_the_qr_code_in_the_terminal_has_its_own_colours(serve):
