@@ -90,7 +90,7 @@ from collections.abc import (
     Sequence,
 )
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, timedelta
@@ -14622,8 +14622,10 @@ async def run_server(listener: socket.socket, site: Site) -> None:
             await writer
 
 
-def set_up_logs(verbose: bool) -> None:
-    """Threads do the writing, since a console stops it on Ctrl+S, or while text is selected."""
+def start_logs(verbose: bool) -> ExitStack:
+    """Threads do the writing, since a console stops it on Ctrl+S, or while text is selected.
+    Closing the stack waits for their last lines."""
+    writers = ExitStack()
     for logger, stream, form in [
         (logging.getLogger(), sys.stderr, "%(asctime)s %(message)s"),
         (console, sys.stdout, "%(message)s"),
@@ -14632,16 +14634,16 @@ def set_up_logs(verbose: bool) -> None:
         handler.setFormatter(logging.Formatter(form, LOG_TIME))
         logger.addHandler(QueueHandler(lines))
         (writer := QueueListener(lines, handler)).start()
-        atexit.register(writer.stop)
+        writers.callback(writer.stop)
     logging.raiseExceptions = False  # a console that has gone is no fault of the game's
     console.propagate = False
     console.setLevel(logging.INFO)
     log.setLevel(logging.DEBUG if verbose else logging.WARNING)
     logging.getLogger("asyncio").addFilter(is_worth_logging)
+    return writers
 
 
 def host(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> None:
-    set_up_logs(options.verbose)
     allow_many_sockets()
     store = Store(options.data)
     store.take_folder()
@@ -14673,7 +14675,8 @@ def run_command(options: argparse.Namespace, rules: Rules, room_rules: RoomRules
         seed = random_seed() if options.seed is None else options.seed
         print("\n".join(generate_maze(seed).rows()))
     else:
-        host(options, rules, room_rules)
+        with start_logs(options.verbose):
+            host(options, rules, room_rules)
 
 
 def prepare_stdout() -> None:
