@@ -129,6 +129,9 @@ class Walk:
     def press(self, tab, selector):
         tab.js("(selector) => document.querySelector(selector)?.click()", selector)
 
+    def reload(self, tab):
+        tab.page.reload(), tab.until("typeof app === 'object'")  # the script follows the page
+
     def turn_the_screen(self, tab):
         resize(tab, *self.rng.choice(self.sizes[tab]))
 
@@ -179,7 +182,7 @@ def test_a_phone_a_desktop_and_a_tv(serve, visit):
     until(walk.watch_for_the_podium)
     desktop.page.keyboard.up("d")
     odds = {
-        lambda tab: tab.page.reload(): 3,
+        walk.reload: 3,
         walk.come_or_go: 5,
         walk.turn_the_screen: 17,
         walk.press_a_key: 20,
