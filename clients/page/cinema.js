@@ -103,8 +103,7 @@ function pointsTable(setup, breakdown) {
   const hasRoom = breakdown.length <= MOST_SEATS_WITH_TIMES;
   const cell = ([times, points] = [0, 0]) =>
     h("td", times ? [hasRoom && h("small", `${times}×`), h("b", signed(points) || 0)] : "–");
-  const total = (/** @type {string} */ kind) =>
-    breakdown.reduce((sum, own) => sum + (own[kind]?.[1] ?? 0), 0);
+  const total = (/** @type {string} */ kind) => sum(breakdown.map((own) => own[kind]?.[1] ?? 0));
   const kinds = [...new Set(paid)].sort((one, other) => total(other) - total(one));
   const rows = kinds.map((kind) => {
     const cells = breakdown.map((own) => cell(own[kind]));
