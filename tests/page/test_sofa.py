@@ -147,7 +147,8 @@ def test_the_lobby_shows_the_next_teams_and_anyone_seated_can_start_on_a_second_
 
 
 def test_each_player_on_a_sofa_finds_their_own_rounds_in_records(serve, visit):
-    sofa = visit(serve("--seed", 3, rules=QUICK | NO_GHOSTS | ranked(1)).url)
+    rules = NO_GHOSTS | ranked(1) | {"countdown_ticks": 15}  # time for a held key to arrive
+    sofa = visit(serve("--seed", 3, rules=rules).url)
     sofa.click("Add player"), sofa.page.keyboard.press("ArrowUp")
     sofa.call_me("Bo", "Name for Arrows"), sofa.click("Close")
     sofa.page.keyboard.down("ArrowLeft"), sofa.click("Ready"), sofa.sees("PLAYER 2 WINS")
