@@ -1,22 +1,27 @@
 #!/usr/bin/env python3
 """Open replay files in the browser, one after another, each with what its bots printed.
 
-python -m clients.watch FILE...
+    python -m clients.watch FILE...
+
+It serves them on loopback until Ctrl+C. A browser in a sandbox, such as Ubuntu's, could not open
+a page in the temporary folder.
 """
 
 import argparse
 import sys
+import time
 import webbrowser
 from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from tempfile import mkdtemp
+from threading import Thread
 
 if not __package__:  # run as a file, from any folder
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from clients.common.console import accept_any_letter
 from clients.common.extras import needs
-from clients.common.files import write_whole
 from clients.league.prints import prints_file_of, read_prints
 
 with needs(as_program=__name__ == "__main__"):
@@ -25,11 +30,44 @@ with needs(as_program=__name__ == "__main__"):
     from clients.replays import read_replay
 
 
+class PageServer(ThreadingHTTPServer):
+    """Each page has a secret path, so that no other user or site can read it."""
+
+    def __init__(self, pages: list[bytes], port: int) -> None:
+        try:
+            super().__init__(("127.0.0.1", port), PageRequest)
+        except OSError as error:
+            raise ValueError(f"Cannot use port {port}: {error.strerror}.") from None
+        self.pages = {f"/{game.new_secret()}": page for page in pages}
+        self.links = [f"http://127.0.0.1:{self.server_port}{path}" for path in self.pages]
+
+
+class PageRequest(BaseHTTPRequestHandler):
+    server: PageServer
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # the tab was closed
+            super().handle()
+
+    def do_GET(self) -> None:
+        if not (page := self.server.pages.get(self.path)):
+            self.send_error(HTTPStatus.NOT_FOUND)
+            return
+        self.send_response(HTTPStatus.OK)
+        self.send_header("Content-Type", "text/html; charset=utf-8")
+        self.end_headers()
+        self.wfile.write(page)
+
+    def log_message(self, *_: object, **__: object) -> None:
+        """The terminal is for the links."""
+
+
 def parse_options() -> argparse.Namespace:
     parser = game.OneLineParser(description="Open Pac-Man Duel replays in the browser.")
     add = parser.add_argument
     add("files", nargs="+", type=game.typed_path, metavar="FILE", help="as the arena saves")
     add("--tick", type=game.number_between(0, game.FOREVER), default=0, help="where to start")
+    add("--port", type=game.number_between(0, 65535), default=0, help="any free one by default")
     add("--no-browser", action="store_true", help="only print the link")
     return parser.parse_intermixed_args()
 
@@ -51,11 +89,12 @@ def show(links: list[str], only_print: bool) -> None:
 
 def watch(options: argparse.Namespace) -> None:
     pages = [page_for(file, options.tick) for file in options.files]
-    folder = Path(mkdtemp(prefix="pacman-duel-"))  # it stays, as the browser outlives this program
-    paths = [folder / f"game-{number}.html" for number in range(1, len(pages) + 1)]
-    for path, page in zip(paths, pages, strict=True):
-        write_whole(path, page)
-    show([path.resolve().as_uri() for path in paths], options.no_browser)
+    with PageServer(pages, options.port) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        print("Ctrl+C stops the viewer.")
+        show(server.links, options.no_browser)
+        while True:
+            time.sleep(60)  # on Windows, Ctrl+C ends a sleep but not a wait for a thread
 
 
 def main() -> None:

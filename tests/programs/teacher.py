@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 
 from harness import ROOT
 from launcher import PATIENCE
@@ -55,6 +56,12 @@ class Programs:
         output, errors = process.communicate(timeout=PATIENCE)
         assert process.returncode == status, errors
         return output, errors
+
+    def link_to(self, replay, *options, **settings):
+        """From a viewer that goes on serving it."""
+        viewer = self.start("watch", replay, *options, "--no-browser", **settings)
+        links = (line.split()[-1] for line in viewer.stdout if line.startswith("Watch at"))
+        return next(links, None) or pytest.fail(viewer.stderr.read())
 
     def league(self, *arguments, **settings):
         """Of short games. Returns its JSON and its stderr."""

@@ -240,7 +240,7 @@ def test_the_table_names_commands_that_open_the_worst_loss_and_the_final(program
     opened.touch()
     browser = f"sh -c 'echo \"$0\" >> {opened}' %s"
     saved = set((tmp_path / "r").iterdir())
-    viewer = programs.start("watch", *replays, BROWSER=browser, TMPDIR=str(tmp_path))
+    viewer = programs.start("watch", *replays, BROWSER=browser)
     for number, replay in enumerate(replays, 1):
         if number > 1:
             print(file=viewer.stdin, flush=True)
@@ -248,6 +248,7 @@ def test_the_table_names_commands_that_open_the_worst_loss_and_the_final(program
         [link] = links  # the next one waits for Enter
         with urlopen(link) as page:
             assert f'"name": "{replay.removeprefix("r/")}"' in page.read().decode()
+    viewer.send_signal(signal.SIGINT)
     output, errors = viewer.communicate(timeout=PATIENCE)
     assert (link in output, errors, viewer.returncode) == (True, "", 0)
     assert set((tmp_path / "r").iterdir()) == saved

@@ -185,5 +185,5 @@ def test_every_command_takes_a_tilde_for_the_home_folder(programs, tmp_path):
     assert [row["forfeits"] for row in report["table"]] == [0, 0]
     assert {path.name for path in home.iterdir()} == {"class", "games", "results.html"}
     replay = min((home / "games").glob("*.jsonl")).name
-    programs.run("watch", f"~/games/{replay}", "--no-browser", HOME=str(home), TMPDIR=str(home))
+    assert programs.link_to(f"~/games/{replay}", HOME=str(home))
     assert not (tmp_path / "~").exists()

@@ -1,6 +1,9 @@
 """The results page, from a file in real Chromium."""
 
 from collections import Counter
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import pytest
 from playwright.sync_api import expect
@@ -46,11 +49,6 @@ def tab(held, visit):
 def sees(tab, text):
     """`tab.sees` looks only in the game's own page."""
     expect(tab.page.get_by_text(text)).to_be_visible()
-
-
-def link_to(programs, replay, *options):
-    output, _ = programs.run("watch", replay, *options, "--no-browser", TMPDIR=str(programs.folder))
-    return output.split()[-1]
 
 
 def watch_to_the_end(tab):
@@ -128,7 +126,7 @@ def test_a_game_of_eight_shows_each_teams_total_on_one_screen(programs, visit):
 def test_prints_show_as_text_at_their_tick(held, visit):
     programs, report = held
     replay = next(each["replay"] for each in report["games"] if each["prints"])
-    tab = visit(link_to(programs, replay, "--tick", 6))
+    tab = visit(programs.link_to(replay, "--tick", 6))
     sees(tab, "Nothing has been printed yet.")
     tab.page.keyboard.press("ArrowRight")
     expect(tab.label("Prints")).to_have_text("tick 7 · Zoë</script><b>at 7")
@@ -138,12 +136,12 @@ def test_prints_show_as_text_at_their_tick(held, visit):
 
     file = programs.folder / replay
     file.write_text(file.read_text().replace('"state":[3,', '"state":[33,'))
-    tab.page.goto(link_to(programs, replay))
+    tab.page.goto(programs.link_to(replay))
     sees(tab, "This game cannot be shown. That replay is damaged at line 4.")
 
 
 def test_a_replay_with_no_prints_opens_at_its_tick_and_ends_with_its_points(programs, visit):
-    tab = visit(link_to(programs, ROOT / "tests/stored/replay-1-tag.jsonl", "--tick", 9))
+    tab = visit(programs.link_to(ROOT / "tests/stored/replay-1-tag.jsonl", "--tick", 9))
     expect(tab.page.locator("#game-title")).to_have_text("Tick 9")
     expect(tab.page).to_have_title("replay-1-tag.jsonl")
     expect(tab.label("Prints")).to_be_hidden()
@@ -158,17 +156,27 @@ def test_a_replay_with_no_prints_opens_at_its_tick_and_ends_with_its_points(prog
     ]
 
 
+def test_the_viewer_gives_out_only_its_own_links_and_names_a_port_that_is_taken(programs):
+    replay = ROOT / "tests/stored/replay-1.jsonl"
+    link = urlsplit(programs.link_to(replay))
+    for path in ("/", link.path[:-1], "/../game.py"):
+        with pytest.raises(HTTPError, match="404"):
+            urlopen(f"http://{link.netloc}{path}")
+    _, errors = programs.run("watch", replay, "--port", link.port, status=1)
+    assert errors == f"Cannot use port {link.port}: Address already in use.\n"
+
+
 def test_an_arcade_run_shows_its_level_and_lives_and_no_clock(programs, visit):
     offline = OfflineRound(game.Match(0, "arcade", (seat_for(0, "Ann"),)))
     offline.step({0: "stop"})
     (programs.folder / "run.jsonl").write_bytes(offline.replay())
-    tab = visit(link_to(programs, "run.jsonl"))
+    tab = visit(programs.link_to("run.jsonl"))
     sees(tab, "Level 1 · Lives 3")
     expect(tab.label("Time left")).to_be_empty()
 
 
 def test_a_pointer_or_a_finger_shows_the_number_of_its_tile(programs, visit):
-    link = link_to(programs, ROOT / "tests/stored/replay-1.jsonl", "--tick", 1)
+    link = programs.link_to(ROOT / "tests/stored/replay-1.jsonl", "--tick", 1)
     desk, hand = visit(link), visit(link, phone())
     for tab, point in (desk, desk.page.mouse.move), (hand, hand.page.touchscreen.tap):
         tab.until(PLAYER_IS_DRAWN)
