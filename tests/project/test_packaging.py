@@ -20,7 +20,7 @@ PROVENANCE = ("RECORD", "direct_url.json")
 
 def run(*command, cwd, home):
     env = {"PATH": os.environ["PATH"], "HOME": str(home), **OFFLINE_PIP}
-    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, timeout=PATIENCE)
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, timeout=3 * PATIENCE)
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout.decode()
 

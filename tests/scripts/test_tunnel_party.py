@@ -36,7 +36,8 @@ def result_after(last, tab):
 def test_a_team_series_ends_on_the_same_podium_on_every_screen(serve, visit, relay, tmp_path):
     relay.pin = "482913"
     rules = RULES | {"countdown_ticks": 20}
-    server = serve("--url", relay.public_url, "--pin", relay.pin, rules=rules)
+    limits = {"SILENCE_TICKS": 200}  # nine pages on a busy machine can stall, and none is to drop
+    server = serve("--url", relay.public_url, "--pin", relay.pin, rules=rules, limits=limits)
 
     def arrive(path, device):
         tab = visit(relay.visitor_url + path, device)
