@@ -4747,8 +4747,6 @@ class ReplayFolder:
         return (self.folder / name).read_bytes()
 
     def files(self) -> list[Path]:
-        if not self.folder.exists():
-            return []
         return [Path(entry) for entry in os.scandir(self.folder) if entry.is_file()]
 
     def read_or_skip(self, path: Path, only_header: bool = False) -> bytes:
@@ -5249,7 +5247,7 @@ def replace_and_keep(path: Path, content: bytes, when: str) -> None:
 def copy_replays(source: ReplayFolder, target: Path) -> int:
     copied = 0
     target.mkdir(exist_ok=True)
-    for path in source.files():
+    for path in source.files() if source.folder.exists() else []:
         replay = path.suffix == ".jsonl" and source.read_or_skip(path)
         if replay and not file_holds(target / path.name, replay):
             write_whole(target / path.name, replay)

@@ -91,3 +91,13 @@ def test_a_cpu_keeps_its_name_when_a_namesake_is_forgotten(store):
     forget(store, Person(name="CPU (normal)")), store.save()
     players = json.loads(path.read_text().partition("\n")[0])["players"]
     assert [player["name"] for player in players] == ["", "CPU (normal)"]
+
+
+def test_a_sweep_waits_for_a_replays_folder_that_is_unplugged(store, tmp_path):
+    disk = store.replays.folder.rename(tmp_path / "disk")
+    store.replays.folder.symlink_to(disk), disk.rename(tmp_path / "away")
+    forget(store, ZOE)
+    assert "Older replays" in store.save().problem and store.load().sweeps
+    (tmp_path / "away").rename(disk)
+    assert store.save().problem == ""
+    assert not any(ZOE.name in path.read_text() for path in disk.iterdir())
