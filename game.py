@@ -5212,7 +5212,7 @@ def back_up(source: Path, target: Path) -> int:
         copied = copy_replays(ReplayFolder(source / "replays"), target / "replays")
         when = unique_time()
         for name, content in files.items():  # last, so that every replay they name is there
-            if not file_holds(target / name, content):
+            if copy_at(target / name) != content:
                 replace_and_keep(target / name, content, when)
     return copied
 
@@ -5230,10 +5230,11 @@ def snapshot_of(database: Path) -> bytes:
         return db.serialize()
 
 
-def file_holds(path: Path, content: bytes) -> bool:
+def copy_at(path: Path) -> bytes:
+    """One that cannot be read is as good as none."""
     with suppress(OSError):
-        return path.read_bytes() == content
-    return False
+        return path.read_bytes()
+    return b""
 
 
 def replace_and_keep(path: Path, content: bytes, when: str) -> None:
@@ -5245,11 +5246,12 @@ def replace_and_keep(path: Path, content: bytes, when: str) -> None:
 
 
 def copy_replays(source: ReplayFolder, target: Path) -> int:
+    """Each that differs, unless the source has only been cut short."""
     copied = 0
     target.mkdir(exist_ok=True)
     for path in source.files() if source.folder.exists() else []:
         replay = path.suffix == ".jsonl" and source.read_or_skip(path)
-        if replay and not file_holds(target / path.name, replay):
+        if replay and not copy_at(target / path.name).startswith(replay):
             write_whole(target / path.name, replay)
             copied += 1
     return copied
@@ -14479,6 +14481,15 @@ def verify_file(path: Path) -> None:
     print(f"Confirmed: {round.tick} ticks of {round.mode.name} give the score {scores}.")
 
 
+def why_no_backup(error: Exception) -> str:
+    if isinstance(error, FolderProblem):
+        return str(error)
+    if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_READONLY_ROLLBACK:
+        return "The game was cut off while saving. Start it once, and it mends the records."
+    cause, path = cause_of(error), getattr(error, "filename", None)
+    return f"{cause[0].upper()}{cause[1:]}{f': {path!r}' if path else ''}."
+
+
 def back_up_folder(data: Path, folder: Path) -> None:
     if not (data / RECORDS_FILE).exists():
         sys.exit(f"There are no records in {str(data)!r} to back up.")
@@ -14487,8 +14498,7 @@ def back_up_folder(data: Path, folder: Path) -> None:
     try:
         copied = back_up(data, folder)
     except (OSError, sqlite3.Error, FolderProblem) as error:
-        cause = str(error) if isinstance(error, FolderProblem) else f"{cause_of(error)}."
-        sys.exit(f"Cannot back up {str(data)!r} to {str(folder)!r}. {cause[0].upper()}{cause[1:]}")
+        sys.exit(f"Cannot back up {str(data)!r} to {str(folder)!r}. {why_no_backup(error)}")
     print(f"Backed up the records. Copied replays: {copied}. To restore, use it as --data.")
 
 
@@ -14649,7 +14659,7 @@ def host(options: argparse.Namespace, rules: Rules, room_rules: RoomRules) -> No
     invitation = invite(options, listener.getsockname()[1])
     invitation = with_lasting_keys(invitation, store.folder / SECRETS_FILE)
     with suppress(OSError):  # the store will say what is wrong with the folder
-        (store.folder / LINK_FILE).write_text(invitation.own_link().partition("?")[0])
+        write_whole(store.folder / LINK_FILE, invitation.own_link().partition("?")[0].encode())
     rules = replace(rules, round_ticks=options.round_seconds * SECOND)
     site = Site(Hub(store, invitation, rules, room_rules, options.seed))
     site.hub.load()

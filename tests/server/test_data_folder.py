@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import sqlite3
 import threading
 from contextlib import closing
@@ -151,6 +152,32 @@ def test_a_replay_is_copied_again_whenever_the_two_differ_whatever_their_dates(t
     (copy / "replays" / "hers.jsonl").touch()
     assert "replays: 2." in back_up(live.folder, copy).stdout
     assert contents(copy / "replays") == contents(live.replays.folder)
+
+
+def test_a_replay_that_is_cut_short_in_the_source_leaves_its_copy_whole(tmp_path):
+    save(live := Store(tmp_path / "live"), duel())
+    back_up(live.folder, tmp_path / "copy")
+    whole, [replay] = contents(live.replays.folder), live.replays.files()
+    os.truncate(replay, replay.stat().st_size // 2)
+    assert "replays: 0." in back_up(live.folder, tmp_path / "copy").stdout
+    assert contents(tmp_path / "copy" / "replays") == whole
+
+
+def test_a_backup_that_fails_names_the_file(tmp_path):
+    save(live := Store(tmp_path / "live"), duel())
+    (tmp_path / "copy").mkdir()
+    (in_the_way := tmp_path / "copy" / "replays").touch()
+    assert f"File exists: '{in_the_way}'." in back_up(live.folder, tmp_path / "copy").stderr
+
+
+def test_a_backup_after_a_kill_in_the_middle_of_a_save_says_what_mends_it(tmp_path):
+    save(live := Store(tmp_path / "live"), duel())
+    with closing(sqlite3.connect(live.records.path)) as db:
+        db.executescript("PRAGMA cache_size = 1; BEGIN; CREATE TABLE t AS SELECT zeroblob(999999)")
+        killed = Store(shutil.copytree(live.folder, tmp_path / "killed"))
+    assert "Start it once" in back_up(killed.folder, tmp_path / "copy").stderr
+    killed.load()
+    assert back_up(killed.folder, tmp_path / "copy").returncode == 0
 
 
 def test_a_replay_that_cannot_be_read_is_named_and_the_rest_are_backed_up(tmp_path):
