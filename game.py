@@ -2293,10 +2293,9 @@ class Tallies:
         return self.standings[contender].wins if contender in self.standings else 0
 
     def add(self, play: Play, outcome: Outcome, series_target: int) -> Result:
-        """Only a win crowns a champion, even if the target was lowered to what someone has."""
         round, winners = play.round, outcome.counted_winners()
         is_contest = len(play.players) > 1 or series_target or round.teams()
-        champions = []
+        champions: list[Standing] = []
         if is_contest and len(set(round.sides)) > 1 and play.clock > 0:
             for seat, (key, player) in enumerate(
                 zip(contenders_in(play), play.everyone(), strict=True)
@@ -2310,6 +2309,8 @@ class Tallies:
                     self.series[standing] += seat in winners
                 if seat in winners and 0 < series_target <= self.series[standing]:
                     champions.append(standing)
+            most = max(self.series.values(), default=0)  # past the target, if that was lowered
+            champions = [each for each in champions if self.series[each] == most]
             self.standings = dict(list(self.ranked().items())[:MAX_STANDINGS])
             self.series_had_head_start |= bool(series_target and play.match.head_starts)
         tally = list(map(self.wins_of, contenders_in(play)))
@@ -11292,7 +11293,7 @@ function moreChoices(view, app) {
   );
   if (!view.leads) return [h("p", "Someone else is the leader now.")];
   return [
-    !view.menu && h("p.dim", "Changes begin with the next round."),
+    !view.menu && h("p.dim", "A new length or pace begins with the next round."),
     modeNamed(room.mode).any_length && [
       h("h3", "Round length"),
       choice("Round length", lengths, secondsOf(room.length), set("length", "seconds")),

@@ -46,7 +46,7 @@ def test_a_title_that_two_would_share_goes_to_neither():
     assert "Gold Digger" in titles and "Big Mouth" not in titles
 
 
-def test_another_series_length_keeps_the_wins_and_only_a_win_crowns():
+def test_another_series_length_keeps_the_wins_and_crowns_only_a_winner_who_has_the_most():
     room, a, _ = room_with(2)
     room.act(a, "series", 3)
     room.finish(0, 1), room.finish(0, 1)
@@ -54,8 +54,9 @@ def test_another_series_length_keeps_the_wins_and_only_a_win_crowns():
     assert series_of(room) == [2, 0]
     room.act(a, "series", 1)
     assert (series_of(room), room.result["champion"]) == ([2, 0], None)
-    podium = room.finish(1, 0)["champion"]["podium"]
-    assert [(each["name"], each["place"]) for each in podium] == [("A", 1), ("B", 2)]
+    assert room.finish(1, 0)["champion"] is None
+    podium = room.finish(0, 1)["champion"]["podium"]
+    assert [(each["name"], each["series"]) for each in podium] == [("B", 3), ("A", 1)]
 
 
 def test_ending_a_series_clears_its_wins_and_not_the_nights():
