@@ -3037,6 +3037,8 @@ class Room:
         """The only way in which a room's settings change."""
         if "mode" in changes and changes["mode"] not in self.modes():
             raise Refusal("not-now", "That mode has no room for everyone who is here to play.")
+        if changes.get("shuffle") and not MODES[self.settings.mode].allows_cpus():
+            changes["mode"] = Mode.name  # as Shuffle begins with the chosen mode
         self.settings = replace(self.settings, **changes)
         if "mode" in changes:
             self.last_match = None

@@ -144,3 +144,10 @@ def test_a_mode_chosen_during_a_round_holds_under_shuffle_which_changes_no_setti
     room.finish(1, 2, 3), room.act(a, "start"), room.finish(1, 2, 3)
     assert (room.play.match.mode, room.room.settings) == ("classic", settings)
     assert room.view["mode"] != "classic"
+
+
+@pytest.mark.parametrize("chosen, first", [("arcade", "classic"), ("cursed", "cursed")])
+def test_shuffle_begins_with_a_mode_that_it_could_draw(chosen, first):
+    room, a, _ = pages(2)
+    room.act(a, "mode", chosen), room.act(a, "shuffle", True)
+    assert (room.view["mode"], room.room.settings.mode) == (first, first)
