@@ -1927,7 +1927,7 @@ class Roster:
 
     def check_lock(self, person: Person | None, code: str) -> None:
         if self.locked and not self.member_for(person):
-            raise Refusal(code, "This room is locked. Ask its leader to unlock it.")
+            raise Refusal(code, "This room is locked. Its leader can unlock it, under More.")
 
     def _left_behind(self, key: str, person: Person | None) -> Screen | None:
         """This person's page in this browser, or with no person, its big screen that has gone."""
@@ -2995,7 +2995,7 @@ class Paused(InRound):
             return ["Paused."]
         if self.pausing() and len(screens_of(players)) > 1:
             who = [member for member in players if member.screen is self.asked_by]
-            return ["Waiting for ", who, " to plug a gamepad back in… ", count]
+            return ["Paused for ", who, ". Is a gamepad unplugged? ", count]
         if self.pausing():
             return ["Paused. It makes way for others in ", count]
         return [*super().status(screen), " ", count] if self.cut_off() else ["Resuming in ", count]
