@@ -13481,7 +13481,7 @@ class Connection:
         if self.news.wait(now := self.room.now / SECOND, 0) > 0:
             return False
         self._show_changed_people(now)
-        if self.people_shown != self.screen.people():  # someone has moved to another device
+        if self.people_shown != self.screen.people():  # so its seats may have changed too
             self.show_people()
             self.show_round()
         you = you_view(self.room, self.screen, offered_to(self.screen, self.room.state))
@@ -13596,22 +13596,18 @@ class Connection:
 
     def add_companion(self, command: Command) -> None:
         device, claim = command.value
-        self._change_people(self.room.add_companion(self.screen, device, self._meet(claim)))
+        self.sockets.apply(self.room.add_companion(self.screen, device, self._meet(claim)))
 
     def hand_over(self, command: Command) -> None:
-        self._change_people(self.room.hand_over(command.member, self._meet(command.value)))
+        self.sockets.apply(self.room.hand_over(command.member, self._meet(command.value)))
 
     def part(self, command: Command) -> None:
-        self._change_people(self.room.part(command.member))
+        self.sockets.apply(self.room.part(command.member))
 
     def _meet(self, claim: Claim) -> Person:
         screen = self.screen
         taken = screen.people() + self.room.roster.in_use(screen.key)
         return self.hub.meet(screen.key, claim, taken, screen.role)
-
-    def _change_people(self, effects: list[Effect]) -> None:
-        self.sockets.apply(effects)
-        self.show_people()
 
     def make_link(self, command: Command) -> None:
         """For the sender, or for anyone if the host asks."""

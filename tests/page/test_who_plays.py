@@ -280,3 +280,14 @@ def test_a_series_survives_kill_9_and_ends_on_the_right_champion(serve, visit):
     nana.sees("You are the champion!")
     dad.click("Lobby", "Records")
     dad.sees("Champions"), dad.sees("Head to head")
+
+
+def test_someone_who_takes_over_during_a_round_is_not_given_the_last_ones_result(serve, visit):
+    server = serve(rules=QUICK | NO_GHOSTS)
+    tab = visit(server.url)
+    tab.call_me("Ann")
+    rival, _ = server.join(), server.join()
+    tab.duel(), tab.forfeit(), tab.click("Options", "You", "Someone else"), tab.call_me("Dee")
+    tab.hears("people", lambda people: people["here"][0]["name"] == "Dee")
+    rival.send("leave"), tab.sees("PLAYER 3 WINS")
+    assert "Ann and" in tab.text and "You" not in tab.text
