@@ -11661,6 +11661,7 @@ class ScreenLock {
 APP_JS: Final = r"""
 /** @typedef {ReturnType<typeof viewOf>} View */
 
+const WATCHING_KEY = `watching.${CONFIG.room}`; // which outlasts a restart of the game
 const TOAST_MS = 5000;
 const READING_MS = 4000; // for which someone who has scrolled is busy
 const PHOTO_MS = 20000;
@@ -11885,7 +11886,6 @@ class Presence {
 
   /** @returns {Json} */
   hello() {
-    const { room, people } = this.app.session;
     this.attention = this.readAttention();
     return {
       token: prefs.get("token"),
@@ -11893,7 +11893,7 @@ class Presence {
       ...this.readiness(),
       code: this.code,
       host: prefs.get("host"),
-      watch: Boolean(room && !isInLine(room, people.here[0]?.id)),
+      watch: Boolean(tabPrefs.get(WATCHING_KEY)),
     };
   }
 
@@ -12129,6 +12129,7 @@ const ON_MESSAGE = {
     if (room.result && wasInRound) session.endedAt = now;
     if (room.you.screen === "lobby") session.live = undefined;
     connection.inRound = room.you.playing;
+    tabPrefs.set(WATCHING_KEY, !CONFIG.big_screen && room.you.actions.includes("queue"));
     tabPrefs.set("round", room.you.playing ? live?.timeline.setup.replay : null);
     if (!live) return;
     live.ended = !["countdown", "playing"].includes(room.phase);

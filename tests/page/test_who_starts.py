@@ -114,6 +114,17 @@ def test_after_a_restart_two_pages_are_told_of_their_round_and_get_the_count(ser
         tab.sees("Starting in")
 
 
+def test_after_a_restart_someone_who_chose_to_watch_still_does(serve, visit):
+    server = serve(rules=CALM)
+    tab = visit(server.url)
+    tab.face().click(), tab.click("Just watch"), tab.button("Join in").wait_for()
+    ticket = tab.heard.pop("welcome")["ticket"]
+    server.stop(signal.SIGTERM)
+    server = serve(port=server.port, rules=CALM)
+    tab.hears("welcome", lambda welcome: welcome["ticket"] != ticket)
+    assert server.join(watch=True).expect("room", crowd=2)["seats"] == [None, None]
+
+
 def test_a_series_that_is_made_longer_shows_whether_it_goes_on_or_begins_again(serve, visit):
     server = serve("--seed", 3, rules=CALM | ranked(1))
     tab, rival = visit(server.url), server.join()
