@@ -2292,6 +2292,9 @@ class Tallies:
     def wins_of(self, contender: Contender) -> int:
         return self.standings[contender].wins if contender in self.standings else 0
 
+    def series_wins_of(self, contender: Contender) -> int:
+        return self.series[self.standings[contender]] if contender in self.standings else 0
+
     def add(self, play: Play, outcome: Outcome, series_target: int) -> Result:
         round, winners = play.round, outcome.counted_winners()
         is_contest = len(play.players) > 1 or series_target or round.teams()
@@ -3863,7 +3866,7 @@ def room_view(room: Room, people: People, problem: str) -> Json:
         "leader": roster.leader and roster.leader.id,
         "standings": [standing_view(room, s, room.tallies.series) for s in shown_standings(room)],
         "seats": [member.id for member in seated] + [None] * (len(cpus) + room.free_seats()),
-        "cpus": [cpu_view(cpu, teams.get(cpu)) for cpu in cpus],
+        "cpus": [cpu_view(room, n, cpu, teams.get(cpu)) for n, cpu in enumerate(cpus, 1)],
         "queue": [member.id for member in queue],
         "crowd": len(members),
         "people": [member_view(room, m, teams.get(m)) for m in members[:PEOPLE_LISTED]],
@@ -3927,7 +3930,7 @@ def member_view(room: Room, member: Member, team: int | None) -> Json:
         "team": team,
         "bot": member.bot,
         "page": screen.members[0].id,
-        "wins": room.tallies.wins_of(member.person),
+        **wins_view(room, member.person),
         "played": member.has_played or member.person.rounds > 0,
         "connected": member.here,
         "ready": screen.attention == LOOKING,
@@ -3935,8 +3938,13 @@ def member_view(room: Room, member: Member, team: int | None) -> Json:
     }
 
 
-def cpu_view(cpu: Seat, team: int | None) -> Json:
-    return {"label": cpu.label or cpu.name, "look": cpu.look, "mark": mark_of(cpu), "team": team}
+def cpu_view(room: Room, number: int, cpu: Seat, team: int | None) -> Json:
+    shown = {"label": cpu.label or cpu.name, "look": cpu.look, "mark": mark_of(cpu), "team": team}
+    return shown | wins_view(room, number)
+
+
+def wins_view(room: Room, who: Contender) -> Json:
+    return {"wins": room.tallies.wins_of(who), "series": room.tallies.series_wins_of(who)}
 
 
 def companions_view(screen: Screen) -> list[Json]:
@@ -6601,8 +6609,9 @@ MESSAGES_JS: Final = r"""
  * @typedef {string | {name: string} | {count: string}} Part Of a sentence.
  * @typedef {{id: number, name: string, label: string}} Named
  * @typedef {{voice: string, face: number}} Faced
- * @typedef {{label: string, look: number, mark: string, team: number | null}} Entrant
- * @typedef {Named & Faced & Entrant & {page: number, wins: number} &
+ * @typedef {{label: string, mark: string, team: number | null} &
+ *   Record<"look" | "wins" | "series", number>} Entrant
+ * @typedef {Named & Faced & Entrant & {page: number} &
  *   Record<"bot" | "played" | "connected" | "ready" | "rematch", boolean>} Visitor
  * @typedef {Named & Faced & {mark: string} &
  *   Record<"look" | "wins" | "series" | "points", number>} Standing
@@ -9674,17 +9683,16 @@ function headStartOf(room, players) {
 
 /** @type {(view: View, who: Contender) => Child[]} What stands under their name. */
 function factsOf({ room, here, level, bigScreen }, who) {
-  const { id, label, wins = 0 } = who;
+  const { id, wins, series } = who;
   const own = here.find((person) => person.id === id);
-  const standing = room.standings.find((it) => (id ? it.id === id : it.label === label));
   const isSeated = !id || room.seats.includes(id);
   return [
     !id && capital(level),
     id === room.leader && room.crowd > 1 && "Leader",
     id && !isSeated && (room.queue.includes(id) ? "Sits out" : "Watching"),
     own && (bigScreen || here.length > 1) && deviceName(own.device || "WASD"),
-    winCount(id ? wins : (standing?.wins ?? 0)),
-    isSeated && hasSeries(room) && seriesStars(standing?.series ?? 0, room.series),
+    winCount(wins),
+    isSeated && hasSeries(room) && seriesStars(series, room.series),
     who.team === null && headStartOf(room, [who]),
   ];
 }

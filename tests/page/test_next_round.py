@@ -107,3 +107,15 @@ def test_a_tap_on_the_d_pad_keeps_going_and_the_hint_says_so(serve, visit):
     tab = visit(serve("--seed", 3, rules=CALM).url, phone())
     tab.sees("you keep going"), tab.tap("Start Solo"), tab.playing()
     tab.tap("Right"), tab.reaches(at(10, 1))
+
+
+def test_a_cpus_face_keeps_its_stars_at_another_level_and_beside_another_cpu(serve, visit):
+    tab = visit(serve("--seed", 3, rules=CALM | ranked(1)).url)
+    tab.add_cpus(1), tab.click("Series", "Ready", "Lobby")
+    tab.face("CPU").click(), tab.click("4. Normal", "Close")
+    expect(tab.face("CPU")).to_contain_text("Normal1★☆☆")
+    tab.click("Add CPU")
+    (
+        expect(tab.face("CPU 1")).to_contain_text("★☆☆"),
+        expect(tab.face("CPU 2")).to_contain_text("☆☆☆"),
+    )
