@@ -9497,7 +9497,7 @@ LOBBY_CSS: Final = r"""
   -webkit-line-clamp: 1;
 }
 .faces li {
-  flex: 0 1 calc(100% / var(--across));
+  flex: 1 1 calc(100% / var(--across));
   min-width: min-content;
   max-width: 11em;
 }
