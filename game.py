@@ -13605,18 +13605,22 @@ class Connection:
 
     def add_companion(self, command: Command) -> None:
         device, claim = command.value
-        self.sockets.apply(self.room.add_companion(self.screen, device, self._meet(claim)))
+        self._change_people(self.room.add_companion(self.screen, device, self._meet(claim)))
 
     def hand_over(self, command: Command) -> None:
-        self.sockets.apply(self.room.hand_over(command.member, self._meet(command.value)))
+        self._change_people(self.room.hand_over(command.member, self._meet(command.value)))
 
     def part(self, command: Command) -> None:
-        self.sockets.apply(self.room.part(command.member))
+        self._change_people(self.room.part(command.member))
 
     def _meet(self, claim: Claim) -> Person:
         screen = self.screen
         taken = screen.people() + self.room.roster.in_use(screen.key)
         return self.hub.meet(screen.key, claim, taken, screen.role)
+
+    def _change_people(self, effects: list[Effect]) -> None:
+        self.sockets.apply(effects)
+        self.sockets.send_views([self])
 
     def make_link(self, command: Command) -> None:
         """For the sender, or for anyone if the host asks."""
