@@ -20,8 +20,9 @@ ACTIONS = [kind for kind, row in game.MESSAGES.items() if row.owner is not game.
 STARTS = ("start", "solo", "cpu", "duel")
 # The settings that each action may change.
 CHOICES = {
-    **{kind: {kind} for kind in ("mode", "teams", "shuffle", "relaxed", "series")},
+    **{kind: {kind} for kind in ("mode", "teams", "relaxed", "series")},
     **{kind: {"level"} for kind in ("level", "cpu", "rematch")},
+    "shuffle": {"shuffle", "mode"},
     "head-start": {"head_start"},
     "length": {"seconds"},
 }
