@@ -14256,6 +14256,7 @@ class Site:
         if (room := parse_room_name(typed)) != typed:
             return self._redirect(room_path(room, page, **kept))  # each room has one address
         self.hub.invitation = await asyncio.to_thread(on_present_network, self.invitation)
+        await self.hub.take_turn()  # again, as a crowd may come back from the threads all at once
         config = self._config(room) | {"big_screen": page == TV_PAGE}
         return self._respond(render_page(config, self.invitation.base))
 

@@ -7,6 +7,7 @@ import socket
 import sqlite3
 import threading
 import time
+from functools import cache
 
 import game
 
@@ -56,7 +57,14 @@ def broken_writer():
 
 
 def slow_pages():
-    """Each also says in which tick it was made."""
+    """Each also says in which tick it was made. A stall in the first lookups bunches them up."""
+    stall_ends = cache(lambda: time.monotonic() + 0.5)
+
+    def look_up(invitation):
+        time.sleep(max(stall_ends() - time.monotonic(), 0))
+        return invitation
+
+    game.on_present_network = look_up
     game.Site._config = lambda site, _: time.sleep(0.02) or {"at": site.hub.ticks}
 
 
